@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The command line of selftests/lab/run."""
+
+import argparse
+import subprocess
+from pathlib import Path
+
+from .guest import Guest, boot
+from .host import CHECKOUT, LabError, say
+from .kernel import META_PACKAGES
+
+LAB_FAILED = 125
+
+
+def _parse() -> Guest:
+    parser = argparse.ArgumentParser(
+        description="Run a shell script as root in a guest with emulated trace hardware.",
+        epilog="The exit status is the script's, 0 for a crash whose vmcore was saved, "
+               f"or {LAB_FAILED} if the lab itself failed.",
+        argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("--machine", choices=["x86"], default="x86")
+    add("--kernel", choices=META_PACKAGES, help=f"Debian's kernel (default: {Guest.kernel})")
+    add("--cpus", type=int, metavar="N", help=f"default: {Guest.cpus}")
+    add("--memory", type=int, metavar="MB", help=f"default: {Guest.memory}")
+    add("--append", metavar="TEXT", help="more for the kernel's command line")
+    add("--cpu-flags", metavar="LIST", help="QEMU CPU flags, such as la57=on or intel-pt=off")
+    add("--dump", metavar="ARGS", help="makedumpfile's options, 'raw' for a copy of /proc/vmcore, "
+                                       f"or 'none' for no kdump (default: {Guest.dump})")
+    add("--file", type=Path, action="append", dest="files", metavar="FILE",
+        help="a file for the script's working directory; may be repeated")
+    add("--insn-log", action="store_true", help="log executed instructions to DIR/cpuN.insns")
+    add("--timeout", type=float, metavar="SECONDS", help=f"default: {Guest.timeout}")
+    add("--out", type=Path, required=True, metavar="DIR",
+        help="receives console.log, the guest's /out, and vmcore")
+    add("script", type=Path, metavar="SCRIPT")
+    args = vars(parser.parse_args())
+    del args["machine"]
+    guest = Guest(**args)
+    for file in [guest.script, *guest.files]:
+        if not file.is_file():
+            parser.error(f"{file}: no such file")
+    return guest
+
+
+def main() -> int:
+    guest = _parse()
+    try:
+        subprocess.run([CHECKOUT / "scripts/install-deps", "tools", "lab"], check=True)
+        return boot(guest)
+    except (LabError, OSError, subprocess.CalledProcessError) as error:
+        say(str(error))
+        return LAB_FAILED

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Debian's packages, unpacked into the cache and never installed on the host."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from . import cache
+from .host import LabError, run, say
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+HOST_SUITE = "bookworm"
+
+
+def _sources(suite: str) -> str:
+    """A sources.list for the suite, on the mirrors that the host uses."""
+    targets = run(["apt-get", "indextargets", "--no-release-info", "--format",
+                   "$(REPO_URI) $(RELEASE)", "Identifier: Packages", "Component: main"])
+    mirrors = dict(reversed([(release, uri) for uri, release
+                             in map(str.split, targets.splitlines())]))
+    if HOST_SUITE not in mirrors:
+        raise LabError(f"apt has no source for Debian 12 ({HOST_SUITE}), which the lab needs")
+    wanted = {suite: mirrors[HOST_SUITE]}
+    if suite == HOST_SUITE and f"{suite}-security" in mirrors:
+        wanted[f"{suite}-security"] = mirrors[f"{suite}-security"]
+    return "".join(f"{kind} [signed-by={KEYRING}] {uri} {release} main\n"
+                   for release, uri in wanted.items() for kind in ("deb", "deb-src"))
+
+
+class Archive:
+    """One suite, seen through private apt state in which nothing is installed.
+
+    The package lists are fetched once, so that versions stay put from run to
+    run, and again when a version that they name has left the archive.
+    """
+
+    def __init__(self, suite: str = HOST_SUITE) -> None:
+        self.name = f"apt-{suite}"
+        self.suite = suite
+        self.state = cache.root() / self.name
+
+    def _apt(self, program: str, *args: str, cwd: Path | None = None) -> str:
+        return run([program, "-q", *args], cwd=cwd,
+                   env={"APT_CONFIG": str(self.state / "apt.conf"), "LC_ALL": "C"})
+
+    def _update(self) -> None:
+        say(f"fetching the package lists of Debian {self.suite}")
+        for directory in ("lists/partial", "archives/partial", "empty"):
+            (self.state / directory).mkdir(parents=True, exist_ok=True)
+        (self.state / "status").touch()
+        (self.state / "sources.list").write_text(_sources(self.suite))
+        (self.state / "apt.conf").write_text(f'''
+            Dir::State "{self.state}";
+            Dir::State::status "{self.state}/status";
+            Dir::Cache "{self.state}";
+            Dir::Etc::SourceList "{self.state}/sources.list";
+            Dir::Etc::SourceParts "{self.state}/empty";
+            APT::Architectures {{ "amd64"; }};
+            APT::Install-Recommends "false";
+            Acquire::Languages "none";
+            Acquire::Retries "3";
+        ''')
+        self._apt("apt-get", "update", "--error-on=any")
+        shutil.rmtree(self.state / "answers", ignore_errors=True)
+        (self.state / "answers").mkdir()
+
+    def _ask(self, program: str, *args: str) -> str:
+        """What apt says. It is slow to say it, and the lists alone decide."""
+        with cache.lock(self.name):
+            if not (self.state / "answers").exists():
+                self._update()
+            answer = self.state / "answers" / cache.digest([program, *args])
+            if not answer.exists():
+                answer.write_text(self._apt(program, *args))
+            return answer.read_text()
+
+    def depends(self, package: str) -> list[str]:
+        return re.findall(r"Depends: (\S+)", self._ask("apt-cache", "depends", package))
+
+    def closure(self, packages: Sequence[str]) -> list[str]:
+        """The packages, and all that they depend on."""
+        plan = self._ask("apt-get", "install", "--simulate", *packages)
+        return sorted(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
+
+    def _fetch(self, name: str, request: Callable[[], list[str]],
+               unpack: Callable[[Path], None]) -> Path:
+        def attempt() -> Path:
+            args = request()
+            listing = self._ask("apt-get", "--print-uris", *args)
+            files = re.findall(r"^'\S+' (.*)", listing, re.MULTILINE)  # name, size, hash
+
+            def build(path: Path) -> None:
+                say(f"downloading {name}")
+                self._apt("apt-get", *args, cwd=path)
+                unpack(path)
+
+            return cache.entry(name, sorted(files), build)
+
+        try:
+            return attempt()
+        except LabError:
+            with cache.lock(self.name):
+                self._update()
+            return attempt()
+
+    def unpack(self, name: str, packages: Callable[[], list[str]]) -> Path:
+        """A directory with the files of the packages."""
+        def extract(path: Path) -> None:
+            for deb in sorted(path.glob("*.deb")):
+                run(["dpkg", "-x", deb, path])
+                deb.unlink()
+
+        return self._fetch(name, lambda: ["download", *packages()], extract)
+
+    def source(self, package: str) -> Path:
+        """The package's .dsc file, beside the files that it lists."""
+        path = self._fetch(f"{package}-source", lambda: ["source", "--download-only", package],
+                           lambda _: None)
+        return next(path.glob("*.dsc"))

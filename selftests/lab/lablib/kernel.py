@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Debian's kernels, unmodified, and our modules built for them."""
+
+import lzma
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import cache
+from .debian import Archive
+from .host import CHECKOUT, JOBS, run, say
+
+# Exact versions leave the archive; these follow them.
+META_PACKAGES = {"6.1": "linux-{}-amd64", "6.12": "linux-{}-6.12-amd64"}
+MODULE_SOURCES = ["Kbuild", "include", "module", "selftests/modules"]
+
+
+def _packages(archive: Archive, meta_package: str) -> list[str]:
+    [image] = archive.depends(meta_package.format("image"))
+    [headers] = archive.depends(meta_package.format("headers"))
+    return [image, headers, *(name for name in archive.depends(headers)
+                              if name.startswith(("linux-headers-", "linux-kbuild-")))]
+
+
+class Kernel:
+    def __init__(self, version: str) -> None:
+        archive = Archive()
+        self.root = archive.unpack(f"linux-{version}",
+                                   lambda: _packages(archive, META_PACKAGES[version]))
+        [self.image] = self.root.glob("boot/vmlinuz-*")
+        self.release = self.image.name.removeprefix("vmlinuz-")
+
+    def make(self, directory: Path, *args: str) -> str:
+        """Run Kbuild on the external modules in the directory."""
+        # The headers' own Makefile only includes the common one, by its installed path.
+        [common] = self.root.glob("usr/src/linux-headers-*-common")
+        return run(["make", f"-j{JOBS}", "-C", self.root / f"usr/src/linux-headers-{self.release}",
+                    "-f", common / "Makefile", f"M={directory}",
+                    "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-Werror", *args, "modules"])
+
+    def build_our_modules(self, directory: Path, *args: str) -> str:
+        """Build the recorder and the test modules from a copy of their source."""
+        for file in _module_sources():
+            copy = directory / file.relative_to(CHECKOUT)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+        return self.make(directory, "CPUFLIGHT_SELFTESTS=m", *args)
+
+    def our_modules(self) -> list[Path]:
+        def build(path: Path) -> None:
+            say(f"building the modules for Linux {self.release}")
+            self.build_our_modules(path / "build")
+            for module in (path / "build").rglob("*.ko"):
+                run(["strip", "--strip-debug", "-o", path / module.name, module])
+            shutil.rmtree(path / "build")
+
+        return sorted(cache.entry("modules", [self.root.name, *_module_sources()],
+                                  build).glob("*.ko"))
+
+    def stock_modules(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Those that are not built in, with what they need, in loading order."""
+        files = {file.name.partition(".")[0].replace("-", "_"): file
+                 for file in self.root.rglob("*.ko*")}
+        found: dict[str, bytes] = {}
+
+        def add(name: str) -> None:
+            if name in found or name not in files:
+                return
+            for needed in run(["modinfo", "-F", "depends", files[name]]).strip().split(","):
+                add(needed.replace("-", "_"))
+            data = files[name].read_bytes()
+            found[name] = lzma.decompress(data) if files[name].suffix == ".xz" else data
+
+        for name in names:
+            add(name)
+        return found
+
+
+def _module_sources() -> list[Path]:
+    return sorted(file for name in MODULE_SOURCES
+                  for file in [CHECKOUT / name, *(CHECKOUT / name).rglob("*")] if file.is_file())
