@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := cpuflight.o
+obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
+
+cpuflight-y := $(addprefix module/, main.o params.o anchor.o recorder.o cpu.o ring.o \
+	reserve.o freeze.o hooks.o switches.o changes.o snapshot.o status.o debugfs.o)
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o)
+
+ccflags-y := -I$(src)/include/uapi -I$(src)/module -I$(obj)
+
+# Our hooks run from ftrace, and in NMIs of a dying kernel.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
+# Stable kernels backport changes of API, so compat.h asks the compiler, not the version.
+probes := MODULE_MEMORY APIC_STATIC_CALLS
+
+filechk_probes = for probe in $(probes); do \
+	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+		-DMODULE -DKBUILD_MODNAME='"probe"' -DPROBE_$$probe -fsyntax-only $< 2>/dev/null; \
+	then echo "\#define HAVE_$$probe"; fi; done
+
+$(obj)/probed.h: $(src)/module/probes.c FORCE
+	$(call filechk,probes)
+
+$(addprefix $(obj)/, $(cpuflight-y)): $(obj)/probed.h
+clean-files := probed.h

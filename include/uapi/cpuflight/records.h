@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * The records that describe a recording, in kernel memory (anchor.h) and in
+ * files (capture.h) alike. All are little-endian, with no implicit padding.
+ *
+ * Wherever a record is stored, so is its size. A record grows only at its end,
+ * by fields for which zero means "not known": a reader ignores the excess of a
+ * longer record and fills a shorter one with zeros.
+ *
+ * Times are readings of the counter that the trace's timestamps come from.
+ */
+#ifndef _UAPI_CPUFLIGHT_RECORDS_H
+#define _UAPI_CPUFLIGHT_RECORDS_H
+
+#include <linux/types.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "cpuflight supports only little-endian machines"
+#endif
+
+enum cpuflight_arch {
+	CPUFLIGHT_ARCH_X86_64		= 1,
+};
+
+/* Where to find modules' names and symbols, without knowing struct module. */
+struct cpuflight_modules {
+	__u64 list_head;
+	__u32 list;			/* offsets in struct module */
+	__u32 name;
+	__u32 kallsyms;
+	__u32 symtab;			/* offsets in struct mod_kallsyms */
+	__u32 num_symtab;
+	__u32 strtab;
+};
+
+struct cpuflight_system {
+	__u8 boot_id[16];
+	__u8 load_id[16];		/* differs for each load of the module */
+	char release[68];
+	__u32 arch;
+	__u64 clock_hz;
+	__u64 recorder_text;		/* the module's own code */
+	__u64 recorder_text_size;
+	__u64 switch_probe;		/* runs once for each cpuflight_switch */
+	struct cpuflight_modules modules;
+};
+
+struct cpuflight_thread {
+	__u32 pid;
+	__u32 tgid;
+	char comm[16];			/* any bytes; need not end in a NUL */
+};
+
+/* Why tracing stopped. */
+enum cpuflight_cause {
+	CPUFLIGHT_CAUSE_NONE		= 0,
+	CPUFLIGHT_CAUSE_PANIC		= 1,
+	CPUFLIGHT_CAUSE_OOPS		= 2,
+	CPUFLIGHT_CAUSE_SNAPSHOT	= 3,
+	CPUFLIGHT_CAUSE_DISABLED	= 4,
+	CPUFLIGHT_CAUSE_OFFLINE		= 5,
+	CPUFLIGHT_CAUSE_SUSPEND		= 6,
+	CPUFLIGHT_CAUSE_SHUTDOWN	= 7,
+};
+
+struct cpuflight_trigger {
+	__u32 cause;
+	__u32 cpu;
+	__u64 time;
+	struct cpuflight_thread thread;
+};
+
+enum cpuflight_stream_state {
+	CPUFLIGHT_STREAM_UNUSED		= 0,
+	CPUFLIGHT_STREAM_STOPPED	= 1,
+	/* In these two, nobody knows where the newest byte is. */
+	CPUFLIGHT_STREAM_RUNNING	= 2,
+	CPUFLIGHT_STREAM_LOST		= 3,
+};
+
+/* One writer's trace. Several CPUs may share a writer. */
+struct cpuflight_stream {
+	__u32 id;
+	__u32 state;
+	__u64 ring_size;
+};
+
+enum cpuflight_protocol {
+	CPUFLIGHT_PROTOCOL_NONE		= 0,
+	CPUFLIGHT_PROTOCOL_INTEL_PT	= 1,
+};
+
+enum cpuflight_timing {
+	CPUFLIGHT_TIMING_UNKNOWN	= 0,
+	CPUFLIGHT_TIMING_COARSE		= 1,
+	CPUFLIGHT_TIMING_FINE		= 2,
+	CPUFLIGHT_TIMING_CYCLES		= 3,
+};
+
+struct cpuflight_pt_settings {
+	__u64 ctl;			/* IA32_RTIT_CTL */
+	__u32 crystal_denominator;	/* CPUID.15H:EAX */
+	__u32 crystal_numerator;	/* CPUID.15H:EBX */
+	__u16 family;
+	__u8 model;
+	__u8 stepping;
+	__u32 nominal_ratio;		/* MSR_PLATFORM_INFO[15:8] */
+};
+
+/* One traced CPU. */
+struct cpuflight_cpu {
+	__u32 cpu;
+	__u32 stream;
+	__u32 protocol;
+	__u32 timing;
+	__u32 sync_period;
+	__u32 stop_cause;		/* these three describe the last stop */
+	__u64 stop_time;
+	struct cpuflight_thread stop_thread;
+	union {
+		struct cpuflight_pt_settings pt;
+		__u64 words[12];
+	} settings;
+};
+
+/* Not a context switch: tracing stopped here, and started again later. */
+#define CPUFLIGHT_SWITCH_PAUSE		(1U << 0)
+
+/* A thread is named as it leaves the CPU, which is after any exec(). */
+struct cpuflight_switch {
+	__u64 time;
+	struct cpuflight_thread prev;
+	__u32 next_pid;
+	__u32 flags;
+};
+
+enum cpuflight_change_kind {
+	CPUFLIGHT_CHANGE_PATCHED	= 1,
+	CPUFLIGHT_CHANGE_LOADED		= 2,
+	CPUFLIGHT_CHANGE_FREED		= 3,
+};
+
+/* What ran in this range before this time was other code than is there now. */
+struct cpuflight_change {
+	__u64 time;
+	__u64 address;
+	__u32 size;
+	__u32 kind;
+};
+
+#endif

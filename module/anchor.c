@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The anchor, by which the recording describes itself to a reader of memory. */
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/rculist.h>
+#include <linux/utsname.h>
+#include <linux/uuid.h>
+#include <linux/vmalloc.h>
+
+#include "cpuflight.h"
+
+struct cpuflight_anchor cf_anchor __aligned(PAGE_SIZE);
+struct cpuflight_system cf_system;
+struct cpuflight_trigger cf_trigger;
+
+/* The live set's tables, indexed by CPU, in one allocation */
+static void *live_tables;
+
+/* Every context switch writes to one of these. The padding reads as unknown fields. */
+struct switch_log {
+	struct cpuflight_log log;
+} ____cacheline_aligned;
+
+void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size)
+{
+	table->address = (unsigned long)records;
+	table->record_size = record_size;
+	/* A dump may be taken at any instant: an empty table, or a whole one. */
+	smp_store_release(&table->count, count);
+}
+
+void cf_table_withdraw(struct cpuflight_table *table)
+{
+	/* Before the caller frees the records, for the same reason. */
+	smp_store_mb(table->count, 0);
+}
+
+/* The kernel offers its boot ID only as a file. Without /proc, it stays unknown. */
+static void read_boot_id(u8 *id)
+{
+	struct file *file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
+	char text[UUID_STRING_LEN + 1] = "";
+	loff_t pos = 0;
+	uuid_t uuid;
+
+	if (IS_ERR(file))
+		return;
+	if (kernel_read(file, text, UUID_STRING_LEN, &pos) == UUID_STRING_LEN &&
+	    !uuid_parse(text, &uuid))
+		export_uuid(id, &uuid);
+	filp_close(file, NULL);
+}
+
+/* The one node of the list that is not inside a module. */
+static unsigned long module_list_head(void)
+{
+	struct list_head *node = &THIS_MODULE->list;
+
+	rcu_read_lock();
+	while (!cf_in_kernel_image(node))
+		node = rcu_dereference(list_next_rcu(node));
+	rcu_read_unlock();
+	return (unsigned long)node;
+}
+
+static void describe_system(struct cpuflight_system *system)
+{
+	read_boot_id(system->boot_id);
+	generate_random_uuid(system->load_id);
+	strscpy(system->release, init_utsname()->release, sizeof(system->release));
+	system->arch = CF_ARCH;
+	system->clock_hz = cf_clock_hz();
+	system->recorder_text = (unsigned long)cf_module_text(THIS_MODULE);
+	system->recorder_text_size = cf_module_text_size(THIS_MODULE);
+	system->modules = (struct cpuflight_modules) {
+		.list_head	= module_list_head(),
+		.list		= offsetof(struct module, list),
+		.name		= offsetof(struct module, name),
+		.kallsyms	= offsetof(struct module, kallsyms),
+		.symtab		= offsetof(struct mod_kallsyms, symtab),
+		.num_symtab	= offsetof(struct mod_kallsyms, num_symtab),
+		.strtab		= offsetof(struct mod_kallsyms, strtab),
+	};
+}
+
+static int allocate_live_set(struct cpuflight_set *live)
+{
+	struct cpuflight_stream *streams;
+	struct cpuflight_ring *rings;
+	struct cpuflight_cpu *descs;
+	struct switch_log *logs;
+	unsigned int cpu;
+
+	live_tables = vcalloc(nr_cpu_ids,
+			      sizeof(*logs) + sizeof(*streams) + sizeof(*rings) + sizeof(*descs));
+	if (!live_tables)
+		return -ENOMEM;
+
+	logs = live_tables;
+	streams = (void *)&logs[nr_cpu_ids];
+	rings = (void *)&streams[nr_cpu_ids];
+	descs = (void *)&rings[nr_cpu_ids];
+
+	for_each_possible_cpu(cpu) {
+		streams[cpu].id = cpu;
+		descs[cpu].cpu = cpu;
+		descs[cpu].stream = cpu;
+		*cf_cpu(cpu) = (struct cf_cpu) {
+			.cpu		= cpu,
+			.desc		= &descs[cpu],
+			.stream		= &streams[cpu],
+			.ring_desc	= &rings[cpu],
+			.switch_log	= &logs[cpu].log,
+		};
+	}
+
+	cf_table_publish(&live->trigger, &cf_trigger, 1, sizeof(cf_trigger));
+	cf_table_publish(&live->streams, streams, nr_cpu_ids, sizeof(*streams));
+	cf_table_publish(&live->rings, rings, nr_cpu_ids, sizeof(*rings));
+	cf_table_publish(&live->cpus, descs, nr_cpu_ids, sizeof(*descs));
+	cf_table_publish(&live->switches, logs, nr_cpu_ids, sizeof(*logs));
+	return 0;
+}
+
+int cf_anchor_init(void)
+{
+	if (allocate_live_set(&cf_anchor.live)) {
+		pr_err("cannot record: out of memory\n");
+		return -ENOMEM;
+	}
+
+	describe_system(&cf_system);
+	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
+	memcpy(cf_anchor.magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(cf_anchor.magic));
+	cf_anchor.version = CPUFLIGHT_ANCHOR_VERSION;
+	/* This makes it an anchor, so it comes last. */
+	smp_store_release(&cf_anchor.self, (unsigned long)&cf_anchor);
+	return 0;
+}
+
+void cf_anchor_exit(void)
+{
+	/* It stops being an anchor before what it leads to goes. */
+	smp_store_mb(cf_anchor.self, 0);
+	vfree(live_tables);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What older kernels lack. The rest of the module is written for the newest. */
+#ifndef CPUFLIGHT_COMPAT_H
+#define CPUFLIGHT_COMPAT_H
+
+#include <linux/ftrace.h>
+#include <linux/module.h>
+
+#include "probed.h"
+
+/* Linux 6.4, "module: replace module_layout with module_memory" */
+#ifdef HAVE_MODULE_MEMORY
+#define cf_module_text(mod)		((mod)->mem[MOD_TEXT].base)
+#define cf_module_text_size(mod)	((mod)->mem[MOD_TEXT].size)
+#define cf_module_init(mod)		((mod)->mem[MOD_INIT_TEXT].base)
+#define cf_module_init_size(mod)	((mod)->mem[MOD_INIT_TEXT].size)
+#else
+#define cf_module_text(mod)		((mod)->core_layout.base)
+#define cf_module_text_size(mod)	((mod)->core_layout.text_size)
+#define cf_module_init(mod)		((mod)->init_layout.base)
+#define cf_module_init_size(mod)	((mod)->init_layout.text_size)
+#endif
+
+/* Linux 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses" */
+#ifndef ftrace_regs_get_argument
+#define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
+/* Linux 6.6, "x86/apic: Wrap IPI calls into helper functions" */
+#if defined(CONFIG_X86) && !defined(HAVE_APIC_STATIC_CALLS)
+#define __apic_send_IPI_mask(mask, vector)	apic->send_IPI_mask(mask, vector)
+#endif
+
+#endif

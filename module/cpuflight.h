@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef CPUFLIGHT_H
+#define CPUFLIGHT_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/cpumask.h>
+#include <linux/ftrace.h>
+#include <linux/gfp.h>
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/seq_file.h>
+
+#include <cpuflight/anchor.h>
+
+#include "compat.h"
+
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_KALLSYMS) || \
+	!defined(CONFIG_PERF_EVENTS)
+#error "cpuflight needs a kernel with DYNAMIC_FTRACE_WITH_ARGS, KALLSYMS and PERF_EVENTS"
+#endif
+
+#ifdef CONFIG_X86_64
+#include "x86/arch.h"
+#else
+#error "cpuflight has no back end for this architecture"
+#endif
+
+/* Our buffers are not worth an OOM kill, and we explain a failure ourselves. */
+#define CF_GFP	(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+struct cf_ring {
+	void *data;
+	size_t size;
+	struct cpuflight_segment *segments;
+	unsigned int nr_segments;
+};
+
+struct cf_cpu {
+	unsigned int cpu;
+	bool allocated;
+	bool reserved;			/* the hardware is ours to start */
+	struct perf_event *reservation;
+	const char *problem;		/* why it is not recording */
+	struct cf_ring ring;
+	struct cpuflight_switch *switches;
+	void *hw;			/* the back end's */
+
+	/* This CPU's records in the anchor's live set */
+	struct cpuflight_cpu *desc;
+	struct cpuflight_stream *stream;
+	struct cpuflight_ring *ring_desc;
+	struct cpuflight_log *switch_log;
+};
+
+/**
+ * struct cf_backend - one kind of trace hardware
+ * @name:	for people
+ * @pmu:	the perf PMU that drives the same hardware
+ * @probe:	whether this machine has it; logs why not
+ * @describe:	choose the settings for the calling CPU, and fill in c->desc
+ * @allocate:	whatever leads the hardware to c->ring
+ * @free:	undo @allocate, also after it has failed
+ * @prepare:	point the calling CPU's idle hardware at the write position
+ * @start:	start it
+ * @stop:	stop it, and give the write position
+ *
+ * Those that fail set c->problem. @stop runs in NMIs and in panic(), possibly
+ * in the midst of @start or of itself: it must not lock, allocate, print, or
+ * wait without bound.
+ */
+struct cf_backend {
+	const char *name;
+	const char *pmu;
+	int (*probe)(void);
+	int (*describe)(struct cf_cpu *c);
+	int (*allocate)(struct cf_cpu *c);
+	void (*free)(struct cf_cpu *c);
+	int (*prepare)(struct cf_cpu *c);
+	int (*start)(struct cf_cpu *c);
+	int (*stop)(struct cf_cpu *c, u64 *head);
+};
+
+extern const struct cf_backend cf_backend;
+
+static inline int cf_cpu_fail(struct cf_cpu *c, int err, const char *problem)
+{
+	c->problem = problem;
+	return err;
+}
+
+static inline void cf_describe_thread(struct cpuflight_thread *thread,
+				      const struct task_struct *task)
+{
+	thread->pid = task->pid;
+	thread->tgid = task->tgid;
+	memcpy(thread->comm, task->comm, sizeof(thread->comm));
+}
+
+/* params.c */
+#define CF_TIMING_AUTO	CPUFLIGHT_TIMING_UNKNOWN
+
+struct cf_params {
+	size_t buffer_size;
+	unsigned int sync_period;
+	enum cpuflight_timing timing;
+	struct cpumask cpus;
+	bool enable;
+};
+
+extern struct cf_params cf_params;
+extern const char * const cf_timing_names[];
+
+int cf_params_parse(void);
+
+/* anchor.c */
+extern struct cpuflight_anchor cf_anchor;
+extern struct cpuflight_system cf_system;
+extern struct cpuflight_trigger cf_trigger;
+
+int cf_anchor_init(void);
+void cf_anchor_exit(void);
+void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size);
+void cf_table_withdraw(struct cpuflight_table *table);
+
+static inline enum cpuflight_state cf_state(void)
+{
+	return READ_ONCE(cf_anchor.state);
+}
+
+static inline bool cf_frozen(void)
+{
+	return cf_state() >= CPUFLIGHT_STATE_FROZEN;
+}
+
+/* Counts the record that has just been written to the log's next slot. */
+static inline void cf_log_commit(struct cpuflight_log *log)
+{
+	/* A dump may be taken at any instant: the record before its count. */
+	smp_store_release(&log->written, log->written + 1);
+}
+
+/* recorder.c */
+int cf_recorder_init(void);
+void cf_recorder_exit(void);
+int cf_recorder_start(void);
+void cf_recorder_stop(void);
+int cf_recorder_enable(bool enable);
+void cf_recorder_lock(void);
+void cf_recorder_unlock(void);
+void cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause);
+void cf_recorder_resume(const struct cpumask *cpus);
+
+/* cpu.c */
+DECLARE_PER_CPU(struct cf_cpu, cf_cpus);
+
+int cf_cpu_allocate(struct cf_cpu *c);
+void cf_cpu_free(struct cf_cpu *c);
+size_t cf_cpu_memory(const struct cf_cpu *c);
+int cf_cpu_start(void);
+void cf_cpu_stop(enum cpuflight_cause cause);
+
+static inline struct cf_cpu *cf_cpu(unsigned int cpu)
+{
+	return per_cpu_ptr(&cf_cpus, cpu);
+}
+
+static inline bool cf_cpu_running(const struct cf_cpu *c)
+{
+	return READ_ONCE(c->stream->state) == CPUFLIGHT_STREAM_RUNNING;
+}
+
+/* ring.c */
+int cf_ring_alloc(struct cf_ring *ring, size_t size, int node);
+void cf_ring_free(struct cf_ring *ring);
+
+/* reserve.c */
+int cf_reserve_init(void);
+int cf_reserve(struct cf_cpu *c);
+void cf_unreserve(struct cf_cpu *c);
+
+/* freeze.c */
+extern struct task_struct *cf_oopsing_task;
+
+int cf_freeze_init(void);
+void cf_freeze_exit(void);
+void cf_freeze_this_cpu(void);
+void cf_oops_survived(void);
+
+/* hooks.c */
+struct cf_hook {
+	const char *function;
+	ftrace_func_t handler;
+	bool optional;			/* not every kernel has the function */
+	bool armed;
+	struct ftrace_ops ops;
+};
+
+/* Both tables end with an empty entry. */
+extern struct cf_hook cf_freeze_hooks[], cf_change_hooks[];
+
+int cf_hooks_arm(struct cf_hook *hooks);
+void cf_hooks_disarm(struct cf_hook *hooks);
+
+/* switches.c */
+int cf_switches_init(void);
+void cf_switches_exit(void);
+int cf_switches_alloc(struct cf_cpu *c);
+void cf_switches_free(struct cf_cpu *c);
+void cf_switches_note_pause(struct cf_cpu *c);
+
+/* changes.c */
+extern raw_spinlock_t cf_changes_lock;
+
+int cf_changes_init(void);
+void cf_changes_exit(void);
+
+/* snapshot.c */
+struct cf_blob {
+	size_t size;
+	u8 data[];
+};
+
+struct cf_blob *cf_snapshot(const struct cpumask *cpus);
+struct cf_blob *cf_snapshot_raw(unsigned int cpu);
+
+/* status.c */
+int cf_status_show(struct seq_file *m, void *unused);
+
+/* debugfs.c */
+void cf_debugfs_init(void);
+void cf_debugfs_exit(void);
+
+/* The architecture's way to make other CPUs call cf_freeze_this_cpu() */
+int cf_stop_others_init(void);
+void cf_stop_others_exit(void);
+void cf_stop_others(void);
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The files in debugfs. All are read-only: under lockdown no other kind opens. */
+#include <linux/debugfs.h>
+#include <linux/security.h>
+#include <linux/vmalloc.h>
+
+#include "cpuflight.h"
+
+static struct dentry *root;
+
+DEFINE_SHOW_ATTRIBUTE(cf_status);
+
+static struct cf_blob *take_snapshot(const struct cf_cpu *c)
+{
+	return cf_snapshot(c ? cpumask_of(c->cpu) : &cf_params.cpus);
+}
+
+static struct cf_blob *take_trace(const struct cf_cpu *c)
+{
+	return cf_snapshot_raw(c->cpu);
+}
+
+static int open_blob(struct file *file, struct cf_blob *(*take)(const struct cf_cpu *c))
+{
+	/* A trace reveals what lockdown's confidentiality mode hides. */
+	int err = security_locked_down(LOCKDOWN_KCORE);
+
+	if (err)
+		return err;
+
+	file->private_data = take(file_inode(file)->i_private);
+	return PTR_ERR_OR_ZERO(file->private_data);
+}
+
+static int open_snapshot(struct inode *inode, struct file *file)
+{
+	return open_blob(file, take_snapshot);
+}
+
+static int open_trace(struct inode *inode, struct file *file)
+{
+	return open_blob(file, take_trace);
+}
+
+static ssize_t read_blob(struct file *file, char __user *to, size_t count, loff_t *pos)
+{
+	const struct cf_blob *blob = file->private_data;
+
+	return simple_read_from_buffer(to, count, pos, blob->data, blob->size);
+}
+
+static loff_t seek_blob(struct file *file, loff_t offset, int whence)
+{
+	const struct cf_blob *blob = file->private_data;
+
+	return fixed_size_llseek(file, offset, whence, blob->size);
+}
+
+static int release_blob(struct inode *inode, struct file *file)
+{
+	vfree(file->private_data);
+	return 0;
+}
+
+static const struct file_operations snapshot_fops = {
+	.owner		= THIS_MODULE,
+	.open		= open_snapshot,
+	.read		= read_blob,
+	.llseek		= seek_blob,
+	.release	= release_blob,
+};
+
+static const struct file_operations trace_fops = {
+	.owner		= THIS_MODULE,
+	.open		= open_trace,
+	.read		= read_blob,
+	.llseek		= seek_blob,
+	.release	= release_blob,
+};
+
+void cf_debugfs_init(void)
+{
+	unsigned int cpu;
+
+	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_file("status", 0400, root, NULL, &cf_status_fops);
+	debugfs_create_file("snapshot", 0400, root, NULL, &snapshot_fops);
+
+	for_each_cpu(cpu, &cf_params.cpus) {
+		struct dentry *dir;
+		char name[16];
+
+		snprintf(name, sizeof(name), "cpu%u", cpu);
+		dir = debugfs_create_dir(name, root);
+		debugfs_create_file("snapshot", 0400, dir, cf_cpu(cpu), &snapshot_fops);
+		debugfs_create_file("trace", 0400, dir, cf_cpu(cpu), &trace_fops);
+	}
+}
+
+void cf_debugfs_exit(void)
+{
+	debugfs_remove(root);
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Freezes every CPU at the first sign of a crash. Printing an oops takes longer
+ * than a ring lasts, and nothing in the kernel stops us before a capture kernel.
+ *
+ *	RUNNING --oops--> FROZEN --its task sleeps--> SURVIVED --work--> RUNNING
+ *
+ * Another oops takes SURVIVED back to FROZEN. A panic takes all three to DYING.
+ */
+#include <linux/atomic.h>
+#include <linux/irq_work.h>
+#include <linux/irqflags.h>
+#include <linux/workqueue.h>
+
+#include "cpuflight.h"
+
+/* The last task to oops, until it has given up the CPU. Never dereferenced. */
+struct task_struct *cf_oopsing_task __read_mostly;
+
+/* Returns whether this is the first cause of the freeze. */
+static bool enter_state(enum cpuflight_state new)
+{
+	u32 old = cf_state();
+
+	do {
+		if (old == CPUFLIGHT_STATE_STARTING || old == CPUFLIGHT_STATE_STOPPING ||
+		    old == CPUFLIGHT_STATE_DYING)
+			return false;
+	} while (!try_cmpxchg(&cf_anchor.state, &old, new));
+
+	return old == CPUFLIGHT_STATE_RUNNING;
+}
+
+/* Safe in any context. */
+static void freeze(enum cpuflight_cause cause, enum cpuflight_state state)
+{
+	unsigned long flags;
+	bool first;
+
+	raw_local_irq_save(flags);
+	first = enter_state(state);
+	if (first) {
+		cf_trigger.cause = cause;
+		cf_trigger.cpu = raw_smp_processor_id();
+		cf_trigger.time = cf_clock();
+		cf_describe_thread(&cf_trigger.thread, current);
+	}
+	if (cf_frozen())
+		cf_cpu_stop(cause);
+	if (first)
+		cf_stop_others();
+	raw_local_irq_restore(flags);
+}
+
+void cf_freeze_this_cpu(void)
+{
+	if (cf_frozen())
+		cf_cpu_stop(READ_ONCE(cf_trigger.cause));
+}
+
+static void on_oops(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		    struct ftrace_regs *fregs)
+{
+	WRITE_ONCE(cf_oopsing_task, current);
+	freeze(CPUFLIGHT_CAUSE_OOPS, CPUFLIGHT_STATE_FROZEN);
+}
+
+static void on_panic(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		     struct ftrace_regs *fregs)
+{
+	freeze(CPUFLIGHT_CAUSE_PANIC, CPUFLIGHT_STATE_DYING);
+}
+
+struct cf_hook cf_freeze_hooks[] = {
+	/* With kdump loaded, a fatal oops never reaches panic(). */
+	{ "oops_enter", on_oops },
+	{ "handle_stack_overflow", on_oops, .optional = true },
+	{ "panic", on_panic },
+	/* Where it exists, nmi_panic() calls this and not panic(). */
+	{ "vpanic", on_panic, .optional = true },
+	/* Each CPU's last chance: all pass through here on the way to a capture kernel. */
+	{ "crash_save_cpu", on_panic, .optional = true },
+	{}
+};
+
+static void thaw(struct work_struct *work)
+{
+	cf_recorder_lock();
+	if (cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING) ==
+	    CPUFLIGHT_STATE_SURVIVED)
+		cf_recorder_resume(&cf_params.cpus);
+	cf_recorder_unlock();
+}
+
+static DECLARE_WORK(thaw_work, thaw);
+
+static void queue_thaw(struct irq_work *work)
+{
+	schedule_work(&thaw_work);
+}
+
+static DEFINE_IRQ_WORK(thaw_irq_work, queue_thaw);
+
+/*
+ * The task that oopsed is going to sleep, or to its grave. No earlier point
+ * would do: after oops_exit() the kernel has several more chances to panic, and
+ * the rings must still hold the oops if it does. The caller holds a runqueue's
+ * lock, so cannot wake a worker itself.
+ */
+void cf_oops_survived(void)
+{
+	if (cmpxchg(&cf_oopsing_task, current, NULL) == current &&
+	    cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_FROZEN, CPUFLIGHT_STATE_SURVIVED) ==
+	    CPUFLIGHT_STATE_FROZEN)
+		irq_work_queue(&thaw_irq_work);
+}
+
+int cf_freeze_init(void)
+{
+	int err = cf_stop_others_init();
+
+	if (err)
+		return err;
+
+	err = cf_hooks_arm(cf_freeze_hooks);
+	if (err)
+		cf_stop_others_exit();
+	return err;
+}
+
+void cf_freeze_exit(void)
+{
+	cf_hooks_disarm(cf_freeze_hooks);
+	cf_stop_others_exit();
+	irq_work_sync(&thaw_irq_work);
+	cancel_work_sync(&thaw_work);
+}

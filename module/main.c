@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* cpuflight: a flight recorder of every CPU's last instructions. */
+#include <linux/module.h>
+
+#include "cpuflight.h"
+
+/*
+ * Hooks patch the kernel's text, so they go in before tracing starts. This
+ * function is not __init: its tail is traced, and must still be there to decode.
+ */
+static int cpuflight_init(void)
+{
+	int err;
+
+	err = cf_params_parse();
+	if (err)
+		return err;
+	err = cf_backend.probe();
+	if (err)
+		return err;
+	err = cf_reserve_init();
+	if (err)
+		return err;
+
+	err = cf_anchor_init();
+	if (err)
+		return err;
+	err = cf_recorder_init();
+	if (err)
+		goto err_anchor;
+	err = cf_changes_init();
+	if (err)
+		goto err_recorder;
+	err = cf_freeze_init();
+	if (err)
+		goto err_changes;
+	err = cf_switches_init();
+	if (err)
+		goto err_freeze;
+	err = cf_recorder_start();
+	if (err)
+		goto err_switches;
+
+	/* Last, since an open file cannot keep a module that fails to load. */
+	cf_debugfs_init();
+	return 0;
+
+err_switches:
+	cf_switches_exit();
+err_freeze:
+	cf_freeze_exit();
+err_changes:
+	cf_changes_exit();
+err_recorder:
+	cf_recorder_exit();
+err_anchor:
+	cf_anchor_exit();
+	return err;
+}
+
+static void __exit cpuflight_exit(void)
+{
+	cf_debugfs_exit();
+	cf_recorder_stop();
+	cf_switches_exit();
+	cf_freeze_exit();
+	cf_changes_exit();
+	cf_recorder_exit();
+	cf_anchor_exit();
+}
+
+module_init(cpuflight_init);
+module_exit(cpuflight_exit);
+
+MODULE_DESCRIPTION("Flight recorder of every CPU's last instructions");
+MODULE_LICENSE("GPL");

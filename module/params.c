@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Module parameters. Most are taken as text and checked once loading begins,
+ * so that a bad one earns a single line that says what is wrong with it.
+ */
+#include <linux/kstrtox.h>
+#include <linux/log2.h>
+#include <linux/moduleparam.h>
+#include <linux/sizes.h>
+#include <linux/string.h>
+
+#include "cpuflight.h"
+
+struct cf_params cf_params = { .enable = true };
+
+const char * const cf_timing_names[] = {
+	[CF_TIMING_AUTO]		= "auto",
+	[CPUFLIGHT_TIMING_COARSE]	= "coarse",
+	[CPUFLIGHT_TIMING_FINE]		= "fine",
+	[CPUFLIGHT_TIMING_CYCLES]	= "cycles",
+};
+
+static char *buffer_size = "4M";
+module_param(buffer_size, charp, 0444);
+MODULE_PARM_DESC(buffer_size, "Trace kept per CPU, from 64K to 1G (default: 4M)");
+
+static char *cpus = "all";
+module_param(cpus, charp, 0444);
+MODULE_PARM_DESC(cpus, "List of CPUs to record (default: all)");
+
+static char *timing = "auto";
+module_param(timing, charp, 0444);
+MODULE_PARM_DESC(timing, "Timestamps: auto, coarse, fine or cycles (default: auto)");
+
+static char *sync_period = "4K";
+module_param(sync_period, charp, 0444);
+MODULE_PARM_DESC(sync_period, "Trace bytes between synchronisation points (default: 4K)");
+
+static int set_enable(const char *text, const struct kernel_param *kp)
+{
+	bool enable = true;
+
+	if (text && kstrtobool(text, &enable))
+		return -EINVAL;
+	return cf_recorder_enable(enable);
+}
+
+static const struct kernel_param_ops enable_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_enable,
+	.get = param_get_bool,
+};
+module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
+MODULE_PARM_DESC(enable, "0 stops recording, keeps the trace and frees the hardware (default: 1)");
+
+/* Returns 0 for what is not a size. */
+static u64 parse_size(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+	const char *unit = text + digits;
+
+	/* memparse() alone would take octal, trailing text and numbers that overflow. */
+	if (!digits || digits > 10 || *text == '0')
+		return 0;
+	if (*unit && (unit[1] || !strchr("KMGkmg", *unit)))
+		return 0;
+	return memparse(text, NULL);
+}
+
+int cf_params_parse(void)
+{
+	u64 size;
+	int mode;
+
+	size = parse_size(buffer_size);
+	if (size < SZ_64K || size > SZ_1G) {
+		pr_err("buffer_size=%s: give a size from 64K to 1G\n", buffer_size);
+		return -EINVAL;
+	}
+	cf_params.buffer_size = PAGE_ALIGN(size);
+
+	/* What precedes a ring's first synchronisation point cannot be decoded. */
+	size = parse_size(sync_period);
+	if (!is_power_of_2(size) || size < SZ_2K || size > cf_params.buffer_size / 4) {
+		pr_err("sync_period=%s: give a power of two from 2K to a quarter of buffer_size\n",
+		       sync_period);
+		return -EINVAL;
+	}
+	cf_params.sync_period = size;
+
+	mode = match_string(cf_timing_names, ARRAY_SIZE(cf_timing_names), timing);
+	if (mode < 0) {
+		pr_err("timing=%s: give auto, coarse, fine or cycles\n", timing);
+		return -EINVAL;
+	}
+	cf_params.timing = mode;
+
+	if (cpulist_parse(cpus, &cf_params.cpus) ||
+	    !cpumask_and(&cf_params.cpus, &cf_params.cpus, cpu_possible_mask)) {
+		pr_err("cpus=%s: give a list of this machine's CPUs, which are %*pbl\n",
+		       cpus, cpumask_pr_args(cpu_possible_mask));
+		return -EINVAL;
+	}
+	return 0;
+}

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Compile probes: if the section PROBE_X compiles, Kbuild defines HAVE_X for compat.h. */
+#include <linux/module.h>
+
+#ifdef PROBE_MODULE_MEMORY
+static_assert(sizeof_field(struct module, mem));
+#endif
+
+#ifdef PROBE_APIC_STATIC_CALLS
+#include <asm/apic.h>
+static_assert(sizeof(&__apic_send_IPI_mask));
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Keeps perf off the hardware, and us off hardware that perf has. Trace PMUs
+ * allow one event a CPU, so we hold one that is never enabled.
+ */
+#include <linux/device.h>
+#include <linux/perf_event.h>
+
+#include "cpuflight.h"
+
+/* Negative if perf has no driver for the hardware, and so cannot compete. */
+static int pmu_type = -1;
+
+static struct perf_event *create_event(u32 type, u64 config, unsigned int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.config = config,
+		.disabled = 1,
+		.pinned = 1,
+	};
+
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+}
+
+/* A PMU's type is given out at boot. Its bus is not exported, but any event leads there. */
+int cf_reserve_init(void)
+{
+	struct perf_event *event;
+	struct device *dev;
+
+	event = create_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, raw_smp_processor_id());
+	if (IS_ERR(event)) {
+		pr_err("cannot record: perf refuses to create an event: %pe\n", event);
+		return PTR_ERR(event);
+	}
+
+	dev = bus_find_device_by_name(event->pmu->dev->bus, NULL, cf_backend.pmu);
+	if (dev) {
+		pmu_type = ((struct pmu *)dev_get_drvdata(dev))->type;
+		put_device(dev);
+	}
+	perf_event_release_kernel(event);
+	return 0;
+}
+
+int cf_reserve(struct cf_cpu *c)
+{
+	struct perf_event *event = NULL;
+
+	if (c->reserved)
+		return 0;
+
+	if (pmu_type >= 0)
+		event = create_event(pmu_type, 0, c->cpu);
+	if (event == ERR_PTR(-EBUSY))
+		return cf_cpu_fail(c, -EBUSY, "perf is using the trace hardware (stop it first)");
+	if (IS_ERR(event))
+		return cf_cpu_fail(c, PTR_ERR(event), "perf will not reserve the trace hardware");
+
+	c->reservation = event;
+	c->reserved = true;
+	return 0;
+}
+
+void cf_unreserve(struct cf_cpu *c)
+{
+	if (c->reservation)
+		perf_event_release_kernel(c->reservation);
+	c->reservation = NULL;
+	c->reserved = false;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A ring's memory: naturally aligned blocks of pages, mapped end to end. */
+#include <linux/io.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "cpuflight.h"
+
+/* Large blocks spare the hardware table walks, but we take only those lying free. */
+#define MAX_BLOCK_ORDER	get_order(SZ_2M)
+
+static struct page *alloc_block(int node, unsigned int *order)
+{
+	struct page *page;
+
+	for (; *order; (*order)--) {
+		page = alloc_pages_node(node, (CF_GFP & ~__GFP_RECLAIM) | __GFP_THISNODE, *order);
+		if (page) {
+			/* So that each page is, to a dump filter, plainly in use. */
+			split_page(page, *order);
+			return page;
+		}
+	}
+	return alloc_pages_node(node, CF_GFP, 0);
+}
+
+static int alloc_segments(struct cf_ring *ring, int node, struct page **pages)
+{
+	unsigned int order = MAX_BLOCK_ORDER;
+	size_t offset, i;
+
+	for (offset = 0; offset < ring->size; offset += PAGE_SIZE << order) {
+		struct page *page;
+
+		order = min_t(unsigned int, order, ilog2(ring->size - offset) - PAGE_SHIFT);
+		page = alloc_block(node, &order);
+		if (!page)
+			return -ENOMEM;
+
+		ring->segments[ring->nr_segments++] = (struct cpuflight_segment) {
+			.phys	= page_to_phys(page),
+			.offset	= offset,
+			.size	= PAGE_SIZE << order,
+		};
+		for (i = 0; i < BIT(order); i++)
+			*pages++ = page + i;
+		cond_resched();
+	}
+	return 0;
+}
+
+/* The caller calls cf_ring_free() after a failure too. */
+int cf_ring_alloc(struct cf_ring *ring, size_t size, int node)
+{
+	size_t nr_pages = size / PAGE_SIZE;
+	struct page **pages;
+
+	ring->size = size;
+	ring->segments = __vmalloc(nr_pages * sizeof(*ring->segments), CF_GFP);
+	pages = kvmalloc_array(nr_pages, sizeof(*pages), CF_GFP);
+	if (ring->segments && pages && !alloc_segments(ring, node, pages))
+		ring->data = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL_RO);
+	kvfree(pages);
+	return ring->data ? 0 : -ENOMEM;
+}
+
+void cf_ring_free(struct cf_ring *ring)
+{
+	const struct cpuflight_segment *segment;
+	unsigned int i;
+	u64 offset;
+
+	vunmap(ring->data);
+	for (i = 0; i < ring->nr_segments; i++) {
+		segment = &ring->segments[i];
+		for (offset = 0; offset < segment->size; offset += PAGE_SIZE)
+			__free_page(pfn_to_page(PHYS_PFN(segment->phys + offset)));
+		cond_resched();
+	}
+	vfree(ring->segments);
+	*ring = (struct cf_ring) {};
+}

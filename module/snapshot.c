@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Copies of the recording, taken while the kernel runs. All the CPUs in a
+ * snapshot stop together, and each starts again once its own ring is copied.
+ */
+#include <linux/crc32.h>
+#include <linux/string.h>
+#include <linux/vmalloc.h>
+
+#include <cpuflight/capture.h>
+
+#include "cpuflight.h"
+
+/* @count records of a circular array, from the slot @start on */
+struct span {
+	const void *slots;
+	size_t nr_slots;
+	size_t record_size;
+	size_t start;
+	size_t count;
+	u64 first;		/* the number of the record in @start */
+};
+
+static struct span trace_span(const struct cf_cpu *c)
+{
+	size_t size = c->ring.size, head = c->ring_desc->head;
+	bool wrapped = memchr_inv(c->ring.data + head, 0, size - head);
+
+	return (struct span) {
+		.slots		= c->ring.data,
+		.nr_slots	= size,
+		.record_size	= 1,
+		.start		= wrapped ? head : 0,
+		.count		= wrapped ? size : head,
+	};
+}
+
+static struct span log_span(const struct cpuflight_log *log)
+{
+	size_t count = min_t(u64, log->written, log->slots.count);
+
+	return (struct span) {
+		.slots		= (void *)log->slots.address,
+		.nr_slots	= log->slots.count,
+		.record_size	= log->slots.record_size,
+		.start		= (log->written - count) % log->slots.count,
+		.count		= count,
+		.first		= log->written - count,
+	};
+}
+
+/* Takes the next records that lie together and fit in a chunk. */
+static size_t span_take(struct span *span, const void **records)
+{
+	size_t count = min3(span->count, span->nr_slots - span->start,
+			    CPUFLIGHT_CHUNK_MAX / span->record_size);
+
+	*records = span->slots + span->start * span->record_size;
+	span->start = (span->start + count) % span->nr_slots;
+	span->count -= count;
+	span->first += count;
+	return count;
+}
+
+static void put_bytes(struct cf_blob *blob, const void *bytes, size_t size)
+{
+	memcpy(blob->data + blob->size, bytes, size);
+	blob->size += size;
+}
+
+static void put_chunk(struct cf_blob *blob, struct cpuflight_chunk chunk, const void *records)
+{
+	u64 length;
+
+	chunk.stored_size = chunk.count * chunk.record_size;
+	length = CPUFLIGHT_CHUNK_LENGTH(chunk.stored_size);
+	put_bytes(blob, &chunk, sizeof(chunk));
+	put_bytes(blob, records, chunk.stored_size);
+	blob->size = ALIGN(blob->size, 8);
+	put_bytes(blob, &length, sizeof(length));
+}
+
+static void put_record(struct cf_blob *blob, u16 type, const void *record, size_t size)
+{
+	put_chunk(blob, (struct cpuflight_chunk) { .type = type, .count = 1, .record_size = size },
+		  record);
+}
+
+static void put_span(struct cf_blob *blob, u16 type, u32 id, struct span span)
+{
+	struct cpuflight_chunk chunk = { .type = type, .id = id, .record_size = span.record_size };
+	const void *records;
+
+	while (span.count) {
+		chunk.first = span.first;
+		chunk.count = span_take(&span, &records);
+		put_chunk(blob, chunk, records);
+		/* The log of changes is copied under a spinlock, but is small. */
+		if (type != CPUFLIGHT_CHUNK_CHANGES)
+			cond_resched();
+	}
+}
+
+/* The most that @size bytes of a span can take up. Each chunk but two is over half full. */
+static size_t span_bound(size_t size)
+{
+	return size + (2 + size / (CPUFLIGHT_CHUNK_MAX / 2)) * CPUFLIGHT_CHUNK_LENGTH(8);
+}
+
+static size_t log_bound(const struct cpuflight_log *log)
+{
+	return span_bound((size_t)log->slots.count * log->slots.record_size);
+}
+
+static size_t snapshot_bound(const struct cpumask *cpus)
+{
+	size_t size = sizeof(struct cpuflight_capture_header) +
+		      CPUFLIGHT_CHUNK_LENGTH(sizeof(cf_system)) +
+		      CPUFLIGHT_CHUNK_LENGTH(sizeof(cf_trigger)) +
+		      log_bound(&cf_anchor.changes) + CPUFLIGHT_CHUNK_LENGTH(0);
+	unsigned int cpu;
+
+	for_each_cpu(cpu, cpus) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+
+		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream)) + span_bound(c->ring.size) +
+			CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + log_bound(c->switch_log);
+	}
+	return size;
+}
+
+static struct cf_blob *alloc_blob(size_t size)
+{
+	return __vmalloc(sizeof(struct cf_blob) + size, CF_GFP);
+}
+
+static void put_recording(struct cf_blob *blob, const struct cpumask *cpus)
+{
+	const struct cpuflight_capture_header header = {
+		.magic = CPUFLIGHT_CAPTURE_MAGIC,
+		.version = CPUFLIGHT_CAPTURE_VERSION,
+	};
+	struct cpuflight_trigger trigger = { .cause = CPUFLIGHT_CAUSE_SNAPSHOT };
+	unsigned int cpu;
+
+	trigger.cpu = get_cpu();
+	trigger.time = cf_clock();
+	cf_describe_thread(&trigger.thread, current);
+	cf_recorder_pause(cpus, CPUFLIGHT_CAUSE_SNAPSHOT);
+	put_cpu();
+
+	put_bytes(blob, &header, sizeof(header));
+	put_record(blob, CPUFLIGHT_CHUNK_SYSTEM, &cf_system, sizeof(cf_system));
+	put_record(blob, CPUFLIGHT_CHUNK_TRIGGER, cf_frozen() ? &cf_trigger : &trigger,
+		   sizeof(trigger));
+
+	for_each_cpu(cpu, cpus) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+
+		if (!c->allocated)
+			continue;
+		put_record(blob, CPUFLIGHT_CHUNK_STREAM, c->stream, sizeof(*c->stream));
+		put_span(blob, CPUFLIGHT_CHUNK_TRACE, c->stream->id, trace_span(c));
+		put_record(blob, CPUFLIGHT_CHUNK_CPU, c->desc, sizeof(*c->desc));
+		put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, cpu, log_span(c->switch_log));
+		cf_recorder_resume(cpumask_of(cpu));
+	}
+
+	raw_spin_lock_irq(&cf_changes_lock);
+	put_span(blob, CPUFLIGHT_CHUNK_CHANGES, 0, log_span(&cf_anchor.changes));
+	raw_spin_unlock_irq(&cf_changes_lock);
+	put_chunk(blob, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
+}
+
+/* Left until every CPU is recording again. */
+static void add_checksums(struct cf_blob *blob)
+{
+	size_t offset = sizeof(struct cpuflight_capture_header);
+
+	while (offset < blob->size) {
+		struct cpuflight_chunk *chunk = (void *)blob->data + offset;
+		u32 crc = crc32(~0, chunk, offsetof(struct cpuflight_chunk, crc));
+
+		chunk->crc = ~crc32(crc, chunk + 1, chunk->stored_size);
+		offset += CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size);
+		cond_resched();
+	}
+}
+
+/* A capture of the CPUs, for the caller to vfree(). */
+struct cf_blob *cf_snapshot(const struct cpumask *cpus)
+{
+	struct cf_blob *blob;
+
+	cf_recorder_lock();
+	blob = alloc_blob(snapshot_bound(cpus));
+	if (blob)
+		put_recording(blob, cpus);
+	cf_recorder_unlock();
+	if (!blob)
+		return ERR_PTR(-ENOMEM);
+
+	add_checksums(blob);
+	return blob;
+}
+
+/* The CPU's trace alone, oldest byte first, for the caller to vfree(). */
+struct cf_blob *cf_snapshot_raw(unsigned int cpu)
+{
+	const struct cf_cpu *c = cf_cpu(cpu);
+	struct cf_blob *blob;
+	const void *bytes;
+	struct span span;
+	size_t size;
+
+	cf_recorder_lock();
+	blob = alloc_blob(c->ring.size);
+	if (blob && c->allocated) {
+		cf_recorder_pause(cpumask_of(cpu), CPUFLIGHT_CAUSE_SNAPSHOT);
+		for (span = trace_span(c); span.count; cond_resched()) {
+			size = span_take(&span, &bytes);
+			put_bytes(blob, bytes, size);
+		}
+		cf_recorder_resume(cpumask_of(cpu));
+	}
+	cf_recorder_unlock();
+	return blob ?: ERR_PTR(-ENOMEM);
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sideband: which thread ran when, on each CPU. */
+#include <linux/log2.h>
+#include <linux/sizes.h>
+#include <linux/tracepoint.h>
+#include <linux/vmalloc.h>
+
+#include "cpuflight.h"
+
+/* A CPU that does little but switch writes about this much trace for each. */
+#define TRACE_BYTES_PER_SWITCH	512
+
+static struct tracepoint *sched_switch;
+
+static __always_inline struct cpuflight_switch *next_slot(struct cf_cpu *c)
+{
+	return &c->switches[c->switch_log->written & (c->switch_log->slots.count - 1)];
+}
+
+/* While the CPU is traced, each entry here writes one record: the reader counts on it. */
+static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
+			   struct task_struct *next, unsigned int prev_state)
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	if (likely(cf_cpu_running(c))) {
+		struct cpuflight_switch *record = next_slot(c);
+
+		record->time = cf_clock();
+		cf_describe_thread(&record->prev, prev);
+		record->next_pid = next->pid;
+		record->flags = 0;
+		cf_log_commit(c->switch_log);
+	}
+
+	if (unlikely(prev == READ_ONCE(cf_oopsing_task)) && !preempt)
+		cf_oops_survived();
+}
+
+/*
+ * Keeps the last stop, which is about to be overwritten. The stop cannot log
+ * itself: it may be an NMI in the midst of cf_note_switch().
+ */
+void cf_switches_note_pause(struct cf_cpu *c)
+{
+	if (!c->desc->stop_cause)
+		return;
+
+	*next_slot(c) = (struct cpuflight_switch) {
+		.time		= c->desc->stop_time,
+		.prev		= c->desc->stop_thread,
+		.next_pid	= current->pid,
+		.flags		= CPUFLIGHT_SWITCH_PAUSE,
+	};
+	cf_log_commit(c->switch_log);
+}
+
+int cf_switches_alloc(struct cf_cpu *c)
+{
+	size_t count = rounddown_pow_of_two(c->ring.size / TRACE_BYTES_PER_SWITCH);
+
+	c->switches = __vmalloc(count * sizeof(*c->switches), CF_GFP);
+	if (!c->switches)
+		return -ENOMEM;
+
+	cf_table_publish(&c->switch_log->slots, c->switches, count, sizeof(*c->switches));
+	return 0;
+}
+
+void cf_switches_free(struct cf_cpu *c)
+{
+	cf_table_withdraw(&c->switch_log->slots);
+	vfree(c->switches);
+	c->switches = NULL;
+}
+
+/* The scheduler exports none of its tracepoints by name. */
+static void find_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	if (!strcmp(tracepoint->name, "sched_switch"))
+		sched_switch = tracepoint;
+}
+
+int cf_switches_init(void)
+{
+	int err = -ENOENT;
+
+	cf_system.switch_probe = (unsigned long)cf_note_switch;
+	for_each_kernel_tracepoint(find_tracepoint, NULL);
+	if (sched_switch)
+		err = tracepoint_probe_register(sched_switch, cf_note_switch, NULL);
+	if (err)
+		pr_err("cannot hook the sched_switch tracepoint: %pe\n", ERR_PTR(err));
+	return err;
+}
+
+void cf_switches_exit(void)
+{
+	tracepoint_probe_unregister(sched_switch, cf_note_switch, NULL);
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The Intel Processor Trace back end. */
+#include <linux/bitfield.h>
+#include <linux/sizes.h>
+#include <linux/tick.h>
+#include <linux/topology.h>
+
+#include <asm/cpufeature.h>
+#include <asm/intel_pt.h>
+#include <asm/msr.h>
+#include <asm/tlbflush.h>
+
+#include "topa.h"
+
+#define CPUID_LEAF_PT		0x14
+#define CPUID_LEAF_CRYSTAL	0x15
+
+#define PLATFORM_INFO_RATIO	GENMASK_ULL(15, 8)
+
+/*
+ * An MTC every 2^6 crystal ticks, or about 2.6 us. They keep coming in untraced
+ * user mode, where perf's 2^3 would wipe the default ring in under a second.
+ */
+#define MTC_PERIOD		6
+
+/*
+ * Kernel mode only, and no return compression: with retpolines, decoders do not
+ * agree on what the processor's return stack holds.
+ */
+#define BASE_CTL	(RTIT_CTL_OS | RTIT_CTL_BRANCH_EN | RTIT_CTL_DISRETC | RTIT_CTL_TSC_EN | \
+			 RTIT_CTL_TOPA)
+
+static int pt_probe(void)
+{
+	if (boot_cpu_has(X86_FEATURE_INTEL_PT))
+		return 0;
+
+	pr_err("cannot record: this CPU does not offer Intel PT%s\n",
+	       boot_cpu_has(X86_FEATURE_HYPERVISOR) ? " (virtual machines usually hide it)" : "");
+	return -ENODEV;
+}
+
+/* Each CPU is asked for itself, since the cores of a hybrid part differ. */
+static void read_capabilities(u32 *caps)
+{
+	unsigned int leaf;
+
+	for (leaf = 0; leaf < PT_CPUID_LEAVES; leaf++, caps += PT_CPUID_REGS_NUM)
+		cpuid_count(CPUID_LEAF_PT, leaf, &caps[CPUID_EAX], &caps[CPUID_EBX],
+			    &caps[CPUID_ECX], &caps[CPUID_EDX]);
+}
+
+/* The greatest encoding in @offered up to @wanted, or else the least. */
+static unsigned int nearest_encoding(u32 offered, unsigned int wanted)
+{
+	u32 below = offered & GENMASK(wanted, 0);
+
+	if (!offered)
+		return 0;
+	return below ? __fls(below) : __ffs(offered);
+}
+
+static int choose_timing(struct cf_cpu *c, u32 *caps, u64 *ctl)
+{
+	u32 mtc_periods = intel_pt_validate_cap(caps, PT_CAP_mtc) ?
+			  intel_pt_validate_cap(caps, PT_CAP_mtc_periods) : 0;
+	enum cpuflight_timing timing = cf_params.timing;
+
+	/* A core that polls in user space would fill its ring with nothing but MTCs. */
+	if (timing == CF_TIMING_AUTO)
+		timing = mtc_periods && !tick_nohz_full_cpu(c->cpu) ?
+			 CPUFLIGHT_TIMING_FINE : CPUFLIGHT_TIMING_COARSE;
+
+	if (timing != CPUFLIGHT_TIMING_COARSE) {
+		if (!mtc_periods)
+			return cf_cpu_fail(c, -EOPNOTSUPP,
+					   "it has no periodic timestamps (use timing=coarse)");
+		*ctl |= RTIT_CTL_MTC_EN |
+			FIELD_PREP(RTIT_CTL_MTC_RANGE, nearest_encoding(mtc_periods, MTC_PERIOD));
+	}
+	if (timing == CPUFLIGHT_TIMING_CYCLES) {
+		if (!intel_pt_validate_cap(caps, PT_CAP_psb_cyc))
+			return cf_cpu_fail(c, -EOPNOTSUPP,
+					   "it does not count cycles (use timing=fine)");
+		*ctl |= RTIT_CTL_CYCLEACC;
+	}
+
+	c->desc->timing = timing;
+	return 0;
+}
+
+static void choose_sync_period(struct cf_cpu *c, u32 *caps, u64 *ctl)
+{
+	unsigned int encoding = 0;
+
+	if (intel_pt_validate_cap(caps, PT_CAP_psb_cyc))
+		encoding = nearest_encoding(intel_pt_validate_cap(caps, PT_CAP_psb_periods),
+					    ilog2(cf_params.sync_period / SZ_2K));
+	*ctl |= FIELD_PREP(RTIT_CTL_PSB_FREQ, encoding);
+	c->desc->sync_period = SZ_2K << encoding;
+}
+
+static int pt_describe(struct cf_cpu *c)
+{
+	struct cpuflight_pt_settings *settings = &c->desc->settings.pt;
+	const struct cpuinfo_x86 *info = &cpu_data(c->cpu);
+	u32 caps[PT_CPUID_LEAVES * PT_CPUID_REGS_NUM];
+	u64 platform_info;
+	int err;
+
+	read_capabilities(caps);
+	if (!intel_pt_validate_cap(caps, PT_CAP_topa_output) ||
+	    !intel_pt_validate_cap(caps, PT_CAP_topa_multiple_entries))
+		return cf_cpu_fail(c, -EOPNOTSUPP,
+				   "its Intel PT cannot write to scattered pages (multi-entry ToPA)");
+
+	settings->ctl = BASE_CTL;
+	err = choose_timing(c, caps, &settings->ctl);
+	if (err)
+		return err;
+	choose_sync_period(c, caps, &settings->ctl);
+
+	settings->family = info->x86;
+	settings->model = info->x86_model;
+	settings->stepping = info->x86_stepping;
+	if (info->cpuid_level >= CPUID_LEAF_CRYSTAL) {
+		settings->crystal_denominator = cpuid_eax(CPUID_LEAF_CRYSTAL);
+		settings->crystal_numerator = cpuid_ebx(CPUID_LEAF_CRYSTAL);
+	}
+	if (!rdmsrl_safe(MSR_PLATFORM_INFO, &platform_info))
+		settings->nominal_ratio = FIELD_GET(PLATFORM_INFO_RATIO, platform_info);
+	c->desc->protocol = CPUFLIGHT_PROTOCOL_INTEL_PT;
+	return 0;
+}
+
+static int pt_allocate(struct cf_cpu *c)
+{
+	c->hw = cf_topa_alloc(&c->ring, cpu_to_mem(c->cpu));
+	return c->hw ? 0 : -ENOMEM;
+}
+
+static void pt_free(struct cf_cpu *c)
+{
+	cf_topa_free(c->hw);
+	c->hw = NULL;
+}
+
+/*
+ * Every access is the _safe kind. Some processors fault on them after VMXON,
+ * and a hypervisor may advertise more than it implements.
+ */
+static int refused(struct cf_cpu *c)
+{
+	if (cr4_read_shadow() & X86_CR4_VMXE)
+		return cf_cpu_fail(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
+	return cf_cpu_fail(c, -EIO, "it refuses our Intel PT settings");
+}
+
+static int pt_prepare(struct cf_cpu *c)
+{
+	const struct topa *topa = c->hw;
+	u64 ctl;
+
+	if (rdmsrl_safe(MSR_IA32_RTIT_CTL, &ctl))
+		return refused(c);
+	if (ctl & RTIT_CTL_TRACEEN)
+		return cf_cpu_fail(c, -EBUSY,
+				   "Intel PT is already on (firmware, a debugger or another module)");
+
+	/* With the status goes the byte count, so that the trace begins with a PSB. */
+	if (wrmsrl_safe(MSR_IA32_RTIT_STATUS, 0) ||
+	    wrmsrl_safe(MSR_IA32_RTIT_OUTPUT_BASE, topa->position.base) ||
+	    wrmsrl_safe(MSR_IA32_RTIT_OUTPUT_MASK, topa->position.mask_ptrs))
+		return refused(c);
+	return 0;
+}
+
+static int pt_start(struct cf_cpu *c)
+{
+	if (wrmsrl_safe(MSR_IA32_RTIT_CTL, c->desc->settings.pt.ctl | RTIT_CTL_TRACEEN))
+		return refused(c);
+	return 0;
+}
+
+static int pt_stop(struct cf_cpu *c, u64 *head)
+{
+	struct topa *topa = c->hw;
+	struct topa_position position;
+	u64 status;
+
+	/* This can fail only where VMXON has already stopped the trace. */
+	wrmsrl_safe(MSR_IA32_RTIT_CTL, c->desc->settings.pt.ctl);
+	/* Clearing TraceEn flushes the packets; a fence makes them visible. */
+	wmb();
+
+	if (!rdmsrl_safe(MSR_IA32_RTIT_STATUS, &status) && (status & RTIT_STATUS_ERROR))
+		c->problem = "the hardware reported an error";
+
+	if (rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
+	    rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
+	    cf_topa_offset(topa, &c->ring, position, head))
+		return cf_cpu_fail(c, -EIO, "something else reprogrammed Intel PT (reload cpuflight)");
+
+	topa->position = position;
+	return 0;
+}
+
+const struct cf_backend cf_backend = {
+	.name		= "Intel PT",
+	.pmu		= "intel_pt",
+	.probe		= pt_probe,
+	.describe	= pt_describe,
+	.allocate	= pt_allocate,
+	.free		= pt_free,
+	.prepare	= pt_prepare,
+	.start		= pt_start,
+	.stop		= pt_stop,
+};

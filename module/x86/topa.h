@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef CPUFLIGHT_X86_TOPA_H
+#define CPUFLIGHT_X86_TOPA_H
+
+#include "cpuflight.h"
+
+/* A write position, as IA32_RTIT_OUTPUT_BASE and IA32_RTIT_OUTPUT_MASK_PTRS hold it */
+struct topa_position {
+	u64 base;
+	u64 mask_ptrs;
+};
+
+struct topa {
+	struct topa_position position;	/* where the next start goes on */
+	unsigned int nr_tables;
+	u64 *tables[];
+};
+
+struct topa *cf_topa_alloc(const struct cf_ring *ring, int node);
+void cf_topa_free(struct topa *topa);
+int cf_topa_offset(const struct topa *topa, const struct cf_ring *ring,
+		   struct topa_position position, u64 *offset);
+
+#endif
