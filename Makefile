@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+O ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+
+MAKEFLAGS += --no-print-directory
+say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;)
+
+.PHONY: all tools module install demo test lint clean FORCE
+
+all: tools module
+
+tools: $(O)/cpuflight
+
+include tools/tools.mk
+
+# Kbuild writes beside the source, so it gets a tree of links.
+module:
+	@test -e $(KDIR)/Makefile || { \
+		echo "No kernel headers in $(KDIR): install them, or give KDIR=" >&2; exit 1; }
+	@mkdir -p $(O)/module
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild include module) $(O)/module
+	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) modules
+	@cp $(O)/module/cpuflight.ko $(O)
+
+install: all
+	install -D $(O)/cpuflight $(DESTDIR)$(PREFIX)/bin/cpuflight
+	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) INSTALL_MOD_PATH=$(DESTDIR) modules_install
+
+demo:
+	@scripts/install-deps tools lab
+	@selftests/demo/run $(O)/demo
+
+test:
+	@scripts/install-deps tools lab test
+	@selftests/run_tests
+
+lint:
+	@scripts/install-deps tools lab test
+	@selftests/run_tests lint
+
+clean:
+	rm -rf $(O)

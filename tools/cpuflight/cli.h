@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command line. */
+#ifndef CF_CLI_H
+#define CF_CLI_H
+
+#include <getopt.h>
+
+#include "source/source.h"
+#include "view/view.h"
+
+enum status {
+	STATUS_DONE,
+	STATUS_FAILED,
+	STATUS_USAGE,
+	STATUS_NO_HARDWARE,
+};
+
+/* The codes of the options that several commands have; a command's own follow. */
+enum {
+	OPTION_HELP = 'h',
+	OPTION_OUTPUT = 'o',
+	OPTION_CPU = 256,
+	OPTION_CODE,
+	OPTION_FORMAT,
+	OPTION_OWN,
+};
+
+#define SOURCE_OPTIONS \
+	{ "cpu", required_argument, NULL, OPTION_CPU }, \
+	{ "code", required_argument, NULL, OPTION_CODE }
+
+#define SOURCE_HELP \
+	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
+	"  --code FILE      a capture or vmcore with the code for a snapshot\n"
+
+struct arguments {
+	const char *source;
+	const char *code;
+	const char *output;
+	const char *cpu_list;
+	struct cf_cpu_set cpus;
+	enum cf_format format;
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *help;
+	const struct option *options;
+	bool takes_source;
+	bool writes_file;
+	/* One of the command's own options. A failure is wrong usage. */
+	int (*parse)(int option, const char *value);
+	enum status (*run)(const struct arguments *arguments);
+};
+
+extern const struct command report_command, show_command, save_command, import_command;
+
+/* main.c: each prints cf_error() */
+enum status failed(void);
+enum status misused(void);
+
+/* values.c */
+int parse_choice(const char *option, const char *value, const char * const *choices, size_t count);
+int parse_cpu_list(const char *text, struct cf_cpu_set *cpus);
+int parse_decimal(const char **text, u64 max, u64 *value);
+
+/* input.c */
+enum status open_source(const struct arguments *arguments, struct cf_capture *capture);
+enum status view_source(const struct arguments *arguments, int (*print)(struct cf_view *view));
+
+/* output.c */
+int check_not_output(const struct arguments *arguments, const char *input);
+int write_capture(const struct arguments *arguments, const struct cf_capture *capture);
+
+#endif

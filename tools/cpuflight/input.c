@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Opens the SOURCE of a command. */
+#include "cli.h"
+
+static int check_cpus(const struct arguments *arguments, const struct cf_capture *capture)
+{
+	vec_for_each(cpu, &capture->cpus) {
+		if (arguments->cpus.has[cpu->desc.cpu])
+			return 0;
+	}
+	return cf_fail("--cpu %s: the recording has no such CPU", arguments->cpu_list);
+}
+
+/* The caller frees the capture, after a failure too. */
+enum status open_source(const struct arguments *arguments, struct cf_capture *capture)
+{
+	if (!arguments->source && !cf_machine_has_trace_hardware()) {
+		cf_warn("this machine has no trace hardware that cpuflight can use; give a vmcore or a capture to read");
+		return STATUS_NO_HARDWARE;
+	}
+	if (cf_source_open(capture, arguments->source, arguments->code) ||
+	    check_cpus(arguments, capture))
+		return failed();
+
+	if (capture->notes & CPUFLIGHT_NOTE_UNTRACKED_CODE)
+		cf_warn("warning: the code was copied when cpuflight.ko had lost track of changes to it, so a path through code patched since the trace may be wrong");
+	return STATUS_DONE;
+}
+
+enum status view_source(const struct arguments *arguments, int (*print)(struct cf_view *view))
+{
+	struct cf_recording recording = {};
+	struct cf_capture capture = {};
+	struct cf_view view = {
+		.recording = &recording,
+		.format = arguments->format,
+		.out = stdout,
+		.gaps = stderr,
+	};
+	enum status status = open_source(arguments, &capture);
+
+	if (!status && (cf_recording_open(&recording, &capture, &arguments->cpus) || print(&view)))
+		status = failed();
+	cf_recording_close(&recording);
+	cf_capture_free(&capture);
+	return status;
+}

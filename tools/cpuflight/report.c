@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli.h"
+
+static bool with_log;
+
+static int parse(int option, const char *value)
+{
+	with_log = true;
+	return 0;
+}
+
+static int print(struct cf_view *view)
+{
+	return cf_report(view, with_log);
+}
+
+static enum status run(const struct arguments *arguments)
+{
+	if (arguments->format == CF_FORMAT_ADDRESSES) {
+		cf_error_set("--format addresses: a report is text or json");
+		return misused();
+	}
+	return view_source(arguments, print);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "one page: what stopped the trace, and each CPU's last steps",
+	.help = "Usage: cpuflight report [OPTION]... [SOURCE]\n"
+		"\n"
+		"Prints what stopped the trace, and each CPU's last steps.\n"
+		"\n"
+		SOURCE_HELP
+		"  --format FORMAT  text (the default), or json for JSON Lines\n"
+		"  --log            add the end of the kernel log\n"
+		"\n"
+		"Example: cpuflight report /var/crash/vmcore\n",
+	.options = (const struct option[]) {
+		SOURCE_OPTIONS,
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "log", no_argument, NULL, OPTION_OWN },
+		{ "help", no_argument, NULL, OPTION_HELP },
+		{}
+	},
+	.takes_source = true,
+	.parse = parse,
+	.run = run,
+};

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli.h"
+
+static bool without_log;
+
+static int parse(int option, const char *value)
+{
+	without_log = true;
+	return 0;
+}
+
+static enum status run(const struct arguments *arguments)
+{
+	struct cf_capture capture = {};
+	enum status status;
+
+	if (check_not_output(arguments, arguments->source) ||
+	    check_not_output(arguments, arguments->code))
+		return failed();
+
+	status = open_source(arguments, &capture);
+	if (without_log)
+		capture.log.count = 0;
+	if (!status && write_capture(arguments, &capture))
+		status = failed();
+	cf_capture_free(&capture);
+	return status;
+}
+
+const struct command save_command = {
+	.name = "save",
+	.summary = "write a small capture that decodes on any machine",
+	.help = "Usage: cpuflight save [OPTION]... [SOURCE] -o FILE|-\n"
+		"\n"
+		"Writes the trace, the kernel's code and symbols, and the end of the kernel\n"
+		"log to a capture. No other memory goes into it.\n"
+		"\n"
+		SOURCE_HELP
+		"  --no-log         leave out the kernel log\n"
+		"\n"
+		"Example: cpuflight save /var/crash/vmcore -o crash.cpuflight\n",
+	.options = (const struct option[]) {
+		SOURCE_OPTIONS,
+		{ "output", required_argument, NULL, OPTION_OUTPUT },
+		{ "no-log", no_argument, NULL, OPTION_OWN },
+		{ "help", no_argument, NULL, OPTION_HELP },
+		{}
+	},
+	.takes_source = true,
+	.writes_file = true,
+	.parse = parse,
+	.run = run,
+};

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "analysis/ending.h"
+#include "analysis/stack.h"
+#include "analysis/threads.h"
+
+#define FIRST_TAIL	(16 * KIB)
+#define WIDEST_TAIL	(256 * KIB)
+
+struct search {
+	struct cf_stack *stack;
+	struct cf_flow last;
+	bool whole_stack;	/* more trace would reveal no more of it */
+};
+
+u64 cf_wider_tail(const struct cf_trace *trace, u64 bytes)
+{
+	if (!bytes)
+		return FIRST_TAIL;
+	return bytes < WIDEST_TAIL && cf_trace_tail(trace, bytes) ? 4 * bytes : 0;
+}
+
+static int follow(void *context, const struct cf_flow *flow)
+{
+	struct search *search = context;
+	bool switched = cf_is_switch(search->stack->capture, flow);
+
+	if (flow->kind == CF_FLOW_SYNC)
+		return 0;
+	search->last = *flow;
+	search->whole_stack |= switched || flow->kind == CF_FLOW_GAP || flow->kind == CF_FLOW_ENTER;
+	return (switched ? cf_stack_reset(search->stack) : 0) ?: cf_stack_step(search->stack, flow);
+}
+
+/* Returns whether the end is settled, and not merely the best that this stack shows. */
+static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack,
+		      struct cf_ending *ending)
+{
+	const struct cpuflight_system *system = &trace->capture->system;
+	const struct cf_frame *interrupt = NULL, *hook = NULL, *own = NULL, *cut;
+	enum cpuflight_cause cause = trace->cpu->desc.stop_cause;
+	bool at_fault;
+
+	/* The recorder may have been at work already when it was interrupted, to be stopped. */
+	for (size_t depth = stack->depth; depth-- && !interrupt;) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->kind == CF_FRAME_INTERRUPT)
+			interrupt = frame;
+		else if (frame->kind == CF_FRAME_TRAMPOLINE && own)
+			hook = frame;
+		else if (frame->kind != CF_FRAME_OUTER &&
+			 frame->address - system->recorder_text < system->recorder_text_size)
+			own = frame;
+	}
+
+	/* panic() has no fault behind it, even if it is called from an interrupt. */
+	if (hook && cause == CPUFLIGHT_CAUSE_PANIC)
+		interrupt = NULL;
+	at_fault = interrupt && hook && cause == CPUFLIGHT_CAUSE_OOPS;
+
+	cut = interrupt ?: hook ?: own;
+	if (own) {
+		ending->place = cut->place + at_fault;
+		ending->time = cut->time;
+	}
+	return own && (interrupt || (hook && cause == CPUFLIGHT_CAUSE_PANIC));
+}
+
+int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
+{
+	struct cf_stack *stack = cf_stack_new(trace->capture, NULL, NULL);
+	int err = stack ? 0 : -1;
+	u64 bytes = 0;
+
+	while (!err && (bytes = cf_wider_tail(trace, bytes))) {
+		struct search search = { .stack = stack };
+
+		cf_stack_reset(stack);
+		err = cf_trace_decode(trace, cf_trace_tail(trace, bytes), follow, &search);
+		*ending = (struct cf_ending) {
+			.place = UINT64_MAX,
+			.time = search.last.time ?: trace->cpu->desc.stop_time,
+			.exact = search.last.kind == CF_FLOW_STOP || search.last.kind == CF_FLOW_LEAVE,
+		};
+		if (cut_stack(trace, stack, ending) || search.whole_stack)
+			break;
+	}
+	free(stack);
+	return err;
+}

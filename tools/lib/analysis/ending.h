@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Where a CPU's story ends. Its trace goes on: through the fault handler, or
+ * the interrupt that asked it to stop, and into the recorder.
+ */
+#ifndef CF_ANALYSIS_ENDING_H
+#define CF_ANALYSIS_ENDING_H
+
+#include "decode/trace.h"
+
+struct cf_ending {
+	u64 place;		/* of the first flow that is past the end */
+	u64 time;
+	bool exact;		/* the trace decodes right up to where it was stopped */
+};
+
+int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
+
+/*
+ * For questions about the end of a trace: how many bytes to try next, starting
+ * from 0, or 0 once that has become too slow or there is no more.
+ */
+u64 cf_wider_tail(const struct cf_trace *trace, u64 bytes);
+
+#endif

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/fold.h"
+
+/* The most siblings that one round of a loop can have */
+#define MAX_PERIOD	32
+
+/* Depths are kept less the number of functions revealed so far, which flushing adds. */
+static int current_depth(const struct cf_fold *fold)
+{
+	return (int)fold->open.count + fold->outer_is_open - (int)fold->outer.count;
+}
+
+static bool same_line(const struct cf_line *a, const struct cf_line *b)
+{
+	return a->kind == b->kind && a->branch == b->branch && a->address == b->address &&
+	       (a->from == b->from || a->kind == CF_LINE_CALL);
+}
+
+/* Whether two runs of lines are equal, those of @a being @deeper by so much. */
+static bool same_lines(const struct cf_line *a, const struct cf_line *b, size_t count, int deeper)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!same_line(&a[i], &b[i]) || a[i].count != b[i].count ||
+		    a[i].depth != b[i].depth + deeper)
+			return false;
+	}
+	return true;
+}
+
+/* Folds the last @period siblings into what precedes them, if they repeat it. */
+static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
+{
+	const size_t *last = &fold->nodes.at[fold->nodes.count - period];
+	struct cf_line *round = &fold->lines.at[*last], *before = &fold->lines.at[last[-1]];
+	size_t size = fold->lines.count - *last, size_before = round - before;
+
+	if (period == 1) {
+		if (size != size_before || round->kind == CF_LINE_STRAY || !same_line(before, round) ||
+		    !same_lines(before + 1, round + 1, size - 1, 0))
+			return false;
+		before->count += round->count;
+	} else if (before->kind == CF_LINE_LOOP && size_before == size + 1 &&
+		   same_lines(before + 1, round, size, 1)) {
+		before->count++;
+	} else if (siblings >= 2 * period && *last - *(last - period) == size &&
+		   same_lines(round - size, round, size, 0)) {
+		/* The second round makes room for the line that heads the first. */
+		before = round - size;
+		memmove(before + 1, before, size * sizeof(*before));
+		for (size_t i = 1; i <= size; i++)
+			before[i].depth++;
+		*before = (struct cf_line) {
+			.kind = CF_LINE_LOOP, .depth = before->depth, .time = before->time, .count = 2,
+		};
+		fold->lines.count++;
+		fold->nodes.count -= period - 1;
+	} else {
+		return false;
+	}
+
+	fold->lines.count -= size;
+	fold->nodes.count -= period;
+	return true;
+}
+
+static void fold_siblings(struct cf_fold *fold)
+{
+	size_t first = fold->open.count ? *vec_last(&fold->open) + 1 : 0;
+
+	for (size_t period = 1; period <= MAX_PERIOD && period < fold->nodes.count - first; period++) {
+		/* What has folded may complete a round of an outer loop. */
+		if (fold_period(fold, fold->nodes.count - first, period))
+			period = 0;
+	}
+}
+
+int cf_fold_note(struct cf_fold *fold, const struct cf_line *line)
+{
+	if (vec_append(&fold->nodes, &fold->lines.count, 1) || vec_append(&fold->lines, line, 1))
+		return -1;
+	vec_last(&fold->lines)->depth = current_depth(fold);
+	return 0;
+}
+
+int cf_fold_open(struct cf_fold *fold, const struct cf_line *line)
+{
+	size_t node = fold->nodes.count;
+
+	return cf_fold_note(fold, line) ?: vec_append(&fold->open, &node, 1);
+}
+
+int cf_fold_close(struct cf_fold *fold)
+{
+	struct cf_line *line;
+
+	if (!fold->open.count) {
+		fold->outer_is_open = false;
+		fold->nodes.count = 0;
+		return 0;
+	}
+
+	fold->nodes.count = fold->open.at[--fold->open.count] + 1;
+	line = &fold->lines.at[*vec_last(&fold->nodes)];
+	if (line->kind == CF_LINE_INTERRUPT) {
+		line->returned = true;
+		fold->lines.count = *vec_last(&fold->nodes) + 1;
+	}
+	fold_siblings(fold);
+	return 0;
+}
+
+int cf_fold_reveal(struct cf_fold *fold, u64 function)
+{
+	fold->outer_is_open = true;
+	fold->nodes.count = 0;
+	return vec_append(&fold->outer, &function, 1);
+}
+
+int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
+{
+	int revealed = (int)fold->outer.count, result = 0;
+
+	for (int depth = 0; depth < revealed && !result; depth++)
+		result = sink(context, &(struct cf_line) {
+			.kind = CF_LINE_OUTER,
+			.depth = depth,
+			.address = fold->outer.at[revealed - 1 - depth],
+		});
+	for (size_t i = 0; i < fold->lines.count && !result; i++) {
+		fold->lines.at[i].depth += revealed;
+		result = sink(context, &fold->lines.at[i]);
+	}
+
+	fold->lines.count = 0;
+	fold->nodes.count = 0;
+	fold->open.count = 0;
+	fold->outer.count = 0;
+	fold->outer_is_open = false;
+	return result;
+}
+
+void cf_fold_free(struct cf_fold *fold)
+{
+	free(fold->lines.at);
+	free(fold->nodes.at);
+	free(fold->open.at);
+	free(fold->outer.at);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A tree of calls, folded as it grows: a run of equal siblings, or of equal
+ * sequences of them, is kept once with a count, and an interrupt that has
+ * returned is one line. Only what is exactly equal folds, down to the last leaf.
+ */
+#ifndef CF_ANALYSIS_FOLD_H
+#define CF_ANALYSIS_FOLD_H
+
+#include "analysis/lines.h"
+
+struct cf_fold {
+	VEC(struct cf_line) lines;	/* in the order in which they are shown */
+	VEC(size_t) nodes;		/* where each child of an open line starts, and it too */
+	VEC(size_t) open;		/* each open line's index in @nodes */
+	VEC(u64) outer;			/* revealed functions, innermost first */
+	bool outer_is_open;
+};
+
+/* A line that encloses those up to its cf_fold_close() */
+int cf_fold_open(struct cf_fold *fold, const struct cf_line *line);
+int cf_fold_close(struct cf_fold *fold);
+int cf_fold_note(struct cf_fold *fold, const struct cf_line *line);
+
+/* With no line open: all the lines so far, and those to come, are inside this function. */
+int cf_fold_reveal(struct cf_fold *fold, u64 function);
+
+/* Gives the lines away, and starts afresh. Returns as @sink does. */
+int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context);
+void cf_fold_free(struct cf_fold *fold);
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A CPU's flow as a list of lines, at three levels of detail. */
+#ifndef CF_ANALYSIS_LINES_H
+#define CF_ANALYSIS_LINES_H
+
+#include "decode/trace.h"
+
+enum cf_level {
+	CF_LEVEL_CALLS,
+	CF_LEVEL_BRANCHES,
+	CF_LEVEL_INSNS,
+};
+
+enum cf_line_kind {
+	CF_LINE_THREAD,		/* what follows is @thread's, or nobody knows whose */
+	CF_LINE_GAP,
+	CF_LINE_INTERRUPT,	/* taken at @from, to the handler at @address */
+	CF_LINE_ENTER,		/* from untraced code, at @address */
+	CF_LINE_LEAVE,
+	CF_LINE_CALL,
+	CF_LINE_OUTER,		/* a function that was entered before we were looking */
+	CF_LINE_LOOP,		/* the deeper lines that follow, @count times over */
+	CF_LINE_STRAY,		/* a branch to no code, or a return to other than @expected */
+	CF_LINE_BRANCH,
+	CF_LINE_INSN,
+	CF_LINE_SKIPPED,	/* lines are left out here */
+};
+
+struct cf_line {
+	u8 kind;
+	union {
+		u8 branch;
+		u8 gap;
+		bool returned;	/* an interrupt, whose calls are then left out */
+	};
+	bool has_from;
+	int depth;
+	u64 time;		/* in a loop, of its first round */
+	u64 address;
+	u64 from;
+	union {
+		u64 count;	/* calls, interrupts and loops: how many in a row */
+		u64 expected;
+		const struct cpuflight_thread *thread;
+	};
+};
+
+/* Returns as a cf_flow_sink does. */
+typedef int cf_line_sink(void *context, const struct cf_line *line);
+
+struct cf_listing {
+	enum cf_level level;
+	size_t first_sync;
+	u64 end;		/* the place of the first flow to leave out */
+	cf_line_sink *sink;
+	void *context;
+
+	/* Results. At the level of calls, the innermost function at the end, or 0 */
+	u64 innermost;
+	bool in_user_mode;
+};
+
+int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing);
+
+#endif

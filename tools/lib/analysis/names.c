@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fnmatch.h>
+
+#include "analysis/names.h"
+
+enum cf_role cf_role_of(const char *symbol)
+{
+	static const struct {
+		const char *prefix;
+		enum cf_role role;
+	} roles[] = {
+		{ "__x86_indirect_", CF_ROLE_INDIRECT_THUNK },
+		{ "__x86_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "its_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "retbleed_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "call_depth_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "srso_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "srso_safe_ret", CF_ROLE_RETURN_THUNK },
+		{ "srso_alias_return_thunk", CF_ROLE_RETURN_THUNK },
+		{ "srso_alias_safe_ret", CF_ROLE_RETURN_THUNK },
+		{ "__SCT__", CF_ROLE_STATIC_CALL },
+		{ "ftrace_call", CF_ROLE_FTRACE_TRAMPOLINE },
+		{ "ftrace_regs_call", CF_ROLE_FTRACE_TRAMPOLINE },
+		{ "ret_from_fork", CF_ROLE_THREAD_START },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (*symbol == *roles[i].prefix && cf_starts_with(symbol, roles[i].prefix))
+			return roles[i].role;
+	}
+	return CF_ROLE_FUNCTION;
+}
+
+const char *cf_interrupt_name(const char *symbol)
+{
+	static const struct {
+		const char *pattern;
+		const char *name;
+	} names[] = {
+		{ "asm_exc_page_fault", "page fault" },
+		{ "asm_exc_general_protection", "general protection fault" },
+		{ "asm_exc_invalid_op", "invalid opcode" },
+		{ "asm_exc_double_fault", "double fault" },
+		{ "asm_exc_divide_error", "divide error" },
+		{ "asm_exc_stack_segment", "stack segment fault" },
+		{ "asm_exc_control_protection", "control protection fault" },
+		{ "asm_exc_machine_check", "machine check" },
+		{ "asm_exc_int3", "breakpoint" },
+		{ "asm_exc_debug", "debug exception" },
+		{ "asm_exc_nmi", "NMI" },
+		{ "asm_exc_*", "exception" },
+		{ "asm_sysvec_apic_timer_interrupt", "timer interrupt" },
+		{ "asm_sysvec_reschedule_ipi", "reschedule IPI" },
+		{ "asm_sysvec_call_function*", "function call IPI" },
+		{ "asm_sysvec_irq_work", "irq_work interrupt" },
+		{ "asm_sysvec_*", "system interrupt" },
+		{ "irq_entries_start", "device interrupt" },
+		{ "spurious_entries_start", "spurious interrupt" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!fnmatch(names[i].pattern, symbol, 0))
+			return names[i].name;
+	}
+	return NULL;
+}

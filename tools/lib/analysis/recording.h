@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A capture made ready for questions: each CPU's trace, and where it ends. */
+#ifndef CF_ANALYSIS_RECORDING_H
+#define CF_ANALYSIS_RECORDING_H
+
+#include "analysis/ending.h"
+
+struct cf_history {
+	struct cf_trace trace;
+	struct cf_ending ending;
+};
+
+struct cf_recording {
+	const struct cf_capture *capture;
+	struct cf_validity validity;
+	VEC(struct cf_history) cpus;	/* the chosen ones, in order */
+	u64 zero_time;			/* the fault, the panic or the snapshot */
+};
+
+/* The caller calls cf_recording_close() after a failure too. */
+int cf_recording_open(struct cf_recording *recording, const struct cf_capture *capture,
+		      const struct cf_cpu_set *cpus);
+void cf_recording_close(struct cf_recording *recording);
+
+static inline bool cf_is_crash(enum cpuflight_cause cause)
+{
+	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS;
+}
+
+/* Whether this is the CPU that crashed, and its trace goes up to the crash. */
+static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
+{
+	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
+	       cf_is_crash(cpu->desc.stop_cause);
+}
+
+#endif

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/stack.h"
+
+/* ftrace's call is a function's first instruction, or follows its ENDBR. */
+#define FTRACE_SITE_MAX		4
+
+struct cf_stack *cf_stack_new(const struct cf_capture *capture,
+			      const struct cf_stack_listener *listener, void *context)
+{
+	struct cf_stack *stack = cf_alloc(1, sizeof(*stack));
+
+	if (stack) {
+		stack->capture = capture;
+		stack->listener = listener;
+		stack->context = context;
+	}
+	return stack;
+}
+
+int cf_stack_reset(struct cf_stack *stack)
+{
+	stack->depth = 0;
+	stack->pending = (struct cf_transfer) {};
+	return stack->listener ? stack->listener->reset(stack->context) : 0;
+}
+
+static const struct cpuflight_symbol *symbol_at(const struct cf_stack *stack, u64 address)
+{
+	if (cf_symbol_contains(stack->symbol, address))
+		return stack->symbol;
+	return cf_symbols_find(&stack->capture->symbols, address);
+}
+
+static const char *name_of(const struct cf_stack *stack, const struct cpuflight_symbol *symbol)
+{
+	return symbol ? cf_symbols_text(&stack->capture->symbols, symbol->name) : "";
+}
+
+static void move_to(struct cf_stack *stack, u64 address)
+{
+	const struct cpuflight_symbol *symbol = symbol_at(stack, address);
+
+	if (symbol != stack->symbol)
+		stack->role = cf_role_of(name_of(stack, symbol));
+	stack->symbol = symbol;
+}
+
+static int push(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
+{
+	int result = stack->depth == CF_MAX_DEPTH ? cf_stack_reset(stack) : 0;
+
+	frame.time = flow->time;
+	frame.place = flow->place;
+	frame.symbol = symbol_at(stack, frame.address);
+	stack->frames[stack->depth++] = frame;
+	if (result || !stack->listener || !cf_frame_is_shown(&frame))
+		return result;
+	return stack->listener->enter(stack->context, &frame);
+}
+
+static int pop_to(struct cf_stack *stack, size_t depth)
+{
+	int result = 0;
+
+	while (stack->depth > depth && !result) {
+		const struct cf_frame *frame = &stack->frames[--stack->depth];
+
+		if (stack->listener && cf_frame_is_shown(frame))
+			result = stack->listener->leave(stack->context, frame);
+	}
+	return result;
+}
+
+static int report_stray(struct cf_stack *stack, const struct cf_flow *flow,
+			const struct cf_transfer *transfer, u64 expected)
+{
+	if (!stack->listener)
+		return 0;
+	return stack->listener->stray(stack->context, transfer, expected, flow->time);
+}
+
+static bool is_passed_by_return(const struct cf_frame *frame)
+{
+	/* Local calls that stuff the return predictor never return. */
+	return frame->kind == CF_FRAME_TAIL_CALL || frame->kind == CF_FRAME_LOCAL;
+}
+
+/* The frame that a return to @to leaves, or NULL if there is none */
+static const struct cf_frame *returning_frame(const struct cf_stack *stack, u64 to)
+{
+	for (size_t depth = stack->depth; depth--;) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->return_to == to || !is_passed_by_return(frame))
+			return frame;
+	}
+	return NULL;
+}
+
+static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
+		     const struct cf_transfer *transfer)
+{
+	const struct cf_frame *frame = returning_frame(stack, transfer->to);
+
+	if (stack->role == CF_ROLE_THREAD_START && stack->symbol->address == transfer->to)
+		return cf_stack_reset(stack);
+	if (!frame || frame->kind == CF_FRAME_OUTER || frame->return_to == transfer->to)
+		return pop_to(stack, frame ? frame - stack->frames : 0);
+	return report_stray(stack, flow, transfer, frame->return_to) ?: cf_stack_reset(stack);
+}
+
+static int do_system_return(struct cf_stack *stack, const struct cf_transfer *transfer)
+{
+	/* An IRET to the next instruction serialises the CPU, and leaves nothing. */
+	if (transfer->to == transfer->return_to)
+		return 0;
+
+	for (size_t depth = stack->depth; depth--;) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->kind == CF_FRAME_INTERRUPT || frame->kind == CF_FRAME_SYSTEM_CALL) {
+			stack->pending = frame->interrupted;
+			return pop_to(stack, depth);
+		}
+	}
+	return pop_to(stack, 0);
+}
+
+static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
+		   const struct cf_transfer *transfer)
+{
+	const struct cpuflight_symbol *caller = symbol_at(stack, transfer->from);
+	struct cf_frame frame = {
+		.kind = CF_FRAME_CALL,
+		.address = transfer->to,
+		.from = transfer->from,
+		.return_to = transfer->return_to,
+	};
+
+	/* It only reads the IP, or is a static call of nothing. */
+	if (transfer->to == transfer->return_to)
+		return 0;
+
+	if (transfer->branch == CF_BRANCH_SYSTEM_CALL)
+		frame.kind = CF_FRAME_SYSTEM_CALL;
+	else if (caller && caller == stack->symbol && transfer->to != caller->address)
+		frame.kind = CF_FRAME_LOCAL;
+	else if (caller && transfer->from - caller->address <= FTRACE_SITE_MAX &&
+		 (!stack->symbol || stack->role == CF_ROLE_FTRACE_TRAMPOLINE))
+		frame.kind = CF_FRAME_TRAMPOLINE;
+	return push(stack, flow, frame);
+}
+
+static int do_jump(struct cf_stack *stack, const struct cf_flow *flow,
+		   const struct cf_transfer *transfer)
+{
+	if (symbol_at(stack, transfer->from) == stack->symbol ||
+	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE)
+		return 0;
+
+	/* Back from a function's cold part, or round a loop of tail calls */
+	for (size_t depth = stack->depth; depth--;) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->symbol == stack->symbol)
+			return pop_to(stack, depth + 1);
+		if (!is_passed_by_return(frame))
+			break;
+	}
+	return push(stack, flow, (struct cf_frame) {
+		.kind = CF_FRAME_TAIL_CALL, .address = transfer->to, .from = transfer->from,
+	});
+}
+
+/* The pending branch has come through any thunks, to the function that we are now in. */
+static int complete_transfer(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	struct cf_transfer transfer = stack->pending;
+
+	stack->pending = (struct cf_transfer) {};
+	switch (transfer.branch) {
+	case CF_BRANCH_NONE:
+		return 0;
+	case CF_BRANCH_CALL:
+	case CF_BRANCH_INDIRECT_CALL:
+	case CF_BRANCH_SYSTEM_CALL:
+		return do_call(stack, flow, &transfer);
+	case CF_BRANCH_RETURN:
+		return do_return(stack, flow, &transfer);
+	case CF_BRANCH_SYSTEM_RETURN:
+		return do_system_return(stack, &transfer);
+	default:
+		return stack->depth ? do_jump(stack, flow, &transfer) : 0;
+	}
+}
+
+static enum cf_role thunk_at(const struct cf_stack *stack, const struct cf_flow *flow)
+{
+	/* Thunks made at run time, against indirect target selection, have no names. */
+	if (!stack->symbol && flow->kind == CF_FLOW_BLOCK && flow->count == 1 &&
+	    flow->branch == CF_BRANCH_INDIRECT_JUMP)
+		return CF_ROLE_INDIRECT_THUNK;
+	return stack->role <= CF_ROLE_STATIC_CALL ? stack->role : CF_ROLE_FUNCTION;
+}
+
+static bool is_call(enum cf_branch branch)
+{
+	return branch == CF_BRANCH_CALL || branch == CF_BRANCH_INDIRECT_CALL;
+}
+
+/* Gives the pending branch the meaning that its thunk lends it. */
+static void pass_through_thunk(struct cf_transfer *transfer, enum cf_role thunk,
+			       const struct cf_flow *flow)
+{
+	if (!transfer->branch)
+		return;
+	transfer->thunk = transfer->thunk ?: thunk;
+
+	if (transfer->thunk == CF_ROLE_INDIRECT_THUNK)
+		transfer->branch = is_call(transfer->branch) ? CF_BRANCH_INDIRECT_CALL :
+							       CF_BRANCH_INDIRECT_JUMP;
+	else if (!is_call(transfer->branch) && flow->kind == CF_FLOW_BLOCK &&
+		 flow->branch == CF_BRANCH_RETURN)
+		transfer->branch = CF_BRANCH_RETURN;
+}
+
+/* The CPU has come to flow->address. Returns as a sink does, and whether that is in a thunk. */
+static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_thunk)
+{
+	const struct cpuflight_system *system = &stack->capture->system;
+	enum cf_role thunk;
+	int result = 0;
+
+	move_to(stack, flow->address);
+	stack->pending.to = flow->address;
+	if (stack->pending.branch == CF_BRANCH_SYSTEM_RETURN)
+		result = complete_transfer(stack, flow);
+
+	thunk = thunk_at(stack, flow);
+	*in_thunk = thunk != CF_ROLE_FUNCTION;
+	if (*in_thunk) {
+		pass_through_thunk(&stack->pending, thunk, flow);
+		return result;
+	}
+
+	/* The recorder's probe is where a thread's turn begins, but no part of it. */
+	if (!stack->depth && cf_symbol_contains(stack->symbol, system->switch_probe)) {
+		stack->pending = (struct cf_transfer) {};
+		return result;
+	}
+
+	stack->pending.to = flow->address;
+	result = result ?: complete_transfer(stack, flow);
+	if (result || stack->depth)
+		return result;
+	return push(stack, flow, (struct cf_frame) {
+		.kind = CF_FRAME_OUTER, .address = flow->address,
+	});
+}
+
+static int on_block(struct cf_stack *stack, const struct cf_flow *block)
+{
+	bool in_thunk;
+	int result = arrive(stack, block, &in_thunk);
+
+	if (!in_thunk)
+		stack->pending = (struct cf_transfer) {
+			.branch = block->branch,
+			.from = block->last,
+			.return_to = cf_block_end(block),
+		};
+	return result;
+}
+
+/* The pending branch led where nothing is known to have run, so no frame is entered. */
+static int abandon_transfer(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	struct cf_transfer transfer = stack->pending;
+	const struct cf_frame *frame = returning_frame(stack, flow->address);
+	bool misled = transfer.branch == CF_BRANCH_RETURN && frame &&
+		      frame->return_to != flow->address;
+
+	stack->pending = (struct cf_transfer) {};
+	transfer.to = flow->address;
+	if (!transfer.branch || transfer.to == transfer.return_to)
+		return 0;
+	return report_stray(stack, flow, &transfer, misled ? frame->return_to : 0);
+}
+
+static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	struct cf_frame frame = {
+		.kind = CF_FRAME_INTERRUPT, .address = flow->target, .from = flow->address,
+	};
+	bool in_thunk;
+	int result;
+
+	if (cf_code_find(&stack->capture->code, flow->address))
+		result = arrive(stack, flow, &in_thunk);
+	else
+		result = abandon_transfer(stack, flow);
+
+	frame.interrupted = stack->pending;
+	stack->pending = (struct cf_transfer) {};
+	return result ?: push(stack, flow, frame);
+}
+
+static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	struct cf_frame frame = { .kind = CF_FRAME_SYSTEM_CALL, .address = flow->address };
+
+	/* User code goes on where it was, and so does the recorder when it starts tracing. */
+	move_to(stack, flow->address);
+	if (!cf_is_kernel_address(flow->address))
+		return 0;
+	if (cf_interrupt_name(name_of(stack, stack->symbol)))
+		frame.kind = CF_FRAME_INTERRUPT;
+	else if (!stack->symbol || stack->symbol->address != flow->address)
+		return 0;
+	return push(stack, flow, frame);
+}
+
+int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	switch (flow->kind) {
+	case CF_FLOW_BLOCK:
+		return on_block(stack, flow);
+	case CF_FLOW_INTERRUPT:
+		return on_interrupt(stack, flow);
+	case CF_FLOW_ENTER:
+		return on_enter(stack, flow);
+	case CF_FLOW_LEAVE:
+		if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
+			stack->pending = (struct cf_transfer) {};
+		return cf_is_kernel_address(flow->address) ? pop_to(stack, 0) : 0;
+	case CF_FLOW_GAP:
+		return (flow->address ? abandon_transfer(stack, flow) : 0) ?: cf_stack_reset(stack);
+	default:
+		return 0;
+	}
+}

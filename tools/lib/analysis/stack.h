@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The call stack, as the flow reveals it. Thunks leave no frame. The stack
+ * starts again at a gap and at a context switch; its outer frames come to light
+ * as the flow returns to them.
+ */
+#ifndef CF_ANALYSIS_STACK_H
+#define CF_ANALYSIS_STACK_H
+
+#include "analysis/names.h"
+#include "decode/flow.h"
+
+#define CF_MAX_DEPTH	512
+
+enum cf_frame_kind {
+	CF_FRAME_CALL,
+	CF_FRAME_TAIL_CALL,	/* returns for its caller too */
+	CF_FRAME_OUTER,		/* entered before we were looking */
+	CF_FRAME_INTERRUPT,
+	CF_FRAME_SYSTEM_CALL,
+	/* The last two are not shown. */
+	CF_FRAME_TRAMPOLINE,
+	CF_FRAME_LOCAL,		/* a call within one function */
+};
+
+/* A branch that is under way, perhaps through thunks */
+struct cf_transfer {
+	enum cf_branch branch;
+	enum cf_role thunk;	/* the first that it has entered */
+	u64 from;
+	u64 return_to;
+	u64 to;
+};
+
+struct cf_frame {
+	enum cf_frame_kind kind;
+	u64 address;
+	u64 from;		/* for an interrupt, 0 if that was in untraced code */
+	u64 return_to;
+	u64 time;
+	u64 place;
+	const struct cpuflight_symbol *symbol;
+	struct cf_transfer interrupted;
+};
+
+/* Each returns as a cf_flow_sink does. */
+struct cf_stack_listener {
+	int (*enter)(void *context, const struct cf_frame *frame);
+	int (*leave)(void *context, const struct cf_frame *frame);
+	/* A branch to where there is no code, or a return to other than the caller */
+	int (*stray)(void *context, const struct cf_transfer *transfer, u64 expected, u64 time);
+	/* All frames are forgotten. */
+	int (*reset)(void *context);
+};
+
+struct cf_stack {
+	const struct cf_capture *capture;
+	const struct cf_stack_listener *listener;	/* may be NULL */
+	void *context;
+
+	struct cf_transfer pending;
+	const struct cpuflight_symbol *symbol;		/* of the last block */
+	enum cf_role role;
+	size_t depth;
+	struct cf_frame frames[CF_MAX_DEPTH];
+};
+
+/* For free() */
+struct cf_stack *cf_stack_new(const struct cf_capture *capture,
+			      const struct cf_stack_listener *listener, void *context);
+int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow);
+int cf_stack_reset(struct cf_stack *stack);
+
+static inline bool cf_frame_is_shown(const struct cf_frame *frame)
+{
+	return frame->kind < CF_FRAME_TRAMPOLINE;
+}
+
+#endif

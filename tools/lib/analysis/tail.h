@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Keeps the last lines of a listing, with the thread and the calls that enclose them. */
+#ifndef CF_ANALYSIS_TAIL_H
+#define CF_ANALYSIS_TAIL_H
+
+#include "analysis/lines.h"
+
+struct cf_tail {
+	size_t limit;			/* keep this many lines, */
+	u64 since;			/* and none from before this time */
+
+	VEC(struct cf_line) lines;	/* those from @first on are kept */
+	size_t first;
+	VEC(struct cf_line) enclosing;	/* at each depth, the last line to be dropped */
+	struct cf_line thread;
+	bool has_thread;
+	bool skipped;			/* more has been dropped than encloses the rest */
+};
+
+/* A cf_line_sink, whose context is the tail */
+int cf_tail_add(void *context, const struct cf_line *line);
+int cf_tail_replay(const struct cf_tail *tail, cf_line_sink *sink, void *context);
+void cf_tail_free(struct cf_tail *tail);
+
+#endif

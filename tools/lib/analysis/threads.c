@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/threads.h"
+
+void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace)
+{
+	const struct cf_capture *capture = trace->capture;
+
+	*threads = (struct cf_threads) {
+		.trace = trace,
+		.probe = cf_symbols_find(&capture->symbols, capture->system.switch_probe),
+	};
+}
+
+static const struct cpuflight_thread *thread_ended_by(const struct cf_cpu *cpu, size_t record)
+{
+	if (record < cpu->switches.count)
+		return &cpu->switches.at[record].prev;
+	return cpu->desc.stop_cause ? &cpu->desc.stop_thread : NULL;
+}
+
+static u64 sync_time(const struct cf_trace *trace, size_t sync)
+{
+	return sync < trace->syncs.count ? trace->syncs.at[sync].time : UINT64_MAX;
+}
+
+/* A synchronisation point has an exact time, by which we find our place among the records. */
+static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
+{
+	const struct cf_cpu *cpu = threads->trace->cpu;
+	const struct cpuflight_switch *records = cpu->switches.at;
+	u64 time = sync_time(threads->trace, cf_flow_sync(flow));
+	size_t next = vec_rank(&cpu->switches, time, time);
+
+	/* In the midst of the probe, the switch is behind us but may not be stamped yet. */
+	if (cf_symbol_contains(threads->probe, flow->address) &&
+	    flow->address != threads->probe->address && next < cpu->switches.count &&
+	    !(records[next].flags & CPUFLIGHT_SWITCH_PAUSE) &&
+	    (!next || records[next].time - time < time - records[next - 1].time))
+		next++;
+
+	threads->next = next;
+	threads->current = time && (next || !cpu->lost_switches) ? thread_ended_by(cpu, next) : NULL;
+}
+
+bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
+{
+	const struct cpuflight_thread *before = threads->current;
+	const struct cf_trace *trace = threads->trace;
+	const struct cpuflight_switch *record;
+
+	if (flow->kind == CF_FLOW_SYNC) {
+		threads->after_sync = true;
+		return false;
+	}
+	/* While we have kept count, the count is better than the clock. */
+	if (threads->after_sync && !threads->current)
+		find_place(threads, flow);
+	threads->after_sync = false;
+
+	if (threads->current && threads->next < trace->cpu->switches.count) {
+		record = &trace->cpu->switches.at[threads->next];
+
+		if (flow->kind == CF_FLOW_GAP &&
+		    record->time <= sync_time(trace, cf_flow_sync(flow) + 1))
+			threads->current = NULL;
+		else if (cf_is_switch(trace->capture, flow) && !(record->flags & CPUFLIGHT_SWITCH_PAUSE))
+			threads->current = thread_ended_by(trace->cpu, ++threads->next);
+	}
+	return threads->current != before;
+}
+
+u64 cf_last_switch_time(const struct cf_cpu *cpu)
+{
+	for (size_t i = cpu->switches.count; i--;) {
+		const struct cpuflight_switch *record = &cpu->switches.at[i];
+
+		/* It may have left and come back while we were not looking. */
+		if (record->flags & CPUFLIGHT_SWITCH_PAUSE)
+			return 0;
+		if (record->next_pid == cpu->desc.stop_thread.pid)
+			return record->time;
+	}
+	return 0;
+}

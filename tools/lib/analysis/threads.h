@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Which thread a CPU's flow belongs to. The recorder's probe is itself in the
+ * flow, once for each record that it wrote, so the two match up exactly however
+ * coarse the timestamps are.
+ */
+#ifndef CF_ANALYSIS_THREADS_H
+#define CF_ANALYSIS_THREADS_H
+
+#include "decode/trace.h"
+
+struct cf_threads {
+	const struct cf_trace *trace;
+	const struct cpuflight_symbol *probe;
+	size_t next;				/* the record that will end this thread's turn */
+	bool after_sync;
+	const struct cpuflight_thread *current;	/* NULL if not known */
+};
+
+static inline bool cf_is_switch(const struct cf_capture *capture, const struct cf_flow *flow)
+{
+	return flow->kind == CF_FLOW_BLOCK && flow->address == capture->system.switch_probe;
+}
+
+void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace);
+
+/* Returns whether @flow begins another thread's turn. */
+bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow);
+
+/* When the CPU's last thread came on to it, or 0 if that is not on record */
+u64 cf_last_switch_time(const struct cf_cpu *cpu);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/base.h"
+
+static _Thread_local char error_text[1024];
+
+bool cf_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+const char *cf_error(void)
+{
+	return error_text;
+}
+
+void cf_error_set(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error_text, sizeof(error_text), format, args);
+	va_end(args);
+}
+
+void cf_error_prefix(const char *format, ...)
+{
+	char prefix[sizeof(error_text)], cause[sizeof(error_text)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(prefix, sizeof(prefix), format, args);
+	va_end(args);
+	memcpy(cause, error_text, sizeof(cause));
+	cf_error_set("%s: %s", prefix, cause);
+}
+
+void cf_warn(const char *format, ...)
+{
+	va_list args;
+
+	fputs("cpuflight: ", stderr);
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	fputc('\n', stderr);
+}
+
+void *cf_alloc(size_t count, size_t size)
+{
+	void *memory = calloc(count ?: 1, size);
+
+	if (!memory)
+		cf_error_set("out of memory");
+	return memory;
+}
+
+void *cf_vec_grow(struct cf_vec *vec, size_t size, size_t n)
+{
+	char *added;
+
+	if (!vec->at || n > vec->room - vec->count) {
+		size_t room = max_u64(vec->count + n, 2 * vec->room) ?: 1;
+		void *at = reallocarray(vec->at, room, size);
+
+		if (!at) {
+			cf_error_set("out of memory");
+			return NULL;
+		}
+		vec->at = at;
+		vec->room = room;
+	}
+
+	added = (char *)vec->at + vec->count * size;
+	vec->count += n;
+	return memset(added, 0, n * size);
+}
+
+int cf_vec_append(struct cf_vec *vec, size_t size, const void *from, size_t n)
+{
+	void *added = cf_vec_grow(vec, size, n);
+
+	if (!added)
+		return -1;
+	if (n)
+		memcpy(added, from, n * size);
+	return 0;
+}
+
+size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key)
+{
+	size_t low = 0, high = vec->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const u64 *)((const char *)vec->at + middle * size + offset) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Types, errors and growing arrays, for all of the library. */
+#ifndef CF_BASE_BASE_H
+#define CF_BASE_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <linux/types.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s32 s32;
+typedef __s64 s64;
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define KIB			1024ULL
+#define MIB			(1024 * KIB)
+#define GIB			(1024 * MIB)
+
+#ifndef __printf
+#define __printf(format_at, args_at)	__attribute__((format(printf, format_at, args_at)))
+#endif
+
+static inline u64 min_u64(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline u64 max_u64(u64 a, u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline int compare_u64(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+bool cf_starts_with(const char *text, const char *prefix);
+
+/*
+ * A function that fails returns -1 or NULL, and leaves the cause in cf_error().
+ * Its callers may say where, and the outermost prints it.
+ */
+#define cf_fail(...)		(cf_error_set(__VA_ARGS__), -1)
+#define cf_fail_in(...)		(cf_error_prefix(__VA_ARGS__), -1)
+
+const char *cf_error(void);
+__printf(1, 2) void cf_error_set(const char *format, ...);
+__printf(1, 2) void cf_error_prefix(const char *format, ...);
+
+/* For damage that costs part of the result, not all of it. */
+__printf(1, 2) void cf_warn(const char *format, ...);
+
+/* Zeroed memory, or NULL and an error. */
+void *cf_alloc(size_t count, size_t size);
+
+/* A growing array; all zeros is an empty one. */
+#define VEC(type)		struct { type *at; size_t count, room; }
+
+/* Adds @n zeroed elements, and gives the first of them, or NULL and an error. */
+#define vec_grow(vec, n) \
+	((typeof((vec)->at))cf_vec_grow((struct cf_vec *)(vec), sizeof(*(vec)->at), n))
+#define vec_append(vec, from, n) \
+	cf_vec_append((struct cf_vec *)(vec), sizeof(*(vec)->at), 1 ? (from) : (vec)->at, n)
+#define vec_last(vec)		(&(vec)->at[(vec)->count - 1])
+#define vec_for_each(item, vec) \
+	for (typeof(*(vec)->at) *item = (vec)->at; item != vec_end(vec); item++)
+#define vec_end(vec)		((vec)->count ? (vec)->at + (vec)->count : (vec)->at)
+#define vec_sort(vec, compare) \
+	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+
+/* How many elements, sorted by their u64 @field, have one that is at most @key */
+#define vec_rank(vec, field, key) \
+	cf_vec_rank((const struct cf_vec *)(vec), sizeof(*(vec)->at), \
+		    offsetof(typeof(*(vec)->at), field), key)
+
+struct __attribute__((may_alias)) cf_vec {
+	void *at;
+	size_t count, room;
+};
+
+typedef VEC(u8) cf_bytes_t;
+
+void *cf_vec_grow(struct cf_vec *vec, size_t size, size_t n);
+int cf_vec_append(struct cf_vec *vec, size_t size, const void *from, size_t n);
+size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key);
+
+#endif

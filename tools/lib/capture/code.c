@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "capture/code.h"
+
+int cf_code_add(struct cf_code *code, u64 address, const u8 *bytes, size_t size)
+{
+	if (!size)
+		return 0;
+	if (size > UINT64_MAX - address)
+		return cf_fail("the code at 0x%llx runs past the last address", address);
+	if (size > CF_MAX_CODE - code->size)
+		return cf_fail("there is more code than the limit of %llu GiB", CF_MAX_CODE / GIB);
+
+	if (!code->ranges.count || cf_code_range_end(vec_last(&code->ranges)) != address) {
+		if (!vec_grow(&code->ranges, 1))
+			return -1;
+		vec_last(&code->ranges)->address = address;
+	}
+	code->size += size;
+	return vec_append(&vec_last(&code->ranges)->bytes, bytes, size);
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+	const struct cf_code_range *first = a, *second = b;
+
+	return compare_u64(first->address, second->address);
+}
+
+int cf_code_finish(struct cf_code *code)
+{
+	vec_sort(&code->ranges, compare_ranges);
+	for (size_t i = 1; i < code->ranges.count; i++) {
+		const struct cf_code_range *range = &code->ranges.at[i];
+
+		if (range->address < cf_code_range_end(range - 1))
+			return cf_fail("two pieces of code overlap at 0x%llx", range->address);
+	}
+	return 0;
+}
+
+void cf_code_free(struct cf_code *code)
+{
+	vec_for_each(range, &code->ranges)
+		free(range->bytes.at);
+	free(code->ranges.at);
+	*code = (struct cf_code) {};
+}
+
+const struct cf_code_range *cf_code_find(const struct cf_code *code, u64 address)
+{
+	size_t rank = vec_rank(&code->ranges, address, address);
+
+	if (!rank || address >= cf_code_range_end(&code->ranges.at[rank - 1]))
+		return NULL;
+	return &code->ranges.at[rank - 1];
+}

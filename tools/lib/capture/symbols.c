@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/symbols.h"
+
+static int add_text(struct cf_symbols *symbols, const char *text, u32 *offset)
+{
+	*offset = symbols->names.count;
+	return vec_append(&symbols->names, (const u8 *)text, strlen(text) + 1);
+}
+
+int cf_symbols_add(struct cf_symbols *symbols, u64 address, u64 size, const char *name,
+		   const char *module)
+{
+	struct cpuflight_symbol symbol = { .address = address, .size = size };
+
+	if (symbols->list.count >= CF_MAX_SYMBOLS || symbols->names.count >= CF_MAX_NAMES)
+		return cf_fail("there are more symbols than the limit of %llu", CF_MAX_SYMBOLS);
+
+	if (symbols->list.count)
+		symbol.module = vec_last(&symbols->list)->module;
+	if (!symbols->list.count || strcmp(cf_symbols_text(symbols, symbol.module), module) != 0) {
+		if (add_text(symbols, module, &symbol.module))
+			return -1;
+	}
+	return add_text(symbols, name, &symbol.name) ?: vec_append(&symbols->list, &symbol, 1);
+}
+
+/* Whether this is the name that people least want, of several for one address. */
+static bool is_second_choice(const char *name)
+{
+	static const char * const patterns[] = {
+		"_text", "_stext", "__*_start", "__*_end", "__*_array", "init_module",
+		"cleanup_module", "__ia32_*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	}
+	return false;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct cpuflight_symbol *first = a, *second = b;
+
+	return compare_u64(first->address, second->address) ?:
+	       compare_u64(first->name, second->name);
+}
+
+int cf_symbols_finish(struct cf_symbols *symbols)
+{
+	struct cpuflight_symbol *last = NULL;
+
+	if (symbols->names.count && *vec_last(&symbols->names))
+		return cf_fail("damaged: the last symbol name has no end");
+
+	vec_sort(&symbols->list, compare_symbols);
+	vec_for_each(symbol, &symbols->list) {
+		if (max_u64(symbol->name, symbol->module) >= symbols->names.count)
+			return cf_fail("damaged: the symbol at 0x%llx has no name", symbol->address);
+
+		if (!last) {
+			last = symbol;
+		} else if (last->address != symbol->address) {
+			last->size = min_u64(last->size, symbol->address - last->address);
+			*++last = *symbol;
+		} else if (is_second_choice(cf_symbols_text(symbols, last->name))) {
+			*last = *symbol;
+		}
+	}
+	symbols->list.count = last ? last - symbols->list.at + 1 : 0;
+	return 0;
+}
+
+void cf_symbols_free(struct cf_symbols *symbols)
+{
+	free(symbols->list.at);
+	free(symbols->names.at);
+	*symbols = (struct cf_symbols) {};
+}
+
+const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols, u64 address)
+{
+	size_t rank = vec_rank(&symbols->list, address, address);
+
+	if (!rank || !cf_symbol_contains(&symbols->list.at[rank - 1], address))
+		return NULL;
+	return &symbols->list.at[rank - 1];
+}

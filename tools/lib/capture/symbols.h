@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The names of functions. They are bytes from a dump: escape them to show them. */
+#ifndef CF_CAPTURE_SYMBOLS_H
+#define CF_CAPTURE_SYMBOLS_H
+
+#include <cpuflight/capture.h>
+
+#include "base/base.h"
+
+#define CF_MAX_SYMBOLS	(8 * MIB)
+#define CF_MAX_NAMES	(512 * MIB)
+#define CF_MAX_NAME	512		/* the kernel's KSYM_NAME_LEN */
+
+struct cf_symbols {
+	VEC(struct cpuflight_symbol) list;
+	cf_bytes_t names;
+};
+
+/* @size is a bound: a symbol ends at the next one at the latest. @module may be "". */
+int cf_symbols_add(struct cf_symbols *symbols, u64 address, u64 size, const char *name,
+		   const char *module);
+int cf_symbols_finish(struct cf_symbols *symbols);
+void cf_symbols_free(struct cf_symbols *symbols);
+
+/* After cf_symbols_finish() */
+const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols, u64 address);
+
+static inline const char *cf_symbols_text(const struct cf_symbols *symbols, u32 offset)
+{
+	return (const char *)symbols->names.at + offset;
+}
+
+static inline bool cf_symbol_contains(const struct cpuflight_symbol *symbol, u64 address)
+{
+	return symbol && address - symbol->address < symbol->size;
+}
+
+#endif

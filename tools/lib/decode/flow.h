@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a CPU did, in terms that are the same for every trace protocol. */
+#ifndef CF_DECODE_FLOW_H
+#define CF_DECODE_FLOW_H
+
+#include "capture/capture.h"
+
+enum cf_flow_kind {
+	CF_FLOW_SYNC,		/* a point that decoding can start from */
+	CF_FLOW_BLOCK,		/* instructions ran, from @address to @last */
+	CF_FLOW_INTERRUPT,	/* @address had yet to complete; the handler is @target */
+	CF_FLOW_ENTER,		/* from untraced code, at @address */
+	CF_FLOW_LEAVE,		/* for untraced code, after @address */
+	CF_FLOW_STOP,		/* the recorder stopped tracing, at @address */
+	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
+};
+
+/* How a block ends. */
+enum cf_branch {
+	CF_BRANCH_NONE,		/* it runs on into the next */
+	CF_BRANCH_CONDITIONAL,
+	CF_BRANCH_JUMP,
+	CF_BRANCH_INDIRECT_JUMP,
+	CF_BRANCH_CALL,
+	CF_BRANCH_INDIRECT_CALL,
+	CF_BRANCH_RETURN,
+	CF_BRANCH_SYSTEM_CALL,
+	CF_BRANCH_SYSTEM_RETURN,	/* from a system call or an interrupt */
+};
+
+enum cf_gap {
+	CF_GAP_OVERFLOW,
+	CF_GAP_NO_CODE,
+	CF_GAP_CODE_CHANGED,
+	CF_GAP_CODE_MISMATCH,
+	CF_GAP_BAD_PACKET,
+	CF_GAP_MISSING_TRACE,
+	CF_GAP_PAUSED,
+	CF_GAP_NO_SYNC,
+	CF_GAP_NEVER_STOPPED,
+};
+
+#define CF_BLOCK_MAX	12
+
+struct cf_flow {
+	u64 address;
+	u64 last;
+	u64 target;		/* where the CPU went on, if @has_target */
+	u64 time;		/* of the last timestamp before this; 0 if there was none */
+	u64 place;		/* rises along a CPU's flow, wherever decoding started */
+	u8 kind;
+	union {
+		u8 branch;
+		u8 gap;
+	};
+	bool has_target;
+	u8 count;
+	u8 sizes[CF_BLOCK_MAX];
+};
+
+static inline u64 cf_block_end(const struct cf_flow *block)
+{
+	return block->last + block->sizes[block->count - 1];
+}
+
+static inline bool cf_is_kernel_address(u64 address)
+{
+	return address >> 63;
+}
+
+/* Returns 0 for more, CF_DONE to end the decoding there, or -1 for an error. */
+typedef int cf_flow_sink(void *context, const struct cf_flow *flow);
+
+#define CF_DONE		1
+
+const char *cf_gap_name(enum cf_gap gap);
+
+#endif

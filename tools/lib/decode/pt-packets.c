@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "decode/pt-packets.h"
+
+#define CTL_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
+#define TSC_BITS		56
+
+void cf_pt_config(const struct cf_trace *trace, struct cf_pt_bytes bytes, struct pt_config *config)
+{
+	const struct cpuflight_pt_settings *settings = &trace->cpu->desc.settings.pt;
+
+	pt_config_init(config);
+	config->begin = (u8 *)bytes.at;
+	config->end = config->begin + bytes.size;
+	config->cpuid_0x15_eax = settings->crystal_denominator;
+	config->cpuid_0x15_ebx = settings->crystal_numerator;
+	config->mtc_freq = CTL_MTC_FREQ(settings->ctl);
+	config->nom_freq = settings->nominal_ratio;
+	config->cpu = (struct pt_cpu) {
+		.vendor = pcv_intel,
+		.family = settings->family,
+		.model = settings->model,
+		.stepping = settings->stepping,
+	};
+
+	/* libipt knows no errata of processors newer than itself, and says so; that is fine. */
+	pt_cpu_errata(&config->errata, &config->cpu);
+	/* BDM70, SKD024 and heirs: a FUP in the PSB+ before TIP.PGE. The cure is harmless. */
+	config->errata.bdm70 = 1;
+}
+
+/* A TSC packet has 56 bits, which run out after months. The sideband has all 64. */
+u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
+{
+	u64 near = trace->cpu->desc.stop_time;
+
+	if (!near)
+		return tsc;
+	return near + ((s64)((tsc - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS));
+}
+
+static struct pt_packet_decoder *open_packets(const struct cf_trace *trace, struct cf_pt_bytes bytes)
+{
+	struct pt_packet_decoder *decoder;
+	struct pt_config config;
+
+	cf_pt_config(trace, bytes, &config);
+	decoder = pt_pkt_alloc_decoder(&config);
+	if (!decoder)
+		cf_error_set("out of memory");
+	return decoder;
+}
+
+static u64 expand_ip(u64 last, const struct pt_packet_ip *ip)
+{
+	switch (ip->ipc) {
+	case pt_ipc_update_16:
+		return last >> 16 << 16 | ip->ip;
+	case pt_ipc_update_32:
+		return last >> 32 << 32 | ip->ip;
+	case pt_ipc_update_48:
+		return last >> 48 << 48 | ip->ip;
+	case pt_ipc_sext_48:
+		return (s64)(ip->ip << 16) >> 16;
+	case pt_ipc_full:
+		return ip->ip;
+	default:
+		return last;
+	}
+}
+
+struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync)
+{
+	const cf_bytes_t *bytes = &trace->stream->trace;
+	u64 start = trace->syncs.at[sync].offset;
+	u64 end = sync + 1 < trace->syncs.count ? trace->syncs.at[sync + 1].offset : bytes->count;
+
+	return (struct cf_pt_bytes) { bytes->at + start, end - start };
+}
+
+int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header)
+{
+	struct pt_packet_decoder *decoder = open_packets(trace, cf_pt_segment(trace, sync));
+	struct pt_packet packet;
+
+	if (!decoder)
+		return -1;
+
+	*header = (struct cf_pt_header) {};
+	pt_pkt_sync_set(decoder, 0);
+	while (pt_pkt_next(decoder, &packet, sizeof(packet)) > 0 && packet.type != ppt_psbend &&
+	       packet.type != ppt_ovf) {
+		if (packet.type == ppt_tsc)
+			header->time = cf_pt_time(trace, packet.payload.tsc.tsc);
+		if (packet.type == ppt_fup) {
+			header->ip = expand_ip(0, &packet.payload.ip);
+			header->has_ip = true;
+		}
+	}
+	pt_pkt_free_decoder(decoder);
+	return 0;
+}
+
+int cf_pt_find_syncs(struct cf_trace *trace)
+{
+	const cf_bytes_t *bytes = &trace->stream->trace;
+	struct pt_packet_decoder *decoder;
+	struct cf_pt_header header;
+	uint64_t offset;
+	int err = 0;
+
+	decoder = open_packets(trace, (struct cf_pt_bytes) { bytes->at, bytes->count });
+	if (!decoder)
+		return -1;
+	while (!err && !pt_pkt_sync_forward(decoder) && !pt_pkt_get_sync_offset(decoder, &offset))
+		err = vec_append(&trace->syncs, &(struct cf_sync) { .offset = offset }, 1);
+	pt_pkt_free_decoder(decoder);
+	if (err)
+		return -1;
+
+	for (size_t sync = 0; sync < trace->syncs.count; sync++) {
+		if (cf_pt_read_header(trace, sync, &header))
+			return -1;
+		trace->syncs.at[sync].time = header.time;
+	}
+	return 0;
+}
+
+struct scan {
+	u64 last_ip;
+	u64 fup_ip;
+	bool in_header;
+	bool fup_is_spoken_for;		/* the next FUP belongs to the packet before it */
+	bool after_fup;
+	struct pt_packet mode;
+};
+
+/*
+ * Returns whether the packet ends a landing. A plain TIP is none: the hardware
+ * may have held it back behind the TNT bits of later branches.
+ */
+static bool scan_packet(struct scan *scan, const struct pt_packet *packet)
+{
+	bool lands = packet->type == ppt_tip_pge || (packet->type == ppt_tip && scan->after_fup);
+
+	switch (packet->type) {
+	case ppt_psb:
+	case ppt_psbend:
+		scan->in_header = packet->type == ppt_psb;
+		scan->fup_is_spoken_for = false;
+		break;
+	case ppt_ovf:
+		scan->in_header = false;
+		scan->after_fup = false;
+		scan->fup_is_spoken_for = true;
+		break;
+	case ppt_mode:
+		if (packet->payload.mode.leaf == pt_mol_exec)
+			scan->mode = *packet;
+		else
+			scan->fup_is_spoken_for = !packet->payload.mode.bits.tsx.abrt;
+		break;
+	case ppt_exstop:
+		scan->fup_is_spoken_for = packet->payload.exstop.ip;
+		break;
+	case ppt_ptw:
+		scan->fup_is_spoken_for = packet->payload.ptw.ip;
+		break;
+	case ppt_fup:
+	case ppt_tip:
+	case ppt_tip_pge:
+	case ppt_tip_pgd:
+		scan->fup_ip = scan->last_ip;
+		scan->last_ip = expand_ip(scan->last_ip, &packet->payload.ip);
+		scan->after_fup = packet->type == ppt_fup && !scan->in_header &&
+				  !scan->fup_is_spoken_for;
+		scan->fup_is_spoken_for = false;
+		break;
+	default:
+		break;
+	}
+	return lands;
+}
+
+static bool sets_clock(enum pt_packet_type type)
+{
+	return type == ppt_psb || type == ppt_psbend || type == ppt_tsc || type == ppt_tma ||
+	       type == ppt_mtc || type == ppt_cyc || type == ppt_cbr;
+}
+
+static int append_packet(const struct cf_trace *trace, cf_bytes_t *bytes,
+			 const struct pt_packet *packet)
+{
+	struct pt_encoder *encoder;
+	struct pt_config config;
+	u8 encoded[16];
+	int size;
+
+	cf_pt_config(trace, (struct cf_pt_bytes) { encoded, sizeof(encoded) }, &config);
+	encoder = pt_alloc_encoder(&config);
+	if (!encoder)
+		return cf_fail("out of memory");
+	size = pt_enc_next(encoder, packet);
+	pt_free_encoder(encoder);
+	if (size < 0)
+		return cf_fail("libipt: %s", pt_errstr(pt_errcode(size)));
+	return vec_append(bytes, encoded, size);
+}
+
+/* libipt starts only at a PSB, so we keep that and the timing, and drop the flow we skip. */
+int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
+		  cf_bytes_t *restarted, struct cf_pt_landing *landing)
+{
+	struct pt_packet_decoder *decoder = open_packets(trace, segment);
+	struct scan scan = { .mode = { .type = ppt_mode, .payload.mode.bits.exec.csl = 1 } };
+	struct pt_packet packet;
+	size_t offset = 0;
+	int result = 0;
+
+	if (!decoder)
+		return -1;
+
+	restarted->count = 0;
+	pt_pkt_sync_set(decoder, 0);
+	while (!result && pt_pkt_next(decoder, &packet, sizeof(packet)) > 0) {
+		if (sets_clock(packet.type))
+			result = vec_append(restarted, segment.at + offset, packet.size);
+		if (scan_packet(&scan, &packet) && !skip--)
+			result = 1;
+		offset += packet.size;
+	}
+	pt_pkt_free_decoder(decoder);
+	if (result <= 0)
+		return result;
+
+	*landing = (struct cf_pt_landing) { packet.type == ppt_tip, scan.fup_ip };
+	packet = (struct pt_packet) {
+		.type = ppt_tip_pge,
+		.payload.ip = { .ipc = pt_ipc_full, .ip = scan.last_ip },
+	};
+	if (append_packet(trace, restarted, &scan.mode) || append_packet(trace, restarted, &packet) ||
+	    vec_append(restarted, segment.at + offset, segment.size - offset))
+		return -1;
+	return 1;
+}

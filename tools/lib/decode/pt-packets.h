@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Intel PT at the level of packets. */
+#ifndef CF_DECODE_PT_PACKETS_H
+#define CF_DECODE_PT_PACKETS_H
+
+#include <intel-pt.h>
+
+#include "decode/trace.h"
+
+struct cf_pt_bytes {
+	const u8 *at;
+	size_t size;
+};
+
+/* What a PSB+ says */
+struct cf_pt_header {
+	u64 time;
+	u64 ip;
+	bool has_ip;
+};
+
+/* An interrupt, or an entry from untraced code: here the trace alone gives the IP. */
+struct cf_pt_landing {
+	bool is_interrupt;
+	u64 from;
+};
+
+void cf_pt_config(const struct cf_trace *trace, struct cf_pt_bytes bytes, struct pt_config *config);
+u64 cf_pt_time(const struct cf_trace *trace, u64 tsc);
+int cf_pt_find_syncs(struct cf_trace *trace);
+
+/* From the synchronisation point up to the next */
+struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync);
+int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header);
+
+/*
+ * Makes a trace that begins at the segment's landing number @skip, with the
+ * clock as it was there. Returns 1, or 0 if the segment has no such landing.
+ */
+int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
+		  cf_bytes_t *restarted, struct cf_pt_landing *landing);
+
+#endif

@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Intel PT to flow, by libipt's instruction decoder.
+ *
+ * Most of a path is inferred from the code, so wrong code or a damaged byte can
+ * lead the decoder astray well before it notices. Flow is therefore held back
+ * until the trace confirms it, by stating an address that the decoder has also
+ * reached: at an interrupt, on leaving the kernel, at the next PSB. If they
+ * disagree, all that is held becomes a gap.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/pt-packets.h"
+
+/* Each restart reads its segment again; after this many we wait for the next PSB. */
+#define MAX_RESTARTS		32
+
+/* Reached only with a sync_period far above any that hardware offers today */
+#define MAX_HELD		MIB
+
+/* More branches than can be waiting in a TNT when a timestamp overtakes them */
+#define TIMESTAMP_LAG		64
+
+/* More padding than hardware writes: a page that the dump left out */
+#define HOLE_SIZE		2048
+
+/* How a run of the decoder can end, besides with 0, CF_DONE and -1 */
+#define LOST			2
+
+struct decoder {
+	const struct cf_trace *trace;
+	cf_flow_sink *sink;
+	void *context;
+	struct pt_insn_decoder *libipt;
+
+	bool is_last;			/* the trace's last segment */
+	struct cf_pt_header next;	/* where this segment must lead */
+	unsigned int landings;		/* how many are behind us */
+	struct cf_pt_landing restart;
+	VEC(struct cf_flow) held;
+	u64 last_ip;
+
+	u64 time;
+	u64 lagging_time;
+	u64 certain_time;		/* the instruction at hand ran no earlier */
+	unsigned int lag;
+
+	/* Code that is known to have been valid by then */
+	const u8 *code;
+	u64 code_start, code_end;
+	enum cf_gap why_no_code;
+
+	/* Brent's cycle detection, over branches that consume no trace */
+	u64 loop_mark, loop_steps;
+};
+
+static bool find_code(struct decoder *d, u64 ip)
+{
+	const struct cf_code_range *range = cf_code_find(&d->trace->capture->code, ip);
+	u64 start, end;
+
+	if (cf_valid_since(d->trace->validity, ip, &start, &end) > d->certain_time) {
+		d->why_no_code = CF_GAP_CODE_CHANGED;
+		return false;
+	}
+	if (!range) {
+		d->why_no_code = CF_GAP_NO_CODE;
+		return false;
+	}
+
+	d->code_start = max_u64(start, range->address);
+	d->code_end = min_u64(end, cf_code_range_end(range));
+	d->code = range->bytes.at + (d->code_start - range->address);
+	return true;
+}
+
+/* After a short read, libipt asks again for the rest of an instruction. */
+static int read_code(u8 *to, size_t size, const struct pt_asid *asid, uint64_t ip, void *context)
+{
+	struct decoder *d = context;
+
+	if ((ip < d->code_start || ip >= d->code_end) && !find_code(d, ip))
+		return -pte_nomap;
+
+	size = min_u64(size, d->code_end - ip);
+	memcpy(to, d->code + (ip - d->code_start), size);
+	return (int)size;
+}
+
+static void advance_clock(struct decoder *d, u64 tsc)
+{
+	d->time = max_u64(d->time, cf_pt_time(d->trace, tsc));
+}
+
+static int release_held(struct decoder *d)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < d->held.count && !result; i++)
+		result = d->sink(d->context, &d->held.at[i]);
+	d->held.count = 0;
+	return result;
+}
+
+/* The CPU is about to execute @ip, so that is where the last block led. */
+static void arrive_at(struct decoder *d, u64 ip)
+{
+	if (d->held.count) {
+		vec_last(&d->held)->target = ip;
+		vec_last(&d->held)->has_target = true;
+	}
+}
+
+static int emit(struct decoder *d, struct cf_flow flow)
+{
+	flow.time = d->time;
+	d->loop_steps = 0;
+	return release_held(d) ?: d->sink(d->context, &flow);
+}
+
+static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
+{
+	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
+}
+
+static int emit_interrupt(struct decoder *d, u64 from, u64 to)
+{
+	arrive_at(d, from);
+	return emit(d, (struct cf_flow) {
+		.kind = CF_FLOW_INTERRUPT, .address = from, .target = to, .has_target = true,
+	});
+}
+
+/* What is held may never have run. */
+static int went_astray(struct decoder *d, enum cf_gap gap)
+{
+	if (d->held.count)
+		d->time = d->held.at[0].time;
+	d->held.count = 0;
+	return emit_gap(d, gap, 0) ?: LOST;
+}
+
+static int on_enabled(struct decoder *d, u64 ip)
+{
+	bool is_interrupt = d->restart.is_interrupt;
+
+	d->restart.is_interrupt = false;
+	if (is_interrupt)
+		return emit_interrupt(d, d->restart.from, ip);
+	return emit(d, (struct cf_flow) { .kind = CF_FLOW_ENTER, .address = ip });
+}
+
+/* In user mode this is an interrupt into an untraced kernel. In the kernel it is us. */
+static int on_async_disabled(struct decoder *d, u64 ip, bool at_end)
+{
+	int result;
+
+	arrive_at(d, ip);
+	if (!cf_is_kernel_address(ip))
+		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = ip });
+
+	result = emit(d, (struct cf_flow) { .kind = CF_FLOW_STOP, .address = ip });
+	return result || at_end ? result : emit_gap(d, CF_GAP_PAUSED, 0);
+}
+
+static int on_event(struct decoder *d, const struct pt_event *event, int status)
+{
+	if (event->has_tsc)
+		advance_clock(d, event->tsc);
+	if (event->type == ptev_enabled || event->type == ptev_async_branch) {
+		d->landings++;
+		d->certain_time = d->time;
+		d->lagging_time = d->time;
+	}
+
+	switch (event->type) {
+	case ptev_enabled:
+		return on_enabled(d, event->variant.enabled.ip);
+	case ptev_async_branch:
+		return emit_interrupt(d, event->variant.async_branch.from,
+				      event->variant.async_branch.to);
+	case ptev_disabled:
+		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = d->last_ip });
+	case ptev_async_disabled:
+		return on_async_disabled(d, event->variant.async_disabled.at,
+					 d->is_last && (status & pts_eos));
+	case ptev_overflow:
+		return emit_gap(d, CF_GAP_OVERFLOW, 0);
+	default:
+		return 0;
+	}
+}
+
+static u8 opcode_of(const struct pt_insn *insn)
+{
+	static const u8 prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
+	const u8 *byte = insn->raw;
+
+	while (byte < insn->raw + insn->size - 1 &&
+	       (memchr(prefixes, *byte, sizeof(prefixes)) || *byte >> 4 == 4))
+		byte++;
+	return *byte;
+}
+
+static enum cf_branch branch_of(const struct pt_insn *insn)
+{
+	switch (insn->iclass) {
+	case ptic_cond_jump:
+		return CF_BRANCH_CONDITIONAL;
+	case ptic_jump:
+		return opcode_of(insn) == 0xff ? CF_BRANCH_INDIRECT_JUMP : CF_BRANCH_JUMP;
+	case ptic_call:
+		return opcode_of(insn) == 0xff ? CF_BRANCH_INDIRECT_CALL : CF_BRANCH_CALL;
+	case ptic_return:
+		return CF_BRANCH_RETURN;
+	case ptic_far_call:
+		return CF_BRANCH_SYSTEM_CALL;
+	case ptic_far_return:
+		return CF_BRANCH_SYSTEM_RETURN;
+	case ptic_far_jump:
+		return CF_BRANCH_INDIRECT_JUMP;
+	default:
+		return CF_BRANCH_NONE;
+	}
+}
+
+/* INT3 and UD2 always trap. Had this one run, the trace would have shown an interrupt. */
+static bool cannot_complete(const struct pt_insn *insn)
+{
+	return insn->raw[0] == 0xcc || (insn->raw[0] == 0x0f && insn->raw[1] == 0x0b);
+}
+
+/* A loop that consumes no trace has no way out, and yet the trace goes on. */
+static bool is_circling(struct decoder *d, enum cf_branch branch, u64 ip)
+{
+	if (branch != CF_BRANCH_JUMP && branch != CF_BRANCH_CALL) {
+		d->loop_steps = 0;
+		return false;
+	}
+	if (d->loop_steps && ip == d->loop_mark)
+		return true;
+
+	d->loop_steps++;
+	if (!(d->loop_steps & (d->loop_steps - 1)))
+		d->loop_mark = ip;
+	return false;
+}
+
+static void after_branch(struct decoder *d)
+{
+	uint64_t tsc;
+
+	if (!pt_insn_time(d->libipt, &tsc, NULL, NULL))
+		advance_clock(d, tsc);
+	if (++d->lag % TIMESTAMP_LAG == 0) {
+		d->certain_time = d->lagging_time;
+		d->lagging_time = d->time;
+	}
+}
+
+static int on_insn(struct decoder *d, const struct pt_insn *insn)
+{
+	struct cf_flow *block = d->held.count ? vec_last(&d->held) : NULL;
+	enum cf_branch branch = branch_of(insn);
+
+	if (cannot_complete(insn) || (branch && is_circling(d, branch, insn->ip)))
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+
+	if (!block || block->branch || block->count == CF_BLOCK_MAX) {
+		int result = d->held.count < MAX_HELD ? 0 : release_held(d);
+
+		if (result)
+			return result;
+		block = vec_grow(&d->held, 1);
+		if (!block)
+			return -1;
+		block->kind = CF_FLOW_BLOCK;
+		block->address = insn->ip;
+		block->time = d->time;
+	}
+	block->last = insn->ip;
+	block->has_target = false;
+	block->sizes[block->count++] = insn->size;
+	block->branch = branch;
+	d->last_ip = insn->ip;
+
+	if (branch && branch != CF_BRANCH_JUMP && branch != CF_BRANCH_CALL)
+		after_branch(d);
+	return 0;
+}
+
+static int on_error(struct decoder *d, int status, u64 ip)
+{
+	switch (pt_errcode(status)) {
+	case pte_nomem:
+		return cf_fail("out of memory");
+	case pte_nomap:
+		return emit_gap(d, d->why_no_code, ip) ?: LOST;
+	case pte_bad_opc:
+	case pte_bad_packet:
+	case pte_bad_context:
+	case pte_nosync:
+		return went_astray(d, CF_GAP_BAD_PACKET);
+	case pte_eos:
+		if (!d->next.has_ip)
+			return emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	default:
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	}
+}
+
+static int follow(struct decoder *d)
+{
+	int status = pt_insn_sync_set(d->libipt, 0), result = 0;
+	struct pt_event event;
+	struct pt_insn insn = {};
+
+	while (!result && status >= 0) {
+		bool consumed = status & pts_eos;
+
+		if (status & pts_event_pending) {
+			status = pt_insn_event(d->libipt, &event, sizeof(event));
+			if (status >= 0)
+				result = on_event(d, &event, status);
+			continue;
+		}
+		if (status & pts_ip_suppressed)
+			return consumed ? 0 : went_astray(d, CF_GAP_BAD_PACKET);
+
+		status = pt_insn_next(d->libipt, &insn, sizeof(insn));
+		arrive_at(d, insn.ip);
+
+		/* Beyond the last packet, only the next PSB+ can say how far the CPU went. */
+		if (consumed && !d->next.has_ip)
+			return emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+		if (consumed && insn.ip == d->next.ip)
+			return release_held(d);
+		if (status >= 0)
+			result = on_insn(d, &insn);
+	}
+	return result ?: on_error(d, status, insn.ip);
+}
+
+static int run(struct decoder *d, struct cf_pt_bytes bytes)
+{
+	struct pt_config config;
+	int result;
+
+	cf_pt_config(d->trace, bytes, &config);
+	d->libipt = pt_insn_alloc_decoder(&config);
+	if (!d->libipt)
+		return cf_fail("out of memory");
+
+	pt_image_set_callback(pt_insn_get_image(d->libipt), read_code, d);
+	result = follow(d);
+	pt_insn_free_decoder(d->libipt);
+	return result;
+}
+
+/* After a gap we pick up at the next interrupt, which may be the very fault. */
+static int run_with_restarts(struct decoder *d, struct cf_pt_bytes segment)
+{
+	cf_bytes_t restarted = {};
+	int result = run(d, segment);
+
+	for (int i = 0; result == LOST && i < MAX_RESTARTS; i++) {
+		result = cf_pt_restart(d->trace, segment, d->landings, &restarted, &d->restart);
+		if (result > 0)
+			result = run(d, (struct cf_pt_bytes) { restarted.at, restarted.count });
+	}
+	free(restarted.at);
+	return result == LOST ? 0 : result;
+}
+
+/* Where the segment's first hole begins, or its size. Padding at the very end is none. */
+static size_t find_hole(struct cf_pt_bytes segment, bool is_last)
+{
+	static const u8 zeros[HOLE_SIZE];
+	size_t size = segment.size;
+	const u8 *hole;
+
+	while (is_last && !segment.at[size - 1])
+		size--;
+	hole = memmem(segment.at, size, zeros, sizeof(zeros));
+	return hole ? (size_t)(hole - segment.at) : segment.size;
+}
+
+static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sink *sink,
+			  void *context)
+{
+	struct cf_pt_bytes segment = cf_pt_segment(trace, sync);
+	u64 time = trace->syncs.at[sync].time;
+	struct decoder d = {
+		.trace = trace,
+		.sink = sink,
+		.context = context,
+		.is_last = sync + 1 == trace->syncs.count,
+		.time = time,
+		.lagging_time = time,
+		.certain_time = time,
+	};
+	size_t hole = find_hole(segment, d.is_last);
+	int result = 0;
+
+	if (hole == segment.size && !d.is_last)
+		result = cf_pt_read_header(trace, sync + 1, &d.next);
+	if (!result)
+		result = run_with_restarts(&d, (struct cf_pt_bytes) { segment.at, hole });
+	if (!result && hole < segment.size)
+		result = emit_gap(&d, CF_GAP_MISSING_TRACE, 0);
+	free(d.held.at);
+	return result;
+}
+
+const struct cf_protocol cf_intel_pt = {
+	.name = "Intel PT",
+	.find_syncs = cf_pt_find_syncs,
+	.decode = decode_segment,
+};

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The symbols of loaded modules, found by the offsets that the recording states. */
+#include <elf.h>
+
+#include "source/dump.h"
+
+#define MAX_MODULES		16384
+#define MODULE_NAME_SIZE	56
+
+static int add_symbol(struct cf_dump *dump, struct cf_capture *capture, const Elf64_Sym *symbol,
+		      u64 strings, const char *module)
+{
+	const struct cf_code_range *range = cf_code_find(&capture->code, symbol->st_value);
+	int type = ELF64_ST_TYPE(symbol->st_info);
+	char name[CF_MAX_NAME];
+
+	/* An undefined symbol has the address of what it refers to. */
+	if (!range || symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_NOTYPE))
+		return 0;
+	if (cf_dump_read_string(dump, strings + symbol->st_name, name, sizeof(name)))
+		return -1;
+	if (!name[0])
+		return 0;
+
+	/* What follows a module's last page is not the module's. */
+	return cf_symbols_add(&capture->symbols, symbol->st_value,
+			      symbol->st_size ?: CF_PAGE_SIZE - symbol->st_value % CF_PAGE_SIZE,
+			      name, module);
+}
+
+static int read_module(struct cf_dump *dump, struct cf_capture *capture, u64 module, u64 *budget)
+{
+	const struct cpuflight_modules *layout = &capture->system.modules;
+	u64 kallsyms, table, strings;
+	char name[MODULE_NAME_SIZE];
+	Elf64_Sym symbol;
+	u32 count;
+
+	if (cf_dump_read_string(dump, module + layout->name, name, sizeof(name)) ||
+	    cf_dump_read(dump, module + layout->kallsyms, &kallsyms, sizeof(kallsyms)))
+		return -1;
+	/* It is still being loaded, and none of it has run. */
+	if (!kallsyms)
+		return 0;
+
+	if (cf_dump_read(dump, kallsyms + layout->symtab, &table, sizeof(table)) ||
+	    cf_dump_read(dump, kallsyms + layout->num_symtab, &count, sizeof(count)) ||
+	    cf_dump_read(dump, kallsyms + layout->strtab, &strings, sizeof(strings)))
+		return -1;
+	if (count > *budget)
+		return cf_fail("they are past the limit of %llu symbols", CF_MAX_SYMBOLS);
+	*budget -= count;
+
+	for (u64 i = 0; i < count; i++) {
+		if (cf_dump_read(dump, table + i * sizeof(symbol), &symbol, sizeof(symbol)) ||
+		    add_symbol(dump, capture, &symbol, strings, name))
+			return -1;
+	}
+	return 0;
+}
+
+/* Reads what it can, and fails if that is not everything. */
+int cf_modules_read(struct cf_dump *dump, struct cf_capture *capture)
+{
+	const struct cpuflight_modules *layout = &capture->system.modules;
+	u64 node = layout->list_head, budget = CF_MAX_SYMBOLS;
+	int err = 0;
+
+	for (int i = 0; i < MAX_MODULES; i++) {
+		if (cf_dump_read(dump, node, &node, sizeof(node)))
+			return -1;
+		if (node == layout->list_head)
+			return err;
+		err |= read_module(dump, capture, node - layout->list, &budget);
+	}
+	return cf_fail("the list of modules has no end");
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where captures come from. Whether or not these succeed, the caller frees the capture. */
+#ifndef CF_SOURCE_SOURCE_H
+#define CF_SOURCE_SOURCE_H
+
+#include "capture/capture.h"
+
+/*
+ * A vmcore or a capture, told apart by content; with no @path, the running kernel.
+ * A snapshot gets its code from @code_path, or else from the running kernel.
+ */
+int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path);
+
+bool cf_machine_has_trace_hardware(void);
+
+struct cf_image_file {
+	const char *path;
+	u64 address;
+};
+
+struct cf_pt_import {
+	const char *trace;
+	const char *kallsyms;
+	VEC(struct cf_image_file) images;
+	struct cpuflight_pt_settings settings;
+};
+
+int cf_import_pt(struct cf_capture *capture, const struct cf_pt_import *import);
+
+#endif

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One page: what stopped the trace, and each CPU's last steps. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/summary.h"
+#include "view/json.h"
+#include "view/text.h"
+
+#define CULPRIT_LINES	24
+#define OTHER_LINES	8
+
+/* With more CPUs than this besides the culprit, those that were doing the same are grouped. */
+#define MAX_IN_FULL	4
+
+struct entry {
+	struct cf_summary summary;
+	const struct cpuflight_cpu *desc;
+	bool culprit;
+	u64 activity;		/* a function, or one of the below */
+	size_t peers;		/* how many CPUs share it */
+};
+
+enum { UNKNOWN, IDLE, USER_MODE };
+
+static const struct cpuflight_thread *last_thread(const struct entry *entry)
+{
+	const struct cf_stream *stream = entry->summary.history->trace.stream;
+
+	if (!entry->desc->stop_cause || stream->desc.state == CPUFLIGHT_STREAM_RUNNING)
+		return NULL;
+	return &entry->desc->stop_thread;
+}
+
+static u64 activity_of(const struct entry *entry)
+{
+	if (entry->summary.in_user_mode)
+		return USER_MODE;
+	if (last_thread(entry) && !last_thread(entry)->pid && entry->summary.history->ending.exact)
+		return IDLE;
+	return entry->summary.innermost;
+}
+
+/* The culprit, then the CPUs with the fewest like them */
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *first = a, *second = b;
+
+	return compare_u64(second->culprit, first->culprit) ?:
+	       compare_u64(first->peers, second->peers) ?:
+	       (first->peers ? compare_u64(first->activity, second->activity) : 0) ?:
+	       compare_u64(first->desc->cpu, second->desc->cpu);
+}
+
+static void count_peers(struct entry *entries, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < count; j++)
+			entries[i].peers += !entries[j].culprit &&
+					    entries[i].activity == entries[j].activity;
+	}
+}
+
+static void print_heading(const struct cf_view *view)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	const struct cpuflight_trigger *trigger = &capture->trigger;
+	size_t cpus = capture->cpus.count;
+	char text[CF_TEXT_SIZE];
+
+	cf_escape(text, capture->system.release, sizeof(capture->system.release));
+	fprintf(view->out, "%s%s, %s, %zu CPU%s\n", *text ? "Linux " : "Imported trace", text,
+		view->recording->cpus.at[0].trace.protocol->name, cpus, cpus == 1 ? "" : "s");
+
+	if (trigger->cause == CPUFLIGHT_CAUSE_SNAPSHOT)
+		fputs("Snapshot taken", view->out);
+	else if (trigger->cause)
+		fprintf(view->out, "Frozen by %s %s", trigger->cause == CPUFLIGHT_CAUSE_PANIC ? "a" : "an",
+			cf_cause_name(trigger->cause));
+	if (trigger->cause)
+		fprintf(view->out, " on CPU %u in %s\n", trigger->cpu,
+			cf_thread_text(text, &trigger->thread));
+	else if (capture->system.release[0])
+		fputs("Not frozen: this dump was taken without a panic or an oops\n", view->out);
+}
+
+static void print_coverage(const struct cf_view *view, const struct entry *entry)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	const struct cf_summary *summary = &entry->summary;
+	char text[CF_TEXT_SIZE];
+
+	if (summary->recorded)
+		fprintf(view->out, "%s of history, ", cf_duration_text(text, capture, summary->recorded));
+	if (!summary->gaps)
+		fputs("no gaps", view->out);
+	else
+		fprintf(view->out, summary->gaps == 1 ? "%u gap (%s)" : "%u gaps (last: %s)",
+			summary->gaps, cf_gap_name(summary->last_gap));
+	if (summary->examined < summary->recorded)
+		fprintf(view->out, " in the last %s", cf_duration_text(text, capture, summary->examined));
+	fprintf(view->out, ", %s end\n", summary->history->ending.exact ? "exact" : "no exact");
+
+	if (summary->on_cpu > summary->recorded) {
+		fprintf(view->out, "  on this CPU for %s, ",
+			cf_duration_text(text, capture, summary->on_cpu));
+		fprintf(view->out, "of which %s are recorded\n",
+			cf_duration_text(text, capture, summary->recorded));
+	}
+	if (last_thread(entry) && entry->desc->stop_cause != capture->trigger.cause &&
+	    !cf_is_crash(entry->desc->stop_cause))
+		fprintf(view->out, "  its recording had stopped earlier (%s)\n",
+			cf_cause_name(entry->desc->stop_cause));
+}
+
+static int print_cpu_json(const struct cf_view *view, const struct entry *entry)
+{
+	const struct cf_summary *summary = &entry->summary;
+	struct cf_json json = cf_json_begin(view, "cpu");
+
+	cf_json_add(&json, "cpu", json_object_new_int64(entry->desc->cpu));
+	if (last_thread(entry)) {
+		cf_json_thread(&json, last_thread(entry));
+		cf_json_add(&json, "stopped_by",
+			    json_object_new_string(cf_cause_name(entry->desc->stop_cause)));
+	}
+	cf_json_duration(&json, "history_ns", (s64)summary->recorded);
+	cf_json_duration(&json, "examined_ns", (s64)summary->examined);
+	if (summary->on_cpu)
+		cf_json_duration(&json, "on_cpu_ns", (s64)summary->on_cpu);
+	cf_json_add(&json, "gaps", json_object_new_int64(summary->gaps));
+	cf_json_add(&json, "exact_end", json_object_new_boolean(summary->history->ending.exact));
+	cf_json_add(&json, "in_user_mode", json_object_new_boolean(summary->in_user_mode));
+	return cf_json_end(&json);
+}
+
+static int print_cpu(struct cf_view *view, const struct entry *entry)
+{
+	char text[CF_TEXT_SIZE];
+	int err = 0;
+
+	view->cpu = entry->desc->cpu;
+	view->thread = NULL;
+	if (view->format == CF_FORMAT_JSON) {
+		err = print_cpu_json(view, entry);
+	} else {
+		fprintf(view->out, "\nCPU %u  %-22s  ", view->cpu,
+			last_thread(entry) ? cf_thread_text(text, last_thread(entry)) : "");
+		print_coverage(view, entry);
+	}
+
+	err = err ?: cf_tail_replay(&entry->summary.tail, cf_print_line, view);
+	if (view->format == CF_FORMAT_TEXT && entry->summary.in_user_mode && last_thread(entry))
+		fputs("  in user mode at the end\n", view->out);
+	return err;
+}
+
+static void print_group(const struct cf_view *view, const struct entry *group)
+{
+	static const char * const activities[] = {
+		[UNKNOWN] = "with no known end", [IDLE] = "idle", [USER_MODE] = "in user mode",
+	};
+	unsigned int gaps = 0;
+
+	fprintf(view->out, "%zu CPU%s ", group->peers, group->peers == 1 ? "" : "s");
+	fputs(group->activity <= USER_MODE ? activities[group->activity] : "in ", view->out);
+	if (group->activity > USER_MODE)
+		cf_print_location(view, group->activity);
+
+	for (size_t i = 0; i < group->peers; i++) {
+		u32 cpu = group[i].desc->cpu;
+
+		gaps += group[i].summary.gaps;
+		if (!i || group[i - 1].desc->cpu != cpu - 1)
+			fprintf(view->out, "%s%u", i ? "," : ": ", cpu);
+		else if (i + 1 == group->peers || group[i + 1].desc->cpu != cpu + 1)
+			fprintf(view->out, "-%u", cpu);
+	}
+	if (gaps)
+		fprintf(view->out, " (%u gap%s)", gaps, gaps == 1 ? "" : "s");
+	fputc('\n', view->out);
+}
+
+static int print_cpus(struct cf_view *view, struct entry *entries, size_t count)
+{
+	size_t i, in_full = MAX_IN_FULL;
+
+	for (i = 0; i < count; i++)
+		in_full += entries[i].culprit;
+	if (count > in_full && view->format == CF_FORMAT_TEXT)
+		count_peers(entries, count);
+	qsort(entries, count, sizeof(*entries), compare_entries);
+
+	for (i = 0; i < count; i++) {
+		if (!entries[i].culprit && entries[i].peers && (entries[i].peers > 1 || i == in_full))
+			break;
+		if (print_cpu(view, &entries[i]))
+			return -1;
+	}
+	if (i < count)
+		fputc('\n', view->out);
+	for (; i < count; i += entries[i].peers)
+		print_group(view, &entries[i]);
+	return 0;
+}
+
+static int print_heading_json(const struct cf_view *view)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	struct cf_json json = cf_json_begin(view, "recording");
+
+	cf_json_name(&json, "release", capture->system.release, sizeof(capture->system.release));
+	cf_json_add(&json, "protocol",
+		    json_object_new_string(view->recording->cpus.at[0].trace.protocol->name));
+	cf_json_add(&json, "cpus", json_object_new_uint64(capture->cpus.count));
+	cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(capture->trigger.cause)));
+	if (capture->trigger.cause) {
+		cf_json_add(&json, "cpu", json_object_new_int64(capture->trigger.cpu));
+		cf_json_thread(&json, &capture->trigger.thread);
+	}
+	return cf_json_end(&json);
+}
+
+static int print_log(const struct cf_view *view)
+{
+	const cf_bytes_t *log = &view->recording->capture->log;
+	char text[CF_TEXT_SIZE];
+
+	if (view->format == CF_FORMAT_TEXT)
+		fputs(log->count ? "\nKernel log\n" : "\nNo kernel log was saved\n", view->out);
+
+	for (size_t at = 0, size; at < log->count; at += size + 1) {
+		const u8 *line = log->at + at, *end = memchr(line, '\n', log->count - at);
+		struct cf_json json;
+
+		size = end ? (size_t)(end - line) : log->count - at;
+		if (view->format == CF_FORMAT_TEXT) {
+			fprintf(view->out, "  %s\n", cf_escape(text, line, size));
+			continue;
+		}
+		json = cf_json_begin(view, "log");
+		cf_json_name(&json, "text", (const char *)line, size);
+		if (cf_json_end(&json))
+			return -1;
+	}
+	return 0;
+}
+
+static int summarise_cpus(const struct cf_recording *recording, struct entry *entry)
+{
+	vec_for_each(history, &recording->cpus) {
+		entry->desc = &history->trace.cpu->desc;
+		entry->culprit = cf_is_culprit(recording->capture, history->trace.cpu);
+		if (cf_summarise(history, entry->culprit || recording->cpus.count == 1 ?
+				 CULPRIT_LINES : OTHER_LINES, &entry->summary))
+			return -1;
+		entry->activity = activity_of(entry);
+		entry++;
+	}
+	return 0;
+}
+
+int cf_report(struct cf_view *view, bool with_log)
+{
+	size_t count = view->recording->cpus.count;
+	struct entry *entries = cf_alloc(count, sizeof(*entries));
+	int err;
+
+	if (!entries)
+		return -1;
+
+	err = summarise_cpus(view->recording, entries);
+	if (!err && view->format == CF_FORMAT_JSON)
+		err = print_heading_json(view);
+	else if (!err)
+		print_heading(view);
+	err = err ?: print_cpus(view, entries, count);
+	if (!err && with_log)
+		err = print_log(view);
+
+	for (size_t i = 0; i < count; i++)
+		cf_tail_free(&entries[i].summary.tail);
+	free(entries);
+	fflush(view->out);
+	return err ?: cf_view_check(view);
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "analysis/names.h"
+#include "decode/disassemble.h"
+#include "view/text.h"
+
+#define TIME_WIDTH	12
+
+const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
+{
+	const u8 *from = bytes;
+	char *to = text;
+
+	for (size = min_u64(size, CF_MAX_NAME); size && *from; size--, from++) {
+		if (*from >= ' ' && *from <= '~' && *from != '\\')
+			*to++ = (char)*from;
+		else
+			to += sprintf(to, "\\x%02x", *from);
+	}
+	*to = '\0';
+	return text;
+}
+
+const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)
+{
+	cf_escape(text, thread->comm, sizeof(thread->comm));
+	sprintf(text + strlen(text), " (%u)", thread->pid);
+	return text;
+}
+
+const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *capture, u64 ticks)
+{
+	u64 hz = capture->system.clock_hz;
+	double seconds = (double)ticks / (double)(hz ?: 1);
+
+	if (!hz)
+		sprintf(text, "%llu ticks", ticks);
+	else if (seconds < 1e-3)
+		sprintf(text, "%.1f us", seconds * 1e6);
+	else if (seconds < 1)
+		sprintf(text, "%.3f ms", seconds * 1e3);
+	else
+		sprintf(text, "%.3f s", seconds);
+	return text;
+}
+
+const char *cf_branch_name(enum cf_branch branch)
+{
+	static const char * const names[] = {
+		[CF_BRANCH_CONDITIONAL]		= "conditional jump",
+		[CF_BRANCH_JUMP]		= "jump",
+		[CF_BRANCH_INDIRECT_JUMP]	= "indirect jump",
+		[CF_BRANCH_CALL]		= "call",
+		[CF_BRANCH_INDIRECT_CALL]	= "indirect call",
+		[CF_BRANCH_RETURN]		= "return",
+		[CF_BRANCH_SYSTEM_CALL]		= "system call",
+		[CF_BRANCH_SYSTEM_RETURN]	= "system return",
+	};
+
+	return names[branch];
+}
+
+const char *cf_cause_name(enum cpuflight_cause cause)
+{
+	static const char * const names[] = {
+		[CPUFLIGHT_CAUSE_NONE]		= "none",
+		[CPUFLIGHT_CAUSE_PANIC]		= "panic",
+		[CPUFLIGHT_CAUSE_OOPS]		= "oops",
+		[CPUFLIGHT_CAUSE_SNAPSHOT]	= "snapshot",
+		[CPUFLIGHT_CAUSE_DISABLED]	= "disabled",
+		[CPUFLIGHT_CAUSE_OFFLINE]	= "offline",
+		[CPUFLIGHT_CAUSE_SUSPEND]	= "suspend",
+		[CPUFLIGHT_CAUSE_SHUTDOWN]	= "shutdown",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
+}
+
+const char *cf_interrupt_name_at(const struct cf_capture *capture, u64 handler)
+{
+	const struct cpuflight_symbol *symbol = cf_symbols_find(&capture->symbols, handler);
+
+	return symbol ? cf_interrupt_name(cf_symbols_text(&capture->symbols, symbol->name)) : NULL;
+}
+
+void cf_print_location(const struct cf_view *view, u64 address)
+{
+	const struct cf_symbols *symbols = &view->recording->capture->symbols;
+	const struct cpuflight_symbol *symbol = cf_symbols_find(symbols, address);
+	char text[CF_TEXT_SIZE];
+
+	if (!symbol) {
+		fprintf(view->out, "0x%llx", address);
+		return;
+	}
+
+	fputs(cf_escape(text, cf_symbols_text(symbols, symbol->name), SIZE_MAX), view->out);
+	if (address != symbol->address)
+		fprintf(view->out, "+0x%llx", address - symbol->address);
+	if (*cf_escape(text, cf_symbols_text(symbols, symbol->module), SIZE_MAX))
+		fprintf(view->out, " [%s]", text);
+}
+
+static void print_time(const struct cf_view *view, u64 time)
+{
+	u64 zero = view->recording->zero_time;
+	char text[1 + CF_TEXT_SIZE] = "";
+
+	if (time && time == zero) {
+		memcpy(text, "0     ", sizeof("0     "));
+	} else if (time) {
+		text[0] = time < zero ? '-' : '+';
+		cf_duration_text(text + 1, view->recording->capture,
+				 max_u64(time, zero) - min_u64(time, zero));
+	}
+	fprintf(view->out, "%*s  ", TIME_WIDTH, text);
+}
+
+static void print_interrupt(const struct cf_view *view, const struct cf_line *line)
+{
+	const char *name = cf_interrupt_name_at(view->recording->capture, line->address);
+
+	fputs(name ?: "interrupt to ", view->out);
+	if (!name)
+		cf_print_location(view, line->address);
+	fputs(line->has_from ? " at " : " in user mode", view->out);
+	if (line->has_from)
+		cf_print_location(view, line->from);
+	if (line->returned)
+		fputs(", returned", view->out);
+}
+
+static void print_branch(const struct cf_view *view, const struct cf_line *line)
+{
+	fprintf(view->out, "%s at ", cf_branch_name(line->branch));
+	cf_print_location(view, line->from);
+	fputs(" -> ", view->out);
+	if (line->kind == CF_LINE_STRAY && !line->expected)
+		fprintf(view->out, "0x%llx", line->address);
+	else
+		cf_print_location(view, line->address);
+
+	if (line->kind == CF_LINE_STRAY && line->expected) {
+		fputs(", not to ", view->out);
+		cf_print_location(view, line->expected);
+	}
+}
+
+static void print_what(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[CF_TEXT_SIZE];
+
+	switch (line->kind) {
+	case CF_LINE_THREAD:
+		fprintf(view->out, "-- %s --",
+			line->thread ? cf_thread_text(text, line->thread) : "unknown thread");
+		break;
+	case CF_LINE_GAP:
+		/* By number: a name might be that of code which has taken the address since. */
+		fprintf(view->out, "-- gap (%s)", cf_gap_name(line->gap));
+		if (line->address)
+			fprintf(view->out, " at 0x%llx", line->address);
+		fputs(" --", view->out);
+		break;
+	case CF_LINE_INTERRUPT:
+		print_interrupt(view, line);
+		break;
+	case CF_LINE_ENTER:
+	case CF_LINE_LEAVE:
+		fputs(line->kind == CF_LINE_ENTER ? "enter at " : "leave at ", view->out);
+		cf_print_location(view, line->address);
+		break;
+	case CF_LINE_CALL:
+	case CF_LINE_OUTER:
+		cf_print_location(view, line->address);
+		break;
+	case CF_LINE_LOOP:
+		fprintf(view->out, "loop, %llu times:", line->count);
+		break;
+	case CF_LINE_STRAY:
+	case CF_LINE_BRANCH:
+		print_branch(view, line);
+		break;
+	case CF_LINE_INSN:
+		cf_disassemble(&view->recording->capture->code, line->address, text);
+		fprintf(view->out, "%16llx  %-40s  ", line->address, text);
+		cf_print_location(view, line->address);
+		break;
+	default:
+		fputs("...", view->out);
+	}
+}
+
+void cf_print_text_line(const struct cf_view *view, const struct cf_line *line)
+{
+	print_time(view, line->time);
+	fprintf(view->out, "%*s", 2 * line->depth, "");
+	print_what(view, line);
+	if ((line->kind == CF_LINE_CALL || line->kind == CF_LINE_INTERRUPT) && line->count > 1)
+		fprintf(view->out, " (%llu times)", line->count);
+	fputc('\n', view->out);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Names, times and lines as text. */
+#ifndef CF_VIEW_TEXT_H
+#define CF_VIEW_TEXT_H
+
+#include "view/view.h"
+
+/* Room for a name, with every byte of it escaped */
+#define CF_TEXT_SIZE	(4 * CF_MAX_NAME + 1)
+
+/*
+ * Up to @size bytes of a string from a dump, in printable ASCII: any other byte
+ * is \xNN, and so is a backslash. Each of these returns @text.
+ */
+const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
+const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread);
+
+/* "3.1 us" */
+const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *capture, u64 ticks);
+
+const char *cf_branch_name(enum cf_branch branch);
+const char *cf_cause_name(enum cpuflight_cause cause);
+const char *cf_interrupt_name_at(const struct cf_capture *capture, u64 handler);
+
+/* "name+0x4c [module]", or the bare address */
+void cf_print_location(const struct cf_view *view, u64 address);
+void cf_print_text_line(const struct cf_view *view, const struct cf_line *line);
+
+/* line.c: a cf_line_sink in the view's format, whose context is the view */
+int cf_print_line(void *context, const struct cf_line *line);
+int cf_view_check(const struct cf_view *view);
+
+#endif

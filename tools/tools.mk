@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The library and the command. Included by the top Makefile.
+
+CFLAGS ?= -O2 -g
+TOOL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude/uapi -Itools/lib
+TOOL_WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(if $(filter 0,$(WERROR)),,-Werror)
+TOOL_LIBS := -lkdumpfile -lZydis -ljson-c -lzstd -lz
+
+LIB_SOURCES := $(wildcard tools/lib/*/*.c)
+COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)
+
+# Debian has libipt for x86 hosts only. Without it, all but decoding still works.
+LIBIPT ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libipt.so)),1,0)
+ifeq ($(LIBIPT),1)
+TOOL_CPPFLAGS += -DHAVE_LIBIPT
+TOOL_LIBS += -lipt
+else
+LIB_SOURCES := $(filter-out tools/lib/decode/pt%,$(LIB_SOURCES))
+endif
+
+COMPILE = $(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_WARNINGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(O)/obj/%.o)
+
+$(O)/cpuflight: $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) $(LIB_OBJECTS)
+	$(call say,LD)$(LINK) $(TOOL_LIBS)
+
+$(O)/obj/%.o: %.c $(O)/obj/flags
+	@mkdir -p $(@D)
+	$(call say,CC)$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Other flags rebuild everything.
+$(O)/obj/flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(COMPILE)' | cmp -s - $@ || echo '$(COMPILE)' >$@
+
+-include $(wildcard $(O)/obj/*/*/*.d $(O)/obj/*/*/*/*.d)
