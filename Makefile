@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-O ?= build
+O := build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 
@@ -14,6 +14,7 @@ all: tools module
 tools: $(O)/cpuflight
 
 include tools/tools.mk
+include selftests/tests.mk
 
 # Kbuild writes beside the source, so it gets a tree of links.
 module:
@@ -29,16 +30,15 @@ install: all
 	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) INSTALL_MOD_PATH=$(DESTDIR) modules_install
 
 demo:
-	@scripts/install-deps tools lab
-	@selftests/demo/run $(O)/demo
+	@selftests/demo/run
 
 test:
 	@scripts/install-deps tools lab test
-	@selftests/run_tests
+	@$(MAKE) -j$(shell nproc) test-programs
+	@selftests/run_tests $(TESTS)
 
 lint:
-	@scripts/install-deps tools lab test
-	@selftests/run_tests lint
+	@$(MAKE) test TESTS=selftests/lint_test.py
 
 clean:
 	rm -rf $(O)

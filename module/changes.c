@@ -8,14 +8,13 @@
  */
 #include <linux/module.h>
 #include <linux/spinlock.h>
-#include <linux/vmalloc.h>
 
 #include "cpuflight.h"
 
 #define NR_CHANGES	4096
 
 DEFINE_RAW_SPINLOCK(cf_changes_lock);
-static struct cpuflight_change *changes;
+static struct cpuflight_change changes[NR_CHANGES];
 
 static void note_change(enum cpuflight_change_kind kind, unsigned long address, u32 size)
 {
@@ -52,6 +51,14 @@ static void on_text_copy(unsigned long ip, unsigned long parent_ip, struct ftrac
 		    ftrace_regs_get_argument(fregs, 2));
 }
 
+/* text_poke_set(address, byte, len): the same, being wiped */
+static void on_text_set(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			struct ftrace_regs *fregs)
+{
+	note_change(CPUFLIGHT_CHANGE_FREED, ftrace_regs_get_argument(fregs, 0),
+		    ftrace_regs_get_argument(fregs, 2));
+}
+
 /* perf_event_ksymbol(type, address, len, unregister, name): trampolines and the like */
 static void on_ksymbol(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		       struct ftrace_regs *fregs)
@@ -65,6 +72,7 @@ static void on_ksymbol(unsigned long ip, unsigned long parent_ip, struct ftrace_
 struct cf_hook cf_change_hooks[] = {
 	{ "perf_event_text_poke", on_text_poke },
 	{ "text_poke_copy", on_text_copy },
+	{ "text_poke_set", on_text_set },
 	{ "perf_event_ksymbol", on_ksymbol },
 	{}
 };
@@ -83,35 +91,19 @@ static int module_event(struct notifier_block *nb, unsigned long state, void *da
 
 static struct notifier_block module_notifier = { .notifier_call = module_event };
 
-static void free_changes(void)
-{
-	cf_table_withdraw(&cf_anchor.changes.slots);
-	vfree(changes);
-}
-
 int cf_changes_init(void)
 {
 	int err;
 
-	changes = vcalloc(NR_CHANGES, sizeof(*changes));
-	if (!changes) {
-		pr_err("cannot record: out of memory\n");
-		return -ENOMEM;
-	}
 	cf_table_publish(&cf_anchor.changes.slots, changes, NR_CHANGES, sizeof(*changes));
-
 	err = cf_hooks_arm(cf_change_hooks);
-	if (err) {
-		free_changes();
-		return err;
-	}
-	register_module_notifier(&module_notifier);
-	return 0;
+	if (!err)
+		register_module_notifier(&module_notifier);
+	return err;
 }
 
 void cf_changes_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
 	cf_hooks_disarm(cf_change_hooks);
-	free_changes();
 }

@@ -95,8 +95,10 @@ int cf_params_parse(void)
 	}
 	cf_params.timing = mode;
 
-	if (cpulist_parse(cpus, &cf_params.cpus) ||
-	    !cpumask_and(&cf_params.cpus, &cf_params.cpus, cpu_possible_mask)) {
+	if (!strcmp(cpus, "all")) {
+		cpumask_copy(&cf_params.cpus, cpu_possible_mask);
+	} else if (cpulist_parse(cpus, &cf_params.cpus) || cpumask_empty(&cf_params.cpus) ||
+		   !cpumask_subset(&cf_params.cpus, cpu_possible_mask)) {
 		pr_err("cpus=%s: give a list of this machine's CPUs, which are %*pbl\n",
 		       cpus, cpumask_pr_args(cpu_possible_mask));
 		return -EINVAL;

@@ -8,5 +8,5 @@ static_assert(sizeof_field(struct module, mem));
 
 #ifdef PROBE_APIC_STATIC_CALLS
 #include <asm/apic.h>
-static_assert(sizeof(&__apic_send_IPI_mask));
+typeof(__apic_send_IPI_mask) probe;
 #endif

@@ -52,8 +52,9 @@ int cf_status_show(struct seq_file *m, void *unused)
 		const struct cf_cpu *c = cf_cpu(cpu);
 
 		if (cf_cpu_running(c))
-			seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u\n", cpu,
-				   cf_timing_names[c->desc->timing], c->desc->sync_period);
+			seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u segments=%u\n",
+				   cpu, cf_timing_names[c->desc->timing], c->desc->sync_period,
+				   c->ring.nr_segments);
 		else
 			seq_printf(m, "cpu%u: not recording, %s\n", cpu, why_not_recording(c));
 	}

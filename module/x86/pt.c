@@ -199,7 +199,7 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	if (rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
 	    rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
 	    cf_topa_offset(topa, &c->ring, position, head))
-		return cf_cpu_fail(c, -EIO, "something else reprogrammed Intel PT (reload cpuflight)");
+		return cf_cpu_fail(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
 
 	topa->position = position;
 	return 0;

@@ -25,10 +25,6 @@ enum {
 	OPTION_OWN,
 };
 
-#define SOURCE_OPTIONS \
-	{ "cpu", required_argument, NULL, OPTION_CPU }, \
-	{ "code", required_argument, NULL, OPTION_CODE }
-
 #define SOURCE_HELP \
 	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
 	"  --code FILE      a capture or vmcore with the code for a snapshot\n"

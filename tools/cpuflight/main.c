@@ -4,7 +4,7 @@
 #include "cli.h"
 
 static const struct command * const commands[] = {
-	&report_command, &show_command, &save_command, &import_command,
+	&report_command, &show_command, &save_command, &import_command, NULL,
 };
 
 static const struct command *command;
@@ -29,7 +29,7 @@ static void print_overview(FILE *out)
 	      "Shows the last instructions of every CPU, as recorded by cpuflight.ko.\n"
 	      "SOURCE is a vmcore or a capture; without it, the running kernel.\n"
 	      "\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nEach command has --help.\n", out);
 }
@@ -108,7 +108,7 @@ int main(int argc, char **argv)
 		return STATUS_DONE;
 	}
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(argv[1], commands[i]->name)) {
 			command = commands[i];
 			return run_command(argc - 1, argv + 1);

@@ -36,7 +36,8 @@ const struct command report_command = {
 		"\n"
 		"Example: cpuflight report /var/crash/vmcore\n",
 	.options = (const struct option[]) {
-		SOURCE_OPTIONS,
+		{ "cpu", required_argument, NULL, OPTION_CPU },
+		{ "code", required_argument, NULL, OPTION_CODE },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "log", no_argument, NULL, OPTION_OWN },
 		{ "help", no_argument, NULL, OPTION_HELP },

@@ -40,7 +40,8 @@ const struct command save_command = {
 		"\n"
 		"Example: cpuflight save /var/crash/vmcore -o crash.cpuflight\n",
 	.options = (const struct option[]) {
-		SOURCE_OPTIONS,
+		{ "cpu", required_argument, NULL, OPTION_CPU },
+		{ "code", required_argument, NULL, OPTION_CODE },
 		{ "output", required_argument, NULL, OPTION_OUTPUT },
 		{ "no-log", no_argument, NULL, OPTION_OWN },
 		{ "help", no_argument, NULL, OPTION_HELP },

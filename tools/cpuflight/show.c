@@ -82,7 +82,8 @@ const struct command show_command = {
 		"\n"
 		"Example: cpuflight show vmcore --cpu 3 --level insns --last 50\n",
 	.options = (const struct option[]) {
-		SOURCE_OPTIONS,
+		{ "cpu", required_argument, NULL, OPTION_CPU },
+		{ "code", required_argument, NULL, OPTION_CODE },
 		{ "level", required_argument, NULL, OPTION_LEVEL },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "last", required_argument, NULL, OPTION_LAST },

@@ -24,7 +24,7 @@ def _parse() -> Guest:
     add("--cpus", type=int, metavar="N", help=f"default: {Guest.cpus}")
     add("--memory", type=int, metavar="MB", help=f"default: {Guest.memory}")
     add("--append", metavar="TEXT", help="more for the kernel's command line")
-    add("--cpu-flags", metavar="LIST", help="QEMU CPU flags, such as la57=on or intel-pt=off")
+    add("--cpu-flags", metavar="LIST", help="QEMU CPU flags, such as +la57 or -intel-pt")
     add("--dump", metavar="ARGS", help="makedumpfile's options, 'raw' for a copy of /proc/vmcore, "
                                        f"or 'none' for no kdump (default: {Guest.dump})")
     add("--file", type=Path, action="append", dest="files", metavar="FILE",

@@ -20,6 +20,13 @@ def root() -> Path:
     return archive.unpack("userland", lambda: archive.closure(PROGRAMS + TOOL_LIBRARIES))
 
 
+def on_host(system: Path, program: str) -> list[str | Path]:
+    """The command that runs a program of an unpacked system, with that system's libraries."""
+    [loader] = system.glob("**/x86_64-linux-gnu/ld-linux-x86-64.so.2")
+    libraries = ":".join(str(system / prefix / "x86_64-linux-gnu") for prefix in ("lib", "usr/lib"))
+    return [loader, "--library-path", libraries, system / "usr/bin" / program]
+
+
 def initramfs(kernel: Kernel, userland: Path) -> Path:
     """Just enough to mount the host's directories; it serves the capture kernel too."""
     init = LAB / "guest" / "init"

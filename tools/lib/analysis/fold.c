@@ -38,8 +38,8 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 	size_t size = fold->lines.count - *last, size_before = round - before;
 
 	if (period == 1) {
-		if (size != size_before || round->kind == CF_LINE_STRAY || !same_line(before, round) ||
-		    !same_lines(before + 1, round + 1, size - 1, 0))
+		if (size != size_before || round->kind == CF_LINE_STRAY ||
+		    !same_line(before, round) || !same_lines(before + 1, round + 1, size - 1, 0))
 			return false;
 		before->count += round->count;
 	} else if (before->kind == CF_LINE_LOOP && size_before == size + 1 &&
@@ -53,7 +53,10 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 		for (size_t i = 1; i <= size; i++)
 			before[i].depth++;
 		*before = (struct cf_line) {
-			.kind = CF_LINE_LOOP, .depth = before->depth, .time = before->time, .count = 2,
+			.kind = CF_LINE_LOOP,
+			.depth = before->depth,
+			.time = before->time,
+			.count = 2,
 		};
 		fold->lines.count++;
 		fold->nodes.count -= period - 1;
@@ -69,12 +72,11 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 static void fold_siblings(struct cf_fold *fold)
 {
 	size_t first = fold->open.count ? *vec_last(&fold->open) + 1 : 0;
+	size_t period = 1;
 
-	for (size_t period = 1; period <= MAX_PERIOD && period < fold->nodes.count - first; period++) {
-		/* What has folded may complete a round of an outer loop. */
-		if (fold_period(fold, fold->nodes.count - first, period))
-			period = 0;
-	}
+	/* What has folded may complete a round of an outer loop. */
+	while (period <= MAX_PERIOD && period < fold->nodes.count - first)
+		period = fold_period(fold, fold->nodes.count - first, period) ? 1 : period + 1;
 }
 
 int cf_fold_note(struct cf_fold *fold, const struct cf_line *line)

@@ -10,10 +10,10 @@
 #include "analysis/lines.h"
 
 struct cf_fold {
-	VEC(struct cf_line) lines;	/* in the order in which they are shown */
-	VEC(size_t) nodes;		/* where each child of an open line starts, and it too */
-	VEC(size_t) open;		/* each open line's index in @nodes */
-	VEC(u64) outer;			/* revealed functions, innermost first */
+	DECLARE_VEC(lines, struct cf_line);	/* in the order in which they are shown */
+	DECLARE_VEC(nodes, size_t);	/* where each child of an open line starts, and it too */
+	DECLARE_VEC(open, size_t);	/* each open line's index in @nodes */
+	DECLARE_VEC(outer, u64);	/* revealed functions, innermost first */
 	bool outer_is_open;
 };
 

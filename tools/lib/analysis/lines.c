@@ -17,6 +17,11 @@ static int put(struct lister *lister, struct cf_line line)
 	return lister->listing->sink(lister->listing->context, &line);
 }
 
+static u64 function_of(const struct cf_frame *frame)
+{
+	return frame->symbol ? frame->symbol->address : frame->address;
+}
+
 static int on_enter(void *context, const struct cf_frame *frame)
 {
 	struct lister *lister = context;
@@ -26,12 +31,13 @@ static int on_enter(void *context, const struct cf_frame *frame)
 		.address = frame->address,
 		.from = frame->from,
 		.has_from = frame->from || !lister->listing->in_user_mode,
+		.from_nameless = frame->from_no_code,
 		.count = 1,
 	};
 
 	if (frame->kind != CF_FRAME_OUTER)
 		return cf_fold_open(&lister->fold, &line);
-	return cf_fold_reveal(&lister->fold, frame->symbol ? frame->symbol->address : frame->address);
+	return cf_fold_reveal(&lister->fold, function_of(frame));
 }
 
 static int on_leave(void *context, const struct cf_frame *frame)
@@ -41,15 +47,18 @@ static int on_leave(void *context, const struct cf_frame *frame)
 	return cf_fold_close(&lister->fold);
 }
 
-static int on_stray(void *context, const struct cf_transfer *transfer, u64 expected, u64 time)
+static int on_stray(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
+		    u64 expected)
 {
 	struct lister *lister = context;
 
 	return cf_fold_note(&lister->fold, &(struct cf_line) {
 		.kind = CF_LINE_STRAY,
 		.branch = transfer->branch,
-		.time = time,
+		.time = flow->time,
 		.address = transfer->to,
+		.address_nameless = flow->kind == CF_FLOW_GAP ||
+				    (flow->kind == CF_FLOW_INTERRUPT && flow->no_code),
 		.from = transfer->from,
 		.has_from = true,
 		.expected = expected,
@@ -67,7 +76,9 @@ static const struct cf_stack_listener folder = { on_enter, on_leave, on_stray, o
 
 static int list_block(struct lister *lister, const struct cf_flow *block)
 {
-	struct cf_line line = { .kind = CF_LINE_INSN, .time = block->time, .address = block->address };
+	struct cf_line line = {
+		.kind = CF_LINE_INSN, .time = block->time, .address = block->address,
+	};
 	int result = 0;
 
 	if (lister->listing->level == CF_LEVEL_INSNS) {
@@ -82,6 +93,7 @@ static int list_block(struct lister *lister, const struct cf_flow *block)
 	line.kind = CF_LINE_BRANCH;
 	line.branch = block->branch;
 	line.address = block->target;
+	line.address_nameless = block->no_code;
 	line.from = block->last;
 	line.has_from = true;
 	return put(lister, line);
@@ -98,6 +110,7 @@ static int list_flat(struct lister *lister, const struct cf_flow *flow)
 		line.kind = CF_LINE_INTERRUPT;
 		line.address = flow->target;
 		line.from = flow->address;
+		line.from_nameless = flow->no_code;
 		line.has_from = true;
 		line.count = 1;
 		return put(lister, line);
@@ -155,7 +168,7 @@ static u64 innermost_function(const struct cf_stack *stack)
 		const struct cf_frame *frame = &stack->frames[depth];
 
 		if (cf_frame_is_shown(frame))
-			return frame->symbol ? frame->symbol->address : frame->address;
+			return function_of(frame);
 	}
 	return 0;
 }

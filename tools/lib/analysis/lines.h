@@ -34,6 +34,9 @@ struct cf_line {
 		bool returned;	/* an interrupt, whose calls are then left out */
 	};
 	bool has_from;
+	/* The code there is unknown, so a symbol might be that of later code. */
+	bool address_nameless;
+	bool from_nameless;
 	int depth;
 	u64 time;		/* in a loop, of its first round */
 	u64 address;

@@ -24,7 +24,9 @@ static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, boo
 int cf_recording_open(struct cf_recording *recording, const struct cf_capture *capture,
 		      const struct cf_cpu_set *cpus)
 {
-	*recording = (struct cf_recording) { .capture = capture, .zero_time = capture->trigger.time };
+	*recording = (struct cf_recording) {
+		.capture = capture, .zero_time = capture->trigger.time,
+	};
 	if (cf_validity_init(&recording->validity, &capture->changes))
 		return -1;
 

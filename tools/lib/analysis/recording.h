@@ -13,7 +13,7 @@ struct cf_history {
 struct cf_recording {
 	const struct cf_capture *capture;
 	struct cf_validity validity;
-	VEC(struct cf_history) cpus;	/* the chosen ones, in order */
+	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };
 

@@ -76,7 +76,7 @@ static int report_stray(struct cf_stack *stack, const struct cf_flow *flow,
 {
 	if (!stack->listener)
 		return 0;
-	return stack->listener->stray(stack->context, transfer, expected, flow->time);
+	return stack->listener->stray(stack->context, flow, transfer, expected);
 }
 
 static bool is_passed_by_return(const struct cf_frame *frame)
@@ -290,16 +290,15 @@ static int abandon_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_frame frame = {
-		.kind = CF_FRAME_INTERRUPT, .address = flow->target, .from = flow->address,
+		.kind = CF_FRAME_INTERRUPT,
+		.address = flow->target,
+		.from = flow->address,
+		.from_no_code = flow->no_code,
 	};
 	bool in_thunk;
 	int result;
 
-	if (cf_code_find(&stack->capture->code, flow->address))
-		result = arrive(stack, flow, &in_thunk);
-	else
-		result = abandon_transfer(stack, flow);
-
+	result = flow->no_code ? abandon_transfer(stack, flow) : arrive(stack, flow, &in_thunk);
 	frame.interrupted = stack->pending;
 	stack->pending = (struct cf_transfer) {};
 	return result ?: push(stack, flow, frame);

@@ -36,6 +36,7 @@ struct cf_frame {
 	enum cf_frame_kind kind;
 	u64 address;
 	u64 from;		/* for an interrupt, 0 if that was in untraced code */
+	bool from_no_code;
 	u64 return_to;
 	u64 time;
 	u64 place;
@@ -48,7 +49,8 @@ struct cf_stack_listener {
 	int (*enter)(void *context, const struct cf_frame *frame);
 	int (*leave)(void *context, const struct cf_frame *frame);
 	/* A branch to where there is no code, or a return to other than the caller */
-	int (*stray)(void *context, const struct cf_transfer *transfer, u64 expected, u64 time);
+	int (*stray)(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
+		     u64 expected);
 	/* All frames are forgotten. */
 	int (*reset)(void *context);
 };

@@ -9,9 +9,9 @@ struct cf_tail {
 	size_t limit;			/* keep this many lines, */
 	u64 since;			/* and none from before this time */
 
-	VEC(struct cf_line) lines;	/* those from @first on are kept */
+	DECLARE_VEC(lines, struct cf_line);	/* those from @first on are kept */
 	size_t first;
-	VEC(struct cf_line) enclosing;	/* at each depth, the last line to be dropped */
+	DECLARE_VEC(enclosing, struct cf_line);	/* at each depth, the last line to be dropped */
 	struct cf_line thread;
 	bool has_thread;
 	bool skipped;			/* more has been dropped than encloses the rest */

@@ -39,7 +39,8 @@ static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 		next++;
 
 	threads->next = next;
-	threads->current = time && (next || !cpu->lost_switches) ? thread_ended_by(cpu, next) : NULL;
+	if (time && (next || !cpu->lost_switches))
+		threads->current = thread_ended_by(cpu, next);
 }
 
 bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
@@ -63,7 +64,8 @@ bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
 		if (flow->kind == CF_FLOW_GAP &&
 		    record->time <= sync_time(trace, cf_flow_sync(flow) + 1))
 			threads->current = NULL;
-		else if (cf_is_switch(trace->capture, flow) && !(record->flags & CPUFLIGHT_SWITCH_PAUSE))
+		else if (cf_is_switch(trace->capture, flow) &&
+			 !(record->flags & CPUFLIGHT_SWITCH_PAUSE))
 			threads->current = thread_ended_by(trace->cpu, ++threads->next);
 	}
 	return threads->current != before;

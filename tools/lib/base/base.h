@@ -17,13 +17,12 @@ typedef __s32 s32;
 typedef __s64 s64;
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define BIT(n)			(1ULL << (n))
 #define KIB			1024ULL
 #define MIB			(1024 * KIB)
 #define GIB			(1024 * MIB)
 
-#ifndef __printf
 #define __printf(format_at, args_at)	__attribute__((format(printf, format_at, args_at)))
-#endif
 
 static inline u64 min_u64(u64 a, u64 b)
 {
@@ -60,7 +59,7 @@ __printf(1, 2) void cf_warn(const char *format, ...);
 void *cf_alloc(size_t count, size_t size);
 
 /* A growing array; all zeros is an empty one. */
-#define VEC(type)		struct { type *at; size_t count, room; }
+#define DECLARE_VEC(name, type)	struct { typeof((type *)NULL) at; size_t count, room; } name
 
 /* Adds @n zeroed elements, and gives the first of them, or NULL and an error. */
 #define vec_grow(vec, n) \
@@ -69,7 +68,7 @@ void *cf_alloc(size_t count, size_t size);
 	cf_vec_append((struct cf_vec *)(vec), sizeof(*(vec)->at), 1 ? (from) : (vec)->at, n)
 #define vec_last(vec)		(&(vec)->at[(vec)->count - 1])
 #define vec_for_each(item, vec) \
-	for (typeof(*(vec)->at) *item = (vec)->at; item != vec_end(vec); item++)
+	for (typeof((vec)->at + 0) item = (vec)->at; item != vec_end(vec); item++)
 #define vec_end(vec)		((vec)->count ? (vec)->at + (vec)->count : (vec)->at)
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
@@ -84,7 +83,10 @@ struct __attribute__((may_alias)) cf_vec {
 	size_t count, room;
 };
 
-typedef VEC(u8) cf_bytes_t;
+struct cf_bytes {
+	u8 *at;
+	size_t count, room;
+};
 
 void *cf_vec_grow(struct cf_vec *vec, size_t size, size_t n);
 int cf_vec_append(struct cf_vec *vec, size_t size, const void *from, size_t n);

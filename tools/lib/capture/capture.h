@@ -20,29 +20,29 @@
 
 struct cf_stream {
 	struct cpuflight_stream desc;
-	cf_bytes_t trace;
+	struct cf_bytes trace;
 };
 
 struct cf_cpu {
 	struct cpuflight_cpu desc;
-	VEC(struct cpuflight_switch) switches;
+	DECLARE_VEC(switches, struct cpuflight_switch);
 	u64 lost_switches;		/* older ones */
 };
 
 struct cf_changes {
-	VEC(struct cpuflight_change) list;
+	DECLARE_VEC(list, struct cpuflight_change);
 	u64 lost;			/* older ones */
 };
 
 struct cf_capture {
 	struct cpuflight_system system;
 	struct cpuflight_trigger trigger;
-	VEC(struct cf_stream) streams;
-	VEC(struct cf_cpu) cpus;
+	DECLARE_VEC(streams, struct cf_stream);
+	DECLARE_VEC(cpus, struct cf_cpu);
 	struct cf_changes changes;
 	struct cf_code code;
 	struct cf_symbols symbols;
-	cf_bytes_t log;
+	struct cf_bytes log;
 	u32 notes;			/* CPUFLIGHT_NOTE_* */
 };
 

@@ -9,11 +9,11 @@
 
 struct cf_code_range {
 	u64 address;
-	cf_bytes_t bytes;
+	struct cf_bytes bytes;
 };
 
 struct cf_code {
-	VEC(struct cf_code_range) ranges;
+	DECLARE_VEC(ranges, struct cf_code_range);
 	u64 size;
 };
 

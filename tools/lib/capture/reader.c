@@ -16,7 +16,7 @@ struct reader {
 	u8 expanded[CPUFLIGHT_CHUNK_MAX];
 };
 
-static int damaged(const struct reader *reader, const char *how)
+static int bad_chunk(const struct reader *reader, const char *how)
 {
 	return cf_fail("damaged: the chunk at offset %llu %s", reader->offset, how);
 }
@@ -39,13 +39,13 @@ static int read_chunk(struct reader *reader)
 	if (read_exactly(reader, &reader->chunk, sizeof(*chunk)))
 		return -1;
 	if (chunk->stored_size > CPUFLIGHT_CHUNK_MAX)
-		return damaged(reader, "is too long");
+		return bad_chunk(reader, "is too long");
 
 	rest = CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size) - sizeof(*chunk);
 	if (read_exactly(reader, reader->stored, rest))
 		return -1;
 	if (cf_chunk_crc(chunk, reader->stored) != chunk->crc)
-		return damaged(reader, "fails its checksum");
+		return bad_chunk(reader, "fails its checksum");
 	return 0;
 }
 
@@ -64,7 +64,7 @@ static int expand(struct reader *reader)
 				       size);
 	}
 	if (ZSTD_isError(size) || size != (u64)chunk->count * chunk->record_size)
-		return damaged(reader, "is not of the size that it states");
+		return bad_chunk(reader, "is not of the size that it states");
 	return 0;
 }
 
@@ -73,7 +73,7 @@ static int take_one(struct reader *reader, void *record, size_t size)
 	if (expand(reader))
 		return -1;
 	if (reader->chunk.count != 1 || reader->chunk.record_size < size)
-		return damaged(reader, "lacks its record");
+		return bad_chunk(reader, "lacks its record");
 	memcpy(record, reader->payload, size);
 	return 0;
 }
@@ -87,12 +87,12 @@ static int take_records(struct reader *reader, struct cf_vec *vec, size_t size, 
 
 	if (expand(reader))
 		return -1;
-	if (lost && !vec->count)
+	if (!vec->count && lost)
 		*lost = chunk->first;
 	if (chunk->first != vec->count + (lost ? *lost : 0))
-		return damaged(reader, "is out of order");
-	if (chunk->record_size < size)
-		return damaged(reader, "has records that are too short");
+		return bad_chunk(reader, "is out of order");
+	if (chunk->count && chunk->record_size < size)
+		return bad_chunk(reader, "has records that are too short");
 	if (vec->count + chunk->count > limit)
 		return cf_fail("the chunk at offset %llu goes past the limit of %llu records",
 			       reader->offset, limit);
@@ -132,7 +132,7 @@ static int take_trace(struct reader *reader)
 	struct cf_stream *stream = cf_capture_stream(reader->capture, reader->chunk.id);
 
 	if (!stream)
-		return damaged(reader, "belongs to no stream");
+		return bad_chunk(reader, "belongs to no stream");
 	return take_array(reader, &stream->trace, CF_MAX_TRACE, NULL);
 }
 
@@ -141,7 +141,7 @@ static int take_switches(struct reader *reader)
 	struct cf_cpu *cpu = cf_capture_cpu(reader->capture, reader->chunk.id);
 
 	if (!cpu)
-		return damaged(reader, "belongs to no CPU");
+		return bad_chunk(reader, "belongs to no CPU");
 	return take_array(reader, &cpu->switches, CF_MAX_SWITCHES, &cpu->lost_switches);
 }
 

@@ -61,7 +61,7 @@ int cf_symbols_finish(struct cf_symbols *symbols)
 	vec_sort(&symbols->list, compare_symbols);
 	vec_for_each(symbol, &symbols->list) {
 		if (max_u64(symbol->name, symbol->module) >= symbols->names.count)
-			return cf_fail("damaged: the symbol at 0x%llx has no name", symbol->address);
+			return cf_fail("damaged: no name for 0x%llx", symbol->address);
 
 		if (!last) {
 			last = symbol;

@@ -12,8 +12,8 @@
 #define CF_MAX_NAME	512		/* the kernel's KSYM_NAME_LEN */
 
 struct cf_symbols {
-	VEC(struct cpuflight_symbol) list;
-	cf_bytes_t names;
+	DECLARE_VEC(list, struct cpuflight_symbol);
+	struct cf_bytes names;
 };
 
 /* @size is a bound: a symbol ends at the next one at the latest. @module may be "". */

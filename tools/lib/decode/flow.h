@@ -40,7 +40,7 @@ enum cf_gap {
 	CF_GAP_NEVER_STOPPED,
 };
 
-#define CF_BLOCK_MAX	12
+#define CF_BLOCK_MAX	11
 
 struct cf_flow {
 	u64 address;
@@ -54,6 +54,7 @@ struct cf_flow {
 		u8 gap;
 	};
 	bool has_target;
+	bool no_code;		/* none is known at a block's @target, or an interrupt's @address */
 	u8 count;
 	u8 sizes[CF_BLOCK_MAX];
 };

@@ -40,7 +40,8 @@ u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
 	return near + ((s64)((tsc - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS));
 }
 
-static struct pt_packet_decoder *open_packets(const struct cf_trace *trace, struct cf_pt_bytes bytes)
+static struct pt_packet_decoder *open_packets(const struct cf_trace *trace,
+					      struct cf_pt_bytes bytes)
 {
 	struct pt_packet_decoder *decoder;
 	struct pt_config config;
@@ -72,7 +73,7 @@ static u64 expand_ip(u64 last, const struct pt_packet_ip *ip)
 
 struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync)
 {
-	const cf_bytes_t *bytes = &trace->stream->trace;
+	const struct cf_bytes *bytes = &trace->stream->trace;
 	u64 start = trace->syncs.at[sync].offset;
 	u64 end = sync + 1 < trace->syncs.count ? trace->syncs.at[sync + 1].offset : bytes->count;
 
@@ -104,7 +105,7 @@ int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_he
 
 int cf_pt_find_syncs(struct cf_trace *trace)
 {
-	const cf_bytes_t *bytes = &trace->stream->trace;
+	const struct cf_bytes *bytes = &trace->stream->trace;
 	struct pt_packet_decoder *decoder;
 	struct cf_pt_header header;
 	uint64_t offset;
@@ -125,6 +126,20 @@ int cf_pt_find_syncs(struct cf_trace *trace)
 		trace->syncs.at[sync].time = header.time;
 	}
 	return 0;
+}
+
+void cf_pt_exit_from(u64 ip, u8 bytes[CF_PT_EXIT_SIZE])
+{
+	static const u8 packets[CF_PT_EXIT_SIZE] = {
+		2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,	/* PSB */
+		0x99, 1,			/* MODE.Exec, 64-bit */
+		0xdd, 0, 0, 0, 0, 0, 0, 0, 0,	/* FUP */
+		2, 0x23,			/* PSBEND */
+		1,				/* TIP.PGD */
+	};
+
+	memcpy(bytes, packets, sizeof(packets));
+	memcpy(bytes + 19, &ip, sizeof(ip));
 }
 
 struct scan {
@@ -189,7 +204,7 @@ static bool sets_clock(enum pt_packet_type type)
 	       type == ppt_mtc || type == ppt_cyc || type == ppt_cbr;
 }
 
-static int append_packet(const struct cf_trace *trace, cf_bytes_t *bytes,
+static int append_packet(const struct cf_trace *trace, struct cf_bytes *bytes,
 			 const struct pt_packet *packet)
 {
 	struct pt_encoder *encoder;
@@ -210,7 +225,7 @@ static int append_packet(const struct cf_trace *trace, cf_bytes_t *bytes,
 
 /* libipt starts only at a PSB, so we keep that and the timing, and drop the flow we skip. */
 int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
-		  cf_bytes_t *restarted, struct cf_pt_landing *landing)
+		  struct cf_bytes *restarted, struct cf_pt_landing *landing)
 {
 	struct pt_packet_decoder *decoder = open_packets(trace, segment);
 	struct scan scan = { .mode = { .type = ppt_mode, .payload.mode.bits.exec.csl = 1 } };
@@ -239,7 +254,8 @@ int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsi
 		.type = ppt_tip_pge,
 		.payload.ip = { .ipc = pt_ipc_full, .ip = scan.last_ip },
 	};
-	if (append_packet(trace, restarted, &scan.mode) || append_packet(trace, restarted, &packet) ||
+	if (append_packet(trace, restarted, &scan.mode) ||
+	    append_packet(trace, restarted, &packet) ||
 	    vec_append(restarted, segment.at + offset, segment.size - offset))
 		return -1;
 	return 1;

@@ -33,11 +33,16 @@ int cf_pt_find_syncs(struct cf_trace *trace);
 struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync);
 int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header);
 
+/* Makes a trace that goes from @ip straight out of traced code. */
+#define CF_PT_EXIT_SIZE	30
+
+void cf_pt_exit_from(u64 ip, u8 bytes[CF_PT_EXIT_SIZE]);
+
 /*
  * Makes a trace that begins at the segment's landing number @skip, with the
  * clock as it was there. Returns 1, or 0 if the segment has no such landing.
  */
 int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
-		  cf_bytes_t *restarted, struct cf_pt_landing *landing);
+		  struct cf_bytes *restarted, struct cf_pt_landing *landing);
 
 #endif

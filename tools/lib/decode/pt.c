@@ -38,8 +38,9 @@ struct decoder {
 	struct cf_pt_header next;	/* where this segment must lead */
 	unsigned int landings;		/* how many are behind us */
 	struct cf_pt_landing restart;
-	VEC(struct cf_flow) held;
+	DECLARE_VEC(held, struct cf_flow);
 	u64 last_ip;
+	bool after_pip;			/* the last instruction wrote CR3, and tracing went on */
 
 	u64 time;
 	u64 lagging_time;
@@ -49,6 +50,7 @@ struct decoder {
 	/* Code that is known to have been valid by then */
 	const u8 *code;
 	u64 code_start, code_end;
+	bool code_refused;		/* by the last read */
 	enum cf_gap why_no_code;
 
 	/* Brent's cycle detection, over branches that consume no trace */
@@ -80,7 +82,8 @@ static int read_code(u8 *to, size_t size, const struct pt_asid *asid, uint64_t i
 {
 	struct decoder *d = context;
 
-	if ((ip < d->code_start || ip >= d->code_end) && !find_code(d, ip))
+	d->code_refused = (ip < d->code_start || ip >= d->code_end) && !find_code(d, ip);
+	if (d->code_refused)
 		return -pte_nomap;
 
 	size = min_u64(size, d->code_end - ip);
@@ -124,11 +127,25 @@ static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
 	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
 }
 
+static void arrive_at_no_code(struct decoder *d)
+{
+	if (d->held.count)
+		vec_last(&d->held)->no_code = true;
+}
+
 static int emit_interrupt(struct decoder *d, u64 from, u64 to)
 {
+	bool no_code = !find_code(d, from);
+
 	arrive_at(d, from);
+	if (no_code)
+		arrive_at_no_code(d);
 	return emit(d, (struct cf_flow) {
-		.kind = CF_FLOW_INTERRUPT, .address = from, .target = to, .has_target = true,
+		.kind = CF_FLOW_INTERRUPT,
+		.address = from,
+		.no_code = no_code,
+		.target = to,
+		.has_target = true,
 	});
 }
 
@@ -149,6 +166,28 @@ static int on_enabled(struct decoder *d, u64 ip)
 	if (is_interrupt)
 		return emit_interrupt(d, d->restart.from, ip);
 	return emit(d, (struct cf_flow) { .kind = CF_FLOW_ENTER, .address = ip });
+}
+
+static int run(struct decoder *d, struct cf_pt_bytes bytes);
+
+/*
+ * libipt takes a TIP.PGD to belong to a MOV CR3 before it, as it would under a
+ * CR3 filter. A PIP says otherwise: with page-table isolation the kernel's last
+ * few instructions are still to come, and we decode them as a trace of their own.
+ */
+static int on_disabled(struct decoder *d)
+{
+	struct pt_insn_decoder *libipt = d->libipt;
+	u8 bytes[CF_PT_EXIT_SIZE];
+	int result;
+
+	if (!d->after_pip || !d->held.count)
+		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = d->last_ip });
+
+	cf_pt_exit_from(cf_block_end(vec_last(&d->held)), bytes);
+	result = run(d, (struct cf_pt_bytes) { bytes, sizeof(bytes) });
+	d->libipt = libipt;
+	return result;
 }
 
 /* In user mode this is an interrupt into an untraced kernel. In the kernel it is us. */
@@ -181,7 +220,10 @@ static int on_event(struct decoder *d, const struct pt_event *event, int status)
 		return emit_interrupt(d, event->variant.async_branch.from,
 				      event->variant.async_branch.to);
 	case ptev_disabled:
-		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = d->last_ip });
+		return on_disabled(d);
+	case ptev_paging:
+		d->after_pip = true;
+		return 0;
 	case ptev_async_disabled:
 		return on_async_disabled(d, event->variant.async_disabled.at,
 					 d->is_last && (status & pts_eos));
@@ -284,6 +326,7 @@ static int on_insn(struct decoder *d, const struct pt_insn *insn)
 	block->sizes[block->count++] = insn->size;
 	block->branch = branch;
 	d->last_ip = insn->ip;
+	d->after_pip = false;
 
 	if (branch && branch != CF_BRANCH_JUMP && branch != CF_BRANCH_CALL)
 		after_branch(d);
@@ -292,11 +335,15 @@ static int on_insn(struct decoder *d, const struct pt_insn *insn)
 
 static int on_error(struct decoder *d, int status, u64 ip)
 {
+	/* An instruction whose later bytes are refused is a bad one to libipt. */
+	if (status == -pte_nomap || (status == -pte_bad_insn && d->code_refused)) {
+		arrive_at_no_code(d);
+		return emit_gap(d, d->why_no_code, ip) ?: LOST;
+	}
+
 	switch (pt_errcode(status)) {
 	case pte_nomem:
 		return cf_fail("out of memory");
-	case pte_nomap:
-		return emit_gap(d, d->why_no_code, ip) ?: LOST;
 	case pte_bad_opc:
 	case pte_bad_packet:
 	case pte_bad_context:
@@ -362,7 +409,7 @@ static int run(struct decoder *d, struct cf_pt_bytes bytes)
 /* After a gap we pick up at the next interrupt, which may be the very fault. */
 static int run_with_restarts(struct decoder *d, struct cf_pt_bytes segment)
 {
-	cf_bytes_t restarted = {};
+	struct cf_bytes restarted = {};
 	int result = run(d, segment);
 
 	for (int i = 0; result == LOST && i < MAX_RESTARTS; i++) {

@@ -97,7 +97,8 @@ int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *si
 		result = sink(context, &flow);
 
 	for (size_t sync = first; !result && sync < trace->syncs.count; sync++) {
-		flow = (struct cf_flow) { .kind = CF_FLOW_SYNC, .time = trace->syncs.at[sync].time };
+		flow.kind = CF_FLOW_SYNC;
+		flow.time = trace->syncs.at[sync].time;
 		relay.place = (u64)sync << 32;
 		result = relay_flow(&relay, &flow) ?:
 			 trace->protocol->decode(trace, sync, relay_flow, &relay);

@@ -17,7 +17,7 @@ struct cf_trace {
 	const struct cf_cpu *cpu;
 	const struct cf_stream *stream;
 	const struct cf_protocol *protocol;
-	VEC(struct cf_sync) syncs;
+	DECLARE_VEC(syncs, struct cf_sync);
 };
 
 struct cf_protocol {

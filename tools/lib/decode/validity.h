@@ -12,7 +12,7 @@ struct cf_valid_range {
 };
 
 struct cf_validity {
-	VEC(struct cf_valid_range) ranges;
+	DECLARE_VEC(ranges, struct cf_valid_range);
 	u64 floor;		/* changes before this were not kept */
 };
 

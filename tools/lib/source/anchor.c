@@ -24,7 +24,7 @@ int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 	if (!cf_paging_walk(dump, dump->modules_start, dump->modules_end, check_page, anchor))
 		return 0;
 	if (anchor->version != CPUFLIGHT_ANCHOR_VERSION)
-		return cf_fail("a recording of version %u needs a newer cpuflight", anchor->version);
+		return cf_fail("anchor version %u needs a newer cpuflight", anchor->version);
 	return 1;
 }
 

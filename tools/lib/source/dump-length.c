@@ -77,8 +77,8 @@ int cf_elf_check_length(int fd)
 		count = section.sh_info;
 	}
 
-	for (u64 i = 0; i < count; i++) {
-		if (cf_read_at(fd, &segment, sizeof(segment), header.e_phoff + i * sizeof(segment)) ||
+	for (u64 at = header.e_phoff; count--; at += sizeof(segment)) {
+		if (cf_read_at(fd, &segment, sizeof(segment), at) ||
 		    check_extent(fd, segment.p_offset, segment.p_filesz))
 			return -1;
 	}

@@ -75,6 +75,6 @@ int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture);
 int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, u64 *text_start,
 		     u64 *text_end);
 int cf_modules_read(struct cf_dump *dump, struct cf_capture *capture);
-int cf_printk_read(struct cf_dump *dump, cf_bytes_t *log);
+int cf_printk_read(struct cf_dump *dump, struct cf_bytes *log);
 
 #endif

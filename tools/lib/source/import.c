@@ -9,7 +9,7 @@
 /* A list of symbols gives no sizes; this bounds the last before a hole. */
 #define MAX_FUNCTION_SIZE	(256 * KIB)
 
-static int read_all(FILE *file, u64 limit, cf_bytes_t *bytes)
+static int read_all(FILE *file, u64 limit, struct cf_bytes *bytes)
 {
 	u8 buffer[64 * KIB];
 	struct stat status;
@@ -29,7 +29,7 @@ static int read_all(FILE *file, u64 limit, cf_bytes_t *bytes)
 	return bytes->count ? 0 : cf_fail("the file is empty");
 }
 
-static int read_file(const char *path, u64 limit, cf_bytes_t *bytes)
+static int read_file(const char *path, u64 limit, struct cf_bytes *bytes)
 {
 	FILE *file = fopen(path, "re");
 	int err = file ? read_all(file, limit, bytes) : cf_fail("%m");
@@ -48,7 +48,7 @@ static int add_trace(struct cf_capture *capture, const struct cf_pt_import *impo
 		.protocol = CPUFLIGHT_PROTOCOL_INTEL_PT,
 		.settings.pt = import->settings,
 	};
-	cf_bytes_t *trace;
+	struct cf_bytes *trace;
 
 	if (cf_capture_add_stream(capture, &stream) || cf_capture_add_cpu(capture, &cpu))
 		return -1;
@@ -67,7 +67,7 @@ static int add_trace(struct cf_capture *capture, const struct cf_pt_import *impo
 
 static int add_image(struct cf_capture *capture, const struct cf_image_file *image)
 {
-	cf_bytes_t bytes = {};
+	struct cf_bytes bytes = {};
 	int err = read_file(image->path, CF_MAX_CODE, &bytes) ?:
 		  cf_code_add(&capture->code, image->address, bytes.at, bytes.count);
 
@@ -84,7 +84,8 @@ static int add_symbol_line(struct cf_symbols *symbols, char *line)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = strtok_r(i ? NULL : line, " \t\r", &rest);
-	if (!words[0])
+	/* nm gives an undefined symbol no address. */
+	if (!words[0] || (words[1] && !words[2] && !words[0][1] && strchr("Uvw", words[0][0])))
 		return 0;
 
 	address = strtoull(words[0], &end, 16);
@@ -99,8 +100,9 @@ static int add_symbol_line(struct cf_symbols *symbols, char *line)
 	return cf_symbols_add(symbols, address, MAX_FUNCTION_SIZE, words[2], module);
 }
 
-static int add_symbol_lines(struct cf_symbols *symbols, cf_bytes_t *text)
+static int add_symbol_lines(struct cf_symbols *symbols, struct cf_bytes *text)
 {
+	const char *line_end = memchr(text->at, '\n', text->count) ? "\n" : "\r";
 	char *rest, *line;
 
 	if (memchr(text->at, '\0', text->count))
@@ -111,7 +113,7 @@ static int add_symbol_lines(struct cf_symbols *symbols, cf_bytes_t *text)
 	rest = (char *)text->at;
 	if (cf_starts_with(rest, "\xef\xbb\xbf"))
 		rest += 3;
-	for (size_t number = 1; (line = strsep(&rest, "\n")); number++) {
+	for (size_t number = 1; (line = strsep(&rest, line_end)); number++) {
 		if (add_symbol_line(symbols, line))
 			return cf_fail_in("line %zu", number);
 	}
@@ -122,7 +124,7 @@ static int add_symbol_lines(struct cf_symbols *symbols, cf_bytes_t *text)
 
 static int add_symbols(struct cf_symbols *symbols, const char *path)
 {
-	cf_bytes_t text = {};
+	struct cf_bytes text = {};
 	int err = read_file(path, CF_MAX_NAMES, &text);
 
 	if (!err && add_symbol_lines(symbols, &text))

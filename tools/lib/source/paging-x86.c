@@ -6,10 +6,10 @@
 #define MODULES_END	0xffffffffff000000ULL
 
 #define ENTRIES		512
-#define PRESENT		(1ULL << 0)
-#define WRITABLE	(1ULL << 1)
-#define LARGE		(1ULL << 7)
-#define NO_EXECUTE	(1ULL << 63)
+#define PRESENT		BIT(0)
+#define WRITABLE	BIT(1)
+#define LARGE		BIT(7)
+#define NO_EXECUTE	BIT(63)
 #define ADDRESS_BITS	0x000ffffffffff000ULL
 
 int cf_paging_init(struct cf_dump *dump)

@@ -57,7 +57,7 @@ static int read_ring(struct cf_dump *dump, struct ring *ring)
 	return 0;
 }
 
-static int read_record(struct cf_dump *dump, const struct ring *ring, u64 id, cf_bytes_t *log)
+static int read_record(struct cf_dump *dump, const struct ring *ring, u64 id, struct cf_bytes *log)
 {
 	u64 slot = id % (1ULL << ring->count_bits), data_size = 1ULL << ring->size_bits;
 	u64 desc = ring->descs + slot * ring->desc_size;
@@ -89,14 +89,16 @@ static int read_record(struct cf_dump *dump, const struct ring *ring, u64 id, cf
 	return vec_append(log, (u8 *)line, prefix + size + 1);
 }
 
-int cf_printk_read(struct cf_dump *dump, cf_bytes_t *log)
+int cf_printk_read(struct cf_dump *dump, struct cf_bytes *log)
 {
 	struct ring ring;
+	u64 count;
 
 	if (read_ring(dump, &ring))
 		return -1;
 
-	for (u64 age = min_u64(((ring.head_id - ring.tail_id) & ID_MASK) + 1, MAX_RECORDS); age--;) {
+	count = ((ring.head_id - ring.tail_id) & ID_MASK) + 1;
+	for (u64 age = min_u64(count, MAX_RECORDS); age--;) {
 		if (read_record(dump, &ring, (ring.head_id - age) & ID_MASK, log))
 			return -1;
 	}

@@ -18,7 +18,7 @@
 #define KCORE		"/proc/kcore"
 #define BOOT_ID		"/proc/sys/kernel/random/boot_id"
 
-#define CPUID_7_EBX_PT	(1U << 25)
+#define CPUID_7_EBX_PT	BIT(25)
 
 union file_start {
 	struct cpuflight_capture_header header;
@@ -81,7 +81,8 @@ static int read_stream(struct cf_capture *capture, FILE *file, dump_reader *read
 
 	if (!memcmp(start.header.magic, CPUFLIGHT_CAPTURE_MAGIC, sizeof(start.header.magic)))
 		return cf_capture_read(capture, &start.header, file);
-	if (!memcmp(start.bytes, "cpuflight\n\x1a", 11) || !memcmp(start.bytes, "cpuflight\r\r", 11))
+	if (!memcmp(start.bytes, "cpuflight\n\x1a", 11) ||
+	    !memcmp(start.bytes, "cpuflight\r\r", 11))
 		return cf_fail("damaged: a capture whose line ends were converted; copy it as binary");
 	if (!cf_is_dump(start.bytes))
 		return cf_fail("neither a vmcore nor a cpuflight capture");
@@ -129,6 +130,11 @@ static bool is_running_boot(const u8 *id)
 	return cf_starts_with(text, wanted);
 }
 
+static bool same_id(const u8 a[16], const u8 b[16])
+{
+	return !memcmp(a, b, 16);
+}
+
 static u64 changes_seen(const struct cf_changes *changes)
 {
 	return changes->lost + changes->list.count;
@@ -165,7 +171,7 @@ static void adopt_code(struct cf_capture *capture, struct cf_capture *donor)
 		swap(capture->log, donor->log);
 
 	capture->notes = donor->notes;
-	if (memcmp(capture->system.load_id, donor->system.load_id, sizeof(donor->system.load_id)) != 0 ||
+	if (!same_id(capture->system.load_id, donor->system.load_id) ||
 	    !merge_changes(&capture->changes, &donor->changes))
 		capture->notes |= CPUFLIGHT_NOTE_UNTRACKED_CODE;
 }
@@ -173,13 +179,11 @@ static void adopt_code(struct cf_capture *capture, struct cf_capture *donor)
 static int read_code_file(const struct cf_capture *capture, const char *path,
 			  struct cf_capture *donor)
 {
-	const u8 *boot_id = capture->system.boot_id;
-
 	if (read_file(donor, path, read_crashed_kernel))
 		return -1;
 	if (!donor->code.ranges.count)
 		return cf_fail("%s: it holds no code (cpuflight save adds that)", path);
-	if (memcmp(donor->system.boot_id, boot_id, sizeof(donor->system.boot_id)) != 0)
+	if (!same_id(donor->system.boot_id, capture->system.boot_id))
 		return cf_fail("%s: its code is from another boot than the trace", path);
 	return 0;
 }

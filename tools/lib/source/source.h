@@ -21,7 +21,7 @@ struct cf_image_file {
 struct cf_pt_import {
 	const char *trace;
 	const char *kallsyms;
-	VEC(struct cf_image_file) images;
+	DECLARE_VEC(images, struct cf_image_file);
 	struct cpuflight_pt_settings settings;
 };
 

@@ -57,9 +57,10 @@ void cf_json_thread(struct cf_json *json, const struct cpuflight_thread *thread)
 void cf_json_duration(struct cf_json *json, const char *key, s64 ticks)
 {
 	u64 hz = json->view->recording->capture->system.clock_hz;
+	__int128 scaled = (__int128)ticks * 1000000000;
 
 	if (hz)
-		cf_json_add(json, key, json_object_new_int64((s64)((__int128)ticks * 1000000000 / hz)));
+		cf_json_add(json, key, json_object_new_int64((s64)(scaled / hz)));
 }
 
 static void add_address(struct cf_json *json, const char *key, u64 address)
@@ -70,18 +71,21 @@ static void add_address(struct cf_json *json, const char *key, u64 address)
 	cf_json_add(json, key, json_object_new_string(text));
 }
 
-static void add_location(struct cf_json *json, const struct location_keys *keys, u64 address)
+static void add_location(struct cf_json *json, const struct location_keys *keys, u64 address,
+			 bool nameless)
 {
 	const struct cf_symbols *symbols = &json->view->recording->capture->symbols;
 	const struct cpuflight_symbol *symbol = cf_symbols_find(symbols, address);
+	const char *module;
 
 	add_address(json, keys->address, address);
-	if (!symbol)
+	if (!symbol || nameless)
 		return;
 	cf_json_name(json, keys->function, cf_symbols_text(symbols, symbol->name), SIZE_MAX);
 	cf_json_add(json, keys->offset, json_object_new_uint64(address - symbol->address));
-	if (*cf_symbols_text(symbols, symbol->module))
-		cf_json_name(json, keys->module, cf_symbols_text(symbols, symbol->module), SIZE_MAX);
+	module = cf_symbols_text(symbols, symbol->module);
+	if (*module)
+		cf_json_name(json, keys->module, module, SIZE_MAX);
 }
 
 static void add_details(struct cf_json *json, const struct cf_line *line)
@@ -105,8 +109,8 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 	case CF_LINE_SKIPPED:
 		return;
 	case CF_LINE_INTERRUPT:
-		cf_json_add(json, "name", json_object_new_string(
-			cf_interrupt_name_at(capture, line->address) ?: "interrupt"));
+		cf_json_name(json, "name",
+			     cf_interrupt_name_at(capture, line->address) ?: "interrupt", SIZE_MAX);
 		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
 		cf_json_add(json, "count", json_object_new_uint64(line->count));
 		break;
@@ -125,15 +129,12 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		break;
 	}
 
-	if (line->kind == CF_LINE_STRAY && !line->expected)
-		add_address(json, "address", line->address);
-	else
-		add_location(json, LOCATION_KEYS(""), line->address);
+	add_location(json, LOCATION_KEYS(""), line->address, line->address_nameless);
 	if (line->kind == CF_LINE_STRAY && line->expected)
-		add_location(json, LOCATION_KEYS("expected_"), line->expected);
+		add_location(json, LOCATION_KEYS("expected_"), line->expected, false);
 	/* Calls fold wherever they were made from. */
 	if (line->has_from && line->kind != CF_LINE_CALL)
-		add_location(json, LOCATION_KEYS("from_"), line->from);
+		add_location(json, LOCATION_KEYS("from_"), line->from, line->from_nameless);
 }
 
 int cf_print_json_line(const struct cf_view *view, const struct cf_line *line)

@@ -5,7 +5,8 @@
 
 static void print_address_line(const struct cf_view *view, const struct cf_line *line)
 {
-	if (line->kind == CF_LINE_INSN || line->kind == CF_LINE_BRANCH || line->kind == CF_LINE_CALL)
+	if (line->kind == CF_LINE_INSN || line->kind == CF_LINE_BRANCH ||
+	    line->kind == CF_LINE_CALL)
 		fprintf(view->out, "%llx\n", line->address);
 	if (line->kind != CF_LINE_GAP)
 		return;

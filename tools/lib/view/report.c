@@ -75,7 +75,8 @@ static void print_heading(const struct cf_view *view)
 	if (trigger->cause == CPUFLIGHT_CAUSE_SNAPSHOT)
 		fputs("Snapshot taken", view->out);
 	else if (trigger->cause)
-		fprintf(view->out, "Frozen by %s %s", trigger->cause == CPUFLIGHT_CAUSE_PANIC ? "a" : "an",
+		fprintf(view->out, "Frozen by %s %s",
+			trigger->cause == CPUFLIGHT_CAUSE_OOPS ? "an" : "a",
 			cf_cause_name(trigger->cause));
 	if (trigger->cause)
 		fprintf(view->out, " on CPU %u in %s\n", trigger->cpu,
@@ -91,14 +92,16 @@ static void print_coverage(const struct cf_view *view, const struct entry *entry
 	char text[CF_TEXT_SIZE];
 
 	if (summary->recorded)
-		fprintf(view->out, "%s of history, ", cf_duration_text(text, capture, summary->recorded));
+		fprintf(view->out, "%s of history, ",
+			cf_duration_text(text, capture, summary->recorded));
 	if (!summary->gaps)
 		fputs("no gaps", view->out);
 	else
 		fprintf(view->out, summary->gaps == 1 ? "%u gap (%s)" : "%u gaps (last: %s)",
 			summary->gaps, cf_gap_name(summary->last_gap));
 	if (summary->examined < summary->recorded)
-		fprintf(view->out, " in the last %s", cf_duration_text(text, capture, summary->examined));
+		fprintf(view->out, " in the last %s",
+			cf_duration_text(text, capture, summary->examined));
 	fprintf(view->out, ", %s end\n", summary->history->ending.exact ? "exact" : "no exact");
 
 	if (summary->on_cpu > summary->recorded) {
@@ -192,7 +195,8 @@ static int print_cpus(struct cf_view *view, struct entry *entries, size_t count)
 	qsort(entries, count, sizeof(*entries), compare_entries);
 
 	for (i = 0; i < count; i++) {
-		if (!entries[i].culprit && entries[i].peers && (entries[i].peers > 1 || i == in_full))
+		if (!entries[i].culprit && entries[i].peers &&
+		    (entries[i].peers > 1 || i == in_full))
 			break;
 		if (print_cpu(view, &entries[i]))
 			return -1;
@@ -223,7 +227,7 @@ static int print_heading_json(const struct cf_view *view)
 
 static int print_log(const struct cf_view *view)
 {
-	const cf_bytes_t *log = &view->recording->capture->log;
+	const struct cf_bytes *log = &view->recording->capture->log;
 	char text[CF_TEXT_SIZE];
 
 	if (view->format == CF_FORMAT_TEXT)

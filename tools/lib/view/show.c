@@ -8,12 +8,12 @@ static int show_last(struct cf_view *view, const struct cf_history *history,
 {
 	u64 end = options->untrimmed ? history->trace.cpu->desc.stop_time : history->ending.time;
 	struct cf_tail tail = { .limit = options->last_lines ?: SIZE_MAX };
-	unsigned __int128 ticks = options->last_ns;
+	double ticks = (double)view->recording->capture->system.clock_hz / 1e9;
 	int err;
 
-	ticks = ticks * view->recording->capture->system.clock_hz / 1000000000;
-	if (options->last_ns && ticks < end)
-		tail.since = end - ticks;
+	ticks *= (double)options->last_ns;
+	if (options->last_ns && ticks < (double)end)
+		tail.since = end - (u64)ticks;
 
 	listing->sink = cf_tail_add;
 	listing->context = &tail;
@@ -38,8 +38,8 @@ int cf_show(struct cf_view *view, const struct cf_show_options *options)
 		view->cpu = history->trace.cpu->desc.cpu;
 		view->thread = NULL;
 		if (view->format == CF_FORMAT_TEXT)
-			fprintf(view->out, "%sCPU %u\n", history == view->recording->cpus.at ? "" : "\n",
-				view->cpu);
+			fprintf(view->out, "%sCPU %u\n",
+				history == view->recording->cpus.at ? "" : "\n", view->cpu);
 
 		if (options->last_lines || options->last_ns ?
 		    show_last(view, history, options, &listing) :

@@ -36,7 +36,7 @@ const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *c
 
 	if (!hz)
 		sprintf(text, "%llu ticks", ticks);
-	else if (seconds < 1e-3)
+	else if (seconds < 0.001)
 		sprintf(text, "%.1f us", seconds * 1e6);
 	else if (seconds < 1)
 		sprintf(text, "%.3f ms", seconds * 1e3);
@@ -102,6 +102,14 @@ void cf_print_location(const struct cf_view *view, u64 address)
 		fprintf(view->out, " [%s]", text);
 }
 
+static void print_place(const struct cf_view *view, u64 address, bool nameless)
+{
+	if (nameless)
+		fprintf(view->out, "0x%llx", address);
+	else
+		cf_print_location(view, address);
+}
+
 static void print_time(const struct cf_view *view, u64 time)
 {
 	u64 zero = view->recording->zero_time;
@@ -126,7 +134,7 @@ static void print_interrupt(const struct cf_view *view, const struct cf_line *li
 		cf_print_location(view, line->address);
 	fputs(line->has_from ? " at " : " in user mode", view->out);
 	if (line->has_from)
-		cf_print_location(view, line->from);
+		print_place(view, line->from, line->from_nameless);
 	if (line->returned)
 		fputs(", returned", view->out);
 }
@@ -136,11 +144,7 @@ static void print_branch(const struct cf_view *view, const struct cf_line *line)
 	fprintf(view->out, "%s at ", cf_branch_name(line->branch));
 	cf_print_location(view, line->from);
 	fputs(" -> ", view->out);
-	if (line->kind == CF_LINE_STRAY && !line->expected)
-		fprintf(view->out, "0x%llx", line->address);
-	else
-		cf_print_location(view, line->address);
-
+	print_place(view, line->address, line->address_nameless);
 	if (line->kind == CF_LINE_STRAY && line->expected) {
 		fputs(", not to ", view->out);
 		cf_print_location(view, line->expected);

@@ -356,6 +356,9 @@ void pt_trace_begin(struct pt_unit *pt)
 		put_clocks(pt, read_tsc(pt));
 	else
 		put_psb(pt, read_tsc(pt), wants_packets(pt), pt->env->eip);
+
+	/* Skylake's traces have the whole IP in that TIP.PGE, whatever came before. */
+	pt->last_ip = 0;
 }
 
 void pt_trace_end(struct pt_unit *pt)

@@ -66,7 +66,7 @@ static void lab_pt_gen_branch(DisasContext *s, enum lab_pt_class class, TCGv to)
 				 tcg_constant_i32(s->pc - s->lab_pt_start), to);
 }
 
-/* QEMU gives a conditional branch's fall-through exit the number 1. */
+/* QEMU gives the number 1 to the exit for a branch that is not taken. */
 static void lab_pt_gen_direct(DisasContext *s, int diff, int exit_number)
 {
 	enum lab_pt_class class = s->lab_pt_class;

@@ -8,7 +8,7 @@
 #define LAB_PT_H
 
 /* IA32_RTIT_CTL.TraceEn, mirrored so that untraced code has no helper calls. */
-#define HF_LAB_PT_MASK		(1U << 29)
+#define HF_LAB_PT_MASK		BIT(29)
 
 /* What an instruction means to the packet encoder. */
 enum lab_pt_class {

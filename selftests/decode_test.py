@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Intel PT decoding: a program, the packets of a run of it, and what must be shown."""
+
+import random
+import re
+import struct
+
+from harness import capture, ktap
+from harness.pt import (BASE, OVF, PGD, PSB, Program, fup, interrupt, pge, stop, sync, tip, tnt,
+                        tsc)
+from harness.tool import ToolTest
+
+P = Program("""
+start:  nop
+test:   jz skip
+call:   call leaf
+skip:   jmp start
+leaf:   ret
+handler: nop
+iret:   iretq
+exit:   mov %rdi, %cr3
+swap:   swapgs
+sysret: sysretq
+spin:   pause
+again:  jmp spin
+trap:   int3
+far:    jmp *%rax
+""")
+NAMES = {value: name for name, value in vars(P).items()
+         if isinstance(value, int) and not name.startswith("_")}
+ROUND = tnt("n") + tip(P.skip)
+ROUND_FLOW = "start test call leaf skip"
+PIP = b"\x02\x43" + bytes(5) + b"\x01"
+
+
+class Decode(ToolTest):
+    def flow(self, trace, *chunks, **cpu):
+        path = capture.write(self.tmp / "capture", [
+            capture.system(), *capture.cpu(0, trace, **cpu), *P.chunks(), *chunks,
+            capture.Chunk(capture.END, count=0)])
+        return " ".join(f"<{gap[1]}>" if (gap := re.search(r"gap \((.*)\)", line))
+                        else NAMES[int(line, 16)] for line in self.addresses(path).splitlines())
+
+    def changed(self, time, address, size=1, lost=0):
+        return capture.array(capture.CHANGES, [capture.change(time, address, size)], first=lost)
+
+    def test_branches(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + tnt("t") + stop(P.test)),
+                         f"{ROUND_FLOW} start test skip start")
+
+    def test_an_interrupted_instruction_is_shown_when_it_runs(self):
+        self.assertEqual(self.flow(sync(1, P.start) + interrupt(P.test, P.handler) + tip(P.test)
+                                   + tnt("t") + stop(P.start)), "start handler iret test skip")
+
+    def test_sync_points_lose_and_repeat_nothing(self):
+        self.assertEqual(self.flow(sync(1, P.start) + sync(2, P.test) + tnt("n") + sync(3, P.leaf)
+                                   + tip(P.skip) + stop(P.start)), ROUND_FLOW)
+
+    def test_kernel_exit_after_a_switch_of_page_tables(self):
+        self.assertEqual(self.flow(sync(1) + (pge(P.exit) + PIP + PGD) * 2),
+                         "exit swap sysret exit swap sysret")
+
+    def test_fup_in_the_psb_before_tracing_is_enabled(self):
+        self.assertEqual(self.flow(sync(1, P.trap) + pge(P.start) + stop(P.test)), "start")
+
+    def test_a_pause_is_a_gap(self):
+        self.assertEqual(self.flow((sync(1) + pge(P.start) + stop(P.test)) * 2),
+                         "start <paused> start")
+
+    def test_overflow(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + OVF + fup(P.start) + stop(P.test)),
+                         "start test call leaf <overflow> start")
+
+    def test_overflow_as_the_last_packet(self):
+        self.assertRegex(self.flow(sync(1, P.start) + ROUND + OVF),
+                         "^start test call leaf <(overflow|missing trace)>")
+
+    def test_nothing_is_assumed_beyond_the_last_packet(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND),
+                         "start test call leaf <missing trace>")
+
+    def test_a_path_that_misses_the_next_sync_point_is_not_shown(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + sync(2, P.handler) + stop(P.iret)),
+                         "<code mismatch> handler")
+
+    def test_what_an_interrupt_has_confirmed_survives_a_mismatch(self):
+        self.assertEqual(self.flow(sync(1, P.start) + interrupt(P.test, P.start) + tip(P.leaf)
+                                   + interrupt(P.leaf, P.handler) + stop(P.iret)),
+                         "start <code mismatch> handler")
+
+    def test_a_loop_that_consumes_no_trace(self):
+        self.assertEqual(self.flow(sync(1, P.spin) + tnt("t") + sync(2, P.start) + stop(P.test)),
+                         "<code mismatch> start")
+
+    def test_a_breakpoint_that_did_not_trap(self):
+        self.assertEqual(self.flow(sync(1, P.trap) + tip(P.start) + stop(P.test)),
+                         "<code mismatch>")
+
+    def test_decoding_resumes_at_an_interrupt_after_missing_code(self):
+        self.assertEqual(self.flow(sync(1, P.far) + tip(BASE + 0x1000) + tnt("tnt") + tip(P.start)
+                                   + interrupt(BASE + 0x1004, P.handler) + stop(P.iret)),
+                         "far <no code> handler")
+
+    def test_a_fault_at_a_bad_address_is_no_gap(self):
+        self.assertEqual(self.flow(sync(1, P.far) + tip(0) + interrupt(0, P.handler)
+                                   + stop(P.iret)), "far handler")
+
+    def test_bad_packet(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + b"\x02\xff" + ROUND
+                                   + sync(2, P.start) + stop(P.test)), "<bad packet> start")
+
+    def test_a_page_of_trace_that_the_dump_left_out(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + bytes(4096) + ROUND
+                                   + sync(2, P.start) + stop(P.test)),
+                         "start test call leaf <missing trace> start")
+
+    def test_no_sync_point(self):
+        self.assertEqual(self.flow(ROUND * 3), "<no sync point>")
+
+    def test_a_ring_that_was_never_stopped(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND, state=capture.RUNNING),
+                         "<never stopped>")
+
+    def test_code_is_used_only_after_its_last_change(self):
+        trace = sync(10, P.start) + ROUND + sync(30, P.start) + ROUND + stop(P.start)
+        self.assertEqual(self.flow(trace, self.changed(20, P.leaf)),
+                         f"start test call <code changed> {ROUND_FLOW}")
+        self.assertEqual(self.flow(trace, self.changed(5, P.leaf)), f"{ROUND_FLOW} {ROUND_FLOW}")
+
+    def test_a_change_in_the_middle_of_an_instruction(self):
+        self.assertEqual(self.flow(sync(10, P.start) + ROUND + stop(P.start),
+                                   self.changed(20, P.call + 2)), "start test <code changed>")
+
+    def test_a_timestamp_may_overtake_the_branches_before_it(self):
+        self.assertEqual(self.flow(sync(10, P.start) + tsc(30) + ROUND + stop(P.start),
+                                   self.changed(20, P.leaf)), "start test call <code changed>")
+
+    def test_nothing_is_trusted_from_before_the_oldest_change_kept(self):
+        self.assertEqual(self.flow(sync(10, P.start) + ROUND + sync(30, P.start) + stop(P.test),
+                                   self.changed(20, P.trap, lost=1)), "<code changed> start")
+
+    def test_a_counter_past_the_56_bits_of_a_packet(self):
+        late = 3 * 2**56
+        trace = sync(late - 5, P.start) + ROUND + sync(late + 5, P.start) + ROUND + stop(P.start)
+        self.assertEqual(self.flow(trace, self.changed(late, P.leaf), stop_time=late + 9),
+                         f"start test call <code changed> {ROUND_FLOW}")
+
+    def test_the_ring_may_wrap_at_any_offset(self):
+        older = sync(1, P.start) + ROUND
+        for offset in range(1, len(older) + 1):
+            self.assertEqual(self.flow(older[offset:] + sync(2, P.start) + ROUND + stop(P.start)),
+                             ROUND_FLOW, offset)
+
+    def test_a_trace_cut_at_any_length_shows_only_what_ran(self):
+        trace = sync(1, P.start) + ROUND + sync(2, P.start) + tnt("t") + ROUND + stop(P.start)
+        whole = self.flow(trace)
+        for length in range(len(PSB), len(trace)):
+            shown = re.sub(" ?<.*>", "", self.flow(trace[:length]))
+            self.assertTrue(whole.startswith(shown), (length, shown))
+
+    def test_damaged_traces_end_in_good_order(self):
+        generator = random.Random(1)
+        trace = (sync(1, P.start) + ROUND * 3 + interrupt(P.test, P.handler) + tip(P.test)
+                 + tnt("t")) * 4
+        chunks = [capture.system(), *P.chunks()]
+        for cpu in range(300):
+            damaged = bytearray(trace)
+            for _ in range(generator.randint(1, 8)):
+                struct.pack_into("B", damaged, generator.randrange(len(trace)),
+                                 generator.randrange(256))
+            chunks += capture.cpu(cpu, bytes(damaged))
+        path = capture.write(self.tmp / "capture", [*chunks, capture.Chunk(capture.END, count=0)])
+        for level in "calls", "branches", "insns":
+            self.assertEqual(self.output("show", path, "--level", level).count("CPU "), 300)
+
+
+if __name__ == "__main__":
+    ktap.main()

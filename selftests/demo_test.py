@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""make demo, and the capture that is saved from its dump."""
+
+import re
+import subprocess
+
+from harness import BUILD, CHECKOUT, ktap
+from harness.tool import ToolTest
+
+VMCORE = BUILD / "demo/vmcore"
+
+
+class Demo(ToolTest):
+    @classmethod
+    def setUpClass(cls):
+        output = subprocess.run(["make", "-C", CHECKOUT, "demo"], check=True, text=True,
+                                stdout=subprocess.PIPE).stdout
+        _, cls.backtrace, cls.report = re.split(r"^== .*\n", output, flags=re.MULTILINE)
+
+    def test_the_backtrace_is_useless(self):
+        self.assertIn("RIP: 0010:0x0", self.backtrace)
+        self.assertIn("Call Trace:", self.backtrace)
+        self.assertNotIn("smash_", self.backtrace)
+
+    def test_the_report_names_the_guilty_function(self):
+        self.assertRegex(self.report, r"return at smash_pad_label\S* \[smash\] -> 0x0, "
+                                      r"not to smash_handle_request.*\n +0 +page fault at 0x0\n")
+
+    def test_a_saved_capture_is_small_and_needs_nothing_else(self):
+        self.output("save", VMCORE, "-o", self.tmp / "saved")
+        size = (self.tmp / "saved").stat().st_size
+        ktap.note(f"the capture has {size} bytes")
+        self.assertLess(size, 10**7)
+
+        # Another kernel, another boot, no module and no dump
+        script = self.tmp / "script"
+        script.write_text("cpuflight report saved >/out/report\n")
+        subprocess.run([CHECKOUT / "selftests/lab/run", "--kernel", "6.12", "--dump", "none",
+                        "--cpu-flags=-intel-pt", "--file", self.tmp / "saved", "--out",
+                        self.tmp / "out", script], check=True)
+        self.assertEqual((self.tmp / "out/report").read_text(), self.output("report", VMCORE))
+
+
+if __name__ == "__main__":
+    ktap.main()

@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the tool decodes, held against the lab's instruction log and the kernel's own tracer."""
+
+import re
+from dataclasses import replace
+
+from harness import BUILD, capture, ktap, tool
+from harness.guest import GuestTest
+from harness.insnlog import LINE, InsnLog, difference
+
+
+class Exact61(GuestTest):
+    scenario = "exact"
+    options = ["--insn-log"]
+    tool = tool.PLAIN
+
+    def compare(self, cpu, period, source, *args):
+        decoded = self.addresses(source, "--cpu", cpu, "--untrimmed", *args)
+        log = InsnLog(self.out, cpu)
+        count = decoded.count("\n")
+        self.assertGreaterEqual(count, 5_000_000)
+        self.assertGreater(log.length(period), count, "the ring has not wrapped")
+        return count, difference(decoded, log.text(period, count))
+
+    def assert_equals_log(self, period, source, *args):
+        for cpu in 0, 1:
+            count, found = self.compare(cpu, period, source, *args)
+            self.assertIsNone(found)
+            ktap.note(f"{source.name}, CPU {cpu}: {count} instructions, no difference")
+
+    def test_snapshot_equals_the_log(self):
+        self.assert_equals_log(0, self.out / "snapshot", "--code", self.vmcore)
+
+    def test_vmcore_equals_the_log(self):
+        self.assert_equals_log(1, self.vmcore)
+
+    def test_vmcore_ends_at_the_faulting_instruction(self):
+        shown = self.addresses(self.vmcore, "--cpu", 1, "--last", 1000)
+        logged = InsnLog(self.out, 1).text(1, 100_000)
+        handler = logged.rindex(f"{self.symbol('asm_exc_page_fault'):x}\n")
+        self.assertTrue(logged[:handler].endswith(shown))
+        self.assertGreater(len(shown), 900 * LINE)
+
+        [*_, fault] = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns", "--last", 1)
+        offset = int(re.search(r"RIP: 0010:crashtest_null\+(\w+)", self.console)[1], 16)
+        self.assertEqual((fault["name"], int(fault["from_address"], 16), fault["time_ns"]),
+                         ("page fault", self.symbol("crashtest_null") + offset, 0))
+
+    def test_comparison_fails_when_a_trace_byte_is_changed(self):
+        chunks = capture.read(self.out / "snapshot")
+        chunk = max((chunk for chunk in chunks if chunk.type == capture.TRACE and chunk.id == 0),
+                    key=lambda chunk: chunk.count)
+        # The low byte of the address in the FUP of a PSB+
+        at = chunk.payload.index(b"\x02\x82" * 8 + b"\x99\x01", chunk.count // 2) + 19
+        chunk.payload = chunk.payload[:at] + bytes([chunk.payload[at] ^ 1]) + chunk.payload[at + 1:]
+        changed = capture.write(self.tmp / "changed", chunks)
+        self.assertIsNotNone(self.compare(0, 0, changed, "--code", self.vmcore)[1])
+
+    def test_every_cpu_was_stopped_before_the_capture_kernel(self):
+        self.assertEqual([InsnLog(self.out, cpu).still_tracing for cpu in (0, 1)], [False, False])
+
+
+class Exact612(Exact61):
+    kernel = "6.12"
+
+
+class Fragmented(GuestTest):
+    scenario = "fragmented"
+    options = ["--insn-log"]
+    tool = tool.PLAIN
+
+    def test_ring_of_several_tables_equals_the_log(self):
+        self.assertGreater(int(re.search(r"segments=(\d+)", self.said("status"))[1]), 512)
+        decoded = self.addresses(self.vmcore, "--untrimmed")
+        log = InsnLog(self.out, 1)
+        self.assertGreater(log.length(0), decoded.count("\n"), "the ring has not wrapped")
+        self.assertGreater(decoded.count("\n"), 5_000_000)
+        self.assertIsNone(difference(decoded, log.text(0, decoded.count("\n"))))
+
+
+class Patched61(GuestTest):
+    scenario = "patch"
+    options = ["--insn-log", "--cpus", "1", "--dump", "none", "--file", BUILD / "programs/seccomp"]
+    tool = tool.PLAIN
+
+    def invented(self, decoded, period=0):
+        """The first stretch between gaps that the log lacks, in its order."""
+        logged, at = InsnLog(self.out, 0).text(period), 0
+        for stretch in re.split(r"CPU 0: gap .*\n", decoded):
+            at = logged.find(stretch, at)
+            if at < 0:
+                return stretch[:10 * LINE]
+            at += len(stretch)
+        return None
+
+    def test_changed_code_is_a_gap_and_nothing_is_invented(self):
+        self.assertEqual(self.said("save"), "")
+        decoded = self.addresses(self.out / "capture", "--untrimmed")
+        self.assertIsNone(self.invented(decoded))
+
+        gaps = re.findall(r"gap \((.*)\)(?: at (\w+))?", decoded)
+        self.assertEqual({cause for cause, _ in gaps}, {"code changed"})
+        self.assertEqual(sum(0 <= int(address, 16) - self.symbol("crashtest_branch") < 16
+                             for _, address in gaps), 1)
+        self.assertIn(f"{self.symbol('crashtest_branch'):x}\n", decoded)
+
+        share = (decoded.count("\n") - len(gaps)) / InsnLog(self.out, 0).length(0)
+        ktap.note(f"{len(gaps)} gaps; {share:.0%} of the log decoded")
+        self.assertGreater(share, 0.5)
+
+    def test_what_precedes_the_oldest_change_kept_is_a_gap(self):
+        self.assertGreater(min(chunk.first for chunk in capture.read(self.out / "flood")
+                               if chunk.type == capture.CHANGES), 0, "no change was lost")
+        decoded = self.addresses(self.out / "flood", "--untrimmed")
+        self.assertIsNone(self.invented(decoded, 1))
+        self.assertEqual(decoded.count(f"{self.symbol('crashtest_branch'):x}\n"), 1)
+
+    def test_without_the_record_of_changes_a_path_is_invented(self):
+        chunks = [replace(chunk, type=999) if chunk.type == capture.CHANGES else chunk
+                  for chunk in capture.read(self.out / "capture")]
+        decoded = self.addresses(capture.write(self.tmp / "blind", chunks), "--untrimmed")
+        self.assertIsNotNone(self.invented(decoded))
+
+
+class Patched612(Patched61):
+    kernel = "6.12"
+
+
+class Threads(GuestTest):
+    scenario = "threads"
+    kernel = "6.12"
+    options = ["--dump", "none"]
+    tool = tool.PLAIN
+    timings = ["coarse", "fine", "cycles"]
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.calls = {timing: cls().records("show", cls.out / timing) for timing in cls.timings}
+
+    def test_switches_agree_with_ftrace(self):
+        for timing, records in self.calls.items():
+            with self.subTest(timing):
+                ours = [record["pid"] for record in records
+                        if record["type"] == "thread" and "time_ns" in record]
+                theirs = re.findall(r"next_pid=(\d+)", (self.out / f"{timing}.ftrace").read_text())
+                self.assertGreater(len(ours), 20)
+                self.assertIn(f" {' '.join(map(str, ours))} ", f" {' '.join(theirs)} ")
+
+    def test_each_timing_is_finer_than_the_last(self):
+        def distinct_times(records):
+            times = [record["time_ns"] for record in records if record["type"] == "call"]
+            self.assertEqual(times, sorted(times))
+            return len(set(times)) / len(times)
+
+        coarse, fine, cycles = map(distinct_times, self.calls.values())
+        self.assertLess(2 * coarse, fine)
+        self.assertLess(fine, cycles)
+
+    def test_a_loop_over_two_functions_prints_once(self):
+        records = self.calls["fine"]
+        at = next(i for i, record in enumerate(records)
+                  if record.get("function") == "crashtest_step_a")
+        self.assertEqual([(record["type"], record.get("function"), record["count"])
+                          for record in records[at - 1:at + 2]],
+                         [("loop", None, 1000), ("call", "crashtest_step_a", 1),
+                          ("call", "crashtest_step_b", 1)])
+
+    def test_a_healthy_kernel_shows_no_thunk_and_no_stray_branch(self):
+        for records in self.calls.values():
+            self.assertEqual([record for record in records if record["type"] == "stray"], [])
+            self.assertEqual([name for name in tool.functions(records, 1) if not name
+                              or re.search("thunk_(r|array)|return_thunk|__SCT__", name)], [])
+
+
+if __name__ == "__main__":
+    ktap.main()

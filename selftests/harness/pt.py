@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Small programs and Intel PT packets, from which tests spell out their traces."""
+
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import capture
+
+BASE = 0xffffffff81000000
+PSB = b"\x02\x82" * 8
+PSBEND = b"\x02\x23"
+MODE_64 = b"\x99\x01"
+OVF = b"\x02\xf3"
+PGD = b"\x01"
+
+
+class Program:
+    """Assembly, whose global labels are functions. Every label is an attribute."""
+
+    def __init__(self, source):
+        with tempfile.TemporaryDirectory() as name:
+            def run(*command, **options):
+                return subprocess.run(command, cwd=name, check=True, text=True,
+                                      stdout=subprocess.PIPE, **options).stdout
+
+            run("as", "-o", "code.o", input=source)
+            run("ld", f"-Ttext={BASE:#x}", f"-e{BASE:#x}", "-o", "code", "code.o")
+            run("objcopy", "-O", "binary", "-j", ".text", "code", "code.bin")
+            self.code = (Path(name) / "code.bin").read_bytes()
+            labels = [line.split() for line in run("nm", "-n", "code").splitlines()]
+        self.functions = []
+        for address, kind, label in labels:
+            offset = int(address, 16) - BASE
+            setattr(self, label, BASE + offset)
+            if kind == "T" and offset < len(self.code):
+                self.functions.append((BASE + offset, len(self.code) - offset, label.encode()))
+
+    def chunks(self):
+        return [capture.raw(capture.CODE, self.code, first=BASE), *capture.symbols(self.functions)]
+
+
+def _ip(opcode, address):
+    return struct.pack("<BQ", 0xc0 | opcode, address)
+
+
+def tip(address):
+    return _ip(0x0d, address)
+
+
+def fup(address):
+    return _ip(0x1d, address)
+
+
+def pge(address):
+    return MODE_64 + _ip(0x11, address)
+
+
+def tsc(time):
+    return b"\x19" + (time % 2**56).to_bytes(7, "little")
+
+
+def sync(time, address=None):
+    """A PSB+, with the CPU at the address or else in untraced code."""
+    return PSB + tsc(time) + (MODE_64 + fup(address) if address else b"") + PSBEND
+
+
+def tnt(outcomes):
+    """From a string of t (taken) and n."""
+    bits = outcomes.replace("t", "1").replace("n", "0")
+    return bytes(int(f"1{bits[at:at + 6]}0", 2) for at in range(0, len(bits), 6))
+
+
+def interrupt(at, handler):
+    return fup(at) + tip(handler)
+
+
+def stop(at):
+    return fup(at) + PGD

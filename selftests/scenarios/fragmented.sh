@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# A ring of single pages needs several ToPA tables. Go round it, and crash.
+. ./lib.sh
+
+insmod crashtest.ko
+crashtest fragment
+insmod cpuflight.ko buffer_size=6148K cpus=1
+step status cat "$FILES/status"
+busy 1 25
+on 1 panic

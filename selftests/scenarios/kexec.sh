@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# Start another kernel while recording. It runs this script again.
+. ./lib.sh
+
+if [ -e /out/before.status ]; then
+	step after trace_en
+	exit 0
+fi
+
+kexec -s -l /lab/stage/vmlinuz --initrd=/lab/stage/initramfs --reuse-cmdline
+insmod cpuflight.ko
+step before trace_en
+kexec -e

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# The model alone, under a probe of ours and under the stock driver and perf.
+. ./lib.sh
+
+insmod crashtest.ko
+step probe ./pt-probe
+cp branches /out
+
+# A counter held open keeps perf's own static keys still, and so the code as it is copied.
+perf stat -e dummy -o /dev/null sleep 600 &
+sleep 3
+
+record() {
+	local name=$1
+	shift
+	step "$name" taskset -c 0 perf record -m ,16M -o "/out/$name.data" "$@"
+}
+
+record user -e intel_pt//u --per-thread /out/branches
+record kernel -e intel_pt/noretcomp/k --kcore -C 1 \
+	taskset -c 1 sh -c 'echo loop >/sys/module/crashtest/parameters/run'
+kill $!
