@@ -101,6 +101,14 @@ class Calls(ViewTest):
                 b
             """)
 
+    def test_thunks_disappear_without_their_symbols_too(self):
+        named = [(address, 1 if name == b"b" else 6, name) for address, _, name in P.functions
+                 if name in (b"indirect", b"b")]
+        self.assert_shows(capture.write(self.tmp / "capture", [
+            capture.system(), *capture.cpu(0, sync(1, P.indirect) + tip(P.b) + tip(P.after_thunk)
+                                           + tip(P.indirect) + stop(P.indirect)),
+            P.chunks()[0], *capture.symbols(named), END]), "indirect\n  b")
+
     def test_callers_from_before_the_trace_enclose_it(self):
         self.assert_shows(self.capture(
             sync(1, P.a) + ROUND + tnt("n") + tip(P.after_looper) + tip(P.a) + stop(P.a)), """

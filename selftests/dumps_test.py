@@ -13,7 +13,7 @@ from lablib.debian import Archive
 
 class Dumps61(GuestTest):
     scenario = "crash"
-    options = ["--dump", "raw", "--memory", "512", "--append", "crash=null"]
+    options = ["--dump", "raw", "--memory", "640", "--append", "crash=null"]
 
     @classmethod
     def setUpClass(cls):

@@ -14,7 +14,7 @@ NOTHING_LEFT = "tracing 00\n0"
 
 class Module61(GuestTest):
     scenario = "module"
-    options = ["--append", "memmap=64K$0x8000000 msr.allow_writes=on",
+    options = ["--append", "memmap=64K$0x8000000",
                "--file", BUILD / "programs/pt-probe", "--file", BUILD / "programs/hold-pt"]
 
     def assert_load_refused(self, name, errno, cause):

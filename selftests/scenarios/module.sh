@@ -5,6 +5,7 @@
 
 insmod crashtest.ko
 insmod smash.ko
+put on /sys/module/msr/parameters/allow_writes
 
 # What a load that failed, or an unload, must not leave behind
 leftovers() {

@@ -13,7 +13,7 @@ from .host import CHECKOUT, JOBS, LabError, environment, run, say
 from .kernel import Kernel
 
 # Without tsc=reliable the guest may give up on its TSC at any time, and patch itself.
-COMMAND_LINE = ("console=ttyS0 panic=-1 oops=panic crashkernel=256M tsc=reliable "
+COMMAND_LINE = ("console=ttyS0 panic=-1 oops=panic crashkernel=192M tsc=reliable "
                 "cryptomgr.notests no_timer_check")
 CPU_MODEL = "Nehalem,+intel-pt,level=0x15"
 
@@ -54,6 +54,9 @@ def _share(tag: str, path: Path, options: str = "") -> list[str]:
 def _outcome(guest: Guest, stage: Path) -> int:
     if (stage / "dumped").exists():
         return 0
+    if (stage / "failure").exists():
+        failure = (stage / "failure").read_text().strip()
+        raise LabError(f"{failure} failed in the guest: see {guest.out / 'console.log'}")
     if (stage / "status").exists():
         return int((stage / "status").read_text())
     raise LabError(f"the guest died and left no vmcore: see {guest.out / 'console.log'}")

@@ -40,7 +40,7 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 	const struct cpuflight_system *system = &trace->capture->system;
 	const struct cf_frame *interrupt = NULL, *hook = NULL, *own = NULL, *cut;
 	enum cpuflight_cause cause = trace->cpu->desc.stop_cause;
-	bool at_fault;
+	bool crashed, at_fault;
 
 	/* The recorder may have been at work already when it was interrupted, to be stopped. */
 	for (size_t depth = stack->depth; depth-- && !interrupt;) {
@@ -55,17 +55,18 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 			own = frame;
 	}
 
-	/* panic() has no fault behind it, even if it is called from an interrupt. */
-	if (hook && cause == CPUFLIGHT_CAUSE_PANIC)
+	/* A second CPU to crash is known by the hook. panic() has no fault behind it. */
+	crashed = hook || cf_is_culprit(trace->capture, trace->cpu);
+	if (crashed && cause == CPUFLIGHT_CAUSE_PANIC)
 		interrupt = NULL;
-	at_fault = interrupt && hook && cause == CPUFLIGHT_CAUSE_OOPS;
+	at_fault = interrupt && crashed && cause == CPUFLIGHT_CAUSE_OOPS;
 
 	cut = interrupt ?: hook ?: own;
 	if (own) {
 		ending->place = cut->place + at_fault;
 		ending->time = cut->time;
 	}
-	return own && (interrupt || (hook && cause == CPUFLIGHT_CAUSE_PANIC));
+	return own && (interrupt || (crashed && cause == CPUFLIGHT_CAUSE_PANIC));
 }
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)

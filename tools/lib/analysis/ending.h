@@ -14,6 +14,18 @@ struct cf_ending {
 	bool exact;		/* the trace decodes right up to where it was stopped */
 };
 
+static inline bool cf_is_crash(enum cpuflight_cause cause)
+{
+	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS;
+}
+
+/* Whether this is the CPU that crashed, and its trace goes up to the crash. */
+static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
+{
+	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
+	       cf_is_crash(cpu->desc.stop_cause);
+}
+
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
 
 /*

@@ -22,16 +22,4 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 		      const struct cf_cpu_set *cpus);
 void cf_recording_close(struct cf_recording *recording);
 
-static inline bool cf_is_crash(enum cpuflight_cause cause)
-{
-	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS;
-}
-
-/* Whether this is the CPU that crashed, and its trace goes up to the crash. */
-static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
-{
-	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
-	       cf_is_crash(cpu->desc.stop_cause);
-}
-
 #endif

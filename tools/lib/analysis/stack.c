@@ -4,6 +4,9 @@
 /* ftrace's call is a function's first instruction, or follows its ENDBR. */
 #define FTRACE_SITE_MAX		4
 
+/* A retpoline begins by calling over a trap for speculation: INT3, or PAUSE, LFENCE and JMP. */
+#define RETPOLINE_TRAP_MAX	7
+
 struct cf_stack *cf_stack_new(const struct cf_capture *capture,
 			      const struct cf_stack_listener *listener, void *context)
 {
@@ -194,12 +197,35 @@ static int complete_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 	}
 }
 
-static enum cf_role thunk_at(const struct cf_stack *stack, const struct cf_flow *flow)
+/*
+ * Thunks made at run time have no names, and nor has any if the symbols are lost.
+ * They are known by their first block, which is a single branch.
+ */
+static enum cf_role nameless_thunk_at(struct cf_stack *stack, const struct cf_flow *flow)
 {
-	/* Thunks made at run time, against indirect target selection, have no names. */
-	if (!stack->symbol && flow->kind == CF_FLOW_BLOCK && flow->count == 1 &&
-	    flow->branch == CF_BRANCH_INDIRECT_JUMP)
+	enum cf_branch branch = flow->kind == CF_FLOW_BLOCK ? flow->branch : CF_BRANCH_NONE;
+	struct cf_transfer *pending = &stack->pending;
+
+	if (pending->in_retpoline) {
+		pending->in_retpoline = branch != CF_BRANCH_RETURN;
 		return CF_ROLE_INDIRECT_THUNK;
+	}
+	if (!branch || flow->count != 1)
+		return CF_ROLE_FUNCTION;
+
+	pending->in_retpoline = branch == CF_BRANCH_CALL && flow->has_target &&
+				flow->target - cf_block_end(flow) - 1 < RETPOLINE_TRAP_MAX;
+	if (pending->in_retpoline || branch == CF_BRANCH_INDIRECT_JUMP)
+		return CF_ROLE_INDIRECT_THUNK;
+	if (branch == CF_BRANCH_RETURN && pending->branch == CF_BRANCH_JUMP)
+		return CF_ROLE_RETURN_THUNK;
+	return CF_ROLE_FUNCTION;
+}
+
+static enum cf_role thunk_at(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	if (!stack->symbol)
+		return nameless_thunk_at(stack, flow);
 	return stack->role <= CF_ROLE_STATIC_CALL ? stack->role : CF_ROLE_FUNCTION;
 }
 

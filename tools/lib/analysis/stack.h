@@ -27,6 +27,7 @@ enum cf_frame_kind {
 struct cf_transfer {
 	enum cf_branch branch;
 	enum cf_role thunk;	/* the first that it has entered */
+	bool in_retpoline;	/* one that has no name */
 	u64 from;
 	u64 return_to;
 	u64 to;

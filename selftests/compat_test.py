@@ -1,0 +1,52 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What each version of the formats wrote must open, whole, for ever.
+
+The fixtures come from one run of the demo's bug in the lab, with 64K rings: a copy of the
+debugfs snapshot, the vmcore, and what save made of that. The vmcore is cut down to the
+bytes that the tool reads and the code that ran, and lacks kallsyms. The digests are of
+the lab's instruction log, not of the tool's output.
+"""
+
+import hashlib
+import lzma
+
+from harness import SELFTESTS, ktap
+from harness.tool import ToolTest
+
+CRASH = "df7e0e3875304e51164ddbdd55f9d1aebb888cad610286108df590a7ff94cb8e"
+SNAPSHOT = "1d00a66f90a76ab3812a5d8eec3f0a7530bb7d4e88d34dac243aa0b0c7210e93"
+
+
+class Version1(ToolTest):
+    def fixture(self, name):
+        packed = (SELFTESTS / f"fixtures/v1-{name}.xz").read_bytes()
+        (self.tmp / name).write_bytes(lzma.decompress(packed))
+        return self.tmp / name
+
+    def digest(self, *args):
+        return hashlib.sha256(self.addresses(*args, "--untrimmed").encode()).hexdigest()
+
+    def assert_is_the_crash(self, capture):
+        self.assertEqual(self.digest(capture), CRASH)
+        report = self.output("report", "--log", capture)
+        self.assertIn("Frozen by an oops on CPU 1 in sh (", report)
+        self.assertRegex(report, r"return at smash_pad_label\S+ \[smash\] -> 0x0, not to .*\n"
+                                 r".*interrupt to \w+ at 0x0\n\nCPU 0 ")
+        self.assertIn("] BUG: kernel NULL pointer dereference", report)
+
+    def test_capture(self):
+        self.assert_is_the_crash(self.fixture("capture"))
+
+    def test_snapshot(self):
+        self.assertEqual(self.digest(self.fixture("snapshot"), "--code", self.fixture("capture")),
+                         SNAPSHOT)
+
+    def test_vmcore(self):
+        result = self.run_tool("save", self.fixture("vmcore"), "-o", self.tmp / "saved")
+        self.assertRegex(result.stderr, r"\Acpuflight: going on without the kernel's symbols.*\n\Z")
+        self.assert_is_the_crash(self.tmp / "saved")
+
+
+if __name__ == "__main__":
+    ktap.main()
