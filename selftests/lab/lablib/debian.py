@@ -19,10 +19,11 @@ def _sources(suite: str) -> str:
                    "$(REPO_URI) $(RELEASE)", "Identifier: Packages", "Component: main"])
     mirrors = dict(reversed([(release, uri) for uri, release
                              in map(str.split, targets.splitlines())]))
-    if HOST_SUITE not in mirrors:
-        raise LabError(f"apt has no source for Debian 12 ({HOST_SUITE}), which the lab needs")
+    for needed in HOST_SUITE, f"{HOST_SUITE}-security":
+        if needed not in mirrors:
+            raise LabError(f"the lab needs Debian 12, with {needed} among apt's sources")
     wanted = {suite: mirrors[HOST_SUITE]}
-    if suite == HOST_SUITE and f"{suite}-security" in mirrors:
+    if suite == HOST_SUITE:
         wanted[f"{suite}-security"] = mirrors[f"{suite}-security"]
     return "".join(f"{kind} [signed-by={KEYRING}] {uri} {release} main\n"
                    for release, uri in wanted.items() for kind in ("deb", "deb-src"))
