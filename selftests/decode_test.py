@@ -7,8 +7,8 @@ import re
 import struct
 
 from harness import capture, ktap
-from harness.pt import (BASE, OVF, PGD, PSB, Program, fup, interrupt, pge, stop, sync, tip, tnt,
-                        tsc)
+from harness.pt import (BASE, MODE_64, OVF, PGD, PSB, Program, fup, interrupt, pge, stop, sync,
+                        tip, tnt, tsc)
 from harness.tool import ToolTest
 
 P = Program("""
@@ -26,6 +26,8 @@ spin:   pause
 again:  jmp spin
 trap:   int3
 far:    jmp *%rax
+launch: vmlaunch
+failed: nop
 """)
 NAMES = {value: name for name, value in vars(P).items()
          if isinstance(value, int) and not name.startswith("_")}
@@ -61,6 +63,12 @@ class Decode(ToolTest):
         self.assertEqual(self.flow(sync(1) + (pge(P.exit) + PIP + PGD) * 2),
                          "exit swap sysret exit swap sysret")
 
+    def test_a_vm_entry_is_no_kernel_exit_path(self):
+        self.assertEqual(self.flow(sync(1, P.launch) + PIP + PGD), "launch")
+
+    def test_a_sync_point_with_nothing_after_it(self):
+        self.assertEqual(self.flow(sync(1) + sync(2, P.start) + stop(P.test)), "start")
+
     def test_fup_in_the_psb_before_tracing_is_enabled(self):
         self.assertEqual(self.flow(sync(1, P.trap) + pge(P.start) + stop(P.test)), "start")
 
@@ -73,8 +81,18 @@ class Decode(ToolTest):
                          "start test call leaf <overflow> start")
 
     def test_overflow_as_the_last_packet(self):
-        self.assertRegex(self.flow(sync(1, P.start) + ROUND + OVF),
-                         "^start test call leaf <(overflow|missing trace)>")
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + OVF),
+                         "start test call leaf <overflow>")
+
+    def test_overflow_just_before_a_sync_point(self):
+        for resumed in b"", tsc(2), fup(P.handler):
+            self.assertEqual(self.flow(sync(1, P.start) + ROUND + OVF + resumed + sync(2, P.handler)
+                                       + stop(P.iret)), "start test call leaf <overflow> handler")
+
+    def test_overflow_inside_a_psb(self):
+        self.assertEqual(self.flow(sync(1, P.start) + ROUND + PSB + MODE_64 + OVF
+                                   + fup(P.handler) + stop(P.iret)),
+                         "start test call leaf <missing trace> <overflow> handler")
 
     def test_nothing_is_assumed_beyond_the_last_packet(self):
         self.assertEqual(self.flow(sync(1, P.start) + ROUND),

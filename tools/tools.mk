@@ -11,7 +11,7 @@ LIB_SOURCES := $(wildcard tools/lib/*/*.c)
 COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)
 
 # Debian has libipt for x86 hosts only. Without it, all but decoding still works.
-LIBIPT ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libipt.so)),1,0)
+LIBIPT ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libipt.so 2>/dev/null)),1,0)
 ifeq ($(LIBIPT),1)
 TOOL_CPPFLAGS += -DHAVE_LIBIPT
 TOOL_LIBS += -lipt

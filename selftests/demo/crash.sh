@@ -5,6 +5,5 @@
 insmod smash.ko
 insmod cpuflight.ko
 
-# A request that fits, and one that does not
-echo 12 >/sys/module/smash/parameters/request
+# A label of 384 bytes, for a buffer of 16
 echo 384 >/sys/module/smash/parameters/request

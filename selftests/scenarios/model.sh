@@ -14,7 +14,9 @@ sleep 3
 record() {
 	local name=$1
 	shift
-	step "$name" taskset -c 0 perf record -m ,16M -o "/out/$name.data" "$@"
+	step "$name" taskset -c 0 perf record -m ,16M -o "/tmp/$name.data" "$@"
+	chmod -R u+w "/tmp/$name.data"
+	cp -r "/tmp/$name.data" /out
 }
 
 record user -e intel_pt//u --per-thread /out/branches

@@ -54,7 +54,7 @@ def _insert_model(source: Path) -> None:
 
 
 def _compile(build: Path) -> None:
-    say("building QEMU (about four minutes the first time)")
+    say("building QEMU (a few minutes the first time, seconds after an edit)")
     output, shown = [], 0
     with subprocess.Popen(["ninja", f"-j{JOBS}", PROGRAM], cwd=build, env=environment(),
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as ninja:

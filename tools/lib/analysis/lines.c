@@ -8,6 +8,7 @@
 struct lister {
 	struct cf_listing *listing;
 	struct cf_threads threads;
+	const struct cpuflight_thread *announced;
 	struct cf_stack *stack;		/* these two at the level of calls only */
 	struct cf_fold fold;
 };
@@ -124,42 +125,48 @@ static int list_flat(struct lister *lister, const struct cf_flow *flow)
 }
 
 /* Only a switch has a time. Otherwise we have merely learnt, or lost, who is running. */
-static int put_thread(struct lister *lister, const struct cf_flow *flow)
+static int announce_thread(struct lister *lister, const struct cf_flow *flow)
 {
-	return put(lister, (struct cf_line) {
+	int result;
+
+	if (lister->threads.current == lister->announced)
+		return 0;
+
+	lister->announced = lister->threads.current;
+	result = lister->stack ? cf_stack_reset(lister->stack) : 0;
+	return result ?: put(lister, (struct cf_line) {
 		.kind = CF_LINE_THREAD,
 		.time = cf_is_switch(lister->threads.trace->capture, flow) ? flow->time : 0,
-		.thread = lister->threads.current,
+		.thread = lister->announced,
 	});
 }
 
 static int list_flow(void *context, const struct cf_flow *flow)
 {
 	struct lister *lister = context;
-	struct cf_stack *stack = lister->stack;
-	bool is_gap = flow->kind == CF_FLOW_GAP, switched;
 	int result = 0;
 
 	if (flow->place >= lister->listing->end)
 		return CF_DONE;
 
-	switched = cf_threads_step(&lister->threads, flow);
-	if (switched && !is_gap)
-		result = (stack ? cf_stack_reset(stack) : 0) ?: put_thread(lister, flow);
+	cf_threads_step(&lister->threads, flow);
+	if (flow->kind == CF_FLOW_SYNC)
+		return 0;
+	if (flow->kind != CF_FLOW_GAP)
+		result = announce_thread(lister, flow);
 
 	/* An interrupt that enters the kernel has no address to come from. */
-	if (flow->kind != CF_FLOW_SYNC)
-		lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER ||
-						flow->kind == CF_FLOW_LEAVE;
-	result = result ?: stack ? cf_stack_step(stack, flow) : list_flat(lister, flow);
+	lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER || flow->kind == CF_FLOW_LEAVE;
+	if (!result && lister->stack)
+		result = cf_stack_step(lister->stack, flow);
+	else if (!result)
+		result = list_flat(lister, flow);
 
-	if (result || !is_gap)
+	if (result || flow->kind != CF_FLOW_GAP)
 		return result;
-	result = put(lister, (struct cf_line) {
+	return put(lister, (struct cf_line) {
 		.kind = CF_LINE_GAP, .gap = flow->gap, .time = flow->time, .address = flow->address,
 	});
-	/* A pause is followed at once by a synchronisation point, and so by a name. */
-	return result ?: switched && flow->gap != CF_GAP_PAUSED ? put_thread(lister, flow) : 0;
 }
 
 static u64 innermost_function(const struct cf_stack *stack)

@@ -43,15 +43,14 @@ static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 		threads->current = thread_ended_by(cpu, next);
 }
 
-bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
+void cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
 {
-	const struct cpuflight_thread *before = threads->current;
 	const struct cf_trace *trace = threads->trace;
 	const struct cpuflight_switch *record;
 
 	if (flow->kind == CF_FLOW_SYNC) {
 		threads->after_sync = true;
-		return false;
+		return;
 	}
 	/* While we have kept count, the count is better than the clock. */
 	if (threads->after_sync && !threads->current)
@@ -68,7 +67,6 @@ bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
 			 !(record->flags & CPUFLIGHT_SWITCH_PAUSE))
 			threads->current = thread_ended_by(trace->cpu, ++threads->next);
 	}
-	return threads->current != before;
 }
 
 u64 cf_last_switch_time(const struct cf_cpu *cpu)

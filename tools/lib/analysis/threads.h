@@ -24,8 +24,8 @@ static inline bool cf_is_switch(const struct cf_capture *capture, const struct c
 
 void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace);
 
-/* Returns whether @flow begins another thread's turn. */
-bool cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow);
+/* Makes threads->current the thread of @flow. */
+void cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow);
 
 /* When the CPU's last thread came on to it, or 0 if that is not on record */
 u64 cf_last_switch_time(const struct cf_cpu *cpu);

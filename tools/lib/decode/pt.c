@@ -40,7 +40,7 @@ struct decoder {
 	struct cf_pt_landing restart;
 	DECLARE_VEC(held, struct cf_flow);
 	u64 last_ip;
-	bool after_pip;			/* the last instruction wrote CR3, and tracing went on */
+	bool after_pip;			/* the last instruction changed CR3 */
 
 	u64 time;
 	u64 lagging_time;
@@ -181,7 +181,8 @@ static int on_disabled(struct decoder *d)
 	u8 bytes[CF_PT_EXIT_SIZE];
 	int result;
 
-	if (!d->after_pip || !d->held.count)
+	/* A VM entry has a PIP too, but is a branch. */
+	if (!d->after_pip || !d->held.count || vec_last(&d->held)->branch)
 		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = d->last_ip });
 
 	cf_pt_exit_from(cf_block_end(vec_last(&d->held)), bytes);
@@ -363,6 +364,10 @@ static int follow(struct decoder *d)
 	int status = pt_insn_sync_set(d->libipt, 0), result = 0;
 	struct pt_event event;
 	struct pt_insn insn = {};
+
+	/* A PSB+ with nothing in it or after it */
+	if (status == -pte_eos)
+		return 0;
 
 	while (!result && status >= 0) {
 		bool consumed = status & pts_eos;

@@ -22,6 +22,7 @@
 #define OP_PSB_HALF	0x8202820282028202ULL
 
 #define SHORT_TNT_BITS	6
+#define MODE_UNSAID	0xff
 
 static void put(struct pt_unit *pt, uint64_t value, unsigned int bytes)
 {
@@ -191,6 +192,7 @@ static void put_psb(struct pt_unit *pt, uint64_t tsc, bool with_ip, uint64_t ip)
 	pt->psb_due = false;
 	pt->byte_count = 0;
 	pt->last_ip = 0;
+	pt->exec_mode = MODE_UNSAID;
 	pt->nr_returns = 0;
 
 	put(pt, OP_PSB_HALF, 8);
@@ -233,7 +235,7 @@ static void put_pgd(struct pt_unit *pt)
 static void put_far(struct pt_unit *pt, uint64_t to)
 {
 	if (wants_packets(pt)) {
-		if (!pt->packet_en || exec_mode(pt) != pt->exec_mode)
+		if (exec_mode(pt) != pt->exec_mode)
 			put_mode(pt);
 		put_ip(pt, pt->packet_en ? OP_TIP : OP_TIP_PGE, to);
 		pt->packet_en = true;
@@ -352,6 +354,7 @@ void pt_trace_begin(struct pt_unit *pt)
 	pt->tnt = 0;
 	pt->nr_returns = 0;
 	pt->next_poll = 0;
+	pt->exec_mode = MODE_UNSAID;
 	if (pt->byte_count)
 		put_clocks(pt, read_tsc(pt));
 	else
