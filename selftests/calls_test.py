@@ -120,7 +120,7 @@ class Calls(ViewTest):
             """)
 
     def test_a_completed_interrupt_is_one_line_even_inside_a_thunk(self):
-        thunk = P.__dict__["__x86_indirect_thunk_rax"]
+        thunk = getattr(P, "__x86_indirect_thunk_rax")
         self.assert_shows(self.capture(
             sync(1, P.indirect) + (interrupt(thunk, TICK) + tip(P.after_tick) + tip(thunk)) * 2
             + tip(P.a) + tip(P.after_thunk) + interrupt(P.after_thunk, TICK) + tip(P.after_tick)
@@ -202,6 +202,14 @@ class Calls(ViewTest):
         path = self.capture(sync(1000, P.looper) + tsc(5000) + tip(P.after_a) + tsc(6000)
                             + tip(P.after_b) + stop(P.after_b))
         self.assert_shows(path, "looper\n  ...\n  b", "--last", "1.5us")
+
+    def test_what_ran_before_a_long_sleep_keeps_its_time(self):
+        for wake in b"", b"\x02\x03\x18\x00":  # with and without a CBR packet
+            records = self.records("show", self.capture(
+                sync(1000, P.a) + tip(P.after_a) + tsc(9000) + wake
+                + interrupt(getattr(P, "__x86_return_thunk"), TICK) + stop(TICK)))
+            self.assertEqual([(record["function"], record["time_ns"]) for record in records[-2:]],
+                             [("b", -8000), ("asm_sysvec_apic_timer_interrupt", 0)])
 
     def test_branches(self):
         self.assert_shows(self.capture(sync(1, P.looper) + ROUND + tnt("t") + stop(P.looper)), """

@@ -101,12 +101,12 @@ static noinline void crashtest_spin(void)
 	crashtest_panic();
 }
 
-/* Takes all free memory but the reserves, and gives back every other page. */
+/* Takes all free memory, the reserves too, and gives back every other page. */
 static void crashtest_fragment(void)
 {
 	struct page *page, *next;
 
-	while ((page = alloc_page(GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC)))
+	while ((page = alloc_page(GFP_NOWAIT | __GFP_NOWARN | __GFP_MEMALLOC)))
 		list_add(&page->lru, &hoard);
 	list_for_each_entry_safe(page, next, &hoard, lru) {
 		if (page_to_pfn(page) & 1) {

@@ -5,7 +5,7 @@
 
 insmod crashtest.ko
 crashtest fragment
-insmod cpuflight.ko buffer_size=6148K cpus=1
+insmod cpuflight.ko buffer_size=4100K cpus=1
 step status cat "$FILES/status"
-busy 1 25
+busy 1 15
 on 1 panic

@@ -43,6 +43,8 @@ struct decoder {
 	bool after_pip;			/* the last instruction changed CR3 */
 
 	u64 time;
+	u64 time_at_branch;		/* at the last branch to consume trace, */
+	size_t held_at_branch;		/* and how many blocks were held then */
 	u64 lagging_time;
 	u64 certain_time;		/* the instruction at hand ran no earlier */
 	unsigned int lag;
@@ -103,7 +105,19 @@ static int release_held(struct decoder *d)
 	for (size_t i = 0; i < d->held.count && !result; i++)
 		result = d->sink(d->context, &d->held.at[i]);
 	d->held.count = 0;
+	d->held_at_branch = 0;
 	return result;
+}
+
+/*
+ * libipt reads an event, and so its time, as soon as it has passed the branch
+ * before. What ran in between, such as the way into a long HLT, did not run then.
+ */
+static void undo_read_ahead(struct decoder *d)
+{
+	d->time = d->time_at_branch;
+	for (size_t i = d->held_at_branch; i < d->held.count; i++)
+		d->held.at[i].time = d->time;
 }
 
 /* The CPU is about to execute @ip, so that is where the last block led. */
@@ -118,6 +132,7 @@ static void arrive_at(struct decoder *d, u64 ip)
 static int emit(struct decoder *d, struct cf_flow flow)
 {
 	flow.time = d->time;
+	d->time_at_branch = d->time;
 	d->loop_steps = 0;
 	return release_held(d) ?: d->sink(d->context, &flow);
 }
@@ -206,9 +221,13 @@ static int on_async_disabled(struct decoder *d, u64 ip, bool at_end)
 
 static int on_event(struct decoder *d, const struct pt_event *event, int status)
 {
-	if (event->has_tsc)
+	bool lands = event->type == ptev_enabled || event->type == ptev_async_branch;
+
+	undo_read_ahead(d);
+	if (event->has_tsc && (lands || event->type == ptev_disabled ||
+			       event->type == ptev_async_disabled || event->type == ptev_overflow))
 		advance_clock(d, event->tsc);
-	if (event->type == ptev_enabled || event->type == ptev_async_branch) {
+	if (lands) {
 		d->landings++;
 		d->certain_time = d->time;
 		d->lagging_time = d->time;
@@ -294,6 +313,8 @@ static void after_branch(struct decoder *d)
 {
 	uint64_t tsc;
 
+	d->time_at_branch = d->time;
+	d->held_at_branch = d->held.count;
 	if (!pt_insn_time(d->libipt, &tsc, NULL, NULL))
 		advance_clock(d, tsc);
 	if (++d->lag % TIMESTAMP_LAG == 0) {
@@ -450,6 +471,7 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sin
 		.context = context,
 		.is_last = sync + 1 == trace->syncs.count,
 		.time = time,
+		.time_at_branch = time,
 		.lagging_time = time,
 		.certain_time = time,
 	};
