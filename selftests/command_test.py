@@ -5,6 +5,7 @@
 import os
 import random
 import stat
+import struct
 import subprocess
 from dataclasses import replace
 
@@ -91,6 +92,8 @@ class BadFiles(FileTest):
                 ("short", b"KDUMP", "too short"),
                 ("text", b"[ 0.0] Linux version 6.1\n", "neither a vmcore nor"),
                 ("program", self.tool.read_bytes(), "an ELF file, but not the dump"),
+                ("core", b"\x7fELF\2\1\1" + struct.pack("<9xHHI16xQ16x", 4, 62, 1, 1 << 39),
+                 "truncated"),
                 ("ftp", self.capture().read_bytes().replace(b"\r\n", b"\n"), "line ends"),
                 ("newer", capture.HEADER[:12] + b"\x09\0\0\0", "version 9 needs a newer")]:
             with self.subTest(name):

@@ -70,6 +70,10 @@ int cf_elf_check_length(int fd)
 	if (header.e_type != ET_CORE || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return cf_fail("an ELF file, but not the dump of a 64-bit kernel");
 
+	/* libkdumpfile 0.5.1 crashes on section headers that lie past the end. */
+	if (header.e_shoff && check_extent(fd, header.e_shoff, sizeof(section)))
+		return -1;
+
 	count = header.e_phnum;
 	if (count == PN_XNUM) {
 		if (cf_read_at(fd, &section, sizeof(section), header.e_shoff))

@@ -85,7 +85,7 @@ static int read_stream(struct cf_capture *capture, FILE *file, dump_reader *read
 	    !memcmp(start.bytes, "cpuflight\r\r", 11))
 		return cf_fail("damaged: a capture whose line ends were converted; copy it as binary");
 	if (!cf_is_dump(start.bytes))
-		return cf_fail("neither a vmcore nor a cpuflight capture");
+		return cf_fail("neither a vmcore nor a cpuflight capture (if it is compressed as a whole, unpack it)");
 
 	err = cf_dump_open(&dump, start.bytes, fileno(file)) ?: read_dump(&dump, capture);
 	cf_dump_close(&dump);
