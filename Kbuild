@@ -3,9 +3,11 @@
 obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
-cpuflight-y := $(addprefix module/, main.o params.o anchor.o recorder.o cpu.o ring.o \
-	reserve.o freeze.o hooks.o switches.o changes.o snapshot.o status.o debugfs.o)
-cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o)
+cpuflight-y := $(addprefix module/, main.o params.o anchor.o recorder.o cpu.o stream.o \
+	ring.o reserve.o freeze.o hooks.o switches.o changes.o snapshot.o status.o debugfs.o)
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o patches.o)
+cpuflight-$(CONFIG_ARM64) += $(addprefix module/arm64/, backend.o etm.o trbe.o etr.o tmc.o \
+	topology.o idle.o ipi.o patches.o)
 
 ccflags-y := -I$(src)/include/uapi -I$(src)/module -I$(obj)
 
@@ -13,7 +15,7 @@ ccflags-y := -I$(src)/include/uapi -I$(src)/module -I$(obj)
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Stable kernels backport changes of API, so compat.h asks the compiler, not the version.
-probes := MODULE_MEMORY APIC_STATIC_CALLS
+probes := MODULE_MEMORY APIC_STATIC_CALLS FTRACE_REGS_ACCESSORS CORESIGHT_OUT_CONNS
 
 filechk_probes = for probe in $(probes); do \
 	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \

@@ -3,6 +3,8 @@
 O := build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
+MACHINE := x86
+DEMO_DIR := build/demo
 
 MAKEFLAGS += --no-print-directory
 say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;)
@@ -30,7 +32,7 @@ install: all
 	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) INSTALL_MOD_PATH=$(DESTDIR) modules_install
 
 demo:
-	@selftests/demo/run
+	@selftests/demo/run $(MACHINE) $(DEMO_DIR)
 
 test:
 	@scripts/install-deps tools lab test

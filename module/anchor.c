@@ -104,12 +104,12 @@ static int allocate_live_set(struct cpuflight_set *live)
 	for_each_possible_cpu(cpu) {
 		streams[cpu].id = cpu;
 		descs[cpu].cpu = cpu;
-		descs[cpu].stream = cpu;
+		cf_stream(cpu)->desc = &streams[cpu];
+		cf_stream(cpu)->ring_desc = &rings[cpu];
 		*cf_cpu(cpu) = (struct cf_cpu) {
 			.cpu		= cpu,
+			.state		= &cf_cpu(cpu)->shared_state,
 			.desc		= &descs[cpu],
-			.stream		= &streams[cpu],
-			.ring_desc	= &rings[cpu],
 			.switch_log	= &logs[cpu].log,
 		};
 	}

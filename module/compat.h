@@ -22,8 +22,32 @@
 #endif
 
 /* Linux 6.2, "ftrace: abstract DYNAMIC_FTRACE_WITH_ARGS accesses" */
-#ifndef ftrace_regs_get_argument
+#ifndef HAVE_FTRACE_REGS_ACCESSORS
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+
+/* Linux 6.2, "ftrace: arm64: move from REGS to ARGS" */
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define CF_FTRACE_ARGUMENTS	0
+#else
+#define CF_FTRACE_ARGUMENTS	FTRACE_OPS_FL_SAVE_REGS
+#endif
+
+/* Linux 6.5, "coresight: Store pointers to connections rather than an array of them" */
+#ifdef HAVE_CORESIGHT_OUT_CONNS
+#define cf_cs_nr_outputs(pdata)		((pdata)->nr_outconns)
+#define cf_cs_output(pdata, i)		((pdata)->out_conns[i])
+#define cf_cs_source_port(conn)		((conn)->src_port)
+#define cf_cs_destination(conn)		((conn)->dest_fwnode)
+#define cf_cs_link_input(conn)		(conn)
+#define cf_cs_link_output(conn)		(conn)
+#else
+#define cf_cs_nr_outputs(pdata)		((pdata)->nr_outport)
+#define cf_cs_output(pdata, i)		(&(pdata)->conns[i])
+#define cf_cs_source_port(conn)		((conn)->outport)
+#define cf_cs_destination(conn)		((conn)->child_fwnode)
+#define cf_cs_link_input(conn)		((conn)->child_port)
+#define cf_cs_link_output(conn)		((conn)->outport)
 #endif
 
 /* Linux 6.6, "x86/apic: Wrap IPI calls into helper functions" */

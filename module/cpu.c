@@ -7,30 +7,65 @@
 
 DEFINE_PER_CPU(struct cf_cpu, cf_cpus);
 
-static void describe_here(void *result)
+int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...)
 {
-	*(int *)result = cf_backend.describe(this_cpu_ptr(&cf_cpus));
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(c->problem, sizeof(c->problem), format, args);
+	va_end(args);
+	return err;
+}
+
+struct call {
+	int (*function)(struct cf_cpu *c);
+	int result;
+};
+
+static void call_here(void *info)
+{
+	struct call *call = info;
+
+	call->result = call->function(this_cpu_ptr(&cf_cpus));
+}
+
+/* On that CPU, which is online, with interrupts off */
+int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c))
+{
+	struct call call = { function };
+
+	return smp_call_function_single(c->cpu, call_here, &call, true) ?: call.result;
+}
+
+/* Gives the CPU its stream, which may have no ring yet, and its settings. */
+int cf_cpu_attach(struct cf_cpu *c)
+{
+	int err = 0;
+
+	if (!cf_backend->sinks) {
+		c->stream = cf_stream(c->cpu);
+		c->state = &c->stream->desc->state;
+	} else if (!c->stream) {
+		err = cf_backend->sinks->attach(c);
+	}
+	if (err)
+		return err;
+
+	c->desc->stream = c->stream->desc->id;
+	cpumask_set_cpu(c->cpu, &c->stream->cpus);
+	return cf_backend->describe(c);
 }
 
 int cf_cpu_allocate(struct cf_cpu *c)
 {
-	int err = -ENODEV;
+	int err = cf_stream_allocate(c);
 
-	smp_call_function_single(c->cpu, describe_here, &err, true);
 	if (err)
 		return err;
-
-	if (cf_ring_alloc(&c->ring, cf_params.buffer_size, cpu_to_mem(c->cpu)) ||
-	    cf_switches_alloc(c) || cf_backend.allocate(c)) {
-		cf_cpu_free(c);
+	if (cf_switches_alloc(c))
 		return cf_cpu_fail(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
-	}
 
-	c->stream->ring_size = c->ring.size;
-	cf_table_publish(&c->ring_desc->segments, c->ring.segments, c->ring.nr_segments,
-			 sizeof(*c->ring.segments));
-	/* A reader of memory looks no further while the stream is unused. */
-	smp_store_release(&c->stream->state, CPUFLIGHT_STREAM_STOPPED);
+	c->shared_state = CPUFLIGHT_STREAM_STOPPED;
 	c->allocated = true;
 	return 0;
 }
@@ -38,55 +73,61 @@ int cf_cpu_allocate(struct cf_cpu *c)
 void cf_cpu_free(struct cf_cpu *c)
 {
 	c->allocated = false;
-	/* As above, before the memory goes. */
-	smp_store_mb(c->stream->state, CPUFLIGHT_STREAM_UNUSED);
-	cf_backend.free(c);
 	cf_switches_free(c);
-	cf_ring_free(&c->ring);
+	if (c->stream)
+		cf_stream_free(c->stream);
 }
 
-size_t cf_cpu_memory(const struct cf_cpu *c)
+static bool has_live_sink(const struct cf_cpu *c)
 {
-	return c->ring.size + c->ring.size / PAGE_SIZE * sizeof(*c->ring.segments) +
-	       c->switch_log->slots.count * sizeof(*c->switches);
+	return !cf_backend->sinks || READ_ONCE(c->stream->sink_on);
 }
 
 /*
- * Starts the calling CPU, with interrupts off. A freeze can still arrive, by
+ * Starts @c, the calling CPU, with interrupts off. A freeze can still arrive, by
  * NMI, between any two of these lines.
  */
-int cf_cpu_start(void)
+int cf_cpu_start(struct cf_cpu *c)
 {
-	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
 	int err;
 
-	if (!c->reserved || c->stream->state != CPUFLIGHT_STREAM_STOPPED ||
+	if (!c->reserved || *c->state != CPUFLIGHT_STREAM_STOPPED || !has_live_sink(c) ||
 	    cf_state() != CPUFLIGHT_STATE_RUNNING)
 		return 0;
 
-	err = cf_backend.prepare(c);
+	err = cf_backend->prepare(c);
 	if (err)
 		return err;
 	cf_switches_note_pause(c);
-	c->problem = NULL;
+	c->problem[0] = '\0';
+	c->task = current;
 
 	/*
-	 * The stream is marked before the hardware runs, so that no dump has a
-	 * stale head that looks valid, and a freeze sees it or we see the freeze.
+	 * It is marked before the hardware runs, so that no dump has a stale
+	 * head that looks valid, and a freeze sees it or we see the freeze.
 	 */
-	smp_store_mb(c->stream->state, CPUFLIGHT_STREAM_RUNNING);
-	err = cf_backend.start(c);
+	smp_store_mb(*c->state, CPUFLIGHT_STREAM_RUNNING);
+	c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
+	err = cf_backend->start(c);
 	if (err) {
-		WRITE_ONCE(c->stream->state, CPUFLIGHT_STREAM_STOPPED);
+		WRITE_ONCE(*c->state, CPUFLIGHT_STREAM_STOPPED);
 		return err;
 	}
 
 	/* A freeze just before the hardware started has marked it stopped, wrongly. */
 	if (!cf_cpu_running(c) || cf_frozen()) {
-		WRITE_ONCE(c->stream->state, CPUFLIGHT_STREAM_RUNNING);
+		WRITE_ONCE(*c->state, CPUFLIGHT_STREAM_RUNNING);
 		cf_cpu_stop(READ_ONCE(cf_trigger.cause));
 	}
 	return 0;
+}
+
+static void describe_stop(struct cf_cpu *c, enum cpuflight_cause cause,
+			  const struct task_struct *task)
+{
+	c->desc->stop_cause = cause;
+	c->desc->stop_time = cf_clock();
+	cf_describe_thread(&c->desc->stop_thread, task);
 }
 
 /* Stops the calling CPU, with interrupts off. Safe in an NMI, also one that interrupts it. */
@@ -98,11 +139,20 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 	if (!cf_cpu_running(c))
 		return;
 
-	err = cf_backend.stop(c, &c->ring_desc->head);
-	c->desc->stop_cause = cause;
-	c->desc->stop_time = cf_clock();
-	cf_describe_thread(&c->desc->stop_thread, current);
+	err = cf_backend->stop(c, &c->stream->ring_desc->head);
+	/* If its sink stopped first, that is where its trace ends. */
+	if (has_live_sink(c) || !c->desc->stop_cause)
+		describe_stop(c, cause, current);
 	/* The state vouches for the head and for all of the above. */
-	smp_store_release(&c->stream->state,
-			  err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
+	smp_store_release(c->state, err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
+}
+
+/*
+ * Notes what another CPU is running, which has not stopped when asked. Our
+ * interrupts are off, so RCU keeps its task from being freed.
+ */
+void cf_cpu_give_up_on(struct cf_cpu *c)
+{
+	if (cf_cpu_running(c))
+		describe_stop(c, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
 }

@@ -16,13 +16,17 @@
 
 #include "compat.h"
 
-#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || !defined(CONFIG_KALLSYMS) || \
-	!defined(CONFIG_PERF_EVENTS)
-#error "cpuflight needs a kernel with DYNAMIC_FTRACE_WITH_ARGS, KALLSYMS and PERF_EVENTS"
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#error "cpuflight needs a kernel with DYNAMIC_FTRACE"
+#endif
+#if !defined(CONFIG_KALLSYMS) || !defined(CONFIG_PERF_EVENTS)
+#error "cpuflight needs a kernel with KALLSYMS and PERF_EVENTS"
 #endif
 
-#ifdef CONFIG_X86_64
+#if defined(CONFIG_X86_64)
 #include "x86/arch.h"
+#elif defined(CONFIG_ARM64)
+#include "arm64/arch.h"
 #else
 #error "cpuflight has no back end for this architecture"
 #endif
@@ -37,58 +41,99 @@ struct cf_ring {
 	unsigned int nr_segments;
 };
 
+/* One writer and its ring: a CPU's own, or a sink that several share. */
+struct cf_stream {
+	bool allocated;
+	struct cpumask cpus;
+	struct cf_ring ring;
+	void *hw;			/* the back end's */
+	const char *sink_name;
+	u32 sink_on;			/* whoever clears this stops the sink */
+
+	/* Its records in the anchor's live set */
+	struct cpuflight_stream *desc;
+	struct cpuflight_ring *ring_desc;
+};
+
 struct cf_cpu {
 	unsigned int cpu;
 	bool allocated;
 	bool reserved;			/* the hardware is ours to start */
+	bool dozing;			/* stopped only for as long as it is powered down */
+	u32 *state;			/* its stream's if that is its own, or else @shared_state */
+	u32 shared_state;
 	struct perf_event *reservation;
-	const char *problem;		/* why it is not recording */
-	struct cf_ring ring;
+	struct cf_stream *stream;
 	struct cpuflight_switch *switches;
-	void *hw;			/* the back end's */
+	struct task_struct *task;	/* while it is traced, the one that it runs */
 
-	/* This CPU's records in the anchor's live set */
+	/* Its records in the anchor's live set */
 	struct cpuflight_cpu *desc;
-	struct cpuflight_stream *stream;
-	struct cpuflight_ring *ring_desc;
 	struct cpuflight_log *switch_log;
+
+	char problem[192];		/* why it is not recording */
+};
+
+/**
+ * struct cf_sink_ops - hardware that writes several CPUs' trace to one ring
+ * @attach:	find the CPU's sink, and set c->stream
+ * @start:	start it, at the ring's beginning
+ * @stop:	stop it, and give the write position
+ * @position:	the write position as it runs
+ *
+ * Any CPU can call the last three. @stop and @position run in crashes.
+ */
+struct cf_sink_ops {
+	int (*attach)(struct cf_cpu *c);
+	int (*start)(struct cf_stream *stream);
+	int (*stop)(struct cf_stream *stream, u64 *head);
+	u64 (*position)(const struct cf_stream *stream);
 };
 
 /**
  * struct cf_backend - one kind of trace hardware
  * @name:	for people
  * @pmu:	the perf PMU that drives the same hardware
- * @probe:	whether this machine has it; logs why not
- * @describe:	choose the settings for the calling CPU, and fill in c->desc
- * @allocate:	whatever leads the hardware to c->ring
+ * @sinks:	NULL if each CPU writes its own ring
+ * @init:	optional: at loading; logs why it fails
+ * @exit:	undo @init
+ * @acquire:	optional: take what all CPUs need, outside cf_recorder_lock(); logs as well
+ * @relinquish:	undo @acquire
+ * @describe:	choose the settings for the CPU, and fill in c->desc
+ * @allocate:	the ring of c->stream, and whatever leads the hardware to it
  * @free:	undo @allocate, also after it has failed
+ * @claim:	optional: take the CPU's hardware from others than perf
+ * @release:	undo @claim
  * @prepare:	point the calling CPU's idle hardware at the write position
  * @start:	start it
- * @stop:	stop it, and give the write position
+ * @stop:	stop it, and give the write position if the ring is its own
  *
- * Those that fail set c->problem. @stop runs in NMIs and in panic(), possibly
- * in the midst of @start or of itself: it must not lock, allocate, print, or
- * wait without bound.
+ * Those that take a CPU and fail set c->problem. @stop runs in NMIs and in
+ * panic(), possibly in the midst of @start or of itself: it must not lock,
+ * allocate, print, or wait without bound.
  */
 struct cf_backend {
 	const char *name;
 	const char *pmu;
-	int (*probe)(void);
+	const struct cf_sink_ops *sinks;
+	int (*init)(void);
+	void (*exit)(void);
+	int (*acquire)(void);
+	void (*relinquish)(void);
 	int (*describe)(struct cf_cpu *c);
-	int (*allocate)(struct cf_cpu *c);
-	void (*free)(struct cf_cpu *c);
+	int (*allocate)(struct cf_cpu *c, size_t size);
+	void (*free)(struct cf_stream *stream);
+	int (*claim)(struct cf_cpu *c);
+	void (*release)(struct cf_cpu *c);
 	int (*prepare)(struct cf_cpu *c);
 	int (*start)(struct cf_cpu *c);
 	int (*stop)(struct cf_cpu *c, u64 *head);
 };
 
-extern const struct cf_backend cf_backend;
+extern const struct cf_backend *cf_backend;
 
-static inline int cf_cpu_fail(struct cf_cpu *c, int err, const char *problem)
-{
-	c->problem = problem;
-	return err;
-}
+/* The architecture's choice for this machine. If there is none, it logs why. */
+const struct cf_backend *cf_find_backend(void);
 
 static inline void cf_describe_thread(struct cpuflight_thread *thread,
 				      const struct task_struct *task)
@@ -155,11 +200,14 @@ void cf_recorder_resume(const struct cpumask *cpus);
 /* cpu.c */
 DECLARE_PER_CPU(struct cf_cpu, cf_cpus);
 
+__printf(3, 4) int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...);
+int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c));
+int cf_cpu_attach(struct cf_cpu *c);
 int cf_cpu_allocate(struct cf_cpu *c);
 void cf_cpu_free(struct cf_cpu *c);
-size_t cf_cpu_memory(const struct cf_cpu *c);
-int cf_cpu_start(void);
+int cf_cpu_start(struct cf_cpu *c);
 void cf_cpu_stop(enum cpuflight_cause cause);
+void cf_cpu_give_up_on(struct cf_cpu *c);
 
 static inline struct cf_cpu *cf_cpu(unsigned int cpu)
 {
@@ -168,7 +216,24 @@ static inline struct cf_cpu *cf_cpu(unsigned int cpu)
 
 static inline bool cf_cpu_running(const struct cf_cpu *c)
 {
-	return READ_ONCE(c->stream->state) == CPUFLIGHT_STREAM_RUNNING;
+	return READ_ONCE(*c->state) == CPUFLIGHT_STREAM_RUNNING;
+}
+
+/* stream.c: a CPU's own stream has its number, and sinks are numbered from 0 */
+DECLARE_PER_CPU(struct cf_stream, cf_streams);
+
+#define for_each_stream_id(id)	for_each_possible_cpu(id)
+
+int cf_stream_allocate(struct cf_cpu *c);
+void cf_stream_free(struct cf_stream *stream);
+size_t cf_stream_memory(const struct cf_stream *stream);
+int cf_sink_start(struct cf_cpu *c);
+void cf_sink_stop(struct cf_stream *stream);
+void cf_sinks_stop(void);
+
+static inline struct cf_stream *cf_stream(unsigned int id)
+{
+	return per_cpu_ptr(&cf_streams, id);
 }
 
 /* ring.c */
@@ -197,8 +262,8 @@ struct cf_hook {
 	struct ftrace_ops ops;
 };
 
-/* Both tables end with an empty entry. */
-extern struct cf_hook cf_freeze_hooks[], cf_change_hooks[];
+/* Each table ends with an empty entry. The last is the architecture's. */
+extern struct cf_hook cf_freeze_hooks[], cf_change_hooks[], cf_patch_hooks[];
 
 int cf_hooks_arm(struct cf_hook *hooks);
 void cf_hooks_disarm(struct cf_hook *hooks);
@@ -215,6 +280,9 @@ extern raw_spinlock_t cf_changes_lock;
 
 int cf_changes_init(void);
 void cf_changes_exit(void);
+void cf_changes_begin(void);
+void cf_note_change(enum cpuflight_change_kind kind, unsigned long address, u32 size);
+void cf_note_unsynchronised_patch(unsigned long address, u32 size);
 
 /* snapshot.c */
 struct cf_blob {
@@ -222,8 +290,8 @@ struct cf_blob {
 	u8 data[];
 };
 
-struct cf_blob *cf_snapshot(const struct cpumask *cpus);
-struct cf_blob *cf_snapshot_raw(unsigned int cpu);
+struct cf_blob *cf_snapshot(const struct cf_cpu *c);
+struct cf_blob *cf_snapshot_raw(const struct cf_stream *stream);
 
 /* status.c */
 int cf_status_show(struct seq_file *m, void *unused);

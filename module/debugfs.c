@@ -10,17 +10,17 @@ static struct dentry *root;
 
 DEFINE_SHOW_ATTRIBUTE(cf_status);
 
-static struct cf_blob *take_snapshot(const struct cf_cpu *c)
+static struct cf_blob *take_snapshot(const void *c)
 {
-	return cf_snapshot(c ? cpumask_of(c->cpu) : &cf_params.cpus);
+	return cf_snapshot(c);
 }
 
-static struct cf_blob *take_trace(const struct cf_cpu *c)
+static struct cf_blob *take_trace(const void *stream)
 {
-	return cf_snapshot_raw(c->cpu);
+	return cf_snapshot_raw(stream);
 }
 
-static int open_blob(struct file *file, struct cf_blob *(*take)(const struct cf_cpu *c))
+static int open_blob(struct file *file, struct cf_blob *(*take)(const void *subject))
 {
 	/* A trace reveals what lockdown's confidentiality mode hides. */
 	int err = security_locked_down(LOCKDOWN_KCORE);
@@ -78,22 +78,33 @@ static const struct file_operations trace_fops = {
 	.release	= release_blob,
 };
 
+static struct dentry *create_dir(const char *prefix, unsigned int number)
+{
+	char name[16];
+
+	snprintf(name, sizeof(name), "%s%u", prefix, number);
+	return debugfs_create_dir(name, root);
+}
+
 void cf_debugfs_init(void)
 {
-	unsigned int cpu;
+	unsigned int cpu, id;
 
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("status", 0400, root, NULL, &cf_status_fops);
 	debugfs_create_file("snapshot", 0400, root, NULL, &snapshot_fops);
 
 	for_each_cpu(cpu, &cf_params.cpus) {
-		struct dentry *dir;
-		char name[16];
+		struct dentry *dir = create_dir("cpu", cpu);
 
-		snprintf(name, sizeof(name), "cpu%u", cpu);
-		dir = debugfs_create_dir(name, root);
 		debugfs_create_file("snapshot", 0400, dir, cf_cpu(cpu), &snapshot_fops);
-		debugfs_create_file("trace", 0400, dir, cf_cpu(cpu), &trace_fops);
+		if (!cf_backend->sinks)
+			debugfs_create_file("trace", 0400, dir, cf_stream(cpu), &trace_fops);
+	}
+	for_each_stream_id(id) {
+		if (cf_stream(id)->sink_name)
+			debugfs_create_file("trace", 0400, create_dir("sink", id), cf_stream(id),
+					    &trace_fops);
 	}
 }
 

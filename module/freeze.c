@@ -47,8 +47,10 @@ static void freeze(enum cpuflight_cause cause, enum cpuflight_state state)
 	}
 	if (cf_frozen())
 		cf_cpu_stop(cause);
-	if (first)
+	if (first) {
 		cf_stop_others();
+		cf_sinks_stop();
+	}
 	raw_local_irq_restore(flags);
 }
 
@@ -71,21 +73,36 @@ static void on_panic(unsigned long ip, unsigned long parent_ip, struct ftrace_op
 	freeze(CPUFLIGHT_CAUSE_PANIC, CPUFLIGHT_STATE_DYING);
 }
 
+/* The first cause stops the sinks, unless it has itself been cut short. */
+static void on_last_chance(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			   struct ftrace_regs *fregs)
+{
+	freeze(CPUFLIGHT_CAUSE_PANIC, CPUFLIGHT_STATE_DYING);
+	cf_sinks_stop();
+}
+
 struct cf_hook cf_freeze_hooks[] = {
 	/* With kdump loaded, a fatal oops never reaches panic(). */
 	{ "oops_enter", on_oops },
+	/* These print before they come to it. */
 	{ "handle_stack_overflow", on_oops, .optional = true },
+	{ "die_kernel_fault", on_oops, .optional = true },
+	{ "panic_bad_stack", on_oops, .optional = true },
+	{ "arm64_serror_panic", on_oops, .optional = true },
 	{ "panic", on_panic },
 	/* Where it exists, nmi_panic() calls this and not panic(). */
 	{ "vpanic", on_panic, .optional = true },
 	/* Each CPU's last chance: all pass through here on the way to a capture kernel. */
-	{ "crash_save_cpu", on_panic, .optional = true },
+	{ "crash_save_cpu", on_last_chance, .optional = true },
 	{}
 };
 
 static void thaw(struct work_struct *work)
 {
 	cf_recorder_lock();
+	/* Any that did not answer must start afresh with the others. */
+	if (cf_frozen())
+		cf_recorder_pause(&cf_params.cpus, cf_trigger.cause);
 	if (cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING) ==
 	    CPUFLIGHT_STATE_SURVIVED)
 		cf_recorder_resume(&cf_params.cpus);

@@ -10,7 +10,7 @@ static int arm_hook(struct cf_hook *hook)
 
 	hook->ops.func = hook->handler;
 	/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
-	hook->ops.flags = FTRACE_OPS_FL_PERMANENT;
+	hook->ops.flags = FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
 
 	err = ftrace_set_filter(&hook->ops, (unsigned char *)hook->function,
 				strlen(hook->function), 0);

@@ -4,6 +4,8 @@
 
 #include "cpuflight.h"
 
+const struct cf_backend *cf_backend __ro_after_init;
+
 /*
  * Hooks patch the kernel's text, so they go in before tracing starts. This
  * function is not __init: its tail is traced, and must still be there to decode.
@@ -15,9 +17,9 @@ static int cpuflight_init(void)
 	err = cf_params_parse();
 	if (err)
 		return err;
-	err = cf_backend.probe();
-	if (err)
-		return err;
+	cf_backend = cf_find_backend();
+	if (!cf_backend)
+		return -ENODEV;
 	err = cf_reserve_init();
 	if (err)
 		return err;
@@ -25,9 +27,12 @@ static int cpuflight_init(void)
 	err = cf_anchor_init();
 	if (err)
 		return err;
-	err = cf_recorder_init();
+	err = cf_backend->init ? cf_backend->init() : 0;
 	if (err)
 		goto err_anchor;
+	err = cf_recorder_init();
+	if (err)
+		goto err_backend;
 	err = cf_changes_init();
 	if (err)
 		goto err_recorder;
@@ -37,6 +42,7 @@ static int cpuflight_init(void)
 	err = cf_switches_init();
 	if (err)
 		goto err_freeze;
+	cf_changes_begin();
 	err = cf_recorder_start();
 	if (err)
 		goto err_switches;
@@ -53,6 +59,9 @@ err_changes:
 	cf_changes_exit();
 err_recorder:
 	cf_recorder_exit();
+err_backend:
+	if (cf_backend->exit)
+		cf_backend->exit();
 err_anchor:
 	cf_anchor_exit();
 	return err;
@@ -66,6 +75,8 @@ static void __exit cpuflight_exit(void)
 	cf_freeze_exit();
 	cf_changes_exit();
 	cf_recorder_exit();
+	if (cf_backend->exit)
+		cf_backend->exit();
 	cf_anchor_exit();
 }
 

@@ -10,3 +10,13 @@ static_assert(sizeof_field(struct module, mem));
 #include <asm/apic.h>
 typeof(__apic_send_IPI_mask) probe;
 #endif
+
+#ifdef PROBE_FTRACE_REGS_ACCESSORS
+#include <linux/ftrace.h>
+typeof(ftrace_regs_get_argument((struct ftrace_regs *)NULL, 0)) probe(void);
+#endif
+
+#ifdef PROBE_CORESIGHT_OUT_CONNS
+#include <linux/coresight.h>
+static_assert(sizeof_field(struct coresight_platform_data, out_conns));
+#endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The recorder's life cycle, outside crashes: loading, the enable switch, CPU
- * hotplug, sleep and reboot. All of it runs under cf_recorder_lock().
+ * hotplug, sleep and reboot. All of it runs under cf_recorder_lock(), but for
+ * the back end's dealings with other drivers, which switch_mutex covers.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -15,9 +16,10 @@
 
 #define for_each_recorded_cpu(cpu)	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask)
 
+static DEFINE_MUTEX(switch_mutex);
 static DEFINE_MUTEX(recorder_mutex);
 static enum cpuhp_state hotplug_state;
-static unsigned int nr_rings;
+static bool switched_on;		/* changes under both locks */
 static bool asleep;
 
 void cf_recorder_lock(void)
@@ -50,23 +52,34 @@ static void stop_here(void *cause)
 	cf_cpu_stop(*(enum cpuflight_cause *)cause);
 }
 
-void cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
+/* Whether none but these CPUs have a claim on the stream */
+static bool serves_only(const struct cf_stream *stream, const struct cpumask *cpus)
 {
-	on_each_cpu_mask(cpus, stop_here, &cause, true);
+	unsigned int cpu;
+
+	for_each_cpu_andnot(cpu, &stream->cpus, cpus) {
+		if (cf_cpu(cpu)->reserved)
+			return false;
+	}
+	return true;
 }
 
-static void start_here(void *result)
+void cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 {
-	*(int *)result = cf_cpu_start();
+	unsigned int id;
+
+	on_each_cpu_mask(cpus, stop_here, &cause, true);
+	for_each_stream_id(id) {
+		if (cf_stream(id)->sink_on && serves_only(cf_stream(id), cpus))
+			cf_sink_stop(cf_stream(id));
+	}
 }
 
 static int start_cpu(struct cf_cpu *c)
 {
-	int err = 0;
-
-	if (!asleep)
-		smp_call_function_single(c->cpu, start_here, &err, true);
-	return complain(c, err);
+	if (!c->reserved)
+		return 0;
+	return complain(c, cf_sink_start(c) ?: cf_cpu_call(c, cf_cpu_start));
 }
 
 void cf_recorder_resume(const struct cpumask *cpus)
@@ -105,42 +118,78 @@ static int take_hardware(const struct cpumask *cpus)
 	return err;
 }
 
+static int switch_on(void)
+{
+	int err;
+
+	lockdep_assert_held(&switch_mutex);
+	if (switched_on || asleep || !in_service())
+		return 0;
+	err = cf_backend->acquire ? cf_backend->acquire() : 0;
+	if (err)
+		return err;
+
+	cf_recorder_lock();
+	err = take_hardware(&cf_params.cpus);
+	switched_on = !err;
+	cf_recorder_unlock();
+	if (err && cf_backend->relinquish)
+		cf_backend->relinquish();
+	return err;
+}
+
+static void switch_off(enum cpuflight_cause cause)
+{
+	lockdep_assert_held(&switch_mutex);
+	if (!switched_on)
+		return;
+
+	cf_recorder_lock();
+	release_hardware(&cf_params.cpus, cause);
+	switched_on = false;
+	cf_recorder_unlock();
+	if (cf_backend->relinquish)
+		cf_backend->relinquish();
+}
+
 int cf_recorder_enable(bool enable)
 {
 	int err = 0;
 
-	cf_recorder_lock();
-	if (in_service() && enable != cf_params.enable) {
-		if (enable)
-			err = take_hardware(&cf_params.cpus);
-		else
-			release_hardware(&cf_params.cpus, CPUFLIGHT_CAUSE_DISABLED);
-	}
+	mutex_lock(&switch_mutex);
+	if (enable)
+		err = switch_on();
+	else
+		switch_off(CPUFLIGHT_CAUSE_DISABLED);
 	if (!err)
 		cf_params.enable = enable;
-	cf_recorder_unlock();
+	mutex_unlock(&switch_mutex);
 	return err;
 }
 
-static bool over_memory_limit(unsigned int rings)
+static bool over_memory_limit(u64 pages)
 {
-	return (u64)rings * (cf_params.buffer_size / PAGE_SIZE) > totalram_pages() / 4;
+	return pages > totalram_pages() / 4;
 }
 
-static int allocate_cpu(struct cf_cpu *c)
+/* A CPU that joins a shared ring takes no more. */
+static int allocate_late_cpu(struct cf_cpu *c)
 {
+	u64 size = cf_params.buffer_size;
+	unsigned int id;
 	int err;
 
 	if (c->allocated)
 		return 0;
+	err = cf_cpu_attach(c);
+	if (err)
+		return err;
 
-	if (over_memory_limit(nr_rings + 1))
-		err = cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
-	else
-		err = cf_cpu_allocate(c);
-	if (!err)
-		nr_rings++;
-	return complain(c, err);
+	for_each_stream_id(id)
+		size += cf_stream(id)->ring.size;
+	if (!c->stream->allocated && over_memory_limit(size / PAGE_SIZE))
+		return cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
+	return cf_cpu_allocate(c);
 }
 
 /* A CPU that we cannot record comes online all the same. */
@@ -150,7 +199,7 @@ static int cpu_comes_online(unsigned int cpu)
 		return 0;
 
 	mutex_lock(&recorder_mutex);
-	if (!allocate_cpu(cf_cpu(cpu)) && in_service() && cf_params.enable)
+	if (!complain(cf_cpu(cpu), allocate_late_cpu(cf_cpu(cpu))) && switched_on)
 		take_hardware(cpumask_of(cpu));
 	mutex_unlock(&recorder_mutex);
 	return 0;
@@ -171,14 +220,14 @@ static int cpu_goes_offline(unsigned int cpu)
  */
 static int sleep_event(struct notifier_block *nb, unsigned long event, void *unused)
 {
-	cf_recorder_lock();
+	mutex_lock(&switch_mutex);
 	asleep = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
 		 event == PM_RESTORE_PREPARE;
 	if (asleep)
-		cf_recorder_pause(&cf_params.cpus, CPUFLIGHT_CAUSE_SUSPEND);
-	else
-		cf_recorder_resume(&cf_params.cpus);
-	cf_recorder_unlock();
+		switch_off(CPUFLIGHT_CAUSE_SUSPEND);
+	else if (cf_params.enable)
+		switch_on();
+	mutex_unlock(&switch_mutex);
 	return NOTIFY_OK;
 }
 
@@ -200,15 +249,21 @@ static int allocate_online_cpus(void)
 
 	for_each_recorded_cpu(cpu)
 		count++;
-	if (over_memory_limit(count)) {
+	if (over_memory_limit((u64)count * (cf_params.buffer_size / PAGE_SIZE))) {
 		pr_err("cannot record: %u rings of %zuK are more than a quarter of RAM (%luK)\n",
 		       count, cf_params.buffer_size / SZ_1K,
 		       totalram_pages() * (PAGE_SIZE / SZ_1K));
 		return -ENOMEM;
 	}
 
+	/* A shared ring's size depends on how many share it. */
 	for_each_recorded_cpu(cpu) {
-		err = allocate_cpu(cf_cpu(cpu));
+		err = complain(cf_cpu(cpu), cf_cpu_attach(cf_cpu(cpu)));
+		if (err)
+			return err;
+	}
+	for_each_recorded_cpu(cpu) {
+		err = complain(cf_cpu(cpu), cf_cpu_allocate(cf_cpu(cpu)));
 		if (err)
 			return err;
 	}
@@ -266,24 +321,24 @@ int cf_recorder_start(void)
 {
 	int err = 0;
 
-	cf_recorder_lock();
+	mutex_lock(&switch_mutex);
 	/* A reboot may have begun since we loaded. */
 	if (cf_state() == CPUFLIGHT_STATE_STARTING) {
 		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_RUNNING);
 		if (cf_params.enable)
-			err = take_hardware(&cf_params.cpus);
+			err = switch_on();
 	}
 	if (err)
 		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
-	cf_recorder_unlock();
+	mutex_unlock(&switch_mutex);
 	return err;
 }
 
 void cf_recorder_stop(void)
 {
-	cf_recorder_lock();
+	mutex_lock(&switch_mutex);
 	/* In this order, a crash in between still finds the hooks in charge. */
-	release_hardware(&cf_params.cpus, CPUFLIGHT_CAUSE_SHUTDOWN);
+	switch_off(CPUFLIGHT_CAUSE_SHUTDOWN);
 	WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
-	cf_recorder_unlock();
+	mutex_unlock(&switch_mutex);
 }

@@ -36,7 +36,7 @@ int cf_reserve_init(void)
 		return PTR_ERR(event);
 	}
 
-	dev = bus_find_device_by_name(event->pmu->dev->bus, NULL, cf_backend.pmu);
+	dev = bus_find_device_by_name(event->pmu->dev->bus, NULL, cf_backend->pmu);
 	if (dev) {
 		pmu_type = ((struct pmu *)dev_get_drvdata(dev))->type;
 		put_device(dev);
@@ -48,6 +48,7 @@ int cf_reserve_init(void)
 int cf_reserve(struct cf_cpu *c)
 {
 	struct perf_event *event = NULL;
+	int err;
 
 	if (c->reserved)
 		return 0;
@@ -59,6 +60,13 @@ int cf_reserve(struct cf_cpu *c)
 	if (IS_ERR(event))
 		return cf_cpu_fail(c, PTR_ERR(event), "perf will not reserve the trace hardware");
 
+	err = cf_backend->claim ? cf_backend->claim(c) : 0;
+	if (err) {
+		if (event)
+			perf_event_release_kernel(event);
+		return err;
+	}
+
 	c->reservation = event;
 	c->reserved = true;
 	return 0;
@@ -66,6 +74,8 @@ int cf_reserve(struct cf_cpu *c)
 
 void cf_unreserve(struct cf_cpu *c)
 {
+	if (c->reserved && cf_backend->release)
+		cf_backend->release(c);
 	if (c->reservation)
 		perf_event_release_kernel(c->reservation);
 	c->reservation = NULL;

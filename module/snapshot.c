@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Copies of the recording, taken while the kernel runs. All the CPUs in a
- * snapshot stop together, and each starts again once its own ring is copied.
+ * snapshot stop together, and each starts again once its ring is copied.
  */
 #include <linux/crc32.h>
 #include <linux/string.h>
@@ -21,13 +21,13 @@ struct span {
 	u64 first;		/* the number of the record in @start */
 };
 
-static struct span trace_span(const struct cf_cpu *c)
+static struct span trace_span(const struct cf_stream *stream)
 {
-	size_t size = c->ring.size, head = c->ring_desc->head;
-	bool wrapped = memchr_inv(c->ring.data + head, 0, size - head);
+	size_t size = stream->ring.size, head = stream->ring_desc->head;
+	bool wrapped = memchr_inv(stream->ring.data + head, 0, size - head);
 
 	return (struct span) {
-		.slots		= c->ring.data,
+		.slots		= stream->ring.data,
 		.nr_slots	= size,
 		.record_size	= 1,
 		.start		= wrapped ? head : 0,
@@ -112,6 +112,12 @@ static size_t log_bound(const struct cpuflight_log *log)
 	return span_bound((size_t)log->slots.count * log->slots.record_size);
 }
 
+/* A snapshot has all the CPUs of a stream or none, and the first stands for it. */
+static bool leads_stream(const struct cf_cpu *c)
+{
+	return c->stream && c->stream->allocated && c->cpu == cpumask_first(&c->stream->cpus);
+}
+
 static size_t snapshot_bound(const struct cpumask *cpus)
 {
 	size_t size = sizeof(struct cpuflight_capture_header) +
@@ -123,8 +129,10 @@ static size_t snapshot_bound(const struct cpumask *cpus)
 	for_each_cpu(cpu, cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream)) + span_bound(c->ring.size) +
-			CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + log_bound(c->switch_log);
+		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + log_bound(c->switch_log);
+		if (leads_stream(c))
+			size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
+				span_bound(c->stream->ring.size);
 	}
 	return size;
 }
@@ -132,6 +140,22 @@ static size_t snapshot_bound(const struct cpumask *cpus)
 static struct cf_blob *alloc_blob(size_t size)
 {
 	return __vmalloc(sizeof(struct cf_blob) + size, CF_GFP);
+}
+
+static void put_stream(struct cf_blob *blob, const struct cf_stream *stream)
+{
+	unsigned int cpu;
+
+	put_record(blob, CPUFLIGHT_CHUNK_STREAM, stream->desc, sizeof(*stream->desc));
+	put_span(blob, CPUFLIGHT_CHUNK_TRACE, stream->desc->id, trace_span(stream));
+	for_each_cpu(cpu, &stream->cpus) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+
+		if (!c->allocated)
+			continue;
+		put_record(blob, CPUFLIGHT_CHUNK_CPU, c->desc, sizeof(*c->desc));
+		put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, cpu, log_span(c->switch_log));
+	}
 }
 
 static void put_recording(struct cf_blob *blob, const struct cpumask *cpus)
@@ -157,13 +181,10 @@ static void put_recording(struct cf_blob *blob, const struct cpumask *cpus)
 	for_each_cpu(cpu, cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		if (!c->allocated)
-			continue;
-		put_record(blob, CPUFLIGHT_CHUNK_STREAM, c->stream, sizeof(*c->stream));
-		put_span(blob, CPUFLIGHT_CHUNK_TRACE, c->stream->id, trace_span(c));
-		put_record(blob, CPUFLIGHT_CHUNK_CPU, c->desc, sizeof(*c->desc));
-		put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, cpu, log_span(c->switch_log));
-		cf_recorder_resume(cpumask_of(cpu));
+		if (leads_stream(c)) {
+			put_stream(blob, c->stream);
+			cf_recorder_resume(&c->stream->cpus);
+		}
 	}
 
 	raw_spin_lock_irq(&cf_changes_lock);
@@ -187,12 +208,15 @@ static void add_checksums(struct cf_blob *blob)
 	}
 }
 
-/* A capture of the CPUs, for the caller to vfree(). */
-struct cf_blob *cf_snapshot(const struct cpumask *cpus)
+/* A capture of the CPU and any that share its ring, or of all. The caller vfree()s it. */
+struct cf_blob *cf_snapshot(const struct cf_cpu *c)
 {
+	const struct cpumask *cpus = &cf_params.cpus;
 	struct cf_blob *blob;
 
 	cf_recorder_lock();
+	if (c)
+		cpus = c->stream ? &c->stream->cpus : cpu_none_mask;
 	blob = alloc_blob(snapshot_bound(cpus));
 	if (blob)
 		put_recording(blob, cpus);
@@ -204,24 +228,23 @@ struct cf_blob *cf_snapshot(const struct cpumask *cpus)
 	return blob;
 }
 
-/* The CPU's trace alone, oldest byte first, for the caller to vfree(). */
-struct cf_blob *cf_snapshot_raw(unsigned int cpu)
+/* The trace alone, oldest byte first, for the caller to vfree(). */
+struct cf_blob *cf_snapshot_raw(const struct cf_stream *stream)
 {
-	const struct cf_cpu *c = cf_cpu(cpu);
 	struct cf_blob *blob;
 	const void *bytes;
 	struct span span;
 	size_t size;
 
 	cf_recorder_lock();
-	blob = alloc_blob(c->ring.size);
-	if (blob && c->allocated) {
-		cf_recorder_pause(cpumask_of(cpu), CPUFLIGHT_CAUSE_SNAPSHOT);
-		for (span = trace_span(c); span.count; cond_resched()) {
+	blob = alloc_blob(stream->ring.size);
+	if (blob && stream->allocated) {
+		cf_recorder_pause(&stream->cpus, CPUFLIGHT_CAUSE_SNAPSHOT);
+		for (span = trace_span(stream); span.count; cond_resched()) {
 			size = span_take(&span, &bytes);
 			put_bytes(blob, bytes, size);
 		}
-		cf_recorder_resume(cpumask_of(cpu));
+		cf_recorder_resume(&stream->cpus);
 	}
 	cf_recorder_unlock();
 	return blob ?: ERR_PTR(-ENOMEM);

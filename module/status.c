@@ -19,7 +19,7 @@ static const char *why_not_recording(const struct cf_cpu *c)
 		return "not in the cpus parameter";
 	if (!cpu_online(c->cpu))
 		return "offline";
-	return c->problem ?: recorder_state();
+	return c->problem[0] ? c->problem : recorder_state();
 }
 
 static void show_hooks(struct seq_file *m, const struct cf_hook *hook)
@@ -30,34 +30,51 @@ static void show_hooks(struct seq_file *m, const struct cf_hook *hook)
 	}
 }
 
+static void show_cpu(struct seq_file *m, const struct cf_cpu *c)
+{
+	if (!cf_cpu_running(c) && !READ_ONCE(c->dozing)) {
+		seq_printf(m, "cpu%u: not recording, %s\n", c->cpu, why_not_recording(c));
+		return;
+	}
+
+	seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u segments=%u", c->cpu,
+		   cf_timing_names[c->desc->timing], c->desc->sync_period,
+		   c->stream->ring.nr_segments);
+	if (c->stream->sink_name)
+		seq_printf(m, " sink=%u", c->desc->stream);
+	seq_putc(m, '\n');
+}
+
 int cf_status_show(struct seq_file *m, void *unused)
 {
 	size_t memory = cf_anchor.changes.slots.count * sizeof(struct cpuflight_change);
-	unsigned int cpu;
+	unsigned int cpu, id;
 
 	cf_recorder_lock();
+	for_each_stream_id(id)
+		memory += cf_stream_memory(cf_stream(id));
 	for_each_possible_cpu(cpu)
-		memory += cf_cpu_memory(cf_cpu(cpu));
+		memory += cf_cpu(cpu)->switch_log->slots.count * sizeof(struct cpuflight_switch);
 
 	seq_printf(m, "state: %s\n", recorder_state());
-	seq_printf(m, "backend: %s\n", cf_backend.name);
+	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
 	seq_printf(m, "memory: %zu\n", memory);
 	seq_puts(m, "hooks: sched_switch");
 	show_hooks(m, cf_freeze_hooks);
+	show_hooks(m, cf_patch_hooks);
 	show_hooks(m, cf_change_hooks);
 	seq_putc(m, '\n');
 
-	for_each_present_cpu(cpu) {
-		const struct cf_cpu *c = cf_cpu(cpu);
+	for_each_stream_id(id) {
+		const struct cf_stream *stream = cf_stream(id);
 
-		if (cf_cpu_running(c))
-			seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u segments=%u\n",
-				   cpu, cf_timing_names[c->desc->timing], c->desc->sync_period,
-				   c->ring.nr_segments);
-		else
-			seq_printf(m, "cpu%u: not recording, %s\n", cpu, why_not_recording(c));
+		if (stream->sink_name)
+			seq_printf(m, "sink%u: %s, size=%zu cpus=%*pbl\n", id, stream->sink_name,
+				   stream->ring.size, cpumask_pr_args(&stream->cpus));
 	}
+	for_each_present_cpu(cpu)
+		show_cpu(m, cf_cpu(cpu));
 	cf_recorder_unlock();
 	return 0;
 }

@@ -31,6 +31,7 @@ static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
 		record->next_pid = next->pid;
 		record->flags = 0;
 		cf_log_commit(c->switch_log);
+		WRITE_ONCE(c->task, next);
 	}
 
 	if (unlikely(prev == READ_ONCE(cf_oopsing_task)) && !preempt)
@@ -43,7 +44,7 @@ static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
  */
 void cf_switches_note_pause(struct cf_cpu *c)
 {
-	if (!c->desc->stop_cause)
+	if (!c->desc->stop_cause || c->dozing)
 		return;
 
 	*next_slot(c) = (struct cpuflight_switch) {
@@ -57,7 +58,7 @@ void cf_switches_note_pause(struct cf_cpu *c)
 
 int cf_switches_alloc(struct cf_cpu *c)
 {
-	size_t count = rounddown_pow_of_two(c->ring.size / TRACE_BYTES_PER_SWITCH);
+	size_t count = rounddown_pow_of_two(cf_params.buffer_size / TRACE_BYTES_PER_SWITCH);
 
 	c->switches = __vmalloc(count * sizeof(*c->switches), CF_GFP);
 	if (!c->switches)

@@ -7,7 +7,8 @@ import textwrap
 
 from harness import capture, ktap
 from harness.capture import thread
-from harness.pt import BASE, OVF, PGD, Program, fup, interrupt, pge, stop, sync, tip, tnt, tsc
+from harness.program import BASE, Program
+from harness.pt import OVF, PGD, fup, interrupt, pge, stop, sync, tip, tnt, tsc
 from harness.tool import ToolTest
 
 P = Program("""

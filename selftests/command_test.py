@@ -10,7 +10,8 @@ import subprocess
 from dataclasses import replace
 
 from harness import BUILD, CHECKOUT, capture, ktap
-from harness.pt import BASE, Program, stop, sync, tip
+from harness.program import BASE, Program
+from harness.pt import stop, sync, tip
 from harness.tool import ToolTest
 
 P = Program("""
@@ -186,10 +187,10 @@ class Save(FileTest):
         self.assertEqual(source.read_bytes(), data)
         self.assertEqual(sorted(os.listdir(self.tmp)), ["capture", "empty", "link"])
 
-    def test_a_build_without_libipt_saves_and_says_what_it_cannot_do(self):
-        subprocess.run(["make", "-s", "-j2", "-C", CHECKOUT, f"O={BUILD}/no-libipt", "LIBIPT=0",
-                        "CFLAGS=-O0", "tools"], check=True, stdout=subprocess.DEVNULL)
-        self.tool = BUILD / "no-libipt/cpuflight"
+    def test_a_build_with_no_decoder_saves_and_says_what_it_cannot_do(self):
+        subprocess.run(["make", "-s", "-j2", "-C", CHECKOUT, f"O={BUILD}/no-decoder", "LIBIPT=0",
+                        "OPENCSD=0", "CFLAGS=-O0", "tools"], check=True, stdout=subprocess.DEVNULL)
+        self.tool = BUILD / "no-decoder/cpuflight"
         self.output("save", self.capture(), "-o", self.tmp / "saved")
         self.assert_refused(["report", self.tmp / "saved"], "built without libipt")
 

@@ -5,7 +5,8 @@
 The fixtures come from one run of the demo's bug in the lab, with 64K rings: a copy of the
 debugfs snapshot, the vmcore, and what save made of that. The vmcore is cut down to the
 bytes that the tool reads and the code that ran, and lacks kallsyms. The digests are of
-the lab's instruction log, not of the tool's output.
+the lab's instruction log, not of the tool's output. The two Arm captures are of the same bug,
+and are cut down to the code that ran.
 """
 
 import hashlib
@@ -16,6 +17,8 @@ from harness.tool import ToolTest
 
 CRASH = "df7e0e3875304e51164ddbdd55f9d1aebb888cad610286108df590a7ff94cb8e"
 SNAPSHOT = "1d00a66f90a76ab3812a5d8eec3f0a7530bb7d4e88d34dac243aa0b0c7210e93"
+ARM = {"trbe": "551bfa89e38b8180e0678818f09b6b64e787c71cf7f36ad3e9e905f552e5fe62",
+       "etr": "e66dd9f1349bfbb987108d870840327594fd907fa06b1b78e3c7b4ae45f1a8ee"}
 
 
 class Version1(ToolTest):
@@ -41,6 +44,12 @@ class Version1(ToolTest):
     def test_snapshot(self):
         self.assertEqual(self.digest(self.fixture("snapshot"), "--code", self.fixture("capture")),
                          SNAPSHOT)
+
+    def test_arm_captures(self):
+        for name, digest in ARM.items():
+            self.assertEqual(self.digest(self.fixture(name)), digest)
+            self.assertRegex(self.output("report", self.fixture(name)),
+                             r"smash_pad_label .*\n.*-> 0x0, not .*\n.*instruction abort at 0x0\n")
 
     def test_vmcore(self):
         result = self.run_tool("save", self.fixture("vmcore"), "-o", self.tmp / "saved")

@@ -2,9 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Crashes with default settings and kdump loaded, and what the report makes of them."""
 
+import re
+import subprocess
+
 from harness import ktap, tool
-from harness.guest import GuestTest
-from harness.insnlog import InsnLog
+from harness.guest import ETR, TRBE, GuestTest
+from harness.insnlog import InsnLog, stretches
 
 
 class Crash:
@@ -33,7 +36,8 @@ class Crash:
     def test_the_report_leaves_out_the_handlers_and_the_recorder(self):
         self.assertEqual([record for record in self.report
                           if record.get("module") == "cpuflight" or record.get("name") == "NMI"
-                          or record.get("function") in ("oops_enter", "exc_page_fault")], [])
+                          or record.get("function") in ("oops_enter", "exc_page_fault",
+                                                        "el1_abort")], [])
 
 
 class Panic61(Crash, GuestTest):
@@ -61,6 +65,12 @@ class BadCall(Crash, GuestTest):
                          ("indirect call", "crashtest_call", "0x0", "page fault"))
 
 
+class PanicTrbe16K(Panic61):
+    """With pages of 16K."""
+
+    machine, kernel = TRBE, "6.12-16k"
+
+
 class Spinning(Crash, GuestTest):
     action, cause = "spin", "panic"
     cpus = 3
@@ -71,6 +81,47 @@ class Spinning(Crash, GuestTest):
                          if record["type"] == "cpu" and record["cpu"] == cpu]
             self.assertEqual(summary["comm"], f"spinner/{cpu}")
             self.assertIn("crashtest_step_a", tool.functions(self.report, cpu))
+
+
+class MaskedTrbe(GuestTest):
+    """arm64 has no NMI for us to send, so CPU 0 spins on, into the capture kernel."""
+
+    scenario, machine = "crash", TRBE
+    tool = tool.PLAIN
+    options = ["--append", "crash=spin ring=1M"]
+
+    def test_it_is_decoded_and_has_no_exact_end(self):
+        report = self.records("report", self.vmcore)
+        self.assertEqual([(record["comm"], record["stopped_by"], record["exact_end"])
+                          for record in report if record["type"] == "cpu"],
+                         [("sh", "panic", True), ("spinner/0", "unanswered", False)])
+        self.assertIn("crashtest_step_a", tool.functions(report, 0))
+        self.assertRegex(self.output("report", self.vmcore),
+                         r"CPU 0 .*no exact end\n(  on this.*\n)?  it did not answer")
+
+    def test_no_path_is_spliced_from_two_laps(self):
+        calls = {record.get("function"): record["address"][2:] + "\n"
+                 for record in self.records("report", self.vmcore) if record["type"] == "call"}
+        text = self.output("show", self.vmcore, "--cpu", 0, "--level", "branches",
+                           "--format", "addresses", stderr=subprocess.STDOUT)
+        self.assertLessEqual(set(re.findall(r"gap \((.*)\)", text)), {"never stopped"})
+
+        # The first and the last of a stretch are cut short.
+        runs = [[part.count(calls["crashtest_step_a"])
+                 for part in stretch.split(calls["crashtest_step_b"])[1:-1]]
+                for stretch in stretches(text)]
+        steps = [(b - a) % 1000 for run in runs for a, b in zip(run, run[1:])]
+        self.assertEqual(steps.count(1), len(steps))
+        self.assertGreater(len(steps), 100)
+        ktap.note(f"{len(steps)} rounds in order, in {len(runs)} stretches")
+
+    def test_the_crashing_cpu_keeps_its_history(self):
+        self.assertEqual(tool.functions(self.records("show", self.vmcore, "--last", 5), 1)[-2:],
+                         ["crashtest_panic", "panic"])
+
+
+class MaskedEtr(MaskedTrbe):
+    machine = ETR
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import re
 import struct
 
 from harness import capture, ktap
-from harness.pt import (BASE, MODE_64, OVF, PGD, PSB, Program, fup, interrupt, pge, stop, sync,
-                        tip, tnt, tsc)
+from harness.program import BASE, Program
+from harness.pt import MODE_64, OVF, PGD, PSB, fup, interrupt, pge, stop, sync, tip, tnt, tsc
 from harness.tool import ToolTest
 
 P = Program("""

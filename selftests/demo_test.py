@@ -8,27 +8,30 @@ import subprocess
 from harness import BUILD, CHECKOUT, ktap
 from harness.tool import ToolTest
 
-VMCORE = BUILD / "demo/vmcore"
-
 
 class Demo(ToolTest):
+    machine = "x86"
+    useless = r"RIP: 0010:0x0\n(.*\n)*Call Trace:"
+    guilty = (r"return at smash_pad_label\S* \[smash\] -> 0x0, not to smash_handle_request.*\n"
+              r" +0 +page fault at 0x0\n")
+
     @classmethod
     def setUpClass(cls):
-        output = subprocess.run(["make", "-C", CHECKOUT, "demo"], check=True, text=True,
-                                stdout=subprocess.PIPE).stdout
+        cls.vmcore = BUILD / f"selftests/demo-{cls.machine}/vmcore"
+        output = subprocess.run(["make", "-C", CHECKOUT, "demo", f"MACHINE={cls.machine}",
+                                 f"DEMO_DIR={cls.vmcore.parent}"],
+                                check=True, text=True, stdout=subprocess.PIPE).stdout
         _, cls.backtrace, cls.report = re.split(r"^== .*\n", output, flags=re.MULTILINE)
 
     def test_the_backtrace_is_useless(self):
-        self.assertIn("RIP: 0010:0x0", self.backtrace)
-        self.assertIn("Call Trace:", self.backtrace)
+        self.assertRegex(self.backtrace, self.useless)
         self.assertNotIn("smash_", self.backtrace)
 
     def test_the_report_names_the_guilty_function(self):
-        self.assertRegex(self.report, r"return at smash_pad_label\S* \[smash\] -> 0x0, "
-                                      r"not to smash_handle_request.*\n +0 +page fault at 0x0\n")
+        self.assertRegex(self.report, self.guilty)
 
     def test_a_saved_capture_is_small_and_needs_nothing_else(self):
-        self.output("save", VMCORE, "-o", self.tmp / "saved")
+        self.output("save", self.vmcore, "-o", self.tmp / "saved")
         size = (self.tmp / "saved").stat().st_size
         ktap.note(f"the capture has {size} bytes")
         self.assertLess(size, 10**7)
@@ -39,7 +42,22 @@ class Demo(ToolTest):
         subprocess.run([CHECKOUT / "selftests/lab/run", "--kernel", "6.12", "--dump", "none",
                         "--cpu-flags=-intel-pt", "--file", self.tmp / "saved", "--out",
                         self.tmp / "out", script], check=True)
-        self.assertEqual((self.tmp / "out/report").read_text(), self.output("report", VMCORE))
+        self.assertEqual((self.tmp / "out/report").read_text(),
+                         self.output("report", self.vmcore))
+
+
+class DemoTrbe(Demo):
+    """The guilty function has smashed its caller's return address, and is the last call."""
+
+    machine = "arm64-trbe"
+    useless = r"pc : 0x0\n(.*\n)*Call trace:"
+    guilty = (r"smash_pad_label \[smash\]\n(.*IRQ.*\n)*"
+              r".*return at smash_handle_request\S* \[smash\] -> 0x0, not to smash_write.*\n"
+              r" +0 +instruction abort at 0x0\n")
+
+
+class DemoEtr(DemoTrbe):
+    machine = "arm64-etr"
 
 
 if __name__ == "__main__":

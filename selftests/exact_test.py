@@ -5,21 +5,23 @@
 import re
 from dataclasses import replace
 
-from harness import BUILD, capture, ktap, tool
-from harness.guest import GuestTest
-from harness.insnlog import LINE, InsnLog, difference
+from harness import capture, ktap, tool
+from harness.guest import ETR, TRBE, GuestTest
+from harness.insnlog import LINE, InsnLog, difference, invented
 
 
 class Exact61(GuestTest):
     scenario = "exact"
-    options = ["--insn-log"]
+    options = ["--insn-log", "--append", "ring=2M rounds=7"]
     tool = tool.PLAIN
+    least = 5_000_000
+    handler, fault, fault_in_oops = "asm_exc_page_fault", "page fault", "RIP: 0010:"
 
     def compare(self, cpu, period, source, *args):
         decoded = self.addresses(source, "--cpu", cpu, "--untrimmed", *args)
         log = InsnLog(self.out, cpu)
         count = decoded.count("\n")
-        self.assertGreaterEqual(count, 5_000_000)
+        self.assertGreaterEqual(count, self.least)
         self.assertGreater(log.length(period), count, "the ring has not wrapped")
         return count, difference(decoded, log.text(period, count))
 
@@ -38,24 +40,29 @@ class Exact61(GuestTest):
     def test_vmcore_ends_at_the_faulting_instruction(self):
         shown = self.addresses(self.vmcore, "--cpu", 1, "--last", 1000)
         logged = InsnLog(self.out, 1).text(1, 100_000)
-        handler = logged.rindex(f"{self.symbol('asm_exc_page_fault'):x}\n")
-        self.assertTrue(logged[:handler].endswith(shown))
+        [*_, fault] = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns", "--last", 1)
+        self.assertTrue(logged[:logged.rindex(fault["address"][2:])].endswith(shown))
         self.assertGreater(len(shown), 900 * LINE)
 
-        [*_, fault] = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns", "--last", 1)
-        offset = int(re.search(r"RIP: 0010:crashtest_null\+(\w+)", self.console)[1], 16)
-        self.assertEqual((fault["name"], int(fault["from_address"], 16), fault["time_ns"]),
-                         ("page fault", self.symbol("crashtest_null") + offset, 0))
+        offset = int(re.search(rf"{self.fault_in_oops}crashtest_null\+(\w+)", self.console)[1], 16)
+        self.assertEqual([fault[key]
+                          for key in ("name", "from_function", "from_offset", "time_ns")],
+                         [self.fault, "crashtest_null", offset, 0])
+        self.assertRegex(fault["function"], self.handler)
+
+    def byte_to_change(self, trace):
+        """The low byte of the address in the FUP of a PSB+"""
+        return trace.index(b"\x02\x82" * 8 + b"\x99\x01", len(trace) // 2) + 19
 
     def test_comparison_fails_when_a_trace_byte_is_changed(self):
         chunks = capture.read(self.out / "snapshot")
         chunk = max((chunk for chunk in chunks if chunk.type == capture.TRACE and chunk.id == 0),
                     key=lambda chunk: chunk.count)
-        # The low byte of the address in the FUP of a PSB+
-        at = chunk.payload.index(b"\x02\x82" * 8 + b"\x99\x01", chunk.count // 2) + 19
+        at = self.byte_to_change(chunk.payload)
         chunk.payload = chunk.payload[:at] + bytes([chunk.payload[at] ^ 1]) + chunk.payload[at + 1:]
         changed = capture.write(self.tmp / "changed", chunks)
-        self.assertIsNotNone(self.compare(0, 0, changed, "--code", self.vmcore)[1])
+        self.assertTrue(any(self.compare(cpu, 0, changed, "--code", self.vmcore)[1]
+                            for cpu in (0, 1)))
 
     def test_every_cpu_was_stopped_before_the_capture_kernel(self):
         self.assertEqual([InsnLog(self.out, cpu).still_tracing for cpu in (0, 1)], [False, False])
@@ -63,6 +70,32 @@ class Exact61(GuestTest):
 
 class Exact612(Exact61):
     kernel = "6.12"
+
+
+class ExactTrbe61(Exact61):
+    machine = TRBE
+    options = ["--insn-log", "--append", "ring=640K rounds=3"]
+    least = 2_000_000
+    handler, fault, fault_in_oops = "vectors$", "data abort", "pc : "
+
+    def byte_to_change(self, trace):
+        """One of a kernel address's top two. Frames leave a byte at an odd offset as it is."""
+        return next(at for match in re.finditer(b"[\xfe\xff]{2}", trace)
+                    if (at := match.start() | 1) > len(trace) // 2 and at % 16 < 14
+                    and 0x85 in (trace[match.start() - 7], trace[match.start() - 7] + 1))
+
+
+class ExactTrbe612(ExactTrbe61):
+    kernel, hardware = "6.12", "vhe"
+
+
+class ExactEtr61(ExactTrbe61):
+    machine, hardware = ETR, "vhe"
+    options = ["--insn-log", "--append", "ring=1M rounds=4"]
+
+
+class ExactEtr612(ExactEtr61):
+    kernel, hardware = "6.12", None
 
 
 class Fragmented(GuestTest):
@@ -81,18 +114,11 @@ class Fragmented(GuestTest):
 
 class Patched61(GuestTest):
     scenario = "patch"
-    options = ["--insn-log", "--cpus", "1", "--dump", "none", "--file", BUILD / "programs/seccomp"]
+    options = ["--insn-log", "--cpus", "1", "--dump", "none"]
     tool = tool.PLAIN
 
-    def invented(self, decoded, period=0):
-        """The first stretch between gaps that the log lacks, in its order."""
-        logged, at = InsnLog(self.out, 0).text(period), 0
-        for stretch in re.split(r"CPU 0: gap .*\n", decoded):
-            at = logged.find(stretch, at)
-            if at < 0:
-                return stretch[:10 * LINE]
-            at += len(stretch)
-        return None
+    def invented(self, decoded):
+        return invented(decoded, InsnLog(self.out, 0).text(0))
 
     def test_changed_code_is_a_gap_and_nothing_is_invented(self):
         self.assertEqual(self.said("save"), "")
@@ -101,20 +127,13 @@ class Patched61(GuestTest):
 
         gaps = re.findall(r"gap \((.*)\)(?: at (\w+))?", decoded)
         self.assertEqual({cause for cause, _ in gaps}, {"code changed"})
-        self.assertEqual(sum(0 <= int(address, 16) - self.symbol("crashtest_branch") < 16
+        self.assertEqual(sum(0 <= int(address, 16) - self.symbol("crashtest_branch") < 32
                              for _, address in gaps), 1)
         self.assertIn(f"{self.symbol('crashtest_branch'):x}\n", decoded)
 
         share = (decoded.count("\n") - len(gaps)) / InsnLog(self.out, 0).length(0)
         ktap.note(f"{len(gaps)} gaps; {share:.0%} of the log decoded")
         self.assertGreater(share, 0.5)
-
-    def test_what_precedes_the_oldest_change_kept_is_a_gap(self):
-        self.assertGreater(min(chunk.first for chunk in capture.read(self.out / "flood")
-                               if chunk.type == capture.CHANGES), 0, "no change was lost")
-        decoded = self.addresses(self.out / "flood", "--untrimmed")
-        self.assertIsNone(self.invented(decoded, 1))
-        self.assertEqual(decoded.count(f"{self.symbol('crashtest_branch'):x}\n"), 1)
 
     def test_without_the_record_of_changes_a_path_is_invented(self):
         chunks = [replace(chunk, type=999) if chunk.type == capture.CHANGES else chunk
@@ -127,12 +146,34 @@ class Patched612(Patched61):
     kernel = "6.12"
 
 
+class PatchedTrbe61(Patched61):
+    machine = TRBE
+
+
+class PatchedEtr612(Patched612):
+    machine = ETR
+
+
+class Flooded(GuestTest):
+    scenario = "flood"
+    options = Patched61.options
+    tool = tool.PLAIN
+
+    def test_what_precedes_the_oldest_change_kept_is_a_gap(self):
+        self.assertGreater(min(chunk.first for chunk in capture.read(self.out / "flood")
+                               if chunk.type == capture.CHANGES), 0, "no change was lost")
+        decoded = self.addresses(self.out / "flood", "--untrimmed")
+        self.assertIsNone(invented(decoded, InsnLog(self.out, 0).text(0)))
+        self.assertEqual(decoded.count(f"{self.symbol('crashtest_branch'):x}\n"), 1)
+
+
 class Threads(GuestTest):
     scenario = "threads"
     kernel = "6.12"
     options = ["--dump", "none"]
     tool = tool.PLAIN
     timings = ["coarse", "fine", "cycles"]
+    fine_gain = 2
 
     @classmethod
     def setUpClass(cls):
@@ -155,7 +196,7 @@ class Threads(GuestTest):
             return len(set(times)) / len(times)
 
         coarse, fine, cycles = map(distinct_times, self.calls.values())
-        self.assertLess(2 * coarse, fine)
+        self.assertLess(self.fine_gain * coarse, fine)
         self.assertLess(fine, cycles)
 
     def test_a_loop_over_two_functions_prints_once(self):
@@ -172,6 +213,11 @@ class Threads(GuestTest):
             self.assertEqual([record for record in records if record["type"] == "stray"], [])
             self.assertEqual([name for name in tool.functions(records, 1) if not name
                               or re.search("thunk_(r|array)|return_thunk|__SCT__", name)], [])
+
+
+class ThreadsTrbe(Threads):
+    machine, hardware = TRBE, "pauth"
+    fine_gain = 1  # Each exception has a timestamp anyway.
 
 
 if __name__ == "__main__":

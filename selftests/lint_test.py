@@ -13,7 +13,8 @@ from harness import CHECKOUT, ktap
 from lablib import cache
 from lablib.debian import Archive
 from lablib.host import JOBS, run
-from lablib.kernel import META_PACKAGES, Kernel
+from lablib.kernel import Kernel, module_sources
+from lablib.machine import ARCHES
 
 LAYERS = ["base", "capture", "source", "decode", "analysis", "view"]
 # Outside the kernel, libraries have their own names and types, and its macros are not to hand.
@@ -46,17 +47,32 @@ def checkpatch():
     return cache.entry("checkpatch", [source.name], extract) / "checkpatch.pl"
 
 
+def remembered(inputs, check):
+    """What check() has to complain of. It is not asked again about inputs that it has passed."""
+    passed = cache.root() / "lint-passed" / cache.digest(inputs)
+    problems = "" if passed.exists() else check()
+    if not problems:
+        passed.parent.mkdir(exist_ok=True)
+        passed.touch()
+    return problems
+
+
 class Lint(unittest.TestCase):
     maxDiff = None
 
-    def assert_clean(self, command, names):
+    def assert_clean(self, command, names, depends_on=None):
+        """With depends_on, the verdict on a file rests on nothing but that, it and the command."""
         def check(some):
             result = subprocess.run([*command(some)], cwd=CHECKOUT, text=True,
                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
             return result.stdout or "failed" if result.returncode else ""
 
+        def check_once(name):
+            return remembered([*map(str, command(name)), CHECKOUT / name, *depends_on],
+                              lambda: check(name))
+
         with ThreadPoolExecutor(JOBS) as pool:
-            problems = "".join(pool.map(check, names))
+            problems = "".join(pool.map(check if depends_on is None else check_once, names))
         if problems:
             self.fail(problems)
 
@@ -65,21 +81,28 @@ class Lint(unittest.TestCase):
         self.assert_clean(lambda name: [program, "--no-tree", "--strict", "--terse", "--show-types",
                                         *([] if re.match("module/|selftests/modules/", name)
                                           else ["--ignore", USER_SPACE_HABITS]), "--file", name],
-                          files("*.c", "*.h"))
+                          files("*.c", "*.h"), depends_on=[])
+
+    def module_warnings(self, kernel):
+        with tempfile.TemporaryDirectory() as directory:
+            output = kernel.build_our_modules(Path(directory), "W=1", "C=1")
+        self.assertIn("CHECK", output)
+        # sparse has things to say about the kernel's own headers too.
+        return "".join(re.findall(rf"^{directory}/.*(?:warning|error):.*\n", output, re.MULTILINE))
 
     def test_the_module_has_no_warning_from_w1_or_sparse(self):
-        for version in META_PACKAGES:
-            with self.subTest(version), tempfile.TemporaryDirectory() as directory:
-                output = Kernel(version).build_our_modules(Path(directory), "W=1", "C=1")
-                self.assertIn("CHECK", output)
-                # sparse has things to say about the kernel's own headers too.
-                self.assertEqual(re.findall(rf"^{directory}/.*(?:warning|error):.*", output,
-                                            re.MULTILINE), [])
+        tools = run(["sparse", "--version"]) + run(["gcc", "--version"])
+        for kernel in (Kernel(version, arch) for version in ("6.1", "6.12") for arch in ARCHES):
+            with self.subTest(kernel.release):
+                self.assertEqual(remembered([tools, kernel.root.name, *module_sources()],
+                                            lambda: self.module_warnings(kernel)), "")
 
     def test_clang_tidy(self):
         flags = run(["make", "-s", "-C", CHECKOUT, "print-tool-flags"]).split()
+        shared = [CHECKOUT / name for name in files("tools/*.h", "include", ".clang-tidy")]
         self.assert_clean(lambda name: ["clang-tidy", "--quiet", name, "--", *flags],
-                          files("tools/*.c", "selftests/unit/*.c", "selftests/programs/*.c"))
+                          files("tools/*.c", "selftests/unit/*.c", "selftests/programs/*.c"),
+                          depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
 
     def test_shellcheck(self):
         self.assert_clean(lambda names: ["shellcheck", "-x", "-P", "SCRIPTDIR", *names],

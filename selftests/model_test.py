@@ -1,34 +1,17 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The lab's Intel PT, judged by the Intel SDM and by software that we did not write."""
+"""The lab's trace hardware, judged by the Intel SDM and by software that we did not write."""
 
-import re
-import subprocess
-from collections import Counter
-
-from harness import BUILD, ktap
-from harness.guest import GuestTest
+from harness import ktap
+from harness.guest import TRBE, GuestTest
 from harness.insnlog import InsnLog, difference
+from harness.perf import Perf
 from lablib import userland
 
 
-class Model61(GuestTest):
+class Model61(Perf, GuestTest):
     scenario = "model"
-    options = ["--insn-log", "--dump", "none", "--append", "memmap=64K$0x8000000",
-               "--file", BUILD / "programs/pt-probe", "--file", BUILD / "programs/branches"]
-
-    def perf_script(self, name, *args):
-        """Debian's perf, as the guest has it, but on the host, where it is quicker."""
-        self.said(name)
-        return subprocess.run([*userland.on_host(userland.root(), "perf"), "script", "-f",
-                               "-i", self.out / f"{name}.data", *args],
-                              check=True, capture_output=True, text=True).stdout
-
-    def branches(self, name, *args):
-        """How often a branch went from one function to another."""
-        script = self.perf_script(name, "--itrace=be", "-F", "ip,sym,addr", *args)
-        self.assertNotIn("instruction trace error", script)
-        return Counter(re.findall(r"^ *\w+ (\S+) => +\w+ (\S+)", script, re.MULTILINE))
+    options = ["--insn-log", "--dump", "none", "--append", "memmap=64K$0x8000000"]
 
     def test_registers_behave_as_the_manual_says(self):
         answers = dict(map(str.split, self.said("probe").splitlines()))
@@ -59,6 +42,16 @@ class Model61(GuestTest):
 
 class Model612(Model61):
     kernel = "6.12"
+
+
+class ModelTrbe61(Perf, GuestTest):
+    """On 6.12, arm64_test.py's rivals do the same with both machines."""
+
+    scenario, machine = "arm64-model", TRBE
+    options = ["--insn-log", "--dump", "none"]
+
+    def test_perf_decodes_the_reads_as_the_log_has_them(self):
+        self.assert_perf_saw_the_reads("kernel")
 
 
 if __name__ == "__main__":

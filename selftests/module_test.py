@@ -4,42 +4,15 @@
 
 import json
 import re
+from statistics import median
 
-from harness import BUILD, capture, ktap, tool
-from harness.guest import GuestTest
-
-EINVAL, EBUSY, ENOMEM = "Invalid parameters", "Device or resource busy", "Cannot allocate memory"
-NOTHING_LEFT = "tracing 00\n0"
+from harness import capture, ktap, tool
+from harness.guest import EBUSY, EINVAL, ENODEV, ENOMEM, ETR, NOTHING_LEFT, TRBE, GuestTest
 
 
-class Module61(GuestTest):
-    scenario = "module"
-    options = ["--append", "memmap=64K$0x8000000",
-               "--file", BUILD / "programs/pt-probe", "--file", BUILD / "programs/hold-pt"]
-
-    def assert_load_refused(self, name, errno, cause):
-        step = self.step(name)
-        self.assertIn(errno, step.output)
-        self.assertEqual(len(step.log), 1, step.log)
-        self.assertRegex(step.log[0], f"^cpuflight: .*{cause}")
-        self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
-
-    def assert_busy(self, name):
-        self.assertNotEqual(self.step(name).status, 0)
-        self.assertIn(EBUSY, self.step(name).output)
-
-    def state(self, name):
-        """TraceEn on each online CPU, and the status file."""
-        hardware, *lines = self.said(name).splitlines()
-        return hardware.split()[1], dict(line.split(": ") for line in lines)
-
-    def assert_recording(self, name):
-        tracing, status = self.state(name)
-        self.assertEqual((tracing, status["state"], status["cpu0"][:9], status["cpu1"][:9]),
-                         ("11", "running", "recording", "recording"))
-
-    def report(self, name):
-        return [json.loads(line) for line in self.said(name).splitlines()]
+class Parameters(GuestTest):
+    scenario = "parameters"
+    options = ["--dump", "none", "--append", "memmap=64K$0x8000000 mitigations=off"]
 
     def test_bad_parameters(self):
         for bad in ("buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MB buffer_size= "
@@ -56,16 +29,37 @@ class Module61(GuestTest):
         self.assertGreater(int(self.said("after-no-memory")),
                            int(self.said("before-no-memory")) - 4096)
 
-    def test_perf_came_first(self):
-        self.assert_load_refused("perf-first", EBUSY, "CPU 1: perf is using")
-        self.assert_load_refused("perf-task-first", EBUSY, "CPU 0: perf is using")
-
     def test_somebody_else_is_tracing(self):
         self.assert_load_refused("already-on", EBUSY, "CPU 1: Intel PT is already on")
         self.assertIn("left-alone yes", self.step("already-on").output)
 
     def test_ftrace_is_off(self):
         self.assert_load_refused("no-ftrace", EBUSY, "ftrace is off")
+
+
+class Module61(GuestTest):
+    scenario = "module"
+    options = ["--dump", "none"]
+    backend = "Intel PT"
+    sync = b"(\x02\x82){8}"
+    raw_file, cpus_in_raw = "cpu0/trace", [1]
+
+    def state(self, name):
+        """Whether each online CPU is tracing, and the status file."""
+        hardware, *lines = self.said(name).splitlines()
+        return hardware.split()[1], dict(line.split(": ") for line in lines)
+
+    def assert_recording(self, name):
+        tracing, status = self.state(name)
+        self.assertEqual((tracing, status["state"], status["cpu0"][:9], status["cpu1"][:9]),
+                         ("11", "running", "recording", "recording"))
+
+    def report(self, name):
+        return [json.loads(line) for line in self.said(name).splitlines()]
+
+    def test_perf_came_first(self):
+        self.assert_load_refused("perf-first", EBUSY, "CPU 1: perf is using")
+        self.assert_load_refused("perf-task-first", EBUSY, "CPU 0: perf is using")
 
     def test_ftrace_cannot_be_turned_off_under_us(self):
         self.assert_busy("ftrace-off")
@@ -80,14 +74,14 @@ class Module61(GuestTest):
         self.assertEqual(self.step("load").log, [])
         tracing, status = self.state("loaded")
         self.assertEqual((tracing, status["backend"], status["buffer_size"]),
-                         ("11", "Intel PT", "262144"))
+                         ("11", self.backend, "262144"))
         self.assertIn("recording, timing=fine sync_period=8192", status["cpu1"])
         self.assertLessEqual({"oops_enter", "panic", "sched_switch"}, set(status["hooks"].split()))
 
     def test_files_are_read_only_and_roots(self):
         self.assertEqual(re.findall(r"^(\d+) .*/cpuflight/(.*)", self.said("modes"), re.MULTILINE),
                          [("400", name) for name in ("snapshot", "status", "cpu0/snapshot",
-                                                     "cpu0/trace")])
+                                                     self.raw_file)])
 
     def test_perf_comes_second(self):
         for name in "perf-second", "perf-task-second", "perf-after-hotplug":
@@ -115,13 +109,14 @@ class Module61(GuestTest):
 
     def test_raw_trace_is_what_the_snapshot_holds(self):
         trace = (self.out / "trace-before").read_bytes()
-        self.assertEqual(len(trace), 256 * 1024)
+        self.assertEqual(len(trace), 256 * 1024 * len(self.cpus_in_raw))
         self.assertEqual(trace, b"".join(chunk.payload
                                          for chunk in capture.read(self.out / "snapshot")
-                                         if chunk.type == capture.TRACE and chunk.id == 1))
-        syncs = [match.start() for match in re.finditer(b"(\x02\x82){8}", trace)]
-        self.assertAlmostEqual(sorted(b - a for a, b in zip(syncs, syncs[1:]))[len(syncs) // 2],
-                               8192, delta=100)
+                                         if chunk.type == capture.TRACE
+                                         and chunk.id == self.cpus_in_raw[0]))
+        if self.sync:
+            syncs = [match.start() for match in re.finditer(self.sync, trace)]
+            self.assertAlmostEqual(median(b - a for a, b in zip(syncs, syncs[1:])), 8192, delta=100)
 
     def test_hotplug(self):
         self.assertEqual(self.state("offline")[1]["cpu1"], "not recording, offline")
@@ -139,7 +134,7 @@ class Module61(GuestTest):
         self.assert_recording("resumed")
 
     def test_recording_resumes_after_a_survived_oops(self):
-        self.assertIn("BUG: kernel NULL pointer dereference", " ".join(self.step("oops").log))
+        self.assertIn("kernel NULL pointer dereference", " ".join(self.step("oops").log))
         self.assert_recording("survived")
         self.assertIn("smash_write",
                       tool.functions(self.records("show", self.out / "survived", "--cpu", 1), 1))
@@ -164,18 +159,43 @@ class Module61(GuestTest):
 
 class Module612(Module61):
     kernel = "6.12"
+    options = [*Module61.options, "--append", "mitigations=off"]
 
 
-class Kexec61(GuestTest):
-    scenario = "kexec"
+class ModuleTrbe612(Module612):
+    machine, hardware = TRBE, "vhe"
+    backend = "Arm ETE and TRBE"
+    sync = bytes(11) + b"\x80"
+
+
+class ModuleEtr61(Module61):
+    """Where we are the TMCs' driver."""
+
+    machine = ETR
+    backend = "Arm ETM and TMC-ETR"
+    sync = None
+    raw_file, cpus_in_raw = "sink0/trace", [0, 1]
+
+    def test_status_says_who_shares_a_ring(self):
+        self.assertRegex(self.state("loaded")[1]["sink0"], r"etr0?, size=524288 cpus=0-1$")
+        self.assertRegex(self.state("late-cpu")[1]["sink0"], r"size=65536 cpus=1$")
+
+
+class Kexec(GuestTest):
+    scenario, kernel = "kexec", "6.12"
     options = ["--dump", "none"]
 
     def test_the_next_kernel_finds_the_hardware_stopped(self):
         self.assertEqual((self.said("before"), self.said("after")), ("11", "00"))
+        self.said("again")
 
 
-class Kexec612(Kexec61):
-    kernel = "6.12"
+class KexecTrbe(Kexec):
+    machine = TRBE
+
+
+class KexecEtr(Kexec):
+    machine, kernel = ETR, "6.1"
 
 
 class NoHardware(GuestTest):
@@ -184,7 +204,7 @@ class NoHardware(GuestTest):
 
     def test_loading_is_refused(self):
         step = self.step("load")
-        self.assertIn("No such device", step.output)
+        self.assertIn(ENODEV, step.output)
         self.assertEqual(step.log, ["cpuflight: cannot record: this CPU does not offer Intel PT "
                                     "(virtual machines usually hide it)"])
 

@@ -1,21 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The tests, quickest first. Included by the top Makefile.
+# The tests, slowest first, so that those run side by side end together.
+# Included by the top Makefile.
 
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
-TEST_PROGS := $(addprefix selftests/, decode_test.py calls_test.py command_test.py \
-	compat_test.py traces_test.py lint_test.py model_test.py module_test.py exact_test.py \
-	crash_test.py dumps_test.py demo_test.py)
-TEST_GEN_FILES := $(patsubst selftests/%.c,$(O)/%,$(wildcard selftests/programs/*.c))
+TEST_PROGS := $(addprefix selftests/, lint_test.py module_test.py exact_test.py model_test.py \
+	dumps_test.py demo_test.py crash_test.py arm64_test.py traces_test.py decode_test.py \
+	etm_test.py opencsd_test.py paging_test.py calls_test.py command_test.py compat_test.py)
+GUEST_PROGRAMS := branches copy-vmcore hold-pmu seccomp \
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 TESTS ?= $(TEST_GEN_PROGS) $(TEST_PROGS)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test-programs units print-tool-flags
+.PHONY: test-programs guest-programs units print-tool-flags
 
 print-tool-flags:
 	@echo $(TOOL_CPPFLAGS)
 
-test-programs: tools $(TEST_GEN_FILES)
+guest-programs: $(addprefix $(O)/programs/,$(GUEST_PROGRAMS))
+
+test-programs: tools guest-programs
 	@$(MAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' tools units
 
 units: $(patsubst selftests/%.c,$(O)/%,$(wildcard selftests/unit/*.c))

@@ -62,6 +62,31 @@ class Traces(ToolTest):
             # perf stopped and started the kernel's trace several times.
             self.assertEqual((addresses, set(gaps) - {"paused"}), ("", {"no code"}), case)
 
+    def assert_arm_reference(self, case, cpus, gaps=()):
+        """@cpus has the CPU for each trace ID of the reference, in its order."""
+        folder = self.folder("CPUFLIGHT_TRACES", case)
+        digests = re.findall(r"^sha256: (\w+)", (folder / "case.txt").read_text(), re.MULTILINE)
+        self.output("import", "--opencsd", folder, "-o", self.tmp / case)
+        for cpu, digest in zip(cpus, digests, strict=True):
+            result = self.run_tool("show", self.tmp / case, "--cpu", cpu, "--level", "insns",
+                                   "--format", "addresses")
+            self.assertEqual((result.returncode, hashlib.sha256(result.stdout.encode()).hexdigest(),
+                              set(re.findall(r"gap \((.*)\)", result.stderr))),
+                             (0, digest, set(gaps)))
+
+    def test_juno_kernel(self):
+        self.assert_arm_reference("etm4-juno-kernel", [0, 1, 2, 3])
+
+    def test_juno_uname(self):
+        self.assert_arm_reference("etm4-juno-uname", [3], ["no code", "overflow"])
+
+    def test_cc1(self):
+        self.assert_arm_reference("etm4-cc1", [1])
+
+    def test_ete(self):
+        self.assert_arm_reference("ete-model-001-ack_test", [0])
+        self.assert_arm_reference("ete-model-trace_file_cid_vmid", [0])
+
     def test_retpoline_hang(self):
         images = self.folder("CPUFLIGHT_TRACES", "pt-retpoline-hang").glob("text-*.bin")
         _, addresses, gaps = self.decode(

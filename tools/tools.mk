@@ -5,18 +5,28 @@ CFLAGS ?= -O2 -g
 TOOL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude/uapi -Itools/lib
 TOOL_WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(filter 0,$(WERROR)),,-Werror)
-TOOL_LIBS := -lkdumpfile -lZydis -ljson-c -lzstd -lz
+TOOL_LIBS := -lkdumpfile -lZydis -lcapstone -ljson-c -linih -lzstd -lz
 
 LIB_SOURCES := $(wildcard tools/lib/*/*.c)
 COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)
 
-# Debian has libipt for x86 hosts only. Without it, all but decoding still works.
-LIBIPT ?= $(if $(filter /%,$(shell $(CC) -print-file-name=libipt.so 2>/dev/null)),1,0)
+# Debian has libipt for x86 hosts only. Without a decoder, all but decoding still works.
+have_library = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1).so 2>/dev/null)),1,0)
+
+LIBIPT ?= $(call have_library,ipt)
 ifeq ($(LIBIPT),1)
 TOOL_CPPFLAGS += -DHAVE_LIBIPT
 TOOL_LIBS += -lipt
 else
 LIB_SOURCES := $(filter-out tools/lib/decode/pt%,$(LIB_SOURCES))
+endif
+
+OPENCSD ?= $(call have_library,opencsd_c_api)
+ifeq ($(OPENCSD),1)
+TOOL_CPPFLAGS += -DHAVE_OPENCSD
+TOOL_LIBS += -lopencsd_c_api
+else
+LIB_SOURCES := $(filter-out tools/lib/decode/etm%,$(LIB_SOURCES))
 endif
 
 COMPILE = $(CC) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(TOOL_WARNINGS) $(CFLAGS)

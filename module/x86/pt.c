@@ -30,16 +30,6 @@
 #define BASE_CTL	(RTIT_CTL_OS | RTIT_CTL_BRANCH_EN | RTIT_CTL_DISRETC | RTIT_CTL_TSC_EN | \
 			 RTIT_CTL_TOPA)
 
-static int pt_probe(void)
-{
-	if (boot_cpu_has(X86_FEATURE_INTEL_PT))
-		return 0;
-
-	pr_err("cannot record: this CPU does not offer Intel PT%s\n",
-	       boot_cpu_has(X86_FEATURE_HYPERVISOR) ? " (virtual machines usually hide it)" : "");
-	return -ENODEV;
-}
-
 /* Each CPU is asked for itself, since the cores of a hybrid part differ. */
 static void read_capabilities(u32 *caps)
 {
@@ -100,7 +90,7 @@ static void choose_sync_period(struct cf_cpu *c, u32 *caps, u64 *ctl)
 	c->desc->sync_period = SZ_2K << encoding;
 }
 
-static int pt_describe(struct cf_cpu *c)
+static int describe_here(struct cf_cpu *c)
 {
 	struct cpuflight_pt_settings *settings = &c->desc->settings.pt;
 	const struct cpuinfo_x86 *info = &cpu_data(c->cpu);
@@ -133,16 +123,27 @@ static int pt_describe(struct cf_cpu *c)
 	return 0;
 }
 
-static int pt_allocate(struct cf_cpu *c)
+static int pt_describe(struct cf_cpu *c)
 {
-	c->hw = cf_topa_alloc(&c->ring, cpu_to_mem(c->cpu));
-	return c->hw ? 0 : -ENOMEM;
+	return cf_cpu_call(c, describe_here);
 }
 
-static void pt_free(struct cf_cpu *c)
+static int pt_allocate(struct cf_cpu *c, size_t size)
 {
-	cf_topa_free(c->hw);
-	c->hw = NULL;
+	struct cf_stream *stream = c->stream;
+
+	if (!cf_ring_alloc(&stream->ring, size, cpu_to_mem(c->cpu)))
+		stream->hw = cf_topa_alloc(&stream->ring, cpu_to_mem(c->cpu));
+	if (!stream->hw)
+		return cf_cpu_fail(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
+	return 0;
+}
+
+static void pt_free(struct cf_stream *stream)
+{
+	cf_topa_free(stream->hw);
+	stream->hw = NULL;
+	cf_ring_free(&stream->ring);
 }
 
 /*
@@ -158,7 +159,7 @@ static int refused(struct cf_cpu *c)
 
 static int pt_prepare(struct cf_cpu *c)
 {
-	const struct topa *topa = c->hw;
+	const struct topa *topa = c->stream->hw;
 	u64 ctl;
 
 	if (rdmsrl_safe(MSR_IA32_RTIT_CTL, &ctl))
@@ -184,7 +185,7 @@ static int pt_start(struct cf_cpu *c)
 
 static int pt_stop(struct cf_cpu *c, u64 *head)
 {
-	struct topa *topa = c->hw;
+	struct topa *topa = c->stream->hw;
 	struct topa_position position;
 	u64 status;
 
@@ -194,21 +195,20 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	wmb();
 
 	if (!rdmsrl_safe(MSR_IA32_RTIT_STATUS, &status) && (status & RTIT_STATUS_ERROR))
-		c->problem = "the hardware reported an error";
+		cf_cpu_fail(c, 0, "the hardware reported an error");
 
 	if (rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
 	    rdmsrl_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
-	    cf_topa_offset(topa, &c->ring, position, head))
+	    cf_topa_offset(topa, &c->stream->ring, position, head))
 		return cf_cpu_fail(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
 
 	topa->position = position;
 	return 0;
 }
 
-const struct cf_backend cf_backend = {
+static const struct cf_backend intel_pt = {
 	.name		= "Intel PT",
 	.pmu		= "intel_pt",
-	.probe		= pt_probe,
 	.describe	= pt_describe,
 	.allocate	= pt_allocate,
 	.free		= pt_free,
@@ -216,3 +216,13 @@ const struct cf_backend cf_backend = {
 	.start		= pt_start,
 	.stop		= pt_stop,
 };
+
+const struct cf_backend *cf_find_backend(void)
+{
+	if (boot_cpu_has(X86_FEATURE_INTEL_PT))
+		return &intel_pt;
+
+	pr_err("cannot record: this CPU does not offer Intel PT%s\n",
+	       boot_cpu_has(X86_FEATURE_HYPERVISOR) ? " (virtual machines usually hide it)" : "");
+	return NULL;
+}

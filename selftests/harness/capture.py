@@ -10,6 +10,7 @@ HEADER = b"cpuflight\r\n\x1a" + struct.pack("<I", 1)
  NOTES) = range(1, 14)
 PANIC, OOPS, SNAPSHOT = 1, 2, 3
 STOPPED, RUNNING = 1, 2
+X86, ARM64 = 1, 2
 FIELDS = struct.Struct("<HHIQIII")
 
 
@@ -64,10 +65,10 @@ def thread(pid, comm):
     return struct.pack("<II16s", pid, pid, comm)
 
 
-def system(probe=0, boot=b"boot", load=b"load"):
+def system(probe=0, boot=b"boot", load=b"load", arch=X86, recorder=(0, 0)):
     """A kernel whose clock ticks once a nanosecond."""
-    return Chunk(SYSTEM, struct.pack("<16s16s68sIQQQQ32x", boot, load, b"6.1.0-test", 1, 10**9,
-                                     0, 0, probe))
+    return Chunk(SYSTEM, struct.pack("<16s16s68sIQQQQ32x", boot, load, b"6.1.0-test", arch, 10**9,
+                                     *recorder, probe))
 
 
 def trigger(cause, cpu, time, who):

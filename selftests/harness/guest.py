@@ -11,12 +11,18 @@ from . import BUILD, SELFTESTS
 from .tool import ToolTest
 
 SCENARIOS = SELFTESTS / "scenarios"
+TRBE, ETR = "arm64-trbe", "arm64-etr"
+EINVAL, EBUSY, ENOMEM = "Invalid parameters", "Device or resource busy", "Cannot allocate memory"
+ENODEV = "No such device"
+NOTHING_LEFT = "tracing 00\n0"
 
 
 class GuestTest(ToolTest):
     """Tests of one run of a guest. KEEP=1 keeps its dump and instruction log."""
 
     scenario = None
+    machine = "x86"
+    hardware = None
     kernel = "6.1"
     options = ()
 
@@ -25,7 +31,9 @@ class GuestTest(ToolTest):
         cls.out = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.out, ignore_errors=True)
         cls.addClassCleanup(cls.remove_large_files)
-        status = subprocess.run([SELFTESTS / "lab/run", "--kernel", cls.kernel, *cls.options,
+        variants = ["--hardware", cls.hardware] if cls.hardware else []
+        status = subprocess.run([SELFTESTS / "lab/run", "--machine", cls.machine, *variants,
+                                 "--kernel", cls.kernel, *cls.options,
                                  "--file", SCENARIOS / "lib.sh", "--out", cls.out,
                                  SCENARIOS / f"{cls.scenario}.sh"]).returncode
         cls.console = (cls.out / "console.log").read_text(errors="replace")
@@ -52,6 +60,19 @@ class GuestTest(ToolTest):
         self.assertEqual(step.status, 0, step.output)
         return step.output.strip()
 
-    def symbol(self, name):
-        kallsyms = (self.out / "kallsyms").read_text()
+    def assert_load_refused(self, name, errno, cause):
+        """What lib.sh's refuse() recorded."""
+        step = self.step(name)
+        self.assertIn(errno, step.output)
+        log = [line for line in step.log if "taint" not in line]
+        self.assertEqual(len(log), 1, log)
+        self.assertRegex(log[0], f"^cpuflight: .*{cause}")
+        self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
+
+    def assert_busy(self, name):
+        self.assertNotEqual(self.step(name).status, 0)
+        self.assertIn(EBUSY, self.step(name).output)
+
+    def symbol(self, name, folder="."):
+        kallsyms = (self.out / folder / "kallsyms").read_text()
         return int(re.search(rf"^(\w+) \w {name}\b(?!\.)", kallsyms, re.MULTILINE)[1], 16)

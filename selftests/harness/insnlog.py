@@ -3,9 +3,11 @@
 
 import array
 import mmap
+import re
 
 LINE = len("ffffffff81000000\n")
-STOP = bytes(4)
+WORD = 8
+STOP = bytes(WORD)
 
 
 class InsnLog:
@@ -16,19 +18,21 @@ class InsnLog:
         start = 0
         while (end := self.words.find(STOP, start)) >= 0:
             self.periods.append((start, end))
-            start = end + len(STOP)
+            start = end + WORD
         self.still_tracing = start != len(self.words)
+        if self.still_tracing:
+            self.periods.append((start, len(self.words)))
 
     def length(self, period):
         start, end = self.periods[period]
-        return (end - start) // 4
+        return (end - start) // WORD
 
     def text(self, period, last=None):
         """The instructions between a start of tracing and the next stop, or the last so many."""
         start, end = self.periods[period]
-        words = array.array("I", self.words[max(start, end - 4 * last) if last else start:end])
+        words = array.array("Q", self.words[max(start, end - WORD * last) if last else start:end])
         words.byteswap()
-        return "ffffffff" + words.tobytes().hex("\n", 4).replace("\n", "\nffffffff") + "\n"
+        return words.tobytes().hex("\n", WORD) + "\n"
 
 
 def difference(decoded, logged):
@@ -39,3 +43,19 @@ def difference(decoded, logged):
     return next((f"{back} from the end: decoded '{ours}', logged '{theirs}'"
                  for back, (ours, theirs) in enumerate(pairs) if ours != theirs),
                 "one list is longer")
+
+
+def stretches(decoded):
+    """The runs of instructions between gaps."""
+    return [stretch for stretch in re.split(r"CPU \d+: gap .*\n", decoded) if stretch]
+
+
+def invented(decoded, logged):
+    """The first stretch that the log lacks, in its order, or None."""
+    at = 0
+    for stretch in stretches(decoded):
+        at = logged.find(stretch, at)
+        if at < 0:
+            return stretch[:10 * LINE]
+        at += len(stretch)
+    return None

@@ -37,9 +37,14 @@ def note(text):
 
 
 def main():
-    """Arguments name the classes or tests to run; the default is all."""
+    """Arguments name the classes or tests to run; the default is all. --list lists the classes."""
     module = sys.modules["__main__"]
     loader = unittest.defaultTestLoader
+    if sys.argv[1:] == ["--list"]:
+        print(*(name for name, value in vars(module).items() if isinstance(value, type)
+                and issubclass(value, unittest.TestCase) and loader.getTestCaseNames(value)))
+        return
+
     suite = (loader.loadTestsFromNames(sys.argv[1:], module) if sys.argv[1:]
              else loader.loadTestsFromModule(module))
     result = Result()

@@ -1,44 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Small programs and Intel PT packets, from which tests spell out their traces."""
+"""Intel PT packets, from which tests spell out their traces."""
 
 import struct
-import subprocess
-import tempfile
-from pathlib import Path
 
-from . import capture
-
-BASE = 0xffffffff81000000
 PSB = b"\x02\x82" * 8
 PSBEND = b"\x02\x23"
 MODE_64 = b"\x99\x01"
 OVF = b"\x02\xf3"
 PGD = b"\x01"
-
-
-class Program:
-    """Assembly, whose global labels are functions. Every label is an attribute."""
-
-    def __init__(self, source):
-        with tempfile.TemporaryDirectory() as name:
-            def run(*command, **options):
-                return subprocess.run(command, cwd=name, check=True, text=True,
-                                      stdout=subprocess.PIPE, **options).stdout
-
-            run("as", "-o", "code.o", input=source)
-            run("ld", f"-Ttext={BASE:#x}", f"-e{BASE:#x}", "-o", "code", "code.o")
-            run("objcopy", "-O", "binary", "-j", ".text", "code", "code.bin")
-            self.code = (Path(name) / "code.bin").read_bytes()
-            labels = [line.split() for line in run("nm", "-n", "code").splitlines()]
-        self.functions = []
-        for address, kind, label in labels:
-            offset = int(address, 16) - BASE
-            setattr(self, label, BASE + offset)
-            if kind == "T" and offset < len(self.code):
-                self.functions.append((BASE + offset, len(self.code) - offset, label.encode()))
-
-    def chunks(self):
-        return [capture.raw(capture.CODE, self.code, first=BASE), *capture.symbols(self.functions)]
 
 
 def _ip(opcode, address):

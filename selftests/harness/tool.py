@@ -8,12 +8,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from . import BUILD
+from . import BUILD, SELFTESTS
 
 PLAIN = BUILD / "cpuflight"
 SANITIZED = BUILD / "sanitized" / "cpuflight"
 # Told apart from the tool's own failures, which are 1.
-SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99",
+              "LSAN_OPTIONS": f"print_suppressions=0:suppressions={SELFTESTS}/known-leaks"}
 
 
 class ToolTest(unittest.TestCase):

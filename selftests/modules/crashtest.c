@@ -75,12 +75,21 @@ static void crashtest_flip(void)
 		static_branch_enable(&detour);
 }
 
+/* Each round is one step longer than the last, so a path spliced from two laps of a ring shows. */
 static int crashtest_spinner(void *started)
 {
+	int round, i;
+
 	local_irq_disable();
-	complete(started);
-	while (!kthread_should_stop())
-		crashtest_step_a();
+	for (round = 0; !kthread_should_stop(); round = (round + 1) % LOOPS) {
+		for (i = 0; i <= round; i++)
+			crashtest_step_a();
+		crashtest_step_b();
+		if (round == LOOPS / 2 && started) {
+			complete(started);
+			started = NULL;
+		}
+	}
 	local_irq_enable();
 	return 0;
 }

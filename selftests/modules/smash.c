@@ -2,6 +2,7 @@
 /*
  * The demo's bug: a driver that trusts the length in a request, wipes its own
  * stack with zeros, and returns to address 0. No backtrace survives that.
+ * On arm64 a return address lies below the locals, so it is the caller's that goes.
  *
  *	echo 384 > /sys/module/smash/parameters/request
  */
@@ -12,7 +13,7 @@ struct request {
 	unsigned int label_len;
 };
 
-static unsigned int checksum;
+static unsigned int checksum, handled;
 
 static noinline void smash_account(char c)
 {
@@ -43,7 +44,7 @@ static noinline int smash_handle_request(const struct request *request)
 {
 	smash_check_request(request);
 	smash_pad_label(request->label, request->label_len);
-	pr_info("smash: handled a request, checksum %x\n", checksum);
+	WRITE_ONCE(handled, handled + 1);
 	return 0;
 }
 

@@ -3,7 +3,6 @@
 # Crash on the last CPU, as crash=ACTION on the kernel's command line says.
 . ./lib.sh
 
-action=$(sed 's/.*crash=\([a-z]*\).*/\1/' /proc/cmdline)
 insmod crashtest.ko
-insmod cpuflight.ko
-on $(($(nproc) - 1)) "$action"
+insmod cpuflight.ko buffer_size="$(argument ring | grep . || echo 4M)"
+on $(($(nproc) - 1)) "$(argument crash)"

@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Wrap both rings, take a snapshot, wrap them again, and crash.
+# Wrap the rings, of ring=SIZE, by rounds=N of work. Take a snapshot, wrap them again, and crash.
 . ./lib.sh
 
 insmod crashtest.ko
-grep -w -e asm_exc_page_fault -e crashtest_null /proc/kallsyms >/out/kallsyms
-insmod cpuflight.ko buffer_size=3M
+insmod cpuflight.ko buffer_size="$(argument ring)"
+step status cat "$FILES/status"
 
 wrap() {
-	busy 0 12 &
-	busy 1 12
-	wait $!
+	for cpu in $(seq 0 $(($(nproc) - 1))); do
+		busy "$cpu" "$(argument rounds)" &
+	done
+	wait
 }
 
 wrap

@@ -5,10 +5,11 @@
 
 if [ -e /out/before.status ]; then
 	step after trace_en
+	step again insmod cpuflight.ko
 	exit 0
 fi
 
-kexec -s -l /lab/stage/vmlinuz --initrd=/lab/stage/initramfs --reuse-cmdline
+load-kernel -l --reuse-cmdline
 insmod cpuflight.ko
 step before trace_en
 kexec -e

@@ -5,6 +5,7 @@
 FILES=/sys/kernel/debug/cpuflight
 PARAMETERS=/sys/module/cpuflight/parameters
 TRACING=/sys/kernel/tracing
+READS="dd if=/dev/zero of=/dev/null bs=1 count=100 status=none"
 
 # step NAME COMMAND...: keep the command's status and output, and what the kernel logged
 step() {
@@ -29,14 +30,43 @@ on() {
 	taskset -c "$1" sh -c "echo $2 >/sys/module/crashtest/parameters/run"
 }
 
-# Each online CPU's TraceEn, straight from the hardware
+# argument NAME: the value of NAME=VALUE on the kernel's command line
+argument() {
+	sed -n "s/.* $1=\([^ ]*\).*/\1/p" /proc/cmdline
+}
+
+# Whether each online CPU's trace is on, straight from the hardware
 trace_en() {
-	local msr byte
-	for msr in /dev/cpu/[0-9]*/msr; do
-		byte=$(dd if="$msr" bs=8 count=1 skip=$((0x570)) iflag=skip_bytes 2>/dev/null |
-			od -An -tu1 -N1)
-		printf %d $((byte & 1))
-	done
+	[ -e /sys/module/peek ] || insmod peek.ko
+	cat /sys/module/peek/parameters/tracing
+}
+
+# What a load that failed, or an unload, must not leave behind
+leftovers() {
+	echo "tracing $(trace_en)"
+	grep -c . "$TRACING/enabled_functions"
+	ls -d "$FILES" /sys/module/cpuflight /sys/bus/*/drivers/cpuflight 2>/dev/null
+	grep cpuflight /sys/devices/system/cpu/hotplug/states
+	./hold-pmu 0 ./hold-pmu 1 true
+}
+
+# refuse NAME COMMAND...: a step that must fail to load the module, and what it leaves
+refuse() {
+	local name=$1
+	shift
+	step "$name" "$@"
+	step "$name-after" leftovers
+}
+
+free_kb() {
+	echo 3 >/proc/sys/vm/drop_caches
+	awk '/^MemFree/ { free = $2 } /^ *count:/ { free += 4 * $2 } END { print free }' \
+		/proc/meminfo /proc/zoneinfo
+}
+
+state() {
+	echo "tracing $(trace_en)"
+	cat "$FILES/status"
 }
 
 # busy CPU ROUNDS: system calls, page faults, forks and context switches

@@ -5,4 +5,4 @@
 insmod crashtest.ko
 step load insmod cpuflight.ko
 step tool cpuflight report
-crashtest panic
+[ "$(cat /lab/stage/dump)" = none ] || crashtest panic

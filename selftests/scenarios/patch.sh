@@ -3,14 +3,20 @@
 # Change the kernel's code in several ways while it is being traced, on one CPU.
 . ./lib.sh
 
+# On arm64 a patch is known to have taken effect only after an RCU grace period.
+settle() {
+	[ "$(uname -m)" = x86_64 ] || sleep 0.5
+}
+
 insmod crashtest.ko
 grep -w crashtest_branch /proc/kallsyms >/out/kallsyms
 put do_sys_openat2 "$TRACING/set_ftrace_filter"
-put 'p:probe vfs_read+5' "$TRACING/kprobe_events"
+put "p:probe vfs_read+$([ "$(uname -m)" = x86_64 ] && echo 5 || echo 12)" "$TRACING/kprobe_events"
 insmod cpuflight.ko buffer_size=16M
 
 crashtest branch
 crashtest flip
+settle
 crashtest branch
 
 put function "$TRACING/current_tracer"
@@ -32,14 +38,3 @@ cp "$FILES/snapshot" /out/snapshot
 # The code is copied later than the trace, and has changed again.
 put 1 "$TRACING/events/syscalls/sys_enter_write/enable"
 step save cpuflight save /out/snapshot -o /out/capture
-rmmod cpuflight
-
-# More changes than the module keeps
-put 'acpi_* pci* dev* e* i* x*' "$TRACING/set_ftrace_filter"
-insmod cpuflight.ko buffer_size=32M
-crashtest branch
-crashtest flip
-put function "$TRACING/current_tracer"
-crashtest branch
-put 0 "$PARAMETERS/enable"
-cpuflight save -o /out/flood

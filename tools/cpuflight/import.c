@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "cli.h"
+#include "source/import.h"
 
-enum { OPTION_PT = OPTION_OWN, OPTION_IMAGE, OPTION_KALLSYMS, OPTION_CPU_MODEL };
+enum { OPTION_PT = OPTION_OWN, OPTION_OPENCSD, OPTION_IMAGE, OPTION_KALLSYMS, OPTION_CPU_MODEL };
 
-static struct cf_pt_import import;
+static struct cf_import import;
 
 static int parse_image(const char *value)
 {
@@ -54,6 +55,11 @@ static int parse(int option, const char *value)
 			return cf_fail("give --pt once: an import is the trace of one CPU");
 		import.trace = value;
 		return 0;
+	case OPTION_OPENCSD:
+		if (import.directory)
+			return cf_fail("give --opencsd once");
+		import.directory = value;
+		return 0;
 	case OPTION_IMAGE:
 		return parse_image(value);
 	case OPTION_KALLSYMS:
@@ -64,40 +70,53 @@ static int parse(int option, const char *value)
 	}
 }
 
+static int check_input(const void *arguments, const char *path)
+{
+	return check_not_output(arguments, path);
+}
+
+static int check_usage(void)
+{
+	if (!import.trace == !import.directory)
+		return cf_fail("give --pt FILE or else --opencsd DIR");
+	if (import.directory && (import.images.count || import.settings.family))
+		return cf_fail("--image and --cpu-model are for --pt: a snapshot describes itself");
+	return 0;
+}
+
 static enum status run(const struct arguments *arguments)
 {
 	struct cf_capture capture = {};
 	int err;
 
-	if (!import.trace) {
-		cf_error_set("give --pt FILE");
+	if (check_usage())
 		return misused();
-	}
 
-	err = check_not_output(arguments, import.trace) ?:
-	      check_not_output(arguments, import.kallsyms);
-	vec_for_each(image, &import.images)
-		err = err ?: check_not_output(arguments, image->path);
-
-	err = err ?: cf_import_pt(&capture, &import) ?: write_capture(arguments, &capture);
+	import.check_input = check_input;
+	import.context = arguments;
+	err = (import.trace ? cf_import_pt : cf_import_opencsd)(&capture, &import) ?:
+	      write_capture(arguments, &capture);
 	cf_capture_free(&capture);
 	return err ? failed() : STATUS_DONE;
 }
 
 const struct command import_command = {
 	.name = "import",
-	.summary = "make a capture of a raw Intel PT trace",
+	.summary = "make a capture of a raw Intel PT trace, or of an OpenCSD snapshot",
 	.help = "Usage: cpuflight import --pt FILE [OPTION]... -o FILE|-\n"
+		"       cpuflight import --opencsd DIR [--kallsyms FILE] -o FILE|-\n"
 		"\n"
-		"Makes a capture of a raw Intel PT trace, which becomes CPU 0.\n"
+		"Makes a capture of a raw Intel PT trace, which becomes CPU 0, or of the\n"
+		"ETMv4 and ETE traces in a directory that has a snapshot.ini.\n"
 		"\n"
 		"  --image FILE@HEXADDR  raw code, and the address of its first byte; repeatable\n"
 		"  --kallsyms FILE       symbols, as in /proc/kallsyms, System.map or nm's output\n"
-		"  --cpu-model F/M/S     the processor, for its errata\n"
+		"  --cpu-model F/M/S     the Intel processor, for its errata\n"
 		"\n"
 		"Example: cpuflight import --pt trace.pt --image text.bin@401000 -o trace.cpuflight\n",
 	.options = (const struct option[]) {
 		{ "pt", required_argument, NULL, OPTION_PT },
+		{ "opencsd", required_argument, NULL, OPTION_OPENCSD },
 		{ "image", required_argument, NULL, OPTION_IMAGE },
 		{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
 		{ "cpu-model", required_argument, NULL, OPTION_CPU_MODEL },

@@ -20,6 +20,7 @@
 
 enum cpuflight_arch {
 	CPUFLIGHT_ARCH_X86_64		= 1,
+	CPUFLIGHT_ARCH_ARM64		= 2,
 };
 
 /* Where to find modules' names and symbols, without knowing struct module. */
@@ -61,6 +62,8 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_OFFLINE		= 5,
 	CPUFLIGHT_CAUSE_SUSPEND		= 6,
 	CPUFLIGHT_CAUSE_SHUTDOWN	= 7,
+	CPUFLIGHT_CAUSE_IDLE		= 8,	/* the CPU was to be powered down */
+	CPUFLIGHT_CAUSE_UNANSWERED	= 9,	/* it ran on, and its sink was stopped for it */
 };
 
 struct cpuflight_trigger {
@@ -76,6 +79,8 @@ enum cpuflight_stream_state {
 	/* In these two, nobody knows where the newest byte is. */
 	CPUFLIGHT_STREAM_RUNNING	= 2,
 	CPUFLIGHT_STREAM_LOST		= 3,
+	/* The ring's bytes are being moved about, and mean nothing. */
+	CPUFLIGHT_STREAM_TURNING	= 4,
 };
 
 /* One writer's trace. Several CPUs may share a writer. */
@@ -88,6 +93,8 @@ struct cpuflight_stream {
 enum cpuflight_protocol {
 	CPUFLIGHT_PROTOCOL_NONE		= 0,
 	CPUFLIGHT_PROTOCOL_INTEL_PT	= 1,
+	CPUFLIGHT_PROTOCOL_ETM4		= 2,
+	CPUFLIGHT_PROTOCOL_ETE		= 3,
 };
 
 enum cpuflight_timing {
@@ -107,6 +114,20 @@ struct cpuflight_pt_settings {
 	__u32 nominal_ratio;		/* MSR_PLATFORM_INFO[15:8] */
 };
 
+/* The stream is in CoreSight's 16-byte frames, among which @traceidr picks out this CPU. */
+#define CPUFLIGHT_ETM_FRAMED		(1U << 0)
+/* Timestamps are known to be of the CPU's own counter. Otherwise they may or may not be. */
+#define CPUFLIGHT_ETM_CPU_COUNTER	(1U << 1)
+
+/* For ETMv4 and ETE: the trace unit's registers, by their names less "TRC" */
+struct cpuflight_etm_settings {
+	__u32 flags;
+	__u32 configr;
+	__u32 traceidr;
+	__u32 devarch;
+	__u32 idr[14];
+};
+
 /* One traced CPU. */
 struct cpuflight_cpu {
 	__u32 cpu;
@@ -119,6 +140,7 @@ struct cpuflight_cpu {
 	struct cpuflight_thread stop_thread;
 	union {
 		struct cpuflight_pt_settings pt;
+		struct cpuflight_etm_settings etm;
 		__u64 words[12];
 	} settings;
 };
@@ -141,6 +163,8 @@ enum cpuflight_change_kind {
 };
 
 /* What ran in this range before this time was other code than is there now. */
+#define CPUFLIGHT_CHANGE_UNDATED	(~0ULL)		/* the old code may still be running */
+
 struct cpuflight_change {
 	__u64 time;
 	__u64 address;

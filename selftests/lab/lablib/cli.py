@@ -8,6 +8,7 @@ from pathlib import Path
 from .guest import Guest, boot
 from .host import CHECKOUT, LabError, say
 from .kernel import META_PACKAGES
+from .machine import MACHINES
 
 LAB_FAILED = 125
 
@@ -19,7 +20,9 @@ def _parse() -> Guest:
                f"or {LAB_FAILED} if the lab itself failed.",
         argument_default=argparse.SUPPRESS)
     add = parser.add_argument
-    add("--machine", choices=["x86"], default="x86")
+    add("--machine", choices=MACHINES, help=f"default: {Guest.machine}")
+    add("--hardware", type=lambda text: text.split(","), metavar="LIST",
+        help="variants of the machine, such as vhe,idle-loss")
     add("--kernel", choices=META_PACKAGES, help=f"Debian's kernel (default: {Guest.kernel})")
     add("--cpus", type=int, metavar="N", help=f"default: {Guest.cpus}")
     add("--memory", type=int, metavar="MB", help=f"default: {Guest.memory}")
@@ -34,9 +37,7 @@ def _parse() -> Guest:
     add("--out", type=Path, required=True, metavar="DIR",
         help="receives console.log, the guest's /out, and vmcore")
     add("script", type=Path, metavar="SCRIPT")
-    args = vars(parser.parse_args())
-    del args["machine"]
-    guest = Guest(**args)
+    guest = Guest(**vars(parser.parse_args()))
     for file in [guest.script, *guest.files]:
         if not file.is_file():
             parser.error(f"{file}: no such file")

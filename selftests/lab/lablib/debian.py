@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Debian's packages, unpacked into the cache and never installed on the host."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -36,9 +37,10 @@ class Archive:
     run, and again when a version that they name has left the archive.
     """
 
-    def __init__(self, suite: str = HOST_SUITE) -> None:
-        self.name = f"apt-{suite}"
+    def __init__(self, suite: str = HOST_SUITE, arch: str = "amd64") -> None:
+        self.name = f"apt-{suite}-{arch}"
         self.suite = suite
+        self.arch = arch
         self.state = cache.root() / self.name
 
     def _apt(self, program: str, *args: str, cwd: Path | None = None) -> str:
@@ -46,7 +48,7 @@ class Archive:
                    env={"APT_CONFIG": str(self.state / "apt.conf"), "LC_ALL": "C"})
 
     def _update(self) -> None:
-        say(f"fetching the package lists of Debian {self.suite}")
+        say(f"fetching the package lists of Debian {self.suite} for {self.arch}")
         for directory in ("lists/partial", "archives/partial", "empty"):
             (self.state / directory).mkdir(parents=True, exist_ok=True)
         (self.state / "status").touch()
@@ -57,7 +59,8 @@ class Archive:
             Dir::Cache "{self.state}";
             Dir::Etc::SourceList "{self.state}/sources.list";
             Dir::Etc::SourceParts "{self.state}/empty";
-            APT::Architectures {{ "amd64"; }};
+            APT::Architecture "{self.arch}";
+            APT::Architectures {{ "{self.arch}"; }};
             APT::Install-Recommends "false";
             Acquire::Languages "none";
             Acquire::Retries "3";
@@ -105,12 +108,19 @@ class Archive:
                 self._update()
             return attempt()
 
-    def unpack(self, name: str, packages: Callable[[], list[str]]) -> Path:
+    def unpack(self, name: str, packages: Callable[[], list[str]],
+               adjust: Callable[[Path], None] = lambda _: None) -> Path:
         """A directory with the files of the packages."""
         def extract(path: Path) -> None:
             for deb in sorted(path.glob("*.deb")):
                 run(["dpkg", "-x", deb, path])
                 deb.unlink()
+            # A link to an absolute path would lead to the host's own files.
+            for link in filter(Path.is_symlink, list(path.rglob("*"))):
+                if (target := link.readlink()).is_absolute():
+                    link.unlink()
+                    link.symlink_to(os.path.relpath(path / target.relative_to("/"), link.parent))
+            adjust(path)
 
         return self._fetch(name, lambda: ["download", *packages()], extract)
 

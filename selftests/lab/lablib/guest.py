@@ -8,20 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, qemu, userland
-from .host import CHECKOUT, JOBS, LabError, environment, run, say
+from . import qemu, tool, userland
+from .host import LabError, environment, say
 from .kernel import Kernel
+from .machine import ARM64, MACHINES
 
-# Without tsc=reliable the guest may give up on its TSC at any time, and patch itself.
-COMMAND_LINE = ("console=ttyS0 panic=-1 oops=panic crashkernel=192M tsc=reliable "
-                "cryptomgr.notests no_timer_check")
-CPU_MODEL = "Nehalem,+intel-pt,level=0x15"
+COMMAND_LINE = "panic=-1 oops=panic crashkernel=192M cryptomgr.notests"
 
 
 @dataclass
 class Guest:
     out: Path
     script: Path
+    machine: str = "x86"
+    hardware: Sequence[str] = ()
     kernel: str = "6.1"
     cpus: int = 2
     memory: int = 768
@@ -34,16 +34,17 @@ class Guest:
 
 
 def _stage(guest: Guest, kernel: Kernel, initramfs: Path, stage: Path) -> None:
-    with cache.lock("tools"):
-        run(["make", f"-j{JOBS}", "-C", CHECKOUT, "tools"])
+    built = tool.build(kernel.arch)
     (stage / "home").mkdir()
-    for file in [*kernel.our_modules(), *guest.files]:
+    for file in [*kernel.our_modules(), *(built / "programs").iterdir(), *guest.files]:
         shutil.copy(file, stage / "home")
-    shutil.copy(CHECKOUT / "build/cpuflight", stage)
+    shutil.copy(built / "cpuflight", stage)
     shutil.copy(guest.script, stage / "script")
     shutil.copy(kernel.image, stage / "vmlinuz")
     shutil.copy(initramfs, stage)
-    (stage / "dump").write_text(guest.dump)
+    # Neither Debian 12's makedumpfile nor 13's knows an arm64 kernel built for 52-bit addresses.
+    unknown = kernel.arch is ARM64 and guest.kernel != "6.1"
+    (stage / "dump").write_text("raw" if unknown and guest.dump == Guest.dump else guest.dump)
 
 
 def _share(tag: str, path: Path, options: str = "") -> list[str]:
@@ -64,31 +65,33 @@ def _outcome(guest: Guest, stage: Path) -> int:
 
 def boot(guest: Guest) -> int:
     """The script's exit status, or 0 for a crash whose vmcore was saved."""
-    program = qemu.program()
-    kernel = Kernel(guest.kernel)
-    root = userland.root()
-    initramfs = userland.initramfs(kernel, root)
+    machine = MACHINES[guest.machine]
+    options = machine.qemu_options(guest.hardware, guest.cpu_flags)
+    kernel = Kernel(guest.kernel, machine.arch)
+    emulator = qemu.command(machine.arch)
+    root = userland.root(machine.arch)
+    initramfs = userland.initramfs(machine, kernel)
 
     guest.out.mkdir(parents=True, exist_ok=True)
     for stale in [guest.out / "vmcore", *guest.out.glob("cpu*.insns")]:
         stale.unlink(missing_ok=True)
-    env = environment() | ({"LAB_INSN_LOG": str(guest.out)} if guest.insn_log else {})
+    env = environment() | {"LAB_HARDWARE": ",".join([machine.model, *guest.hardware])}
+    if guest.insn_log:
+        env["LAB_INSN_LOG"] = str(guest.out)
 
     with tempfile.TemporaryDirectory(prefix="cpuflight-lab-") as name:
         stage = Path(name)
         _stage(guest, kernel, initramfs, stage)
-        command = [
-            str(program), "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
-            "-accel", "tcg", "-cpu", ",".join(filter(None, [CPU_MODEL, guest.cpu_flags])),
-            "-smp", str(guest.cpus), "-m", str(guest.memory),
-            "-kernel", str(kernel.image), "-initrd", str(initramfs),
-            "-append", f"{COMMAND_LINE} {guest.append}",
+        command: list[str | Path] = [
+            *emulator, *options, "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
+            "-accel", "tcg", "-smp", str(guest.cpus), "-m", str(guest.memory),
+            "-kernel", kernel.image, "-initrd", initramfs,
+            "-append", f"{machine.arch.command_line} {COMMAND_LINE} {guest.append}",
             "-serial", f"file:{guest.out / 'console.log'}",
             *_share("userland", root, ",readonly=on"), *_share("stage", stage),
             *_share("out", guest.out),
-            *(arg for directory in qemu.firmware() for arg in ("-L", str(directory))),
         ]
-        say(f"booting Linux {kernel.release}")
+        say(f"booting Linux {kernel.release} on {machine.name}")
         try:
             result = subprocess.run(command, env=env, timeout=guest.timeout,
                                     stdin=subprocess.DEVNULL)

@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Applies a model's insert-only list of hooks to QEMU's source."""
+"""Applies a model's list of hooks to QEMU's source. Nothing there is changed or removed.
+
+    file PATH       go to the top of this file
+    after TEXT      go to just after the next line that contains TEXT
+    before TEXT     go to just before it
+    + LINE          insert LINE here
+"""
 
 from collections.abc import Callable
 

@@ -8,39 +8,55 @@ from pathlib import Path
 
 from . import cache
 from .debian import Archive
-from .host import CHECKOUT, JOBS, run, say
+from .host import CHECKOUT, JOBS, LabError, run, say
+from .machine import ARM64, X86, Arch
 
 # Exact versions leave the archive; these follow them.
-META_PACKAGES = {"6.1": "linux-{}-amd64", "6.12": "linux-{}-6.12-amd64"}
+META_PACKAGES = {"6.1": "linux-{}-{}", "6.12": "linux-{}-6.12-{}",
+                 "6.12-16k": "linux-{}-6.12-{}-16k"}
 MODULE_SOURCES = ["Kbuild", "include", "module", "selftests/modules"]
 
 
 def _packages(archive: Archive, meta_package: str) -> list[str]:
-    [image] = archive.depends(meta_package.format("image"))
-    [headers] = archive.depends(meta_package.format("headers"))
+    [image] = archive.depends(meta_package.format("image", archive.arch))
+    [headers] = archive.depends(meta_package.format("headers", archive.arch))
     return [image, headers, *(name for name in archive.depends(headers)
                               if name.startswith(("linux-headers-", "linux-kbuild-")))]
 
 
 class Kernel:
-    def __init__(self, version: str) -> None:
-        archive = Archive()
-        self.root = archive.unpack(f"linux-{version}",
-                                   lambda: _packages(archive, META_PACKAGES[version]))
+    def __init__(self, version: str, arch: Arch = X86) -> None:
+        if version.endswith("16k") and arch is not ARM64:
+            raise LabError(f"only arm64 has a kernel {version}")
+        archive = Archive(arch=arch.debian)
+        self.arch = arch
+        self.root = archive.unpack(f"linux-{version}-{arch.debian}",
+                                   lambda: _packages(archive, META_PACKAGES[version]),
+                                   self._use_the_hosts_kbuild)
         [self.image] = self.root.glob("boot/vmlinuz-*")
         self.release = self.image.name.removeprefix("vmlinuz-")
+
+    def _use_the_hosts_kbuild(self, root: Path) -> None:
+        """Its programs run during a build."""
+        if self.arch is X86:
+            return
+        [foreign] = root.glob("usr/lib/linux-kbuild-*")
+        native = Archive().unpack(foreign.name, lambda: [foreign.name])
+        shutil.rmtree(foreign)
+        foreign.symlink_to(native / foreign.relative_to(root))
 
     def make(self, directory: Path, *args: str) -> str:
         """Run Kbuild on the external modules in the directory."""
         # The headers' own Makefile only includes the common one, by its installed path.
         [common] = self.root.glob("usr/src/linux-headers-*-common")
         return run(["make", f"-j{JOBS}", "-C", self.root / f"usr/src/linux-headers-{self.release}",
-                    "-f", common / "Makefile", f"M={directory}",
-                    "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-Werror", *args, "modules"])
+                    "-f", common / "Makefile", f"M={directory}", f"ARCH={self.arch.kernel}",
+                    f"CROSS_COMPILE={self.arch.tool_prefix}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                    "KCFLAGS=-Werror", *args, "modules"])
 
     def build_our_modules(self, directory: Path, *args: str) -> str:
         """Build the recorder and the test modules from a copy of their source."""
-        for file in _module_sources():
+        for file in module_sources():
             copy = directory / file.relative_to(CHECKOUT)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
@@ -51,10 +67,11 @@ class Kernel:
             say(f"building the modules for Linux {self.release}")
             self.build_our_modules(path / "build")
             for module in (path / "build").rglob("*.ko"):
-                run(["strip", "--strip-debug", "-o", path / module.name, module])
+                run([f"{self.arch.tool_prefix}strip", "--strip-debug", "-o", path / module.name,
+                     module])
             shutil.rmtree(path / "build")
 
-        return sorted(cache.entry("modules", [self.root.name, *_module_sources()],
+        return sorted(cache.entry(f"modules-{self.release}", [self.root.name, *module_sources()],
                                   build).glob("*.ko"))
 
     def stock_modules(self, names: Iterable[str]) -> dict[str, bytes]:
@@ -76,6 +93,6 @@ class Kernel:
         return found
 
 
-def _module_sources() -> list[Path]:
+def module_sources() -> list[Path]:
     return sorted(file for name in MODULE_SOURCES
                   for file in [CHECKOUT / name, *(CHECKOUT / name).rglob("*")] if file.is_file())

@@ -8,16 +8,20 @@ from . import cache
 from .debian import Archive
 from .host import LAB, run
 from .kernel import Kernel
+from .machine import X86, Arch, Machine
 
 PROGRAMS = ["busybox-static", "bash", "kmod", "kexec-tools", "makedumpfile", "linux-perf"]
-TOOL_LIBRARIES = ["libipt2", "libkdumpfile10", "libzydis4.0", "libjson-c5", "libzstd1", "zlib1g"]
-STOCK_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "msr"]
+# With their headers: the tool is cross-compiled against this system.
+TOOL_LIBRARIES = ["libc6-dev", "libopencsd-dev", "libkdumpfile-dev", "libzydis-dev",
+                  "libcapstone-dev", "libjson-c-dev", "libinih-dev", "libzstd-dev", "zlib1g-dev"]
+STOCK_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
 
 
-def root() -> Path:
+def root(arch: Arch = X86) -> Path:
     """A small Debian system, which guests mount read-only."""
-    archive = Archive()
-    return archive.unpack("userland", lambda: archive.closure(PROGRAMS + TOOL_LIBRARIES))
+    archive = Archive(arch=arch.debian)
+    packages = PROGRAMS + TOOL_LIBRARIES + (["libipt2"] if arch is X86 else [])
+    return archive.unpack(f"userland-{arch.debian}", lambda: archive.closure(packages))
 
 
 def on_host(system: Path, program: str) -> list[str | Path]:
@@ -27,24 +31,27 @@ def on_host(system: Path, program: str) -> list[str | Path]:
     return [loader, "--library-path", libraries, system / "usr/bin" / program]
 
 
-def initramfs(kernel: Kernel, userland: Path) -> Path:
+def initramfs(machine: Machine, kernel: Kernel) -> Path:
     """Just enough to mount the host's directories; it serves the capture kernel too."""
     init = LAB / "guest" / "init"
+    busybox = root(machine.arch) / "bin/busybox"
+    modules = {"base": STOCK_MODULES, "drivers": machine.drivers or ["msr"],
+               "spare": ["coresight_trbe"]}
 
     def build(path: Path) -> None:
         tree = path / "tree"
         (tree / "bin").mkdir(parents=True)
-        (tree / "modules").mkdir()
         shutil.copy(init, tree)
-        shutil.copy(userland / "bin/busybox", tree / "bin")
-        for applet in set(run([tree / "bin/busybox", "--list"]).split()) - {"busybox"}:
-            (tree / "bin" / applet).symlink_to("busybox")
-        for order, (name, data) in enumerate(kernel.stock_modules(STOCK_MODULES).items()):
-            (tree / "modules" / f"{order:02}-{name}.ko").write_bytes(data)
-        names = "\n".join(str(file.relative_to(tree)) for file in sorted(tree.rglob("*")))
+        shutil.copy(busybox, tree / "bin")
+        for group, names in modules.items():
+            directory = tree / "modules" / group
+            directory.mkdir(parents=True)
+            for order, (name, data) in enumerate(kernel.stock_modules(names).items()):
+                (directory / f"{order:02}-{name}.ko").write_bytes(data)
+        listing = "\n".join(str(file.relative_to(tree)) for file in sorted(tree.rglob("*")))
         run(["cpio", "--create", "--format=newc", "--owner=0:0", "-O", path / "initramfs"],
-            cwd=tree, stdin=names.encode())
+            cwd=tree, stdin=listing.encode())
         shutil.rmtree(tree)
 
-    return cache.entry("initramfs", [kernel.root.name, userland.name, init, *STOCK_MODULES],
+    return cache.entry("initramfs", [kernel.root.name, busybox, init, repr(modules)],
                        build) / "initramfs"

@@ -83,8 +83,9 @@ int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
 		*ending = (struct cf_ending) {
 			.place = UINT64_MAX,
 			.time = search.last.time ?: trace->cpu->desc.stop_time,
-			.exact = search.last.kind == CF_FLOW_STOP ||
-				 search.last.kind == CF_FLOW_LEAVE,
+			.exact = (search.last.kind == CF_FLOW_STOP ||
+				  search.last.kind == CF_FLOW_LEAVE) &&
+				 trace->cpu->desc.stop_cause != CPUFLIGHT_CAUSE_UNANSWERED,
 		};
 		if (cut_stack(trace, stack, ending) || search.whole_stack)
 			break;

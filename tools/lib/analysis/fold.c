@@ -15,8 +15,8 @@ static int current_depth(const struct cf_fold *fold)
 
 static bool same_line(const struct cf_line *a, const struct cf_line *b)
 {
-	return a->kind == b->kind && a->branch == b->branch && a->address == b->address &&
-	       (a->from == b->from || a->kind == CF_LINE_CALL);
+	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
+	       a->address == b->address && (a->from == b->from || a->kind == CF_LINE_CALL);
 }
 
 /* Whether two runs of lines are equal, those of @a being @deeper by so much. */

@@ -28,6 +28,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	struct lister *lister = context;
 	struct cf_line line = {
 		.kind = frame->kind == CF_FRAME_INTERRUPT ? CF_LINE_INTERRUPT : CF_LINE_CALL,
+		.exception = frame->exception,
 		.time = frame->time,
 		.address = frame->address,
 		.from = frame->from,
@@ -109,6 +110,7 @@ static int list_flat(struct lister *lister, const struct cf_flow *flow)
 		return list_block(lister, flow);
 	case CF_FLOW_INTERRUPT:
 		line.kind = CF_LINE_INTERRUPT;
+		line.exception = flow->exception;
 		line.address = flow->target;
 		line.from = flow->address;
 		line.from_nameless = flow->no_code;
@@ -156,7 +158,8 @@ static int list_flow(void *context, const struct cf_flow *flow)
 		result = announce_thread(lister, flow);
 
 	/* An interrupt that enters the kernel has no address to come from. */
-	lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER || flow->kind == CF_FLOW_LEAVE;
+	lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER ||
+					(flow->kind == CF_FLOW_LEAVE && !flow->comes_back);
 	if (!result && lister->stack)
 		result = cf_stack_step(lister->stack, flow);
 	else if (!result)

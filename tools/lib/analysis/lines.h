@@ -33,6 +33,7 @@ struct cf_line {
 		u8 gap;
 		bool returned;	/* an interrupt, whose calls are then left out */
 	};
+	u8 exception;
 	bool has_from;
 	/* The code there is unknown, so a symbol might be that of later code. */
 	bool address_nameless;

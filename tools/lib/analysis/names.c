@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fnmatch.h>
+#include <string.h>
 
 #include "analysis/names.h"
 
@@ -21,14 +22,16 @@ enum cf_role cf_role_of(const char *symbol)
 		{ "__SCT__", CF_ROLE_STATIC_CALL },
 		{ "ftrace_call", CF_ROLE_FTRACE_TRAMPOLINE },
 		{ "ftrace_regs_call", CF_ROLE_FTRACE_TRAMPOLINE },
+		{ "ftrace_common", CF_ROLE_FTRACE_TRAMPOLINE },
 		{ "ret_from_fork", CF_ROLE_THREAD_START },
+		{ "__bp_harden_el1_vectors", CF_ROLE_VECTORS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
 		if (*symbol == *roles[i].prefix && cf_starts_with(symbol, roles[i].prefix))
 			return roles[i].role;
 	}
-	return CF_ROLE_FUNCTION;
+	return strcmp(symbol, "vectors") != 0 ? CF_ROLE_FUNCTION : CF_ROLE_VECTORS;
 }
 
 const char *cf_interrupt_name(const char *symbol)
@@ -63,4 +66,22 @@ const char *cf_interrupt_name(const char *symbol)
 			return names[i].name;
 	}
 	return NULL;
+}
+
+const char *cf_exception_name(enum cf_exception exception)
+{
+	static const char * const names[CF_NR_EXCEPTIONS] = {
+		[CF_EXCEPTION_CALL]			= "system call",
+		[CF_EXCEPTION_TRAP]			= "trap",
+		[CF_EXCEPTION_SERROR]			= "SError",
+		[CF_EXCEPTION_BREAKPOINT]		= "breakpoint",
+		[CF_EXCEPTION_WATCHPOINT]		= "watchpoint",
+		[CF_EXCEPTION_ALIGNMENT]		= "alignment fault",
+		[CF_EXCEPTION_INSTRUCTION_ABORT]	= "instruction abort",
+		[CF_EXCEPTION_DATA_ABORT]		= "data abort",
+		[CF_EXCEPTION_IRQ]			= "IRQ",
+		[CF_EXCEPTION_FIQ]			= "FIQ",
+	};
+
+	return names[exception];
 }

@@ -3,7 +3,7 @@
 #ifndef CF_ANALYSIS_NAMES_H
 #define CF_ANALYSIS_NAMES_H
 
-#include "base/base.h"
+#include "decode/flow.h"
 
 enum cf_role {
 	CF_ROLE_FUNCTION,
@@ -12,11 +12,15 @@ enum cf_role {
 	CF_ROLE_STATIC_CALL,		/* jumps to the real target, or returns */
 	CF_ROLE_FTRACE_TRAMPOLINE,
 	CF_ROLE_THREAD_START,		/* a new thread "returns" here */
+	CF_ROLE_VECTORS,		/* arm64's table of exception entries */
 };
 
 enum cf_role cf_role_of(const char *symbol);
 
-/* What kind of interrupt enters the kernel at @symbol, or NULL if none does. */
+/* What kind of interrupt enters an x86 kernel at @symbol, or NULL if none does. */
 const char *cf_interrupt_name(const char *symbol);
+
+/* NULL if it has no name */
+const char *cf_exception_name(enum cf_exception exception);
 
 #endif

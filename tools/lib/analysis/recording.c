@@ -8,11 +8,11 @@ static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, boo
 	const struct cf_capture *capture = recording->capture;
 	struct cf_history *history = vec_grow(&recording->cpus, 1);
 
-	if (!history || cf_trace_open(&history->trace, capture, &recording->validity, cpu) ||
+	if (!history || cf_trace_open(&history->trace, &recording->decoding, cpu) ||
 	    cf_find_ending(&history->trace, &history->ending))
 		return -1;
 
-	if (cf_is_culprit(capture, cpu) || !recording->zero_time)
+	if ((cf_is_culprit(capture, cpu) && history->ending.exact) || !recording->zero_time)
 		recording->zero_time = history->ending.time;
 	if (!chosen) {
 		cf_trace_close(&history->trace);
@@ -27,7 +27,7 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 	*recording = (struct cf_recording) {
 		.capture = capture, .zero_time = capture->trigger.time,
 	};
-	if (cf_validity_init(&recording->validity, &capture->changes))
+	if (cf_decoding_open(&recording->decoding, capture))
 		return -1;
 
 	/* Times must not depend on which CPUs are chosen, so the culprit is always read. */
@@ -45,5 +45,5 @@ void cf_recording_close(struct cf_recording *recording)
 	vec_for_each(history, &recording->cpus)
 		cf_trace_close(&history->trace);
 	free(recording->cpus.at);
-	cf_validity_free(&recording->validity);
+	cf_decoding_close(&recording->decoding);
 }

@@ -12,7 +12,7 @@ struct cf_history {
 
 struct cf_recording {
 	const struct cf_capture *capture;
-	struct cf_validity validity;
+	struct cf_decoding decoding;
 	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };

@@ -1,8 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "analysis/stack.h"
+#include "decode/a64.h"
 
-/* ftrace's call is a function's first instruction, or follows its ENDBR. */
-#define FTRACE_SITE_MAX		4
+/* ftrace's call is a function's first instruction, after any ENDBR, or BTI and MOV. */
+#define FTRACE_SITE_MAX		8
+
+/* ADRP, ADD and BR take an arm64 module's call further than BL reaches. */
+#define VENEER_INSNS		3
+
+/* In arm64's table, those from user mode are the last eight, in two sets of four. */
+#define VECTOR_SIZE		0x80
+#define VECTORS_SIZE		0x800
 
 /* A retpoline begins by calling over a trap for speculation: INT3, or PAUSE, LFENCE and JMP. */
 #define RETPOLINE_TRAP_MAX	7
@@ -25,6 +33,11 @@ int cf_stack_reset(struct cf_stack *stack)
 	stack->depth = 0;
 	stack->pending = (struct cf_transfer) {};
 	return stack->listener ? stack->listener->reset(stack->context) : 0;
+}
+
+static bool is_arm64(const struct cf_stack *stack)
+{
+	return stack->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
 }
 
 static const struct cpuflight_symbol *symbol_at(const struct cf_stack *stack, u64 address)
@@ -107,6 +120,9 @@ static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 
 	if (stack->role == CF_ROLE_THREAD_START && stack->symbol->address == transfer->to)
 		return cf_stack_reset(stack);
+	/* Spectre's mitigations go on to the real vectors by RET, to balance a BL. */
+	if (stack->role == CF_ROLE_VECTORS)
+		return 0;
 	if (!frame || frame->kind == CF_FRAME_OUTER || frame->return_to == transfer->to)
 		return pop_to(stack, frame ? frame - stack->frames : 0);
 	return report_stray(stack, flow, transfer, frame->return_to) ?: cf_stack_reset(stack);
@@ -140,8 +156,10 @@ static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
 		.return_to = transfer->return_to,
 	};
 
-	/* It only reads the IP, or is a static call of nothing. */
-	if (transfer->to == transfer->return_to)
+	/* It only reads the IP, is a static call of nothing, or is that BL in the vectors. */
+	if (transfer->to == transfer->return_to ||
+	    (is_arm64(stack) && (!stack->symbol || stack->role == CF_ROLE_VECTORS) &&
+	     transfer->to == transfer->return_to + CF_A64_SIZE))
 		return 0;
 
 	if (transfer->branch == CF_BRANCH_SYSTEM_CALL)
@@ -158,7 +176,7 @@ static int do_jump(struct cf_stack *stack, const struct cf_flow *flow,
 		   const struct cf_transfer *transfer)
 {
 	if (symbol_at(stack, transfer->from) == stack->symbol ||
-	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE)
+	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE || stack->role == CF_ROLE_VECTORS)
 		return 0;
 
 	/* Back from a function's cold part, or round a loop of tail calls */
@@ -205,6 +223,10 @@ static enum cf_role nameless_thunk_at(struct cf_stack *stack, const struct cf_fl
 {
 	enum cf_branch branch = flow->kind == CF_FLOW_BLOCK ? flow->branch : CF_BRANCH_NONE;
 	struct cf_transfer *pending = &stack->pending;
+
+	if (is_arm64(stack))
+		return branch == CF_BRANCH_INDIRECT_JUMP && flow->count == VENEER_INSNS ?
+		       CF_ROLE_STATIC_CALL : CF_ROLE_FUNCTION;
 
 	if (pending->in_retpoline) {
 		pending->in_retpoline = branch != CF_BRANCH_RETURN;
@@ -320,6 +342,7 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 		.address = flow->target,
 		.from = flow->address,
 		.from_no_code = flow->no_code,
+		.exception = flow->exception,
 	};
 	bool in_thunk;
 	int result;
@@ -330,6 +353,24 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 	return result ?: push(stack, flow, frame);
 }
 
+/* Under KPTI the table that user mode enters by has no symbol. */
+static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	static const u8 exceptions[] = {
+		CF_EXCEPTION_UNKNOWN, CF_EXCEPTION_IRQ, CF_EXCEPTION_FIQ, CF_EXCEPTION_SERROR,
+	};
+	u8 exception = exceptions[flow->address / VECTOR_SIZE % ARRAY_SIZE(exceptions)];
+
+	if ((stack->symbol && stack->role != CF_ROLE_VECTORS) || flow->address % VECTOR_SIZE ||
+	    flow->address % VECTORS_SIZE < VECTORS_SIZE / 2)
+		return 0;
+	return push(stack, flow, (struct cf_frame) {
+		.kind = exception ? CF_FRAME_INTERRUPT : CF_FRAME_SYSTEM_CALL,
+		.address = flow->address,
+		.exception = exception,
+	});
+}
+
 static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_frame frame = { .kind = CF_FRAME_SYSTEM_CALL, .address = flow->address };
@@ -338,6 +379,8 @@ static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 	move_to(stack, flow->address);
 	if (!cf_is_kernel_address(flow->address))
 		return 0;
+	if (is_arm64(stack))
+		return enter_arm64(stack, flow);
 	if (cf_interrupt_name(name_of(stack, stack->symbol)))
 		frame.kind = CF_FRAME_INTERRUPT;
 	else if (!stack->symbol || stack->symbol->address != flow->address)
@@ -357,7 +400,8 @@ int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)
 	case CF_FLOW_LEAVE:
 		if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
 			stack->pending = (struct cf_transfer) {};
-		return cf_is_kernel_address(flow->address) ? pop_to(stack, 0) : 0;
+		return cf_is_kernel_address(flow->address) && !flow->comes_back ?
+		       pop_to(stack, 0) : 0;
 	case CF_FLOW_GAP:
 		return (flow->address ? abandon_transfer(stack, flow) : 0) ?: cf_stack_reset(stack);
 	default:

@@ -38,6 +38,7 @@ struct cf_frame {
 	u64 address;
 	u64 from;		/* for an interrupt, 0 if that was in untraced code */
 	bool from_no_code;
+	u8 exception;
 	u64 return_to;
 	u64 time;
 	u64 place;

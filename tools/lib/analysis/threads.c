@@ -11,11 +11,16 @@ void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace)
 	};
 }
 
+const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu)
+{
+	return cpu->desc.stop_cause ? &cpu->desc.stop_thread : NULL;
+}
+
 static const struct cpuflight_thread *thread_ended_by(const struct cf_cpu *cpu, size_t record)
 {
 	if (record < cpu->switches.count)
 		return &cpu->switches.at[record].prev;
-	return cpu->desc.stop_cause ? &cpu->desc.stop_thread : NULL;
+	return cf_last_thread(cpu);
 }
 
 static u64 sync_time(const struct cf_trace *trace, size_t sync)
@@ -23,13 +28,27 @@ static u64 sync_time(const struct cf_trace *trace, size_t sync)
 	return sync < trace->syncs.count ? trace->syncs.at[sync].time : UINT64_MAX;
 }
 
-/* A synchronisation point has an exact time, by which we find our place among the records. */
+static bool is_too_close(const struct cf_trace *trace, u64 time, size_t next)
+{
+	const struct cf_cpu *cpu = trace->cpu;
+	u64 slack = trace->capture->system.clock_hz / 1000 *
+		trace->protocol->sync_slack_ns / 1000000;
+
+	return (next && time - cpu->switches.at[next - 1].time < slack &&
+		!(cpu->switches.at[next - 1].flags & CPUFLIGHT_SWITCH_PAUSE)) ||
+	       (next < cpu->switches.count && cpu->switches.at[next].time - time < slack);
+}
+
+/* A synchronisation point has a time, by which we find our place among the records. */
 static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 {
 	const struct cf_cpu *cpu = threads->trace->cpu;
 	const struct cpuflight_switch *records = cpu->switches.at;
 	u64 time = sync_time(threads->trace, cf_flow_sync(flow));
 	size_t next = vec_rank(&cpu->switches, time, time);
+
+	if (is_too_close(threads->trace, time, next))
+		return;
 
 	/* In the midst of the probe, the switch is behind us but may not be stamped yet. */
 	if (cf_symbol_contains(threads->probe, flow->address) &&

@@ -27,6 +27,9 @@ void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace);
 /* Makes threads->current the thread of @flow. */
 void cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow);
 
+/* The thread that was running at the end, or NULL if that is not on record */
+const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu);
+
 /* When the CPU's last thread came on to it, or 0 if that is not on record */
 u64 cf_last_switch_time(const struct cf_cpu *cpu);
 

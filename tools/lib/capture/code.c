@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <string.h>
 
 #include "capture/code.h"
 
@@ -55,4 +56,17 @@ const struct cf_code_range *cf_code_find(const struct cf_code *code, u64 address
 	if (!rank || address >= cf_code_range_end(&code->ranges.at[rank - 1]))
 		return NULL;
 	return &code->ranges.at[rank - 1];
+}
+
+size_t cf_code_read(const struct cf_code *code, u64 address, void *to, size_t size)
+{
+	const struct cf_code_range *range;
+	size_t done = 0, part;
+
+	for (; done < size && (range = cf_code_find(code, address)); address += part) {
+		part = min_u64(size - done, cf_code_range_end(range) - address);
+		memcpy((u8 *)to + done, range->bytes.at + (address - range->address), part);
+		done += part;
+	}
+	return done;
 }

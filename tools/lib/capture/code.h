@@ -24,6 +24,9 @@ void cf_code_free(struct cf_code *code);
 /* After cf_code_finish(), or if the code was added in order of address */
 const struct cf_code_range *cf_code_find(const struct cf_code *code, u64 address);
 
+/* Copies what there is of @size bytes, and returns how many that was. */
+size_t cf_code_read(const struct cf_code *code, u64 address, void *to, size_t size);
+
 static inline u64 cf_code_range_end(const struct cf_code_range *range)
 {
 	return range->address + range->bytes.count;

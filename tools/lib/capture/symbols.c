@@ -33,7 +33,7 @@ static bool is_second_choice(const char *name)
 {
 	static const char * const patterns[] = {
 		"_text", "_stext", "__*_start", "__*_end", "__*_array", "init_module",
-		"cleanup_module", "__ia32_*",
+		"cleanup_module", "__ia32_*", "__pi_*", "__kvm_nvhe_*",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {

@@ -3,11 +3,11 @@
 #ifndef CF_DECODE_DISASSEMBLE_H
 #define CF_DECODE_DISASSEMBLE_H
 
-#include "capture/code.h"
+#include "capture/capture.h"
 
 #define CF_INSN_TEXT_SIZE	128
 
-/* In AT&T syntax, like the kernel's own. What cannot be read is "(bad)". */
-void cf_disassemble(const struct cf_code *code, u64 address, char text[CF_INSN_TEXT_SIZE]);
+/* In the syntax that the kernel uses. What cannot be read is "(bad)". */
+void cf_disassemble(const struct cf_capture *capture, u64 address, char text[CF_INSN_TEXT_SIZE]);
 
 #endif

@@ -28,6 +28,22 @@ enum cf_branch {
 	CF_BRANCH_SYSTEM_RETURN,	/* from a system call or an interrupt */
 };
 
+/* What an interrupt was, where the trace itself says. The numbers are Arm's. */
+enum cf_exception {
+	CF_EXCEPTION_UNKNOWN,
+	CF_EXCEPTION_CALL = 2,
+	CF_EXCEPTION_TRAP,
+	CF_EXCEPTION_SERROR,
+	CF_EXCEPTION_BREAKPOINT = 6,
+	CF_EXCEPTION_WATCHPOINT,
+	CF_EXCEPTION_ALIGNMENT = 10,
+	CF_EXCEPTION_INSTRUCTION_ABORT,
+	CF_EXCEPTION_DATA_ABORT,
+	CF_EXCEPTION_IRQ = 14,
+	CF_EXCEPTION_FIQ,
+	CF_NR_EXCEPTIONS
+};
+
 enum cf_gap {
 	CF_GAP_OVERFLOW,
 	CF_GAP_NO_CODE,
@@ -38,6 +54,7 @@ enum cf_gap {
 	CF_GAP_PAUSED,
 	CF_GAP_NO_SYNC,
 	CF_GAP_NEVER_STOPPED,
+	CF_GAP_AARCH32,
 };
 
 #define CF_BLOCK_MAX	11
@@ -52,6 +69,8 @@ struct cf_flow {
 	union {
 		u8 branch;
 		u8 gap;
+		u8 exception;
+		bool comes_back;	/* it leaves for firmware, with its stack as it is */
 	};
 	bool has_target;
 	bool no_code;		/* none is known at a block's @target, or an interrupt's @address */

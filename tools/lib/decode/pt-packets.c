@@ -6,7 +6,7 @@
 #define CTL_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
 #define TSC_BITS		56
 
-void cf_pt_config(const struct cf_trace *trace, struct cf_pt_bytes bytes, struct pt_config *config)
+void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_config *config)
 {
 	const struct cpuflight_pt_settings *settings = &trace->cpu->desc.settings.pt;
 
@@ -41,7 +41,7 @@ u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
 }
 
 static struct pt_packet_decoder *open_packets(const struct cf_trace *trace,
-					      struct cf_pt_bytes bytes)
+					      struct cf_span bytes)
 {
 	struct pt_packet_decoder *decoder;
 	struct pt_config config;
@@ -71,18 +71,9 @@ static u64 expand_ip(u64 last, const struct pt_packet_ip *ip)
 	}
 }
 
-struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync)
-{
-	const struct cf_bytes *bytes = &trace->stream->trace;
-	u64 start = trace->syncs.at[sync].offset;
-	u64 end = sync + 1 < trace->syncs.count ? trace->syncs.at[sync + 1].offset : bytes->count;
-
-	return (struct cf_pt_bytes) { bytes->at + start, end - start };
-}
-
 int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header)
 {
-	struct pt_packet_decoder *decoder = open_packets(trace, cf_pt_segment(trace, sync));
+	struct pt_packet_decoder *decoder = open_packets(trace, cf_trace_segment(trace, sync));
 	struct pt_packet packet;
 
 	if (!decoder)
@@ -105,13 +96,12 @@ int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_he
 
 int cf_pt_find_syncs(struct cf_trace *trace)
 {
-	const struct cf_bytes *bytes = &trace->stream->trace;
 	struct pt_packet_decoder *decoder;
 	struct cf_pt_header header;
 	uint64_t offset;
 	int err = 0;
 
-	decoder = open_packets(trace, (struct cf_pt_bytes) { bytes->at, bytes->count });
+	decoder = open_packets(trace, trace->bytes);
 	if (!decoder)
 		return -1;
 	while (!err && !pt_pkt_sync_forward(decoder) && !pt_pkt_get_sync_offset(decoder, &offset))
@@ -212,7 +202,7 @@ static int append_packet(const struct cf_trace *trace, struct cf_bytes *bytes,
 	u8 encoded[16];
 	int size;
 
-	cf_pt_config(trace, (struct cf_pt_bytes) { encoded, sizeof(encoded) }, &config);
+	cf_pt_config(trace, (struct cf_span) { encoded, sizeof(encoded) }, &config);
 	encoder = pt_alloc_encoder(&config);
 	if (!encoder)
 		return cf_fail("out of memory");
@@ -224,7 +214,7 @@ static int append_packet(const struct cf_trace *trace, struct cf_bytes *bytes,
 }
 
 /* libipt starts only at a PSB, so we keep that and the timing, and drop the flow we skip. */
-int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
+int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned int skip,
 		  struct cf_bytes *restarted, struct cf_pt_landing *landing)
 {
 	struct pt_packet_decoder *decoder = open_packets(trace, segment);

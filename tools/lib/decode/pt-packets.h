@@ -7,11 +7,6 @@
 
 #include "decode/trace.h"
 
-struct cf_pt_bytes {
-	const u8 *at;
-	size_t size;
-};
-
 /* What a PSB+ says */
 struct cf_pt_header {
 	u64 time;
@@ -25,12 +20,9 @@ struct cf_pt_landing {
 	u64 from;
 };
 
-void cf_pt_config(const struct cf_trace *trace, struct cf_pt_bytes bytes, struct pt_config *config);
+void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_config *config);
 u64 cf_pt_time(const struct cf_trace *trace, u64 tsc);
 int cf_pt_find_syncs(struct cf_trace *trace);
-
-/* From the synchronisation point up to the next */
-struct cf_pt_bytes cf_pt_segment(const struct cf_trace *trace, size_t sync);
 int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header);
 
 /* Makes a trace that goes from @ip straight out of traced code. */
@@ -42,7 +34,7 @@ void cf_pt_exit_from(u64 ip, u8 bytes[CF_PT_EXIT_SIZE]);
  * Makes a trace that begins at the segment's landing number @skip, with the
  * clock as it was there. Returns 1, or 0 if the segment has no such landing.
  */
-int cf_pt_restart(const struct cf_trace *trace, struct cf_pt_bytes segment, unsigned int skip,
+int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned int skip,
 		  struct cf_bytes *restarted, struct cf_pt_landing *landing);
 
 #endif

@@ -22,9 +22,6 @@
 /* More branches than can be waiting in a TNT when a timestamp overtakes them */
 #define TIMESTAMP_LAG		64
 
-/* More padding than hardware writes: a page that the dump left out */
-#define HOLE_SIZE		2048
-
 /* How a run of the decoder can end, besides with 0, CF_DONE and -1 */
 #define LOST			2
 
@@ -49,11 +46,8 @@ struct decoder {
 	u64 certain_time;		/* the instruction at hand ran no earlier */
 	unsigned int lag;
 
-	/* Code that is known to have been valid by then */
-	const u8 *code;
-	u64 code_start, code_end;
+	struct cf_window window;
 	bool code_refused;		/* by the last read */
-	enum cf_gap why_no_code;
 
 	/* Brent's cycle detection, over branches that consume no trace */
 	u64 loop_mark, loop_steps;
@@ -61,22 +55,8 @@ struct decoder {
 
 static bool find_code(struct decoder *d, u64 ip)
 {
-	const struct cf_code_range *range = cf_code_find(&d->trace->capture->code, ip);
-	u64 start, end;
-
-	if (cf_valid_since(d->trace->validity, ip, &start, &end) > d->certain_time) {
-		d->why_no_code = CF_GAP_CODE_CHANGED;
-		return false;
-	}
-	if (!range) {
-		d->why_no_code = CF_GAP_NO_CODE;
-		return false;
-	}
-
-	d->code_start = max_u64(start, range->address);
-	d->code_end = min_u64(end, cf_code_range_end(range));
-	d->code = range->bytes.at + (d->code_start - range->address);
-	return true;
+	return cf_window_has(&d->window, ip) ||
+	       cf_window_move(&d->window, d->trace, ip, d->certain_time);
 }
 
 /* After a short read, libipt asks again for the rest of an instruction. */
@@ -84,12 +64,12 @@ static int read_code(u8 *to, size_t size, const struct pt_asid *asid, uint64_t i
 {
 	struct decoder *d = context;
 
-	d->code_refused = (ip < d->code_start || ip >= d->code_end) && !find_code(d, ip);
+	d->code_refused = !find_code(d, ip);
 	if (d->code_refused)
 		return -pte_nomap;
 
-	size = min_u64(size, d->code_end - ip);
-	memcpy(to, d->code + (ip - d->code_start), size);
+	size = min_u64(size, d->window.end - ip);
+	memcpy(to, d->window.code + (ip - d->window.start), size);
 	return (int)size;
 }
 
@@ -183,7 +163,7 @@ static int on_enabled(struct decoder *d, u64 ip)
 	return emit(d, (struct cf_flow) { .kind = CF_FLOW_ENTER, .address = ip });
 }
 
-static int run(struct decoder *d, struct cf_pt_bytes bytes);
+static int run(struct decoder *d, struct cf_span bytes);
 
 /*
  * libipt takes a TIP.PGD to belong to a MOV CR3 before it, as it would under a
@@ -201,7 +181,7 @@ static int on_disabled(struct decoder *d)
 		return emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = d->last_ip });
 
 	cf_pt_exit_from(cf_block_end(vec_last(&d->held)), bytes);
-	result = run(d, (struct cf_pt_bytes) { bytes, sizeof(bytes) });
+	result = run(d, (struct cf_span) { bytes, sizeof(bytes) });
 	d->libipt = libipt;
 	return result;
 }
@@ -360,7 +340,7 @@ static int on_error(struct decoder *d, int status, u64 ip)
 	/* An instruction whose later bytes are refused is a bad one to libipt. */
 	if (status == -pte_nomap || (status == -pte_bad_insn && d->code_refused)) {
 		arrive_at_no_code(d);
-		return emit_gap(d, d->why_no_code, ip) ?: LOST;
+		return emit_gap(d, d->window.why_not, ip) ?: LOST;
 	}
 
 	switch (pt_errcode(status)) {
@@ -416,7 +396,7 @@ static int follow(struct decoder *d)
 	return result ?: on_error(d, status, insn.ip);
 }
 
-static int run(struct decoder *d, struct cf_pt_bytes bytes)
+static int run(struct decoder *d, struct cf_span bytes)
 {
 	struct pt_config config;
 	int result;
@@ -433,7 +413,7 @@ static int run(struct decoder *d, struct cf_pt_bytes bytes)
 }
 
 /* After a gap we pick up at the next interrupt, which may be the very fault. */
-static int run_with_restarts(struct decoder *d, struct cf_pt_bytes segment)
+static int run_with_restarts(struct decoder *d, struct cf_span segment)
 {
 	struct cf_bytes restarted = {};
 	int result = run(d, segment);
@@ -441,29 +421,28 @@ static int run_with_restarts(struct decoder *d, struct cf_pt_bytes segment)
 	for (int i = 0; result == LOST && i < MAX_RESTARTS; i++) {
 		result = cf_pt_restart(d->trace, segment, d->landings, &restarted, &d->restart);
 		if (result > 0)
-			result = run(d, (struct cf_pt_bytes) { restarted.at, restarted.count });
+			result = run(d, (struct cf_span) { restarted.at, restarted.count });
 	}
 	free(restarted.at);
 	return result == LOST ? 0 : result;
 }
 
 /* Where the segment's first hole begins, or its size. Padding at the very end is none. */
-static size_t find_hole(struct cf_pt_bytes segment, bool is_last)
+static size_t find_hole(struct cf_span segment, bool is_last)
 {
-	static const u8 zeros[HOLE_SIZE];
-	size_t size = segment.size;
-	const u8 *hole;
+	struct cf_span unpadded = segment;
+	size_t hole;
 
-	while (is_last && !segment.at[size - 1])
-		size--;
-	hole = memmem(segment.at, size, zeros, sizeof(zeros));
-	return hole ? (size_t)(hole - segment.at) : segment.size;
+	while (is_last && !unpadded.at[unpadded.size - 1])
+		unpadded.size--;
+	hole = cf_find_hole(unpadded);
+	return hole < unpadded.size ? hole : segment.size;
 }
 
 static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sink *sink,
 			  void *context)
 {
-	struct cf_pt_bytes segment = cf_pt_segment(trace, sync);
+	struct cf_span segment = cf_trace_segment(trace, sync);
 	u64 time = trace->syncs.at[sync].time;
 	struct decoder d = {
 		.trace = trace,
@@ -481,7 +460,7 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sin
 	if (hole == segment.size && !d.is_last)
 		result = cf_pt_read_header(trace, sync + 1, &d.next);
 	if (!result)
-		result = run_with_restarts(&d, (struct cf_pt_bytes) { segment.at, hole });
+		result = run_with_restarts(&d, (struct cf_span) { segment.at, hole });
 	if (!result && hole < segment.size)
 		result = emit_gap(&d, CF_GAP_MISSING_TRACE, 0);
 	free(d.held.at);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <string.h>
 
 #include "decode/trace.h"
+
+/* More zeros than any hardware pads with */
+#define HOLE_SIZE	2048
 
 const char *cf_gap_name(enum cf_gap gap)
 {
@@ -15,50 +19,139 @@ const char *cf_gap_name(enum cf_gap gap)
 		[CF_GAP_PAUSED]		= "paused",
 		[CF_GAP_NO_SYNC]	= "no sync point",
 		[CF_GAP_NEVER_STOPPED]	= "never stopped",
+		[CF_GAP_AARCH32]	= "AArch32 code",
 	};
 
 	return names[gap];
 }
 
-static int choose_protocol(struct cf_trace *trace)
+int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture)
 {
-	if (trace->cpu->desc.protocol != CPUFLIGHT_PROTOCOL_INTEL_PT)
-		return cf_fail("CPU %u's kind of trace needs a newer cpuflight",
-			       trace->cpu->desc.cpu);
-#ifdef HAVE_LIBIPT
-	trace->protocol = &cf_intel_pt;
-	return 0;
-#else
-	return cf_fail("this cpuflight was built without libipt, and cannot decode Intel PT; it can still save a capture for one that can");
-#endif
+	*decoding = (struct cf_decoding) { .capture = capture };
+	return cf_validity_init(&decoding->validity, &capture->changes);
 }
 
-int cf_trace_open(struct cf_trace *trace, const struct cf_capture *capture,
-		  const struct cf_validity *validity, const struct cf_cpu *cpu)
+void cf_decoding_close(struct cf_decoding *decoding)
+{
+	cf_frames_free(&decoding->frames);
+	cf_validity_free(&decoding->validity);
+}
+
+#define built_without(library, protocol) \
+	cf_fail("this cpuflight was built without " library ", and cannot decode " protocol \
+		"; it can still save a capture for one that can")
+
+static int choose_protocol(struct cf_trace *trace)
+{
+	const struct cpuflight_cpu *desc = &trace->cpu->desc;
+
+	switch (desc->protocol) {
+	case CPUFLIGHT_PROTOCOL_INTEL_PT:
+#ifdef HAVE_LIBIPT
+		trace->protocol = &cf_intel_pt;
+		return 0;
+#else
+		return built_without("libipt", "Intel PT");
+#endif
+	case CPUFLIGHT_PROTOCOL_ETM4:
+	case CPUFLIGHT_PROTOCOL_ETE:
+#ifdef HAVE_OPENCSD
+		trace->protocol = desc->protocol == CPUFLIGHT_PROTOCOL_ETE ? &cf_ete : &cf_etm4;
+		return 0;
+#else
+		return built_without("OpenCSD", "CoreSight trace");
+#endif
+	default:
+		return cf_fail("CPU %u's kind of trace needs a newer cpuflight", desc->cpu);
+	}
+}
+
+static int find_bytes(struct cf_trace *trace, struct cf_frames *frames)
+{
+	const struct cpuflight_cpu *desc = &trace->cpu->desc;
+	const struct cf_bytes *bytes = &trace->stream->trace;
+
+	if (desc->protocol != CPUFLIGHT_PROTOCOL_INTEL_PT &&
+	    (desc->settings.etm.flags & CPUFLIGHT_ETM_FRAMED))
+		bytes = cf_frames_source(frames, trace->stream, desc->settings.etm.traceidr);
+	if (!bytes)
+		return -1;
+	trace->bytes = (struct cf_span) { bytes->at, bytes->count };
+	return 0;
+}
+
+static bool was_stopped(const struct cf_trace *trace)
+{
+	return trace->stream->desc.state == CPUFLIGHT_STREAM_STOPPED;
+}
+
+int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const struct cf_cpu *cpu)
 {
 	*trace = (struct cf_trace) {
-		.capture = capture,
-		.validity = validity,
+		.capture = decoding->capture,
+		.validity = &decoding->validity,
 		.cpu = cpu,
-		.stream = cf_capture_stream(capture, cpu->desc.stream),
+		.stream = cf_capture_stream(decoding->capture, cpu->desc.stream),
 	};
-	if (choose_protocol(trace))
+	if (choose_protocol(trace) || find_bytes(trace, &decoding->frames))
 		return -1;
-
-	/* Somewhere in such a ring the newest bytes meet the oldest, and would decode as one. */
-	if (trace->stream->desc.state != CPUFLIGHT_STREAM_STOPPED || !trace->stream->trace.count)
+	if (!trace->bytes.size || (!was_stopped(trace) && !trace->protocol->last_time))
 		return 0;
-	return trace->protocol->find_syncs(trace);
+
+	if (was_stopped(trace) ? trace->protocol->find_syncs(trace) : cf_trace_reorder(trace))
+		return -1;
+	if (trace->protocol->check_clock && trace->protocol->check_clock(trace))
+		return -1;
+	for (size_t i = 0; trace->foreign_clock && i < trace->syncs.count; i++)
+		trace->syncs.at[i].time = 0;
+	return 0;
 }
 
 void cf_trace_close(struct cf_trace *trace)
 {
+	free(trace->reordered.at);
 	free(trace->syncs.at);
+}
+
+struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync)
+{
+	const struct cf_sync *at = &trace->syncs.at[sync];
+	u64 end = sync + 1 < trace->syncs.count ? at[1].offset : trace->bytes.size;
+
+	return (struct cf_span) { trace->bytes.at + at->offset, end - at->offset };
+}
+
+size_t cf_find_hole(struct cf_span segment)
+{
+	static const u8 zeros[HOLE_SIZE];
+	const u8 *hole = memmem(segment.at, segment.size, zeros, sizeof(zeros));
+
+	return hole ? (size_t)(hole - segment.at) : segment.size;
+}
+
+bool cf_window_move(struct cf_window *window, const struct cf_trace *trace, u64 address, u64 time)
+{
+	const struct cf_code_range *range = cf_code_find(&trace->capture->code, address);
+	u64 start, end;
+
+	if (cf_valid_since(trace->validity, address, &start, &end) > time) {
+		window->why_not = CF_GAP_CODE_CHANGED;
+		return false;
+	}
+	if (!range) {
+		window->why_not = CF_GAP_NO_CODE;
+		return false;
+	}
+
+	window->start = max_u64(start, range->address);
+	window->end = min_u64(end, cf_code_range_end(range));
+	window->code = range->bytes.at + (window->start - range->address);
+	return true;
 }
 
 size_t cf_trace_tail(const struct cf_trace *trace, u64 bytes)
 {
-	u64 size = trace->stream->trace.count;
+	u64 size = trace->bytes.size;
 	size_t rank = vec_rank(&trace->syncs, offset, size - min_u64(size, bytes));
 
 	return rank ? rank - 1 : 0;
@@ -88,20 +181,26 @@ static int relay_flow(void *context, const struct cf_flow *flow)
 int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context)
 {
 	struct relay relay = { .sink = sink, .context = context, .open_gap = -1 };
-	struct cf_flow flow = { .kind = CF_FLOW_GAP, .gap = CF_GAP_NO_SYNC };
+	struct cf_flow gap = {
+		.kind = CF_FLOW_GAP,
+		.gap = was_stopped(trace) ? CF_GAP_NO_SYNC : CF_GAP_NEVER_STOPPED,
+	};
 	int result = 0;
 
-	if (trace->stream->desc.state != CPUFLIGHT_STREAM_STOPPED)
-		flow.gap = CF_GAP_NEVER_STOPPED;
-	if (!trace->syncs.count && trace->stream->trace.count)
-		result = sink(context, &flow);
-
 	for (size_t sync = first; !result && sync < trace->syncs.count; sync++) {
-		flow.kind = CF_FLOW_SYNC;
-		flow.time = trace->syncs.at[sync].time;
+		const struct cf_sync *at = &trace->syncs.at[sync];
+
 		relay.place = (u64)sync << 32;
-		result = relay_flow(&relay, &flow) ?:
-			 trace->protocol->decode(trace, sync, relay_flow, &relay);
+		gap.time = at->torn ? at->time : 0;
+		result = relay_flow(&relay, &(struct cf_flow) {
+			.kind = CF_FLOW_SYNC, .time = at->time,
+		});
+		if (!result)
+			result = at->torn ? relay_flow(&relay, &gap) :
+				 trace->protocol->decode(trace, sync, relay_flow, &relay);
 	}
+
+	if (!result && trace->bytes.size && (!trace->syncs.count || !was_stopped(trace)))
+		result = relay_flow(&relay, &gap);
 	return result < 0 ? -1 : 0;
 }

@@ -4,11 +4,26 @@
 #define CF_DECODE_TRACE_H
 
 #include "decode/flow.h"
+#include "decode/frames.h"
 #include "decode/validity.h"
 
+struct cf_span {
+	const u8 *at;
+	size_t size;
+};
+
+/* A segment is the trace from one of these up to the next. */
 struct cf_sync {
 	u64 offset;
 	u64 time;
+	bool torn;		/* somewhere in the segment, two laps of the ring may meet */
+};
+
+/* What the traces of one capture share */
+struct cf_decoding {
+	const struct cf_capture *capture;
+	struct cf_validity validity;
+	struct cf_frames frames;
 };
 
 struct cf_trace {
@@ -17,22 +32,54 @@ struct cf_trace {
 	const struct cf_cpu *cpu;
 	const struct cf_stream *stream;
 	const struct cf_protocol *protocol;
+	struct cf_span bytes;		/* this CPU's, oldest first */
+	struct cf_bytes reordered;	/* holds them if the ring was never stopped */
 	DECLARE_VEC(syncs, struct cf_sync);
+	bool foreign_clock;		/* its timestamps are not the sideband's, and are ignored */
 };
 
 struct cf_protocol {
 	const char *name;
+	/* How far from the truth a synchronisation point's time can be */
+	u64 sync_slack_ns;
 	int (*find_syncs)(struct cf_trace *trace);
-	/* What lies between one synchronisation point and the next, with no @place */
+	/* The segment's last timestamp. Without this, a ring must have been stopped. */
+	int (*last_time)(const struct cf_trace *trace, size_t sync, u64 *time);
+	/* If not NULL, sets trace->foreign_clock. */
+	int (*check_clock)(struct cf_trace *trace);
+	/* The segment's flow, with no @place */
 	int (*decode)(const struct cf_trace *trace, size_t sync, cf_flow_sink *sink, void *context);
 };
 
-extern const struct cf_protocol cf_intel_pt;
+extern const struct cf_protocol cf_intel_pt, cf_etm4, cf_ete;
 
-/* The caller calls cf_trace_close() after a failure too. */
-int cf_trace_open(struct cf_trace *trace, const struct cf_capture *capture,
-		  const struct cf_validity *validity, const struct cf_cpu *cpu);
+/* The caller calls each of these closes after a failure too. */
+int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture);
+void cf_decoding_close(struct cf_decoding *decoding);
+int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const struct cf_cpu *cpu);
 void cf_trace_close(struct cf_trace *trace);
+
+struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync);
+
+/* How much of the segment precedes its first hole, such as a page that the dump left out */
+size_t cf_find_hole(struct cf_span segment);
+
+/* A stretch of code that is known to have been there at some time */
+struct cf_window {
+	const u8 *code;
+	u64 start, end;
+	enum cf_gap why_not;		/* the last move failed */
+};
+
+bool cf_window_move(struct cf_window *window, const struct cf_trace *trace, u64 address, u64 time);
+
+static inline bool cf_window_has(const struct cf_window *window, u64 address)
+{
+	return address >= window->start && address < window->end;
+}
+
+/* seam.c: finds the synchronisation points of a ring that was never stopped, and its order */
+int cf_trace_reorder(struct cf_trace *trace);
 
 /* The last synchronisation point with at least @bytes after it, or else the first */
 size_t cf_trace_tail(const struct cf_trace *trace, u64 bytes);

@@ -13,7 +13,7 @@ static int check_page(struct cf_dump *dump, const struct cf_page *page, void *co
 {
 	struct cpuflight_anchor *anchor = context;
 
-	return page->writable && !cf_dump_read_phys(dump, page->phys, anchor, sizeof(*anchor)) &&
+	return !cf_dump_read_phys(dump, page->phys, anchor, sizeof(*anchor)) &&
 	       !memcmp(anchor->magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(anchor->magic)) &&
 	       anchor->self == page->address;
 }
@@ -21,8 +21,10 @@ static int check_page(struct cf_dump *dump, const struct cf_page *page, void *co
 /* Returns 1 if it is found, and 0 if cpuflight.ko is not loaded. */
 int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 {
-	if (!cf_paging_walk(dump, dump->modules_start, dump->modules_end, check_page, anchor))
-		return 0;
+	int found = cf_paging_walk(dump, dump->modules, CF_WRITABLE, check_page, anchor);
+
+	if (found <= 0)
+		return found;
 	if (anchor->version != CPUFLIGHT_ANCHOR_VERSION)
 		return cf_fail("anchor version %u needs a newer cpuflight", anchor->version);
 	return 1;
@@ -77,6 +79,8 @@ static int read_ring(struct cf_dump *dump, const struct cpuflight_ring *ring,
 	struct cpuflight_segment segment;
 	u8 *trace;
 
+	if (stream->desc.state == CPUFLIGHT_STREAM_TURNING)
+		return cf_fail("the crash came while its ring was being made ready to go on");
 	if (size > CF_MAX_TRACE || head >= size)
 		return cf_fail("damaged: the ring's size or position makes no sense");
 	trace = vec_grow(&stream->trace, size);

@@ -57,9 +57,11 @@ int cf_dump_open(struct cf_dump *dump, const void *start, int fd)
 	if (kdump_open_fd(dump->kdump, fd) != KDUMP_OK ||
 	    kdump_get_string_attr(dump->kdump, KDUMP_ATTR_ARCH_NAME, &arch) != KDUMP_OK)
 		return cf_fail("cannot read the dump: %s", kdump_get_err(dump->kdump));
-	if (strcmp(arch, KDUMP_ARCH_X86_64) != 0)
-		return cf_fail("not the dump of an x86-64 machine");
-	return cf_paging_init(dump);
+	if (!strcmp(arch, KDUMP_ARCH_X86_64))
+		return cf_paging_init_x86(dump);
+	if (!strcmp(arch, KDUMP_ARCH_AARCH64))
+		return cf_paging_init_arm64(dump);
+	return cf_fail("not the dump of an x86-64 or arm64 machine");
 }
 
 void cf_dump_close(struct cf_dump *dump)
@@ -70,7 +72,7 @@ void cf_dump_close(struct cf_dump *dump)
 		fclose(dump->unflattened);
 }
 
-/* A value from VMCOREINFO, where only symbols are in hex. */
+/* A value from VMCOREINFO, where only symbols are in hex without saying so. */
 int cf_dump_info(struct cf_dump *dump, const char *key, u64 *value)
 {
 	const char *text;
@@ -79,7 +81,7 @@ int cf_dump_info(struct cf_dump *dump, const char *key, u64 *value)
 	snprintf(path, sizeof(path), "linux.vmcoreinfo.lines.%s", key);
 	if (kdump_get_string_attr(dump->kdump, path, &text) != KDUMP_OK)
 		return cf_fail("VMCOREINFO has no %s", key);
-	*value = strtoull(text, NULL, cf_starts_with(key, "SYMBOL(") ? 16 : 10);
+	*value = strtoull(text, NULL, cf_starts_with(key, "SYMBOL(") ? 16 : 0);
 	return 0;
 }
 

@@ -103,7 +103,7 @@ static u64 address_of(const struct kallsyms *table, u32 index)
 }
 
 static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_symbols *symbols,
-			u64 text_start, u64 *text_end)
+			struct cf_area *text)
 {
 	char name[1 + CF_MAX_NAME];
 	bool agrees = false;
@@ -113,26 +113,26 @@ static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_
 
 		if (next_name(dump, table, name, sizeof(name)))
 			return -1;
-		if (!name[0] || !strchr("tTwW", name[0]))
+		/* On arm64 the end of the code counts as data. */
+		if (!name[0] || (!strchr("tTwW", name[0]) && strcmp(name + 1, "_etext") != 0))
 			continue;
 
 		if (!strcmp(name + 1, "_stext"))
-			agrees = address == text_start;
+			agrees = address == text->start;
 		/* The table is in order of address. What follows is freed after boot. */
-		if (agrees && !strcmp(name + 1, "_etext") && address <= dump->modules_start) {
-			*text_end = address;
+		if (agrees && !strcmp(name + 1, "_etext") && address <= dump->image.end) {
+			text->end = address;
 			vec_for_each(symbol, &symbols->list)
 				symbol->size = address - symbol->address;
 			return 0;
 		}
-		if (address >= text_start && cf_symbols_add(symbols, address, 0, name + 1, ""))
+		if (address >= text->start && cf_symbols_add(symbols, address, 0, name + 1, ""))
 			return -1;
 	}
 	return cf_fail("kallsyms does not agree with VMCOREINFO on where the code is");
 }
 
-int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, u64 *text_start,
-		     u64 *text_end)
+int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf_area *text)
 {
 	struct kallsyms *table = cf_alloc(1, sizeof(*table));
 	int err;
@@ -140,11 +140,11 @@ int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, u64 *text
 	if (!table)
 		return -1;
 
-	err = cf_dump_info(dump, "SYMBOL(_stext)", text_start) ?: read_tables(dump, table);
-	if (!err && *text_start < dump->image_start)
+	err = cf_dump_info(dump, "SYMBOL(_stext)", &text->start) ?: read_tables(dump, table);
+	if (!err && text->start < dump->image.start)
 		err = cf_fail("VMCOREINFO puts the code outside the kernel's image");
 	if (!err)
-		err = read_symbols(dump, table, symbols, *text_start, text_end);
+		err = read_symbols(dump, table, symbols, text);
 	free(table->offsets);
 	free(table);
 	return err;

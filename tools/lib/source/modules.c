@@ -19,7 +19,8 @@ static int add_symbol(struct cf_dump *dump, struct cf_capture *capture, const El
 		return 0;
 	if (cf_dump_read_string(dump, strings + symbol->st_name, name, sizeof(name)))
 		return -1;
-	if (!name[0])
+	/* Arm's assembler marks where code and data begin with $x and $d. */
+	if (!name[0] || name[0] == '$' || cf_starts_with(name, ".L"))
 		return 0;
 
 	/* What follows a module's last page is not the module's. */

@@ -5,14 +5,27 @@
 #define KERNEL_MAP	0xffffffff80000000ULL
 #define MODULES_END	0xffffffffff000000ULL
 
-#define ENTRIES		512
 #define PRESENT		BIT(0)
 #define WRITABLE	BIT(1)
 #define LARGE		BIT(7)
 #define NO_EXECUTE	BIT(63)
 #define ADDRESS_BITS	0x000ffffffffff000ULL
 
-int cf_paging_init(struct cf_dump *dump)
+static enum cf_entry_kind decode(const struct cf_paging *paging, u64 entry, unsigned int level,
+				 struct cf_page *page)
+{
+	if (!(entry & PRESENT))
+		return CF_ENTRY_ABSENT;
+
+	page->phys = entry & paging->phys_mask;
+	if (!(entry & WRITABLE))
+		page->rights &= ~CF_WRITABLE;
+	if (entry & NO_EXECUTE)
+		page->rights &= ~CF_EXECUTABLE;
+	return !level || (entry & LARGE) ? CF_ENTRY_MEMORY : CF_ENTRY_TABLE;
+}
+
+int cf_paging_init_x86(struct cf_dump *dump)
 {
 	u64 root, phys_base, image_size, five_levels = 0, encryption_bit = 0;
 
@@ -27,60 +40,15 @@ int cf_paging_init(struct cf_dump *dump)
 	cf_dump_info(dump, "NUMBER(pgtable_l5_enabled)", &five_levels);
 	cf_dump_info(dump, "NUMBER(sme_mask)", &encryption_bit);
 
-	dump->root_table = root - KERNEL_MAP + phys_base;
-	dump->levels = five_levels ? 5 : 4;
-	dump->address_mask = ADDRESS_BITS & ~encryption_bit;
-	dump->image_start = KERNEL_MAP;
-	dump->modules_start = KERNEL_MAP + image_size;
-	dump->modules_end = MODULES_END;
+	dump->paging = (struct cf_paging) {
+		.root_table = root - KERNEL_MAP + phys_base,
+		.page_shift = 12,
+		.address_bits = five_levels ? 57 : 48,
+		.phys_mask = ADDRESS_BITS & ~encryption_bit,
+		.decode = decode,
+	};
+	dump->image = (struct cf_area) { KERNEL_MAP, KERNEL_MAP + image_size };
+	dump->modules = (struct cf_area) { dump->image.end, MODULES_END };
+	dump->other_code = dump->modules;
 	return 0;
-}
-
-/* Returns whether @address is mapped. If not, neither is the rest of its @span. */
-static bool look_up(struct cf_dump *dump, u64 address, struct cf_page *page, u64 *span)
-{
-	u64 table = dump->root_table, entry;
-
-	*page = (struct cf_page) { .address = address, .writable = true, .executable = true };
-	for (int level = dump->levels - 1; ; level--) {
-		*span = CF_PAGE_SIZE << (9 * level);
-		if (cf_dump_read_phys(dump, table + address / *span % ENTRIES * sizeof(entry),
-				      &entry, sizeof(entry)) || !(entry & PRESENT))
-			return false;
-
-		page->writable &= !!(entry & WRITABLE);
-		page->executable &= !(entry & NO_EXECUTE);
-		table = entry & dump->address_mask;
-		if (!level || (entry & LARGE)) {
-			page->phys = (table & ~(*span - 1)) + address % *span;
-			return true;
-		}
-	}
-}
-
-int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys)
-{
-	struct cf_page page;
-	u64 span;
-
-	if (!look_up(dump, address, &page, &span))
-		return cf_fail("the address 0x%llx is not mapped", address);
-	*phys = page.phys;
-	return 0;
-}
-
-int cf_paging_walk(struct cf_dump *dump, u64 start, u64 end, cf_page_visitor *visit, void *context)
-{
-	u64 address = start - start % CF_PAGE_SIZE, span;
-	struct cf_page page;
-	int result = 0;
-
-	while (!result && address < end) {
-		if (look_up(dump, address, &page, &span)) {
-			result = visit(dump, &page, context);
-			span = CF_PAGE_SIZE;
-		}
-		address += min_u64(span - address % span, end - address);
-	}
-	return result;
 }

@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 #include <cpuflight/anchor.h>
 
@@ -18,25 +15,12 @@
 #define KCORE		"/proc/kcore"
 #define BOOT_ID		"/proc/sys/kernel/random/boot_id"
 
-#define CPUID_7_EBX_PT	BIT(25)
-
 union file_start {
 	struct cpuflight_capture_header header;
 	u8 bytes[CF_DUMP_MAGIC_SIZE];
 };
 
 typedef int dump_reader(struct cf_dump *dump, struct cf_capture *capture);
-
-bool cf_machine_has_trace_hardware(void)
-{
-#ifdef __x86_64__
-	unsigned int eax, ebx, ecx, edx;
-
-	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & CPUID_7_EBX_PT);
-#else
-	return false;
-#endif
-}
 
 static int read_crashed_kernel(struct cf_dump *dump, struct cf_capture *capture)
 {

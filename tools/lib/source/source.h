@@ -13,18 +13,4 @@ int cf_source_open(struct cf_capture *capture, const char *path, const char *cod
 
 bool cf_machine_has_trace_hardware(void);
 
-struct cf_image_file {
-	const char *path;
-	u64 address;
-};
-
-struct cf_pt_import {
-	const char *trace;
-	const char *kallsyms;
-	DECLARE_VEC(images, struct cf_image_file);
-	struct cpuflight_pt_settings settings;
-};
-
-int cf_import_pt(struct cf_capture *capture, const struct cf_pt_import *import);
-
 #endif

@@ -13,32 +13,33 @@ static int copy_page(struct cf_dump *dump, const struct cf_page *page, void *con
 	u8 bytes[CF_PAGE_SIZE];
 
 	/* A page that the dump lacks becomes a gap, if the trace goes there. */
-	if (!page->executable || cf_dump_read_phys(dump, page->phys, bytes, sizeof(bytes)))
+	if (cf_dump_read_phys(dump, page->phys, bytes, sizeof(bytes)))
 		return 0;
 	return cf_code_add(copy->code, page->address, bytes,
 			   min_u64(sizeof(bytes), copy->end - page->address));
 }
 
-static int copy_code(struct cf_dump *dump, u64 start, u64 end, struct cf_code *code)
+static int copy_code(struct cf_dump *dump, struct cf_area area, struct cf_code *code)
 {
-	return cf_paging_walk(dump, start, end, copy_page, &(struct copy) { code, end });
+	return cf_paging_walk(dump, area, CF_EXECUTABLE, copy_page,
+			      &(struct copy) { code, area.end });
 }
 
 /* Only the code is essential: a crash may well have damaged the rest. */
 int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture)
 {
-	u64 start, end;
+	struct cf_area text;
 
-	if (cf_kallsyms_read(dump, &capture->symbols, &start, &end)) {
+	if (cf_kallsyms_read(dump, &capture->symbols, &text)) {
 		cf_warn("going on without the kernel's symbols: %s", cf_error());
 		cf_symbols_free(&capture->symbols);
-		start = dump->image_start;
-		end = dump->modules_start;
+		text = dump->image;
 	}
 
-	/* All that is executable among the modules: trampolines and BPF programs too. */
-	if (copy_code(dump, start, end, &capture->code) ||
-	    copy_code(dump, dump->modules_start, dump->modules_end, &capture->code))
+	/* On arm64 the kernel lies among the modules, trampolines and BPF programs. */
+	if (text.end <= dump->other_code.start && copy_code(dump, text, &capture->code))
+		return -1;
+	if (copy_code(dump, dump->other_code, &capture->code))
 		return -1;
 
 	if (cf_modules_read(dump, capture))

@@ -109,8 +109,8 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 	case CF_LINE_SKIPPED:
 		return;
 	case CF_LINE_INTERRUPT:
-		cf_json_name(json, "name",
-			     cf_interrupt_name_at(capture, line->address) ?: "interrupt", SIZE_MAX);
+		cf_json_name(json, "name", cf_interrupt_name_of(capture, line) ?: "interrupt",
+			     SIZE_MAX);
 		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
 		cf_json_add(json, "count", json_object_new_uint64(line->count));
 		break;
@@ -122,7 +122,7 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
 		break;
 	case CF_LINE_INSN:
-		cf_disassemble(&capture->code, line->address, text);
+		cf_disassemble(capture, line->address, text);
 		cf_json_add(json, "text", json_object_new_string(text));
 		break;
 	default:

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/summary.h"
+#include "analysis/threads.h"
 #include "view/json.h"
 #include "view/text.h"
 
@@ -25,11 +26,13 @@ enum { UNKNOWN, IDLE, USER_MODE };
 
 static const struct cpuflight_thread *last_thread(const struct entry *entry)
 {
-	const struct cf_stream *stream = entry->summary.history->trace.stream;
+	const struct cf_trace *trace = &entry->summary.history->trace;
 
-	if (!entry->desc->stop_cause || stream->desc.state == CPUFLIGHT_STREAM_RUNNING)
+	/* That stop is an earlier one. */
+	if (trace->stream->desc.state == CPUFLIGHT_STREAM_RUNNING &&
+	    entry->desc->stop_cause != CPUFLIGHT_CAUSE_UNANSWERED)
 		return NULL;
-	return &entry->desc->stop_thread;
+	return cf_last_thread(trace->cpu);
 }
 
 static u64 activity_of(const struct entry *entry)
@@ -110,8 +113,16 @@ static void print_coverage(const struct cf_view *view, const struct entry *entry
 		fprintf(view->out, "of which %s are recorded\n",
 			cf_duration_text(text, capture, summary->recorded));
 	}
-	if (last_thread(entry) && entry->desc->stop_cause != capture->trigger.cause &&
-	    !cf_is_crash(entry->desc->stop_cause))
+	if (summary->history->trace.foreign_clock)
+		fputs("  its trace has another clock than the kernel's, so no times or threads\n",
+		      view->out);
+	if (entry->desc->stop_cause == CPUFLIGHT_CAUSE_UNANSWERED)
+		fputs("  it did not answer the request to stop: were its interrupts masked?\n",
+		      view->out);
+	else if (entry->desc->stop_cause == CPUFLIGHT_CAUSE_IDLE)
+		fputs("  idle and powered down at the end\n", view->out);
+	else if (last_thread(entry) && entry->desc->stop_cause != capture->trigger.cause &&
+		 !cf_is_crash(entry->desc->stop_cause))
 		fprintf(view->out, "  its recording had stopped earlier (%s)\n",
 			cf_cause_name(entry->desc->stop_cause));
 }

@@ -11,6 +11,10 @@ static int show_last(struct cf_view *view, const struct cf_history *history,
 	double ticks = (double)view->recording->capture->system.clock_hz / 1e9;
 	int err;
 
+	if (options->last_ns && history->trace.foreign_clock)
+		return cf_fail("CPU %u's trace has no usable times: give --last a number of lines",
+			       view->cpu);
+
 	ticks *= (double)options->last_ns;
 	if (options->last_ns && ticks < (double)end)
 		tail.since = end - (u64)ticks;

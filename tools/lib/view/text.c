@@ -72,15 +72,19 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 		[CPUFLIGHT_CAUSE_OFFLINE]	= "offline",
 		[CPUFLIGHT_CAUSE_SUSPEND]	= "suspend",
 		[CPUFLIGHT_CAUSE_SHUTDOWN]	= "shutdown",
+		[CPUFLIGHT_CAUSE_IDLE]		= "idle",
+		[CPUFLIGHT_CAUSE_UNANSWERED]	= "unanswered",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
 }
 
-const char *cf_interrupt_name_at(const struct cf_capture *capture, u64 handler)
+const char *cf_interrupt_name_of(const struct cf_capture *capture, const struct cf_line *line)
 {
-	const struct cpuflight_symbol *symbol = cf_symbols_find(&capture->symbols, handler);
+	const struct cpuflight_symbol *symbol = cf_symbols_find(&capture->symbols, line->address);
 
+	if (line->exception)
+		return cf_exception_name(line->exception);
 	return symbol ? cf_interrupt_name(cf_symbols_text(&capture->symbols, symbol->name)) : NULL;
 }
 
@@ -127,7 +131,7 @@ static void print_time(const struct cf_view *view, u64 time)
 
 static void print_interrupt(const struct cf_view *view, const struct cf_line *line)
 {
-	const char *name = cf_interrupt_name_at(view->recording->capture, line->address);
+	const char *name = cf_interrupt_name_of(view->recording->capture, line);
 
 	fputs(name ?: "interrupt to ", view->out);
 	if (!name)
@@ -187,7 +191,7 @@ static void print_what(const struct cf_view *view, const struct cf_line *line)
 		print_branch(view, line);
 		break;
 	case CF_LINE_INSN:
-		cf_disassemble(&view->recording->capture->code, line->address, text);
+		cf_disassemble(view->recording->capture, line->address, text);
 		fprintf(view->out, "%16llx  %-40s  ", line->address, text);
 		cf_print_location(view, line->address);
 		break;

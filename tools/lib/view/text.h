@@ -20,7 +20,7 @@ const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *c
 
 const char *cf_branch_name(enum cf_branch branch);
 const char *cf_cause_name(enum cpuflight_cause cause);
-const char *cf_interrupt_name_at(const struct cf_capture *capture, u64 handler);
+const char *cf_interrupt_name_of(const struct cf_capture *capture, const struct cf_line *line);
 
 /* "name+0x4c [module]", or the bare address */
 void cf_print_location(const struct cf_view *view, u64 address);

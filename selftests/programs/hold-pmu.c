@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* hold-pt CPU|task COMMAND...: runs the command while holding a perf event on intel_pt. */
+/* hold-pmu CPU|task COMMAND...: runs the command while holding a perf event on the trace PMU. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,17 +9,23 @@
 
 #include <linux/perf_event.h>
 
+#ifdef __aarch64__
+#define PMU	"cs_etm"
+#else
+#define PMU	"intel_pt"
+#endif
+
 int main(int argc, char **argv)
 {
-	FILE *file = fopen("/sys/bus/event_source/devices/intel_pt/type", "r");
+	FILE *file = fopen("/sys/bus/event_source/devices/" PMU "/type", "r");
 	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1 };
 	char type[16];
 	int per_task;
 
 	if (argc < 3)
-		errx(2, "usage: hold-pt CPU|task COMMAND...");
+		errx(2, "usage: hold-pmu CPU|task COMMAND...");
 	if (!file || !fgets(type, sizeof(type), file))
-		err(1, "intel_pt");
+		err(1, PMU);
 
 	attr.type = strtoul(type, NULL, 10);
 	per_task = !strcmp(argv[1], "task");

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the recorder needs to know of arm64. */
+#ifndef CPUFLIGHT_ARM64_ARCH_H
+#define CPUFLIGHT_ARM64_ARCH_H
+
+#include <linux/irqflags.h>
+#include <linux/sizes.h>
+
+#include <asm/arch_timer.h>
+#include <asm/memory.h>
+#include <asm/sysreg.h>
+
+#define CF_ARCH	CPUFLIGHT_ARCH_ARM64
+
+/* The counter that the trace's timestamps come from. At EL2 it has no offset. */
+static __always_inline u64 cf_clock(void)
+{
+	return __arch_counter_get_cntvct();
+}
+
+static inline u64 cf_clock_hz(void)
+{
+	return arch_timer_get_cntfrq();
+}
+
+#define PAR_FAULT	BIT_ULL(0)
+#define PAR_ADDRESS	GENMASK_ULL(51, 12)
+
+/* Asks the MMU, which answers for any address. Gives all ones for one that is not mapped. */
+static inline phys_addr_t cf_phys_of(unsigned long address)
+{
+	unsigned long flags;
+	u64 answer;
+
+	raw_local_irq_save(flags);
+	asm volatile("at s1e1r, %0" :: "r" (address));
+	isb();
+	answer = read_sysreg_par();
+	raw_local_irq_restore(flags);
+	return answer & PAR_FAULT ? PHYS_ADDR_MAX : (answer & PAR_ADDRESS) | address % SZ_4K;
+}
+
+/* The image lies among the modules, but it alone at this distance from its pages. */
+static inline bool cf_in_kernel_image(const void *address)
+{
+	return cf_phys_of((unsigned long)address) == (unsigned long)address - kimage_voffset;
+}
+
+#endif

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Chooses between the two families of Arm trace hardware. */
+#include <asm/sysreg.h>
+
+#include "coresight.h"
+
+/* A trace unit that has no system registers is known only to the CoreSight drivers. */
+const struct cf_backend *cf_find_backend(void)
+{
+	return read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_BUFFER ?
+	       &cf_trbe_backend : &cf_etr_backend;
+}

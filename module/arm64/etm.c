@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A CPU's trace unit: an ETMv4 or an ETE, in memory or in system registers. */
+#include <linux/log2.h>
+#include <linux/tick.h>
+
+#include <asm/barrier.h>
+#include <asm/sysreg.h>
+#include <asm/virt.h>
+
+#include "coresight.h"
+
+#define TRCPRGCTLR	0x004
+#define TRCPROCSELR	0x008
+#define TRCSTATR	0x00c
+#define TRCCONFIGR	0x010
+#define TRCAUXCTLR	0x018
+#define TRCEVENTCTL0R	0x020
+#define TRCEVENTCTL1R	0x024
+#define TRCRSR		0x028
+#define TRCSTALLCTLR	0x02c
+#define TRCTSCTLR	0x030
+#define TRCSYNCPR	0x034
+#define TRCCCCTLR	0x038
+#define TRCTRACEIDR	0x040
+#define TRCVICTLR	0x080
+#define TRCVIIECTLR	0x084
+#define TRCVISSCTLR	0x088
+#define TRCVIPCSSCTLR	0x08c
+#define TRCCNTRLDVR0	0x140
+#define TRCCNTCTLR0	0x150
+#define TRCCNTVR0	0x160
+#define TRCIDR8		0x180
+#define TRCIDR0		0x1e0
+#define TRCRSCTLR2	0x208
+#define TRCOSLAR	0x300
+#define TRCOSLSR	0x304
+#define TRCDEVARCH	0xfbc
+
+#define PRGCTLR_ENABLE		BIT(0)
+#define STATR_IDLE		BIT(0)
+#define CONFIGR_RES1		BIT(0)
+#define CONFIGR_CYCLES		BIT(4)
+#define CONFIGR_TIMESTAMPS	BIT(11)
+#define RSR_TRACE_ACTIVE	BIT(12)
+#define VICTLR_ALWAYS		(BIT(9) | 1)	/* started, on the resource that is true */
+#define VICTLR_EXCLUDE_NS(el)	BIT(20 + (el))
+#define CNTCTLR_EVERY_CYCLE	(BIT(16) | 1)	/* and reload at zero */
+#define RSCTLR_COUNTER0_ZERO	(2 << 16 | 1)
+#define TSCTLR_RESOURCE2	2
+#define OSLSR_OWN_LOCK		BIT(3)
+#define OSLSR_CPUS_LOCK		BIT(4)
+#define DEVARCH_ID		GENMASK(15, 0)
+#define DEVARCH_ETE		0x5a13
+
+#define IDR0_CYCLES		BIT(7)
+#define IDR0_TIMESTAMP_SIZE	GENMASK(28, 24)
+#define IDR3_LEAST_CYCLES	GENMASK(11, 0)
+#define IDR3_LEVELS		GENMASK(23, 16)	/* as TRCVICTLR has them */
+#define IDR3_FIXED_SYNC		BIT(25)
+#define IDR3_STALLS		BIT(26)
+#define IDR3_OTHER_CPUS		GENMASK(30, 28)
+#define IDR4_COMPARATORS	GENMASK(3, 0)
+#define IDR4_CPU_COMPARATORS	GENMASK(15, 12)
+#define IDR4_RESOURCES		GENMASK(19, 16)
+#define IDR5_COUNTERS		GENMASK(30, 28)
+
+#define SYNCPR_PERIOD		GENMASK(4, 0)
+#define SYNCPR_MAX		20
+
+#define SYS_TRFCR		sys_reg(3, 0, 1, 2, 1)	/* with VHE, this is EL2's */
+#define SYS_GUESTS_TRFCR	sys_reg(3, 5, 1, 2, 1)
+#define TRFCR_KERNEL		BIT(1)
+#define TRFCR_TIME		GENMASK(6, 5)
+#define TRFCR_VIRTUAL_TIME	FIELD_PREP(TRFCR_TIME, 1)
+#define TRFCR_PHYSICAL_TIME	FIELD_PREP(TRFCR_TIME, 3)
+
+/* Cycles between timestamps: a few microseconds, as on x86, or a tenth of one */
+#define FINE_PERIOD		8192
+#define CYCLES_PERIOD		256
+
+/* And the least that one cycle count reports */
+#define CYCLES_THRESHOLD	256
+
+struct etm {
+	void __iomem *base;	/* NULL for system registers */
+	bool has_filter;	/* TRFCR, of Armv8.4 */
+};
+
+static DEFINE_PER_CPU(struct etm, units);
+
+/* A register's offset, in words, is the CRn, op2 and CRm of its system register. */
+static __always_inline u32 etm_read(const struct etm *etm, unsigned int offset)
+{
+	u64 value;
+
+	if (etm->base)
+		return readl_relaxed(etm->base + offset);
+	asm volatile("mrs %0, s2_1_c%c1_c%c2_%c3"
+		     : "=r" (value)
+		     : "i" (offset >> 9), "i" (offset >> 2 & 15), "i" (offset >> 6 & 7));
+	return value;
+}
+
+static __always_inline void etm_write(const struct etm *etm, unsigned int offset, u64 value)
+{
+	if (etm->base) {
+		writel_relaxed(value, etm->base + offset);
+		return;
+	}
+	asm volatile("msr s2_1_c%c1_c%c2_%c3, %0"
+		     :: "r" (value), "i" (offset >> 9), "i" (offset >> 2 & 15),
+			"i" (offset >> 6 & 7));
+}
+
+/* The stock driver locks it after each look, and so does a loss of power. */
+static __always_inline void set_software_lock(const struct etm *etm, bool locked)
+{
+	if (etm->base)
+		writel(locked ? 0 : CS_UNLOCK_KEY, etm->base + CS_LAR);
+}
+
+static void unlock(const struct etm *etm)
+{
+	u32 os_lock;
+
+	set_software_lock(etm, false);
+	os_lock = etm_read(etm, TRCOSLSR);
+	if (os_lock & OSLSR_OWN_LOCK)
+		etm_write(etm, TRCOSLAR, 0);
+	else if (os_lock & OSLSR_CPUS_LOCK)
+		write_sysreg(0, oslar_el1);
+	isb();
+}
+
+static __always_inline bool wait_until_idle(const struct etm *etm, bool idle)
+{
+	u64 start = cf_clock();
+
+	while (!!(etm_read(etm, TRCSTATR) & STATR_IDLE) != idle) {
+		if (!cf_keep_waiting(start))
+			return !!(etm_read(etm, TRCSTATR) & STATR_IDLE) == idle;
+	}
+	return true;
+}
+
+void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id)
+{
+	per_cpu(units, c->cpu).base = base;
+	c->desc->settings.etm.traceidr = trace_id;
+}
+
+static void read_ids(const struct etm *etm, u32 *idr)
+{
+	idr[0] = etm_read(etm, TRCIDR0);
+	idr[1] = etm_read(etm, TRCIDR0 + 4);
+	idr[2] = etm_read(etm, TRCIDR0 + 8);
+	idr[3] = etm_read(etm, TRCIDR0 + 12);
+	idr[4] = etm_read(etm, TRCIDR0 + 16);
+	idr[5] = etm_read(etm, TRCIDR0 + 20);
+	idr[8] = etm_read(etm, TRCIDR8);
+	idr[9] = etm_read(etm, TRCIDR8 + 4);
+	idr[10] = etm_read(etm, TRCIDR8 + 8);
+	idr[11] = etm_read(etm, TRCIDR8 + 12);
+	idr[12] = etm_read(etm, TRCIDR8 + 16);
+	idr[13] = etm_read(etm, TRCIDR8 + 20);
+}
+
+static int choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settings)
+{
+	const u32 *idr = settings->idr;
+	bool has_timestamps = idr[0] & IDR0_TIMESTAMP_SIZE;
+	bool periodic = has_timestamps && (idr[4] & IDR4_RESOURCES) && (idr[5] & IDR5_COUNTERS);
+	enum cpuflight_timing timing = cf_params.timing;
+
+	/* A core that polls in user space could fill its ring with nothing but timestamps. */
+	if (timing == CF_TIMING_AUTO)
+		timing = periodic && !tick_nohz_full_cpu(c->cpu) ?
+			 CPUFLIGHT_TIMING_FINE : CPUFLIGHT_TIMING_COARSE;
+	if (timing != CPUFLIGHT_TIMING_COARSE && !periodic)
+		return cf_cpu_fail(c, -EOPNOTSUPP,
+				   "it has no periodic timestamps (use timing=coarse)");
+	if (timing == CPUFLIGHT_TIMING_CYCLES && !(idr[0] & IDR0_CYCLES))
+		return cf_cpu_fail(c, -EOPNOTSUPP, "it does not count cycles (use timing=fine)");
+
+	settings->configr = CONFIGR_RES1 | (has_timestamps ? CONFIGR_TIMESTAMPS : 0) |
+			    (timing == CPUFLIGHT_TIMING_CYCLES ? CONFIGR_CYCLES : 0);
+	c->desc->timing = timing;
+	return 0;
+}
+
+int cf_etm_describe(struct cf_cpu *c)
+{
+	struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
+	struct etm *etm = this_cpu_ptr(&units);
+	unsigned int sync_order = min(ilog2(cf_params.sync_period), SYNCPR_MAX);
+	int err;
+
+	read_ids(etm, settings->idr);
+	if (settings->idr[8])
+		return cf_cpu_fail(c, -EOPNOTSUPP,
+				   "its trace is speculative, which cpuflight cannot decode");
+	err = choose_timing(c, settings);
+	if (err)
+		return err;
+
+	if (settings->idr[3] & IDR3_FIXED_SYNC)
+		sync_order = etm_read(etm, TRCSYNCPR) & SYNCPR_PERIOD;
+	c->desc->sync_period = BIT(sync_order);
+
+	etm->has_filter = read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_FILTER;
+	settings->flags = (etm->has_filter ? CPUFLIGHT_ETM_CPU_COUNTER : 0) |
+			  (cf_backend->sinks ? CPUFLIGHT_ETM_FRAMED : 0);
+	settings->devarch = etm_read(etm, TRCDEVARCH);
+	c->desc->protocol = (settings->devarch & DEVARCH_ID) == DEVARCH_ETE ?
+			    CPUFLIGHT_PROTOCOL_ETE : CPUFLIGHT_PROTOCOL_ETM4;
+	return 0;
+}
+
+/* @others are the tags that cannot be ours. A debugger may set its own at the same moment. */
+static int claim(struct cf_cpu *c, const struct etm *etm, u32 others)
+{
+	u32 tags;
+
+	unlock(etm);
+	tags = etm_read(etm, CS_CLAIMCLR) & others;
+	if (!tags && (etm_read(etm, TRCPRGCTLR) & PRGCTLR_ENABLE))
+		tags = CLAIM_KERNEL;
+	if (!tags) {
+		etm_write(etm, CS_CLAIMSET, CLAIM_KERNEL);
+		isb();
+		tags = etm_read(etm, CS_CLAIMCLR) & CLAIM_DEBUGGER;
+		if (tags)
+			etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
+	}
+	if (!tags)
+		return 0;
+
+	set_software_lock(etm, true);
+	return cf_cpu_fail(c, -EBUSY, "its trace unit is in use by %s",
+			   tags & CLAIM_DEBUGGER ? "an external debugger" :
+			   "another driver (see enable_source in /sys/bus/coresight)");
+}
+
+int cf_etm_claim(struct cf_cpu *c)
+{
+	return claim(c, this_cpu_ptr(&units), CLAIM_ANY);
+}
+
+int cf_etm_release(struct cf_cpu *c)
+{
+	const struct etm *etm = this_cpu_ptr(&units);
+
+	unlock(etm);
+	etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
+	set_software_lock(etm, true);
+	return 0;
+}
+
+/* A register that belongs to a missing feature may not be written. */
+static void clear_features(const struct etm *etm, const u32 *idr)
+{
+	etm_write(etm, TRCAUXCTLR, 0);
+	etm_write(etm, TRCEVENTCTL1R, 0);
+	if (etm->base || (idr[4] & IDR4_RESOURCES))
+		etm_write(etm, TRCEVENTCTL0R, 0);
+	if (idr[3] & IDR3_OTHER_CPUS)
+		etm_write(etm, TRCPROCSELR, 0);
+	if (idr[3] & IDR3_STALLS)
+		etm_write(etm, TRCSTALLCTLR, 0);
+	if (idr[4] & IDR4_COMPARATORS) {
+		etm_write(etm, TRCVIIECTLR, 0);
+		etm_write(etm, TRCVISSCTLR, 0);
+	}
+	if (idr[4] & IDR4_CPU_COMPARATORS)
+		etm_write(etm, TRCVIPCSSCTLR, 0);
+}
+
+/* Exceptions and synchronisation points have timestamps anyway. A counter asks for more. */
+static void set_timing(const struct etm *etm, const struct cpuflight_cpu *desc)
+{
+	const struct cpuflight_etm_settings *settings = &desc->settings.etm;
+	u32 period = desc->timing == CPUFLIGHT_TIMING_FINE ? FINE_PERIOD : CYCLES_PERIOD;
+
+	if (desc->timing == CPUFLIGHT_TIMING_COARSE) {
+		if (settings->configr & CONFIGR_TIMESTAMPS)
+			etm_write(etm, TRCTSCTLR, 0);
+		return;
+	}
+
+	etm_write(etm, TRCCNTRLDVR0, period - 1);
+	etm_write(etm, TRCCNTVR0, period - 1);
+	etm_write(etm, TRCCNTCTLR0, CNTCTLR_EVERY_CYCLE);
+	etm_write(etm, TRCRSCTLR2, RSCTLR_COUNTER0_ZERO);
+	etm_write(etm, TRCTSCTLR, TSCTLR_RESOURCE2);
+	if (settings->configr & CONFIGR_CYCLES)
+		etm_write(etm, TRCCCCTLR,
+			  max_t(u32, CYCLES_THRESHOLD, settings->idr[3] & IDR3_LEAST_CYCLES));
+}
+
+/* It may have been powered down since it last ran, and lost all, our claim included. */
+int cf_etm_prepare(struct cf_cpu *c)
+{
+	const struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
+	const struct etm *etm = this_cpu_ptr(&units);
+	u32 kernel = VICTLR_EXCLUDE_NS(is_kernel_in_hyp_mode() ? 2 : 1);
+	int err = claim(c, etm, CLAIM_DEBUGGER);
+
+	if (err)
+		return err;
+	if (!wait_until_idle(etm, true))
+		return cf_cpu_fail(c, -EIO, "its trace unit does not come to rest");
+
+	clear_features(etm, settings->idr);
+	set_timing(etm, c->desc);
+	etm_write(etm, TRCCONFIGR, settings->configr);
+	etm_write(etm, TRCTRACEIDR, settings->traceidr);
+	etm_write(etm, TRCVICTLR, VICTLR_ALWAYS | (settings->idr[3] & IDR3_LEVELS & ~kernel));
+	if (!(settings->idr[3] & IDR3_FIXED_SYNC))
+		etm_write(etm, TRCSYNCPR, ilog2(c->desc->sync_period));
+	if (c->desc->protocol == CPUFLIGHT_PROTOCOL_ETE)
+		etm_write(etm, TRCRSR, RSR_TRACE_ACTIVE);
+	return 0;
+}
+
+int cf_etm_start(struct cf_cpu *c)
+{
+	const struct etm *etm = this_cpu_ptr(&units);
+	bool is_host = is_kernel_in_hyp_mode();
+
+	if (etm->has_filter) {
+		if (is_host)
+			write_sysreg_s(0, SYS_GUESTS_TRFCR);
+		write_sysreg_s(TRFCR_KERNEL | (is_host ? TRFCR_PHYSICAL_TIME : TRFCR_VIRTUAL_TIME),
+			       SYS_TRFCR);
+	}
+	isb();
+	etm_write(etm, TRCPRGCTLR, PRGCTLR_ENABLE);
+	isb();
+	if (!wait_until_idle(etm, false)) {
+		cf_etm_stop(c);
+		return cf_cpu_fail(c, -EIO, "its trace unit does not start");
+	}
+	dsb(sy);
+	isb();
+	return 0;
+}
+
+/* Once it is idle, it has sent all of its trace. If it never is, the reader sees no end. */
+void cf_etm_stop(struct cf_cpu *c)
+{
+	const struct etm *etm = this_cpu_ptr(&units);
+
+	set_software_lock(etm, false);
+	if (etm->has_filter)
+		write_sysreg_s(0, SYS_TRFCR);
+	dsb(sy);
+	isb();
+	tsb_csync();
+	etm_write(etm, TRCPRGCTLR, 0);
+	isb();
+	wait_until_idle(etm, true);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The back end for trace units whose trace goes through CoreSight's funnels to
+ * a TMC-ETR. It writes one ring for all of its CPUs, in frames that tell them
+ * apart by ID, so a busy CPU pushes out a quiet one's history.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/pm_runtime.h>
+#include <linux/scatterlist.h>
+#include <linux/sizes.h>
+#include <linux/vmalloc.h>
+
+#include "topology.h"
+
+/* We count down, since the framework counts up for any source that a replicator brings in. */
+#define HIGHEST_TRACE_ID	0x6f
+
+static DEFINE_PER_CPU(struct cf_path, paths);
+static unsigned int nr_sinks;
+
+static struct cf_path *path_of(const struct cf_cpu *c)
+{
+	return per_cpu_ptr(&paths, c->cpu);
+}
+
+static int etr_init(void)
+{
+	int err = cf_topology_init();
+
+	if (err)
+		return err;
+	err = cf_idle_init();
+	if (err)
+		cf_topology_exit();
+	return err;
+}
+
+static void etr_exit(void)
+{
+	cf_idle_exit();
+	cf_topology_exit();
+}
+
+static int etr_attach(struct cf_cpu *c)
+{
+	struct cf_path *path = path_of(c);
+	unsigned int sharing;
+	struct cf_part *etr;
+	int err;
+
+	path->length = 0;
+	err = cf_path_find(c, path);
+	if (err)
+		return err;
+	c->problem[0] = '\0';
+
+	etr = path->parts[path->length - 1];
+	if (!etr->stream) {
+		etr->stream = cf_stream(nr_sinks++);
+		etr->stream->hw = etr;
+		etr->stream->sink_name = cf_part_name(etr);
+	}
+
+	sharing = cpumask_weight(&etr->stream->cpus);
+	if (sharing == HIGHEST_TRACE_ID)
+		return cf_cpu_fail(c, -EOPNOTSUPP,
+				   "%s cannot tell more than %u CPUs apart (choose some with cpus=)",
+				   cf_part_name(etr), HIGHEST_TRACE_ID);
+	cf_etm_attach(c, path->parts[0]->base, HIGHEST_TRACE_ID - sharing);
+	c->stream = etr->stream;
+	return 0;
+}
+
+static int etr_describe(struct cf_cpu *c)
+{
+	struct device *unit = path_of(c)->parts[0]->dev;
+	int err;
+
+	pm_runtime_get_sync(unit);
+	err = cf_cpu_call(c, cf_etm_describe);
+	pm_runtime_put(unit);
+	return err;
+}
+
+static int list_segments(struct cf_ring *ring, struct sg_table *memory)
+{
+	struct scatterlist *block;
+	u64 offset = 0;
+	unsigned int i;
+
+	ring->segments = __vmalloc(memory->orig_nents * sizeof(*ring->segments), CF_GFP);
+	if (!ring->segments)
+		return -ENOMEM;
+
+	for_each_sgtable_sg(memory, block, i) {
+		ring->segments[ring->nr_segments++] = (struct cpuflight_segment) {
+			.phys	= sg_phys(block),
+			.offset	= offset,
+			.size	= block->length,
+		};
+		offset += block->length;
+	}
+	return 0;
+}
+
+/* The ETR needs one range of addresses: by an SMMU, or else from one block of memory. */
+static int etr_allocate(struct cf_cpu *c, size_t size)
+{
+	struct cf_ring *ring = &c->stream->ring;
+	struct cf_part *etr = c->stream->hw;
+
+	if (size > SZ_2G)
+		return cf_cpu_fail(c, -EINVAL,
+				   "a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
+				   size / SZ_1K, cf_part_name(etr));
+
+	etr->memory = dma_alloc_noncontiguous(etr->dev, size, DMA_BIDIRECTIONAL, CF_GFP, 0);
+	if (etr->memory)
+		ring->data = dma_vmap_noncontiguous(etr->dev, size, etr->memory);
+	ring->size = size;
+	if (!ring->data || list_segments(ring, etr->memory))
+		return cf_cpu_fail(c, -ENOMEM,
+				   "out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
+				   cf_part_name(etr), size / SZ_1K);
+	return 0;
+}
+
+static void etr_free(struct cf_stream *stream)
+{
+	struct cf_ring *ring = &stream->ring;
+	struct cf_part *etr = stream->hw;
+
+	vfree(ring->segments);
+	if (ring->data)
+		dma_vunmap_noncontiguous(etr->dev, ring->data);
+	if (etr->memory)
+		dma_free_noncontiguous(etr->dev, ring->size, etr->memory, DMA_BIDIRECTIONAL);
+	etr->memory = NULL;
+	*ring = (struct cf_ring) {};
+}
+
+static int etr_claim(struct cf_cpu *c)
+{
+	int err = cf_path_enable(c, path_of(c));
+
+	if (err)
+		return err;
+	err = cf_cpu_call(c, cf_etm_claim);
+	if (err)
+		cf_path_disable(path_of(c));
+	return err;
+}
+
+static void etr_release(struct cf_cpu *c)
+{
+	cf_cpu_call(c, cf_etm_release);
+	cf_path_disable(path_of(c));
+}
+
+static int etr_stop_source(struct cf_cpu *c, u64 *head)
+{
+	cf_etm_stop(c);
+	return 0;
+}
+
+static dma_addr_t ring_address(const struct cf_part *etr)
+{
+	return sg_dma_address(etr->memory->sgl);
+}
+
+static int etr_start_sink(struct cf_stream *stream)
+{
+	struct cf_part *etr = stream->hw;
+
+	dma_sync_sgtable_for_device(etr->dev, etr->memory, DMA_BIDIRECTIONAL);
+	return cf_etr_start(etr, ring_address(etr), stream->ring.size);
+}
+
+static int etr_stop_sink(struct cf_stream *stream, u64 *head)
+{
+	struct cf_part *etr = stream->hw;
+	dma_addr_t end;
+	int err = cf_etr_stop(etr, &end);
+
+	dma_sync_sgtable_for_cpu(etr->dev, etr->memory, DMA_BIDIRECTIONAL);
+	if (err || end - ring_address(etr) >= stream->ring.size)
+		return -EIO;
+	*head = end - ring_address(etr);
+	return 0;
+}
+
+/* The low half is enough, and is read in one go. */
+static u64 etr_position(const struct cf_stream *stream)
+{
+	return lower_32_bits(cf_etr_position(stream->hw) - ring_address(stream->hw));
+}
+
+static const struct cf_sink_ops etr_sinks = {
+	.attach		= etr_attach,
+	.start		= etr_start_sink,
+	.stop		= etr_stop_sink,
+	.position	= etr_position,
+};
+
+const struct cf_backend cf_etr_backend = {
+	.name		= "Arm ETM and TMC-ETR",
+	.pmu		= "cs_etm",
+	.sinks		= &etr_sinks,
+	.init		= etr_init,
+	.exit		= etr_exit,
+	.describe	= etr_describe,
+	.allocate	= etr_allocate,
+	.free		= etr_free,
+	.claim		= etr_claim,
+	.release	= etr_release,
+	.prepare	= cf_etm_prepare,
+	.start		= cf_etm_start,
+	.stop		= etr_stop_source,
+};

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A CPU that is powered down in idle loses its trace registers, and what they
+ * had yet to write. So we stop before, and start afresh after.
+ */
+#include <linux/cpu_pm.h>
+#include <linux/rcupdate.h>
+
+#include "coresight.h"
+
+static int power_event(struct notifier_block *nb, unsigned long event, void *unused)
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	if (event == CPU_PM_ENTER && cf_cpu_running(c)) {
+		WRITE_ONCE(c->dozing, true);
+		cf_cpu_stop(CPUFLIGHT_CAUSE_IDLE);
+	} else if (event == CPU_PM_EXIT || event == CPU_PM_ENTER_FAILED) {
+		if (c->dozing)
+			cf_cpu_start(c);
+		WRITE_ONCE(c->dozing, false);
+	}
+	return NOTIFY_OK;
+}
+
+/* After coresight_etm4x, which would otherwise save our cleared TRFCR, and restore it over ours */
+static struct notifier_block power_notifier = { .notifier_call = power_event, .priority = -1 };
+
+int cf_idle_init(void)
+{
+	return cpu_pm_register_notifier(&power_notifier);
+}
+
+void cf_idle_exit(void)
+{
+	cpu_pm_unregister_notifier(&power_notifier);
+	synchronize_rcu();
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Stops the other CPUs by IPI. A module has no NMI to send, so one that spins
+ * with interrupts masked is out of reach: it is noted, and left to run.
+ */
+#include <linux/smp.h>
+
+#include "cpuflight.h"
+
+/* Long enough for a virtual CPU to be scheduled, short enough not to matter to kdump. */
+#define WAIT_MS		100
+
+/* How much of a shared ring such a CPU may overwrite while we wait for it */
+#define RING_SHARE	8
+
+static DEFINE_PER_CPU(call_single_data_t, requests);
+
+/* By stream: where its sink was when the freeze began */
+static DEFINE_PER_CPU(u64, positions);
+
+static void stop_here(void *unused)
+{
+	cf_freeze_this_cpu();
+}
+
+static bool is_being_overwritten(const struct cf_stream *stream)
+{
+	u64 size = stream->ring.size, start = per_cpu(positions, stream->desc->id);
+
+	return (cf_backend->sinks->position(stream) + size - start) % size > size / RING_SHARE;
+}
+
+/* Returns whether there is reason to wait for any. */
+static bool watch_stragglers(void)
+{
+	bool wait = false;
+	unsigned int cpu, other;
+
+	for_each_online_cpu(cpu) {
+		struct cf_stream *stream = cf_cpu(cpu)->stream;
+
+		if (!cf_cpu_running(cf_cpu(cpu)))
+			continue;
+		if (!cf_backend->sinks || (stream->sink_on && !is_being_overwritten(stream))) {
+			wait = true;
+		} else if (stream->sink_on) {
+			for_each_cpu(other, &stream->cpus)
+				cf_cpu_give_up_on(cf_cpu(other));
+			cf_sink_stop(stream);
+		}
+	}
+	return wait;
+}
+
+/* Only a freeze's first cause calls this, with interrupts off. */
+void cf_stop_others(void)
+{
+	u64 start = cf_clock();
+	unsigned int cpu, id;
+
+	for_each_online_cpu(cpu) {
+		if (cf_cpu_running(cf_cpu(cpu)))
+			smp_call_function_single_async(cpu, per_cpu_ptr(&requests, cpu));
+	}
+	for_each_stream_id(id) {
+		if (cf_stream(id)->sink_on)
+			per_cpu(positions, id) = cf_backend->sinks->position(cf_stream(id));
+	}
+
+	while (watch_stragglers() && cf_clock() - start < cf_clock_hz() / MSEC_PER_SEC * WAIT_MS)
+		cpu_relax();
+
+	for_each_online_cpu(cpu) {
+		if (!cf_cpu(cpu)->desc->stop_cause)
+			cf_cpu_give_up_on(cf_cpu(cpu));
+	}
+}
+
+int cf_stop_others_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_CSD(per_cpu_ptr(&requests, cpu), stop_here, NULL);
+	return 0;
+}
+
+void cf_stop_others_exit(void)
+{
+	/* A CPU takes its calls in order, so no request of ours outlives this. */
+	kick_all_cpus_sync();
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The Trace Memory Controller's registers: as an ETF on the way, and as the ETR at its end. */
+#include <linux/property.h>
+
+#include "topology.h"
+
+#define TMC_RSZ		0x004
+#define TMC_STS		0x00c
+#define TMC_RRP		0x014
+#define TMC_RWP		0x018
+#define TMC_CTL		0x020
+#define TMC_MODE	0x028
+#define TMC_BUFWM	0x034
+#define TMC_RRPHI	0x038
+#define TMC_RWPHI	0x03c
+#define TMC_AXICTL	0x110
+#define TMC_DBALO	0x118
+#define TMC_DBAHI	0x11c
+#define TMC_FFCR	0x304
+#define TMC_AUTHSTATUS	0xfb8
+#define TMC_DEVID	0xfc8
+#define TMC_PIDR0	0xfe0
+
+#define STS_FULL		BIT(0)
+#define STS_READY		BIT(2)
+#define STS_MEMORY_ERROR	BIT(5)
+#define CTL_CAPTURE		BIT(0)
+#define MODE_CIRCULAR		0
+#define MODE_HARDWARE_FIFO	2
+#define AXICTL_NON_SECURE	BIT(1)
+#define AXICTL_CACHED		GENMASK(5, 2)
+#define AXICTL_BURST		GENMASK(11, 8)
+#define AXICTL_CACHED_READS	GENMASK(19, 16)	/* SoC-600 only */
+#define FFCR_FORMAT		BIT(0)
+#define FFCR_FLUSH		BIT(6)
+#define FFCR_STOP_ON_FLUSH	BIT(12)
+#define AUTHSTATUS_NON_SECURE	GENMASK(1, 0)
+#define DEVID_KIND		GENMASK(7, 6)
+#define DEVID_HAS_WIDTH		BIT(16)
+#define DEVID_WIDTH		GENMASK(23, 17)
+#define PIDR0_SOC600_ETR	0xe8
+
+#define DEFAULT_ADDRESS_BITS	40
+
+enum cf_part_kind cf_tmc_kind(void __iomem *base)
+{
+	static const enum cf_part_kind kinds[] = {
+		CF_PART_OTHER, CF_PART_ETR, CF_PART_ETF, CF_PART_OTHER,
+	};
+
+	return kinds[FIELD_GET(DEVID_KIND, readl_relaxed(base + TMC_DEVID))];
+}
+
+unsigned int cf_etr_address_bits(void __iomem *base)
+{
+	u32 id = readl_relaxed(base + TMC_DEVID), bits = FIELD_GET(DEVID_WIDTH, id);
+
+	return (id & DEVID_HAS_WIDTH) && bits >= 32 && bits <= 64 ? bits : DEFAULT_ADDRESS_BITS;
+}
+
+static bool wait_for(void __iomem *reg, u32 mask, u32 wanted)
+{
+	u64 start = cf_clock();
+
+	while ((readl_relaxed(reg) & mask) != wanted) {
+		if (!cf_keep_waiting(start))
+			return (readl_relaxed(reg) & mask) == wanted;
+	}
+	return true;
+}
+
+/* The flush reaches back to the trace units. */
+static bool flush_and_stop(void __iomem *base)
+{
+	writel_relaxed(FFCR_FORMAT | FFCR_STOP_ON_FLUSH, base + TMC_FFCR);
+	writel_relaxed(FFCR_FORMAT | FFCR_STOP_ON_FLUSH | FFCR_FLUSH, base + TMC_FFCR);
+	wait_for(base + TMC_FFCR, FFCR_FLUSH, 0);
+	return wait_for(base + TMC_STS, STS_READY, STS_READY);
+}
+
+static bool take_claim_tag(void __iomem *base)
+{
+	if ((readl_relaxed(base + CS_CLAIMCLR) & CLAIM_ANY) ||
+	    (readl_relaxed(base + TMC_CTL) & CTL_CAPTURE))
+		return false;
+
+	writel_relaxed(CLAIM_KERNEL, base + CS_CLAIMSET);
+	if ((readl_relaxed(base + CS_CLAIMCLR) & CLAIM_ANY) == CLAIM_KERNEL)
+		return true;
+	writel_relaxed(CLAIM_KERNEL, base + CS_CLAIMCLR);
+	return false;
+}
+
+/* The stock driver respects the tag. An ETF starts passing trace on at once. */
+int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
+{
+	void __iomem *base = tmc->base;
+
+	if (tmc->kind == CF_PART_ETR &&
+	    (~readl_relaxed(base + TMC_AUTHSTATUS) & AUTHSTATUS_NON_SECURE))
+		return cf_cpu_fail(c, -EACCES, "firmware does not let %s write to memory",
+				   cf_part_name(tmc));
+
+	writel(CS_UNLOCK_KEY, base + CS_LAR);
+	if (!take_claim_tag(base)) {
+		writel(0, base + CS_LAR);
+		return cf_cpu_fail(c, -EBUSY,
+				   "%s is in use by a debugger or another driver (see enable_source in /sys/bus/coresight)",
+				   cf_part_name(tmc));
+	}
+
+	if (tmc->kind == CF_PART_ETR) {
+		tmc->is_soc600 = readl_relaxed(base + TMC_PIDR0) == PIDR0_SOC600_ETR;
+		return 0;
+	}
+	writel_relaxed(MODE_HARDWARE_FIFO, base + TMC_MODE);
+	writel_relaxed(FFCR_FORMAT, base + TMC_FFCR);
+	writel_relaxed(0, base + TMC_BUFWM);
+	writel_relaxed(CTL_CAPTURE, base + TMC_CTL);
+	return 0;
+}
+
+void cf_tmc_release(struct cf_part *tmc)
+{
+	writel(CS_UNLOCK_KEY, tmc->base + CS_LAR);
+	if (tmc->kind == CF_PART_ETF) {
+		flush_and_stop(tmc->base);
+		writel_relaxed(0, tmc->base + TMC_CTL);
+	}
+	writel_relaxed(CLAIM_KERNEL, tmc->base + CS_CLAIMCLR);
+	writel(0, tmc->base + CS_LAR);
+}
+
+static void write_address(void __iomem *base, unsigned int low, unsigned int high, u64 address)
+{
+	writel_relaxed(lower_32_bits(address), base + low);
+	writel_relaxed(upper_32_bits(address), base + high);
+}
+
+int cf_etr_start(struct cf_part *etr, dma_addr_t address, size_t size)
+{
+	u32 burst = FIELD_MAX(AXICTL_BURST), bus = AXICTL_NON_SECURE | AXICTL_CACHED;
+	void __iomem *base = etr->base;
+
+	writel(CS_UNLOCK_KEY, base + CS_LAR);
+	if (!wait_for(base + TMC_STS, STS_READY, STS_READY))
+		return -ETIMEDOUT;
+
+	write_address(base, TMC_DBALO, TMC_DBAHI, address);
+	writel_relaxed(size / sizeof(u32), base + TMC_RSZ);
+	/* SoC-400 sets these itself. */
+	if (etr->is_soc600) {
+		write_address(base, TMC_RRP, TMC_RRPHI, address);
+		write_address(base, TMC_RWP, TMC_RWPHI, address);
+		writel_relaxed(readl_relaxed(base + TMC_STS) & ~STS_FULL, base + TMC_STS);
+		bus |= AXICTL_CACHED_READS;
+	}
+
+	device_property_read_u32(etr->dev, "arm,max-burst-size", &burst);
+	writel_relaxed(bus | FIELD_PREP(AXICTL_BURST, burst), base + TMC_AXICTL);
+	writel_relaxed(MODE_CIRCULAR, base + TMC_MODE);
+	writel_relaxed(FFCR_FORMAT, base + TMC_FFCR);
+	writel(CTL_CAPTURE, base + TMC_CTL);
+	return 0;
+}
+
+/* While it runs, the halves may be of different moments. */
+dma_addr_t cf_etr_position(const struct cf_part *etr)
+{
+	return readl(etr->base + TMC_RWP) | (u64)readl(etr->base + TMC_RWPHI) << 32;
+}
+
+/* Fails if *@end may not be where the trace ends. */
+int cf_etr_stop(struct cf_part *etr, dma_addr_t *end)
+{
+	bool stopped;
+
+	writel(CS_UNLOCK_KEY, etr->base + CS_LAR);
+	stopped = flush_and_stop(etr->base) &&
+		  !(readl_relaxed(etr->base + TMC_STS) & STS_MEMORY_ERROR);
+	*end = cf_etr_position(etr);
+	writel_relaxed(0, etr->base + TMC_CTL);
+	return stopped ? 0 : -EIO;
+}

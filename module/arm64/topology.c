@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Finds each CPU's path to an ETR among the CoreSight framework's devices, and
+ * switches it on. The framework exports no way to do either.
+ *
+ * We do not link against it, so that a machine with TRBE can do without. Where
+ * TMCs have no driver, as in Debian's 6.1, we become theirs.
+ */
+#include <linux/amba/bus.h>
+#include <linux/dma-mapping.h>
+#include <linux/platform_device.h>
+#include <linux/pm_runtime.h>
+#include <linux/property.h>
+#include <linux/slab.h>
+
+#include "topology.h"
+
+static LIST_HEAD(parts);
+static typeof_member(struct device, bus) coresight_bus;
+static typeof(coresight_get_platform_data) *read_connections;
+
+static struct cf_part *add_part(struct cf_part part)
+{
+	struct cf_part *added = kmemdup(&part, sizeof(part), GFP_KERNEL);
+
+	if (added)
+		list_add_tail(&added->list, &parts);
+	return added;
+}
+
+/* The bus has powered it, and we leave it so. */
+static int adopt_tmc(struct amba_device *device, const struct amba_id *id)
+{
+	struct cf_part part = { .dev = &device->dev };
+	int i, err;
+
+	part.base = devm_ioremap_resource(part.dev, &device->res);
+	if (IS_ERR(part.base))
+		return PTR_ERR(part.base);
+	part.kind = cf_tmc_kind(part.base);
+	if (part.kind == CF_PART_ETR) {
+		err = dma_set_mask_and_coherent(part.dev,
+						DMA_BIT_MASK(cf_etr_address_bits(part.base)));
+		if (err)
+			return err;
+	}
+
+	part.pdata = read_connections(part.dev);
+	if (IS_ERR(part.pdata))
+		return -ENODEV;
+	/* We only compare these, and their devices hold them. */
+	for (i = 0; i < cf_cs_nr_outputs(part.pdata); i++)
+		fwnode_handle_put(cf_cs_destination(cf_cs_output(part.pdata, i)));
+	return add_part(part) ? 0 : -ENOMEM;
+}
+
+static struct amba_driver tmc_driver = {
+	.probe = adopt_tmc,
+	.id_table = (const struct amba_id[]) {
+		{ 0xbb961, 0xfffff },		/* SoC-400 */
+		{ 0xbb9e8, 0xfffff },		/* SoC-600 ETR */
+		{ 0xbb9ea, 0xfffff },		/* SoC-600 ETF */
+		{}
+	},
+	.drv = {
+		.name = KBUILD_MODNAME,
+		.owner = THIS_MODULE,
+		.probe_type = PROBE_FORCE_SYNCHRONOUS,
+		.suppress_bind_attrs = true,
+	},
+};
+
+static int note_bus(struct device *dev, void *unused)
+{
+	if (dev->bus && !strcmp(dev->bus->name, "coresight"))
+		coresight_bus = dev->bus;
+	return !!coresight_bus;
+}
+
+static int search_children(struct device *dev, void *unused)
+{
+	return device_for_each_child(dev, NULL, note_bus);
+}
+
+int cf_topology_init(void)
+{
+	int err = -ENODEV;
+
+	read_connections = symbol_get(coresight_get_platform_data);
+	if (read_connections && (bus_for_each_dev(&amba_bustype, NULL, NULL, search_children) ||
+				 bus_for_each_dev(&platform_bus_type, NULL, NULL, search_children)))
+		err = amba_driver_register(&tmc_driver);
+	if (!err)
+		return 0;
+
+	if (coresight_bus)
+		pr_err("cannot register as the TMC's driver: %pe\n", ERR_PTR(err));
+	else
+		pr_err("cannot record: there is no TRBE, and no CoreSight device has a driver (is coresight_etm4x loaded? Virtual machines have neither)\n");
+	if (read_connections)
+		symbol_put(coresight_get_platform_data);
+	return err;
+}
+
+void cf_topology_exit(void)
+{
+	struct cf_part *part, *next;
+
+	amba_driver_unregister(&tmc_driver);
+	list_for_each_entry_safe(part, next, &parts, list) {
+		if (part->csdev) {
+			module_put(part->dev->driver->owner);
+			put_device(&part->csdev->dev);
+		}
+		kfree(part);
+	}
+	symbol_put(coresight_get_platform_data);
+}
+
+static enum cf_part_kind kind_of(const struct coresight_device *csdev)
+{
+	if (str_has_prefix(dev_name(&csdev->dev), "tmc_etr"))
+		return CF_PART_ETR;
+	if (str_has_prefix(dev_name(&csdev->dev), "tmc_etf"))
+		return CF_PART_ETF;
+	if (csdev->type == CORESIGHT_DEV_TYPE_SOURCE)
+		return CF_PART_SOURCE;
+	return csdev->type == CORESIGHT_DEV_TYPE_LINK ? CF_PART_LINK : CF_PART_OTHER;
+}
+
+/* NULL if it has no driver */
+static struct cf_part *find_part(const struct fwnode_handle *node)
+{
+	struct coresight_device *csdev;
+	struct cf_part *part;
+	struct device *dev;
+
+	list_for_each_entry(part, &parts, list) {
+		if (dev_fwnode(part->dev) == node)
+			return part;
+	}
+
+	dev = bus_find_device_by_fwnode(coresight_bus, node);
+	if (!dev)
+		return NULL;
+	csdev = to_coresight_device(dev);
+
+	if (try_module_get(dev->parent->driver->owner)) {
+		part = add_part((struct cf_part) {
+			.kind = kind_of(csdev),
+			.dev = dev->parent,
+			.csdev = csdev,
+			.pdata = csdev->pdata,
+			.base = csdev->access.io_mem ? csdev->access.base : NULL,
+		});
+		if (part)
+			return part;
+		module_put(dev->parent->driver->owner);
+	}
+	put_device(dev);
+	return NULL;
+}
+
+static struct cf_part *find_source(unsigned int cpu, const char *prefix)
+{
+	struct cf_part *part;
+	struct device *dev;
+	char name[16];
+
+	snprintf(name, sizeof(name), "%s%u", prefix, cpu);
+	dev = bus_find_device_by_name(coresight_bus, NULL, name);
+	part = dev ? find_part(dev_fwnode(dev->parent)) : NULL;
+	put_device(dev);
+	return part;
+}
+
+/* A cross trigger is connected by no port. */
+static bool carries_trace(const struct coresight_connection *connection)
+{
+	return cf_cs_destination(connection) && cf_cs_source_port(connection) >= 0;
+}
+
+/* Depth first. Of several dead ends, c->problem tells of the last. */
+static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *part)
+{
+	int i, err = cf_cpu_fail(c, -ENODEV, "its trace ends at %s, and reaches no TMC-ETR",
+				 cf_part_name(part));
+	unsigned int place = path->length;
+
+	if (place == CF_MAX_PATH || part->kind == CF_PART_OTHER)
+		return err;
+	path->parts[path->length++] = part;
+	if (part->kind == CF_PART_ETR)
+		err = 0;
+
+	for (i = 0; i < cf_cs_nr_outputs(part->pdata); i++) {
+		struct coresight_connection *connection = cf_cs_output(part->pdata, i);
+		struct cf_part *next;
+
+		if (!carries_trace(connection))
+			continue;
+		if (part->kind == CF_PART_ETR) {
+			err = cf_cpu_fail(c, -EOPNOTSUPP,
+					  "%s writes through a CATU, which cpuflight does not support",
+					  cf_part_name(part));
+			break;
+		}
+
+		path->connections[place] = connection;
+		next = find_part(cf_cs_destination(connection));
+		err = next ? extend_path(c, path, next) :
+		      cf_cpu_fail(c, -ENODEV,
+				  "its trace goes to %pfwP, which has no driver (are coresight_funnel and coresight_replicator loaded?)",
+				  cf_cs_destination(connection));
+		if (!err)
+			break;
+	}
+	if (err)
+		path->length = place;
+	return err;
+}
+
+int cf_path_find(struct cf_cpu *c, struct cf_path *path)
+{
+	struct cf_part *source = find_source(c->cpu, "etm") ?: find_source(c->cpu, "ete");
+
+	if (!source)
+		return cf_cpu_fail(c, -ENODEV,
+				   "it has no trace unit with a driver (is coresight_etm4x loaded?)");
+	return extend_path(c, path, source);
+}
+
+static int switch_part_on(struct cf_cpu *c, struct cf_path *path, unsigned int i)
+{
+	struct cf_part *part = path->parts[i];
+	int err = 0;
+
+	if (part->kind == CF_PART_SOURCE)
+		return 0;
+	if (part->kind != CF_PART_LINK) {
+		if (!part->users)
+			err = cf_tmc_claim(c, part);
+		part->users += !err;
+		return err;
+	}
+
+	err = part->csdev->ops->link_ops->enable(part->csdev,
+						 cf_cs_link_input(path->connections[i - 1]),
+						 cf_cs_link_output(path->connections[i]));
+	if (err)
+		cf_cpu_fail(c, err, "%s does not let its trace through: %pe", cf_part_name(part),
+			    ERR_PTR(err));
+	return err;
+}
+
+static void disable_from(struct cf_path *path, unsigned int i)
+{
+	for (; i < path->length; i++) {
+		struct cf_part *part = path->parts[i];
+
+		if (part->kind == CF_PART_LINK)
+			part->csdev->ops->link_ops->disable(part->csdev,
+					cf_cs_link_input(path->connections[i - 1]),
+					cf_cs_link_output(path->connections[i]));
+		else if (part->kind != CF_PART_SOURCE && !--part->users)
+			cf_tmc_release(part);
+		pm_runtime_put(part->dev);
+	}
+}
+
+/* From the sink back to the source */
+int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
+{
+	unsigned int i;
+	int err;
+
+	for (i = path->length; i--;) {
+		pm_runtime_get_sync(path->parts[i]->dev);
+		err = switch_part_on(c, path, i);
+		if (err) {
+			pm_runtime_put(path->parts[i]->dev);
+			disable_from(path, i + 1);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void cf_path_disable(struct cf_path *path)
+{
+	disable_from(path, 0);
+}

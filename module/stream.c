@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Streams: their rings, and the starting and stopping of those that CPUs share. */
+#include <linux/minmax.h>
+
+#include "cpuflight.h"
+
+DEFINE_PER_CPU(struct cf_stream, cf_streams);
+
+/* For c->stream, unless it has one: a ring of buffer_size for each of its CPUs. */
+int cf_stream_allocate(struct cf_cpu *c)
+{
+	struct cf_stream *stream = c->stream;
+	int err;
+
+	if (stream->allocated)
+		return 0;
+
+	err = cf_backend->allocate(c, cf_params.buffer_size * cpumask_weight(&stream->cpus));
+	if (err) {
+		cf_backend->free(stream);
+		return err;
+	}
+
+	stream->desc->ring_size = stream->ring.size;
+	cf_table_publish(&stream->ring_desc->segments, stream->ring.segments,
+			 stream->ring.nr_segments, sizeof(*stream->ring.segments));
+	/* A reader of memory looks no further while the stream is unused. */
+	smp_store_release(&stream->desc->state, CPUFLIGHT_STREAM_STOPPED);
+	stream->allocated = true;
+	return 0;
+}
+
+void cf_stream_free(struct cf_stream *stream)
+{
+	if (!stream->allocated)
+		return;
+
+	stream->allocated = false;
+	/* As above, before the memory goes. */
+	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_UNUSED);
+	cf_backend->free(stream);
+}
+
+size_t cf_stream_memory(const struct cf_stream *stream)
+{
+	return stream->ring.size + stream->ring.size / PAGE_SIZE * sizeof(*stream->ring.segments);
+}
+
+static void reverse(u64 *words, size_t count)
+{
+	size_t i;
+
+	for (i = 0; i < count / 2; i++) {
+		swap(words[i], words[count - 1 - i]);
+		if (i % (PAGE_SIZE * 16) == 0)
+			cond_resched();
+	}
+}
+
+/* A sink starts at the ring's beginning, so that is where the oldest byte must go. */
+static void turn_ring(struct cf_stream *stream)
+{
+	size_t count = stream->ring.size / sizeof(u64);
+	size_t head = stream->ring_desc->head / sizeof(u64);
+	u64 *words = stream->ring.data;
+
+	if (!head)
+		return;
+
+	/* No dump may take the bytes for a trace meanwhile. */
+	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_TURNING);
+	reverse(words, head);
+	reverse(words + head, count - head);
+	reverse(words, count);
+	stream->ring_desc->head = 0;
+	/* And only now may it again. */
+	smp_store_release(&stream->desc->state, CPUFLIGHT_STREAM_STOPPED);
+}
+
+/* Starts the CPU's sink, if it has one that is stopped. Under cf_recorder_lock(). */
+int cf_sink_start(struct cf_cpu *c)
+{
+	struct cf_stream *stream = c->stream;
+	int err;
+
+	if (!cf_backend->sinks || stream->sink_on || cf_state() != CPUFLIGHT_STATE_RUNNING)
+		return 0;
+	if (stream->desc->state != CPUFLIGHT_STREAM_STOPPED)
+		return cf_cpu_fail(c, -EIO, "%s lost its place in the ring (reload cpuflight)",
+				   stream->sink_name);
+
+	turn_ring(stream);
+	err = cf_backend->sinks->start(stream);
+	if (err)
+		return cf_cpu_fail(c, err, "%s does not start", stream->sink_name);
+
+	/* No CPU feeds it yet. A freeze sees that it is on, or we see the freeze. */
+	WRITE_ONCE(stream->desc->state, CPUFLIGHT_STREAM_RUNNING);
+	smp_wmb();	/* the state, before a freeze can overwrite it */
+	smp_store_mb(stream->sink_on, true);	/* as above */
+	if (cf_frozen())
+		cf_sink_stop(stream);
+	return 0;
+}
+
+/* Safe in any context. */
+void cf_sink_stop(struct cf_stream *stream)
+{
+	unsigned long flags;
+	int err;
+
+	raw_local_irq_save(flags);
+	if (xchg(&stream->sink_on, false)) {
+		err = cf_backend->sinks->stop(stream, &stream->ring_desc->head);
+		/* The state vouches for the head. */
+		smp_store_release(&stream->desc->state,
+				  err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
+	}
+	raw_local_irq_restore(flags);
+}
+
+void cf_sinks_stop(void)
+{
+	unsigned int id;
+
+	if (!cf_backend->sinks)
+		return;
+	for_each_stream_id(id)
+		cf_sink_stop(cf_stream(id));
+}

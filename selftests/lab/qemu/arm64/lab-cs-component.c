@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What all CoreSight components share: identification, claim tags and the software lock. */
+#include "qemu/osdep.h"
+#include "exec/address-spaces.h"
+#include "lab-cs-parts.h"
+
+#define CS_CLAIMCLR	0xfa4
+#define CS_LAR		0xfb0
+#define CS_LSR		0xfb4
+#define CS_PIDR0	0xfe0
+#define CS_CIDR0	0xff0
+
+#define CLAIM_TAGS	0xf
+#define UNLOCK_KEY	0xc5acce55
+#define DESIGNER_ARM	0xbb000
+#define COMPONENT_ID	0xb105900d
+
+QemuMutex cs_bus_lock;
+
+uint32_t cs_read(struct cs_component *part, unsigned int offset)
+{
+	switch (offset) {
+	case CS_CLAIMSET:
+		return CLAIM_TAGS;
+	case CS_CLAIMCLR:
+		return part->claim;
+	case CS_LSR:
+		return 1 | part->locked << 1;
+	default:
+		if (offset < CS_CLAIMSET && part->read)
+			return part->read(part, offset);
+		return REG(part, offset);
+	}
+}
+
+void cs_write(struct cs_component *part, unsigned int offset, uint32_t value)
+{
+	if (offset == CS_CLAIMSET)
+		part->claim |= value & CLAIM_TAGS;
+	else if (offset == CS_CLAIMCLR)
+		part->claim &= ~value;
+	else if (offset < CS_CLAIMSET && part->write)
+		part->write(part, offset, value);
+	else if (offset < CS_CLAIMSET)
+		REG(part, offset) = value;
+}
+
+static uint64_t mmio_read(void *part, hwaddr offset, unsigned int size)
+{
+	return cs_read(part, offset);
+}
+
+static void mmio_write(void *opaque, hwaddr offset, uint64_t value, unsigned int size)
+{
+	struct cs_component *part = opaque;
+
+	if (offset == CS_LAR)
+		part->locked = value != UNLOCK_KEY;
+	else if (!part->locked)
+		cs_write(part, offset, value);
+}
+
+static const MemoryRegionOps mmio_ops = {
+	.read = mmio_read,
+	.write = mmio_write,
+	.endianness = DEVICE_LITTLE_ENDIAN,
+	.valid = { .min_access_size = 4, .max_access_size = 8 },
+	.impl = { .min_access_size = 4, .max_access_size = 4 },
+};
+
+void cs_map(struct cs_component *part, hwaddr base, unsigned int part_number, uint32_t devtype)
+{
+	for (int i = 0; i < 4; i++) {
+		REG(part, CS_PIDR0 + 4 * i) = extract32(DESIGNER_ARM | part_number, 8 * i, 8);
+		REG(part, CS_CIDR0 + 4 * i) = extract32(COMPONENT_ID, 8 * i, 8);
+	}
+	REG(part, CS_DEVTYPE) = devtype;
+	part->locked = true;
+
+	memory_region_init_io(&part->mmio, NULL, &mmio_ops, part, "coresight", CS_SIZE);
+	memory_region_add_subregion(get_system_memory(), base, &part->mmio);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The instruction log: the address of each kernel-mode instruction that a CPU
+ * completes while tracing is on. Decoders are judged against it, so it shares
+ * no code or state with a packet encoder, and knows nothing of branches.
+ *
+ * $LAB_INSN_LOG/cpuN.insns is a sequence of 64-bit addresses in host order,
+ * with a 0 wherever tracing stopped.
+ */
+#include "qemu/osdep.h"
+#include "qemu/error-report.h"
+#include "hw/core/cpu.h"
+#include "lab-insn-log.h"
+
+#define MAX_CPUS	512
+
+/*
+ * An instruction counts once its CPU has moved on. That drops one that faults,
+ * and counts once a REP that iterates or an instruction that QEMU restarts.
+ */
+static struct insn_log {
+	FILE *file;
+	bool on;
+	uint64_t begun;		/* or 0 */
+} QEMU_ALIGNED(64) logs[MAX_CPUS];
+
+static void put_word(struct insn_log *log, uint64_t word)
+{
+	if (fwrite_unlocked(&word, sizeof(word), 1, log->file) != 1) {
+		error_report("cannot write the instruction log: %s", strerror(errno));
+		exit(1);
+	}
+}
+
+static void move_on(struct insn_log *log, uint64_t ip)
+{
+	if (log->begun && log->begun != ip)
+		put_word(log, log->begun);
+	log->begun = 0;
+}
+
+bool lab_log_wanted(void)
+{
+	return getenv("LAB_INSN_LOG");
+}
+
+void lab_log_start(CPUState *cpu)
+{
+	struct insn_log *log = &logs[cpu->cpu_index];
+
+	log->on = lab_log_wanted();
+	if (log->on && !log->file) {
+		g_autofree char *path = g_strdup_printf("%s/cpu%d.insns", getenv("LAB_INSN_LOG"),
+							cpu->cpu_index);
+
+		log->file = fopen(path, "w");
+		if (!log->file) {
+			error_report("cannot create %s: %s", path, strerror(errno));
+			exit(1);
+		}
+	}
+}
+
+void lab_log_stop(CPUState *cpu, bool completed)
+{
+	struct insn_log *log = &logs[cpu->cpu_index];
+
+	if (!log->on)
+		return;
+	move_on(log, completed ? 0 : log->begun);
+	put_word(log, 0);
+	log->on = false;
+}
+
+void lab_log_insn(CPUState *cpu, uint64_t ip)
+{
+	struct insn_log *log = &logs[cpu->cpu_index];
+
+	if (!log->on)
+		return;
+	move_on(log, ip);
+	log->begun = ip;
+}
+
+void lab_log_interrupt(CPUState *cpu, uint64_t ip)
+{
+	move_on(&logs[cpu->cpu_index], ip);
+}

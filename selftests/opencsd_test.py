@@ -1,0 +1,103 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""import --opencsd, on snapshots as people save them, and on bad ones."""
+
+from harness import etm, ktap, tool
+from harness.program import ARM64, BASE, Program
+from harness.tool import ToolTest
+
+P = Program(".globl main, leaf\nmain: bl leaf\nnop\nleaf: ret\n", ARM64)
+TRACE = etm.sync(1, P.main) + etm.atoms("ee")
+FLOW = f"{P.main:x}\n{P.leaf:x}\n"
+SETTINGS = {
+    "snapshot.ini": "[snapshot]\nversion=1.0\n[device_list]\ndevice0=core.ini\ndevice1=etm.ini\n"
+                    "[trace]\nmetadata=trace.ini\n",
+    "trace.ini": "[trace_buffers]\nbuffers=buffer0\n[buffer0]\nname=ETR\nfile=trace.bin\n"
+                 "format=coresight\n[source_buffers]\nETM_5=ETR\n"
+                 "[core_trace_sources]\ncpu_5=ETM_5\n",
+    "core.ini": "[device]\nname=cpu_5\nclass=core\n[dump1]\nfile=code/text.bin\n"
+                f"address={BASE:#x}\noffset=4\nlength={len(P.code)}\n",
+    "etm.ini": "[device]\nname=ETM_5\ntype=ETM4\n[regs]\nTRCCONFIGR(0x004)=0x801\n"
+               "TRCTRACEIDR(0x010)=0x10\nTRCIDR10=0\nTRCIDR0=0x28000ea1\nTRCIDR1=0x4100f430\n"
+               "TRCIDR2=0x1088\n",
+}
+
+
+class Snapshots(ToolTest):
+    def snapshot(self, edit=lambda text: text, encoding="utf-8"):
+        folder = self.tmp / "snap shot"
+        (folder / "code").mkdir(parents=True, exist_ok=True)
+        (folder / "code/text.bin").write_bytes(b"junk" + P.code + b"junk")
+        (folder / "trace.bin").write_bytes(etm.frames((0x10, TRACE), (0x11, b"other")))
+        for name, text in SETTINGS.items():
+            (folder / name).write_bytes(edit(text).encode(encoding))
+        return folder
+
+    def flow(self, folder):
+        self.output("import", "--opencsd", folder, "-o", self.tmp / "capture")
+        return self.addresses(self.tmp / "capture", "--cpu", 5)
+
+    def test_with_symbols(self):
+        (self.tmp / "map").write_text(f"{P.main:x} T main\n{P.leaf:x} t leaf\n")
+        self.output("import", "--opencsd", f"{self.snapshot()}/", "--kallsyms", self.tmp / "map",
+                    "-o", self.tmp / "capture")
+        self.assertEqual(tool.functions(self.records("show", self.tmp / "capture"), 5),
+                         ["main", "leaf"])
+
+    def test_as_people_save_them(self):
+        for name, edit in {
+                "clean": lambda text: text,
+                "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n").replace("/", "\\"),
+                "old Mac": lambda text: text.replace("\n", "\r"),
+                "spaces": lambda text: text.replace("=", " = ").replace("\n", " \n\t"),
+                "comments": lambda text: "# a\n" + text.replace("\n", " ; b\n\n"),
+                "quotes": lambda text: text.replace("trace.bin", '"trace.bin"'),
+                "case": lambda text: text.replace("[device]", "[Device]").replace("TRC", "trc"),
+                "no last line end": str.rstrip}.items():
+            self.assertEqual(self.flow(self.snapshot(edit)), FLOW, name)
+
+    def assert_import_refused(self, folder, cause):
+        self.assert_refused(["import", "--opencsd", folder, "-o", self.tmp / "capture"], cause)
+        self.assertFalse((self.tmp / "capture").exists())
+
+    def test_bad_settings(self):
+        (self.tmp / "private").write_bytes(bytes(100))
+        for old, new, cause in [
+                ("metadata=", "data=", r"snapshot.ini: \[trace\] has no metadata"),
+                ("[regs]", "[regs", "etm.ini: line 4: expected"),
+                ("trace.bin", "lost.bin", "lost.bin: No such file"),
+                ("code/text.bin", "../private", "outside the snapshot's directory"),
+                ("type=ETM4", "type=PTM1.1", "reads ETM4 and ETE, not PTM1.1"),
+                ("type=ETM4", "type=ETE", "has no TRCDEVARCH"),
+                ("TRCIDR1=", "TRCIDR11=", "has no TRCIDR1"),
+                ("=0x801", "=0801", "TRCCONFIGR: give a decimal number"),
+                ("=0x801", "=80c", "TRCCONFIGR: give a decimal number"),
+                ("offset=4", "offset=40", "shorter than its offset and length"),
+                ("format=coresight", "format=dstream", "give coresight or source_data"),
+                ("ETM_5=ETR", "ETM_5=ETB", "no buffer is named ETB"),
+                ("cpu_5=", "cpu_6=", "no device in snapshot.ini is named cpu_6"),
+                ("ETM_5=ETR", "", "ties no core"),
+                ("class=core\n", "a=1\n" * 5000, "limit of 4096 keys")]:
+            with self.subTest(cause):
+                self.assert_import_refused(self.snapshot(lambda text: text.replace(old, new)),
+                                           cause)
+
+    def test_what_is_no_snapshot(self):
+        self.assert_import_refused(self.tmp / "nowhere", "nowhere: No such file")
+        self.assert_import_refused(self.tmp, "snapshot.ini: No such file")
+        self.assert_import_refused(self.snapshot(encoding="utf-16"), "save it as UTF-8")
+
+    def test_the_output_does_not_replace_an_input(self):
+        folder = self.snapshot()
+        self.assert_refused(["import", "--opencsd", folder, "-o", folder / "trace.bin"],
+                            "would replace an input")
+        self.assertEqual(self.flow(folder), FLOW)
+
+    def test_wrong_usage(self):
+        self.assert_refused(["import", "--opencsd", "a", "--pt", "b", "-o", "c"], "or else", 2)
+        self.assert_refused(["import", "--opencsd", "a", "--image", "b@0", "-o", "c"],
+                            "for --pt", 2)
+
+
+if __name__ == "__main__":
+    ktap.main()

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the flow needs to know of A64 instructions. */
+#ifndef CF_DECODE_A64_H
+#define CF_DECODE_A64_H
+
+#include "decode/flow.h"
+
+#define CF_A64_SIZE	4
+
+static inline s64 cf_a64_offset(u32 insn, unsigned int shift, unsigned int bits)
+{
+	return (s64)((u64)insn << (64 - shift - bits)) >> (64 - bits);
+}
+
+/* Sets *@words, the distance to its target, if the branch is a direct one. */
+static inline enum cf_branch cf_a64_branch(u32 insn, s64 *words)
+{
+	if ((insn & 0x7c000000) == 0x14000000) {
+		*words = cf_a64_offset(insn, 0, 26);
+		return insn >> 31 ? CF_BRANCH_CALL : CF_BRANCH_JUMP;
+	}
+	if ((insn & 0xff000000) == 0x54000000 || (insn & 0x7c000000) == 0x34000000) {
+		/* tbz and tbnz have the shorter reach. */
+		*words = cf_a64_offset(insn, 5, (insn & 0x7e000000) == 0x36000000 ? 14 : 19);
+		return CF_BRANCH_CONDITIONAL;
+	}
+	if ((insn & 0xfe000000) != 0xd6000000)
+		return CF_BRANCH_NONE;
+
+	/* The forms that authenticate their pointers differ in other bits. */
+	switch (insn >> 21 & 7) {
+	case 0:
+		return CF_BRANCH_INDIRECT_JUMP;
+	case 1:
+		return CF_BRANCH_INDIRECT_CALL;
+	case 2:
+		return CF_BRANCH_RETURN;
+	default:
+		return CF_BRANCH_SYSTEM_RETURN;
+	}
+}
+
+static inline bool cf_a64_is_brk(u32 insn)
+{
+	return (insn & 0xffe0001f) == 0xd4200000;
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* ETMv4 and ETE trace, as OpenCSD reads it. */
+#ifndef CF_DECODE_ETM_EVENTS_H
+#define CF_DECODE_ETM_EVENTS_H
+
+#include "decode/trace.h"
+
+enum cf_etm_kind {
+	/* What packets say */
+	CF_ETM_ADDRESS,		/* the CPU goes on at @address */
+	CF_ETM_ATOMS,		/* it passed @count waypoints; a range should follow for each */
+	CF_ETM_TIME,
+	CF_ETM_TRACE_ON,	/* the next address follows something that was not traced */
+	CF_ETM_EXCEPTION,	/* of the type @count, which will return to @address */
+	CF_ETM_END,		/* the rest of the segment cannot be read, because of @gap */
+
+	/* What follows from them and the code */
+	CF_ETM_RANGE,		/* @count instructions from @address, the last a waypoint */
+	CF_ETM_PRELUDE,		/* the same, but up to the exception that is to come */
+	CF_ETM_NO_CODE,		/* at @address */
+	CF_ETM_AARCH32,
+};
+
+struct cf_etm_event {
+	enum cf_etm_kind kind;
+	union {
+		u64 address;
+		u64 time;
+		enum cf_gap gap;
+	};
+	u32 count;
+	bool taken;		/* the waypoint */
+	size_t offset;		/* just after the packet */
+};
+
+/* Returns as a cf_flow_sink does. */
+typedef int cf_etm_sink(void *context, const struct cf_etm_event *event);
+
+/* etm-events.c: @bytes start at a synchronisation point. These return as @sink does. */
+int cf_etm_scan(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
+		void *context);
+int cf_etm_follow(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
+		  void *context);
+
+/* etm-syncs.c: how a segment begins */
+struct cf_etm_header {
+	u64 time;
+	u64 address;
+	bool has_address;
+	bool trace_on;
+	unsigned int waypoints;	/* packets of them after the address, as far as we looked */
+	size_t lead_in;		/* those before it end here, and finish the previous segment */
+};
+
+#define CF_ETM_HEADER_SIZE	160
+
+/* How many packets of waypoints a timestamp may come after its cause */
+#define CF_ETM_TIME_LAG	8
+
+int cf_etm_read_header(const struct cf_trace *trace, size_t sync, struct cf_etm_header *header);
+int cf_etm_find_syncs(struct cf_trace *trace);
+int cf_etm_last_time(const struct cf_trace *trace, size_t sync, u64 *time);
+int cf_etm_check_clock(struct cf_trace *trace);
+
+/* The segment up to its first hole */
+struct cf_span cf_etm_segment(const struct cf_trace *trace, size_t sync);
+
+#endif

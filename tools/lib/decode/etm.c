@@ -1,0 +1,479 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * ETMv4 and ETE trace to flow.
+ *
+ * As with Intel PT, flow is held back until the trace confirms it by stating an
+ * address that the decoder has also reached: at an exception, on leaving traced
+ * code, at the next synchronisation point. If they disagree, what is held
+ * becomes a gap. The flow picks up again at the next address that is stated.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/a64.h"
+#include "decode/etm-events.h"
+
+#define CONFIGR_RETURN_STACK	BIT(12)
+
+/* Reached only with a sync_period far above the usual */
+#define MAX_HELD		MIB
+
+enum position {
+	LOST,		/* and a gap says so, or the segment has only begun */
+	AWAITED,	/* the trace is about to state it */
+	KNOWN,
+};
+
+struct decoder {
+	const struct cf_trace *trace;
+	cf_flow_sink *sink;
+	void *context;
+
+	DECLARE_VEC(held, struct cf_flow);
+	size_t confirmed;		/* so many of them */
+	enum position position;
+	u64 next;			/* if KNOWN */
+	bool interrupted;		/* an exception, and nothing of its handler yet */
+	bool begun;			/* what precedes the first address is not ours */
+	bool trace_on;
+	bool trusts_return_stack;
+	unsigned int atoms;		/* for which no range has come */
+	struct cf_window window;
+
+	u64 time;
+	u64 certain_time;		/* the instruction at hand ran no earlier */
+	unsigned int patience;		/* packets for which what is held awaits a timestamp */
+};
+
+static struct cf_flow *last_held(const struct decoder *d)
+{
+	return d->held.count ? vec_last(&d->held) : NULL;
+}
+
+static int hold(struct decoder *d, struct cf_flow flow)
+{
+	flow.time = d->time;
+	return vec_append(&d->held, &flow, 1);
+}
+
+/* The last stays, to be told where it led. */
+static int confirm(struct decoder *d)
+{
+	int result = 0;
+
+	if (!d->held.count)
+		return 0;
+	for (size_t i = 0; i + 1 < d->held.count && !result; i++)
+		result = d->sink(d->context, &d->held.at[i]);
+	d->held.at[0] = *vec_last(&d->held);
+	d->held.count = 1;
+	d->confirmed = 1;
+	d->patience = 0;
+	return result;
+}
+
+static int emit(struct decoder *d, struct cf_flow flow)
+{
+	return hold(d, flow) ?: confirm(d);
+}
+
+/* An exception or an entry asks for a timestamp, which follows it. */
+static int emit_landing(struct decoder *d, struct cf_flow flow)
+{
+	int result = emit(d, flow);
+
+	d->patience = CF_ETM_TIME_LAG;
+	return result;
+}
+
+static void on_time(struct decoder *d, u64 time)
+{
+	d->time = max_u64(d->time, time);
+	d->certain_time = time;
+	for (size_t i = 0; d->patience && i < d->held.count; i++)
+		d->held.at[i].time = d->time;
+	d->patience = 0;
+}
+
+static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
+{
+	struct cf_flow *last = last_held(d);
+
+	if (last && last->kind == CF_FLOW_INTERRUPT && !last->has_target)
+		d->held.count--;
+	d->position = LOST;
+	d->interrupted = false;
+	d->trusts_return_stack = false;
+	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
+}
+
+/* What has not been confirmed may never have run. */
+static int went_astray(struct decoder *d, enum cf_gap gap)
+{
+	u64 time = d->time;
+	int result;
+
+	if (d->held.count > d->confirmed)
+		d->time = d->held.at[d->confirmed].time;
+	d->held.count = d->confirmed;
+	result = emit_gap(d, gap, 0);
+	d->time = time;
+	return result;
+}
+
+static bool find_code(struct decoder *d, u64 address)
+{
+	return cf_window_has(&d->window, address) ||
+	       cf_window_move(&d->window, d->trace, address, d->certain_time);
+}
+
+static void arrive_at(struct decoder *d, u64 address)
+{
+	struct cf_flow *last = last_held(d);
+
+	if (d->position != LOST && last && last->kind != CF_FLOW_ENTER) {
+		last->target = address;
+		last->has_target = true;
+	}
+	d->position = KNOWN;
+	d->next = address;
+}
+
+static void arrive_at_no_code(struct decoder *d)
+{
+	struct cf_flow *last = last_held(d);
+
+	if (last && last->kind == CF_FLOW_BLOCK)
+		last->no_code = true;
+}
+
+static int emit_no_code(struct decoder *d, u64 address)
+{
+	arrive_at_no_code(d);
+	return emit_gap(d, d->window.why_not, address);
+}
+
+static bool in_recorder(const struct decoder *d, u64 address)
+{
+	const struct cpuflight_system *system = &d->trace->capture->system;
+
+	return address - system->recorder_text < system->recorder_text_size;
+}
+
+/* The trace has turned off after an exception: its handler is firmware's, or the kernel's. */
+static int leave_by_exception(struct decoder *d)
+{
+	struct cf_flow *last = last_held(d);
+	struct cf_flow leave = { .kind = CF_FLOW_LEAVE, .address = last->last, .comes_back = true };
+
+	if (last->kind == CF_FLOW_INTERRUPT) {
+		leave.address = last->address;
+		d->held.count--;
+	}
+	return emit(d, leave);
+}
+
+/*
+ * Accounts for the trace's turning off, as it does at its end or before it
+ * turns on again. An imported trace may do that anywhere, by address filters.
+ */
+static int turn_off(struct decoder *d, bool is_end)
+{
+	const struct cf_flow *last = last_held(d);
+	bool is_imported = !d->trace->capture->system.recorder_text_size;
+	bool has_code = d->position == KNOWN && find_code(d, d->next);
+	bool was_running = d->position != LOST && last && last->kind != CF_FLOW_ENTER;
+	bool is_block = was_running && last->kind == CF_FLOW_BLOCK;
+	int result = 0;
+
+	if (was_running && d->interrupted && !has_code) {
+		result = leave_by_exception(d);
+	} else if (is_block && ((last->branch == CF_BRANCH_SYSTEM_RETURN && !has_code) ||
+				(is_imported && !is_end))) {
+		result = emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = last->last });
+	} else if (is_block && in_recorder(d, last->last)) {
+		result = emit(d, (struct cf_flow) {
+			.kind = CF_FLOW_STOP,
+			.address = d->position == KNOWN ? d->next : cf_block_end(last),
+		});
+		if (!result && !is_end)
+			result = emit_gap(d, CF_GAP_PAUSED, 0);
+	} else if (d->position != LOST && last && !is_end) {
+		result = emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	}
+	d->position = LOST;
+	d->interrupted = false;
+	return result;
+}
+
+/* If it is the recorder that turns the trace on, then something ran while it was off. */
+static int before_turning_on(struct decoder *d, u64 address)
+{
+	int result = turn_off(d, false);
+
+	if (!result && d->held.count && last_held(d)->kind != CF_FLOW_GAP &&
+	    in_recorder(d, address))
+		result = emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	return result;
+}
+
+static int on_address(struct decoder *d, u64 address)
+{
+	int result = 0;
+
+	if (d->trace_on) {
+		d->trace_on = false;
+		result = before_turning_on(d, address) ?:
+			 emit_landing(d, (struct cf_flow) {
+				.kind = CF_FLOW_ENTER, .address = address,
+			 });
+	} else if (d->position == KNOWN && d->next != address) {
+		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+	}
+	arrive_at(d, address);
+	return result;
+}
+
+static int add_insn(struct decoder *d, bool starts_block)
+{
+	struct cf_flow *block = last_held(d);
+
+	if (starts_block || block->count == CF_BLOCK_MAX) {
+		int result = d->held.count < MAX_HELD ? 0 : confirm(d);
+
+		arrive_at(d, d->next);
+		result = result ?: hold(d, (struct cf_flow) {
+			.kind = CF_FLOW_BLOCK, .address = d->next,
+		});
+		if (result)
+			return result;
+		block = last_held(d);
+	}
+	block->last = d->next;
+	block->sizes[block->count++] = CF_A64_SIZE;
+	d->next += CF_A64_SIZE;
+	return 0;
+}
+
+static void take_branch(struct decoder *d, enum cf_branch branch, s64 words, bool taken)
+{
+	struct cf_flow *block = last_held(d);
+
+	block->branch = branch;
+	if (branch == CF_BRANCH_NONE || !taken)
+		arrive_at(d, d->next);
+	else if (branch == CF_BRANCH_CONDITIONAL || branch == CF_BRANCH_JUMP ||
+		 branch == CF_BRANCH_CALL)
+		arrive_at(d, block->last + words * CF_A64_SIZE);
+	else
+		d->position = AWAITED;
+}
+
+static bool read_insn(struct decoder *d, u32 *insn)
+{
+	if (!find_code(d, d->next))
+		return false;
+	if (d->window.end - d->next >= sizeof(*insn)) {
+		memcpy(insn, d->window.code + (d->next - d->window.start), sizeof(*insn));
+		return true;
+	}
+
+	d->window.why_not = CF_GAP_NO_CODE;
+	return find_code(d, d->next + sizeof(*insn) - 1) &&
+	       cf_code_read(&d->trace->capture->code, d->next, insn, sizeof(*insn)) ==
+		       sizeof(*insn);
+}
+
+static int on_range(struct decoder *d, const struct cf_etm_event *range)
+{
+	enum cf_branch branch = CF_BRANCH_NONE;
+	s64 words = 0;
+	u32 insn;
+
+	if (d->position == AWAITED && d->trusts_return_stack && !d->interrupted)
+		arrive_at(d, range->address);
+	if (d->position == LOST || !range->count)
+		return 0;
+	if (d->position != KNOWN || d->next != range->address || d->trace_on)
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+
+	d->interrupted = false;
+	for (u32 i = 0; i < range->count; i++) {
+		int result;
+
+		if (!read_insn(d, &insn)) {
+			arrive_at(d, d->next);
+			return emit_no_code(d, d->next);
+		}
+		/* BRK always traps, and every branch has an atom. */
+		branch = cf_a64_branch(insn, &words);
+		if (cf_a64_is_brk(insn) || (branch && range->kind == CF_ETM_PRELUDE))
+			return went_astray(d, CF_GAP_CODE_MISMATCH);
+		result = add_insn(d, !i);
+		if (result)
+			return result;
+	}
+
+	if (!range->taken && branch != CF_BRANCH_CONDITIONAL)
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	take_branch(d, branch, words, range->taken);
+	return 0;
+}
+
+static int on_no_code(struct decoder *d, u64 address)
+{
+	u32 insn;
+
+	if (d->position == AWAITED && d->trusts_return_stack && !d->interrupted)
+		arrive_at(d, address);
+	if (d->position == LOST)
+		return 0;
+	if (d->position != KNOWN || d->next != address || read_insn(d, &insn))
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	return emit_no_code(d, address);
+}
+
+static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
+{
+	bool no_code = !find_code(d, from);
+	struct cf_flow *last;
+	int result = 0;
+
+	if (d->trace_on)
+		result = on_address(d, from);
+	else if (d->position == KNOWN && d->next != from)
+		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+	if (result)
+		return result;
+
+	arrive_at(d, from);
+	last = last_held(d);
+	if (type == CF_EXCEPTION_CALL && last && last->kind == CF_FLOW_BLOCK && !last->branch) {
+		last->branch = CF_BRANCH_SYSTEM_CALL;
+		last->has_target = false;
+		result = confirm(d);
+	} else {
+		if (no_code)
+			arrive_at_no_code(d);
+		result = emit_landing(d, (struct cf_flow) {
+			.kind = CF_FLOW_INTERRUPT,
+			.exception = type < CF_NR_EXCEPTIONS ? type : CF_EXCEPTION_UNKNOWN,
+			.address = from,
+			.no_code = no_code,
+		});
+	}
+	d->position = AWAITED;
+	d->interrupted = true;
+	return result;
+}
+
+/* The decoder took a branch for an indirect one, and then passed over atoms. */
+static int check_atoms(struct decoder *d)
+{
+	bool unused = d->atoms;
+
+	d->atoms = 0;
+	return unused && d->position != LOST ? went_astray(d, CF_GAP_CODE_MISMATCH) : 0;
+}
+
+static int on_event(void *context, const struct cf_etm_event *event)
+{
+	struct decoder *d = context;
+	int result = event->kind < CF_ETM_RANGE ? check_atoms(d) : 0;
+
+	if (result)
+		return result;
+
+	switch (event->kind) {
+	case CF_ETM_ADDRESS:
+		d->begun = true;
+		return on_address(d, event->address);
+	case CF_ETM_ATOMS:
+		d->atoms = event->count;
+		d->patience -= d->patience > 0;
+		return 0;
+	case CF_ETM_TIME:
+		if (!d->trace->foreign_clock)
+			on_time(d, event->time);
+		return 0;
+	case CF_ETM_TRACE_ON:
+		d->trace_on = true;
+		return 0;
+	case CF_ETM_EXCEPTION:
+		return d->begun ? on_exception(d, event->count, event->address) : 0;
+	case CF_ETM_END:
+		if (event->gap == CF_GAP_BAD_PACKET)
+			return went_astray(d, event->gap);
+		return emit_gap(d, event->gap, 0);
+	case CF_ETM_RANGE:
+		d->atoms -= d->atoms > 0;
+		return on_range(d, event);
+	case CF_ETM_PRELUDE:
+		return on_range(d, event);
+	case CF_ETM_NO_CODE:
+		return on_no_code(d, event->address);
+	default:
+		return d->position == LOST ? 0 : emit_gap(d, CF_GAP_AARCH32, event->address);
+	}
+}
+
+/* Only the next segment can say whether this one's flow goes on, and where. */
+static int follow_segment(struct decoder *d, size_t sync)
+{
+	struct cf_span whole = cf_trace_segment(d->trace, sync);
+	struct cf_span bytes = cf_etm_segment(d->trace, sync);
+	size_t later = d->trace->syncs.count - 1 - sync;
+	struct cf_etm_header next = {};
+	int result;
+
+	if (later && cf_etm_read_header(d->trace, sync + 1, &next))
+		return -1;
+	if (bytes.size == whole.size)
+		bytes.size += next.lead_in;
+
+	result = cf_etm_follow(d->trace, bytes, on_event, d) ?: check_atoms(d);
+	if (result)
+		return result;
+
+	if (later && cf_find_hole(whole) < whole.size)
+		return emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	if (!later || (later == 1 && !next.waypoints &&
+		       cf_trace_segment(d->trace, sync + 1).size <= CF_ETM_HEADER_SIZE))
+		return turn_off(d, true);
+	if (d->trace_on || next.trace_on || !next.waypoints)
+		return before_turning_on(d, next.address);
+	return on_address(d, next.address);
+}
+
+static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sink *sink,
+			  void *context)
+{
+	const struct cf_sync *at = &trace->syncs.at[sync];
+	struct decoder d = {
+		.trace = trace,
+		.sink = sink,
+		.context = context,
+		.trusts_return_stack = trace->cpu->desc.settings.etm.configr & CONFIGR_RETURN_STACK,
+		.time = at->time,
+		.certain_time = sync ? at[-1].time : at->time,
+	};
+	int result = follow_segment(&d, sync);
+
+	for (size_t i = 0; i < d.held.count && !result; i++) {
+		if (d.held.at[i].kind != CF_FLOW_INTERRUPT || d.held.at[i].has_target)
+			result = sink(context, &d.held.at[i]);
+	}
+	free(d.held.at);
+	return result;
+}
+
+#define ETM_PROTOCOL(protocol_name) {		\
+	.name = protocol_name,			\
+	.sync_slack_ns = 500,			\
+	.find_syncs = cf_etm_find_syncs,	\
+	.last_time = cf_etm_last_time,		\
+	.check_clock = cf_etm_check_clock,	\
+	.decode = decode_segment,		\
+}
+
+const struct cf_protocol cf_etm4 = ETM_PROTOCOL("Arm ETMv4"), cf_ete = ETM_PROTOCOL("Arm ETE");

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * In a frame, an even byte is a trace ID if its bit 0 is set, and otherwise
+ * data. The last byte has a bit for each: the data's bit 0, or whether the ID
+ * takes effect only after the next byte. OpenCSD's C interface does not give
+ * out one ID's bytes, which we need to start decoding near the end.
+ */
+#include <stdlib.h>
+
+#include "decode/frames.h"
+
+#define FRAME_SIZE	16
+
+/* Padding has this ID, and so for us has what precedes the first ID. */
+#define NULL_ID		0
+
+/* Each source has room for a frame's worth before it is given any. */
+static int make_room(struct cf_bytes *source)
+{
+	if (source->room - source->count >= FRAME_SIZE)
+		return 0;
+	if (!vec_grow(source, FRAME_SIZE))
+		return -1;
+	source->count -= FRAME_SIZE;
+	return 0;
+}
+
+static void put(struct cf_bytes *source, u8 byte)
+{
+	source->at[source->count++] = byte;
+}
+
+static int split_frame(struct cf_bytes *sources, const u8 *frame, u8 *id)
+{
+	sources[NULL_ID].count = 0;
+	if (make_room(&sources[*id]))
+		return -1;
+
+	for (int at = 0; at < FRAME_SIZE; at += 2) {
+		bool flag = frame[FRAME_SIZE - 1] >> at / 2 & 1;
+		u8 next_byte_id = *id;
+
+		if (frame[at] & 1) {
+			*id = frame[at] >> 1;
+			if (make_room(&sources[*id]))
+				return -1;
+			if (!flag)
+				next_byte_id = *id;
+		} else {
+			put(&sources[*id], frame[at] | flag);
+		}
+		if (at + 1 < FRAME_SIZE - 1)
+			put(&sources[next_byte_id], frame[at + 1]);
+	}
+	return 0;
+}
+
+static u8 last_id(const u8 *bytes, size_t size)
+{
+	for (; size; size -= 2) {
+		if (bytes[size - 2] & 1)
+			return bytes[size - 2] >> 1;
+	}
+	return NULL_ID;
+}
+
+static int split(const struct cf_stream *stream, struct cf_bytes *sources)
+{
+	size_t size = stream->trace.count - stream->trace.count % FRAME_SIZE;
+	u8 id = NULL_ID;
+
+	/* A ring that was never stopped is cut at an arbitrary place, and goes on round it. */
+	if (stream->desc.state != CPUFLIGHT_STREAM_STOPPED)
+		id = last_id(stream->trace.at, size);
+
+	for (size_t at = 0; at < size; at += FRAME_SIZE) {
+		if (split_frame(sources, stream->trace.at + at, &id))
+			return -1;
+	}
+	sources[NULL_ID].count = 0;
+	return 0;
+}
+
+const struct cf_bytes *cf_frames_source(struct cf_frames *frames, const struct cf_stream *stream,
+					u32 trace_id)
+{
+	struct cf_split_stream *added;
+
+	trace_id %= CF_NR_TRACE_IDS;
+	vec_for_each(known, &frames->streams) {
+		if (known->stream == stream)
+			return &known->sources[trace_id];
+	}
+
+	added = vec_grow(&frames->streams, 1);
+	if (!added)
+		return NULL;
+	added->sources = cf_alloc(CF_NR_TRACE_IDS, sizeof(*added->sources));
+	if (!added->sources || split(stream, added->sources))
+		return NULL;
+	added->stream = stream;
+	return &added->sources[trace_id];
+}
+
+void cf_frames_free(struct cf_frames *frames)
+{
+	vec_for_each(known, &frames->streams) {
+		for (size_t id = 0; known->sources && id < CF_NR_TRACE_IDS; id++)
+			free(known->sources[id].at);
+		free(known->sources);
+	}
+	free(frames->streams.at);
+}

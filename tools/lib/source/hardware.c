@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Whether the machine that we run on could record. */
+#include "source/source.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#define CPUID_7_EBX_PT	BIT(25)
+
+bool cf_machine_has_trace_hardware(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & CPUID_7_EBX_PT);
+}
+
+#elif defined(__aarch64__)
+#include <glob.h>
+
+/* The CPU's ID registers are hidden from us, so we ask what the drivers, or ours, have found. */
+bool cf_machine_has_trace_hardware(void)
+{
+	glob_t units;
+	bool found = !glob("/sys/{bus/coresight/devices/et[em][0-9]*,module/cpuflight}",
+			   GLOB_BRACE, NULL, &units);
+
+	globfree(&units);
+	return found;
+}
+
+#else
+bool cf_machine_has_trace_hardware(void)
+{
+	return false;
+}
+#endif

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Makes a capture of a directory in Arm's debug and trace snapshot format. Its
+ * snapshot.ini lists a file for each core, with its memory, and for each trace
+ * unit, with its registers; another ties cores to units, and units to buffers.
+ */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/settings.h"
+
+#define MAX_DEVICES	1024
+
+struct dump {
+	const char *file;
+	u64 address, offset, length;
+};
+
+struct snapshot {
+	const struct cf_import *import;
+	struct cf_capture *capture;
+	char directory[PATH_MAX];
+	struct cf_settings index, trace;
+	DECLARE_VEC(devices, struct cf_settings);
+	DECLARE_VEC(dumps, struct dump);
+};
+
+/* Somebody else's snapshot must not put our own files into a capture that we pass on. */
+static int find_file(const struct snapshot *snapshot, const char *name, char path[PATH_MAX])
+{
+	size_t length = strlen(snapshot->directory);
+	char joined[2 * PATH_MAX];
+
+	if (!name)
+		return -1;
+	snprintf(joined, sizeof(joined), "%s/%s", snapshot->directory, name);
+	for (char *slash = joined + length; (slash = strchr(slash, '\\'));)
+		*slash = '/';
+
+	if (!realpath(joined, path))
+		return cf_fail("%s: %m", joined);
+	if (strncmp(path, snapshot->directory, length) != 0 || path[length] != '/')
+		return cf_fail("%s: it lies outside the snapshot's directory", joined);
+	return 0;
+}
+
+static int read_settings(const struct snapshot *snapshot, const char *name,
+			 struct cf_settings *settings)
+{
+	char path[PATH_MAX];
+
+	return find_file(snapshot, name, path) ?:
+	       cf_settings_read(settings, snapshot->import, path);
+}
+
+static int read_file(const struct snapshot *snapshot, const char *name, u64 limit,
+		     struct cf_bytes *bytes)
+{
+	char path[PATH_MAX];
+
+	return find_file(snapshot, name, path) ?:
+	       cf_import_file(snapshot->import, path, limit, bytes);
+}
+
+static int read_index(struct snapshot *snapshot)
+{
+	if (!realpath(snapshot->import->directory, snapshot->directory))
+		return cf_fail("%s: %m", snapshot->import->directory);
+	if (read_settings(snapshot, "snapshot.ini", &snapshot->index) ||
+	    read_settings(snapshot, cf_setting_needed(&snapshot->index, "trace", "metadata"),
+			  &snapshot->trace))
+		return -1;
+
+	vec_for_each(setting, &snapshot->index.list) {
+		if (strcasecmp(setting->section, "device_list") != 0)
+			continue;
+		if (snapshot->devices.count == MAX_DEVICES)
+			return cf_fail("%s: it has more than the limit of %d devices",
+				       snapshot->index.path, MAX_DEVICES);
+		if (!vec_grow(&snapshot->devices, 1) ||
+		    read_settings(snapshot, setting->value, vec_last(&snapshot->devices)))
+			return -1;
+	}
+	return 0;
+}
+
+static const struct cf_settings *find_device(const struct snapshot *snapshot, const char *name)
+{
+	vec_for_each(device, &snapshot->devices) {
+		if (!strcasecmp(cf_setting(device, "device", "name") ?: "", name))
+			return device;
+	}
+	cf_error_set("%s: no device in snapshot.ini is named %s", snapshot->trace.path, name);
+	return NULL;
+}
+
+/* Gives the stream's ID, which is the place of the buffer's name in its file. */
+static int add_buffer(struct snapshot *snapshot, const char *name, u32 *id, bool *is_framed)
+{
+	const struct cf_settings *trace = &snapshot->trace;
+	struct cpuflight_stream stream = { .state = CPUFLIGHT_STREAM_STOPPED };
+
+	vec_for_each(setting, &trace->list) {
+		const char *format;
+
+		if (strcasecmp(setting->key, "name") != 0)
+			continue;
+		if (strcasecmp(setting->value, name) != 0) {
+			stream.id++;
+			continue;
+		}
+
+		format = cf_setting(trace, setting->section, "format") ?: "coresight";
+		*id = stream.id;
+		*is_framed = !strcasecmp(format, "coresight");
+		if (!*is_framed && strcasecmp(format, "source_data") != 0)
+			return cf_fail("%s: [%s] format: give coresight or source_data",
+				       trace->path, setting->section);
+		if (cf_capture_stream(snapshot->capture, *id))
+			return 0;
+		return cf_capture_add_stream(snapshot->capture, &stream) ?:
+		       read_file(snapshot, cf_setting_needed(trace, setting->section, "file"),
+				 CF_MAX_TRACE, &vec_last(&snapshot->capture->streams)->trace);
+	}
+	return cf_fail("%s: no buffer is named %s", trace->path, name);
+}
+
+static int read_register(const struct cf_settings *unit, const char *name, bool needed, u32 *to)
+{
+	u64 value = 0;
+
+	if ((needed && !cf_setting_needed(unit, "regs", name)) ||
+	    cf_setting_number(unit, "regs", name, &value))
+		return -1;
+	*to = value;
+	return 0;
+}
+
+static int read_unit(const struct cf_settings *unit, struct cpuflight_cpu *cpu)
+{
+	const char *type = cf_setting_needed(unit, "device", "type");
+	struct cpuflight_etm_settings *etm = &cpu->settings.etm;
+	char name[16];
+
+	if (!type)
+		return -1;
+	if (!strncasecmp(type, "ETM4", 4))
+		cpu->protocol = CPUFLIGHT_PROTOCOL_ETM4;
+	else if (!strncasecmp(type, "ETE", 3))
+		cpu->protocol = CPUFLIGHT_PROTOCOL_ETE;
+	else
+		return cf_fail("%s: cpuflight reads ETM4 and ETE, not %s", unit->path, type);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(etm->idr); i++) {
+		snprintf(name, sizeof(name), "TRCIDR%u", i);
+		if (read_register(unit, name, i <= 2, &etm->idr[i]))
+			return -1;
+	}
+	return read_register(unit, "TRCCONFIGR", true, &etm->configr) ?:
+	       read_register(unit, "TRCTRACEIDR", true, &etm->traceidr) ?:
+	       read_register(unit, "TRCDEVARCH", cpu->protocol == CPUFLIGHT_PROTOCOL_ETE,
+			     &etm->devarch);
+}
+
+static int list_dumps(struct snapshot *snapshot, const struct cf_settings *core)
+{
+	vec_for_each(setting, &core->list) {
+		struct dump dump = { .file = setting->value };
+
+		if (strncasecmp(setting->section, "dump", 4) != 0 ||
+		    strcasecmp(setting->key, "file") != 0)
+			continue;
+		if (!cf_setting_needed(core, setting->section, "address") ||
+		    cf_setting_number(core, setting->section, "address", &dump.address) ||
+		    cf_setting_number(core, setting->section, "offset", &dump.offset) ||
+		    cf_setting_number(core, setting->section, "length", &dump.length) ||
+		    vec_append(&snapshot->dumps, &dump, 1))
+			return -1;
+	}
+	return 0;
+}
+
+/* A core named cpu_N is CPU N. Others are numbered as they come. */
+static u32 cpu_number(const struct snapshot *snapshot, const char *core)
+{
+	const char *digits = strncasecmp(core, "cpu", 3) ? "" : core + 3 + (core[3] == '_');
+
+	if (*digits && strlen(digits) < 9 && !digits[strspn(digits, "0123456789")])
+		return strtoul(digits, NULL, 10);
+	return snapshot->capture->cpus.count;
+}
+
+static int add_cpu(struct snapshot *snapshot, const char *core_name, const char *unit_name)
+{
+	const char *buffer = cf_setting(&snapshot->trace, "source_buffers", unit_name);
+	const struct cf_settings *core = find_device(snapshot, core_name);
+	const struct cf_settings *unit = find_device(snapshot, unit_name);
+	struct cpuflight_cpu cpu = { .cpu = cpu_number(snapshot, core_name) };
+	bool is_framed = false;
+
+	/* Its trace was not captured. */
+	if (!buffer)
+		return 0;
+	if (!core || !unit || read_unit(unit, &cpu) ||
+	    add_buffer(snapshot, buffer, &cpu.stream, &is_framed))
+		return -1;
+
+	cpu.settings.etm.flags = is_framed ? CPUFLIGHT_ETM_FRAMED : 0;
+	return cf_capture_add_cpu(snapshot->capture, &cpu) ?: list_dumps(snapshot, core);
+}
+
+static int compare_dumps(const void *a, const void *b)
+{
+	const struct dump *first = a, *second = b;
+
+	return strcmp(first->file, second->file) ?: compare_u64(first->address, second->address) ?:
+	       compare_u64(first->offset, second->offset) ?:
+	       compare_u64(first->length, second->length);
+}
+
+/* The cores share one memory, and most often list the same dumps of it. */
+static int add_dumps(struct snapshot *snapshot)
+{
+	const struct dump *last = NULL;
+	struct cf_bytes bytes = {};
+	int err = 0;
+
+	vec_sort(&snapshot->dumps, compare_dumps);
+	vec_for_each(dump, &snapshot->dumps) {
+		if (err || (last && !compare_dumps(last, dump)))
+			continue;
+		if (!last || strcmp(last->file, dump->file) != 0) {
+			bytes.count = 0;
+			err = read_file(snapshot, dump->file, CF_MAX_CODE, &bytes);
+		}
+		if (!err &&
+		    (dump->offset > bytes.count || dump->length > bytes.count - dump->offset))
+			err = cf_fail("%s: it is shorter than its offset and length say",
+				      dump->file);
+		err = err ?: cf_code_add(&snapshot->capture->code, dump->address,
+					 bytes.at + dump->offset,
+					 dump->length ?: bytes.count - dump->offset);
+		last = dump;
+	}
+	free(bytes.at);
+	return err;
+}
+
+int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import)
+{
+	struct snapshot snapshot = { .import = import, .capture = capture };
+	int err = read_index(&snapshot);
+
+	capture->system.arch = CPUFLIGHT_ARCH_ARM64;
+	vec_for_each(setting, &snapshot.trace.list) {
+		if (!err && !strcasecmp(setting->section, "core_trace_sources"))
+			err = add_cpu(&snapshot, setting->key, setting->value);
+	}
+	if (!err && !capture->cpus.count)
+		err = cf_fail("%s: it ties no core to a trace unit and a buffer",
+			      snapshot.trace.path);
+	err = err ?: add_dumps(&snapshot) ?: cf_import_symbols(import, &capture->symbols) ?:
+	      cf_capture_finish(capture);
+
+	vec_for_each(device, &snapshot.devices)
+		cf_settings_free(device);
+	cf_settings_free(&snapshot.trace);
+	cf_settings_free(&snapshot.index);
+	free(snapshot.devices.at);
+	free(snapshot.dumps.at);
+	return err;
+}
