@@ -17,11 +17,11 @@ bool cf_machine_has_trace_hardware(void)
 #elif defined(__aarch64__)
 #include <glob.h>
 
-/* The CPU's ID registers are hidden from us, so we ask what the drivers, or ours, have found. */
+/* The CPU's ID registers are hidden from us, so we ask what the kernel has found. */
 bool cf_machine_has_trace_hardware(void)
 {
 	glob_t units;
-	bool found = !glob("/sys/{bus/coresight/devices/et[em][0-9]*,module/cpuflight}",
+	bool found = !glob("/sys/{bus/coresight/devices/et[em][0-9]*,bus/platform/devices/*trbe*,module/cpuflight}",
 			   GLOB_BRACE, NULL, &units);
 
 	globfree(&units);
