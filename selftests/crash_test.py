@@ -124,5 +124,10 @@ class MaskedEtr(MaskedTrbe):
     machine = ETR
 
 
+class StuckInAnNmi(MaskedTrbe):
+    machine = "x86"
+    options = ["--append", "crash=nmi ring=1M mitigations=off"]
+
+
 if __name__ == "__main__":
     ktap.main()

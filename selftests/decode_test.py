@@ -137,8 +137,16 @@ class Decode(ToolTest):
         self.assertEqual(self.flow(ROUND * 3), "<no sync point>")
 
     def test_a_ring_that_was_never_stopped(self):
-        self.assertEqual(self.flow(sync(1, P.start) + ROUND, state=capture.RUNNING),
-                         "<never stopped>")
+        def lap(first):
+            """Segment n has n short rounds and then a long one."""
+            return b"".join((sync(1000 * n, P.start) + tnt("t" * n) + ROUND).ljust(128, b"\0")
+                            for n in range(first, first + 8))
+
+        for seam in range(60, 1024, 129):
+            ring, torn, cut = lap(9)[:seam] + lap(1)[seam:], seam // 128, seam * 7 % 1024
+            self.assertEqual(self.flow(ring[cut:] + ring[:cut], state=capture.RUNNING),
+                             "".join("start test skip " * n + f"{ROUND_FLOW} "
+                                     for n in range(torn + 2, torn + 9)) + "<never stopped>")
 
     def test_code_is_used_only_after_its_last_change(self):
         trace = sync(10, P.start) + ROUND + sync(30, P.start) + ROUND + stop(P.start)

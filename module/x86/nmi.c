@@ -51,6 +51,10 @@ void cf_stop_others(void)
 
 	for (waited = 0; waited < WAIT_US && cpumask_intersects(&targets, &requested); waited++)
 		udelay(1);
+
+	/* One that is stuck in an NMI handler takes no other. */
+	for_each_cpu_and(cpu, &targets, &requested)
+		cf_cpu_give_up_on(cf_cpu(cpu));
 }
 
 int cf_stop_others_init(void)

@@ -10,6 +10,11 @@
 #include <linux/module.h>
 #include <linux/string.h>
 
+#ifdef CONFIG_X86
+#include <asm/apic.h>
+#include <asm/nmi.h>
+#endif
+
 #define LOOPS	1000
 
 static int *bad_pointer;
@@ -17,6 +22,8 @@ static void (*bad_function)(void);
 static unsigned long sink;
 static DEFINE_STATIC_KEY_FALSE(detour);
 static LIST_HEAD(hoard);
+static struct cpumask spinning;
+static bool released;		/* never, but objtool dislikes a function with no end */
 
 static noinline void crashtest_null(void)
 {
@@ -76,39 +83,68 @@ static void crashtest_flip(void)
 }
 
 /* Each round is one step longer than the last, so a path spliced from two laps of a ring shows. */
-static int crashtest_spinner(void *started)
+static __always_inline void spin_for_ever(void)
 {
 	int round, i;
 
-	local_irq_disable();
-	for (round = 0; !kthread_should_stop(); round = (round + 1) % LOOPS) {
+	for (round = 0; !READ_ONCE(released); round = (round + 1) % LOOPS) {
 		for (i = 0; i <= round; i++)
 			crashtest_step_a();
 		crashtest_step_b();
-		if (round == LOOPS / 2 && started) {
-			complete(started);
-			started = NULL;
-		}
+		if (round == LOOPS / 2)
+			cpumask_set_cpu(raw_smp_processor_id(), &spinning);
 	}
+}
+
+static int crashtest_spinner(void *unused)
+{
+	local_irq_disable();
+	spin_for_ever();
 	local_irq_enable();
 	return 0;
 }
 
-/* Panics once every other CPU is spinning with interrupts off. */
-static noinline void crashtest_spin(void)
+/* Panics once every other CPU is spinning in the function. */
+static void panic_among(int (*function)(void *unused))
 {
-	DECLARE_COMPLETION_ONSTACK(started);
 	unsigned int cpu, spinners = 0;
 
 	for_each_online_cpu(cpu) {
 		if (cpu != raw_smp_processor_id() &&
-		    !IS_ERR(kthread_run_on_cpu(crashtest_spinner, &started, cpu, "spinner/%u")))
+		    !IS_ERR(kthread_run_on_cpu(function, NULL, cpu, "spinner/%u")))
 			spinners++;
 	}
-	while (spinners--)
-		wait_for_completion(&started);
+	while (cpumask_weight(&spinning) < spinners)
+		schedule_timeout_uninterruptible(1);
 	crashtest_panic();
 }
+
+static noinline void crashtest_spin(void)
+{
+	panic_among(crashtest_spinner);
+}
+
+#ifdef CONFIG_X86
+static int crashtest_nmi_handler(unsigned int type, struct pt_regs *regs)
+{
+	spin_for_ever();
+	return NMI_HANDLED;
+}
+
+static int crashtest_nmi_sender(void *unused)
+{
+	apic->send_IPI_mask(cpumask_of(raw_smp_processor_id()), NMI_VECTOR);
+	while (!READ_ONCE(released))
+		cpu_relax();
+	return 0;
+}
+
+static noinline void crashtest_nmi(void)
+{
+	if (!register_nmi_handler(NMI_LOCAL, crashtest_nmi_handler, 0, KBUILD_MODNAME))
+		panic_among(crashtest_nmi_sender);
+}
+#endif
 
 /* Takes all free memory, the reserves too, and gives back every other page. */
 static void crashtest_fragment(void)
@@ -141,6 +177,9 @@ static const struct {
 	{ "call", crashtest_call },
 	{ "panic", crashtest_panic },
 	{ "spin", crashtest_spin },
+#ifdef CONFIG_X86
+	{ "nmi", crashtest_nmi },
+#endif
 	{ "loop", crashtest_loop },
 	{ "branch", crashtest_branch },
 	{ "flip", crashtest_flip },

@@ -63,7 +63,7 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_SUSPEND		= 6,
 	CPUFLIGHT_CAUSE_SHUTDOWN	= 7,
 	CPUFLIGHT_CAUSE_IDLE		= 8,	/* the CPU was to be powered down */
-	CPUFLIGHT_CAUSE_UNANSWERED	= 9,	/* it ran on, and its sink was stopped for it */
+	CPUFLIGHT_CAUSE_UNANSWERED	= 9,	/* it was asked to stop, and ran on */
 };
 
 struct cpuflight_trigger {

@@ -33,8 +33,11 @@ void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_
 /* A TSC packet has 56 bits, which run out after months. The sideband has all 64. */
 u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
 {
-	u64 near = trace->cpu->desc.stop_time;
+	const struct cf_cpu *cpu = trace->cpu;
+	u64 near = cpu->desc.stop_time;
 
+	if (cpu->switches.count)
+		near = max_u64(near, vec_last(&cpu->switches)->time);
 	if (!near)
 		return tsc;
 	return near + ((s64)((tsc - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS));
@@ -115,6 +118,32 @@ int cf_pt_find_syncs(struct cf_trace *trace)
 			return -1;
 		trace->syncs.at[sync].time = header.time;
 	}
+	return 0;
+}
+
+/* No later than the truth: an MTC may have been dropped, and the first follows a TSC at once. */
+int cf_pt_last_time(const struct cf_trace *trace, size_t sync, u64 *time)
+{
+	const struct cpuflight_pt_settings *settings = &trace->cpu->desc.settings.pt;
+	struct pt_packet_decoder *decoder = open_packets(trace, cf_trace_segment(trace, sync));
+	struct pt_packet packet;
+	u64 mtcs = 0;
+
+	if (!decoder)
+		return -1;
+
+	*time = 0;
+	pt_pkt_sync_set(decoder, 0);
+	while (pt_pkt_next(decoder, &packet, sizeof(packet)) > 0) {
+		mtcs = packet.type == ppt_tsc ? 0 : mtcs + (packet.type == ppt_mtc);
+		if (packet.type == ppt_tsc)
+			*time = cf_pt_time(trace, packet.payload.tsc.tsc);
+	}
+	pt_pkt_free_decoder(decoder);
+
+	if (mtcs && settings->crystal_denominator)
+		*time += ((mtcs - 1) << CTL_MTC_FREQ(settings->ctl)) * settings->crystal_numerator /
+			 settings->crystal_denominator;
 	return 0;
 }
 

@@ -470,5 +470,6 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flow_sin
 const struct cf_protocol cf_intel_pt = {
 	.name = "Intel PT",
 	.find_syncs = cf_pt_find_syncs,
+	.last_time = cf_pt_last_time,
 	.decode = decode_segment,
 };

@@ -95,7 +95,7 @@ int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const st
 	};
 	if (choose_protocol(trace) || find_bytes(trace, &decoding->frames))
 		return -1;
-	if (!trace->bytes.size || (!was_stopped(trace) && !trace->protocol->last_time))
+	if (!trace->bytes.size)
 		return 0;
 
 	if (was_stopped(trace) ? trace->protocol->find_syncs(trace) : cf_trace_reorder(trace))

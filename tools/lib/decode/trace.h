@@ -43,7 +43,7 @@ struct cf_protocol {
 	/* How far from the truth a synchronisation point's time can be */
 	u64 sync_slack_ns;
 	int (*find_syncs)(struct cf_trace *trace);
-	/* The segment's last timestamp. Without this, a ring must have been stopped. */
+	/* The segment's last timestamp, for a ring that was never stopped */
 	int (*last_time)(const struct cf_trace *trace, size_t sync, u64 *time);
 	/* If not NULL, sets trace->foreign_clock. */
 	int (*check_clock)(struct cf_trace *trace);

@@ -117,8 +117,9 @@ static void print_coverage(const struct cf_view *view, const struct entry *entry
 		fputs("  its trace has another clock than the kernel's, so no times or threads\n",
 		      view->out);
 	if (entry->desc->stop_cause == CPUFLIGHT_CAUSE_UNANSWERED)
-		fputs("  it did not answer the request to stop: were its interrupts masked?\n",
-		      view->out);
+		fprintf(view->out, "  it did not answer the request to stop: %s?\n",
+			capture->system.arch == CPUFLIGHT_ARCH_ARM64 ?
+			"were its interrupts masked" : "was it in an NMI handler");
 	else if (entry->desc->stop_cause == CPUFLIGHT_CAUSE_IDLE)
 		fputs("  idle and powered down at the end\n", view->out);
 	else if (last_thread(entry) && entry->desc->stop_cause != capture->trigger.cause &&
