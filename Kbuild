@@ -4,12 +4,13 @@ obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
 cpuflight-y := $(addprefix module/, main.o params.o anchor.o recorder.o cpu.o stream.o \
-	ring.o reserve.o freeze.o hooks.o switches.o changes.o snapshot.o status.o debugfs.o)
+	ring.o reserve.o freeze.o triggers.o incident.o hooks.o switches.o changes.o \
+	snapshot.o status.o debugfs.o)
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o patches.o)
 cpuflight-$(CONFIG_ARM64) += $(addprefix module/arm64/, backend.o etm.o trbe.o etr.o tmc.o \
 	topology.o idle.o ipi.o patches.o)
 
-ccflags-y := -I$(src)/include/uapi -I$(src)/module -I$(obj)
+ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)
 
 # Our hooks run from ftrace, and in NMIs of a dying kernel.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

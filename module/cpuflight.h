@@ -9,6 +9,7 @@
 #include <linux/ftrace.h>
 #include <linux/gfp.h>
 #include <linux/percpu.h>
+#include <linux/refcount.h>
 #include <linux/sched.h>
 #include <linux/seq_file.h>
 
@@ -251,7 +252,14 @@ extern struct task_struct *cf_oopsing_task;
 int cf_freeze_init(void);
 void cf_freeze_exit(void);
 void cf_freeze_this_cpu(void);
+void cf_freeze_for_incident(enum cpuflight_cause cause, const char *reason);
 void cf_oops_survived(void);
+
+/* triggers.c */
+extern unsigned long cf_trigger_causes;		/* a bit for each */
+
+int cf_triggers_init(void);
+void cf_triggers_exit(void);
 
 /* hooks.c */
 struct cf_hook {
@@ -286,12 +294,25 @@ void cf_note_unsynchronised_patch(unsigned long address, u32 size);
 
 /* snapshot.c */
 struct cf_blob {
+	refcount_t users;
 	size_t size;
 	u8 data[];
 };
 
 struct cf_blob *cf_snapshot(const struct cf_cpu *c);
 struct cf_blob *cf_snapshot_raw(const struct cf_stream *stream);
+struct cf_blob *cf_snapshot_unsealed(const struct cpumask *cpus);
+void cf_snapshot_seal(struct cf_blob *blob);
+void cf_blob_put(struct cf_blob *blob);
+
+/* incident.c */
+bool cf_incident_wanted(void);
+void cf_incident_count(void);
+void cf_incident_keep(void (*resume)(void));
+void cf_incident_drop(void);
+void cf_incident_get(struct cf_blob **blob);
+__poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table);
+size_t cf_incident_show(struct seq_file *m);
 
 /* status.c */
 int cf_status_show(struct seq_file *m, void *unused);

@@ -2,7 +2,6 @@
 /* The files in debugfs. All are read-only: under lockdown no other kind opens. */
 #include <linux/debugfs.h>
 #include <linux/security.h>
-#include <linux/vmalloc.h>
 
 #include "cpuflight.h"
 
@@ -18,6 +17,15 @@ static struct cf_blob *take_snapshot(const void *c)
 static struct cf_blob *take_trace(const void *stream)
 {
 	return cf_snapshot_raw(stream);
+}
+
+/* It may come later, to a reader that polls. */
+static struct cf_blob *take_incident(const void *unused)
+{
+	struct cf_blob *blob = NULL;
+
+	cf_incident_get(&blob);
+	return blob;
 }
 
 static int open_blob(struct file *file, struct cf_blob *(*take)(const void *subject))
@@ -42,6 +50,11 @@ static int open_trace(struct inode *inode, struct file *file)
 	return open_blob(file, take_trace);
 }
 
+static int open_incident(struct inode *inode, struct file *file)
+{
+	return open_blob(file, take_incident);
+}
+
 static ssize_t read_blob(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
 	const struct cf_blob *blob = file->private_data;
@@ -49,16 +62,22 @@ static ssize_t read_blob(struct file *file, char __user *to, size_t count, loff_
 	return simple_read_from_buffer(to, count, pos, blob->data, blob->size);
 }
 
+static ssize_t read_incident(struct file *file, char __user *to, size_t count, loff_t *pos)
+{
+	cf_incident_get((struct cf_blob **)&file->private_data);
+	return file->private_data ? read_blob(file, to, count, pos) : 0;
+}
+
 static loff_t seek_blob(struct file *file, loff_t offset, int whence)
 {
 	const struct cf_blob *blob = file->private_data;
 
-	return fixed_size_llseek(file, offset, whence, blob->size);
+	return fixed_size_llseek(file, offset, whence, blob ? blob->size : 0);
 }
 
 static int release_blob(struct inode *inode, struct file *file)
 {
-	vfree(file->private_data);
+	cf_blob_put(file->private_data);
 	return 0;
 }
 
@@ -78,6 +97,15 @@ static const struct file_operations trace_fops = {
 	.release	= release_blob,
 };
 
+static const struct file_operations incident_fops = {
+	.owner		= THIS_MODULE,
+	.open		= open_incident,
+	.read		= read_incident,
+	.poll		= cf_incident_poll,
+	.llseek		= seek_blob,
+	.release	= release_blob,
+};
+
 static struct dentry *create_dir(const char *prefix, unsigned int number)
 {
 	char name[16];
@@ -93,6 +121,7 @@ void cf_debugfs_init(void)
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("status", 0400, root, NULL, &cf_status_fops);
 	debugfs_create_file("snapshot", 0400, root, NULL, &snapshot_fops);
+	debugfs_create_file("incident", 0400, root, NULL, &incident_fops);
 
 	for_each_cpu(cpu, &cf_params.cpus) {
 		struct dentry *dir = create_dir("cpu", cpu);

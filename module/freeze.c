@@ -6,8 +6,10 @@
  *	RUNNING --oops--> FROZEN --its task sleeps--> SURVIVED --work--> RUNNING
  *
  * Another oops takes SURVIVED back to FROZEN. A panic takes all three to DYING.
+ * Triggers that the kernel is expected to survive go straight to SURVIVED.
  */
 #include <linux/atomic.h>
+#include <linux/hardirq.h>
 #include <linux/irq_work.h>
 #include <linux/irqflags.h>
 #include <linux/workqueue.h>
@@ -16,6 +18,9 @@
 
 /* The last task to oops, until it has given up the CPU. Never dereferenced. */
 struct task_struct *cf_oopsing_task __read_mostly;
+
+/* The first cause sets this. If it leaves the rest for later, a crash may get there first. */
+static u32 rest_still_runs;
 
 /* Returns whether this is the first cause of the freeze. */
 static bool enter_state(enum cpuflight_state new)
@@ -31,26 +36,42 @@ static bool enter_state(enum cpuflight_state new)
 	return old == CPUFLIGHT_STATE_RUNNING;
 }
 
+static void begin_freeze(enum cpuflight_cause cause, const char *reason)
+{
+	cf_trigger.cause = cause;
+	cf_trigger.cpu = raw_smp_processor_id();
+	cf_trigger.time = cf_clock();
+	cf_describe_thread(&cf_trigger.thread, current);
+	strscpy_pad(cf_trigger.reason, reason ?: "", sizeof(cf_trigger.reason));
+	/* Whoever stops the rest must see the cause. */
+	smp_store_release(&rest_still_runs, true);
+}
+
+/* With interrupts off */
+static void stop_the_rest(void)
+{
+	if (!xchg(&rest_still_runs, false) || !cf_frozen())
+		return;
+	cf_stop_others();
+	cf_sinks_stop();
+}
+
+static bool triggers_on(enum cpuflight_cause cause)
+{
+	return READ_ONCE(cf_trigger_causes) & BIT(cause);
+}
+
 /* Safe in any context. */
 static void freeze(enum cpuflight_cause cause, enum cpuflight_state state)
 {
 	unsigned long flags;
-	bool first;
 
 	raw_local_irq_save(flags);
-	first = enter_state(state);
-	if (first) {
-		cf_trigger.cause = cause;
-		cf_trigger.cpu = raw_smp_processor_id();
-		cf_trigger.time = cf_clock();
-		cf_describe_thread(&cf_trigger.thread, current);
-	}
+	if (enter_state(state))
+		begin_freeze(cause, NULL);
 	if (cf_frozen())
 		cf_cpu_stop(cause);
-	if (first) {
-		cf_stop_others();
-		cf_sinks_stop();
-	}
+	stop_the_rest();
 	raw_local_irq_restore(flags);
 }
 
@@ -63,17 +84,26 @@ void cf_freeze_this_cpu(void)
 static void on_oops(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		    struct ftrace_regs *fregs)
 {
-	WRITE_ONCE(cf_oopsing_task, current);
+	if (!triggers_on(CPUFLIGHT_CAUSE_OOPS))
+		return;
+
+	/* One oops may pass several hooks. */
+	if (xchg(&cf_oopsing_task, current) != current)
+		cf_incident_count();
 	freeze(CPUFLIGHT_CAUSE_OOPS, CPUFLIGHT_STATE_FROZEN);
 }
 
 static void on_panic(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		     struct ftrace_regs *fregs)
 {
-	freeze(CPUFLIGHT_CAUSE_PANIC, CPUFLIGHT_STATE_DYING);
+	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
+		freeze(CPUFLIGHT_CAUSE_PANIC, CPUFLIGHT_STATE_DYING);
 }
 
-/* The first cause stops the sinks, unless it has itself been cut short. */
+/*
+ * Whatever trigger_on says, nothing may write into a capture kernel. The first
+ * cause stops the sinks, unless it has itself been cut short.
+ */
 static void on_last_chance(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			   struct ftrace_regs *fregs)
 {
@@ -97,16 +127,19 @@ struct cf_hook cf_freeze_hooks[] = {
 	{}
 };
 
-static void thaw(struct work_struct *work)
+static void resume(void)
 {
-	cf_recorder_lock();
 	/* Any that did not answer must start afresh with the others. */
 	if (cf_frozen())
 		cf_recorder_pause(&cf_params.cpus, cf_trigger.cause);
 	if (cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING) ==
 	    CPUFLIGHT_STATE_SURVIVED)
 		cf_recorder_resume(&cf_params.cpus);
-	cf_recorder_unlock();
+}
+
+static void thaw(struct work_struct *work)
+{
+	cf_incident_keep(resume);
 }
 
 static DECLARE_WORK(thaw_work, thaw);
@@ -117,6 +150,37 @@ static void queue_thaw(struct irq_work *work)
 }
 
 static DEFINE_IRQ_WORK(thaw_irq_work, queue_thaw);
+
+static void finish_freeze(struct irq_work *work)
+{
+	stop_the_rest();
+	irq_work_queue(&thaw_irq_work);
+}
+
+static struct irq_work after_nmi = IRQ_WORK_INIT_HARD(finish_freeze);
+
+/* For an event that the kernel is expected to survive. Safe in any context. */
+void cf_freeze_for_incident(enum cpuflight_cause cause, const char *reason)
+{
+	unsigned long flags;
+
+	if (!cf_incident_wanted() || !READ_ONCE(cf_params.enable) ||
+	    cf_state() != CPUFLIGHT_STATE_RUNNING)
+		return;
+
+	raw_local_irq_save(flags);
+	if (cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_RUNNING, CPUFLIGHT_STATE_SURVIVED) ==
+	    CPUFLIGHT_STATE_RUNNING) {
+		begin_freeze(cause, reason);
+		cf_cpu_stop(cause);
+		/* An IPI from an NMI can spoil one that this CPU was sending. */
+		if (in_nmi())
+			irq_work_queue(&after_nmi);
+		else
+			finish_freeze(NULL);
+	}
+	raw_local_irq_restore(flags);
+}
 
 /*
  * The task that oopsed is going to sleep, or to its grave. No earlier point
@@ -148,7 +212,9 @@ int cf_freeze_init(void)
 void cf_freeze_exit(void)
 {
 	cf_hooks_disarm(cf_freeze_hooks);
+	irq_work_sync(&after_nmi);
 	cf_stop_others_exit();
 	irq_work_sync(&thaw_irq_work);
 	cancel_work_sync(&thaw_work);
+	cf_incident_drop();
 }

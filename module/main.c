@@ -42,15 +42,20 @@ static int cpuflight_init(void)
 	err = cf_switches_init();
 	if (err)
 		goto err_freeze;
+	err = cf_triggers_init();
+	if (err)
+		goto err_switches;
 	cf_changes_begin();
 	err = cf_recorder_start();
 	if (err)
-		goto err_switches;
+		goto err_triggers;
 
 	/* Last, since an open file cannot keep a module that fails to load. */
 	cf_debugfs_init();
 	return 0;
 
+err_triggers:
+	cf_triggers_exit();
 err_switches:
 	cf_switches_exit();
 err_freeze:
@@ -71,6 +76,7 @@ static void __exit cpuflight_exit(void)
 {
 	cf_debugfs_exit();
 	cf_recorder_stop();
+	cf_triggers_exit();
 	cf_switches_exit();
 	cf_freeze_exit();
 	cf_changes_exit();

@@ -53,6 +53,21 @@ static const struct kernel_param_ops enable_ops = {
 module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
 MODULE_PARM_DESC(enable, "0 stops recording, keeps the trace and frees the hardware (default: 1)");
 
+static int set_rearm(const char *text, const struct kernel_param *kp)
+{
+	bool rearm;
+
+	if (kstrtobool(text, &rearm))
+		return -EINVAL;
+	if (rearm)
+		cf_incident_drop();
+	return 0;
+}
+
+static const struct kernel_param_ops rearm_ops = { .set = set_rearm };
+module_param_cb(rearm, &rearm_ops, NULL, 0200);
+MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
+
 /* Returns 0 for what is not a size. */
 static u64 parse_size(const char *text)
 {

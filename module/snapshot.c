@@ -139,7 +139,17 @@ static size_t snapshot_bound(const struct cpumask *cpus)
 
 static struct cf_blob *alloc_blob(size_t size)
 {
-	return __vmalloc(sizeof(struct cf_blob) + size, CF_GFP);
+	struct cf_blob *blob = __vmalloc(struct_size(blob, data, size), CF_GFP);
+
+	if (blob)
+		refcount_set(&blob->users, 1);
+	return blob;
+}
+
+void cf_blob_put(struct cf_blob *blob)
+{
+	if (blob && refcount_dec_and_test(&blob->users))
+		vfree(blob);
 }
 
 static void put_stream(struct cf_blob *blob, const struct cf_stream *stream)
@@ -193,8 +203,18 @@ static void put_recording(struct cf_blob *blob, const struct cpumask *cpus)
 	put_chunk(blob, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
-/* Left until every CPU is recording again. */
-static void add_checksums(struct cf_blob *blob)
+/* Under cf_recorder_lock(). NULL if there is no memory. */
+struct cf_blob *cf_snapshot_unsealed(const struct cpumask *cpus)
+{
+	struct cf_blob *blob = alloc_blob(snapshot_bound(cpus));
+
+	if (blob)
+		put_recording(blob, cpus);
+	return blob;
+}
+
+/* Adds the checksums, which are left until every CPU is recording again. */
+void cf_snapshot_seal(struct cf_blob *blob)
 {
 	size_t offset = sizeof(struct cpuflight_capture_header);
 
@@ -208,7 +228,7 @@ static void add_checksums(struct cf_blob *blob)
 	}
 }
 
-/* A capture of the CPU and any that share its ring, or of all. The caller vfree()s it. */
+/* A capture of the CPU and any that share its ring, or of all. */
 struct cf_blob *cf_snapshot(const struct cf_cpu *c)
 {
 	const struct cpumask *cpus = &cf_params.cpus;
@@ -217,18 +237,16 @@ struct cf_blob *cf_snapshot(const struct cf_cpu *c)
 	cf_recorder_lock();
 	if (c)
 		cpus = c->stream ? &c->stream->cpus : cpu_none_mask;
-	blob = alloc_blob(snapshot_bound(cpus));
-	if (blob)
-		put_recording(blob, cpus);
+	blob = cf_snapshot_unsealed(cpus);
 	cf_recorder_unlock();
 	if (!blob)
 		return ERR_PTR(-ENOMEM);
 
-	add_checksums(blob);
+	cf_snapshot_seal(blob);
 	return blob;
 }
 
-/* The trace alone, oldest byte first, for the caller to vfree(). */
+/* The trace alone, oldest byte first */
 struct cf_blob *cf_snapshot_raw(const struct cf_stream *stream)
 {
 	struct cf_blob *blob;

@@ -50,13 +50,15 @@ int cf_status_show(struct seq_file *m, void *unused)
 	size_t memory = cf_anchor.changes.slots.count * sizeof(struct cpuflight_change);
 	unsigned int cpu, id;
 
+	seq_printf(m, "state: %s\n", recorder_state());
+	memory += cf_incident_show(m);
+
 	cf_recorder_lock();
 	for_each_stream_id(id)
 		memory += cf_stream_memory(cf_stream(id));
 	for_each_possible_cpu(cpu)
 		memory += cf_cpu(cpu)->switch_log->slots.count * sizeof(struct cpuflight_switch);
 
-	seq_printf(m, "state: %s\n", recorder_state());
 	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
 	seq_printf(m, "memory: %zu\n", memory);

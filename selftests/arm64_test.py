@@ -22,7 +22,7 @@ class RivalsTrbe(Perf, GuestTest):
 
     def test_perf_came_first_and_its_trace_is_whole(self):
         self.assertIn(EBUSY, self.said("kernel"))
-        self.assertRegex("\n".join(self.step("kernel").log), self.perf_first)
+        self.assertRegex(self.step("kernel").ours, self.perf_first)
         self.assert_perf_saw_the_reads("kernel")
 
     def test_those_who_come_second_are_refused_and_our_trace_is_whole(self):
@@ -141,8 +141,7 @@ class Refusal:
     def test_loading_is_refused_with_the_cause(self):
         step = self.step("load")
         self.assertIn(self.errno, step.output)
-        self.assertRegex("\n".join(line for line in step.log if "taint" not in line),
-                         rf"\Acpuflight: cannot record.*{self.cause}.*\Z")
+        self.assertRegex(step.ours, rf"\Acpuflight: cannot record.*{self.cause}.*\Z")
         self.assertEqual(self.step("left").output.count("No such file"), 3)
 
 

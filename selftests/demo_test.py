@@ -9,12 +9,7 @@ from harness import BUILD, CHECKOUT, ktap
 from harness.tool import ToolTest
 
 
-class Demo(ToolTest):
-    machine = "x86"
-    useless = r"RIP: 0010:0x0\n(.*\n)*Call Trace:"
-    guilty = (r"return at smash_pad_label\S* \[smash\] -> 0x0, not to smash_handle_request.*\n"
-              r" +0 +page fault at 0x0\n")
-
+class Demo:
     @classmethod
     def setUpClass(cls):
         cls.vmcore = BUILD / f"selftests/demo-{cls.machine}/vmcore"
@@ -29,6 +24,13 @@ class Demo(ToolTest):
 
     def test_the_report_names_the_guilty_function(self):
         self.assertRegex(self.report, self.guilty)
+
+
+class DemoX86(Demo, ToolTest):
+    machine = "x86"
+    useless = r"RIP: 0010:0x0\n(.*\n)*Call Trace:"
+    guilty = (r"return at smash_pad_label\S* \[smash\] -> 0x0, not to smash_handle_request.*\n"
+              r" +0 +page fault at 0x0\n")
 
     def test_a_saved_capture_is_small_and_needs_nothing_else(self):
         self.output("save", self.vmcore, "-o", self.tmp / "saved")
@@ -46,7 +48,7 @@ class Demo(ToolTest):
                          self.output("report", self.vmcore))
 
 
-class DemoTrbe(Demo):
+class DemoTrbe(Demo, ToolTest):
     """The guilty function has smashed its caller's return address, and is the last call."""
 
     machine = "arm64-trbe"

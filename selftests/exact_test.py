@@ -216,7 +216,7 @@ class Threads(GuestTest):
 
 
 class ThreadsTrbe(Threads):
-    machine, hardware = TRBE, "pauth"
+    machine, hardware, kernel = TRBE, "pauth", "6.1"
     fine_gain = 1  # Each exception has a timestamp anyway.
 
 

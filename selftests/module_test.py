@@ -71,7 +71,7 @@ class Module61(GuestTest):
         self.assertIn("cpuflight.ko is not loaded", self.step("tool-unloaded").output)
 
     def test_status(self):
-        self.assertEqual(self.step("load").log, [])
+        self.assertEqual(self.step("load").ours, "")
         tracing, status = self.state("loaded")
         self.assertEqual((tracing, status["backend"], status["buffer_size"]),
                          ("11", self.backend, "262144"))
@@ -205,8 +205,8 @@ class NoHardware(GuestTest):
     def test_loading_is_refused(self):
         step = self.step("load")
         self.assertIn(ENODEV, step.output)
-        self.assertEqual(step.log, ["cpuflight: cannot record: this CPU does not offer Intel PT "
-                                    "(virtual machines usually hide it)"])
+        self.assertEqual(step.ours, "cpuflight: cannot record: this CPU does not offer Intel PT "
+                                    "(virtual machines usually hide it)")
 
     def test_the_tool_says_so(self):
         self.assertEqual(self.step("tool").status, 3)

@@ -52,7 +52,7 @@ static bool watch_stragglers(void)
 	return wait;
 }
 
-/* Only a freeze's first cause calls this, with interrupts off. */
+/* A freeze calls this once, with interrupts off. */
 void cf_stop_others(void)
 {
 	u64 start = cf_clock();

@@ -26,7 +26,7 @@ static int stop_nmi_handler(unsigned int type, struct pt_regs *regs)
 }
 
 /*
- * Only a freeze's first cause calls this, with interrupts off. From an NMI it
+ * A freeze calls this once, with interrupts off. From an NMI it
  * can spoil an IPI that this CPU was sending, but a crash there is fatal anyway.
  */
 void cf_stop_others(void)

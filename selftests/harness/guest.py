@@ -51,8 +51,11 @@ class GuestTest(ToolTest):
         def read(suffix):
             return (self.out / f"{name}.{suffix}").read_text()
 
-        return SimpleNamespace(status=int(read("status")), output=read("output"),
-                               log=re.findall(r"^\[.*?\] (.*)", read("log"), re.MULTILINE))
+        # A busy host makes the kernel say things of its own, as of slow timers.
+        log = re.findall(r"^\[.*?\] (.*)", read("log"), re.MULTILINE)
+        ours = [line for line in log if line.startswith("cpuflight:") and "taint" not in line]
+        return SimpleNamespace(status=int(read("status")), output=read("output"), log=log,
+                               ours="\n".join(ours))
 
     def said(self, name):
         """The output of a step that must have succeeded."""
@@ -64,9 +67,7 @@ class GuestTest(ToolTest):
         """What lib.sh's refuse() recorded."""
         step = self.step(name)
         self.assertIn(errno, step.output)
-        log = [line for line in step.log if "taint" not in line]
-        self.assertEqual(len(log), 1, log)
-        self.assertRegex(log[0], f"^cpuflight: .*{cause}")
+        self.assertRegex(step.ours, rf"\Acpuflight: .*{cause}.*\Z")
         self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
 
     def assert_busy(self, name):

@@ -4,6 +4,8 @@
  *
  *	echo ACTION > /sys/module/crashtest/parameters/run
  */
+#include <linux/cpuflight.h>
+#include <linux/delay.h>
 #include <linux/jump_label.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
@@ -146,6 +148,68 @@ static noinline void crashtest_nmi(void)
 }
 #endif
 
+static noinline void crashtest_warn(void)
+{
+	WARN(true, "crashtest");
+}
+
+static noinline void crashtest_request(void)
+{
+	typeof(cpuflight_trigger) *trigger = symbol_get(cpuflight_trigger);
+
+	if (trigger) {
+		trigger("asked by \033crashtest");
+		symbol_put(cpuflight_trigger);
+	}
+}
+
+/* Long enough for the detector of soft lockups, at its keenest */
+static noinline void crashtest_hog(void)
+{
+	preempt_disable();
+	mdelay(3000);
+	preempt_enable();
+}
+
+/* The allocator reports a page that comes back still mapped, and keeps it. */
+static noinline void crashtest_corrupt(void)
+{
+	const unsigned int order = PAGE_ALLOC_COSTLY_ORDER + 1;	/* past the per-CPU lists */
+	struct page *page = alloc_pages(GFP_KERNEL, order);
+
+	if (page) {
+		atomic_inc(&page->_mapcount);
+		__free_pages(page, order);
+	}
+}
+
+#ifdef CONFIG_X86
+static typeof(cpuflight_trigger) *trigger_in_nmi;
+
+static int crashtest_nmi_requester(unsigned int type, struct pt_regs *regs)
+{
+	static atomic_t calls;
+
+	if (atomic_inc_return(&calls) > 1)
+		return NMI_DONE;
+	READ_ONCE(trigger_in_nmi)("in an NMI");
+	return NMI_HANDLED;
+}
+
+static noinline void crashtest_nmi_request(void)
+{
+	trigger_in_nmi = symbol_get(cpuflight_trigger);
+	if (!trigger_in_nmi)
+		return;
+	if (!register_nmi_handler(NMI_LOCAL, crashtest_nmi_requester, 0, KBUILD_MODNAME)) {
+		apic->send_IPI_mask(cpumask_of(raw_smp_processor_id()), NMI_VECTOR);
+		msleep(100);
+		unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
+	}
+	symbol_put(cpuflight_trigger);
+}
+#endif
+
 /* Takes all free memory, the reserves too, and gives back every other page. */
 static void crashtest_fragment(void)
 {
@@ -179,7 +243,12 @@ static const struct {
 	{ "spin", crashtest_spin },
 #ifdef CONFIG_X86
 	{ "nmi", crashtest_nmi },
+	{ "nmi-request", crashtest_nmi_request },
 #endif
+	{ "warn", crashtest_warn },
+	{ "request", crashtest_request },
+	{ "hog", crashtest_hog },
+	{ "corrupt", crashtest_corrupt },
 	{ "loop", crashtest_loop },
 	{ "branch", crashtest_branch },
 	{ "flip", crashtest_flip },

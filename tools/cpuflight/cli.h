@@ -21,13 +21,15 @@ enum {
 	OPTION_OUTPUT = 'o',
 	OPTION_CPU = 256,
 	OPTION_CODE,
+	OPTION_INCIDENT,
 	OPTION_FORMAT,
 	OPTION_OWN,
 };
 
 #define SOURCE_HELP \
 	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
-	"  --code FILE      a capture or vmcore with the code for a snapshot\n"
+	"  --code FILE      a capture or vmcore with the code for a snapshot\n" \
+	"  --incident       the event that the kernel survived, not its last moments\n"
 
 struct arguments {
 	const char *source;
@@ -36,6 +38,7 @@ struct arguments {
 	const char *cpu_list;
 	struct cf_cpu_set cpus;
 	enum cf_format format;
+	bool incident;
 };
 
 struct command {

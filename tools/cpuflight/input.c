@@ -18,7 +18,7 @@ enum status open_source(const struct arguments *arguments, struct cf_capture *ca
 		cf_warn("this machine has no trace hardware that cpuflight can use; give a vmcore or a capture to read");
 		return STATUS_NO_HARDWARE;
 	}
-	if (cf_source_open(capture, arguments->source, arguments->code) ||
+	if (cf_source_open(capture, arguments->source, arguments->code, arguments->incident) ||
 	    check_cpus(arguments, capture))
 		return failed();
 

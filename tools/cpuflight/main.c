@@ -56,6 +56,9 @@ static int parse_option(struct arguments *arguments, int option, const char *wor
 	case OPTION_CODE:
 		arguments->code = optarg;
 		return 0;
+	case OPTION_INCIDENT:
+		arguments->incident = true;
+		return 0;
 	case OPTION_CPU:
 		arguments->cpu_list = optarg;
 		return parse_cpu_list(optarg, &arguments->cpus);

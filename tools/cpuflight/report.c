@@ -38,6 +38,7 @@ const struct command report_command = {
 	.options = (const struct option[]) {
 		{ "cpu", required_argument, NULL, OPTION_CPU },
 		{ "code", required_argument, NULL, OPTION_CODE },
+		{ "incident", no_argument, NULL, OPTION_INCIDENT },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "log", no_argument, NULL, OPTION_OWN },
 		{ "help", no_argument, NULL, OPTION_HELP },

@@ -42,6 +42,7 @@ const struct command save_command = {
 	.options = (const struct option[]) {
 		{ "cpu", required_argument, NULL, OPTION_CPU },
 		{ "code", required_argument, NULL, OPTION_CODE },
+		{ "incident", no_argument, NULL, OPTION_INCIDENT },
 		{ "output", required_argument, NULL, OPTION_OUTPUT },
 		{ "no-log", no_argument, NULL, OPTION_OWN },
 		{ "help", no_argument, NULL, OPTION_HELP },

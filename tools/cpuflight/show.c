@@ -84,6 +84,7 @@ const struct command show_command = {
 	.options = (const struct option[]) {
 		{ "cpu", required_argument, NULL, OPTION_CPU },
 		{ "code", required_argument, NULL, OPTION_CODE },
+		{ "incident", no_argument, NULL, OPTION_INCIDENT },
 		{ "level", required_argument, NULL, OPTION_LEVEL },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "last", required_argument, NULL, OPTION_LAST },

@@ -71,8 +71,8 @@ struct cpuflight_anchor {
 	struct cpuflight_table system;	/* one cpuflight_system */
 	struct cpuflight_log changes;	/* cpuflight_change */
 	struct cpuflight_set live;
-	struct cpuflight_set incident;	/* all zeros when there is none */
-	__u64 reserved[36];		/* zeros */
+	struct cpuflight_table incident;	/* a capture, as __u64s; empty if there is none */
+	__u64 reserved[44];		/* zeros */
 };
 
 #endif

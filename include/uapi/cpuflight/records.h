@@ -64,6 +64,14 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_SHUTDOWN	= 7,
 	CPUFLIGHT_CAUSE_IDLE		= 8,	/* the CPU was to be powered down */
 	CPUFLIGHT_CAUSE_UNANSWERED	= 9,	/* it was asked to stop, and ran on */
+	/* The kernel may well survive these. */
+	CPUFLIGHT_CAUSE_WARN		= 10,
+	CPUFLIGHT_CAUSE_SOFTLOCKUP	= 11,
+	CPUFLIGHT_CAUSE_HARDLOCKUP	= 12,
+	CPUFLIGHT_CAUSE_RCU_STALL	= 13,
+	CPUFLIGHT_CAUSE_CORRUPTION	= 14,
+	CPUFLIGHT_CAUSE_FUNCTION	= 15,
+	CPUFLIGHT_CAUSE_REQUEST		= 16,
 };
 
 struct cpuflight_trigger {
@@ -71,6 +79,7 @@ struct cpuflight_trigger {
 	__u32 cpu;
 	__u64 time;
 	struct cpuflight_thread thread;
+	char reason[64];		/* a function's name, or a caller's words */
 };
 
 enum cpuflight_stream_state {

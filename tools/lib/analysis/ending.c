@@ -40,7 +40,7 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 	const struct cpuflight_system *system = &trace->capture->system;
 	const struct cf_frame *interrupt = NULL, *hook = NULL, *own = NULL, *cut;
 	enum cpuflight_cause cause = trace->cpu->desc.stop_cause;
-	bool crashed, at_fault;
+	bool crashed, by_call, at_fault;
 
 	/* The recorder may have been at work already when it was interrupted, to be stopped. */
 	for (size_t depth = stack->depth; depth-- && !interrupt;) {
@@ -55,9 +55,10 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 			own = frame;
 	}
 
-	/* A second CPU to crash is known by the hook. panic() has no fault behind it. */
+	/* A second CPU to crash is known by the hook. Only an oops has a fault behind it. */
 	crashed = hook || cf_is_culprit(trace->capture, trace->cpu);
-	if (crashed && cause == CPUFLIGHT_CAUSE_PANIC)
+	by_call = crashed && cf_is_crash(cause) && cause != CPUFLIGHT_CAUSE_OOPS;
+	if (by_call)
 		interrupt = NULL;
 	at_fault = interrupt && crashed && cause == CPUFLIGHT_CAUSE_OOPS;
 
@@ -66,7 +67,7 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 		ending->place = cut->place + at_fault;
 		ending->time = cut->time;
 	}
-	return own && (interrupt || (crashed && cause == CPUFLIGHT_CAUSE_PANIC));
+	return own && (interrupt || by_call);
 }
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)

@@ -14,11 +14,6 @@ struct cf_ending {
 	bool exact;		/* the trace decodes right up to where it was stopped */
 };
 
-static inline bool cf_is_crash(enum cpuflight_cause cause)
-{
-	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS;
-}
-
 /* Whether this is the CPU that crashed, and its trace goes up to the crash. */
 static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
 {

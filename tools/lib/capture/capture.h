@@ -50,6 +50,13 @@ struct cf_cpu_set {
 	bool has[CF_MAX_CPUS];
 };
 
+/* Whether it is one that freezes all CPUs, fatal or not */
+static inline bool cf_is_crash(enum cpuflight_cause cause)
+{
+	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS ||
+	       cause >= CPUFLIGHT_CAUSE_WARN;
+}
+
 /* capture.c */
 void cf_capture_free(struct cf_capture *capture);
 int cf_capture_finish(struct cf_capture *capture);

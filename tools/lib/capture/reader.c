@@ -72,9 +72,10 @@ static int take_one(struct reader *reader, void *record, size_t size)
 {
 	if (expand(reader))
 		return -1;
-	if (reader->chunk.count != 1 || reader->chunk.record_size < size)
+	if (reader->chunk.count != 1 || !reader->chunk.record_size)
 		return bad_chunk(reader, "lacks its record");
-	memcpy(record, reader->payload, size);
+	memset(record, 0, size);
+	memcpy(record, reader->payload, min_u64(size, reader->chunk.record_size));
 	return 0;
 }
 

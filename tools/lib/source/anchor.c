@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Finds the module's anchor in a kernel's memory, and reads what it leads to. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,10 +35,11 @@ int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 static int read_record(struct cf_dump *dump, const struct cpuflight_table *table, u64 index,
 		       void *record, size_t size)
 {
-	if (index >= table->count || table->record_size < size ||
-	    table->record_size > MAX_RECORD_SIZE)
+	if (index >= table->count || !table->record_size || table->record_size > MAX_RECORD_SIZE)
 		return cf_fail("damaged: a table of the recording makes no sense");
-	return cf_dump_read_sparse(dump, table->address + index * table->record_size, record, size);
+	memset(record, 0, size);
+	return cf_dump_read_sparse(dump, table->address + index * table->record_size, record,
+				   min_u64(size, table->record_size));
 }
 
 #define read_one(dump, table, index, record) \
@@ -186,4 +188,47 @@ int cf_anchor_read_recording(struct cf_dump *dump, const struct cpuflight_anchor
 			return -1;
 	}
 	return 0;
+}
+
+struct incident_file {
+	struct cf_dump *dump;
+	u64 address, left;
+};
+
+static ssize_t read_incident_bytes(void *context, char *to, size_t size)
+{
+	struct incident_file *file = context;
+
+	size = min_u64(size, file->left);
+	if (cf_dump_read_sparse(file->dump, file->address, to, size)) {
+		errno = EFAULT;
+		return -1;
+	}
+	file->address += size;
+	file->left -= size;
+	return (ssize_t)size;
+}
+
+/* The module keeps it as a snapshot. */
+int cf_anchor_read_incident(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			    struct cf_capture *capture)
+{
+	const struct cpuflight_table *table = &anchor->incident;
+	struct incident_file bytes = {
+		dump, table->address, (u64)table->count * table->record_size,
+	};
+	struct cpuflight_capture_header header;
+	FILE *file;
+	int err;
+
+	if (!table->count)
+		return cf_fail("no incident had been kept when this kernel crashed");
+	file = fopencookie(&bytes, "r", (cookie_io_functions_t) { .read = read_incident_bytes });
+	if (!file)
+		return cf_fail("out of memory");
+
+	err = fread(&header, sizeof(header), 1, file) ? cf_capture_read(capture, &header, file) :
+	      cf_fail("damaged: its memory cannot be read");
+	fclose(file);
+	return err ? cf_fail_in("the incident") : 0;
 }

@@ -92,6 +92,8 @@ int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *
 			   struct cf_capture *capture);
 int cf_anchor_read_recording(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			     struct cf_capture *capture);
+int cf_anchor_read_incident(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			    struct cf_capture *capture);
 
 /* text.c: code, symbols and the end of the log; capture->system leads to the modules */
 int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture);

@@ -12,6 +12,7 @@
 
 #define MODULE_DIR	"/sys/module/cpuflight"
 #define SNAPSHOT	"/sys/kernel/debug/cpuflight/snapshot"
+#define INCIDENT	"/sys/kernel/debug/cpuflight/incident"
 #define KCORE		"/proc/kcore"
 #define BOOT_ID		"/proc/sys/kernel/random/boot_id"
 
@@ -22,16 +23,24 @@ union file_start {
 
 typedef int dump_reader(struct cf_dump *dump, struct cf_capture *capture);
 
-static int read_crashed_kernel(struct cf_dump *dump, struct cf_capture *capture)
+static int find_anchor(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 {
-	struct cpuflight_anchor anchor;
-	int found = cf_anchor_find(dump, &anchor);
+	int found = cf_anchor_find(dump, anchor);
 
 	if (!found)
 		return cf_fail("no recording found: cpuflight.ko was not loaded when this kernel crashed");
-	if (found < 0 || cf_anchor_read_context(dump, &anchor, capture) ||
+	return found < 0 ? -1 : 0;
+}
+
+static int read_crashed_kernel(struct cf_dump *dump, struct cf_capture *capture)
+{
+	struct cpuflight_anchor anchor;
+
+	if (find_anchor(dump, &anchor) || cf_anchor_read_context(dump, &anchor, capture) ||
 	    cf_anchor_read_recording(dump, &anchor, capture) || cf_dump_read_text(dump, capture))
 		return -1;
+	if (anchor.incident.count)
+		cf_warn("this dump also holds an earlier incident, which --incident reads");
 	return cf_capture_finish(capture);
 }
 
@@ -88,14 +97,26 @@ static int read_file(struct cf_capture *capture, const char *path, dump_reader *
 	return err ? cf_fail_in("%s", path) : 0;
 }
 
-static int take_snapshot(struct cf_capture *capture)
+static int read_debugfs(struct cf_capture *capture, const char *path)
 {
+	FILE *file;
+	int err, first;
+
 	if (access(MODULE_DIR, F_OK))
 		return cf_fail("not recording: cpuflight.ko is not loaded");
-	if (access(SNAPSHOT, R_OK))
-		return cf_fail("%s: %m (%s)", SNAPSHOT,
+	if (access(path, R_OK))
+		return cf_fail("%s: %m (%s)", path,
 			       errno == ENOENT ? "is debugfs mounted?" : "this needs root");
-	return read_file(capture, SNAPSHOT, read_crashed_kernel);
+
+	file = fopen(path, "re");
+	if (!file)
+		return cf_fail("%s: %m", path);
+	first = getc(file);
+	ungetc(first, file);
+	err = feof(file) ? cf_fail("no incident has been kept") :
+	      read_stream(capture, file, read_crashed_kernel);
+	fclose(file);
+	return err ? cf_fail_in("%s", path) : 0;
 }
 
 static bool is_running_boot(const u8 *id)
@@ -160,6 +181,19 @@ static void adopt_code(struct cf_capture *capture, struct cf_capture *donor)
 		capture->notes |= CPUFLIGHT_NOTE_UNTRACKED_CODE;
 }
 
+static int read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture)
+{
+	struct cpuflight_anchor anchor;
+	struct cf_capture donor = {};
+	int err = find_anchor(dump, &anchor) ?: cf_anchor_read_incident(dump, &anchor, capture) ?:
+		  cf_anchor_read_context(dump, &anchor, &donor) ?: cf_dump_read_text(dump, &donor);
+
+	if (!err)
+		adopt_code(capture, &donor);
+	cf_capture_free(&donor);
+	return err;
+}
+
 static int read_code_file(const struct cf_capture *capture, const char *path,
 			  struct cf_capture *donor)
 {
@@ -185,13 +219,18 @@ static int read_running_code(const struct cf_capture *capture, const char *path,
 	return 0;
 }
 
-int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path)
+int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
+		   bool incident)
 {
 	struct cf_capture donor = {};
 	int err;
 
-	if (path ? read_file(capture, path, read_crashed_kernel) : take_snapshot(capture))
+	if (path ? read_file(capture, path, incident ? read_dumped_incident : read_crashed_kernel) :
+		   read_debugfs(capture, incident ? INCIDENT : SNAPSHOT))
 		return -1;
+
+	if (incident && !cf_is_crash(capture->trigger.cause))
+		return cf_fail("%s: a capture holds one recording, and this is no incident", path);
 
 	/* An imported trace names no kernel, and may well have no code. */
 	if (capture->code.ranges.count && code_path)

@@ -8,8 +8,10 @@
 /*
  * A vmcore or a capture, told apart by content; with no @path, the running kernel.
  * A snapshot gets its code from @code_path, or else from the running kernel.
+ * With @incident it is the kernel's incident that is read, not its last moments.
  */
-int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path);
+int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
+		   bool incident);
 
 bool cf_machine_has_trace_hardware(void);
 

@@ -64,6 +64,27 @@ static void count_peers(struct entry *entries, size_t count)
 	}
 }
 
+static void print_cause(const struct cf_view *view, const struct cpuflight_trigger *trigger)
+{
+	static const char * const causes[] = {
+		[CPUFLIGHT_CAUSE_PANIC]		= "a panic",
+		[CPUFLIGHT_CAUSE_OOPS]		= "an oops",
+		[CPUFLIGHT_CAUSE_WARN]		= "a warning",
+		[CPUFLIGHT_CAUSE_SOFTLOCKUP]	= "a soft lockup",
+		[CPUFLIGHT_CAUSE_HARDLOCKUP]	= "a hard lockup",
+		[CPUFLIGHT_CAUSE_RCU_STALL]	= "an RCU stall",
+		[CPUFLIGHT_CAUSE_CORRUPTION]	= "a report of corruption",
+		[CPUFLIGHT_CAUSE_FUNCTION]	= "a call",
+		[CPUFLIGHT_CAUSE_REQUEST]	= "request",
+	};
+	const char *cause = trigger->cause < ARRAY_SIZE(causes) ? causes[trigger->cause] : NULL;
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "Frozen by %s", cause ?: "an unknown cause");
+	if (*cf_escape(text, trigger->reason, sizeof(trigger->reason)))
+		fprintf(view->out, " (%s)", text);
+}
+
 static void print_heading(const struct cf_view *view)
 {
 	const struct cf_capture *capture = view->recording->capture;
@@ -78,9 +99,7 @@ static void print_heading(const struct cf_view *view)
 	if (trigger->cause == CPUFLIGHT_CAUSE_SNAPSHOT)
 		fputs("Snapshot taken", view->out);
 	else if (trigger->cause)
-		fprintf(view->out, "Frozen by %s %s",
-			trigger->cause == CPUFLIGHT_CAUSE_OOPS ? "an" : "a",
-			cf_cause_name(trigger->cause));
+		print_cause(view, trigger);
 	if (trigger->cause)
 		fprintf(view->out, " on CPU %u in %s\n", trigger->cpu,
 			cf_thread_text(text, &trigger->thread));
@@ -234,6 +253,9 @@ static int print_heading_json(const struct cf_view *view)
 		cf_json_add(&json, "cpu", json_object_new_int64(capture->trigger.cpu));
 		cf_json_thread(&json, &capture->trigger.thread);
 	}
+	if (capture->trigger.reason[0])
+		cf_json_name(&json, "reason", capture->trigger.reason,
+			     sizeof(capture->trigger.reason));
 	return cf_json_end(&json);
 }
 

@@ -74,6 +74,13 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 		[CPUFLIGHT_CAUSE_SHUTDOWN]	= "shutdown",
 		[CPUFLIGHT_CAUSE_IDLE]		= "idle",
 		[CPUFLIGHT_CAUSE_UNANSWERED]	= "unanswered",
+		[CPUFLIGHT_CAUSE_WARN]		= "warn",
+		[CPUFLIGHT_CAUSE_SOFTLOCKUP]	= "softlockup",
+		[CPUFLIGHT_CAUSE_HARDLOCKUP]	= "hardlockup",
+		[CPUFLIGHT_CAUSE_RCU_STALL]	= "rcu_stall",
+		[CPUFLIGHT_CAUSE_CORRUPTION]	= "corruption",
+		[CPUFLIGHT_CAUSE_FUNCTION]	= "function",
+		[CPUFLIGHT_CAUSE_REQUEST]	= "request",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The events that freeze the recording: the trigger_on parameter, and cpuflight_trigger(). */
+#include <linux/cpuflight.h>
+#include <linux/ctype.h>
+#include <linux/kallsyms.h>
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+#include "cpuflight.h"
+
+#define MAX_TEXT	1024
+#define FUNCTION	"function:"
+
+struct sign {
+	const char *event;
+	enum cpuflight_cause cause;
+	const char *function;	/* NULL for those that freeze.c has always hooked */
+	const char *caller;	/* only if this calls it */
+	bool early;		/* another sign will follow, and do the counting */
+};
+
+/* An event needs at least one of its functions, which differ between kernels. */
+static const struct sign signs[] = {
+	{ "panic", CPUFLIGHT_CAUSE_PANIC },
+	{ "oops", CPUFLIGHT_CAUSE_OOPS },
+	{ "warn", CPUFLIGHT_CAUSE_WARN, "__warn" },
+	{ "warn", CPUFLIGHT_CAUSE_WARN, "__warn_printk", .early = true },
+	/* The lockup detectors report from within functions that run all the time. */
+	{ "softlockup", CPUFLIGHT_CAUSE_SOFTLOCKUP, "print_modules", "watchdog_timer_fn" },
+	{ "rcu_stall", CPUFLIGHT_CAUSE_RCU_STALL, "print_cpu_stall_info" },
+	{ "hardlockup", CPUFLIGHT_CAUSE_HARDLOCKUP, "print_modules", "watchdog_hardlockup_check" },
+	{ "hardlockup", CPUFLIGHT_CAUSE_HARDLOCKUP, "print_modules", "watchdog_overflow_callback" },
+	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "slab_bug" },
+	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "bad_page" },
+	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "kfence_report_error" },
+};
+
+struct trigger {
+	struct list_head list;
+	struct sign sign;
+	struct cf_hook hooks[2];	/* the second ends the table */
+};
+
+struct triggers {
+	struct list_head list;
+	unsigned long causes;
+	char words[MAX_TEXT];		/* which the names of functions point into */
+};
+
+/* These change under the module's lock for parameters. */
+static char trigger_on[MAX_TEXT] = "panic,oops";
+static struct triggers *in_force;
+unsigned long cf_trigger_causes __read_mostly;
+
+void cpuflight_trigger(const char *reason)
+{
+	cf_incident_count();
+	cf_freeze_for_incident(CPUFLIGHT_CAUSE_REQUEST, reason);
+}
+EXPORT_SYMBOL_GPL(cpuflight_trigger);
+
+static noinline bool is_in(unsigned long ip, const char *function)
+{
+	char name[KSYM_SYMBOL_LEN];
+
+	sprint_symbol_no_offset(name, ip);
+	return str_has_prefix(name, function);
+}
+
+static void on_sign(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		    struct ftrace_regs *fregs)
+{
+	const struct sign *sign = &container_of(ops, struct trigger, hooks[0].ops)->sign;
+
+	if (sign->caller && !is_in(parent_ip, sign->caller))
+		return;
+	if (!sign->early)
+		cf_incident_count();
+	cf_freeze_for_incident(sign->cause, sign->caller ?: sign->function);
+}
+
+/* Returns whether the kernel has the function, or an error. */
+static int arm_sign(struct triggers *triggers, const struct sign *sign)
+{
+	struct trigger *trigger;
+	int err;
+
+	if (sign->cause == CPUFLIGHT_CAUSE_HARDLOCKUP && !IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR))
+		return false;
+	triggers->causes |= BIT(sign->cause);
+	if (!sign->function)
+		return true;
+
+	trigger = kzalloc(sizeof(*trigger), GFP_KERNEL);
+	if (!trigger)
+		return -ENOMEM;
+	trigger->sign = *sign;
+	trigger->hooks[0] = (struct cf_hook) { sign->function, on_sign, .optional = true };
+	list_add_tail(&trigger->list, &triggers->list);
+
+	err = cf_hooks_arm(trigger->hooks);
+	return err ?: trigger->hooks[0].armed;
+}
+
+/* ftrace would take anything else for a pattern, an index or a command. */
+static bool is_identifier(const char *name)
+{
+	if (!*name || isdigit(*name))
+		return false;
+	while (isalnum(*name) || *name == '_' || *name == '.')
+		name++;
+	return !*name;
+}
+
+static int arm_word(struct triggers *triggers, const char *word)
+{
+	const char *name = word + str_has_prefix(word, FUNCTION);
+	const struct sign call = { word, CPUFLIGHT_CAUSE_FUNCTION, name };
+	bool known = name != word && is_identifier(name);
+	int i, hooked = 0;
+
+	if (known)
+		hooked = arm_sign(triggers, &call);
+
+	for (i = 0; i < ARRAY_SIZE(signs) && hooked >= 0; i++) {
+		if (!strcmp(word, signs[i].event)) {
+			int result = arm_sign(triggers, &signs[i]);
+
+			known = true;
+			hooked = result < 0 ? result : hooked + result;
+		}
+	}
+
+	if (!known)
+		pr_err("trigger_on=%s: give panic, oops, warn, softlockup, hardlockup, rcu_stall, corruption or function:NAME\n",
+		       word);
+	else if (!hooked)
+		pr_err("trigger_on=%s: this kernel has no such function that can be hooked\n",
+		       word);
+	return hooked ? min(hooked, 0) : -EINVAL;
+}
+
+static void disarm(struct triggers *triggers)
+{
+	struct trigger *trigger, *next;
+
+	if (!triggers)
+		return;
+	list_for_each_entry_safe(trigger, next, &triggers->list, list) {
+		cf_hooks_disarm(trigger->hooks);
+		kfree(trigger);
+	}
+	kfree(triggers);
+}
+
+/* All of the list or none. The old triggers go only once the new are in force. */
+static int arm(const char *text)
+{
+	struct triggers *triggers = kzalloc(sizeof(*triggers), GFP_KERNEL);
+	char *rest, *word;
+	int err = 0;
+
+	if (!triggers)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&triggers->list);
+	strscpy(triggers->words, text, sizeof(triggers->words));
+
+	for (rest = triggers->words; !err && (word = strsep(&rest, ", \t\r\n"));)
+		err = *word ? arm_word(triggers, word) : 0;
+	if (!err) {
+		WRITE_ONCE(cf_trigger_causes, triggers->causes);
+		swap(triggers, in_force);
+	}
+	disarm(triggers);
+	return err;
+}
+
+static int set_trigger_on(const char *text, const struct kernel_param *kp)
+{
+	int err;
+
+	if (strlen(text) >= MAX_TEXT) {
+		pr_err("trigger_on: give at most %d characters\n", MAX_TEXT - 1);
+		return -EINVAL;
+	}
+
+	/* While we load, it waits for cf_triggers_init(). */
+	err = in_force ? arm(text) : 0;
+	if (!err) {
+		strscpy(trigger_on, text, sizeof(trigger_on));
+		strim(trigger_on);
+	}
+	return err;
+}
+
+static int get_trigger_on(char *text, const struct kernel_param *kp)
+{
+	return sysfs_emit(text, "%s\n", trigger_on);
+}
+
+static const struct kernel_param_ops trigger_on_ops = {
+	.set = set_trigger_on,
+	.get = get_trigger_on,
+};
+module_param_cb(trigger_on, &trigger_on_ops, NULL, 0644);
+MODULE_PARM_DESC(trigger_on, "Events that freeze the recording (default: panic,oops)");
+
+int cf_triggers_init(void)
+{
+	int err;
+
+	kernel_param_lock(THIS_MODULE);
+	err = arm(trigger_on);
+	kernel_param_unlock(THIS_MODULE);
+	return err;
+}
+
+void cf_triggers_exit(void)
+{
+	kernel_param_lock(THIS_MODULE);
+	disarm(in_force);
+	in_force = NULL;
+	kernel_param_unlock(THIS_MODULE);
+}

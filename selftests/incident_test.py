@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Events that the kernel survives: the first is kept, the rest are counted."""
+
+import json
+
+from harness import ktap, tool
+from harness.guest import ETR, GuestTest
+
+
+class Incidents(GuestTest):
+    scenario = "incident"
+    kernel = "6.12"
+    tool = tool.PLAIN
+    options = ["--timeout", "150", "--append", "mitigations=off"]
+    # The name of the file, and then its cause, its reason, and CPU 1's last functions
+    kept = {
+        "oops": ("oops", None, ["crashtest_null"]),
+        "warn": ("warn", "__warn_printk", ["crashtest_warn", "__warn_printk"]),
+        "corruption": ("corruption", "bad_page", ["bad_page"]),
+        "softlockup": ("softlockup", "watchdog_timer_fn", ["print_modules"]),
+        "function": ("function", "crashtest_step_b", ["crashtest_step_a", "crashtest_step_b"]),
+        "request": ("request", r"asked by \x1bcrashtest", []),
+        "nmi": ("request", "in an NMI", ["crashtest_nmi_requester"]),
+    }
+
+    def read(self, command, *args):
+        result = self.run_tool(command, *args, "--format", "json")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
+
+    def assert_is(self, records, name):
+        cause, reason, last = self.kept[name]
+        self.assertEqual([records[0].get(key) for key in ("cause", "reason", "cpu")],
+                         [cause, reason, 1])
+        self.assertEqual([record["exact_end"] for record in records if record["type"] == "cpu"],
+                         [True, True])
+        functions = tool.functions(records, 1)
+        self.assertEqual(functions[len(functions) - len(last):], last)
+        self.assertFalse({"cpuflight_trigger", "cf_freeze_for_incident", "on_sign"} & {*functions})
+
+    def status(self, name):
+        hardware, *lines = self.said(name).splitlines()
+        status = dict(line.split(": ") for line in lines)
+        return hardware, status["state"], status["incident"], int(status["triggers"])
+
+    def test_each_kind_is_kept_up_to_its_cause(self):
+        for name in self.kept:
+            with self.subTest(name):
+                self.assert_is(self.read("report", self.out / name, "--code", self.vmcore)[0], name)
+
+    def test_a_storm_is_counted_and_recording_goes_on(self):
+        self.assertEqual(self.status("storm"), ("tracing 11", "running", "kept", 1000))
+
+    def test_the_first_is_kept_until_it_is_rearmed(self):
+        self.assertEqual((self.out / "warn").read_bytes(), (self.out / "warn-later").read_bytes())
+        self.assertEqual(self.status("later"), ("tracing 11", "running", "kept", 3))
+
+    def test_the_running_kernel(self):
+        self.assertEqual(self.step("none").status, 1)
+        self.assertIn("no incident has been kept", self.step("none").output)
+        self.assert_is([json.loads(line) for line in self.said("live").splitlines()], "warn")
+
+    def test_a_later_vmcore_has_the_incident_and_the_crash(self):
+        self.assert_is(self.records("report", "--incident", self.vmcore), "oops")
+        records, remarks = self.read("report", self.vmcore)
+        self.assertEqual(tool.functions(records, 1)[-1], "panic")
+        self.assertIn("also holds an earlier incident", remarks)
+
+    def test_a_bad_list_changes_nothing(self):
+        for bad, cause in [("warm", "give panic, oops"), ("function:crashtest_*", "give panic"),
+                           ("function:no_such", "no such function")]:
+            step = self.step(bad)
+            self.assertNotEqual(step.status, 0)
+            self.assertRegex(step.ours, rf"\Acpuflight: trigger_on=\S+: .*{cause}.*\Z")
+        self.assertTrue(self.said("unchanged").endswith(",softlockup,function:crashtest_step_b"))
+
+
+class IncidentsEtr(Incidents):
+    machine, kernel = ETR, "6.1"
+    kept = {name: value for name, value in Incidents.kept.items() if name != "nmi"}
+
+
+if __name__ == "__main__":
+    ktap.main()

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# Events that the kernel survives, each kept in turn, and then a crash.
+. ./lib.sh
+
+# keep NAME ACTION: the incident that a crashtest action on CPU 1 brings
+keep() {
+	put 1 "$PARAMETERS/rearm"
+	./await "$FILES/incident" >"/tmp/$1" &
+	on 1 "$2"
+	wait $!
+	cp "/tmp/$1" /out
+}
+
+insmod crashtest.ko
+put 0 /proc/sys/kernel/panic_on_oops
+insmod cpuflight.ko buffer_size=256K \
+	trigger_on=panic,oops,warn,corruption,softlockup,function:crashtest_step_b
+
+for bad in warm function:no_such function:crashtest_*; do
+	step "$bad" put "oops,$bad" "$PARAMETERS/trigger_on"
+done
+step unchanged cat "$PARAMETERS/trigger_on"
+step none cpuflight report --incident
+
+keep corruption corrupt
+keep request request
+[ "$(uname -m)" != x86_64 ] || keep nmi nmi-request
+keep function loop
+step storm state
+
+put 1 /proc/sys/kernel/watchdog_thresh
+keep softlockup hog
+put 10 /proc/sys/kernel/watchdog_thresh
+
+keep warn warn
+on 1 request
+on 1 warn
+cp "$FILES/incident" /out/warn-later
+step later state
+step live cpuflight report --incident --format json
+
+# This leaves crashtest locked.
+keep oops null
+taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'
