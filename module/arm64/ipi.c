@@ -34,20 +34,17 @@ static bool is_being_overwritten(const struct cf_stream *stream)
 static bool watch_stragglers(void)
 {
 	bool wait = false;
-	unsigned int cpu, other;
+	unsigned int cpu;
 
 	for_each_online_cpu(cpu) {
 		struct cf_stream *stream = cf_cpu(cpu)->stream;
 
 		if (!cf_cpu_running(cf_cpu(cpu)))
 			continue;
-		if (!cf_backend->sinks || (stream->sink_on && !is_being_overwritten(stream))) {
+		if (!cf_backend->sinks || (stream->sink_on && !is_being_overwritten(stream)))
 			wait = true;
-		} else if (stream->sink_on) {
-			for_each_cpu(other, &stream->cpus)
-				cf_cpu_give_up_on(cf_cpu(other));
+		else
 			cf_sink_stop(stream);
-		}
 	}
 	return wait;
 }
@@ -70,10 +67,10 @@ void cf_stop_others(void)
 	while (watch_stragglers() && cf_clock() - start < cf_clock_hz() / MSEC_PER_SEC * WAIT_MS)
 		cpu_relax();
 
-	for_each_online_cpu(cpu) {
-		if (!cf_cpu(cpu)->desc->stop_cause)
-			cf_cpu_give_up_on(cf_cpu(cpu));
-	}
+	/* In this order, no timestamp in a shared ring is later than its CPU's time of stopping. */
+	cf_sinks_stop();
+	for_each_online_cpu(cpu)
+		cf_cpu_give_up_on(cf_cpu(cpu));
 }
 
 int cf_stop_others_init(void)

@@ -167,7 +167,7 @@ static noinline void crashtest_request(void)
 static noinline void crashtest_hog(void)
 {
 	preempt_disable();
-	mdelay(3000);
+	mdelay(4500);
 	preempt_enable();
 }
 

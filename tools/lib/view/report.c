@@ -126,7 +126,7 @@ static void print_coverage(const struct cf_view *view, const struct entry *entry
 			cf_duration_text(text, capture, summary->examined));
 	fprintf(view->out, ", %s end\n", summary->history->ending.exact ? "exact" : "no exact");
 
-	if (summary->on_cpu > summary->recorded) {
+	if (summary->recorded && summary->on_cpu > summary->recorded) {
 		fprintf(view->out, "  on this CPU for %s, ",
 			cf_duration_text(text, capture, summary->on_cpu));
 		fprintf(view->out, "of which %s are recorded\n",
