@@ -53,12 +53,11 @@ class RivalsEtr(RivalsTrbe):
 class Variant:
     scenario = "arm64-variant"
     tool = tool.PLAIN
-    ring, cpus = "256K", 2
+    variables, cpus = "ring=256K", 2
 
     @classmethod
     def setUpClass(cls):
-        cls.options = ["--insn-log", "--dump", "none", "--cpus", str(cls.cpus),
-                       "--append", f"ring={cls.ring}"]
+        cls.options = ["--insn-log", "--dump", "none", "--cpus", str(cls.cpus)]
         super().setUpClass()
         cls.capture = cls.out / "capture"
 

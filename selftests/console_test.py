@@ -47,8 +47,7 @@ class Console:
     @classmethod
     def setUpClass(cls):
         listener = Listener()
-        cls.options = ["--dump", "none", "--resets", "1", "--insn-log",
-                       "--append", spare_ram(cls.machine),
+        cls.options = ["--dump", "none", "--resets", "1", "--insn-log", *spare_ram(cls.machine),
                        "--listener", str(listener.socket.getsockname()[1])]
         try:
             super().setUpClass()

@@ -13,12 +13,12 @@ from harness.insnlog import InsnLog, stretches
 class Crash:
     scenario = "crash"
     cpus = 2
-    more = ""
+    more = []
 
     @classmethod
     def setUpClass(cls):
-        cls.options = ["--insn-log", "--cpus", str(cls.cpus),
-                       "--append", f"crash={cls.action} {cls.more}"]
+        cls.options = ["--insn-log", "--cpus", str(cls.cpus), *cls.more]
+        cls.variables = f"crash='{cls.action}'"
         super().setUpClass()
 
     def setUp(self):
@@ -45,7 +45,7 @@ class Panic612(Crash, GuestTest):
 
     kernel = "6.12"
     action = cause = "panic"
-    more = "pti=off"
+    more = ["--append", "pti=off"]
 
     def test_it_ends_in_panic(self):
         self.assertEqual(tool.functions(self.culprit, 1)[-2:], ["crashtest_panic", "panic"])
@@ -55,11 +55,11 @@ class PanicTrbe16K(Panic612):
     """With pages of 16K."""
 
     machine, kernel = TRBE, "6.12-16k"
-    more = ""
+    more = []
 
 
 class Spinning(Crash, GuestTest):
-    action, cause = "spinners,panic", "panic"
+    action, cause = "spinners panic", "panic"
     cpus = 3
 
     def test_cpus_with_interrupts_off_are_caught_in_their_loop(self):
@@ -75,7 +75,7 @@ class MaskedTrbe(GuestTest):
 
     scenario, machine = "crash", TRBE
     tool = tool.PLAIN
-    options = ["--append", "crash=spinners,panic ring=1M"]
+    variables = "crash='spinners panic' ring=1M"
 
     def test_it_is_decoded_and_has_no_exact_end(self):
         report = self.records("report", self.vmcore)
@@ -115,7 +115,7 @@ class MaskedEtr(MaskedTrbe):
 
 class StuckInAnNmi(MaskedTrbe):
     machine = "x86"
-    options = ["--append", "crash=in-nmi,panic ring=1M mitigations=off"]
+    options, variables = ["--append", "mitigations=off"], "crash='in-nmi panic' ring=1M"
 
 
 if __name__ == "__main__":

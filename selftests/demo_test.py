@@ -10,6 +10,7 @@ from harness.tool import ToolTest
 
 
 class Demo:
+    slow = True
     kernel = "6.1"
 
     @classmethod

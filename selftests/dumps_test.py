@@ -13,7 +13,7 @@ from lablib.debian import Archive
 
 class Dumps61(GuestTest):
     scenario = "crash"
-    options = ["--dump", "raw", "--memory", "640", "--append", "crash=null"]
+    options, variables = ["--dump", "raw", "--memory", "640"], "crash=null"
     LAST = ["--cpu", "1", "--level", "insns", "--format", "addresses", "--last", "1000"]
 
     @classmethod

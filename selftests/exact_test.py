@@ -12,8 +12,7 @@ from harness.insnlog import LINE, InsnLog, difference, invented
 
 class Exact61(GuestTest):
     scenario = "exact"
-    # On a busy host, timestamps take up to half of the ring.
-    options = ["--insn-log", "--append", "ring=3M rounds=11"]
+    options, variables = ["--insn-log"], "ring=3M rounds=11"
     tool = tool.REFEREED
     least = 5_000_000
     fault, fault_in_oops = "page fault", "RIP: 0010:"
@@ -110,7 +109,7 @@ class Exact612(Exact61):
 
 class ExactTrbe61(Exact61):
     machine = TRBE
-    options = ["--insn-log", "--append", "ring=640K rounds=3"]
+    variables = "ring=640K rounds=3"
     least = 2_000_000
     fault, fault_in_oops = "data abort", "pc : "
 
@@ -136,7 +135,7 @@ class ExactTrbe612(ExactTrbe61):
 
 class ExactEtr61(ExactTrbe61):
     machine, hardware = ETR, "vhe"
-    options = ["--insn-log", "--append", "ring=1M rounds=4"]
+    variables = "ring=1M rounds=4"
 
 
 class ExactEtr612(ExactEtr61):

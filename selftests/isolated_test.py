@@ -8,7 +8,7 @@ from collections import Counter
 
 from harness import ktap, tool
 from harness.guest import TRBE, GuestTest
-from lablib.host import tsc_khz
+from lablib.clock import OWN_TSC_KHZ
 
 # The test's own interrupt takes 30 ms.
 NOTICED_MS = 25
@@ -24,7 +24,8 @@ class Isolated:
     @classmethod
     def setUpClass(cls):
         cls.options = ["--dump", "none", "--append", "nohz_full=1 isolcpus=domain,managed_irq,1 "
-                       f"irqaffinity=0 nowatchdog delay={NOTICED_MS * cls.khz}"]
+                       "irqaffinity=0 nowatchdog"]
+        cls.variables = f"delay={NOTICED_MS * cls.khz}"
         super().setUpClass()
 
     def counted(self, name):
@@ -100,7 +101,7 @@ class Isolated:
 
 
 class X86(Isolated, GuestTest):
-    kernel, khz, tool = "6.12", tsc_khz(), tool.REFEREED
+    kernel, khz, tool = "6.12", OWN_TSC_KHZ, tool.REFEREED
     gaps = set()
 
 

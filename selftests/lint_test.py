@@ -5,16 +5,14 @@
 import re
 import shlex
 import subprocess
-import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from harness import CHECKOUT, ktap
 from lablib import cache
 from lablib.debian import Archive
 from lablib.host import JOBS, run
-from lablib.kernel import Kernel, module_sources
+from lablib.kernel import LINTED, Kernel
 from lablib.machine import ARCHES
 
 LAYERS = ["base", "capture", "source", "decode", "analysis", "view", "export", "preflight"]
@@ -89,19 +87,13 @@ class Lint(unittest.TestCase):
                                         *exemptions(name), "--file", name],
                           files("*.c", "*.h"), depends_on=[])
 
-    def module_warnings(self, kernel):
-        with tempfile.TemporaryDirectory() as directory:
-            output = kernel.build_our_modules(Path(directory), "W=1", "C=1")
-        self.assertIn("CHECK", output)
-        # sparse has things to say about the kernel's own headers too.
-        return "".join(re.findall(rf"^{directory}/.*(?:warning|error):.*\n", output, re.MULTILINE))
-
     def test_the_module_has_no_warning_from_w1_or_sparse(self):
-        tools = run(["sparse", "--version"]) + run(["gcc", "--version"])
-        for kernel in (Kernel(version, arch) for version in ("6.1", "6.12") for arch in ARCHES):
+        """The guests' modules are built with W=1, and with each warning an error."""
+        sparse = run(["sparse", "--version"])
+        for kernel in (Kernel(version, arch) for version in LINTED for arch in ARCHES):
             with self.subTest(kernel.release):
-                self.assertEqual(remembered([tools, kernel.root.name, *module_sources()],
-                                            lambda: self.module_warnings(kernel)), "")
+                self.assertIn("W=1", kernel.strictness)
+                self.assertEqual(remembered([sparse, str(kernel.our_exports())], kernel.sparse), "")
 
     def test_clang_tidy(self):
         flags = shlex.split(run(["make", "-s", "-C", CHECKOUT, "print-tool-flags"]))
@@ -122,7 +114,8 @@ class Lint(unittest.TestCase):
     def test_mypy(self):
         self.assert_clean(lambda names: ["/usr/bin/mypy", "--strict", "--scripts-are-modules",
                                          "--cache-dir=/dev/null", *names],
-                          [["selftests/lab/lablib", "selftests/lab/run", "selftests/run_tests"]])
+                          [["selftests/lab/lablib", "selftests/lab/run", "selftests/lab/prepare",
+                            "selftests/runner", "selftests/run_tests"]])
 
     def test_documentation_is_well_formed(self):
         self.assert_clean(lambda name: ["/usr/bin/rst2html", "--strict", name, "/dev/null"],

@@ -26,6 +26,11 @@ MODES = {
 OTHERS_LIMIT = 1000
 BUG_LIMIT_KB = 16
 CPU1_TRACE_ID = 0x6e
+DISTANCES = BUILD / "selftests/distances"
+
+
+def distances(death, machine, kernel):
+    return DISTANCES / f"{death.name}-{machine}-{kernel}.json"
 
 
 def unpacked(chunk):
@@ -48,6 +53,7 @@ def share_of_frames(data, trace_id):
 class Matrix:
     scenario = "matrix"
     tool = tool.PLAIN
+    threads = False
 
     @classmethod
     def __init_subclass__(cls):
@@ -56,7 +62,8 @@ class Matrix:
         What exists on one kernel alone has both there.
         """
         super().__init_subclass__()
-        for death in (death for death in DEATHS if death.exists_on(cls.machine, cls.kernel)):
+        for death in (death for death in DEATHS if death.exists_on(cls.machine, cls.kernel)
+                      and death.is_race == cls.threads):
             for mode in [cls.capture, "no_kdump"] if len(death.kernels) > 1 else MODES:
                 setattr(cls, f"test_{death.name}_{mode}",
                         lambda self, death=death, mode=mode: self.die(death, mode))
@@ -162,13 +169,19 @@ class Matrix:
                 found["other"] = len(names)
         if death.name == "bug":
             found["kb"] = self.bytes_since_bug()
-        (self.folder / f"{death.name}.json").write_text(json.dumps(found))
+        DISTANCES.mkdir(exist_ok=True)
+        distances(death, self.machine, self.kernel).write_text(json.dumps(found))
         ktap.note(f"{death.name}: {found}")
 
         if death.limit:
             self.assertLessEqual(found["culprit"], death.limit)
         self.assertLessEqual(found.get("other", 0), OTHERS_LIMIT)
         self.assertLessEqual(found.get("kb", 0), BUG_LIMIT_KB)
+
+
+class Race(Matrix):
+    machine = kernel = None
+    threads = True
 
 
 class X86On61(Matrix, ResumedTest):
@@ -195,6 +208,30 @@ class EtrOn612(Matrix, ResumedTest):
     machine, kernel, capture = ETR, "6.12", "post_notifiers"
 
 
+class RaceX86On61(Race, ResumedTest):
+    machine, kernel, capture = X86, "6.1", "kdump"
+
+
+class RaceX86On612(Race, ResumedTest):
+    machine, kernel, capture = X86, "6.12", "post_notifiers"
+
+
+class RaceTrbeOn61(Race, ResumedTest):
+    machine, kernel, capture = TRBE, "6.1", "post_notifiers"
+
+
+class RaceTrbeOn612(Race, ResumedTest):
+    machine, kernel, capture = TRBE, "6.12", "kdump"
+
+
+class RaceEtrOn61(Race, ResumedTest):
+    machine, kernel, capture = ETR, "6.1", "kdump"
+
+
+class RaceEtrOn612(Race, ResumedTest):
+    machine, kernel, capture = ETR, "6.12", "post_notifiers"
+
+
 def table(cell):
     """Rows for the deaths, with cell(death, machine, kernels) where one exists."""
     rows = {}
@@ -206,8 +243,7 @@ def table(cell):
 
 
 def measured(death, machine, kernels):
-    files = [BUILD / f"selftests/matrix-{machine}-{kernel}/{death.name}.json" for kernel in kernels]
-    runs = [json.loads(file.read_text()) for file in files]
+    runs = [json.loads(distances(death, machine, kernel).read_text()) for kernel in kernels]
     worst = {key: max(run.get(key, 0) for run in runs) for key in set().union(*runs)}
     if not worst:
         return "paused"

@@ -109,7 +109,7 @@ class MishapsTrbe(MishapsEtr):
         self.assert_recording("released")
 
 
-class ManyCpusAlone(GuestTest):
+class ManyCpus(GuestTest):
     """x86 only: on two cores, an arm64 kernel with so many does not get through its boot."""
 
     scenario = "many"

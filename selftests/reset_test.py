@@ -19,7 +19,7 @@ class Resets:
 
     @classmethod
     def setUpClass(cls):
-        cls.options = ["--resets", "2", "--insn-log", "--append", spare_ram(cls.machine),
+        cls.options = ["--resets", "2", "--insn-log", *spare_ram(cls.machine),
                        "--file", CHECKOUT / "dist/keep-code"]
         super().setUpClass()
 

@@ -37,10 +37,16 @@ def stacks(records, function):
 class Story:
     scenario = "story"
     tool = tool.REFEREED
-    has_kallsyms_all = True
 
     def play(self, scenario, variables="", **changes):
         self.resume(scenario, variables, dump="qemu", **changes)
+
+
+class Changing(Story):
+    """One CPU races through the code that the other patches."""
+
+    threads = True
+    has_kallsyms_all = True
 
     def check_against_log(self, decoded, log):
         self.assertIsNone(difference(decoded, log))
@@ -68,6 +74,8 @@ class Story:
                               ("kprobe_dispatcher", None)}, ran)
         self.assertEqual(("bpf_prog_third", None) in ran, self.has_kallsyms_all)
 
+
+class Bugs(Story):
     def culprit_lines(self):
         heading, *records = self.records("report", self.vmcore)
         return [record for record in records if record["cpu"] == heading["cpu"]]
@@ -150,7 +158,7 @@ class Switching:
         return len(theirs[folded:])
 
     def test_threads_contexts_and_stacks_agree_with_the_kernel(self):
-        self.play("switching", take_turns=True)
+        self.play("switching")
         samples = [line.split() for line in (self.out / "samples").read_text().splitlines()]
         switches, lacking = 0, Counter()
         for cpu in 0, 1:
@@ -189,19 +197,35 @@ class OnArm64:
         self.assertIsNone(invented(decoded, log))
 
 
-class X86On61(Story, ResumedTest):
+class X86On61(Bugs, ResumedTest):
     machine, kernel = "x86", "6.1"
 
 
-class X86On612(Switching, Story, ResumedTest):
+class X86On612(Switching, Bugs, ResumedTest):
     machine, kernel = "x86", "6.12"
 
 
-class TrbeOn61(OnArm64, Switching, Story, ResumedTest):
+class TrbeOn61(Switching, Bugs, ResumedTest):
+    machine, kernel = TRBE, "6.1"
+
+
+class EtrOn612(Bugs, ResumedTest):
+    machine, kernel = ETR, "6.12"
+
+
+class ChangingX86On61(Changing, ResumedTest):
+    machine, kernel = "x86", "6.1"
+
+
+class ChangingX86On612(Changing, ResumedTest):
+    machine, kernel = "x86", "6.12"
+
+
+class ChangingTrbeOn61(OnArm64, Changing, ResumedTest):
     machine, kernel, has_kallsyms_all = TRBE, "6.1", False
 
 
-class EtrOn612(OnArm64, Story, ResumedTest):
+class ChangingEtrOn612(OnArm64, Changing, ResumedTest):
     machine, kernel = ETR, "6.12"
 
 

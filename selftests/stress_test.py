@@ -28,12 +28,13 @@ class Stress(GuestTest):
     cycles, seconds, cpus = 2, 5, 2
     more_options = ["--timeout", "400"]
     command_line = "mitigations=off"
+    threads = True
 
     @classmethod
     def setUpClass(cls):
         cls.options = ["--dump", "none", "--cpus", str(cls.cpus), *cls.more_options, "--append",
-                       f"stress.cycles={cls.cycles} stress.seconds={cls.seconds} "
-                       + cls.command_line]
+                       cls.command_line]
+        cls.variables = f"loads={cls.cycles} seconds={cls.seconds}"
         super().setUpClass()
 
     def read(self, name):

@@ -12,13 +12,14 @@ from harness.pt import OVF, PSB
 
 ALL_BUT_OVERFLOW = "deferred-tips,long-tnt,loose-timing,padding"
 OPTIONS = ["--insn-log", "--dump", "none", "--append"]
-# A retpoline turns each indirect branch into a return, whose TIP is never deferred.
-BOTH_TIMINGS = "spectre_v2=off ring=1M timings=fine,cycles aux=16M terms=,cyc"
 
 
 class Variant(Perf, GuestTest):
     scenario = "unkind"
     tool = tool.REFEREED
+    # A retpoline turns each indirect branch into a return, whose TIP is never deferred.
+    options = [*OPTIONS, "spectre_v2=off"]
+    variables = "ring=1M timings='fine cycles' aux=16M terms=,cyc"
     timings = ["fine", "cycles"]
 
     def decoded(self):
@@ -49,7 +50,6 @@ class Exact:
 
 class Unkind(Exact, Variant):
     hardware = ALL_BUT_OVERFLOW
-    options = [*OPTIONS, BOTH_TIMINGS]
 
     def test_the_trace_has_each_unkindness(self):
         trace = (self.out / "cycles.pt").read_bytes()
@@ -63,7 +63,8 @@ class Unkind(Exact, Variant):
 
 class SingleTopa(Exact, Variant):
     hardware, kernel = "single-topa", "6.12"
-    options = [*OPTIONS, "memmap=64K$0x8000000 refusals=1 ring=256K timings=auto aux=4M"]
+    options = [*OPTIONS, "memmap=64K$0x8000000"]
+    variables = "refusals=1 ring=256K timings=auto aux=4M"
     timings = ["auto"]
 
     def test_the_model_obeys_the_manual(self):
@@ -83,7 +84,6 @@ class SingleTopa(Exact, Variant):
 
 class Overflow(Variant):
     hardware = f"{ALL_BUT_OVERFLOW},overflow"
-    options = Unkind.options
 
     def test_there_are_only_gaps_that_say_so_and_nothing_is_invented(self):
         log = InsnLog(self.out, 1)

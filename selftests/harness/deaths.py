@@ -32,6 +32,7 @@ class Death:
     limit: int = 0          # to that distance, in instructions
     machines: tuple = (X86, TRBE, ETR)
     kernels: tuple = ("6.1", "6.12")
+    is_race: bool = False   # so its CPUs need real threads
 
     def exists_on(self, machine, kernel):
         return machine in self.machines and kernel in self.kernels
@@ -81,7 +82,7 @@ DEATHS = [
           End(["crashtest_masked"], "unanswered"), origin="watchdog_hardlockup_check",
           machines=(TRBE, ETR), kernels=("6.12",)),
     Death("race", "Two CPUs at once", among("racers", "race"), "oops", End(["crashtest_null"]),
-          End(["crashtest_racer?"]), fault=True, origin="crashtest_null", limit=NEAR),
+          End(["crashtest_racer?"]), fault=True, origin="crashtest_null", limit=NEAR, is_race=True),
     Death("masked", "Other CPU has interrupts off", among("masked", "panic"), "panic", PANIC,
           End(["crashtest_masked"]), origin="crashtest_panic", limit=NEAR, machines=(X86,)),
     Death("masked", "Other CPU has interrupts off", among("masked", "panic"), "panic", PANIC,

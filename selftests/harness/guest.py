@@ -3,6 +3,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from dataclasses import replace
@@ -25,10 +26,11 @@ NOISE = re.compile(r"taint|^hrtimer: interrupt took|^clocksource: |^sched: .*(th
 
 
 def spare_ram(machine, memory=Guest.memory):
-    """The kernel's arguments for 16 MiB that it leaves alone, at the argument spare="""
+    """The lab's options for 16 MiB that the kernel leaves alone, at the address $spare"""
     used = memory - 64
-    return ("memmap=16M$0x10000000 spare=0x10000000" if machine == "x86" else
-            f"mem={used}M spare={ARM64_RAM + (used << 20):#x}")
+    argument, address = (("memmap=16M$0x10000000", 0x10000000) if machine == "x86" else
+                         (f"mem={used}M", ARM64_RAM + (used << 20)))
+    return ["--append", argument, "--set", f"spare={address:#x}"]
 
 
 def remove_large_files(folder):
@@ -40,11 +42,14 @@ def remove_large_files(folder):
 class GuestTest(ToolTest):
     """Tests of one run of a guest. KEEP=1 keeps its dump and instruction log."""
 
+    slow = True
     scenario = None
     machine = "x86"
     hardware = None
     kernel = "6.1"
     options = ()
+    variables = ""      # for the scenario, as a shell would set them
+    threads = False     # for tests of races: see lab/run --threads
 
     @classmethod
     def setUpClass(cls):
@@ -52,8 +57,10 @@ class GuestTest(ToolTest):
         shutil.rmtree(cls.out, ignore_errors=True)
         cls.addClassCleanup(remove_large_files, cls.out)
         variants = ["--hardware", cls.hardware] if cls.hardware else []
+        variables = [f"--set={variable}" for variable in shlex.split(cls.variables)]
         status = subprocess.run([SELFTESTS / "lab/run", "--machine", cls.machine, *variants,
-                                 "--kernel", cls.kernel, *cls.options,
+                                 "--kernel", cls.kernel, *cls.options, *variables,
+                                 *["--threads"] * cls.threads,
                                  "--file", SCENARIOS / "lib.sh", "--out", cls.out,
                                  SCENARIOS / f"{cls.scenario}.sh"]).returncode
         cls.console = (cls.out / "console.log").read_text(errors="replace")
@@ -107,10 +114,11 @@ class ResumedTest(GuestTest):
 
     @classmethod
     def setUpClass(cls):
-        cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.machine}-{cls.kernel}"
+        cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.folder, ignore_errors=True)
         cls.guest = Guest(cls.folder, SCENARIOS / f"{cls.scenario}.sh", cls.machine,
-                          kernel=cls.kernel, files=[SCENARIOS / "lib.sh"], timeout=300)
+                          kernel=cls.kernel, files=[SCENARIOS / "lib.sh"], threads=cls.threads,
+                          timeout=300)
         cls.boot = staticmethod(cls.enterClassContext(prepared(cls.guest)))
 
     def run_script(self, text, **changes):
@@ -122,4 +130,5 @@ class ResumedTest(GuestTest):
                                            **changes)), 0)
 
     def resume(self, scenario, variables="", **changes):
-        self.run_script(f"{variables}\n{(SCENARIOS / f'{scenario}.sh').read_text()}", **changes)
+        self.run_script((SCENARIOS / f"{scenario}.sh").read_text(),
+                        variables=shlex.split(variables), **changes)

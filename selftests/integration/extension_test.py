@@ -23,7 +23,7 @@ SAME = ["report", "report --log --format json", "show --last 40", "stat --by thr
 
 class Session:
     scenario, tool = "crash", tool.PLAIN
-    options = ["--append", "crash=null ring=256K"]
+    variables = "crash=null ring=256K"
 
     @classmethod
     def crash(cls):
@@ -117,7 +117,7 @@ class X86On612(Session, GuestTest):
     """Debian 12's makedumpfile would drop slab pages, which crash needs."""
 
     kernel, version = "6.12", "8.0.6"
-    options = [*Session.options, "--dump", "raw"]
+    options = ["--dump", "raw"]
 
     @classmethod
     def crash(cls):

@@ -18,9 +18,10 @@ static unsigned long long counter(void)
 #ifdef __aarch64__
 	unsigned long long value;
 
-	asm volatile("mrs %0, cntvct_el0" : "=r" (value));
+	asm volatile("yield; mrs %0, cntvct_el0" : "=r" (value));
 	return value;
 #else
+	__builtin_ia32_pause();
 	return __builtin_ia32_rdtsc();
 #endif
 }

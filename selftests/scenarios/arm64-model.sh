@@ -5,9 +5,7 @@
 
 insmod /modules/spare/*coresight_trbe.ko
 
-# A counter held open keeps perf's own static keys still, and so the code as it is copied.
-perf stat -e dummy -o /dev/null sleep 600 &
-sleep 3
+hold_perf_keys
 
 step kernel taskset -c 0 perf record -m ,4M -o /tmp/kernel.data -e cs_etm//k --kcore -C 1 \
 	taskset -c 1 sh -c "$READS"

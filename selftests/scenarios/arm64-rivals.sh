@@ -6,8 +6,7 @@
 DEVICES=/sys/bus/coresight/devices
 
 insmod crashtest.ko
-perf stat -e dummy -o /dev/null sleep 600 &
-sleep 3
+hold_perf_keys
 
 if [ -e $DEVICES/ete0 ]; then
 	insmod /modules/spare/*coresight_trbe.ko

@@ -3,7 +3,7 @@
 # Work and sleep on each CPU, on unkind hardware, and save what was recorded.
 . ./lib.sh
 
-insmod cpuflight.ko buffer_size="$(argument ring)"
+insmod cpuflight.ko buffer_size="${ring:?}"
 step status cat "$FILES/status"
 for cpu in $(seq 0 $(($(nproc) - 1))); do
 	busy "$cpu" 2 &

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Fill the rings, of ring=SIZE, with rounds=N of several kinds of work at once. Then crash.
+# Fill the rings, of size $ring, with $rounds of several kinds of work at once. Then crash.
 . ./lib.sh
 
 insmod crashtest.ko
-insmod cpuflight.ko buffer_size="$(argument ring)"
+insmod cpuflight.ko buffer_size="${ring:?}"
 
 files() {
 	mkdir "/tmp/$1"
@@ -16,7 +16,7 @@ files() {
 
 work() {
 	taskset -p $((1 << $1)) $BASHPID >/dev/null
-	for _ in $(seq "$(argument rounds)"); do
+	for _ in $(seq "${rounds:?}"); do
 		busy "$1" 2
 		files "$1"
 		dd if=/dev/zero bs=64 count=300 status=none | cat >/dev/null

@@ -28,5 +28,5 @@ put "" "$TRACING/kprobe_events"
 
 put 0 "$PARAMETERS/enable"
 # On arm64 a patch is known to have taken effect only after an RCU grace period.
-sleep 1
+crashtest settle
 crashtest panic

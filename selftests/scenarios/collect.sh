@@ -3,9 +3,9 @@
 # Collects three incidents of a busy machine by a command that fails once, and then to a directory.
 . ./lib.sh
 
-# lines FILE N: waits until it has so many
-lines() {
-	until [ "$(grep -c . "$1")" -ge "$2" ]; do sleep 0.5; done
+# has_lines FILE N
+has_lines() {
+	[ "$(grep -c . "$1")" -ge "$2" ]
 }
 
 # A wake-up for any reason is a context switch.
@@ -32,15 +32,15 @@ collector=$!
 while true; do busy 0 1; sleep 0.2; done &
 load=$!
 on 1 request
-lines /tmp/names 1
+wait_for has_lines /tmp/names 1
 touch /tmp/fail
 on 1 warn
-lines /tmp/names 2
+wait_for has_lines /tmp/names 2
 on 1 request
-lines /tmp/names 3
+wait_for has_lines /tmp/names 3
 kill $load
 
-until grep -q '^State:.S' /proc/$collector/status; do sleep 0.5; done
+wait_for grep -q '^State:.S' /proc/$collector/status
 step idle switches $collector
 sleep 3
 step still-idle switches $collector
@@ -51,17 +51,17 @@ kill $collector
 size=$(($(stat -c %s "/tmp/sent/$(head -n 1 /tmp/names)") * 3 / 2048))
 cpuflight collect -o /tmp/kept --max-size "${size}K" --interval 1s --cpu 1 >/tmp/kept-names \
 	2>/tmp/kept-errors &
-lines /tmp/kept-names 2
+wait_for has_lines /tmp/kept-names 2
 on 1 request
-until grep -q incident /tmp/kept-names; do sleep 0.5; done
+wait_for grep -q incident /tmp/kept-names
 on 1 warn
-until grep -q 'incident again' /tmp/kept-errors; do sleep 0.5; done
+wait_for grep -q 'incident again' /tmp/kept-errors
 kill $!
 wait $!
 step full cat "$FILES/status"
 
 cpuflight collect --exec 'sleep 100' --timeout 1s 2>/tmp/slow-errors &
-lines /tmp/slow-errors 1
+wait_for has_lines /tmp/slow-errors 1
 kill $!
 step slow state
 

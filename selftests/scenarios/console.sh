@@ -4,7 +4,7 @@
 . ./lib.sh
 
 load_pstore() {
-	load_spares pstore mem_address="$(argument spare)" mem_size=0x100000 record_size=0x20000
+	load_spares pstore mem_address="${spare:?}" mem_size=0x100000 record_size=0x20000
 }
 
 if [ -e /out/code ]; then

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Crash on the last CPU, as crash=ACTION,... on the kernel's command line says.
+# Crash on the last CPU, by the actions that $crash lists.
 . ./lib.sh
 
 insmod crashtest.ko
-insmod cpuflight.ko buffer_size="$(argument ring | grep . || echo 4M)"
-# shellcheck disable=SC2046 # a list of words
-on $(($(nproc) - 1)) $(argument crash | tr , ' ')
+insmod cpuflight.ko buffer_size="${ring:-4M}"
+# shellcheck disable=SC2086 # a list of words
+on $(($(nproc) - 1)) ${crash:?}

@@ -13,14 +13,14 @@ cp "$FILES/snapshot" /tmp/snapshot
 status=$(<"$FILES/status")
 crashtest release
 put "$status" /out/meanwhile
-sleep 1
+wait_for all_record
 step after-snapshot state
 
 crashtest masked
 crashtest request
 ./await "$FILES/incident" >/tmp/incident
 crashtest release
-sleep 1
+wait_for all_record
 step after-incident state
 
 cp /tmp/{code,snapshot,incident} /out

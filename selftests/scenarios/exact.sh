@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Wrap the rings, of ring=SIZE, by rounds=N of work. Take a snapshot, wrap them again, and crash.
+# Wrap the rings, of size $ring, by $rounds of work. Take a snapshot, wrap them again, and crash.
 . ./lib.sh
 
 insmod crashtest.ko
 grep -E ' (crashtest_null|asm_exc_page_fault|\w*vectors)\b' /proc/kallsyms >/out/kallsyms
-insmod cpuflight.ko buffer_size="$(argument ring)"
+insmod cpuflight.ko buffer_size="${ring:?}"
 step status cat "$FILES/status"
 
 wrap() {
 	for cpu in $(seq 0 $(($(nproc) - 1))); do
-		busy "$cpu" "$(argument rounds)" &
+		busy "$cpu" "${rounds:?}" &
 	done
 	wait
 }

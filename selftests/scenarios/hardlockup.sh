@@ -11,6 +11,6 @@ put 1 /sys/module/rcupdate/parameters/rcu_cpu_stall_suppress
 crashtest masked
 ./await "$FILES/incident" >/dev/null
 crashtest release
-sleep 1
+wait_for all_record
 step released state
 cpuflight save --incident -o /out/incident

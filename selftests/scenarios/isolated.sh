@@ -10,11 +10,16 @@ count() {
 	printf %s "${lines[@]}" >"/tmp/$1"
 }
 
+is_tickless() {
+	[ "$(readlink "/proc/$poller/exe")" = "$PWD/poller" ] &&
+		sed -n '/^cpu: 1/,$p' /proc/timer_list | grep -q 'tick_stopped *: 1'
+}
+
 insmod crashtest.ko
-taskset -c 1 ./poller "$(argument delay)" >/tmp/delays &
+taskset -c 1 ./poller "${delay:?}" >/tmp/delays &
 poller=$!
 insmod cpuflight.ko buffer_size=1M enable=0
-sleep 3
+wait_for is_tickless
 
 count before-start
 put 1 "$PARAMETERS/enable"
@@ -22,7 +27,6 @@ count start
 crashtest intrude
 SECONDS=0
 
-sleep 2
 cpuflight report --cpu 0 >/tmp/report
 cpuflight status >/tmp/preflight
 cp "$FILES/snapshot" /tmp/whole

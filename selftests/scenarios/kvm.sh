@@ -10,6 +10,11 @@ load_kvm() {
 	done
 }
 
+# has_run_a_guest PID: it has been charged guest time
+has_run_a_guest() {
+	(($(cut -d ' ' -f 43 "/proc/$1/stat")))
+}
+
 leave_cpu0
 insmod crashtest.ko
 insmod cpuflight.ko enable=0 buffer_size=8M timing=coarse
@@ -28,7 +33,7 @@ fi
 mkfifo /tmp/entering
 taskset -c 0 ./run-guest 0 >/tmp/entering &
 read -r </tmp/entering
-sleep 1
+wait_for has_run_a_guest $!
 
 put 1 "$PARAMETERS/enable"
 ./run-guest 50 || exit

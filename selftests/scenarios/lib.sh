@@ -39,9 +39,31 @@ leave_cpu0() {
 	done
 }
 
-# argument NAME: the value of NAME=VALUE on the kernel's command line
-argument() {
-	sed -n "s/.* $1=\([^ ]*\).*/\1/p" /proc/cmdline
+# wait_for COMMAND...: until it succeeds. After two minutes the script fails.
+wait_for() {
+	local end=$((SECONDS + 120))
+
+	until "$@"; do
+		((SECONDS < end)) || { echo "waited in vain for: $*" >/dev/console && exit 1; }
+		sleep 0.05
+	done
+}
+
+# status_has PATTERN
+status_has() {
+	grep -q "$1" "$FILES/status"
+}
+
+all_record() {
+	status_has '^state: running' && ! status_has 'not recording'
+}
+
+# A counter held open keeps perf's own static keys still, and so the code as it is copied.
+# It lasts until $! is killed.
+hold_perf_keys() {
+	mkfifo /tmp/held
+	perf stat -e dummy -o /dev/null sh -c 'echo >/tmp/held; exec sleep 1d' &
+	read -r </tmp/held
 }
 
 # Whether each online CPU's trace is on, straight from the hardware

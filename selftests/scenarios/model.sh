@@ -7,9 +7,7 @@ insmod crashtest.ko
 step probe ./pt-probe
 cp branches /out
 
-# A counter held open keeps perf's own static keys still, and so the code as it is copied.
-perf stat -e dummy -o /dev/null sleep 600 &
-sleep 3
+hold_perf_keys
 
 record() {
 	local name=$1

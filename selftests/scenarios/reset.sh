@@ -3,7 +3,7 @@
 # Three boots. The first vanishes, the second hangs and is reset, and the third has kdump.
 . ./lib.sh
 
-at=$(argument spare)
+at=${spare:?}
 
 # Only the recordings that end in a death are in the instruction log.
 load() {

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2317 # the operations are called by name
-# Everything at once. The kernel's command line says how much: stress.cycles= loads and unloads,
-# stress.seconds= of work, and on the debug kernel stress.step= between allocations that fail.
-# With spare=ADDRESS, every load keeps its recording there.
+# Everything at once: so many $loads and unloads, $seconds of work, and on the debug kernel a $step
+# between allocations that fail. With $spare, every load keeps its recording at that address.
 . ./lib.sh
 
 CPUS=$(nproc)
 ROUND=30
 DEBUG=/sys/kernel/debug
-SPARE=$(argument spare)
-RESERVED=(${SPARE:+"reserved=8M@$SPARE"})
+RESERVED=(${spare:+"reserved=8M@$spare"})
 SETTINGS=("buffer_size=64K" "buffer_size=1M timing=coarse" "buffer_size=260K cpus=1"
 	"buffer_size=128K enable=0" "buffer_size=256K timing=cycles sync_period=2K")
 EVENTS=("oops,function:storm_target" "panic,oops,warn" "panic,oops,corruption" "panic,oops")
@@ -239,11 +237,11 @@ insmod peek.ko
 insmod crashtest.ko
 touch /tmp/failed /tmp/errors
 mkfifo /tmp/silence
-[ "$(argument stress.step)" -gt 0 ] 2>/dev/null && fail_each_allocation "$(argument stress.step)"
+((${step:=0})) && fail_each_allocation "$step"
 
 insmod storm.ko
 phase cycles
-all=$(argument stress.cycles)
+all=${loads:?}
 cycles 0 $((all - all / 5)) "${EVENTS[0]}"
 # The module then hooks in another way.
 put 0 /proc/sys/kernel/ftrace_enabled
@@ -254,7 +252,7 @@ step after-cycles leftovers
 phase work
 insmod cpuflight.ko buffer_size=256K "${RESERVED[@]}" || exit
 cp /proc/iomem /out
-work "$(argument stress.seconds)"
+work "${seconds:?}"
 { sort /tmp/done | uniq -c && cat /sys/module/storm/parameters/fired; } >/out/counts
 cp /tmp/failed /tmp/errors /out
 

@@ -1,22 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# On an unkind Intel PT: wrap a ring of ring=SIZE once for each of timings=A,B, and let perf record.
+# On an unkind Intel PT: wrap a ring of size $ring once for each of $timings, and let perf record.
 . ./lib.sh
 
 insmod crashtest.ko
-if [ "$(argument refusals)" ]; then
+if [ "${refusals:-}" ]; then
 	refuse odd-size insmod cpuflight.ko buffer_size=192K
 	refuse too-large insmod cpuflight.ko buffer_size=8M
 	refuse no-mtc insmod cpuflight.ko timing=fine
 	step single-topa ./pt-probe single-topa
 fi
 
-# A counter held open keeps perf's own static keys still, and so the code as it is copied.
-perf stat -e dummy -o /dev/null sleep 600 &
-sleep 3
+hold_perf_keys
 
-for timing in $(argument timings | tr , ' '); do
-	insmod cpuflight.ko buffer_size="$(argument ring)" cpus=1 timing="$timing"
+for timing in ${timings:?}; do
+	insmod cpuflight.ko buffer_size="${ring:?}" cpus=1 timing="$timing"
 	step "$timing" cat "$FILES/status"
 	busy 1 2
 	put 0 "$PARAMETERS/enable"
@@ -25,8 +23,8 @@ for timing in $(argument timings | tr , ' '); do
 	rmmod cpuflight
 done
 
-step kernel taskset -c 0 perf record -m ",$(argument aux)" -o /tmp/kernel.data --kcore -C 1 \
-	-e "intel_pt/noretcomp$(argument terms)/k" \
+step kernel taskset -c 0 perf record -m ",${aux:?}" -o /tmp/kernel.data --kcore -C 1 \
+	-e "intel_pt/noretcomp${terms:-}/k" \
 	taskset -c 1 sh -c 'echo loop >/sys/module/crashtest/parameters/run'
 chmod -R u+w /tmp/kernel.data
 cp -r /tmp/kernel.data /out

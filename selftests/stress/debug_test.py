@@ -23,10 +23,9 @@ class Debug(stress_test.Stress):
     machine, kernel, cpus = os.environ["MACHINE"], "debug", 3
     cycles, seconds = int(os.environ["STRESS_CYCLES"]), int(os.environ["STRESS_SECONDS"])
     more_options = ["--memory", str(MEMORY), "--timeout",
-                    str(1800 + 60 * cycles + 5 * seconds + (STEP and 30000 // STEP))]
-    command_line = f"stress.step={STEP} page_owner=on kasan_multi_shot printk.devkmsg=on"
-    if RESERVED:
-        command_line += f" {spare_ram(machine, MEMORY)}"
+                    str(1800 + 60 * cycles + 5 * seconds + (STEP and 30000 // STEP)),
+                    "--set", f"step={STEP}", *spare_ram(machine, MEMORY) * RESERVED]
+    command_line = "page_owner=on kasan_multi_shot printk.devkmsg=on"
 
     def lost_pages(self, name):
         return [stack for stack in self.read(f"{name}.pages").split("\n\n")

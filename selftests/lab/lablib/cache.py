@@ -44,5 +44,14 @@ def entry(name: str, inputs: Inputs, build: Callable[[Path], None]) -> Path:
             shutil.rmtree(path, ignore_errors=True)
             path.mkdir()
             build(path)
-            done.touch()
+        done.touch()
     return path
+
+
+def trim(pattern: str, count: int) -> None:
+    """Of the entries whose names match, keep so many: those that were last asked for."""
+    with lock("trim"):
+        marks = sorted(root().glob(f"{pattern}/.done"), key=lambda mark: -mark.stat().st_mtime)
+        for mark in marks[count:]:
+            mark.unlink()
+            shutil.rmtree(mark.parent)

@@ -2,6 +2,7 @@
 """The command line of selftests/lab/run."""
 
 import argparse
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,12 @@ from .kernel import VERSIONS
 from .machine import MACHINES
 
 LAB_FAILED = 125
+
+
+def _variable(text: str) -> str:
+    if not re.match(r"[A-Za-z_]\w*=", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text}: give NAME=VALUE")
+    return text
 
 
 def _parse() -> Guest:
@@ -26,13 +33,21 @@ def _parse() -> Guest:
     add("--kernel", choices=VERSIONS, help=f"Debian's kernel (default: {Guest.kernel})")
     add("--cpus", type=int, metavar="N", help=f"default: {Guest.cpus}")
     add("--memory", type=int, metavar="MB", help=f"default: {Guest.memory}")
-    add("--append", metavar="TEXT", help="more for the kernel's command line")
+    add("--append", action="append", metavar="TEXT",
+        help="more for the kernel's command line; may be repeated")
     add("--cpu-flags", metavar="LIST", help="QEMU CPU flags, such as +la57 or -intel-pt")
     add("--dump", metavar="ARGS", help="makedumpfile's options, 'raw' for a copy of /proc/vmcore, "
                                        "'none' for no kdump, or 'qemu' or 'qemu-zlib' for the "
                                        f"hypervisor's dump instead (default: {Guest.dump})")
     add("--file", type=Path, action="append", dest="files", metavar="FILE",
         help="a file for the script's working directory; may be repeated")
+    add("--module", type=Path, action="append", dest="modules", metavar="DIR",
+        help="an out-of-tree module's source: it is built for the guest's kernel and put, not "
+             "loaded, in the working directory; may be repeated")
+    add("--set", type=_variable, action="append", dest="variables", metavar="NAME=VALUE",
+        help="a variable for the script's environment; may be repeated")
+    add("--threads", action="store_true",
+        help="give each CPU a thread of the host, for races; time is then the host's too")
     add("--insn-log", action="store_true", help="log executed instructions to DIR/cpuN.insns")
     add("--count-pauses", action="store_true",
         help="with --insn-log, count the instructions of each pause in DIR/cpuN.pauses")
@@ -49,6 +64,9 @@ def _parse() -> Guest:
     for file in [guest.script, *guest.files]:
         if not file.is_file():
             parser.error(f"{file}: no such file")
+    for directory in guest.modules:
+        if not any((directory / name).is_file() for name in ("Kbuild", "Makefile")):
+            parser.error(f"{directory}: not a directory with a Kbuild file or a Makefile")
     return guest
 
 

@@ -12,6 +12,11 @@ from typing import Any
 from .host import Command, LabError
 
 
+def escaped(path: Path) -> str:
+    """For a list of QEMU's options"""
+    return str(path.resolve()).replace(",", ",,")
+
+
 class Emulator:
     """A guest that powers off or resets stays, stopped, until the context ends."""
 
@@ -22,7 +27,8 @@ class Emulator:
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout
         self.process = subprocess.Popen(
-            [*command, "-serial", f"file:{console}", "-qmp", "stdio", "-no-reboot", "-no-shutdown"],
+            [*command, "-chardev", f"file,id=console,append=on,path={escaped(console)}",
+             "-serial", "chardev:console", "-qmp", "stdio", "-no-reboot", "-no-shutdown"],
             env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def __enter__(self) -> "Emulator":
@@ -76,14 +82,28 @@ class Emulator:
         while not condition():
             if time.monotonic() > self.deadline:
                 raise LabError(f"the guest still ran after {self.timeout:g} s: see {self.console}")
-            time.sleep(0.1)
+            time.sleep(0.02)
+
+    def run_for(self, seconds: float) -> None:
+        """By the guest's clock"""
+        def now() -> float:
+            return int(self.ask("qom-get", path="/machine", property="lab-time")) / 1e9
+
+        end = now() + seconds
+        self.wait_until(lambda: now() > end or self.has_ended())
+
+    def load(self, path: Path) -> None:
+        """Goes on from what save() has left. It needs -incoming defer."""
+        self.ask("migrate-incoming", uri=f"exec:zstd -dc {shlex.quote(str(path))}")
+        self.wait_until(lambda: self.state() == "paused")
+        self.ask("cont")
 
     def dump(self, path: Path, kind: str) -> None:
         self.ask("stop")
         self.ask("dump-guest-memory", paging=False, protocol=f"file:{path}", format=kind)
 
     def save(self, path: Path) -> None:
-        """The state from which another can go on, given -incoming."""
+        """The state from which another can go on."""
         def is_saved() -> bool:
             progress = self.ask("query-migrate")
             if progress["status"] == "failed":
@@ -92,5 +112,6 @@ class Emulator:
 
         self.ask("stop")
         self.ask("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
-        self.ask("migrate", uri=f"exec:cat >{shlex.quote(str(path))}")
-        self.wait_until(is_saved)
+        name = shlex.quote(str(path))
+        self.ask("migrate", uri=f"exec:zstd -1 >{name}.part && mv {name}.part {name}")
+        self.wait_until(lambda: is_saved() and path.exists())

@@ -22,13 +22,6 @@ def say(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 
 
-def tsc_khz() -> int:
-    """The rate of the host's time stamp counter, from which x86 kernels work out BogoMIPS."""
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    bogomips = next(line for line in lines if line.startswith("bogomips"))
-    return round(float(bogomips.split(":")[1]) * 500)
-
-
 def environment() -> dict[str, str]:
     """Ours, less what an enclosing make would pass on to the builds here."""
     env = {name: value for name, value in os.environ.items()
@@ -38,11 +31,11 @@ def environment() -> dict[str, str]:
 
 
 def run(command: Command, cwd: Path | None = None, stdin: bytes = b"",
-        env: Mapping[str, str] | None = None) -> str:
+        env: Mapping[str, str] | None = None, with_errors: bool = False) -> str:
     """Run a command quietly, and return what it printed."""
     result = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True,
                             env=environment() | dict(env or {}))
     if result.returncode:
         output = (result.stdout + result.stderr).decode(errors="replace")
         raise LabError(f"{command[0]} failed:\n{output[-4000:]}")
-    return result.stdout.decode()
+    return (result.stdout + result.stderr * with_errors).decode()

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Debian's kernels, unmodified, or the debug kernel; and our modules built for them."""
 
+import contextlib
 import lzma
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import cache, debug_kernel, newer
@@ -16,6 +17,8 @@ from .machine import ARM64, X86, Arch
 META_PACKAGES = {"6.1": "linux-{}-{}", "6.12": "linux-{}-6.12-{}",
                  "6.12-16k": "linux-{}-6.12-{}-16k", "newest": "linux-{}-{}"}
 VERSIONS = [*META_PACKAGES, "debug"]
+# For these the modules must pass W=1 and sparse.
+LINTED = ["6.1", "6.12"]
 MODULE_SOURCES = ["Kbuild", "include", "module", "selftests/modules"]
 
 
@@ -41,6 +44,7 @@ class Kernel:
         if version.endswith("16k") and arch is not ARM64:
             raise LabError(f"only arm64 has a kernel {version}")
         self.arch = arch
+        self.strictness = ["KCFLAGS=-Werror", *(["W=1", "KDOC_WERROR=1"] * (version in LINTED))]
         self.packaged = version in META_PACKAGES
         self.suite = newer.BACKPORTS if version == "newest" else HOST_SUITE
         self.toolchain = _newer_toolchain(arch) if version == "newest" else None
@@ -77,32 +81,55 @@ class Kernel:
         path = [str(self.toolchain / "usr/bin")] if self.toolchain else []
         return run(["make", f"-j{JOBS}", *self._kbuild(), f"M={directory}",
                     f"ARCH={self.arch.kernel}", f"CROSS_COMPILE={self.arch.tool_prefix}",
-                    "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-Werror", *args, "modules"],
-                   env={"PATH": ":".join([*path, environment()["PATH"]])})
+                    "CONFIG_DEBUG_INFO_BTF_MODULES=", *args, "modules"], cwd=directory,
+                   env={"PATH": ":".join([*path, environment()["PATH"]]), "PWD": str(directory)},
+                   with_errors=True)
 
-    def build_our_modules(self, directory: Path, *args: str) -> str:
-        """Build the recorder and the test modules from a copy of their source."""
-        for file in module_sources():
-            copy = directory / file.relative_to(CHECKOUT)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            if not copy.exists() or copy.read_bytes() != file.read_bytes():
-                shutil.copy(file, copy)
-        return self.make(directory, "CPUFLIGHT_SELFTESTS=m", *args)
+    def split_debuginfo(self, module: Path, stripped: Path, debuginfo: Path) -> None:
+        """Into these two directories"""
+        objcopy = f"{self.arch.tool_prefix}objcopy"
+        run([objcopy, "--strip-debug", module, stripped / module.name])
+        run([objcopy, "--only-keep-debug", module, debuginfo / f"{module.name}.debug"])
+
+    @contextlib.contextmanager
+    def _our_tree(self) -> Iterator[Path]:
+        """A copy of the modules' source. Its objects are kept, so that an edit costs seconds."""
+        names = [str(file.relative_to(CHECKOUT)) for file in module_sources()]
+        tree = cache.entry(f"objects-{self.release}", [self.root.name, *names], lambda _: None)
+        with cache.lock(tree.name):
+            for name in names:
+                copy = tree / name
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if not copy.exists() or copy.read_bytes() != (CHECKOUT / name).read_bytes():
+                    shutil.copy(CHECKOUT / name, copy)
+            yield tree
+
+    def _make_ours(self, tree: Path, *args: str) -> str:
+        return self.make(tree, "CPUFLIGHT_SELFTESTS=m", *self.strictness, *args)
 
     def _our_build(self) -> Path:
-        """The objects are kept, so that an edit costs seconds."""
         def build(path: Path) -> None:
             say(f"building the modules for Linux {self.release}")
-            names = [str(file.relative_to(CHECKOUT)) for file in module_sources()]
-            tree = cache.entry(f"objects-{self.release}", [self.root.name, *names], lambda _: None)
-            with cache.lock(tree.name):
-                self.build_our_modules(tree)
+            with self._our_tree() as tree:
+                self._make_ours(tree)
+                shutil.copy(tree / "Module.symvers", path)
                 for module in tree.rglob("*.ko"):
-                    objcopy = f"{self.arch.tool_prefix}objcopy"
-                    run([objcopy, "--strip-debug", module, path / module.name])
-                    run([objcopy, "--only-keep-debug", module, path / f"{module.name}.debug"])
+                    self.split_debuginfo(module, path, path)
 
-        return cache.entry(f"modules-{self.release}", [self.root.name, *module_sources()], build)
+        return cache.entry(f"modules-{self.release}",
+                           [self.root.name, *self.strictness, *module_sources()], build)
+
+    def sparse(self) -> str:
+        """What it says of our modules' source. It has things to say of the kernel's headers too."""
+        with self._our_tree() as tree:
+            output = self._make_ours(tree, "C=2")
+        if "CHECK" not in output:
+            raise LabError(f"Kbuild did not run sparse:\n{output[-4000:]}")
+        return "".join(re.findall(rf"^{re.escape(str(tree))}/.*(?:warning|error):.*\n", output,
+                                  re.MULTILINE))
+
+    def our_exports(self) -> Path:
+        return self._our_build() / "Module.symvers"
 
     def our_modules(self) -> list[Path]:
         return sorted(self._our_build().glob("*.ko"))
@@ -126,14 +153,18 @@ class Kernel:
         def add(name: str) -> None:
             if name in found or name not in files:
                 return
-            for needed in run(["modinfo", "-F", "depends", files[name]]).strip().split(","):
-                add(needed.replace("-", "_"))
+            for needed in dependencies(files[name]):
+                add(needed)
             data = files[name].read_bytes()
             found[name] = lzma.decompress(data) if files[name].suffix == ".xz" else data
 
         for name in names:
             add(name)
         return found
+
+
+def dependencies(module: Path) -> list[str]:
+    return run(["modinfo", "-F", "depends", module]).strip().replace("-", "_").split(",")
 
 
 def module_sources() -> list[Path]:

@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .host import LabError, tsc_khz
+from .host import LabError
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,9 @@ class Arch:
         return "" if self is X86 else f"{self.gnu}-linux-gnu-"
 
 
-# Without tsc=reliable the guest may give up on its TSC at any time, and patch itself. Its TSC is
-# the host's, and it is told the rate: on a busy host its own measurement can be out many times.
+# Without tsc=reliable the guest may give up on its TSC at any time, and patch itself.
 X86 = Arch("x86", "amd64", "x86_64", "target/i386", ["I440FX"],
-           f"console=ttyS0 tsc=reliable tsc_early_khz={tsc_khz()} no_timer_check")
+           "console=ttyS0 tsc=reliable no_timer_check")
 ARM64 = Arch("arm64", "arm64", "aarch64", "target/arm", ["ARM_VIRT", "ARM_V7M", "ARM_GICV3_TCG"],
              "console=ttyAMA0")
 ARCHES = [X86, ARM64]

@@ -85,7 +85,17 @@ static void crashtest_expire(void)
 	msleep(MSEC_PER_SEC * 10);
 }
 
+/* The recorder's grace period may have only begun, and another may be queued behind it. */
+static void crashtest_settle(void)
+{
+	int i;
+
+	for (i = 0; i < 4; i++)
+		synchronize_rcu_tasks();
+}
+
 const struct action changes[] = {
+	{ "settle", crashtest_settle },
 	{ "branch", crashtest_branch },
 	{ "flip", crashtest_flip },
 	{ "patrol", start_patrol },

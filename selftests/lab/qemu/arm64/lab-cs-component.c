@@ -2,6 +2,7 @@
 /* What all CoreSight components share: identification, claim tags and the software lock. */
 #include "qemu/osdep.h"
 #include "exec/address-spaces.h"
+#include "migration/vmstate.h"
 #include "sysemu/reset.h"
 #include "lab-cs-parts.h"
 
@@ -83,6 +84,22 @@ static void on_reset(void *opaque)
 	part->locked = true;
 }
 
+/* A guest is saved only while it traces nothing, so the registers are all that matters. */
+static const VMStateDescription saved_state = {
+	.name = "lab-coresight",
+	.fields = (VMStateField[]) {
+		VMSTATE_UINT32_ARRAY(regs, struct cs_component, CS_SIZE / 4),
+		VMSTATE_UINT32(claim, struct cs_component),
+		VMSTATE_BOOL(locked, struct cs_component),
+		VMSTATE_END_OF_LIST()
+	},
+};
+
+void cs_save_with_guest(struct cs_component *part)
+{
+	vmstate_register(NULL, VMSTATE_INSTANCE_ID_ANY, &saved_state, part);
+}
+
 void cs_map(struct cs_component *part, hwaddr base, unsigned int part_number, uint32_t devtype)
 {
 	for (int i = 0; i < 4; i++) {
@@ -92,6 +109,7 @@ void cs_map(struct cs_component *part, hwaddr base, unsigned int part_number, ui
 	REG(part, CS_DEVTYPE) = devtype;
 	part->locked = true;
 	qemu_register_reset(on_reset, part);
+	cs_save_with_guest(part);
 
 	memory_region_init_io(&part->mmio, NULL, &mmio_ops, part, "coresight", CS_SIZE);
 	memory_region_add_subregion(get_system_memory(), base, &part->mmio);

@@ -43,6 +43,7 @@ struct cs_component {
 };
 
 void cs_map(struct cs_component *part, hwaddr base, unsigned int part_number, uint32_t devtype);
+void cs_save_with_guest(struct cs_component *part);
 uint32_t cs_read(struct cs_component *part, unsigned int offset);
 void cs_write(struct cs_component *part, unsigned int offset, uint32_t value);
 

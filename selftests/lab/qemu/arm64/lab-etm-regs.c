@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The trace unit's registers: an ETMv4.3's in memory, or an ETE's as system registers. */
 #include "qemu/osdep.h"
+#include "migration/vmstate.h"
 #include "sysemu/reset.h"
 #include "lab-cs-parts.h"
 #include "cpregs.h"
@@ -103,6 +104,16 @@ static void on_reset(void *opaque)
 	etm_power_down(etm);
 }
 
+static const VMStateDescription saved_state = {
+	.name = "lab-etm",
+	.fields = (VMStateField[]) {
+		VMSTATE_BOOL(os_locked, struct etm),
+		VMSTATE_UINT64_ARRAY(trfcr, struct etm, 3),
+		VMSTATE_UINT64(trfcr_in_force, struct etm),
+		VMSTATE_END_OF_LIST()
+	},
+};
+
 /* As Neoverse N1's, less the return stack and branch broadcasting. */
 static struct etm *etm_new(ARMCPU *cpu)
 {
@@ -123,6 +134,7 @@ static struct etm *etm_new(ARMCPU *cpu)
 	REG(part, TRCAUTHSTATUS) = 0x8c;
 	REG(part, CS_DEVARCH) = 0x47734a13;
 	etm_power_down(etm);
+	vmstate_register(NULL, VMSTATE_INSTANCE_ID_ANY, &saved_state, etm);
 	return etm;
 }
 
@@ -193,6 +205,7 @@ struct etm *etm_new_ete(ARMCPU *cpu, qemu_irq irq)
 
 	etm->trbe = trbe_new(cpu, irq);
 	qemu_register_reset(on_reset, etm);
+	cs_save_with_guest(&etm->part);
 	REG(&etm->part, TRCIDR(1)) = 0x4100fff0;
 	REG(&etm->part, TRCIDR(2)) = 0xc0001088;
 	REG(&etm->part, CS_DEVARCH) = 0x47705a13;

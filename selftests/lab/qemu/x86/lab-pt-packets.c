@@ -4,6 +4,7 @@
 #include "qemu/timer.h"
 #include "cpu.h"
 #include "exec/helper-proto.h"
+#include "sysemu/cpu-timers.h"
 #include "lab-pt.h"
 #include "lab-pt-unit.h"
 
@@ -44,6 +45,12 @@ static void put(struct pt_unit *pt, uint16_t opcode, uint64_t payload, unsigned 
 static uint64_t read_tsc(struct pt_unit *pt)
 {
 	return cpu_get_tsc(pt->env) + pt->env->tsc_offset;
+}
+
+/* Runs at the TSC's rate. Where that is the host's, this takes no lock. */
+static int64_t poll_ticks(struct pt_unit *pt)
+{
+	return icount_enabled() ? read_tsc(pt) : cpu_get_host_ticks();
 }
 
 /* The modelled core runs at the TSC's rate, so a cycle is a TSC tick. */
@@ -187,7 +194,7 @@ static void put_mtcs_until(struct pt_unit *pt, uint64_t tsc)
 		put_cyc_at(pt, mtc_time(pt, pt->last_mtc));
 		put(pt, OP_MTC, pt->last_mtc, 1);
 	}
-	pt->next_poll = cpu_get_host_ticks() + (mtc_time(pt, pt->last_mtc + 1) - tsc);
+	pt->next_poll = poll_ticks(pt) + (mtc_time(pt, pt->last_mtc + 1) - tsc);
 }
 
 /* The packets that let a decoder set its clock. */
@@ -214,7 +221,7 @@ static void poll_clock(struct pt_unit *pt)
 	if (pt->halted) {
 		pt->halted = false;
 		put_clocks(pt, read_tsc(pt));
-	} else if ((pt->ctl & CTL_MTC_EN) && cpu_get_host_ticks() >= pt->next_poll) {
+	} else if ((pt->ctl & CTL_MTC_EN) && poll_ticks(pt) >= pt->next_poll) {
 		put_mtcs_until(pt, read_tsc(pt));
 	}
 }

@@ -65,7 +65,7 @@ struct pt_unit {
 	bool halted;
 	uint64_t last_mtc;	/* crystal clock >> MTCFreq */
 	uint64_t last_cyc;
-	int64_t next_poll;	/* host ticks */
+	int64_t next_poll;	/* in poll_ticks() */
 };
 
 static inline bool pt_trigger_en(const struct pt_unit *pt)
