@@ -11,7 +11,7 @@ DEMO_DIR := build/demo
 MAKEFLAGS += --no-print-directory
 say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;)
 
-.PHONY: all tools module demo test lint clean FORCE
+.PHONY: all tools module demo clean FORCE
 
 all: tools module
 
@@ -33,14 +33,6 @@ module:
 
 demo:
 	@selftests/demo/run $(MACHINE) $(KERNEL) $(DEMO_DIR)
-
-test:
-	@scripts/install-deps tools lab test
-	@$(MAKE) -j$(shell nproc) test-programs
-	@selftests/run_tests $(TESTS)
-
-lint:
-	@$(MAKE) test TESTS=selftests/lint_test.py
 
 clean:
 	rm -rf $(O)

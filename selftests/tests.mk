@@ -1,24 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The tests, slowest first, so that those run side by side end together.
-# Included by the top Makefile.
+# make test and make test-full: see Documentation/testing.rst. Included by the top Makefile.
 
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
-TEST_PROGS := $(addprefix selftests/, matrix_test.py story_test.py lint_test.py mishap_test.py \
-	reset_test.py isolated_test.py collect_test.py console_test.py snapshot_test.py ends_test.py \
-	module_test.py exact_test.py model_test.py dumps_test.py demo_test.py crash_test.py \
-	incident_test.py kvm_test.py unkind_test.py stress_test.py status_test.py arm64_test.py \
-	traces_test.py damage_test.py truncation_test.py fuzz_test.py guests_test.py decode_test.py \
-	etm_test.py opencsd_test.py paging_test.py calls_test.py command_test.py compat_test.py \
-	history_test.py stacks_test.py questions_test.py debuginfo_test.py export_test.py \
-	timeline_test.py manners_test.py save_test.py install_test.py hwtest_test.py fast_test.py \
-	kept_test.py logs_test.py entries_test.py)
+TEST_PROGS := $(wildcard selftests/*_test.py)
 GUEST_PROGRAMS := branches await bpf copy-vmcore fail-load hold-pmu physical poller run-guest \
 	seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
-TESTS ?= $(TEST_GEN_PROGS) $(TEST_PROGS)
+
+# Besides every class that is not marked as slow, make test has these guests on each machine:
+# the kselftests, crashes with and without kdump, an exactness run, and incidents.
+GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
+	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
+		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
+	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
+	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test-programs guest-programs units print-tool-flags
+.PHONY: test test-full lint test-setup test-programs guest-programs units print-tool-flags
+
+RUN_TESTS = selftests/run_tests $(TEST_GEN_PROGS) $(TEST_PROGS) $(addprefix --shard=,$(SHARD))
+
+test: test-setup
+	@$(RUN_TESTS) --pick '$(or $(TESTS),quick $(GATE_GUESTS))'
+
+test-full: test-setup
+	@$(RUN_TESTS) --pick '$(TESTS)' --journal $(O)/selftests/journal $(if $(MEASURE),--measure)
+
+lint:
+	@$(MAKE) test TESTS=lint_test
+
+# A few chosen tests get only what they need of the lab, when they need it.
+test-setup:
+	@scripts/install-deps tools lab test
+	@$(MAKE) -j$(shell nproc) test-programs
+	@$(if $(TESTS),,selftests/lab/prepare)
 
 print-tool-flags:
 	@echo '$(TOOL_CPPFLAGS) $(CRASH_CPPFLAGS)' $(CRASH_CPPFLAGS)

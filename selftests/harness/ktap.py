@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs a file's unittest cases, and reports them in KTAP."""
 
+import json
 import sys
 import unittest
 
@@ -36,13 +37,22 @@ def note(text):
     print(f"# {text}", flush=True)
 
 
+def listing(module):
+    """For run_tests. A class may say that it is slow, or that its guest has real threads."""
+    names = unittest.defaultTestLoader.getTestCaseNames
+    return {name: {"tests": [test.removeprefix("test_") for test in names(value)],
+                   "is_slow": getattr(value, "slow", False),
+                   "cores": 2 if getattr(value, "threads", False) else 1}
+            for name, value in vars(module).items()
+            if isinstance(value, type) and issubclass(value, unittest.TestCase) and names(value)}
+
+
 def main():
     """Arguments name the classes or tests to run; the default is all. --list lists the classes."""
     module = sys.modules["__main__"]
     loader = unittest.defaultTestLoader
     if sys.argv[1:] == ["--list"]:
-        print(*(name for name, value in vars(module).items() if isinstance(value, type)
-                and issubclass(value, unittest.TestCase) and loader.getTestCaseNames(value)))
+        print(json.dumps(listing(module)))
         return
 
     suite = (loader.loadTestsFromNames(sys.argv[1:], module) if sys.argv[1:]
