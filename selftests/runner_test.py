@@ -94,15 +94,18 @@ class Runner(unittest.TestCase):
             self.assertEqual(result.returncode, 1)
             self.assertRegex(result.stdout, r"passed, 1 failed\n\Z")
 
-    def test_a_class_with_threads_has_two_cores_to_itself(self):
+    def test_on_two_cores_classes_with_threads_take_turns_and_the_others_give_way(self):
         self.write("import time\n" + "".join(f"""
 class {name}(Base):
-    threads = {name == "A"}
+    threads = {name != "A"}
     def test_one(self):
         time.sleep(0.3)
-        self.log("end")
+        self.log(f"{name}.{{os.nice(0)}}")
 """ for name in "ABC"))
-        self.assertEqual(self.run_tests("--jobs=2")[1][:2], ["A.one", "end"])
+        ran, level = self.run_tests("--jobs=2")[1], os.nice(0)
+        self.assertEqual([word for word in ran if word[0] != "A"],
+                         ["B.one", f"B.{level}", "C.one", f"C.{level}"])
+        self.assertIn(f"A.{min(level + 10, 19)}", ran)
 
     def test_measuring_leaves_out_a_part_of_a_class(self):
         self.run_tests("--measure", "--pick", "x_test.B x_test.C.one")

@@ -42,7 +42,7 @@ def listing(module):
     names = unittest.defaultTestLoader.getTestCaseNames
     return {name: {"tests": [test.removeprefix("test_") for test in names(value)],
                    "is_slow": getattr(value, "slow", False),
-                   "cores": 2 if getattr(value, "threads", False) else 1}
+                   "has_threads": getattr(value, "threads", False)}
             for name, value in vars(module).items()
             if isinstance(value, type) and issubclass(value, unittest.TestCase) and names(value)}
 

@@ -2,6 +2,7 @@
 """Which tests to run, in what portions, and in what order."""
 
 import json
+import math
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ class Job:
     tests: Sequence[str] = ()
     is_whole: bool = True
     is_slow: bool = False
-    cores: int = 1
+    has_threads: bool = False
 
     @property
     def name(self) -> str:
@@ -93,16 +94,15 @@ def pick(programs: Iterable[Path], wanted: Iterable[str]) -> list[Job]:
 
 
 def ordered(jobs: Iterable[Job], times: Times) -> list[Job]:
-    """The widest and then the longest first, so that no core waits, and all end together."""
-    return sorted(jobs, key=lambda job: (-job.cores, -job.seconds(times), job.name))
+    """Those with threads, which wait for one another, and then the longest: all end together."""
+    return sorted(jobs, key=lambda job: (not job.has_threads, -job.seconds(times), job.name))
 
 
 def shard(jobs: Iterable[Job], times: Times, number: int, count: int) -> list[Job]:
     """One of so many parts, which take about equally long and are the same on any machine"""
     parts: list[list[Job]] = [[] for _ in range(count)]
-    for job in ordered(jobs, times):
-        min(parts, key=lambda part: (sum(each.cores * each.seconds(times) for each in part),
-                                     len(part))).append(job)
+    for job in sorted(jobs, key=lambda job: (-job.seconds(times), job.name)):
+        min(parts, key=lambda part: sum(each.seconds(times) for each in part)).append(job)
     return parts[number - 1]
 
 
@@ -113,4 +113,4 @@ def read_times(path: Path) -> dict[str, float]:
 
 def write_times(path: Path, times: Times) -> None:
     path.write_text("# Seconds, by which jobs are ordered and sharded: make test-full MEASURE=1\n"
-                    + "".join(f"{name} {times[name]:.0f}\n" for name in sorted(times)))
+                    + "".join(f"{name} {math.ceil(times[name])}\n" for name in sorted(times)))

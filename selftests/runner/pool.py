@@ -7,12 +7,17 @@ import re
 import signal
 import subprocess
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from .jobs import Job
+
+# A guest with threads keeps the host's time, so it gets two cores whenever it wants them.
+# The others have clocks of their own, and can wait.
+CORES_FOR_THREADS = 2
+GIVING_WAY = ["nice", "-n", "10"]
 
 
 @dataclass
@@ -37,12 +42,12 @@ class Outcome:
                 f"  # {line}" for line in self.output.splitlines()]
 
 
-def _start(job: Job) -> "subprocess.Popen[str]":
-    """In a session of its own, so that an interruption comes to us, and is no failure of its."""
-    return subprocess.Popen(job.command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT, text=True, errors="replace",
-                            env=os.environ | {"CMOCKA_MESSAGE_OUTPUT": "TAP"},
-                            start_new_session=True)
+def _start(job: Job, gives_way: bool) -> "subprocess.Popen[str]":
+    """In a group of its own, so that an interruption comes to us, and is no failure of its."""
+    return subprocess.Popen([*GIVING_WAY * gives_way, *job.command], stdin=subprocess.DEVNULL,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                            errors="replace", env=os.environ | {"CMOCKA_MESSAGE_OUTPUT": "TAP"},
+                            process_group=0)
 
 
 def _finish(job: Job, process: "subprocess.Popen[str]") -> Outcome:
@@ -52,19 +57,22 @@ def _finish(job: Job, process: "subprocess.Popen[str]") -> Outcome:
 
 
 def run(jobs: Iterable[Job], cores: int) -> Generator[Outcome, None, None]:
-    """They start in their order, each once there are cores for it. None is ever run again."""
-    waiting = deque(jobs)
+    """They start in their order, as far as there are cores. None is ever run again."""
+    waiting = list(jobs)
     running: dict[Future[Outcome], tuple[Job, int]] = {}
+    any_has_threads = any(job.has_threads for job in waiting)
 
     def has_room(job: Job) -> bool:
-        return not running or job.cores + sum(each.cores for each, _ in running.values()) <= cores
+        threaded = sum(each.has_threads for each, _ in running.values())
+        return len(running) < cores and not (job.has_threads
+                                             and threaded >= max(cores // CORES_FOR_THREADS, 1))
 
     with ThreadPoolExecutor(cores) as threads:
         try:
             while waiting or running:
-                while waiting and has_room(waiting[0]):
-                    job = waiting.popleft()
-                    process = _start(job)
+                while job := next(filter(has_room, waiting), None):
+                    waiting.remove(job)
+                    process = _start(job, any_has_threads and not job.has_threads)
                     running[threads.submit(_finish, job, process)] = job, process.pid
                 for done in wait(running, return_when=FIRST_COMPLETED).done:
                     del running[done]

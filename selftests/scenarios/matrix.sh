@@ -3,7 +3,7 @@
 # Prepares the guest from which every death of the crash matrix starts.
 . ./lib.sh
 
-# Periodic timestamps would take a hundred times their real share of the trace.
+# With real threads, periodic timestamps would take many times their real share of the trace.
 insmod crashtest.ko
 insmod cpuflight.ko enable=0 buffer_size=512K sync_period=2K timing=coarse || exit
 cat /proc/kallsyms >/tmp/kallsyms

@@ -53,8 +53,11 @@ def build(kernel: Kernel, sources: Sequence[Path], into: Path, debuginfo: Path) 
         tree = cache.entry("external", [kernel.root.name, str(source)], lambda _: None)
         with cache.lock(tree.name):
             mirror = _mirror(source, tree)
-            output = kernel.make(mirror, "-s", f"KCPPFLAGS=-I{CHECKOUT / 'include'}",
-                                 f"KBUILD_EXTRA_SYMBOLS={' '.join(map(str, exports))}")
+            try:
+                output = kernel.make(mirror, "-s", f"KCPPFLAGS=-I{CHECKOUT / 'include'}",
+                                     f"KBUILD_EXTRA_SYMBOLS={' '.join(map(str, exports))}")
+            except LabError as error:
+                raise LabError(str(error).replace(str(mirror), str(source))) from None
             sys.stderr.write(output.replace(str(mirror), str(source)))
             names = (mirror / "modules.order").read_text().split()
             if not names:
