@@ -25,7 +25,7 @@ fi
 
 # perf's workload tries to load us, from another CPU than the one that it traces.
 step kernel taskset -c 0 perf record -m ,4M -o /tmp/kernel.data -e cs_etm//k --kcore -C 1 \
-	sh -c "insmod cpuflight.ko; taskset -c 1 $READS"
+	sh -c "taskset -c 0 insmod cpuflight.ko; taskset -c 1 $READS"
 chmod -R u+w /tmp/kernel.data
 cp -r /tmp/kernel.data /out
 
