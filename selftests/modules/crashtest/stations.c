@@ -14,8 +14,10 @@ static __always_inline void count_rounds(void)
 	int round, i;
 
 	for (round = 0; !READ_ONCE(released); round = (round + 1) % LOOPS) {
-		for (i = 0; i <= round; i++)
+		for (i = 0; i <= round; i++) {
 			crashtest_step_a();
+			cpu_relax();
+		}
 		crashtest_step_b();
 		if (round == LOOPS / 2)
 			cpumask_set_cpu(raw_smp_processor_id(), &stationed);
