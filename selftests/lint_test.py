@@ -100,8 +100,19 @@ class Lint(unittest.TestCase):
         shared = [CHECKOUT / name for name in files("tools/*.h", "include", ".clang-tidy")]
         self.assert_clean(lambda name: ["clang-tidy", "--quiet", name, "--", *flags],
                           files("tools/*.c", "selftests/unit/*.c", "selftests/programs/*.c",
-                                "selftests/fuzz/*.c", "selftests/hwtest/*.c", "selftests/bench/*.c",
+                                "selftests/fuzz/*.c", "selftests/bench/*.c",
                                 "selftests/referee/*.c"),
+                          depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
+
+    def test_clang_tidy_on_the_kselftests(self):
+        """Each of the harness's assertions ends in a loop with no body."""
+        source = run(["make", "-s", "-C", CHECKOUT / "selftests", "print-source"]).strip()
+        sibling = f"{source}/tools/testing/selftests/kselftest"
+        shared = [CHECKOUT / name for name in files("selftests/cpuflight/*.h", ".clang-tidy")]
+        self.assert_clean(lambda name: ["clang-tidy", "--quiet", name,
+                                        "--checks=-bugprone-suspicious-semicolon", "--",
+                                        "-D_GNU_SOURCE=", "-isystem", sibling],
+                          files("selftests/cpuflight/*.c"),
                           depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
 
     def test_shellcheck(self):
@@ -115,7 +126,8 @@ class Lint(unittest.TestCase):
         self.assert_clean(lambda names: ["/usr/bin/mypy", "--strict", "--scripts-are-modules",
                                          "--cache-dir=/dev/null", *names],
                           [["selftests/lab/lablib", "selftests/lab/run", "selftests/lab/prepare",
-                            "selftests/runner", "selftests/run_tests"]])
+                            "selftests/runner", "selftests/run_tests",
+                            "selftests/kselftest-source"]])
 
     def test_documentation_is_well_formed(self):
         self.assert_clean(lambda name: ["/usr/bin/rst2html", "--strict", name, "/dev/null"],

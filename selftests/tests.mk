@@ -62,9 +62,12 @@ $(O)/programs/%: $(O)/obj/selftests/programs/%.o
 	@mkdir -p $(@D)
 	$(call say,LD)$(LINK)
 
+.PHONY: hwtest
+hwtest:
+	@$(MAKE) -C selftests hwtest O=$(abspath $(O))
+
 include selftests/bench/bench.mk
 include selftests/stress/stress.mk
-include selftests/hwtest/hwtest.mk
 include selftests/integration/integration.mk
 
 .SECONDARY:

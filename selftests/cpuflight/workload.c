@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * workload spell CPU WORD FILE: on that CPU, reads /dev/zero for each z in the word and /dev/null
- *                               for each n. At once it opens the file, and prints that.
+ * What the shell tests record, on the CPU that is given:
+ *
+ * workload spell CPU WORD FILE: reads /dev/zero for each z in the word and /dev/null for each n.
+ *                               At once it opens the file, and prints that.
  * workload wrap CPU WORD FILE:  the same, after a z and so much work that a small ring loses it.
- * workload time CPU:            prints how many nanoseconds a system call takes there, at best.
+ * workload time CPU:            prints how many nanoseconds a system call takes, at best.
+ * workload tick CPU:            enters the kernel every millisecond, until it is killed.
+ * workload incident CPU:        writes to /dev/full, and waits until an incident is kept.
+ *
+ * It exits with KSFT_SKIP if it may not run on that CPU.
  */
 #include <err.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <poll.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "lib.h"
 
 #define NR_CALLS	2000
 #define NR_ROUNDS	5
+#define PATIENCE_MS	60000
 
 static int open_or_die(const char *path)
 {
@@ -24,20 +29,6 @@ static int open_or_die(const char *path)
 	if (fd < 0)
 		err(1, "%s", path);
 	return fd;
-}
-
-static void move_to(int cpu)
-{
-	cpu_set_t *set = CPU_ALLOC(cpu + 1);
-	size_t size = CPU_ALLOC_SIZE(cpu + 1);
-
-	if (!set)
-		err(1, "CPU %d", cpu);
-	CPU_ZERO_S(size, set);
-	CPU_SET_S(cpu, size, set);
-	if (sched_setaffinity(0, size, set))
-		err(1, "CPU %d", cpu);
-	CPU_FREE(set);
 }
 
 static long now_ns(void)
@@ -91,21 +82,39 @@ static void print_file(const char *path)
 	}
 }
 
+static void cause_incident(void)
+{
+	struct pollfd incident = { .fd = open_or_die(FILES "incident"), .events = POLLIN };
+
+	if (write_text("/dev/full", "x") != -ENOSPC)
+		errx(1, "/dev/full is not full");
+	if (poll(&incident, 1, PATIENCE_MS) != 1)
+		errx(1, "no incident came");
+}
+
 int main(int argc, char **argv)
 {
-	if (argc < 3 || argc != (strcmp(argv[1], "time") ? 5 : 3))
-		errx(2, "usage: workload spell|wrap CPU WORD FILE, or workload time CPU");
-	move_to((int)strtol(argv[2], NULL, 10));
+	if (argc < 3)
+		errx(2, "usage: workload MODE CPU [WORD FILE]");
+	if (move_to_cpu((int)strtol(argv[2], NULL, 10)))
+		errx(KSFT_SKIP, "this task may not run on CPU %s", argv[2]);
 
-	if (!strcmp(argv[1], "wrap")) {
-		spell("z");
-		best_time();
-	}
-	if (argc == 3) {
+	if (!strcmp(argv[1], "time")) {
 		printf("%ld\n", best_time());
-	} else {
+	} else if (!strcmp(argv[1], "tick")) {
+		for (;;)
+			usleep(1000);
+	} else if (!strcmp(argv[1], "incident")) {
+		cause_incident();
+	} else if (argc == 5) {
+		if (!strcmp(argv[1], "wrap")) {
+			spell("z");
+			best_time();
+		}
 		spell(argv[3]);
 		print_file(argv[4]);
+	} else {
+		errx(2, "usage: workload MODE CPU [WORD FILE]");
 	}
 	return 0;
 }

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Reads the module's binary files. The capture format is spelt out here, not
+ * taken from the module's headers, so that a change to it shows as a failure.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+
+#include "lib.h"
+
+#define HEADER		"cpuflight\r\n\x1a\x01\0\0\0"
+#define HEADER_SIZE	(sizeof(HEADER) - 1)
+#define READ_SIZE	(64 << 10)
+
+enum { CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6 };
+
+/* After the payload come zeros up to a multiple of 8 bytes, and the length of the whole. */
+struct chunk {
+	uint16_t type;
+	uint16_t flags;
+	uint32_t id;
+	uint64_t first;
+	uint32_t count;
+	uint32_t record_size;
+	uint32_t stored_size;
+	uint32_t crc;
+	char payload[];
+};
+
+/* A NUL follows the bytes, for those that are text. */
+static void append(struct bytes *bytes, const void *more, size_t size)
+{
+	char *data = realloc(bytes->data, bytes->size + size + 1);
+
+	if (!data)
+		ksft_exit_fail_msg("out of memory\n");
+	memcpy(data + bytes->size, more, size);
+	bytes->data = data;
+	bytes->size += size;
+	data[bytes->size] = '\0';
+}
+
+struct bytes read_all(int fd)
+{
+	static char buffer[READ_SIZE];
+	struct bytes bytes = {};
+	ssize_t size;
+
+	do {
+		size = read(fd, buffer, sizeof(buffer));
+		if (size < 0)
+			ksft_exit_fail_msg("read: %s\n", strerror(errno));
+		append(&bytes, buffer, size);
+	} while (size);
+	return bytes;
+}
+
+struct bytes read_file(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct bytes bytes;
+
+	if (fd < 0)
+		ksft_exit_fail_msg("%s: %s\n", path, strerror(errno));
+	bytes = read_all(fd);
+	close(fd);
+	return bytes;
+}
+
+bool same_bytes(struct bytes a, struct bytes b)
+{
+	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+/* Returns the chunk at *@offset and steps over it, or NULL if no whole chunk is there. */
+static const struct chunk *next_chunk(struct bytes capture, size_t *offset)
+{
+	const struct chunk *chunk;
+	uint64_t length;
+
+	if (*offset + sizeof(*chunk) > capture.size)
+		return NULL;
+	chunk = (const struct chunk *)(capture.data + *offset);
+	length = sizeof(*chunk) + (chunk->stored_size + 7ULL) / 8 * 8 + sizeof(length);
+	if (*offset + length > capture.size ||
+	    memcmp(capture.data + *offset + length - sizeof(length), &length, sizeof(length)) != 0)
+		return NULL;
+	*offset += length;
+	return chunk;
+}
+
+bool capture_is_whole(struct bytes capture)
+{
+	size_t offset = HEADER_SIZE;
+	const struct chunk *chunk;
+
+	do {
+		chunk = next_chunk(capture, &offset);
+	} while (chunk && chunk->type != CHUNK_END);
+	return chunk && offset == capture.size && !memcmp(capture.data, HEADER, HEADER_SIZE);
+}
+
+bool capture_has_cpu(struct bytes capture, int cpu)
+{
+	size_t offset = HEADER_SIZE;
+	const struct chunk *chunk;
+
+	while ((chunk = next_chunk(capture, &offset))) {
+		/* The record begins with the CPU's number. */
+		if (chunk->type == CHUNK_CPU && !memcmp(chunk->payload, &cpu, sizeof(cpu)))
+			return true;
+	}
+	return false;
+}
+
+struct bytes capture_trace(struct bytes capture, unsigned int stream)
+{
+	size_t offset = HEADER_SIZE;
+	const struct chunk *chunk;
+	struct bytes trace = {};
+
+	while ((chunk = next_chunk(capture, &offset))) {
+		if (chunk->type == CHUNK_TRACE && chunk->id == stream)
+			append(&trace, chunk->payload, chunk->stored_size);
+	}
+	return trace;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Incidents: the first is kept, and the rest are counted. A write to /dev/full is the event. */
+#include <fcntl.h>
+#include <poll.h>
+
+#include "../kselftest_harness.h"
+#include "lib.h"
+
+/* Nothing else on a machine is likely to call this function. */
+#define TRIGGERS	"panic,oops,function:write_full"
+#define FOREVER		(-1)
+
+static bool trigger(int times)
+{
+	int fd = open("/dev/full", O_WRONLY);
+
+	while (times && write(fd, "", 1) < 0 && errno == ENOSPC)
+		times--;
+	close(fd);
+	return !times;
+}
+
+static bool is_readable(int fd, int timeout_ms)
+{
+	struct pollfd file = { .fd = fd, .events = POLLIN };
+
+	return poll(&file, 1, timeout_ms) == 1 && file.revents == POLLIN;
+}
+
+/* 'S' if it sleeps */
+static char state_of(pid_t pid)
+{
+	return *line_after(format("/proc/%d/status", pid), "State:\t");
+}
+
+FIXTURE(incident) {
+	int fd;
+};
+
+FIXTURE_SETUP(incident)
+{
+	ASSERT_EQ(0, recorder_prepare());
+	ASSERT_EQ(0, move_to_cpu(last_cpu));
+	ASSERT_EQ(0, write_text(PARAMETERS "trigger_on", TRIGGERS));
+	self->fd = open(FILES "incident", O_RDONLY);
+	ASSERT_LE(0, self->fd);
+}
+
+FIXTURE_TEARDOWN(incident) {}
+
+TEST_F(incident, is_empty_at_first)
+{
+	EXPECT_FALSE(is_readable(self->fd, 0));
+	EXPECT_EQ(0, read_all(self->fd).size);
+	EXPECT_STREQ("none", status("incident"));
+	EXPECT_STREQ("0", status("triggers"));
+}
+
+TEST_F(incident, wakes_a_reader_that_polls)
+{
+	pid_t reader = fork();
+	int result;
+
+	ASSERT_LE(0, reader);
+	if (!reader)
+		_exit(!(is_readable(self->fd, FOREVER) && capture_is_whole(read_all(self->fd))));
+
+	while (state_of(reader) != 'S')
+		ASSERT_EQ(0, waitpid(reader, NULL, WNOHANG));
+	EXPECT_TRUE(trigger(1));
+	ASSERT_EQ(reader, waitpid(reader, &result, 0));
+	EXPECT_EQ(0, result);
+}
+
+TEST_F(incident, a_storm_is_counted_and_recording_goes_on)
+{
+	ASSERT_TRUE(trigger(1000));
+	ASSERT_TRUE(is_readable(self->fd, FOREVER));
+	EXPECT_STREQ("kept", status("incident"));
+	EXPECT_STREQ("1000", status("triggers"));
+	EXPECT_TRUE(is_recording());
+}
+
+TEST_F(incident, the_first_is_kept_until_rearmed)
+{
+	struct bytes first;
+	int next;
+
+	ASSERT_TRUE(trigger(1));
+	ASSERT_TRUE(is_readable(self->fd, FOREVER));
+	first = read_all(self->fd);
+	ASSERT_TRUE(capture_is_whole(first));
+
+	ASSERT_TRUE(trigger(2));
+	EXPECT_STREQ("3", status("triggers"));
+	EXPECT_TRUE(same_bytes(first, read_file(FILES "incident")));
+
+	ASSERT_EQ(0, write_text(PARAMETERS "rearm", "1"));
+	EXPECT_STREQ("none", status("incident"));
+	EXPECT_STREQ("0", status("triggers"));
+
+	next = open(FILES "incident", O_RDONLY);
+	ASSERT_TRUE(trigger(1));
+	ASSERT_TRUE(is_readable(next, FOREVER));
+	EXPECT_FALSE(same_bytes(first, read_all(next)));
+
+	/* A file that was open keeps the incident that it began with. */
+	ASSERT_EQ(0, lseek(self->fd, 0, SEEK_SET));
+	EXPECT_TRUE(same_bytes(first, read_all(self->fd)));
+}
+
+TEST_F(incident, a_bad_list_changes_nothing)
+{
+	static const struct {
+		const char *event, *cause;
+	} bad[] = {
+		{ "warm", "give panic, oops" },
+		{ "function:write_*", "give panic, oops" },
+		{ "function:no_such", "no such function" },
+	};
+	int klog = klog_open();
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		EXPECT_EQ(-EINVAL,
+			  write_text(PARAMETERS "trigger_on", format("oops,%s", bad[i].event)));
+		EXPECT_TRUE(matches(klog_ours(klog),
+				    format("^trigger_on=[^ ]+: [^\n]*%s[^\n]*$", bad[i].cause)));
+	}
+	EXPECT_STREQ(TRIGGERS, first_line(PARAMETERS "trigger_on"));
+	ASSERT_TRUE(trigger(1));
+	EXPECT_TRUE(is_readable(self->fd, FOREVER));
+}
+
+int main(int argc, char **argv)
+{
+	supervise();
+	return test_harness_run(argc, argv);
+}
