@@ -52,31 +52,18 @@ class Incidents(GuestTest):
             with self.subTest(name):
                 self.assert_is(self.read("report", self.out / name, "--code", self.vmcore)[0], name)
 
-    def test_a_storm_is_counted_and_recording_goes_on(self):
-        self.assertEqual(self.counts("storm"), ("11", "running", "kept", 1000))
+    def test_the_hardware_is_on_after_a_storm(self):
+        self.assertEqual(self.said("storm"), "11")
 
-    def test_the_first_is_kept_until_it_is_rearmed(self):
+    def test_a_warning_is_kept_and_each_later_event_counts_once(self):
         self.assertEqual((self.out / "warn").read_bytes(), (self.out / "warn-later").read_bytes())
         self.assertEqual(self.counts("later"), ("11", "running", "kept", 3))
-
-    def test_the_running_kernel(self):
-        self.assertEqual(self.step("none").status, 1)
-        self.assertIn("no incident has been kept", self.step("none").output)
-        self.assert_is([json.loads(line) for line in self.said("live").splitlines()], "warn")
 
     def test_a_later_vmcore_has_the_incident_and_the_crash(self):
         self.assert_is(self.records("report", "--incident", self.vmcore), "oops")
         records, remarks = self.read("report", self.vmcore)
         self.assertEqual(tool.functions(records, 1)[-1], "panic")
         self.assertIn("also holds an earlier incident", remarks)
-
-    def test_a_bad_list_changes_nothing(self):
-        for bad, cause in [("warm", "give panic, oops"), ("function:crashtest_*", "give panic"),
-                           ("function:no_such", "no such function")]:
-            step = self.step(bad)
-            self.assertNotEqual(step.status, 0)
-            self.assertRegex(step.ours, rf"\Acpuflight: trigger_on=\S+: .*{cause}.*\Z")
-        self.assertTrue(self.said("unchanged").endswith(",softlockup,function:crashtest_step_b"))
 
 
 class IncidentsEtr(Incidents):

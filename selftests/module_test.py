@@ -1,28 +1,25 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The module's parameters, files and life cycle."""
+"""The module's life cycle, where a test is unsafe on a real machine or looks at the hardware.
 
-import json
+The rest is in the kselftest collection, cpuflight/.
+"""
+
 import re
 from statistics import median
 
-from harness import capture, ktap, tool
-from harness.guest import EBUSY, EINVAL, ENODEV, ENOMEM, ETR, NOTHING_LEFT, TRBE, GuestTest
+from harness import ktap, tool
+from harness.guest import EBUSY, ENODEV, ENOMEM, ETR, NOTHING_LEFT, TRBE, GuestTest
 
 
 class Parameters(GuestTest):
     scenario = "parameters"
     options = ["--dump", "none", "--append", "memmap=64K$0x8000000"]
 
-    def test_bad_parameters(self):
-        for bad in ("buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MB buffer_size= "
-                    "buffer_size=17179869185G sync_period=3K sync_period=1K sync_period=2M "
-                    "timing=often cpus=9 cpus=one cpus=").split():
-            with self.subTest(bad):
-                self.assert_load_refused(bad, EINVAL, f"{bad}: give ")
-
-    def test_more_than_a_quarter_of_ram(self):
-        self.assert_load_refused("buffer_size=200M", ENOMEM, "more than a quarter of RAM")
+    def test_a_refusal_leaves_the_hardware_off(self):
+        for name in "bad-parameter", "too-large":
+            self.assertNotEqual(self.step(name).status, 0)
+            self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
 
     def test_too_little_memory(self):
         self.assert_load_refused("no-memory", ENOMEM, "out of memory")
@@ -40,86 +37,32 @@ class Module61(GuestTest):
     backend = "Intel PT"
     oops = "BUG: kernel NULL pointer dereference"
     sync = b"(\x02\x82){8}"
-    raw_file, cpus_in_raw = "cpu0/trace", [1]
 
-    def report(self, name):
-        return [json.loads(line) for line in self.said(name).splitlines()]
-
-    def test_perf_came_first(self):
-        self.assert_load_refused("perf-first", EBUSY, "CPU 1: perf is using")
-        self.assert_load_refused("perf-task-first", EBUSY, "CPU 0: perf is using")
-
-    def test_ftrace_cannot_be_turned_off_under_us(self):
-        self.assert_busy("ftrace-off")
+    def test_a_refusal_for_perf_leaves_the_hardware_off(self):
+        for name in "perf-first", "perf-task-first":
+            self.assertNotEqual(self.step(name).status, 0)
+            self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
 
     def test_unloading_leaves_nothing(self):
         self.assertEqual(self.said("unloaded"), NOTHING_LEFT)
         self.assertGreater(int(self.said("after-cycles")), int(self.said("before-cycles")) - 4096)
-        self.assertEqual(self.step("tool-unloaded").status, 1)
-        self.assertIn("cpuflight.ko is not loaded", self.step("tool-unloaded").output)
 
-    def test_status(self):
-        self.assertEqual(self.step("load").ours, "")
+    def test_status_has_what_this_hardware_offers(self):
         tracing, status = self.state("loaded")
-        self.assertEqual((tracing, status["backend"], status["buffer_size"]),
-                         ("11", self.backend, "262144"))
+        self.assertEqual((tracing, status["backend"]), ("11", self.backend))
         self.assertIn("recording, timing=fine sync_period=8192", status["cpu1"])
-        self.assertLessEqual({"oops_enter", "panic", "sched_switch"}, set(status["hooks"].split()))
 
-    def test_files_are_read_only_and_roots(self):
-        self.assertEqual(re.findall(r"^(\d+) .*/cpuflight/(.*)", self.said("modes"), re.MULTILINE),
-                         [("400", name) for name in ("incident", "snapshot", "status",
-                                                     "cpu0/snapshot", self.raw_file)])
-
-    def test_perf_comes_second(self):
-        for name in "perf-second", "perf-task-second", "perf-after-hotplug":
-            self.assert_busy(name)
-
-    def test_an_open_file_keeps_the_module(self):
-        for name in "snapshot", "incident", "status":
-            self.assertIn("Resource temporarily unavailable",
-                          self.step(f"unload-with-{name}").output)
-
-    def test_report_on_the_running_kernel(self):
-        records = self.report("live")
-        self.assertEqual((records[0]["cause"], records[0]["comm"]), ("snapshot", "cpuflight"))
-        self.assertEqual(sorted((record["cpu"], record["exact_end"]) for record in records
-                                if record["type"] == "cpu"), [(0, True), (1, True)])
-        # If it was preempted in the recorder, it comes back inside those frames.
-        self.assertNotIn("cpuflight", {record.get("module") for record in records
-                                       if record["type"] != "outer"})
-
-    def test_disabling_keeps_the_trace_and_frees_the_hardware(self):
+    def test_disabling_turns_the_hardware_off(self):
         for name in "disabled", "still-disabled", "loaded-disabled":
-            tracing, status = self.state(name)
-            self.assertEqual((tracing, status["state"]), ("00", "disabled"))
-        self.said("perf-while-disabled")
-        self.assert_busy("enable-while-perf")
-        self.assertEqual((self.out / "trace-before").read_bytes(),
-                         (self.out / "trace-after").read_bytes())
-        self.assert_recording("enabled")
+            self.assertEqual(self.said(name), "00")
+        self.assertEqual(self.said("enabled"), "11")
 
-    def test_raw_trace_is_what_the_snapshot_holds(self):
-        trace = (self.out / "trace-before").read_bytes()
-        self.assertEqual(len(trace), 256 * 1024 * len(self.cpus_in_raw))
-        self.assertEqual(trace, b"".join(chunk.payload
-                                         for chunk in capture.read(self.out / "snapshot")
-                                         if chunk.type == capture.TRACE
-                                         and chunk.id == self.cpus_in_raw[0]))
-        if self.sync:
-            syncs = [match.start() for match in re.finditer(self.sync, trace)]
-            self.assertAlmostEqual(median(b - a for a, b in zip(syncs, syncs[1:])), 8192, delta=100)
+    def test_the_hardware_keeps_the_sync_period(self):
+        syncs = [match.start() for match in re.finditer(self.sync, (self.out / "raw").read_bytes())]
+        self.assertAlmostEqual(median(b - a for a, b in zip(syncs, syncs[1:])), 8192, delta=100)
 
-    def test_hotplug(self):
-        self.assertEqual(self.state("offline")[1]["cpu1"], "not recording, offline")
-        self.assertEqual(self.report("offline-report")[1]["stopped_by"], "offline")
-        self.assert_recording("online")
-
-    def test_a_chosen_cpu_that_comes_online_later(self):
-        tracing, status = self.state("late-cpu")
-        self.assertEqual((tracing, status["cpu0"]),
-                         ("01", "not recording, not in the cpus parameter"))
-        self.said("perf-on-other-cpu")
+    def test_hotplug_turns_on_the_hardware_of_chosen_cpus(self):
+        self.assertEqual((self.said("online"), self.said("late-cpu")), ("11", "01"))
 
     def test_suspend(self):
         self.said("suspend")
@@ -130,12 +73,6 @@ class Module61(GuestTest):
         self.assert_recording("survived")
         self.assertIn("smash_write",
                       tool.functions(self.records("show", self.out / "survived", "--cpu", 1), 1))
-
-    def test_a_copied_snapshot_takes_its_code_from_the_running_kernel(self):
-        records = self.report("copied")
-        self.assertEqual([record["cpu"] for record in records if record["type"] == "cpu"], [1])
-        self.assertTrue(any(tool.functions(records, 1)))
-        self.assertRegex(self.said("copied-after-unload"), "^cpuflight: warning: the code was")
 
     def test_a_copied_snapshot_needs_the_code_of_its_boot(self):
         self.assert_refused(["report", self.out / "snapshot"], "from another boot: give --code")
@@ -167,12 +104,11 @@ class ModuleEtr61(Module61):
     machine = ETR
     backend = "Arm ETM and TMC-ETR"
     oops = ModuleTrbe612.oops
-    sync = None
-    raw_file, cpus_in_raw = "sink0/trace", [0, 1]
+    # Frames break up the sync packets in a shared ring.
+    test_the_hardware_keeps_the_sync_period = None
 
-    def test_status_says_who_shares_a_ring(self):
-        self.assertRegex(self.state("loaded")[1]["sink0"], r"etr0?, size=524288 cpus=0-1$")
-        self.assertRegex(self.state("late-cpu")[1]["sink0"], r"size=65536 cpus=1$")
+    def test_status_names_the_sink(self):
+        self.assertRegex(self.state("loaded")[1]["sink0"], r"etr0?, ")
 
 
 class Kexec(GuestTest):

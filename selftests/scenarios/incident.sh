@@ -17,19 +17,13 @@ put 0 /proc/sys/kernel/panic_on_oops
 insmod cpuflight.ko buffer_size=256K \
 	trigger_on=panic,oops,warn,corruption,rcu_stall,softlockup,function:crashtest_step_b
 
-for bad in warm function:no_such function:crashtest_*; do
-	step "$bad" put "oops,$bad" "$PARAMETERS/trigger_on"
-done
-step unchanged cat "$PARAMETERS/trigger_on"
-step none cpuflight report --incident
-
 keep corruption corrupt
 keep slab overrun
 [ ! -e /sys/module/kfence ] || keep kfence reuse
 keep request request
 [ "$(uname -m)" != x86_64 ] || keep nmi nmi-request
 keep function loop
-step storm state
+step storm trace_en
 
 put 1 /proc/sys/kernel/watchdog_thresh
 keep softlockup hog
@@ -44,7 +38,6 @@ on 1 request
 on 1 warn
 cp "$FILES/incident" /out/warn-later
 step later state
-step live cpuflight report --incident --format json
 
 # This leaves crashtest locked.
 keep oops null

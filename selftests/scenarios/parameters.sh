@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Loads that must fail, whatever the hardware, and the first kind of hardware in use.
+# Loads that must fail: what they leave of the hardware, hardware that is on, and no memory.
 . ./lib.sh
 
 put on /sys/module/msr/parameters/allow_writes
 
-for bad in buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MB buffer_size= \
-	buffer_size=17179869185G buffer_size=200M sync_period=3K sync_period=1K sync_period=2M \
-	timing=often cpus=9 cpus=one cpus=; do
-	refuse "$bad" insmod cpuflight.ko "$bad"
-done
+refuse bad-parameter insmod cpuflight.ko timing=often
+refuse too-large insmod cpuflight.ko buffer_size=200M
 
 refuse already-on ./pt-probe hold insmod cpuflight.ko
 
