@@ -22,13 +22,13 @@ include selftests/tests.mk
 include selftests/fuzz/fuzz.mk
 include dist/install.mk
 
-# Kbuild writes beside the source, so it gets a tree of links.
+# Kbuild writes beside the source, so it gets a tree of links. It would take our O for the kernel's.
 module:
 	@test -e $(KDIR)/Makefile || { \
 		echo "No kernel headers in $(KDIR): install them, or give KDIR=" >&2; exit 1; }
 	@mkdir -p $(O)/module
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild include module) $(O)/module
-	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) modules
+	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) O= modules
 	@cp $(O)/module/cpuflight.ko $(O)
 
 demo:

@@ -48,7 +48,7 @@ install-source:
 		install -D -m 644 $$file "$(ROOT)/src/cpuflight-$(VERSION)/$$file" || exit; done
 
 install-module: module
-	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) INSTALL_MOD_PATH="$(DESTDIR)" modules_install
+	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) O= INSTALL_MOD_PATH="$(DESTDIR)" modules_install
 
 # From a copy, since dpkg-buildpackage cleans the tree and writes beside it.
 deb:

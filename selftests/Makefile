@@ -55,8 +55,7 @@ tree:
 	@rsync -rlpt cpuflight $(TREE)/tools/testing/selftests
 
 # Without trace hardware there is nothing to build a module for, and every test skips.
-# Kbuild must not inherit O, which it would take for the kernel's own build directory.
 under-test:
 	@+$(TOP_MAKE) tools
 	@+$(BUILD)/cpuflight status >/dev/null 2>&1; [ $$? = $(NO_HARDWARE) ] || \
-		$(TOP_MAKE) module MAKEOVERRIDES= >&2
+		$(TOP_MAKE) module >&2

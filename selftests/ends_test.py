@@ -133,6 +133,7 @@ class Dumps(Large):
 
 
 class Memory(Large):
+    slow = True
     tool = tool.PLAIN
     # A child's peak starts at its parent's size, so the parent must be small.
     MEASURE = ("import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); "

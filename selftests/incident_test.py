@@ -5,7 +5,7 @@
 import json
 
 from harness import ktap, tool
-from harness.guest import ETR, GuestTest
+from harness.guest import ETR, TRBE, GuestTest
 
 
 class Incidents(GuestTest):
@@ -64,6 +64,11 @@ class Incidents(GuestTest):
         records, remarks = self.read("report", self.vmcore)
         self.assertEqual(tool.functions(records, 1)[-1], "panic")
         self.assertIn("also holds an earlier incident", remarks)
+
+
+class IncidentsTrbe(Incidents):
+    machine = TRBE
+    kept = {name: value for name, value in Incidents.kept.items() if name != "nmi"}
 
 
 class IncidentsEtr(Incidents):

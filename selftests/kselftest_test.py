@@ -77,7 +77,8 @@ class X86(InGuest):
 
 
 class Trbe(X86):
-    machine = TRBE
+    machine, hardware = TRBE, "vhe"
+    options = [*InGuest.options, "--append", "mitigations=off"]
 
 
 class Etr(X86):
@@ -89,9 +90,8 @@ class X86Linux61(X86):
     kernel = "6.1"
 
 
-class TrbeVhe(X86):
-    machine, hardware = TRBE, "vhe"
-    options = [*InGuest.options, "--append", "mitigations=off"]
+class TrbeAtEl1(X86):
+    machine = TRBE
 
 
 class NoHardware(InGuest):
@@ -116,6 +116,12 @@ class Skips(InGuest):
 
     def test_without_the_module(self):
         self.assert_only_skips(self.said("no-module"), "modprobe does not find cpuflight")
+
+    def test_no_cpu_goes_offline_where_a_cpuset_would_lose_it(self):
+        results = kselftest.parse(self.said("cpusets"))["hotplug_test"].results
+        self.assertEqual([result.skipped for result in results],
+                         ["the cpusets of cgroup v1 would lose the CPU for good"] * 2)
+        self.assertNotRegex("\n".join(self.step("cpusets").log), "offline")
 
     def test_a_recorder_in_use_is_left_alone(self):
         self.assert_only_skips(self.said("in-use"), "cpuflight.ko is in use")

@@ -73,8 +73,9 @@ class Modules(Lab):
             "include/answer.h": "#define ANSWER 42\nint answer(void);\n",
             "my base/Makefile": "obj-m := base.o\nbase-y := src/a.o\n"
                                 "ccflags-y := -I$(src)/../include\n",
-            "my base/src/a.c": LICENSE + '#include "answer.h"\nstatic int unused;\n'
-                               "int answer(void) { return ANSWER; }\nEXPORT_SYMBOL(answer);\n",
+            "my base/src/a.c": LICENSE + (
+                '#include "answer.h"\nstatic int unused;\n'
+                "int answer(void) { return ANSWER; }\nEXPORT_SYMBOL(answer);\n"),
             "my base/src/a.o": "of a build for another kernel",
             "my base/base.ko": "likewise",
             "user/Kbuild": "obj-m := user.o\n",

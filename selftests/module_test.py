@@ -15,9 +15,13 @@ from harness.guest import EBUSY, ENODEV, ENOMEM, ETR, NOTHING_LEFT, TRBE, GuestT
 class Parameters(GuestTest):
     scenario = "parameters"
     options = ["--dump", "none", "--append", "memmap=64K$0x8000000"]
+    bad = ("buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MB buffer_size= "
+           "buffer_size=17179869185G buffer_size=200M sync_period=3K sync_period=1K sync_period=2M "
+           "timing=often cpus=9 cpus=one cpus=")
+    variables = f"bad='{bad}'"
 
     def test_a_refusal_leaves_the_hardware_off(self):
-        for name in "bad-parameter", "too-large":
+        for name in self.bad.split():
             self.assertNotEqual(self.step(name).status, 0)
             self.assertEqual(self.said(f"{name}-after"), NOTHING_LEFT)
 

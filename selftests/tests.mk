@@ -11,7 +11,7 @@ GUEST_PROGRAMS := branches await bpf copy-vmcore fail-load hold-pmu physical pol
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
-	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
+	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -13,6 +13,9 @@ FIXTURE_SETUP(hotplug)
 
 	ASSERT_EQ(0, module_unload());
 
+	if (*reason_against_hotplug())
+		SKIP(return, "%s", reason_against_hotplug());
+
 	/* What fails with no module loaded is not the module's fault. */
 	err = set_last_cpu_online(false);
 	if (err)

@@ -77,12 +77,25 @@ int move_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(mask), mask.sets) ? -errno : 0;
 }
 
+/* Why the last CPU must stay online, or "" if it need not */
+const char *reason_against_hotplug(void)
+{
+	char *rest;
+	long hierarchy = strtol(line_after("/proc/cgroups", "cpuset"), &rest, 10);
+
+	if (last_cpu == first_cpu)
+		return "this task has no CPU to spare";
+	if (hierarchy && strtol(rest, NULL, 10) > 1)
+		return "the cpusets of cgroup v1 would lose the CPU for good";
+	return "";
+}
+
 /* No other CPU is ever taken offline, so this is the one that supervise() brings back. */
 int set_last_cpu_online(bool online)
 {
 	if (online == list_has_cpu(first_line(CPUS "online"), last_cpu))
 		return 0;
-	if (last_cpu == first_cpu)
+	if (!online && *reason_against_hotplug())
 		return -EBUSY;
 	return write_text(format(CPUS "cpu%d/online", last_cpu), online ? "1" : "0");
 }

@@ -83,8 +83,8 @@ names_the_cause() {
 }
 
 reports_an_offline_cpu() {
-	if [ "$FIRST_CPU" = "$LAST_CPU" ] || ! echo 0 >"$ONLINE"; then
-		echo "CPU $LAST_CPU cannot go offline"
+	if [ -n "$NO_HOTPLUG" ] || ! echo 0 >"$ONLINE"; then
+		echo "${NO_HOTPLUG:-CPU $LAST_CPU cannot go offline}"
 		return "$KSFT_SKIP"
 	fi
 	"$TOOL" report --format json --cpu "$LAST_CPU" >"$SCRATCH/report"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * supervised SCRIPT: runs a shell test under supervise(). The script gets FIRST_CPU
- * and LAST_CPU, and SCRATCH, a directory that is removed however the script ends.
+ * and LAST_CPU; NO_HOTPLUG, any reason why the latter must stay online; and SCRATCH,
+ * a directory that is removed however the script ends.
  */
 #include <err.h>
 #include <ftw.h>
@@ -33,6 +34,7 @@ int main(int argc, char **argv)
 	setenv("SCRATCH", scratch, 1);
 	setenv("FIRST_CPU", format("%d", first_cpu), 1);
 	setenv("LAST_CPU", format("%d", last_cpu), 1);
+	setenv("NO_HOTPLUG", reason_against_hotplug(), 1);
 	setenv("CPUFLIGHT_SUPERVISED", "1", 1);
 	execl("/bin/sh", "sh", argv[1], NULL);
 	err(KSFT_FAIL, "/bin/sh");

@@ -13,6 +13,12 @@ step no-root su nobody -c "$KSELFTEST/run_kselftest.sh | cat"
 
 CPUFLIGHT_MODULE='' step no-module kselftests
 
+# As where containers have cpusets of cgroup v1
+printf 'cpuset\t3\t12\t1\n' >/tmp/cgroups
+mount --bind /tmp/cgroups /proc/cgroups
+step cpusets kselftests --test cpuflight:hotplug_test
+umount /proc/cgroups
+
 insmod cpuflight.ko buffer_size=64K
 step in-use-before state
 step in-use kselftests

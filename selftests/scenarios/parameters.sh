@@ -5,8 +5,9 @@
 
 put on /sys/module/msr/parameters/allow_writes
 
-refuse bad-parameter insmod cpuflight.ko timing=often
-refuse too-large insmod cpuflight.ko buffer_size=200M
+for parameter in ${bad:?}; do
+	refuse "$parameter" insmod cpuflight.ko "$parameter"
+done
 
 refuse already-on ./pt-probe hold insmod cpuflight.ko
 

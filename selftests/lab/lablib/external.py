@@ -48,7 +48,7 @@ def build(kernel: Kernel, sources: Sequence[Path], into: Path, debuginfo: Path) 
     need are put beside them.
     """
     exports = [kernel.our_exports()]
-    for source in map(Path.resolve, sources):
+    for source in (directory.resolve() for directory in sources):
         say(f"building {source} for Linux {kernel.release}")
         tree = cache.entry("external", [kernel.root.name, str(source)], lambda _: None)
         with cache.lock(tree.name):
