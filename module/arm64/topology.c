@@ -17,7 +17,7 @@
 
 static LIST_HEAD(parts);
 static typeof_member(struct device, bus) coresight_bus;
-static typeof(coresight_get_platform_data) *read_connections;
+static struct coresight_platform_data *(*read_connections)(struct device *dev);
 
 static struct cf_part *add_part(struct cf_part part)
 {

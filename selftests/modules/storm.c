@@ -23,7 +23,7 @@ module_param(request, bool, 0600);
 
 static struct task_struct *thread;
 static struct rnd_state dice;
-static typeof(cpuflight_trigger) *trigger;
+static void (*trigger)(const char *reason);
 static atomic_long_t in_tasks, in_interrupts, in_nmis;
 
 static noinline void storm_target(void)

@@ -20,7 +20,7 @@ static noinline void crashtest_warn(void)
 
 static noinline void crashtest_request(void)
 {
-	typeof(cpuflight_trigger) *trigger = symbol_get(cpuflight_trigger);
+	void (*trigger)(const char *reason) = symbol_get(cpuflight_trigger);
 
 	if (trigger) {
 		crashtest_step_a();
@@ -91,7 +91,7 @@ static noinline void crashtest_reuse(void)
 }
 
 #ifdef CONFIG_X86
-static typeof(cpuflight_trigger) *trigger_in_nmi;
+static void (*trigger_in_nmi)(const char *reason);
 
 static int crashtest_nmi_requester(unsigned int type, struct pt_regs *regs)
 {
