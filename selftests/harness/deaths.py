@@ -43,8 +43,9 @@ def among(station, action):
 
 
 def lockup(kind):
-    return (f"put panic,oops,{kind} $PARAMETERS/trigger_on; put 1 /proc/sys/kernel/{kind}_panic; "
-            "put 1 /proc/sys/kernel/watchdog_thresh; ")
+    """Until the trigger's patch has settled, on arm64 a path through it would be a gap."""
+    return (f"put panic,oops,{kind} $PARAMETERS/trigger_on; crashtest settle; "
+            f"put 1 /proc/sys/kernel/{kind}_panic; put 1 /proc/sys/kernel/watchdog_thresh; ")
 
 
 BYSTANDER = End(["crashtest_bystander"])
