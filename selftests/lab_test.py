@@ -81,18 +81,17 @@ class Modules(Lab):
             "user/Kbuild": "obj-m := user.o\n",
             "user/user.c": LICENSE + """
                 #include <linux/cpuflight.h>
-                #include <linux/crc8.h>
+                #include <linux/crc7.h>
                 #include "../include/answer.h"
-                static u8 table[CRC8_TABLE_SIZE];
                 int init_module(void)
                 {
-                    crc8_populate_msb(table, 7);
+                    pr_info("%d\\n", crc7_be(0, "a", 1));
                     pr_info("the answer is %d\\n", answer());
                     cpuflight_trigger("by the user");
                     return 0;
                 }"""})
         script = ("! grep -E '^(base|user) ' /proc/modules || exit 1\n"
-                  "for name in cpuflight crc8 base user; do insmod $name.ko || exit 2; done\n")
+                  "for name in cpuflight crc7 base user; do insmod $name.ko || exit 2; done\n")
         options = ["--machine", TRBE, "--kernel", "6.12", "--dump", "none",
                    "--module", "my base", "--module", "user"]
         before = {file: file.stat().st_mtime_ns for file in self.tmp.glob("*/**/*")}
