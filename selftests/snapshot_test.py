@@ -12,17 +12,10 @@ RING = 64 << 10
 UNTRACED_LIMIT = 2000
 
 
-class Snapshots(GuestTest):
+class Copies:
     scenario = "snapshots"
     options = ["--insn-log", "--count-pauses", "--dump", "none"]
     tool = tool.PLAIN
-
-    def test_little_goes_untraced(self):
-        for cpu in 0, 1:
-            first, second, unloaded, *_ = pauses(self.out, cpu)
-            ktap.note(f"CPU {cpu}: {first} + {second} instructions")
-            self.assertLessEqual(first + second, UNTRACED_LIMIT)
-            self.assertGreater(unloaded, UNTRACED_LIMIT)
 
     def assert_ran(self, name, cpu):
         """Each stretch is all that ran between two stops, but for the first, which is an end."""
@@ -40,6 +33,15 @@ class Snapshots(GuestTest):
             for cpu in 0, 1:
                 self.assert_ran(f"snapshot{round}", cpu)
 
+
+class Snapshots(Copies, GuestTest):
+    def test_little_goes_untraced(self):
+        for cpu in 0, 1:
+            first, second, unloaded, *_ = pauses(self.out, cpu)
+            ktap.note(f"CPU {cpu}: {first} + {second} instructions")
+            self.assertLessEqual(first + second, UNTRACED_LIMIT)
+            self.assertGreater(unloaded, UNTRACED_LIMIT)
+
     def test_what_may_be_overwritten_is_left_out_and_too_much_means_a_pause(self):
         sizes = []
         for name in (f"snapshot{round}" for round in range(10, 24)):
@@ -53,6 +55,16 @@ class Snapshots(GuestTest):
 
 
 class SnapshotsTrbe(Snapshots):
+    machine, kernel = TRBE, "6.12"
+
+
+class Race(Copies, GuestTest):
+    """The copy races with the other CPU's trace."""
+
+    threads = True
+
+
+class RaceTrbe(Race):
     machine, kernel = TRBE, "6.12"
 
 

@@ -6,7 +6,10 @@
 insmod sampler.ko
 put 1024 "$TRACING/buffer_size_kb"
 put 1 "$TRACING/events/sched/sched_switch/enable"
-insmod cpuflight.ko buffer_size=32M || exit
+insmod cpuflight.ko buffer_size=32M enable=0 || exit
+# On arm64, code that has just been patched would be a gap.
+crashtest settle
+put 1 "$PARAMETERS/enable"
 put 2600 /sys/module/sampler/parameters/run &
 busy 1 1
 wait

@@ -85,7 +85,10 @@ static void crashtest_expire(void)
 	msleep(MSEC_PER_SEC * 10);
 }
 
-/* The recorder's grace period may have only begun, and another may be queued behind it. */
+/*
+ * Outlasts work that waits for a grace period, such as the recorder's dating of patches.
+ * That grace period may be yet to begin, and the work may be queued once more.
+ */
 static void crashtest_settle(void)
 {
 	int i;
