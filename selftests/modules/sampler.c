@@ -12,6 +12,7 @@
 #include <linux/seq_file.h>
 #include <linux/stacktrace.h>
 #include <linux/tracepoint.h>
+#include <linux/workqueue.h>
 
 #include "crashtest/crashtest.h"
 
@@ -81,13 +82,32 @@ static void sampler_callee(void)
 
 static void (*callee)(void) = sampler_callee;
 
-/* Elsewhere a tick seldom finds a call half made: in a thunk, or before the callee has a frame. */
+static void sample_spinner(void *unused)
+{
+	if (current == READ_ONCE(spinner))
+		sample_here();
+}
+
+/* Between ticks alone, the spinner would fill its ring. */
+static void interrupt_spinner(struct work_struct *work)
+{
+	while (atomic_read(&taken) < SPIN_SAMPLES) {
+		udelay(100 + atomic_read(&taken));
+		smp_call_function(sample_spinner, NULL, true);
+	}
+}
+
+/* Elsewhere an interrupt seldom finds a call half made: in a thunk, or before it has a frame. */
 static noinline void sampler_spin(void)
 {
+	static DECLARE_WORK(interrupter, interrupt_spinner);
+
+	schedule_work_on(!raw_smp_processor_id(), &interrupter);
 	WRITE_ONCE(spinner, current);
 	while (atomic_read(&taken) < SPIN_SAMPLES)
 		READ_ONCE(callee)();
 	WRITE_ONCE(spinner, NULL);
+	flush_work(&interrupter);
 }
 
 #ifdef CONFIG_X86

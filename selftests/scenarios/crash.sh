@@ -5,5 +5,7 @@
 
 insmod crashtest.ko
 insmod cpuflight.ko buffer_size="${ring:-4M}"
+# To free a module's init sections, the kernel waits for every CPU, a stuck one too.
+crashtest settle
 # shellcheck disable=SC2086 # a list of words
 on $(($(nproc) - 1)) ${crash:?}

@@ -5,6 +5,8 @@
 
 leave_cpu0
 insmod cpuflight.ko buffer_size=1M
+# To free a module's init sections, the kernel waits for every CPU, a stuck one too.
+crashtest settle
 cpuflight save -o /tmp/code
 
 # These return only once CPU 0 is let go, unless they give up on it.

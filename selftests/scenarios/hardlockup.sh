@@ -5,6 +5,8 @@
 
 leave_cpu0
 insmod cpuflight.ko buffer_size=1M trigger_on=hardlockup
+# To free a module's init sections, the kernel waits for every CPU, a stuck one too.
+crashtest settle
 put 1 /proc/sys/kernel/watchdog_thresh
 # A stall's report waits for CPU 0's backtrace, and would keep CPU 1 from its watch.
 put 1 /sys/module/rcupdate/parameters/rcu_cpu_stall_suppress
