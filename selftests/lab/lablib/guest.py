@@ -17,7 +17,7 @@ from .machine import ARM64, MACHINES
 
 COMMAND_LINE = "panic=-1 oops=panic crashkernel=192M cryptomgr.notests"
 HYPERVISOR_DUMPS = {"qemu": "elf", "qemu-zlib": "kdump-zlib"}
-# Of about 50 MB each. make test-full needs most of them.
+# Of up to 100 MB each. make test-full needs most of them.
 BOOTS_KEPT = 64
 # A guest that says it has hung is given so long to get there, by its own clock.
 SECONDS_TO_HANG = 0.2
