@@ -7,11 +7,12 @@ GUEST_PROGRAMS := branches await bpf copy-vmcore fail-load hold-pmu physical pol
 	seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:
-# the kselftests, crashes with and without kdump, an exactness run, and incidents.
+# the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
+# also holds the switch log against ftrace.
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
-	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61) \
+	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -17,8 +17,8 @@ from .machine import ARM64, MACHINES
 
 COMMAND_LINE = "panic=-1 oops=panic crashkernel=192M cryptomgr.notests"
 HYPERVISOR_DUMPS = {"qemu": "elf", "qemu-zlib": "kdump-zlib"}
-# Of up to 100 MB each. make test-full needs most of them.
-BOOTS_KEPT = 64
+# Of up to 100 MB each. make test-full needs about 60.
+BOOTS_KEPT = 96
 # A guest that says it has hung is given so long to get there, by its own clock.
 SECONDS_TO_HANG = 0.2
 
