@@ -119,14 +119,14 @@ class Clock(Lab):
         work 0 & work 1; wait
         echo "$start $EPOCHREALTIME" >/out/took"""
 
-    def seconds(self, disturbed, *options):
+    def seconds(self, stall, *options):
         (self.tmp / "out/copy1").unlink(missing_ok=True)
         with subprocess.Popen(self.command(self.WORK, *options), process_group=0) as lab:
             while lab.poll() is None and not (self.tmp / "out/copy1").exists():
                 time.sleep(0.01)
-            if disturbed:
+            if stall:
                 os.killpg(lab.pid, signal.SIGSTOP)
-                time.sleep(3)
+                time.sleep(stall)
                 os.killpg(lab.pid, signal.SIGCONT)
         self.assertEqual(lab.returncode, 0)
         start, end = map(float, (self.tmp / "out/took").read_text().split())
@@ -134,13 +134,17 @@ class Clock(Lab):
 
     def test_a_host_that_stalls_goes_unnoticed(self):
         for machine in "x86", TRBE:
-            calm, stalled = (self.seconds(disturbed, "--machine", machine)
-                             for disturbed in (False, True))
+            calm, stalled = (self.seconds(stall, "--machine", machine) for stall in (0, 3))
             ktap.note(f"{machine}: {calm:.3f} s, and {stalled:.3f} s")
             self.assertAlmostEqual(calm, stalled, delta=0.2)
 
+    def test_the_timeout_counts_only_what_the_guest_runs(self):
+        self.seconds(0)     # It has then booted.
+        self.assertLess(self.seconds(16, "--timeout=15"), 15)
+        self.assert_ends(self.lab("while :; do :; done", "--timeout=3"), LAB_FAILED, "still ran after 3")
+
     def test_with_threads_it_is_noticed(self):
-        self.assertGreater(self.seconds(True, "--threads"), 3)
+        self.assertGreater(self.seconds(3, "--threads"), 3)
 
     def test_idle_time_is_skipped_and_variables_arrive_as_they_are(self):
         self.assert_ends(self.lab('sleep 1000; echo "$SECONDS $text" >/out/said', "--timeout=300",

@@ -2,6 +2,7 @@
 """A running QEMU, and its monitor."""
 
 import json
+import os
 import shlex
 import subprocess
 import time
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .host import Command, LabError
+
+# An emulator that is stuck uses no processor time. It is charged this share of a core.
+LEAST_SHARE = 0.1
 
 
 def escaped(path: Path) -> str:
@@ -21,11 +25,12 @@ class Emulator:
     """A guest that powers off or resets stays, stopped, until the context ends."""
 
     def __init__(self, command: Command, env: Mapping[str, str], console: Path,
-                 timeout: float) -> None:
+                 timeout: float, own_clock: bool) -> None:
         self.console = console
         self.said_before = 0
         self.timeout = timeout
-        self.deadline = time.monotonic() + timeout
+        self.own_clock = own_clock
+        self.start = time.monotonic()
         self.process = subprocess.Popen(
             [*command, "-chardev", f"file,id=console,append=on,path={escaped(console)}",
              "-serial", "chardev:console", "-qmp", "stdio", "-no-reboot", "-no-shutdown"],
@@ -78,9 +83,18 @@ class Emulator:
         self.wait_until(lambda: self.has_said("Linux version"))
         self.ask("set-action", reboot="shutdown")
 
+    def _seconds_used(self) -> float:
+        """With its own clock a guest is charged for what it runs, not for waiting its turn."""
+        elapsed = time.monotonic() - self.start
+        if not self.own_clock:
+            return elapsed
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = map(int, fields[11:13])
+        return max((user + system) / os.sysconf("SC_CLK_TCK"), elapsed * LEAST_SHARE)
+
     def wait_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
-            if time.monotonic() > self.deadline:
+            if self._seconds_used() > self.timeout:
                 raise LabError(f"the guest still ran after {self.timeout:g} s: see {self.console}")
             time.sleep(0.02)
 

@@ -127,7 +127,8 @@ class _Setup:
             env["LAB_INSN_LOG"] = str(guest.out)
         if guest.count_pauses:
             env["LAB_COUNT_PAUSES"] = "1"
-        with Emulator([*self.command, *options], env, console, guest.timeout) as emulator:
+        with Emulator([*self.command, *options], env, console, guest.timeout,
+                      own_clock=not guest.threads) as emulator:
             if origin:
                 emulator.load(origin.directory / "state")
             yield emulator
