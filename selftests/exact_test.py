@@ -12,7 +12,8 @@ from harness.insnlog import LINE, InsnLog, difference, invented
 
 class Exact61(GuestTest):
     scenario = "exact"
-    options, variables = ["--insn-log"], "ring=3M rounds=11"
+    # Enough rounds to fill each ring about twice
+    options, variables = ["--insn-log"], "ring=1536K rounds=11"
     tool = tool.REFEREED
     least = 5_000_000
     fault, fault_in_oops = "page fault", "RIP: 0010:"
@@ -29,7 +30,8 @@ class Exact61(GuestTest):
         for cpu in 0, 1:
             count, found = self.compare(cpu, period, source, *args)
             self.assertIsNone(found)
-            ktap.note(f"{source.name}, CPU {cpu}: {count} instructions, no difference")
+            ktap.note(f"{source.name}, CPU {cpu}: the last {count} of "
+                      f"{InsnLog(self.out, cpu).length(period)} instructions, no difference")
 
     def test_snapshot_equals_the_log(self):
         self.assert_equals_log(0, self.out / "snapshot", "--code", self.vmcore)
@@ -109,7 +111,7 @@ class Exact612(Exact61):
 
 class ExactTrbe61(Exact61):
     machine = TRBE
-    variables = "ring=640K rounds=3"
+    variables = "ring=640K rounds=4"
     least = 2_000_000
     fault, fault_in_oops = "data abort", "pc : "
 
@@ -135,7 +137,7 @@ class ExactTrbe612(ExactTrbe61):
 
 class ExactEtr61(ExactTrbe61):
     machine, hardware = ETR, "vhe"
-    variables = "ring=1M rounds=4"
+    variables = "ring=1M rounds=6"
 
 
 class ExactEtr612(ExactEtr61):

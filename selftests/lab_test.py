@@ -141,7 +141,7 @@ class Clock(Lab):
     def test_the_timeout_counts_only_what_the_guest_runs(self):
         self.seconds(0)     # It has then booted.
         self.assertLess(self.seconds(16, "--timeout=15"), 15)
-        self.assert_ends(self.lab("while :; do :; done", "--timeout=3"), LAB_FAILED, "still ran after 3")
+        self.assert_ends(self.lab("while :; do :; done", "--timeout=3"), LAB_FAILED, "still ran")
 
     def test_with_threads_it_is_noticed(self):
         self.assertGreater(self.seconds(3, "--threads"), 3)

@@ -9,5 +9,5 @@ insmod crashtest.ko
 crashtest fragment
 insmod cpuflight.ko buffer_size=4100K cpus=1
 step status cat "$FILES/status"
-busy 1 15
+busy 1 24
 on 1 panic
