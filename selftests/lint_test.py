@@ -9,8 +9,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import CHECKOUT, ktap
-from lablib import cache
-from lablib.debian import Archive
+from lablib import cache, linux_source
 from lablib.host import JOBS, run
 from lablib.kernel import LINTED, Kernel
 from lablib.machine import ARCHES
@@ -36,14 +35,8 @@ def scripts(suffix, interpreter):
 
 def checkpatch():
     """Debian has it only in the kernel's source."""
-    source = Archive().unpack("linux-source", lambda: ["linux-source-6.12"])
-
-    def extract(path):
-        run(["tar", "-xf", *source.glob("usr/src/linux-source-*.tar.xz"), "-C", path,
-             "--strip-components=2", "--wildcards", "*/scripts/checkpatch.pl",
-             "*/scripts/spelling.txt", "*/scripts/const_structs.checkpatch"])
-
-    return cache.entry("checkpatch", [source.name], extract) / "checkpatch.pl"
+    parts = ["checkpatch.pl", "spelling.txt", "const_structs.checkpatch"]
+    return linux_source.extracted([f"scripts/{part}" for part in parts]) / "scripts" / parts[0]
 
 
 def remembered(inputs, check):

@@ -4,24 +4,12 @@
 import shutil
 from pathlib import Path
 
-from . import cache
-from .debian import Archive
+from . import cache, linux_source
 from .host import JOBS, LAB, LabError, run, say
 from .machine import X86, Arch
 
 # Each of ftrace's searches unpacks every symbol's name, which KASAN makes many times slower.
 OPTIONS = ["KASAN_SANITIZE_kallsyms.o=n", "KBUILD_BUILD_USER=lab", "KBUILD_BUILD_HOST=cpuflight"]
-
-
-def _source() -> Path:
-    package = Archive().unpack("linux-source", lambda: ["linux-source-6.12"])
-
-    def extract(path: Path) -> None:
-        say("unpacking Linux")
-        run(["tar", "-xf", *package.glob("usr/src/linux-source-*.tar.xz"), "-C", path,
-             "--strip-components=1"])
-
-    return cache.entry("linux-tree", [package.name], extract)
 
 
 def _wanted(arch: Arch) -> list[str]:
@@ -32,7 +20,7 @@ def _wanted(arch: Arch) -> list[str]:
 
 def build(arch: Arch) -> Path:
     """Its build directory, with the image where a package has it."""
-    source, wanted = _source(), _wanted(arch)
+    source, wanted = linux_source.extracted(), _wanted(arch)
 
     def fill(path: Path) -> None:
         def make(*args: str) -> str:
