@@ -65,7 +65,11 @@ class Emulator:
         return str(self.ask("query-status")["status"])
 
     def has_ended(self) -> bool:
-        return self.state() == "shutdown"
+        """One that has gone to sleep is woken."""
+        state = self.state()
+        if state == "suspended":
+            self.ask("system_wakeup")
+        return state == "shutdown"
 
     def has_said(self, text: str) -> bool:
         """Since the last reset"""
@@ -82,6 +86,10 @@ class Emulator:
         # SeaBIOS resets the machine once more.
         self.wait_until(lambda: self.has_said("Linux version"))
         self.ask("set-action", reboot="shutdown")
+
+    def raise_machine_check(self) -> None:
+        """A fatal one, on every CPU. CPU 1 has the error: valid, uncorrected, context corrupt."""
+        self.ask("human-monitor-command", **{"command-line": "mce -b 1 1 0xb200000000000000 5 0 0"})
 
     def _seconds_used(self) -> float:
         """With its own clock a guest is charged for what it runs, not for waiting its turn."""

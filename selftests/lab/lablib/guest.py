@@ -175,8 +175,14 @@ class _Setup:
             emulator.reset()
 
         kind = HYPERVISOR_DUMPS.get(guest.dump)
-        emulator.wait_until(lambda: emulator.has_ended()
-                            or bool(kind) and emulator.has_said("lab: hung"))
+
+        def is_over() -> bool:
+            return emulator.has_ended() or bool(kind) and emulator.has_said("lab: hung")
+
+        emulator.wait_until(lambda: is_over() or emulator.has_said("lab: machine check"))
+        if not is_over():
+            emulator.raise_machine_check()
+            emulator.wait_until(is_over)
         if (self.stage / "dumped").exists():
             return 0
         self._raise_failure(emulator)

@@ -31,7 +31,8 @@ ARCHES = [X86, ARM64]
 # Pointer authentication, as QEMU does it, halves a guest's speed.
 CPU_FLAGS = {"wrap-errata": "midr=0x410fd490", "pauth": "pauth=on,pauth-impdef=on",
              "single-topa": "model=61"}
-ANY_ARM64 = ["claimed", "idle-loss", "no-trace", "overflow", "vhe"]
+ANY_ARM64 = ["claimed", "fused", "idle-loss", "no-trace", "overflow", "slow-start", "vhe",
+             "warm-debug"]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Machine:
         if self.arch is ARM64:
             vhe = "on" if "vhe" in hardware else "off"
             # Otherwise the kernel puts the GIC to sleep with a CPU, and QEMU's never wakes.
-            secure = "on" if "idle-loss" in hardware else "off"
+            secure = "on" if {"idle-loss", "cluster-power"} & {*hardware} else "off"
             options += ["-machine",
                         f"virt,gic-version=3,its=off,virtualization={vhe},secure={secure}"]
         return options
@@ -61,10 +62,14 @@ class Machine:
 
 MACHINES = {machine.name: machine for machine in [
     Machine("x86", X86, "Nehalem,+intel-pt,level=0x15",
-            ["deferred-tips", "long-tnt", "loose-timing", "overflow", "padding", "single-topa"]),
+            ["deferred-tips", "full-entry", "long-tnt", "loose-timing", "overflow", "padding",
+             "single-topa"]),
     # coresight_trbe is left out, as on a machine that is set up for cpuflight.
     Machine("arm64-trbe", ARM64, "max,pauth=off,lpa2=off,sve=off,sme=off",
-            [*ANY_ARM64, "firmware-owned", "pauth", "wrap-errata"], ["coresight_etm4x"], "trbe"),
-    Machine("arm64-etr", ARM64, "neoverse-n1", [*ANY_ARM64, "no-etr", "own-clock", "two-sinks"],
+            [*ANY_ARM64, "ecv", "firmware-owned", "pauth", "wrap-errata"], ["coresight_etm4x"],
+            "trbe"),
+    Machine("arm64-etr", ARM64, "neoverse-n1",
+            [*ANY_ARM64, "catu", "cluster-power", "ctcu", "no-etr", "os-lock", "own-clock",
+             "two-sinks"],
             ["coresight_etm4x", "coresight_funnel", "coresight_replicator", "coresight_tmc"]),
 ]}

@@ -82,6 +82,17 @@ static void join(struct board *board, const struct node *from, int output, const
 	from->part->next_port = input;
 }
 
+/* It is only described, with no registers, and no driver of the guest's is loaded for it. */
+static void add_helper(struct board *board, const struct node *etr, const char *compatible)
+{
+	struct node helper = {};
+
+	snprintf(helper.path, sizeof(helper.path), "/helper-%" HWADDR_PRIx, board->next_base);
+	qemu_fdt_add_subnode(board->fdt, helper.path);
+	qemu_fdt_setprop_string(board->fdt, helper.path, "compatible", compatible);
+	join(board, etr, 0, &helper, 0);
+}
+
 static void set_cpu(struct board *board, const char *path, const CPUState *cpu)
 {
 	g_autofree char *cpu_path = g_strdup_printf("/cpus/cpu@%d", cpu->cpu_index);
@@ -108,6 +119,10 @@ static struct node add_path_to_sink(struct board *board)
 	add_node(board, &etr, "etr", "arm,coresight-tmc");
 	join(board, &etf, 0, &replicator, 0);
 	join(board, &replicator, 1, &etr, 0);
+	if (lab_hardware.catu)
+		add_helper(board, &etr, "arm,coresight-catu");
+	else if (lab_hardware.ctcu)
+		add_helper(board, &etr, "qcom,sa8775p-ctcu");
 	return funnel;
 }
 
@@ -182,13 +197,21 @@ void lab_cs_create(void *fdt, DeviceState *gic, int nr_spis, uint32_t clock)
 
 	lab_hardware = (struct lab_hardware) {
 		.trbe		= g_strv_contains(words, "trbe"),
+		.catu		= g_strv_contains(words, "catu"),
 		.claimed	= g_strv_contains(words, "claimed"),
+		.cluster_power	= g_strv_contains(words, "cluster-power"),
+		.ctcu		= g_strv_contains(words, "ctcu"),
+		.ecv		= g_strv_contains(words, "ecv"),
 		.firmware_owned	= g_strv_contains(words, "firmware-owned"),
+		.fused		= g_strv_contains(words, "fused"),
 		.idle_loss	= g_strv_contains(words, "idle-loss"),
 		.no_etr		= g_strv_contains(words, "no-etr"),
+		.os_lock	= g_strv_contains(words, "os-lock"),
 		.overflow	= g_strv_contains(words, "overflow"),
 		.own_clock	= g_strv_contains(words, "own-clock"),
+		.slow_start	= g_strv_contains(words, "slow-start"),
 		.two_sinks	= g_strv_contains(words, "two-sinks"),
+		.warm_debug	= g_strv_contains(words, "warm-debug"),
 		.wrap_errata	= g_strv_contains(words, "wrap-errata"),
 	};
 	qemu_mutex_init(&cs_bus_lock);
@@ -199,6 +222,6 @@ void lab_cs_create(void *fdt, DeviceState *gic, int nr_spis, uint32_t clock)
 		add_etes(&board, gic, nr_spis);
 	else
 		add_etms(&board);
-	if (lab_hardware.idle_loss)
+	if (lab_hardware.idle_loss || lab_hardware.cluster_power)
 		add_idle_state(&board);
 }

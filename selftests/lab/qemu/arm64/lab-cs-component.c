@@ -27,7 +27,7 @@ uint32_t cs_read(struct cs_component *part, unsigned int offset)
 	case CS_CLAIMCLR:
 		return part->claim;
 	case CS_LSR:
-		return 1 | part->locked << 1;
+		return lab_hardware.os_lock ? 0 : 1 | part->locked << 1;
 	default:
 		if (offset < CS_CLAIMSET && part->read)
 			return part->read(part, offset);
@@ -58,7 +58,7 @@ static void mmio_write(void *opaque, hwaddr offset, uint64_t value, unsigned int
 
 	if (offset == CS_LAR)
 		part->locked = value != UNLOCK_KEY;
-	else if (!part->locked)
+	else if (!part->locked || lab_hardware.os_lock)
 		cs_write(part, offset, value);
 }
 
@@ -70,18 +70,22 @@ static const MemoryRegionOps mmio_ops = {
 	.impl = { .min_access_size = 4, .max_access_size = 4 },
 };
 
+void cs_reset(struct cs_component *part)
+{
+	memcpy(part->regs, part->initial, sizeof(part->regs));
+	part->claim = 0;
+	part->locked = true;
+}
+
 /* The first comes at power-on, and shows what the later ones go back to. */
 static void on_reset(void *opaque)
 {
 	struct cs_component *part = opaque;
 
-	if (!part->initial) {
+	if (!part->initial)
 		part->initial = g_memdup2(part->regs, sizeof(part->regs));
-		return;
-	}
-	memcpy(part->regs, part->initial, sizeof(part->regs));
-	part->claim = 0;
-	part->locked = true;
+	else if (!lab_hardware.warm_debug)
+		cs_reset(part);
 }
 
 /* A guest is saved only while it traces nothing, so the registers are all that matters. */

@@ -7,10 +7,10 @@
 #include "cpu.h"
 #include "lab-cs.h"
 
-/* lab-cs-board.c: the words of $LAB_HARDWARE, which Documentation/lab.rst explains */
+/* lab-cs-board.c: the words of $LAB_HARDWARE, which Documentation/models.rst explains */
 extern struct lab_hardware {
-	bool trbe, claimed, firmware_owned, idle_loss, no_etr, overflow, own_clock, two_sinks,
-	     wrap_errata;
+	bool trbe, catu, claimed, cluster_power, ctcu, ecv, firmware_owned, fused, idle_loss,
+	     no_etr, os_lock, overflow, own_clock, slow_start, two_sinks, warm_debug, wrap_errata;
 } lab_hardware;
 
 /* Ends the run: the guest has done what the architecture calls unpredictable. */
@@ -43,6 +43,7 @@ struct cs_component {
 };
 
 void cs_map(struct cs_component *part, hwaddr base, unsigned int part_number, uint32_t devtype);
+void cs_reset(struct cs_component *part);
 void cs_save_with_guest(struct cs_component *part);
 uint32_t cs_read(struct cs_component *part, unsigned int offset);
 void cs_write(struct cs_component *part, unsigned int offset, uint32_t value);
@@ -96,6 +97,12 @@ struct etm {
 	uint64_t trfcr[3];		/* as written, by exception level */
 	uint64_t trfcr_in_force;	/* the kernel's, as of the last context synchronisation */
 
+	/* TRCSTATR, after TRCPRGCTLR has been written */
+	enum { STATUS_FRESH, STATUS_STALE, STATUS_POLLED } status_age;
+	uint32_t stale_status;
+	unsigned int starts;
+	int64_t idle_until;
+
 	/* lab-etm-flow.c */
 	bool enabled;			/* and not prohibited; it follows the registers late */
 	bool tracing;			/* and at a level that is traced */
@@ -121,6 +128,8 @@ struct etm {
 struct etm *etm_new_mmio(ARMCPU *cpu, hwaddr base);
 struct etm *etm_new_ete(ARMCPU *cpu, qemu_irq irq);
 void etm_power_down(struct etm *etm);
+void etm_sleep(struct etm *etm);
+bool etm_is_allowed(const struct etm *etm);
 bool etm_is_programmed_on(const struct etm *etm);
 
 /* lab-etm-flow.c */

@@ -44,7 +44,8 @@ static bool traces_level(const struct etm *etm, int el)
 {
 	uint32_t control = REG(&etm->part, TRCVICTLR);
 
-	if ((control & 0x2ff) != VICTLR_ALWAYS || (control & VICTLR_EXCLUDES(el)))
+	if (!etm_is_allowed(etm) || (control & 0x2ff) != VICTLR_ALWAYS ||
+	    (control & VICTLR_EXCLUDES(el)))
 		return false;
 	return !etm->trbe || (etm->trfcr_in_force & (el ? TRFCR_EXTRE : TRFCR_E0TRE));
 }
@@ -55,7 +56,7 @@ void etm_watch_cpu(struct etm *etm)
 	bool locked = qemu_mutex_iothread_locked();
 	uint32_t levels = 0;
 
-	if (etm->enabled || etm_is_programmed_on(etm))
+	if (etm->enabled || etm_is_programmed_on(etm) || etm->status_age != STATUS_FRESH)
 		levels = REG(&etm->part, TRCVICTLR) & VICTLR_EXCLUDES(0) ? 0x6 : 0x7;
 	if (levels == etm->env->lab_cs_levels)
 		return;
@@ -188,6 +189,8 @@ static void arrive(struct etm *etm, uint64_t address, int el)
 static void synchronise_context(struct etm *etm)
 {
 	etm->trfcr_in_force = etm->trfcr[is_vhe(etm) ? 2 : 1];
+	if (etm->status_age == STATUS_POLLED)
+		etm->status_age = STATUS_FRESH;
 }
 
 /*
@@ -304,10 +307,8 @@ void lab_cs_firmware_call(CPUARMState *env)
 	trace_exception(etm, TYPE_CALL, env->pc, FIRMWARE_VECTOR, is_vhe(etm) ? 3 : 2);
 	etm->tracing = false;
 	if (function == PSCI_CPU_OFF ||
-	    (function == PSCI_CPU_SUSPEND && (env->xregs[1] & PSCI_POWER_DOWN))) {
-		etm->nr_held = 0;
-		etm_power_down(etm);
-	}
+	    (function == PSCI_CPU_SUSPEND && (env->xregs[1] & PSCI_POWER_DOWN)))
+		etm_sleep(etm);
 	arrive(etm, env->pc, arm_current_el(env));
 	unlock_unit(etm);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The trace unit's registers: an ETMv4.3's in memory, or an ETE's as system registers. */
 #include "qemu/osdep.h"
+#include "qemu/lockable.h"
+#include "qemu/timer.h"
 #include "migration/vmstate.h"
 #include "sysemu/reset.h"
 #include "lab-cs-parts.h"
@@ -17,7 +19,12 @@
 #define TRCAUTHSTATUS	0xfb8
 
 #define STATR_IDLE	(BIT(0) | BIT(1))	/* and so the registers are stable */
+#define PDCR_POWER_UP	BIT(3)
+#define AUTHSTATUS_NSNID_ENABLED	BIT(2)
 #define CLAIM_DEBUGGER	BIT(0)
+
+#define STARTS_PER_SLOW_START	8
+#define SLOW_START_NS		(5 * SCALE_MS)
 
 static struct etm *etm_of(struct cs_component *part)
 {
@@ -28,6 +35,11 @@ static struct etm *etm_of(struct cs_component *part)
 static bool is_os_locked(const struct etm *etm)
 {
 	return etm->trbe ? etm->env->cp15.oslsr_el1 & BIT(1) : etm->os_locked;
+}
+
+bool etm_is_allowed(const struct etm *etm)
+{
+	return REG(&etm->part, TRCAUTHSTATUS) & AUTHSTATUS_NSNID_ENABLED;
 }
 
 bool etm_is_programmed_on(const struct etm *etm)
@@ -45,13 +57,37 @@ static bool is_id_register(unsigned int offset)
 	return offset >= TRCIDR8 && offset <= TRCIDR(7);
 }
 
+/* A system register must be polled with a context synchronisation between each two reads. */
+static uint32_t read_status(struct etm *etm)
+{
+	if (etm->status_age != STATUS_FRESH) {
+		etm->status_age = STATUS_POLLED;
+		return etm->stale_status;
+	}
+	return is_idle(etm) || qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) < etm->idle_until ?
+	       STATR_IDLE : 0;
+}
+
+static void begin_switching(struct etm *etm, bool on)
+{
+	if (etm->trbe && etm->status_age == STATUS_FRESH) {
+		etm->stale_status = read_status(etm);
+		etm->status_age = STATUS_STALE;
+	}
+	if (on && lab_hardware.slow_start && ++etm->starts % STARTS_PER_SLOW_START == 0)
+		etm->idle_until = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) + SLOW_START_NS;
+}
+
 static uint32_t etm_read(struct cs_component *part, unsigned int offset)
 {
 	struct etm *etm = etm_of(part);
 
+	if (lab_hardware.os_lock && etm->os_locked && is_id_register(offset))
+		lab_misuse("the trace unit's register %#x was read under the OS lock", offset);
+
 	switch (offset) {
 	case TRCSTATR:
-		return is_idle(etm) ? STATR_IDLE : 0;
+		return read_status(etm);
 	case TRCOSLSR:
 		return (etm->trbe ? BIT(4) : BIT(3)) | is_os_locked(etm) << 1;
 	case TRCPDSR:
@@ -68,6 +104,8 @@ static void etm_write(struct cs_component *part, unsigned int offset, uint32_t v
 	/* A unit that was disabled must synchronise. One only prohibited keeps its place. */
 	if (is_idle(etm))
 		etm->sync_due = true;
+	if (offset == TRCPRGCTLR && ((value ^ REG(part, TRCPRGCTLR)) & 1))
+		begin_switching(etm, value & 1);
 
 	if (offset == TRCOSLAR)
 		etm->os_locked = value & 1;
@@ -85,12 +123,49 @@ void etm_power_down(struct etm *etm)
 		if (!is_id_register(offset))
 			REG(&etm->part, offset) = offset == TRCPRGCTLR ? 0 : 0x5a5a5a5a;
 	}
+	REG(&etm->part, TRCPDCR) = 0;
+	etm->status_age = STATUS_FRESH;
 	etm->part.claim = lab_hardware.claimed ? CLAIM_DEBUGGER : 0;
 	etm->part.locked = true;
 	etm->os_locked = true;
 	memset(etm->trfcr, 0, sizeof(etm->trfcr));
 	if (etm->trbe)
 		trbe_power_down(etm->trbe);
+}
+
+static bool asks_for_power(const struct etm *etm)
+{
+	return lab_hardware.cluster_power && (REG(&etm->part, TRCPDCR) & PDCR_POWER_UP);
+}
+
+static bool keeps_cluster_awake(const struct etm *sleeper)
+{
+	CPUState *cpu;
+
+	CPU_FOREACH(cpu) {
+		const struct etm *etm = ARM_CPU(cpu)->env.lab_etm;
+
+		if (etm != sleeper && etm->part.next == sleeper->part.next &&
+		    (!cpu->halted || asks_for_power(etm)))
+			return true;
+	}
+	return false;
+}
+
+/* Its CPU goes into an idle state that may power it down, and with the last CPU their cluster. */
+void etm_sleep(struct etm *etm)
+{
+	struct cs_component *funnel = etm->part.next;
+
+	if (asks_for_power(etm))
+		return;
+	etm->nr_held = 0;
+	etm_power_down(etm);
+	if (lab_hardware.cluster_power && !keeps_cluster_awake(etm)) {
+		QEMU_LOCK_GUARD(&cs_bus_lock);
+		cs_reset(funnel);
+		cs_reset(funnel->next);
+	}
 }
 
 /* What the unit still held is lost. */
@@ -101,7 +176,10 @@ static void on_reset(void *opaque)
 
 	memset((char *)etm + kept, 0, sizeof(*etm) - kept);
 	etm->env->lab_cs_levels = 0;
-	etm_power_down(etm);
+	if (!lab_hardware.warm_debug)
+		etm_power_down(etm);
+	else if (etm->trbe)
+		trbe_power_down(etm->trbe);
 }
 
 static const VMStateDescription saved_state = {
@@ -131,7 +209,7 @@ static struct etm *etm_new(ARMCPU *cpu)
 	REG(part, TRCIDR(3)) = 0x017b0004;
 	REG(part, TRCIDR(4)) = 0x11170004;
 	REG(part, TRCIDR(5)) = 0x28470800;
-	REG(part, TRCAUTHSTATUS) = 0x8c;
+	REG(part, TRCAUTHSTATUS) = lab_hardware.fused ? 0x88 : 0x8c;
 	REG(part, CS_DEVARCH) = 0x47734a13;
 	etm_power_down(etm);
 	vmstate_register(NULL, VMSTATE_INSTANCE_ID_ANY, &saved_state, etm);
@@ -197,10 +275,28 @@ static void define_trfcr(ARMCPU *cpu, const char *name, int opc1, CPAccessRights
 	});
 }
 
+static ARMCPRegInfo *find_sysreg(ARMCPU *cpu, int opc1, int crn, int crm, int opc2)
+{
+	uint32_t key = ENCODE_AA64_CP_REG(CP_REG_ARM64_SYSREG_CP, crn, crm, 3, opc1, opc2);
+
+	return (void *)get_arm_cp_reginfo(cpu->cp_regs, key);
+}
+
+/* Of FEAT_ECV, the counters that synchronise themselves. The kernel reads them with no ISB. */
+static void add_ecv(ARMCPU *cpu)
+{
+	find_sysreg(cpu, 0, 0, 7, 0)->resetvalue |= 1ULL << R_ID_AA64MMFR0_ECV_SHIFT;
+	for (int opc2 = 1; opc2 <= 2; opc2++) {
+		ARMCPRegInfo counter = *find_sysreg(cpu, 3, 14, 0, opc2);
+
+		counter.opc2 += 4;
+		define_one_arm_cp_reg(cpu, &counter);
+	}
+}
+
 struct etm *etm_new_ete(ARMCPU *cpu, qemu_irq irq)
 {
-	ARMCPRegInfo *dfr0 = (void *)get_arm_cp_reginfo(cpu->cp_regs,
-			ENCODE_AA64_CP_REG(CP_REG_ARM64_SYSREG_CP, 0, 5, 3, 0, 0));
+	ARMCPRegInfo *dfr0 = find_sysreg(cpu, 0, 0, 5, 0);
 	struct etm *etm = etm_new(cpu);
 
 	etm->trbe = trbe_new(cpu, irq);
@@ -226,5 +322,7 @@ struct etm *etm_new_ete(ARMCPU *cpu, qemu_irq irq)
 	define_trfcr(cpu, "TRFCR_EL1", 0, PL1_RW);
 	define_trfcr(cpu, "TRFCR_EL2", 4, PL2_RW);
 	define_trfcr(cpu, "TRFCR_EL12", 5, PL2_RW);
+	if (lab_hardware.ecv)
+		add_ecv(cpu);
 	return etm;
 }

@@ -32,6 +32,7 @@ struct trbe {
 	CPUARMState *env;
 	qemu_irq irq;
 	uint64_t regs[NR_REGS];
+	unsigned int wraps;
 };
 
 static void update_irq(struct trbe *trbe)
@@ -71,6 +72,7 @@ static bool store(struct trbe *trbe, uint64_t address, const void *bytes, size_t
 /*
  * With the errata of Neoverse N2, the line that follows the wrap goes past the
  * limit and is lost (2253138), and in fill mode three land on the base (2139208).
+ * The stock driver distrusts the pointer then, so every other time it stays out there.
  */
 static void wrap(struct trbe *trbe)
 {
@@ -86,7 +88,8 @@ static void wrap(struct trbe *trbe)
 		if (!store(trbe, limit, stray, 1 << ALIGN_BITS) ||
 		    (mode == FM_FILL && !store(trbe, base, stray, sizeof(stray))))
 			return;
-		trbe->regs[TRBPTR] += 1 << ALIGN_BITS;
+		trbe->regs[TRBPTR] = (mode == FM_FILL && ++trbe->wraps % 2 ? limit : base) +
+				     (1 << ALIGN_BITS);
 	}
 
 	if (mode == FM_FILL)

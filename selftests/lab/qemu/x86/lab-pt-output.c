@@ -18,6 +18,8 @@
 #define OVERFLOW_ODDS		2000
 #define LONGEST_OVERFLOW	100	/* branches */
 
+#define MOST_PADDING		4096
+
 struct region {
 	uint64_t base;
 	uint64_t size;
@@ -119,6 +121,25 @@ void pt_output_drain(struct pt_unit *pt)
 		}
 	}
 	pt->nr_held = 0;
+}
+
+/* Tracing may stop with an entry full, and the pointers yet to move on to the next. */
+void pt_output_end(struct pt_unit *pt)
+{
+	static const uint8_t padding[MOST_PADDING];
+	struct region region;
+	uint64_t left;
+
+	pt_output_drain(pt);
+	if (!pt_variants.full_entry || !(pt->ctl & CTL_TOPA) || pt->faults ||
+	    !find_region(pt, &region))
+		return;
+
+	left = region.size - output_offset(pt);
+	if (left < sizeof(padding)) {
+		cpu_physical_memory_write(region.base + output_offset(pt), padding, left);
+		pt->output_mask_ptrs += left << 32;
+	}
 }
 
 static void put_byte(struct pt_unit *pt, uint8_t byte)

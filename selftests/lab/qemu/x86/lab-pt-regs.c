@@ -44,6 +44,7 @@ static void __attribute__((constructor)) choose_variants(void)
 
 	pt_variants = (struct pt_variants) {
 		.deferred_tips	= g_strv_contains(words, "deferred-tips"),
+		.full_entry	= g_strv_contains(words, "full-entry"),
 		.long_tnt	= g_strv_contains(words, "long-tnt"),
 		.loose_timing	= g_strv_contains(words, "loose-timing"),
 		.overflow	= g_strv_contains(words, "overflow"),
@@ -159,7 +160,7 @@ static bool write_ctl(struct pt_unit *pt, uint64_t val)
 
 	if (pt->ctl & CTL_TRACE_EN) {
 		pt_trace_end(pt);
-		pt_output_drain(pt);
+		pt_output_end(pt);
 		pt->env->hflags &= ~HF_LAB_PT_MASK;
 	}
 	pt->ctl = val;

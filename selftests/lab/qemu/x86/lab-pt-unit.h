@@ -29,7 +29,7 @@
 
 /* The words of $LAB_HARDWARE, which Documentation/models.rst explains */
 extern struct pt_variants {
-	bool deferred_tips, long_tnt, loose_timing, overflow, padding, single_topa;
+	bool deferred_tips, full_entry, long_tnt, loose_timing, overflow, padding, single_topa;
 } pt_variants;
 
 struct pt_unit {
@@ -96,5 +96,6 @@ void pt_output_check(struct pt_unit *pt);
 void pt_output_overflow(struct pt_unit *pt);
 void pt_output_packet(struct pt_unit *pt, const uint8_t *bytes, unsigned int size);
 void pt_output_drain(struct pt_unit *pt);
+void pt_output_end(struct pt_unit *pt);
 
 #endif
