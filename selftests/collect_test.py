@@ -44,6 +44,9 @@ class Collect:
         self.assertRegex(self.text("kept-errors"), "no room for .*; trying the incident again")
         self.assertIn("incident: kept", self.said("full"))
 
+    def test_a_command_that_is_down_keeps_nothing_from_the_directory(self):
+        self.assertEqual(len(self.said("both").split()), 3)
+
     def test_it_needs_the_module(self):
         self.assertEqual(self.step("unloaded").status, 1)
         self.assertIn("cpuflight.ko is not loaded", self.step("unloaded").output)

@@ -6,9 +6,14 @@
 # Where the initramfs has the dump's file system: /sysroot if that is the root,
 # and otherwise its usual mount point under /kdumproot.
 target=/sysroot
-directory=$target/var/crash
+file=$target/var/crash/cpuflight.$(date +%Y%m%d%H%M%S)
 
-mount -o remount,rw "$target"
-mkdir -p "$directory" &&
-	timeout 300 cpuflight save /proc/vmcore -o "$directory/cpuflight.$(date +%Y%m%d%H%M%S)" &&
-	sync
+# If it is not mounted, the capture would take the memory in which the vmcore is to be written.
+mount -o remount,rw "$target" || exit 0
+mkdir -p "${file%/*}" || exit
+
+# A capture kernel's clock may say the same each time.
+while [ -e "$file" ]; do
+	file=$file+
+done
+timeout 300 cpuflight save /proc/vmcore -o "$file" && sync

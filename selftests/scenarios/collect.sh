@@ -8,6 +8,11 @@ has_lines() {
 	[ "$(grep -c . "$1")" -ge "$2" ]
 }
 
+# has_files DIRECTORY N
+has_files() {
+	[ "$(compgen -G "$1/incident-*.cpuflight" | wc -l)" -ge "$2" ]
+}
+
 # A wake-up for any reason is a context switch.
 switches() {
 	grep ctxt_switches "/proc/$1/status"
@@ -60,6 +65,18 @@ kill $!
 wait $!
 step full cat "$FILES/status"
 
+put 1 "$PARAMETERS/rearm"
+cpuflight collect -o /tmp/both --exec false 2>/dev/null &
+for count in 1 2 3; do
+	on 1 request
+	wait_for has_files /tmp/both $count
+	wait_for status_has '^incident: none'
+done
+kill $!
+wait $!
+step both ls /tmp/both
+
+on 1 request
 cpuflight collect --exec 'sleep 100' --timeout 1s 2>/tmp/slow-errors &
 wait_for has_lines /tmp/slow-errors 1
 kill $!

@@ -11,14 +11,10 @@
 #include "collect.h"
 #include "export/save.h"
 
-#define REARM		"/sys/module/cpuflight/parameters/rearm"
-
-#define LONGEST_PAUSE	60
-
 enum { OPTION_INTERVAL = OPTION_OWN, OPTION_EXEC, OPTION_MAX_SIZE, OPTION_TIMEOUT, OPTION_NO_LOG };
 
-static u64 interval_ns, timeout_ns = 600 * NS_PER_SECOND, max_size = GIB;
-static const char *command;
+static struct destination to = { .max_size = GIB, .timeout_ns = 600 * NS_PER_SECOND };
+static u64 interval_ns;
 static bool without_log;
 
 static int parse(int option, const char *value)
@@ -28,13 +24,13 @@ static int parse(int option, const char *value)
 		return parse_duration(value, &interval_ns) || interval_ns < NS_PER_SECOND ?
 		       cf_fail("--interval %s: give a second or more, in s, min or h", value) : 0;
 	case OPTION_TIMEOUT:
-		return parse_duration(value, &timeout_ns) ?
+		return parse_duration(value, &to.timeout_ns) ?
 		       cf_fail("--timeout %s: give a time in s, min or h", value) : 0;
 	case OPTION_MAX_SIZE:
-		return parse_size(value, &max_size) ?
+		return parse_size(value, &to.max_size) ?
 		       cf_fail("--max-size %s: give a size in K, M, G or T", value) : 0;
 	case OPTION_EXEC:
-		command = value;
+		to.command = value;
 		return *value ? 0 : cf_fail("--exec: give a command");
 	default:
 		without_log = true;
@@ -42,6 +38,7 @@ static int parse(int option, const char *value)
 	}
 }
 
+/* A clock that is behind, or repeats, must not have one capture replace another. */
 static void name_parcel(struct parcel *parcel, bool is_incident)
 {
 	struct timespec now;
@@ -49,10 +46,13 @@ static void name_parcel(struct parcel *parcel, bool is_incident)
 	struct tm utc;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
-	snprintf(parcel->name, sizeof(parcel->name), "%s%s.%03dZ" NAME_SUFFIX,
-		 is_incident ? INCIDENT_PREFIX : SNAPSHOT_PREFIX, date,
-		 (int)(now.tv_nsec / 1000000));
+	do {
+		strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
+		snprintf(parcel->name, sizeof(parcel->name), "%s%s.%03dZ" NAME_SUFFIX,
+			 is_incident ? INCIDENT_PREFIX : SNAPSHOT_PREFIX, date,
+			 (int)(now.tv_nsec / 1000000));
+		now.tv_sec++;
+	} while (to.directory && is_stored(parcel, to.directory));
 }
 
 /* Its file is left NULL by a failure. */
@@ -84,72 +84,11 @@ static int pack(struct parcel *parcel, struct arguments arguments, bool is_incid
 	return err;
 }
 
-static int rearm(void)
-{
-	int fd = open(REARM, O_WRONLY | O_CLOEXEC);
-	int err = fd < 0 || write(fd, "1", 1) != 1 ? cf_fail(REARM ": %m") : 0;
-
-	if (fd >= 0)
-		close(fd);
-	return err;
-}
-
-static void announce(const struct parcel *parcel)
-{
-	puts(parcel->name);
-	fflush(stdout);
-}
-
-/* What remains to be done with an incident */
-struct chores {
-	bool store, send, rearm;
-};
-
-/* The kernel's copy is dropped as soon as there is another, so that it can keep the next. */
-static int do_chores(const struct arguments *arguments, struct parcel *parcel, struct chores *left)
-{
-	if (!parcel->file && pack(parcel, *arguments, true))
-		return -1;
-
-	left->store = left->store && store_parcel(parcel, arguments->output, max_size);
-	if (arguments->output && !left->store)
-		left->rearm = left->rearm && rearm();
-	left->send = left->send && send_parcel(parcel, command, timeout_ns);
-	if (command && !left->send)
-		left->rearm = left->rearm && rearm();
-	return left->store || left->send || left->rearm ? -1 : 0;
-}
-
-static void collect_incident(const struct arguments *arguments)
-{
-	struct chores left = { arguments->output, command, true };
-	struct parcel parcel = {};
-
-	for (unsigned int pause = 1; do_chores(arguments, &parcel, &left);
-	     pause = min_u64(2ULL * pause, LONGEST_PAUSE)) {
-		cf_warn("%s; trying the incident again in %u s", cf_error(), pause);
-		sleep(pause);
-	}
-	announce(&parcel);
-	fclose(parcel.file);
-}
-
-/* One that fails is not tried again: the next will come. */
-static void collect_snapshot(const struct arguments *arguments)
+static int collect(const struct arguments *arguments, bool is_incident)
 {
 	struct parcel parcel = {};
-	int err = pack(&parcel, *arguments, false);
 
-	if (!err && arguments->output)
-		err = store_parcel(&parcel, arguments->output, max_size);
-	if (parcel.file && command)
-		err |= send_parcel(&parcel, command, timeout_ns);
-	if (err)
-		cf_warn("going on without this snapshot: %s", cf_error());
-	else
-		announce(&parcel);
-	if (parcel.file)
-		fclose(parcel.file);
+	return pack(&parcel, *arguments, is_incident) ?: outbox_add(&parcel, is_incident);
 }
 
 static u64 now_ns(void)
@@ -160,18 +99,49 @@ static u64 now_ns(void)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
-/* Returns 1 for an incident, and 0 at the @deadline. Without an interval, no timer is set. */
-static int await(u64 deadline)
+/* Until the @deadline, if there is one, or the command's end. Returns 1 for an incident. */
+static int await(bool wants_incident, u64 deadline)
 {
-	struct pollfd incident = { open(CF_DEBUGFS "/incident", O_RDONLY | O_CLOEXEC), POLLIN };
+	struct pollfd files[] = {
+		{ open(CF_DEBUGFS "/incident", O_RDONLY | O_CLOEXEC), wants_incident ? POLLIN : 0 },
+		{ outbox_fd(), POLLIN },
+	};
 	const struct timespec left = timespec_of(deadline - min_u64(deadline, now_ns()));
-	int result = incident.fd < 0 ? -1 : ppoll(&incident, 1, interval_ns ? &left : NULL, NULL);
+	int result = files[0].fd < 0 ? -1 :
+		     ppoll(files, ARRAY_SIZE(files), deadline == UINT64_MAX ? NULL : &left, NULL);
 
 	if (result < 0)
 		cf_error_set(CF_DEBUGFS "/incident: %m");
-	if (incident.fd >= 0)
-		close(incident.fd);
-	return result;
+	if (files[0].fd >= 0)
+		close(files[0].fd);
+	return result < 0 ? -1 : !!(files[0].revents & POLLIN);
+}
+
+/* It returns only for a failure. */
+static void collect_for_ever(const struct arguments *arguments)
+{
+	u64 snapshot_at = interval_ns ? now_ns() + interval_ns : UINT64_MAX, retry_at = 0;
+	unsigned int pause = 0;
+
+	for (int result = 0; result >= 0;) {
+		u64 deadline = min_u64(outbox_work(now_ns()), snapshot_at);
+		bool is_pausing = now_ns() < retry_at;
+
+		result = await(!is_pausing && !outbox_holds_incident(),
+			       is_pausing ? min_u64(deadline, retry_at) : deadline);
+		if (result > 0 && collect(arguments, true)) {
+			pause = longer_pause(pause);
+			retry_at = now_ns() + pause * NS_PER_SECOND;
+			cf_warn("%s; trying the incident again in %u s", cf_error(), pause);
+		} else if (result > 0) {
+			pause = 0;
+		} else if (!result && now_ns() >= snapshot_at) {
+			if (collect(arguments, false))
+				cf_warn("going on without this snapshot: %s", cf_error());
+			snapshot_at += ((now_ns() - snapshot_at) / (interval_ns ?: 1) + 1) *
+				       interval_ns;
+		}
+	}
 }
 
 static int check_directory(const char *path)
@@ -187,9 +157,7 @@ static int check_directory(const char *path)
 
 static enum status run(const struct arguments *arguments)
 {
-	u64 deadline = now_ns() + interval_ns;
-
-	if (!arguments->output && !command) {
+	if (!arguments->output && !to.command) {
 		cf_error_set("give -o DIR, --exec COMMAND, or both");
 		return misused();
 	}
@@ -206,14 +174,9 @@ static enum status run(const struct arguments *arguments)
 
 	/* Our parent may have left it ignored, and then no command would have a status. */
 	signal(SIGCHLD, SIG_DFL);
-	for (int result; (result = await(deadline)) >= 0;) {
-		if (result) {
-			collect_incident(arguments);
-		} else {
-			collect_snapshot(arguments);
-			deadline += ((now_ns() - deadline) / (interval_ns ?: 1) + 1) * interval_ns;
-		}
-	}
+	to.directory = arguments->output;
+	outbox_init(&to);
+	collect_for_ever(arguments);
 	return failed();
 }
 

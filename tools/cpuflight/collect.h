@@ -16,9 +16,36 @@ struct parcel {
 	char name[64];
 };
 
+/* A command that is running */
+struct child {
+	pid_t pid;
+	int fd;		/* readable once it has ended */
+};
+
+/* The pause before the next attempt, in seconds */
+static inline unsigned int longer_pause(unsigned int last)
+{
+	return last ? min_u64(2ULL * last, 60) : 1;
+}
+
 /* deliver.c */
 int store_parcel(const struct parcel *parcel, const char *directory, u64 max_size);
-int send_parcel(const struct parcel *parcel, const char *command, u64 timeout_ns);
+FILE *open_stored(const struct parcel *parcel, const char *directory);
+bool is_stored(const struct parcel *parcel, const char *directory);
+int start_command(struct child *child, const struct parcel *parcel, const char *command);
+int finish_command(struct child *child, bool is_late);
+
+/* outbox.c: the captures that have yet to reach the directory, the command, or both */
+struct destination {
+	const char *directory, *command;
+	u64 max_size, timeout_ns;
+};
+
+void outbox_init(const struct destination *to);
+int outbox_add(struct parcel *parcel, bool is_incident);
+bool outbox_holds_incident(void);
+u64 outbox_work(u64 now);
+int outbox_fd(void);
 
 static inline struct timespec timespec_of(u64 ns)
 {

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
@@ -73,14 +72,40 @@ static int copy_parcel(const void *context, FILE *file)
 	return 0;
 }
 
+static int path_of(const struct parcel *parcel, const char *directory, char path[PATH_MAX])
+{
+	if (snprintf(path, PATH_MAX, "%s/%s", directory, parcel->name) >= PATH_MAX)
+		return cf_fail("%s: the name is too long", directory);
+	return 0;
+}
+
 int store_parcel(const struct parcel *parcel, const char *directory, u64 max_size)
 {
 	char path[PATH_MAX];
 
-	if (snprintf(path, sizeof(path), "%s/%s", directory, parcel->name) >= (int)sizeof(path))
-		return cf_fail("%s: the name is too long", directory);
-	return make_room(directory, parcel->size, max_size) ?:
+	return path_of(parcel, directory, path) ?: make_room(directory, parcel->size, max_size) ?:
 	       write_file(&(struct arguments) { .output = path }, copy_parcel, parcel);
+}
+
+bool is_stored(const struct parcel *parcel, const char *directory)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	return !path_of(parcel, directory, path) && !lstat(path, &status);
+}
+
+FILE *open_stored(const struct parcel *parcel, const char *directory)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	if (path_of(parcel, directory, path))
+		return NULL;
+	file = fopen(path, "re");
+	if (!file)
+		cf_error_set("%s: %m", path);
+	return file;
 }
 
 /* The file is its input, so it cannot hold us up by not reading. */
@@ -93,27 +118,32 @@ static void become_command(const struct parcel *parcel, const char *command)
 	_exit(127);
 }
 
-int send_parcel(const struct parcel *parcel, const char *command, u64 timeout_ns)
+int start_command(struct child *child, const struct parcel *parcel, const char *command)
 {
-	const struct timespec timeout = timespec_of(timeout_ns);
-	struct pollfd end = { .events = POLLIN };
-	pid_t child = fork();
-	bool is_late;
-	int status;
+	pid_t pid = fork();
 
-	if (child < 0)
+	if (pid < 0)
 		return cf_fail("cannot start the command: %m");
-	if (!child)
+	if (!pid)
 		become_command(parcel, command);
 
-	setpgid(child, child);
-	end.fd = pidfd_open(child, 0);
-	is_late = end.fd >= 0 && !ppoll(&end, 1, &timeout, NULL);
-	if (end.fd >= 0)
-		close(end.fd);
+	setpgid(pid, pid);
+	*child = (struct child) { pid, pidfd_open(pid, 0) };
+	return 0;
+}
+
+/* It waits for the command, which it first kills if that @is_late. */
+int finish_command(struct child *child, bool is_late)
+{
+	pid_t pid = child->pid;
+	int status;
+
+	if (child->fd >= 0)
+		close(child->fd);
+	*child = (struct child) { .fd = -1 };
 	if (is_late)
-		kill(-child, SIGKILL);
-	if (waitpid(child, &status, 0) < 0)
+		kill(-pid, SIGKILL);
+	if (waitpid(pid, &status, 0) < 0)
 		return cf_fail("cannot wait for the command: %m");
 
 	if (WIFSIGNALED(status) && is_late)

@@ -121,6 +121,26 @@ static int finish_partial(const char *path, int err)
 	return err;
 }
 
+/*
+ * Where the @path leads, through a symbolic link and not over it. The kernel refuses to follow
+ * some links, such as another user's in /tmp, and realpath() alone would not ask it.
+ */
+static char *resolve(const char *path)
+{
+	struct stat followed, found;
+	char *target;
+
+	if (stat(path, &followed))
+		return errno == ENOENT ? strdup(path) : NULL;
+	target = realpath(path, NULL);
+	if (!target || (!lstat(target, &found) && found.st_dev == followed.st_dev &&
+			found.st_ino == followed.st_ino))
+		return target;
+	free(target);
+	errno = ESTALE;
+	return NULL;
+}
+
 int write_file(const struct arguments *arguments, file_writer *write, const void *context)
 {
 	const char *path = arguments->output;
@@ -134,10 +154,9 @@ int write_file(const struct arguments *arguments, file_writer *write, const void
 	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
 		err = write_and_close(write, context, fopen(path, "we"), false);
 	} else {
-		/* Through a symbolic link, not over it. */
-		target = realpath(path, NULL);
-		fd = create_partial(target ?: path, false);
-		err = fd < 0 ? -1 : finish_partial(target ?: path,
+		target = resolve(path);
+		fd = target ? create_partial(target, false) : cf_fail("%m");
+		err = fd < 0 ? -1 : finish_partial(target,
 				write_and_close(write, context, fdopen(fd, "w"), true));
 		free(target);
 	}
@@ -161,11 +180,11 @@ int check_new_directory(const char *path)
 int write_directory(const struct arguments *arguments, directory_writer *write,
 		    const void *context)
 {
-	char *path = realpath(arguments->output, NULL) ?: strdup(arguments->output);
+	char *path = resolve(arguments->output);
 	int fd, err = -1;
 
 	if (!path)
-		return cf_fail("out of memory");
+		return cf_fail("%s: %m", arguments->output);
 	for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
 		path[end - 1] = '\0';
 

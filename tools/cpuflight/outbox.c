@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The captures that collect has yet to deliver. The directory and the command are served apart,
+ * so that neither's failure keeps an incident from the other. The kernel's copy of an incident is
+ * dropped as soon as either has it, so that the kernel can keep the next.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect.h"
+
+#define REARM	"/sys/module/cpuflight/parameters/rearm"
+
+struct item {
+	struct parcel parcel;		/* with no file once only the directory has it */
+	bool is_incident;
+	bool to_store, to_send, to_rearm;
+	bool is_being_sent, has_failed;
+};
+
+/* When something that has failed is next tried */
+struct retry {
+	u64 at;
+	unsigned int pause;
+};
+
+static struct destination to;
+static DECLARE_VEC(items, struct item);
+static struct retry storing, sending, rearming;
+static struct child child = { .fd = -1 };
+static u64 child_deadline;
+
+void outbox_init(const struct destination *destination)
+{
+	to = *destination;
+}
+
+/* A snapshot that fails is not tried again: the next will come. */
+static void note_result(struct item *item, bool *chore, struct retry *retry, int err, u64 now)
+{
+	if (err && item->is_incident) {
+		retry->pause = longer_pause(retry->pause);
+		retry->at = now + retry->pause * NS_PER_SECOND;
+		cf_warn("%s; trying the incident again in %u s", cf_error(), retry->pause);
+		return;
+	}
+
+	*chore = false;
+	item->has_failed |= err;
+	if (err)
+		cf_warn("going on without this snapshot: %s", cf_error());
+	else if (item->is_incident)
+		*retry = (struct retry) {};
+}
+
+static bool is_due(const struct item *item, const struct retry *retry, u64 now)
+{
+	return !item->is_incident || now >= retry->at;
+}
+
+static bool is_safe(const struct item *item)
+{
+	return (to.directory && !item->to_store) || (to.command && !item->to_send);
+}
+
+static int rearm(void)
+{
+	int fd = open(REARM, O_WRONLY | O_CLOEXEC);
+	int err = fd < 0 || write(fd, "1", 1) != 1 ? cf_fail(REARM ": %m") : 0;
+
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+static void close_parcel(struct item *item)
+{
+	if (item->parcel.file)
+		fclose(item->parcel.file);
+	item->parcel.file = NULL;
+}
+
+static void begin_sending(struct item *item, u64 now)
+{
+	item->parcel.file = item->parcel.file ?: open_stored(&item->parcel, to.directory);
+	if (!item->parcel.file) {
+		cf_warn("the command goes without %s", cf_error());
+		item->to_send = false;
+	} else if (start_command(&child, &item->parcel, to.command)) {
+		note_result(item, &item->to_send, &sending, -1, now);
+	} else {
+		item->is_being_sent = true;
+		child_deadline = now + to.timeout_ns;
+	}
+}
+
+static void check_sending(struct item *item, u64 now)
+{
+	bool has_ended = child.fd < 0 || poll(&(struct pollfd) { child.fd, POLLIN }, 1, 0) > 0;
+
+	if (!has_ended && now < child_deadline)
+		return;
+	item->is_being_sent = false;
+	note_result(item, &item->to_send, &sending, finish_command(&child, !has_ended), now);
+}
+
+static void advance(struct item *item, u64 now)
+{
+	if (item->to_store && is_due(item, &storing, now))
+		note_result(item, &item->to_store, &storing,
+			    store_parcel(&item->parcel, to.directory, to.max_size), now);
+	if (item->to_send && !child.pid && is_due(item, &sending, now))
+		begin_sending(item, now);
+	if (item->is_being_sent)
+		check_sending(item, now);
+	if (item->to_rearm && is_safe(item) && is_due(item, &rearming, now))
+		note_result(item, &item->to_rearm, &rearming, rearm(), now);
+	if (item->is_incident && to.directory && !item->to_store)
+		close_parcel(item);
+}
+
+/* Returns whether it is finished with. */
+static bool retire(struct item *item)
+{
+	if (item->to_store || item->to_send || item->to_rearm)
+		return false;
+	close_parcel(item);
+	if (!item->has_failed) {
+		puts(item->parcel.name);
+		fflush(stdout);
+	}
+	return true;
+}
+
+static u64 next_time(const struct item *item)
+{
+	u64 time = item->is_being_sent ? child_deadline : UINT64_MAX;
+
+	if (item->to_store)
+		time = min_u64(time, storing.at);
+	if (item->to_send && !child.pid)
+		time = min_u64(time, item->is_incident ? sending.at : 0);
+	if (item->to_rearm && is_safe(item))
+		time = min_u64(time, rearming.at);
+	return time;
+}
+
+/* Does what is due. Returns when to call it again, unless outbox_fd() is readable before that. */
+u64 outbox_work(u64 now)
+{
+	u64 time = UINT64_MAX;
+	size_t left = 0;
+
+	vec_for_each(item, &items) {
+		advance(item, now);
+		if (!retire(item))
+			items.at[left++] = *item;
+	}
+	items.count = left;
+	vec_for_each(item, &items)
+		time = min_u64(time, next_time(item));
+	return time;
+}
+
+int outbox_fd(void)
+{
+	return child.fd;
+}
+
+/* Whether the kernel's incident is one that we already have */
+bool outbox_holds_incident(void)
+{
+	vec_for_each(item, &items) {
+		if (item->to_rearm)
+			return true;
+	}
+	return false;
+}
+
+/* What waits in memory is bounded: one snapshot, and the directory's size of incidents. */
+static void give_up_on_oldest(const struct item *new)
+{
+	u64 size = new->parcel.size;
+
+	for (size_t i = items.count; i--;) {
+		struct item *item = &items.at[i];
+
+		if (item->is_incident != new->is_incident || item->is_being_sent)
+			continue;
+		size += item->to_store ? item->parcel.size : 0;
+		if (!item->is_incident) {
+			cf_warn("going on without %s: the command is still busy",
+				item->parcel.name);
+			item->to_send = false;
+			item->has_failed = true;
+		} else if (item->to_store && size > to.max_size) {
+			cf_warn("only the command has %s: the directory has failed for too long",
+				item->parcel.name);
+			item->to_store = false;
+		}
+	}
+}
+
+/* It takes the parcel's file, after a failure too. */
+int outbox_add(struct parcel *parcel, bool is_incident)
+{
+	struct item item = { *parcel, is_incident, to.directory, to.command, is_incident };
+
+	give_up_on_oldest(&item);
+	if (!vec_append(&items, &item, 1))
+		return 0;
+	close_parcel(&item);
+	return -1;
+}
