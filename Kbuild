@@ -3,13 +3,14 @@
 obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
-cpuflight-y := $(addprefix module/, main.o params.o anchor.o recorder.o cpu.o stream.o \
-	turn.o ring.o reserve.o errands.o freeze.o notifiers.o triggers.o incident.o hooks.o \
-	switches.o changes.o areas.o attic.o lifetimes.o guests.o copy.o blob.o snapshot.o \
-	region.o previous.o console.o status.o debugfs.o)
+cpuflight-y := $(addprefix module/, main.o params.o anchor.o memory.o recorder.o power.o cpu.o \
+	stream.o sink.o earlier.o ring.o reserve.o errands.o spare.o take.o stragglers.o freeze.o \
+	events.o worker.o notifiers.o triggers.o incident.o hooks.o kprobes.o switches.o changes.o \
+	areas.o forgotten.o pinned.o attic.o lifetimes.o guests.o copy.o blob.o scatter.o capture.o \
+	snapshot.o region.o previous.o rescue.o console.o status.o debugfs.o)
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o mark.o patches.o vmx.o)
 cpuflight-$(CONFIG_ARM64) += $(addprefix module/arm64/, backend.o etm.o trbe.o etr.o tmc.o \
-	topology.o idle.o ipi.o patches.o memory.o)
+	topology.o idle.o etr-power.o ipi.o patches.o memory.o)
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)
 
@@ -17,7 +18,7 @@ ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Stable kernels backport changes of API, so compat.h asks the compiler, not the version.
-probes := MODULE_MEMORY APIC_STATIC_CALLS FTRACE_REGS_ACCESSORS CORESIGHT_OUT_CONNS \
+probes := MODULE_MEMORY CORESIGHT_MODE FTRACE_REGS_ACCESSORS CORESIGHT_OUT_CONNS \
 	CT_STATE_USER CPUID_API RDMSRQ EXPORTS_FOR_KVM
 
 filechk_probes = for probe in $(probes); do \

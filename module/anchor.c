@@ -11,12 +11,7 @@
 
 struct cpuflight_anchor cf_anchor __aligned(PAGE_SIZE);
 struct cpuflight_system cf_system;
-struct cpuflight_trigger cf_trigger;
-
-/* Every context switch writes to one of these. The padding reads as unknown fields. */
-struct switch_log {
-	struct cpuflight_log log;
-} ____cacheline_aligned;
+struct cf_set cf_live, cf_taken;
 
 void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size)
 {
@@ -89,57 +84,68 @@ static void describe_system(struct cpuflight_system *system)
 }
 
 /* One record for each CPU, all zeros */
-static void *allocate_table(struct cpuflight_table *table, size_t record_size)
+static void *allocate_table(struct cpuflight_table *table, size_t record_size, bool in_region)
 {
-	void *records = cf_sideband_alloc(nr_cpu_ids * record_size);
+	void *records = cf_sideband_alloc(nr_cpu_ids * record_size, in_region);
 
 	if (records)
 		cf_table_publish(table, records, nr_cpu_ids, record_size);
 	return records;
 }
 
-static void free_live_set(const struct cpuflight_set *live)
+int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_region)
 {
-	cf_sideband_free((void *)live->streams.address);
-	cf_sideband_free((void *)live->rings.address);
-	cf_sideband_free((void *)live->cpus.address);
-	cf_sideband_free((void *)live->switches.address);
-}
-
-static int allocate_live_set(struct cpuflight_set *live)
-{
-	struct cpuflight_stream *streams = allocate_table(&live->streams, sizeof(*streams));
-	struct cpuflight_ring *rings = allocate_table(&live->rings, sizeof(*rings));
-	struct cpuflight_cpu *descs = allocate_table(&live->cpus, sizeof(*descs));
-	struct switch_log *logs = allocate_table(&live->switches, sizeof(*logs));
-	unsigned int cpu;
-
-	if (!streams || !rings || !descs || !logs) {
-		free_live_set(live);
+	set->streams = allocate_table(&tables->streams, sizeof(*set->streams), in_region);
+	set->rings = allocate_table(&tables->rings, sizeof(*set->rings), in_region);
+	set->cpus = allocate_table(&tables->cpus, sizeof(*set->cpus), in_region);
+	set->logs = allocate_table(&tables->switches, sizeof(*set->logs), in_region);
+	if (!set->streams || !set->rings || !set->cpus || !set->logs) {
+		cf_set_free(set, tables);
 		return -ENOMEM;
 	}
 
-	for_each_possible_cpu(cpu) {
-		streams[cpu].id = cpu;
-		descs[cpu].cpu = cpu;
-		cf_stream(cpu)->desc = &streams[cpu];
-		cf_stream(cpu)->ring_desc = &rings[cpu];
-		*cf_cpu(cpu) = (struct cf_cpu) {
-			.cpu		= cpu,
-			.state		= &cf_cpu(cpu)->shared_state,
-			.desc		= &descs[cpu],
-			.switch_log	= &logs[cpu].log,
-		};
-	}
-
-	cf_table_publish(&live->trigger, &cf_trigger, 1, sizeof(cf_trigger));
+	cf_table_publish(&tables->trigger, &set->trigger, 1, sizeof(set->trigger));
 	return 0;
+}
+
+void cf_set_free(struct cf_set *set, struct cpuflight_set *tables)
+{
+	*tables = (struct cpuflight_set) {};
+	cf_sideband_free(set->streams);
+	cf_sideband_free(set->rings);
+	cf_sideband_free(set->cpus);
+	cf_sideband_free(set->logs);
+}
+
+static void init_cpu_and_stream(unsigned int cpu)
+{
+	struct cf_stream *stream = cf_stream(cpu);
+
+	cf_live.streams[cpu].id = cpu;
+	cf_live.cpus[cpu].cpu = cpu;
+	*stream = (struct cf_stream) {
+		.live		= &stream->buffers[0],
+		.spare		= &stream->buffers[1],
+		.desc		= &cf_live.streams[cpu],
+		.ring_desc	= &cf_live.rings[cpu],
+	};
+	*cf_cpu(cpu) = (struct cf_cpu) {
+		.cpu		= cpu,
+		.held		= CPUFLIGHT_CAUSE_DISABLED,
+		.state		= &cf_cpu(cpu)->shared_state,
+		.desc		= &cf_live.cpus[cpu],
+		.switch_log	= &cf_live.logs[cpu].log,
+	};
 }
 
 int cf_anchor_init(void)
 {
-	if (allocate_live_set(&cf_anchor.live))
+	unsigned int cpu;
+
+	if (cf_set_alloc(&cf_live, &cf_anchor.live, cf_has_region()))
 		return cf_no_memory();
+	for_each_possible_cpu(cpu)
+		init_cpu_and_stream(cpu);
 
 	describe_system(&cf_system);
 	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
@@ -154,5 +160,5 @@ void cf_anchor_exit(void)
 {
 	/* It stops being an anchor before what it leads to goes. */
 	smp_store_mb(cf_anchor.self, 0);
-	free_live_set(&cf_anchor.live);
+	cf_set_free(&cf_live, &cf_anchor.live);
 }

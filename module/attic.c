@@ -81,11 +81,18 @@ static size_t put_entry(struct entry *entry)
 	return entry->size;
 }
 
+static void reserve(void *argument)
+{
+	struct entry *entry = argument;
+
+	entry->position = log->written;
+	WRITE_ONCE(log->written, entry->position + entry->size);
+}
+
 /* Fills in change->kept. No entry may push out more than half of the others. */
 void cf_attic_keep(struct cpuflight_change *change, const void *old, const struct cf_names *names)
 {
 	struct entry entry = { change, old, names, .crc = ~0 };
-	unsigned long flags;
 
 	if (put_entry(&entry) > log->slots.count / 2) {
 		entry.old = NULL;
@@ -93,10 +100,8 @@ void cf_attic_keep(struct cpuflight_change *change, const void *old, const struc
 			return;
 	}
 
-	raw_spin_lock_irqsave(&cf_changes_lock, flags);
-	entry.position = log->written;
-	WRITE_ONCE(log->written, entry.position + entry.size);
-	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
+	if (!cf_changes_call_locked(reserve, &entry))
+		return;
 
 	entry.reserved = true;
 	put_entry(&entry);

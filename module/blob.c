@@ -10,9 +10,12 @@
 /* Sooner or later, vfree() interrupts every CPU. Where some are isolated, one is used again. */
 static struct cf_blob *spare;
 
-struct cf_span cf_ring_span(const void *data, size_t size, size_t head)
+/* With an exact head, a ring that has wrapped has trace just after it, or at its very end. */
+struct cf_span cf_ring_span(const void *data, size_t size, size_t head, bool is_stopped)
 {
-	bool wrapped = memchr_inv(data + head, 0, size - head);
+	size_t probe = is_stopped ? min(size - head, PAGE_SIZE) : size - head;
+	bool wrapped = memchr_inv(data + head, 0, probe) ||
+		       (is_stopped && memchr_inv(data + size - probe, 0, probe));
 
 	return (struct cf_span) {
 		.slots		= data,
@@ -67,25 +70,57 @@ size_t cf_span_take(struct cf_span *span, size_t limit, const void **records)
 	return count;
 }
 
-struct cf_blob *cf_blob_alloc(size_t room)
+static struct cf_blob *allocate(size_t room, gfp_t gfp)
 {
-	struct cf_blob *blob = xchg(&spare, NULL);
+	struct cf_blob *blob = __vmalloc(struct_size(blob, data, room), gfp);
 
-	if (blob && blob->room >= room) {
-		room = blob->room;
-	} else {
-		vfree(blob);
-		blob = __vmalloc(struct_size(blob, data, room), CF_GFP);
-	}
 	if (blob)
 		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = room };
 	return blob;
 }
 
+/* At loading */
+struct cf_blob *cf_blob_alloc(size_t room)
+{
+	return allocate(room, CF_GFP);
+}
+
+/* Later: only if the machine can spare it, and the quota's blobs stay within the @limit. */
+struct cf_blob *cf_blob_alloc_within(size_t room, struct cf_quota *quota, size_t limit)
+{
+	struct cf_blob *blob = xchg(&spare, NULL);
+	size_t left = limit - min_t(size_t, limit, atomic_long_read(&quota->used));
+
+	if (blob && blob->room >= room && blob->room <= left) {
+		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = blob->room };
+	} else {
+		vfree(blob);
+		if (room > left || room > cf_memory_to_spare())
+			return NULL;
+		blob = allocate(room, CF_GFP | quota->gfp);
+	}
+	if (blob) {
+		blob->quota = quota;
+		atomic_long_add(blob->room, &quota->used);
+	}
+	return blob;
+}
+
+static void free_blob(struct cf_blob *blob)
+{
+	if (blob->quota)
+		atomic_long_sub(blob->room, &blob->quota->used);
+	vfree(blob->quota && tick_nohz_full_enabled() ? xchg(&spare, blob) : blob);
+}
+
 void cf_blob_put(struct cf_blob *blob)
 {
-	if (blob && refcount_dec_and_test(&blob->users))
-		vfree(tick_nohz_full_enabled() ? xchg(&spare, blob) : blob);
+	while (blob && refcount_dec_and_test(&blob->users)) {
+		struct cf_blob *gathered = blob->gathered;
+
+		free_blob(blob);
+		blob = gathered;
+	}
 }
 
 void cf_blobs_exit(void)
@@ -106,18 +141,34 @@ static void put_bytes(struct cf_blob *blob, const void *bytes, size_t size)
 	blob->size += size;
 }
 
+static u32 checksum(const struct cpuflight_chunk *chunk, const void *payload)
+{
+	u32 crc = crc32(~0, chunk, offsetof(struct cpuflight_chunk, crc));
+
+	return ~crc32(crc, payload, chunk->stored_size);
+}
+
+/* A blob that is scattered cannot be sealed later, and only borrows the bulk. */
 void cf_put_chunk(struct cf_blob *blob, struct cpuflight_chunk chunk, const void *records)
 {
+	bool is_borrowed = blob->extents && (chunk.type == CPUFLIGHT_CHUNK_TRACE ||
+					     chunk.type == CPUFLIGHT_CHUNK_SWITCHES);
 	const u64 padding = 0;
 	u64 length;
 
 	chunk.stored_size = chunk.count * chunk.record_size;
 	length = CPUFLIGHT_CHUNK_LENGTH(chunk.stored_size);
-	if (length > blob->room - blob->size)
+	if (length - (is_borrowed ? chunk.stored_size : 0) > blob->room - blob->size)
 		return;
+	if (blob->extents)
+		chunk.crc = checksum(&chunk, records);
+
 	put_bytes(blob, &chunk, sizeof(chunk));
-	put_bytes(blob, records, chunk.stored_size);
-	put_bytes(blob, &padding, -blob->size % sizeof(padding));
+	if (is_borrowed)
+		cf_scattered_borrow(blob, records, chunk.stored_size);
+	else
+		put_bytes(blob, records, chunk.stored_size);
+	put_bytes(blob, &padding, -chunk.stored_size % sizeof(padding));
 	put_bytes(blob, &length, sizeof(length));
 }
 
@@ -150,13 +201,19 @@ void cf_put_preamble(struct cf_blob *blob, const struct cpuflight_system *system
 	};
 
 	blob->size = 0;
+	blob->borrowed = 0;
+	blob->nr_extents = !!blob->extents;
 	put_bytes(blob, &header, sizeof(header));
 	cf_put_record(blob, CPUFLIGHT_CHUNK_SYSTEM, system, sizeof(*system));
 	cf_put_record(blob, CPUFLIGHT_CHUNK_TRIGGER, trigger, sizeof(*trigger));
 }
 
-/* @areas is NULL if none of the changes is missing, or if they cannot be trusted. */
-void cf_put_postamble(struct cf_blob *blob, const struct cf_areas *areas)
+/*
+ * @areas is NULL if none of the changes is missing, or if they cannot be trusted.
+ * @forgotten is NULL then too, and if more are missing than the log itself has dropped.
+ */
+void cf_put_postamble(struct cf_blob *blob, const struct cf_areas *areas,
+		      const struct cpuflight_table *forgotten)
 {
 	if (areas)
 		cf_put_chunk(blob, (struct cpuflight_chunk) {
@@ -164,6 +221,12 @@ void cf_put_postamble(struct cf_blob *blob, const struct cf_areas *areas)
 			.count = areas->count,
 			.record_size = sizeof(*areas->at),
 		}, areas->at);
+	if (forgotten)
+		cf_put_chunk(blob, (struct cpuflight_chunk) {
+			.type = CPUFLIGHT_CHUNK_FORGOTTEN,
+			.count = forgotten->count,
+			.record_size = forgotten->record_size,
+		}, (void *)forgotten->address);
 	cf_put_chunk(blob, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
@@ -185,9 +248,8 @@ void cf_blob_seal(struct cf_blob *blob)
 
 	for (; offset < blob->size; breathe(blob)) {
 		struct cpuflight_chunk *chunk = (void *)blob->data + offset;
-		u32 crc = crc32(~0, chunk, offsetof(struct cpuflight_chunk, crc));
 
-		chunk->crc = ~crc32(crc, chunk + 1, chunk->stored_size);
+		chunk->crc = checksum(chunk, chunk + 1);
 		offset += CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size);
 	}
 }

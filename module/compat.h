@@ -54,9 +54,11 @@
 #define cf_cs_link_output(conn)		((conn)->outport)
 #endif
 
-/* Linux 6.6, "x86/apic: Wrap IPI calls into helper functions" */
-#if defined(CONFIG_X86) && !defined(HAVE_APIC_STATIC_CALLS)
-#define __apic_send_IPI_mask(mask, vector)	apic->send_IPI_mask(mask, vector)
+/* Linux 6.9, "coresight: Move mode to struct coresight_device" */
+#ifdef HAVE_CORESIGHT_MODE
+#define cf_cs_is_enabled(csdev)		(coresight_get_mode(csdev) != CS_MODE_DISABLED)
+#else
+#define cf_cs_is_enabled(csdev)		((csdev)->enable)
 #endif
 
 /* Linux 6.12, "treewide: context_tracking: Rename CONTEXT_* into CT_STATE_*" */

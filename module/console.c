@@ -39,57 +39,52 @@ static void print_lines(char kind, struct cf_span bytes)
 	}
 }
 
-static void describe(const struct cf_cpu *c)
+static void describe(const struct cf_set *set, unsigned int cpu, const struct cf_trace *trace)
 {
-	struct cf_span switches = cf_log_span(c->switch_log);
-	struct cf_span changes = cf_log_span(&cf_anchor.changes);
+	const struct cf_set *own = set->cpus[cpu].protocol ? set : &cf_live;
+	struct cf_span switches = cf_log_span(cf_log_of(set, cpu));
 
 	cf_span_keep_newest(&switches, MAX_SWITCHES);
-	cf_span_keep_newest(&changes, MAX_CHANGES);
-
-	cf_put_preamble(description, &cf_system, &cf_trigger);
-	cf_put_record(description, CPUFLIGHT_CHUNK_STREAM, c->stream->desc,
-		      sizeof(*c->stream->desc));
-	cf_put_record(description, CPUFLIGHT_CHUNK_CPU, c->desc, sizeof(*c->desc));
-	cf_put_span(description, CPUFLIGHT_CHUNK_SWITCHES, c->cpu, switches);
-	cf_put_span(description, CPUFLIGHT_CHUNK_CHANGES, 0, changes);
-	/* A CPU may have been stopped with the areas in disorder. */
-	cf_put_postamble(description, changes.first && !raw_spin_is_locked(&cf_changes_lock) ?
-				      &cf_areas : NULL);
+	cf_put_preamble(description, &cf_system, &set->trigger);
+	cf_put_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
+	cf_put_record(description, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
+	cf_put_span(description, CPUFLIGHT_CHUNK_SWITCHES, cpu, switches);
+	cf_put_changes_in_crash(description, MAX_CHANGES);
 	cf_blob_seal(description);
 }
 
-static void print_recording(const struct cf_cpu *c, size_t size)
+static void print_recording(const struct cf_set *set, size_t size)
 {
-	const struct cf_stream *stream = c->stream;
-	struct cf_span trace, whole;
+	const struct cf_cpu *c = cf_cpu(set->trigger.cpu);
+	struct cf_trace trace = {};
+	struct cf_span whole;
 
-	if (!c->allocated || stream->desc->state != CPUFLIGHT_STREAM_STOPPED) {
+	if (c->allocated)
+		trace = cf_trace_of(set, c->desc->stream);
+	if (trace.desc.state != CPUFLIGHT_STREAM_STOPPED) {
 		pr_emerg("CPU %u has no trace with a known end\n", c->cpu);
 		return;
 	}
-	describe(c);
+	describe(set, c->cpu, &trace);
 	whole = cf_array_span(description->data, description->size, 1, 0);
-	trace = cf_ring_span(stream->ring.data, stream->ring.size, stream->ring_desc->head);
-	cf_span_keep_newest(&trace, rounddown(min(size, trace.count), CPUFLIGHT_CONSOLE_DATA));
+	cf_span_keep_newest(&trace.newer,
+			    rounddown(min(size, trace.newer.count), CPUFLIGHT_CONSOLE_DATA));
 
 	/* A line of trace that is lost is a gap, but without the description all is lost. */
 	print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
-	print_lines(CPUFLIGHT_CONSOLE_TRACE, trace);
+	print_lines(CPUFLIGHT_CONSOLE_TRACE, trace.newer);
 	print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
 }
 
-static void on_flush(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		     struct ftrace_regs *fregs)
+static void on_flush(const struct cf_call *call)
 {
 	size_t size = READ_ONCE(cf_params.console_bytes);
 	static u32 has_printed;
 
 	if (!size || xchg(&has_printed, true))
 		return;
-	cf_freeze_for_good();
-	if (cf_frozen())
-		print_recording(cf_cpu(cf_trigger.cpu), size);
+	cf_event_death();
+	print_recording(cf_crash_set(), size);
 }
 
 static struct cf_hook hooks[] = {

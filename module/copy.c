@@ -5,8 +5,8 @@
  * from its oldest byte on. The copy ends at the first blink, and the second tells
  * how much of its beginning the hardware may have overwritten.
  *
- * So that this is little, each CPU's own worker does the copying. Whoever wants
- * the copy does not wait for a worker that has not begun, but takes its place.
+ * So that this is little, each CPU's own worker does the copying. It does so in small
+ * steps. Whoever wants the copy never waits for the worker, but takes the steps that are left.
  */
 #include <linux/sizes.h>
 #include <linux/string.h>
@@ -18,47 +18,52 @@
 /* The way to a blink's stop is in so many bytes of trace, and is like no other. */
 #define EDGE_SIZE	256
 
-#define STEP_SIZE	SZ_1M
+/* Interrupts are off for a step, so that no CPU is held up within one. */
+#define STEP_SIZE	SZ_16K
 
 enum stage {
 	IDLE,
 	WANTED,		/* the first blink has yet to come */
-	MARKED,		/* and has come; whoever changes this does the rest */
-	TAKEN,
+	MARKED,		/* and has come */
+};
+
+/* A circular array, as of the first blink */
+struct source {
+	const u8 *bytes;
+	size_t size, oldest;
 };
 
 struct job {
 	struct cf_copy copy;
-	struct cf_cpu *c;
 	struct work_struct work;
+	raw_spinlock_t lock;	/* over the rest, until the stage is IDLE again */
 	enum stage stage;
 	u8 *room;
+	struct source ring, log;
+	size_t done;		/* of both */
+	unsigned int exchanges;
 
 	/* As of each blink */
-	u64 head, later_head;
+	u64 later_head;
 	u64 switches, later_switches;
 	u8 edge[EDGE_SIZE];	/* the newest trace, which only a whole lap overwrites */
-	bool has_later;
+	bool has_later, has_lapped;
 };
 
 static DEFINE_PER_CPU(struct job, jobs);
 
-static size_t log_size(const struct cf_cpu *c)
-{
-	return (size_t)c->switch_log->slots.count * sizeof(*c->switches);
-}
-
 size_t cf_copy_room(const struct cf_cpu *c)
 {
-	return c->stream->ring.size + log_size(c);
+	return c->stream->buffers[0].ring.size + cf_switches_size(cf_params.buffer_size);
 }
 
-static void read_edge(const struct cf_ring *ring, size_t head, u8 *edge)
+static void read_edge(const struct source *ring, u8 *edge)
 {
+	size_t head = ring->oldest;
 	size_t after_wrap = min_t(size_t, head, EDGE_SIZE), before_wrap = EDGE_SIZE - after_wrap;
 
-	memcpy(edge, ring->data + ring->size - before_wrap, before_wrap);
-	memcpy(edge + before_wrap, ring->data + head - after_wrap, after_wrap);
+	memcpy(edge, ring->bytes + ring->size - before_wrap, before_wrap);
+	memcpy(edge + before_wrap, ring->bytes + head - after_wrap, after_wrap);
 }
 
 static bool has_head(const struct cf_cpu *c)
@@ -66,78 +71,109 @@ static bool has_head(const struct cf_cpu *c)
 	return *c->state == CPUFLIGHT_STREAM_STOPPED;
 }
 
+static void mark(struct cf_cpu *c)
+{
+	const struct cf_ring *ring = &c->stream->live->ring;
+	const struct cpuflight_log *log = c->switch_log;
+	struct job *job = this_cpu_ptr(&jobs);
+
+	if (!has_head(c))
+		return;
+	job->copy.stream = *c->stream->desc;
+	job->copy.cpu = *c->desc;
+	job->exchanges = c->stream->exchanges;
+	job->switches = log->written;
+	job->ring = (struct source) { ring->data, ring->size, c->stream->ring_desc->head };
+	job->log = (struct source) {
+		(const u8 *)c->switches, log->slots.count * sizeof(*c->switches),
+		log->written % log->slots.count * sizeof(*c->switches),
+	};
+	read_edge(&job->ring, job->edge);
+	job->stage = MARKED;
+}
+
 static void first_blink(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
-	bool is_marked;
 
-	if (READ_ONCE(job->stage) != WANTED || !cf_cpu_running(c))
-		return;
-
-	cf_cpu_stop(CPUFLIGHT_CAUSE_SNAPSHOT);
-	is_marked = has_head(c);
-	job->copy.stream = *c->stream->desc;
-	job->copy.cpu = *c->desc;
-	job->head = c->stream->ring_desc->head;
-	job->switches = c->switch_log->written;
-	read_edge(&c->stream->ring, job->head, job->edge);
-	cf_cpu_complain(c, cf_cpu_start(c));
+	raw_spin_lock(&job->lock);
+	if (job->stage == WANTED && cf_cpu_running(c))
+		cf_cpu_blink(CPUFLIGHT_CAUSE_SNAPSHOT, mark);
+	raw_spin_unlock(&job->lock);
 
 	/* An isolated core is left alone. */
-	if (is_marked && cmpxchg(&job->stage, WANTED, MARKED) == WANTED &&
-	    !tick_nohz_full_cpu(c->cpu))
+	if (READ_ONCE(job->stage) == MARKED && !tick_nohz_full_cpu(c->cpu))
 		queue_work_on(c->cpu, system_highpri_wq, &job->work);
 }
 
-/* If something else has stopped the CPU meanwhile, that is for it to undo. */
+/* If an event has taken the ring, the copy is of no use. */
+static void mark_later(struct cf_cpu *c)
+{
+	struct job *job = this_cpu_ptr(&jobs);
+
+	job->has_later = has_head(c) && c->stream->exchanges == job->exchanges;
+	job->later_head = c->stream->ring_desc->head;
+	job->later_switches = c->switch_log->written;
+}
+
+static bool is_copied(const struct job *job)
+{
+	return job->done == job->ring.size + job->log.size;
+}
+
 static void second_blink(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
-	bool was_running = cf_cpu_running(c);
+	u8 edge[EDGE_SIZE];
 
-	cf_cpu_stop(CPUFLIGHT_CAUSE_SNAPSHOT);
-	job->has_later = has_head(c);
-	job->later_head = c->stream->ring_desc->head;
-	job->later_switches = c->switch_log->written;
-	if (was_running)
-		cf_cpu_complain(c, cf_cpu_start(c));
+	raw_spin_lock(&job->lock);
+	if (job->stage == MARKED && is_copied(job) && !job->has_later) {
+		cf_cpu_blink(CPUFLIGHT_CAUSE_SNAPSHOT, mark_later);
+		read_edge(&job->ring, edge);
+		job->has_lapped = memcmp(edge, job->edge, sizeof(edge));
+	}
+	raw_spin_unlock(&job->lock);
 }
 
-/* All of a circular array, from the byte @start on */
-static void unroll(u8 *to, const u8 *from, size_t size, size_t start)
+static size_t copy_some(u8 *to, const struct source *source, size_t done)
 {
-	size_t done, part;
+	size_t at = (source->oldest + done) % source->size;
+	size_t size = min3(source->size - done, source->size - at, (size_t)STEP_SIZE);
 
-	for (done = 0; done < size; done += part) {
-		size_t at = (start + done) % size;
+	memcpy(to, source->bytes + at, size);
+	return size;
+}
 
-		part = min3(size - done, size - at, (size_t)STEP_SIZE);
-		memcpy(to + done, from + at, part);
-		cond_resched();
-	}
+/* Returns whether there was any left to take. */
+static bool take_step(struct job *job)
+{
+	bool is_left;
+
+	raw_spin_lock_irq(&job->lock);
+	is_left = job->stage == MARKED && !is_copied(job);
+	if (is_left && job->done < job->ring.size)
+		job->done += copy_some(job->room + job->done, &job->ring, job->done);
+	else if (is_left)
+		job->done += copy_some(job->room + job->done, &job->log,
+				       job->done - job->ring.size);
+	raw_spin_unlock_irq(&job->lock);
+	return is_left;
 }
 
 static void copy_all(struct job *job)
 {
-	const struct cf_cpu *c = job->c;
-	const struct cf_ring *ring = &c->stream->ring;
-	size_t oldest_slot = job->switches % c->switch_log->slots.count;
-
-	unroll(job->room, ring->data, ring->size, job->head);
-	unroll(job->room + ring->size, (const u8 *)c->switches, log_size(c),
-	       oldest_slot * sizeof(*c->switches));
+	while (take_step(job))
+		cond_resched();
 }
 
 static void work_on_own_cpu(struct work_struct *work)
 {
 	struct job *job = container_of(work, struct job, work);
 
-	if (cmpxchg(&job->stage, MARKED, TAKEN) != MARKED)
-		return;
 	copy_all(job);
 	local_irq_disable();
-	if (job->c->cpu == smp_processor_id())
-		second_blink(job->c);
+	if (job == this_cpu_ptr(&jobs))
+		second_blink(this_cpu_ptr(&cf_cpus));
 	local_irq_enable();
 }
 
@@ -146,9 +182,12 @@ void cf_copy_prepare(const struct cf_cpu *c, void *room)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
+	raw_spin_lock_irq(&job->lock);
 	job->room = room;
+	job->done = 0;
 	job->has_later = false;
-	smp_store_release(&job->stage, WANTED);	/* after the above, for a blink that is late */
+	job->stage = WANTED;
+	raw_spin_unlock_irq(&job->lock);
 }
 
 /* The copies that have been prepared end now. */
@@ -160,16 +199,14 @@ void cf_copies_begin(const struct cpumask *cpus)
 /* Drops what may have been overwritten. Fails if that is more than half. */
 static bool trim(struct job *job)
 {
-	const struct cf_ring *ring = &job->c->stream->ring;
-	size_t lost = (job->later_head + ring->size - job->head) % ring->size;
-	size_t older_lap = ring->size - job->head, slots = job->c->switch_log->slots.count;
+	const struct source *ring = &job->ring;
+	size_t lost = (job->later_head + ring->size - ring->oldest) % ring->size;
+	size_t older_lap = ring->size - ring->oldest;
+	size_t slots = job->log.size / sizeof(struct cpuflight_switch);
 	u64 first_switch = job->later_switches - min_t(u64, job->later_switches, slots);
 	struct cf_copy *copy = &job->copy;
-	u8 edge[EDGE_SIZE];
 
-	read_edge(ring, job->head, edge);
-	if (memcmp(edge, job->edge, sizeof(edge)) || lost > ring->size / 2 ||
-	    first_switch > job->switches)
+	if (job->has_lapped || lost > ring->size / 2 || first_switch > job->switches)
 		return false;
 
 	if (lost < older_lap && !memchr_inv(job->room + lost, 0, older_lap - lost))
@@ -187,17 +224,16 @@ static bool trim(struct job *job)
 void cf_copy_finish(const struct cf_cpu *c)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
-	enum stage stage = xchg(&job->stage, IDLE);
-	bool answered = false;
 
-	if (stage == TAKEN) {
-		flush_work(&job->work);
-		answered = true;
-	} else if (stage == MARKED) {
-		copy_all(job);
-		answered = cf_errands_run(cpumask_of(c->cpu), second_blink);
-	}
-	if (!answered || !job->has_later || !trim(job))
+	copy_all(job);
+	if (READ_ONCE(job->stage) == MARKED && !READ_ONCE(job->has_later))
+		cf_errands_run(cpumask_of(c->cpu), second_blink);
+
+	raw_spin_lock_irq(&job->lock);
+	job->has_later &= job->stage == MARKED;
+	job->stage = IDLE;
+	raw_spin_unlock_irq(&job->lock);
+	if (!job->has_later || !trim(job))
 		job->copy.trace = NULL;
 }
 
@@ -216,12 +252,12 @@ void cf_copies_init(void)
 	for_each_possible_cpu(cpu) {
 		struct job *job = per_cpu_ptr(&jobs, cpu);
 
-		job->c = cf_cpu(cpu);
+		raw_spin_lock_init(&job->lock);
 		INIT_WORK(&job->work, work_on_own_cpu);
 	}
 }
 
-/* A worker whose place was taken may have yet to find that out. */
+/* A worker whose steps were taken for it may have yet to find that out. */
 void cf_copies_exit(void)
 {
 	unsigned int cpu;

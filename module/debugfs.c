@@ -9,18 +9,18 @@ static struct dentry *root;
 
 DEFINE_SHOW_ATTRIBUTE(cf_status);
 
-static struct cf_blob *take_snapshot(const void *c)
+static struct cf_blob *take_snapshot(void *c)
 {
 	return cf_snapshot(c);
 }
 
-static struct cf_blob *take_trace(const void *stream)
+static struct cf_blob *take_trace(void *stream)
 {
 	return cf_snapshot_raw(stream);
 }
 
 /* It may come later, to a reader that polls. */
-static struct cf_blob *take_incident(const void *unused)
+static struct cf_blob *take_incident(void *unused)
 {
 	struct cf_blob *blob = NULL;
 
@@ -28,14 +28,14 @@ static struct cf_blob *take_incident(const void *unused)
 	return blob;
 }
 
-static struct cf_blob *take_previous(const void *unused)
+static struct cf_blob *take_previous(void *unused)
 {
 	if (cf_previous)
 		refcount_inc(&cf_previous->users);
 	return cf_previous;
 }
 
-static int open_blob(struct file *file, struct cf_blob *(*take)(const void *subject))
+static int open_blob(struct file *file, struct cf_blob *(*take)(void *subject))
 {
 	/* A trace reveals what lockdown's confidentiality mode hides. */
 	int err = security_locked_down(LOCKDOWN_KCORE);
@@ -77,19 +77,25 @@ static ssize_t read_blob(struct file *file, char __user *to, size_t count, loff_
 static ssize_t read_incident(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
 	cf_incident_get((struct cf_blob **)&file->private_data);
-	return read_blob(file, to, count, pos);
+	return file->private_data ? cf_incident_read(file->private_data, to, count, pos) : 0;
 }
 
 static loff_t seek_blob(struct file *file, loff_t offset, int whence)
 {
 	const struct cf_blob *blob = file->private_data;
 
-	return fixed_size_llseek(file, offset, whence, blob ? blob->size : 0);
+	return fixed_size_llseek(file, offset, whence, blob ? cf_blob_length(blob) : 0);
 }
 
 static int release_blob(struct inode *inode, struct file *file)
 {
 	cf_blob_put(file->private_data);
+	return 0;
+}
+
+static int release_incident(struct inode *inode, struct file *file)
+{
+	cf_incident_put(file->private_data);
 	return 0;
 }
 
@@ -115,7 +121,7 @@ static const struct file_operations incident_fops = {
 	.read		= read_incident,
 	.poll		= cf_incident_poll,
 	.llseek		= seek_blob,
-	.release	= release_blob,
+	.release	= release_incident,
 };
 
 static const struct file_operations previous_fops = {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Has other CPUs stop, start or blink, outside crashes. smp_call_function() would wait
- * for ever for one that is locked up, which is just when a snapshot is wanted.
- * So an errand is left with the CPU, and one that is run late has the recorder
- * take stock again.
+ * Has other CPUs call cf_cpu_update(), by an ordinary interrupt. smp_call_function() would wait
+ * for ever for one that is locked up, which is just when a snapshot is wanted. So the request
+ * is left with the CPU, and nobody waits for it longer than a second.
  */
 #include <linux/delay.h>
+#include <linux/irq_work.h>
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
@@ -15,13 +15,14 @@
 #define SPIN_US		1000
 #define PATIENCE_US	USEC_PER_SEC
 
-/* Only its CPU writes @done and @result. The rest change under cf_recorder_lock(). */
 struct errand {
 	call_single_data_t csd;
-	enum cpuflight_cause cause;	/* of the stop; none for a start */
-	void (*job)(struct cf_cpu *c);	/* if not NULL, it is done instead */
+	u32 is_sent;			/* whoever sets this sends the csd */
+	struct irq_work soon;
+
+	/* Only its CPU writes @done. The rest change under cf_recorder_lock(). */
+	void (*job)(struct cf_cpu *c);
 	unsigned int given, done;
-	int result;
 	bool late;
 };
 
@@ -29,45 +30,54 @@ static DEFINE_PER_CPU(struct errand, errands);
 
 static void run_errand(void *info)
 {
-	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
 	struct errand *errand = info;
 	void (*job)(struct cf_cpu *c);
-	enum cpuflight_cause cause;
 	unsigned int given;
 
-	/* Our csd is free again: a newer errand is sent with it, or we see that errand. */
-	smp_mb();
-	given = smp_load_acquire(&errand->given);	/* and its cause */
-	cause = READ_ONCE(errand->cause);
+	/* Our csd is free again: a newer request is sent with it, or we see that request. */
+	smp_store_mb(errand->is_sent, false);
+	given = smp_load_acquire(&errand->given);	/* and its job */
 	job = READ_ONCE(errand->job);
 
-	if (job) {
-		job(c);
-	} else {
-		WRITE_ONCE(c->away, false);
-		if (cause)
-			cf_cpu_stop(cause);
-		errand->result = cause ? 0 : cf_cpu_start(c);
-	}
-
+	cf_cpu_update();
+	if (job && given != errand->done)
+		job(this_cpu_ptr(&cf_cpus));
 	smp_store_release(&errand->done, given);	/* after all of the above */
-	/* We see that it has been given up on, or wait_for() sees it done. */
-	smp_mb();
-	if (READ_ONCE(errand->late))
-		cf_recorder_retry();
 }
 
-static void give(unsigned int cpu, enum cpuflight_cause cause, void (*job)(struct cf_cpu *c))
+/* Safe in any context. It does not wait, and does nothing to a CPU that is offline. */
+void cf_cpu_poke(struct cf_cpu *c)
+{
+	struct errand *errand = per_cpu_ptr(&errands, c->cpu);
+
+	preempt_disable();
+	if (cpu_online(c->cpu) && !xchg(&errand->is_sent, true))
+		smp_call_function_single_async(c->cpu, &errand->csd);
+	preempt_enable();
+}
+
+static void update_now(struct irq_work *work)
+{
+	/* No interrupt comes while a CPU is busy, unless an oops has cut that short. */
+	this_cpu_write(cf_cpus.busy, false);
+	cf_cpu_update();
+}
+
+/* For an NMI that finds its CPU busy: once that takes interrupts again */
+void cf_cpu_update_soon(void)
+{
+	irq_work_queue(&this_cpu_ptr(&errands)->soon);
+}
+
+static void give(unsigned int cpu, void (*job)(struct cf_cpu *c))
 {
 	struct errand *errand = per_cpu_ptr(&errands, cpu);
 
 	if (!cf_errand_pending(cpu))
-		WRITE_ONCE(errand->late, false);
-	WRITE_ONCE(errand->cause, cause);
+		errand->late = false;
 	WRITE_ONCE(errand->job, job);
 	smp_store_release(&errand->given, errand->given + 1);	/* see run_errand() */
-	smp_mb();						/* likewise */
-	smp_call_function_single_async(cpu, &errand->csd);
+	cf_cpu_poke(cf_cpu(cpu));
 }
 
 bool cf_errand_pending(unsigned int cpu)
@@ -75,7 +85,15 @@ bool cf_errand_pending(unsigned int cpu)
 	const struct errand *errand = per_cpu_ptr(&errands, cpu);
 
 	/* Pairs with the release in run_errand(). */
-	return smp_load_acquire(&errand->done) != errand->given;
+	return smp_load_acquire(&errand->done) != READ_ONCE(errand->given);
+}
+
+/* Each wake-up costs this CPU's ring some history. But a sink needs looking after. */
+static void nap(s64 waited)
+{
+	unsigned long us = cf_backend->sinks ? SPIN_US : max_t(s64, SPIN_US, waited / 8);
+
+	usleep_range(us, 2 * us);
 }
 
 /* One that has been late all along is not waited for again. */
@@ -86,13 +104,12 @@ static bool wait_for(unsigned int cpu, ktime_t start)
 	while (cf_errand_pending(cpu)) {
 		s64 waited = ktime_us_delta(ktime_get(), start);
 
+		errand->late |= waited > PATIENCE_US;
 		if (errand->late)
 			return false;
-		if (waited > PATIENCE_US) {
-			smp_store_mb(errand->late, true);	/* see run_errand() */
-		} else if (waited > SPIN_US) {
+		if (waited > SPIN_US) {
 			cf_sinks_check();
-			usleep_range(SPIN_US, 2 * SPIN_US);
+			nap(waited);
 		} else {
 			cpu_relax();
 		}
@@ -100,9 +117,12 @@ static bool wait_for(unsigned int cpu, ktime_t start)
 	return true;
 }
 
-/* To those that are online, the caller's last. Returns whether all answered in time. */
-static bool give_all(const struct cpumask *cpus, enum cpuflight_cause cause,
-		     void (*job)(struct cf_cpu *c))
+/*
+ * Under cf_recorder_lock(): has those of the @cpus that are online update themselves, the caller's
+ * last, and then run the optional @job. Returns whether all did so in time. One that is late may
+ * run the job at any time, until it has been given another errand.
+ */
+bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 {
 	unsigned int cpu, self = get_cpu();
 	ktime_t start = ktime_get();
@@ -110,43 +130,15 @@ static bool give_all(const struct cpumask *cpus, enum cpuflight_cause cause,
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (cpu != self)
-			give(cpu, cause, job);
+			give(cpu, job);
 	}
 	if (cpumask_test_cpu(self, cpus))
-		give(self, cause, job);
+		give(self, job);
 	put_cpu();
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask)
 		answered &= wait_for(cpu, start);
 	return answered;
-}
-
-bool cf_errands_stop(const struct cpumask *cpus, enum cpuflight_cause cause)
-{
-	return give_all(cpus, cause, NULL);
-}
-
-/* A CPU that is late may run the @job at any time, until it has done another errand. */
-bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
-{
-	return give_all(cpus, CPUFLIGHT_CAUSE_SNAPSHOT, job);
-}
-
-int cf_errand_start(struct cf_cpu *c)
-{
-	give(c->cpu, CPUFLIGHT_CAUSE_NONE, NULL);
-	return wait_for(c->cpu, ktime_get()) ? per_cpu(errands, c->cpu).result : 0;
-}
-
-/* For however long it takes, since the hardware is about to be given up or its ring freed. */
-void cf_errands_finish(const struct cpumask *cpus)
-{
-	unsigned int cpu;
-
-	for_each_cpu(cpu, cpus) {
-		while (cf_errand_pending(cpu))
-			msleep(20);
-	}
 }
 
 void cf_errands_init(void)
@@ -157,5 +149,16 @@ void cf_errands_init(void)
 		struct errand *errand = per_cpu_ptr(&errands, cpu);
 
 		INIT_CSD(&errand->csd, run_errand, errand);
+		errand->soon = IRQ_WORK_INIT_HARD(update_now);
 	}
+}
+
+void cf_errands_exit(void)
+{
+	unsigned int cpu;
+
+	/* A CPU takes its calls in order, so no request of ours outlives this. */
+	kick_all_cpus_sync();
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(&errands, cpu)->soon);
 }

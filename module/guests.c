@@ -15,7 +15,7 @@ static void before_guest(void *unused)
 
 static void after_guest(void *unused)
 {
-	cf_cpu_step_in();
+	cf_cpu_step_in(CPUFLIGHT_CAUSE_GUEST);
 }
 
 static struct guest_probe {
@@ -82,22 +82,33 @@ static int module_event(struct notifier_block *nb, unsigned long state, void *da
 
 static struct notifier_block module_notifier = { .notifier_call = module_event };
 
-static void on_early_exit(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			  struct ftrace_regs *fregs)
+static void on_entry(const struct cf_call *call)
 {
-	cf_cpu_step_in();
+	before_guest(NULL);
 }
 
-static struct cf_hook exit_hooks[] = {
-	{ CF_AFTER_GUEST, on_early_exit, .optional = true },
+static void on_exit(const struct cf_call *call)
+{
+	after_guest(NULL);
+}
+
+/* Where the architecture has these, they need no tracepoints. */
+static struct cf_hook hooks[] = {
+	{ CF_AFTER_GUEST, on_exit, .optional = true },
+	{ CF_BEFORE_GUEST, on_entry, .optional = true },
 	{}
 };
+
+static bool has_hooks(void)
+{
+	return hooks[0].armed && hooks[1].armed;
+}
 
 const char *cf_guests_state(void)
 {
 	if (!cf_would_trace_guests())
 		return "excluded by the hardware";
-	if (READ_ONCE(probes[0].attached) && READ_ONCE(probes[1].attached))
+	if (has_hooks() || (READ_ONCE(probes[0].attached) && READ_ONCE(probes[1].attached)))
 		return "paused around";
 	return READ_ONCE(has_kvm) ? "not kept out" : "none";
 }
@@ -109,21 +120,27 @@ int cf_guests_init(void)
 	if (!cf_would_trace_guests())
 		return 0;
 
-	err = cf_hooks_arm_if_possible(exit_hooks);
-	if (err)
+	err = cf_hooks_arm_if_possible(hooks);
+	if (err || has_hooks())
 		return err;
+	cf_hooks_disarm(hooks);
 	for_each_kernel_tracepoint(attach, NULL);
 	register_tracepoint_module_notifier(&module_notifier);
-	return 0;
+
+	if (!cf_backend->follows_guests || !has_kvm || (probes[0].attached && probes[1].attached))
+		return 0;
+	pr_err("cannot record: KVM cannot be hooked, and the hardware would write into its guests (set kernel.ftrace_enabled=1)\n");
+	cf_guests_exit();
+	return -EOPNOTSUPP;
 }
 
 void cf_guests_exit(void)
 {
-	if (!cf_would_trace_guests())
-		return;
-
-	unregister_tracepoint_module_notifier(&module_notifier);
-	for_each_kernel_tracepoint(detach, NULL);
-	tracepoint_synchronize_unregister();
-	cf_hooks_disarm(exit_hooks);
+	if (has_hooks()) {
+		cf_hooks_disarm(hooks);
+	} else if (cf_would_trace_guests()) {
+		unregister_tracepoint_module_notifier(&module_notifier);
+		for_each_kernel_tracepoint(detach, NULL);
+		tracepoint_synchronize_unregister();
+	}
 }

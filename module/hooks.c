@@ -5,6 +5,9 @@
 
 #include "cpuflight.h"
 
+/* At loading it was on, and our hooks keep it so. */
+bool cf_has_ftrace = true;
+
 /* By the sysctl, or by ftrace itself after a fault of its own */
 static bool means_ftrace_is_off(int err)
 {
@@ -27,11 +30,25 @@ static int set_filter(struct ftrace_ops *ops, const char *function)
 	return err ?: rcu_access_pointer(ops->func_hash->filter_hash) == empty ? -ENOMEM : 0;
 }
 
+static void on_ftrace(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		      struct ftrace_regs *fregs)
+{
+	const struct cf_call call = {
+		container_of(ops, struct cf_hook, ops), parent_ip, {
+			ftrace_regs_get_argument(fregs, 0), ftrace_regs_get_argument(fregs, 1),
+			ftrace_regs_get_argument(fregs, 2), ftrace_regs_get_argument(fregs, 3),
+			ftrace_regs_get_argument(fregs, 4),
+		},
+	};
+
+	call.hook->handler(&call);
+}
+
 static int arm_hook(struct cf_hook *hook)
 {
 	int err;
 
-	hook->ops.func = hook->handler;
+	hook->ops.func = on_ftrace;
 	/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
 	hook->ops.flags = FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
 
@@ -71,13 +88,21 @@ int cf_hooks_arm(struct cf_hook *hooks)
 /* For loading, which goes on without ftrace. Once one hook is armed, it cannot be turned off. */
 int cf_hooks_arm_if_possible(struct cf_hook *hooks)
 {
-	int err = cf_has_ftrace() ? cf_hooks_arm(hooks) : 0;
+	int err = cf_has_ftrace ? cf_hooks_arm(hooks) : 0;
 
 	if (err != -EBUSY)
 		return err;
-	cf_system.flags |= CPUFLIGHT_SYSTEM_NO_FTRACE;
-	pr_warn("ftrace is off: a crash freezes the rings only once the kernel prints, and patches to its code go unseen (set kernel.ftrace_enabled=1 and reload)\n");
+	cf_has_ftrace = false;
+	pr_warn("ftrace is off: a crash freezes the rings only once the kernel prints (set kernel.ftrace_enabled=1 and reload)\n");
 	return 0;
+}
+
+/* The same, for hooks without which no code can be trusted. Kprobes stand in for ftrace there. */
+int cf_hooks_arm_for_changes(struct cf_hook *hooks)
+{
+	int err = cf_hooks_arm_if_possible(hooks);
+
+	return err ?: cf_has_ftrace ? 0 : cf_kprobes_arm(hooks);
 }
 
 void cf_hooks_disarm(struct cf_hook *hooks)
@@ -85,10 +110,12 @@ void cf_hooks_disarm(struct cf_hook *hooks)
 	struct cf_hook *hook;
 
 	for (hook = hooks; hook->function; hook++) {
-		if (!hook->armed)
-			continue;
-		unregister_ftrace_function(&hook->ops);
-		ftrace_free_filter(&hook->ops);
+		if (hook->kprobe) {
+			cf_kprobe_disarm(hook);
+		} else if (hook->armed) {
+			unregister_ftrace_function(&hook->ops);
+			ftrace_free_filter(&hook->ops);
+		}
 		hook->armed = false;
 	}
 }

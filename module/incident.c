@@ -1,26 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The incident: a snapshot of the first freeze that the kernel survived, kept
- * until it is rearmed. Later triggers are only counted.
+ * The incident: the first event that the kernel survived, kept until it is rearmed. Later events
+ * are only counted. It is copied out of the rings that it has taken, so that those can be the next
+ * spares. Short of memory it stays in them, and is read from there, until there is enough.
  */
 #include <linux/poll.h>
 #include <linux/wait.h>
 
 #include "blob.h"
 
+/* In units of a capture of full rings: the incident, and dropped ones that are still open */
+#define MAX_COPIES		2
+
+/* As many as a scattered incident has itself. A reader finds the rest in the kernel. */
+#define SCATTERED_CHANGES	64
+
+/* It nests inside the spares' lock, which is needed as well to change either blob. */
 static DEFINE_MUTEX(incident_mutex);
 static DECLARE_WAIT_QUEUE_HEAD(incident_queue);
 static struct cf_blob *incident;
+static struct cf_quota quota;
 
-/* Also if there was no memory for it: a storm must not freeze us again and again. */
-static bool taken;
+/* We hold one reference. With more than that, it is in use, and borrows from the taken set. */
+static struct cf_blob *scattered;
 
 static DEFINE_PER_CPU(unsigned long, triggers);
 static unsigned long triggers_at_rearm;
 
-bool cf_incident_wanted(void)
+bool cf_incident_is_kept(void)
 {
-	return !READ_ONCE(taken);
+	return READ_ONCE(incident);
 }
 
 void cf_incident_count(void)
@@ -38,43 +47,131 @@ static unsigned long all_triggers(void)
 	return sum;
 }
 
-/*
- * Copies the frozen recording if it is the first, and calls @resume, all under
- * cf_recorder_lock(). Recording need not wait for the checksums.
- */
-void cf_incident_keep(void (*resume)(void))
+/* For all the CPUs that there may ever be, each as if it had a ring of its own */
+static struct cf_blob *alloc_scattered(void)
 {
-	struct cf_blob *blob = NULL;
+	size_t cpus = cpumask_weight(&cf_params.cpus);
+	size_t chunks = cpus * (cf_span_chunks(cf_params.buffer_size) +
+				cf_span_chunks(cf_switches_size(cf_params.buffer_size)));
 
-	mutex_lock(&incident_mutex);
-	cf_recorder_lock();
-	if (!taken && cf_frozen()) {
-		WRITE_ONCE(taken, true);
-		blob = cf_snapshot_unsealed();
-		if (!blob)
-			pr_err("an incident is lost: out of memory\n");
-	}
-	resume();
-	cf_recorder_unlock();
-
-	if (blob) {
-		cf_blob_seal(blob);
-		cf_blob_publish(&cf_anchor.incident, blob);
-		WRITE_ONCE(incident, blob);
-		wake_up_interruptible(&incident_queue);
-	}
-	mutex_unlock(&incident_mutex);
+	return cf_scattered_alloc(CF_PREAMBLE_SIZE + cf_changes_bound(SCATTERED_CHANGES) +
+				  cpus * (CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
+					  CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu))) +
+				  chunks * CPUFLIGHT_CHUNK_LENGTH(8), chunks);
 }
 
-void cf_incident_drop(void)
+static struct cf_blob *alloc_copy(size_t room)
 {
+	size_t full = CF_PREAMBLE_SIZE + cf_changes_bound(CF_ALL_CHANGES);
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &cf_params.cpus)
+		full += cf_cpu_bound(cf_cpu(cpu));
+	return cf_blob_alloc_within(room, &quota, MAX_COPIES * full);
+}
+
+static const char *describe_cause(enum cpuflight_cause cause)
+{
+	static const char * const causes[] = {
+		[CPUFLIGHT_CAUSE_OOPS]		= "an oops",
+		[CPUFLIGHT_CAUSE_WARN]		= "a warning",
+		[CPUFLIGHT_CAUSE_SOFTLOCKUP]	= "a soft lockup",
+		[CPUFLIGHT_CAUSE_HARDLOCKUP]	= "a hard lockup",
+		[CPUFLIGHT_CAUSE_RCU_STALL]	= "an RCU stall",
+		[CPUFLIGHT_CAUSE_CORRUPTION]	= "a report of corruption",
+		[CPUFLIGHT_CAUSE_FUNCTION]	= "a call",
+		[CPUFLIGHT_CAUSE_REQUEST]	= "a request",
+	};
+
+	return cause < ARRAY_SIZE(causes) && causes[cause] ? causes[cause] : "an event";
+}
+
+/* Under cf_spares_lock(): the taken set, which is complete, becomes the incident. */
+void cf_incident_keep(void)
+{
+	struct cf_blob *blob;
+
+	cf_pinned_begin();
+	blob = alloc_copy(cf_set_bound(&cf_taken) + cf_changes_bound(CF_ALL_CHANGES));
+	if (blob) {
+		cf_put_set(blob, &cf_taken);
+		cf_put_changes(blob, CF_ALL_CHANGES);
+		cf_blob_seal(blob);
+	} else {
+		blob = scattered;
+		refcount_inc(&blob->users);
+		cf_put_set(blob, &cf_taken);
+		cf_put_changes(blob, SCATTERED_CHANGES);
+	}
+
+	mutex_lock(&incident_mutex);
+	WRITE_ONCE(cf_anchor.incident_time, cf_taken.trigger.time);
+	if (blob != scattered)
+		cf_blob_publish(&cf_anchor.incident, blob);
+	WRITE_ONCE(incident, blob);
+	mutex_unlock(&incident_mutex);
+
+	pr_notice("kept an incident: %s on CPU %u (see cpuflight report --incident)\n",
+		  describe_cause(cf_taken.trigger.cause), cf_taken.trigger.cpu);
+	wake_up_interruptible(&incident_queue);
+}
+
+/* Under cf_spares_lock(). Returns whether nothing borrows from the taken set any more. */
+bool cf_incident_leave_spares(void)
+{
+	struct cf_blob *copy, *next;
+
+	if (refcount_read(&scattered->users) == 1)
+		return true;
+
+	copy = alloc_copy(cf_blob_length(scattered));
+	next = copy ? alloc_scattered() : NULL;
+	if (!next) {
+		cf_blob_put(copy);
+		return false;
+	}
+	cf_scattered_gather(scattered, copy);
+
+	mutex_lock(&incident_mutex);
+	scattered->gathered = copy;
+	if (incident == scattered)
+		cf_blob_publish(&cf_anchor.incident, copy);
+	swap(scattered, next);
+	mutex_unlock(&incident_mutex);
+	cf_blob_put(next);
+	return true;
+}
+
+static void drop(const char *why)
+{
+	struct cf_blob *dropped;
+
 	mutex_lock(&incident_mutex);
 	cf_table_withdraw(&cf_anchor.incident);
-	cf_blob_put(incident);
+	WRITE_ONCE(cf_anchor.incident_time, 0);
+	dropped = incident;
 	WRITE_ONCE(incident, NULL);
-	triggers_at_rearm = all_triggers();
-	WRITE_ONCE(taken, false);
+	WRITE_ONCE(triggers_at_rearm, all_triggers());
 	mutex_unlock(&incident_mutex);
+
+	if (!dropped)
+		return;
+	cf_pinned_end();
+	cf_blob_put(dropped);
+	pr_notice("dropped the incident: %s\n", why);
+}
+
+/* When it returns, the next event will be kept, if the spares can be had at all. */
+void cf_incident_rearm(void)
+{
+	bool was_kept;
+
+	cf_spares_lock();
+	was_kept = cf_incident_is_kept();
+	drop("rearmed");
+	if (was_kept && (cf_worker_hurry() || !cf_spares_step_aside()))
+		cf_worker_wake();
+	cf_spares_unlock();
 }
 
 /* Gives *@blob a reference to the incident, unless it has one or there is none. */
@@ -88,21 +185,61 @@ void cf_incident_get(struct cf_blob **blob)
 	mutex_unlock(&incident_mutex);
 }
 
+/* The last reader of a dropped incident may be all that keeps us from the spares. */
+void cf_incident_put(struct cf_blob *blob)
+{
+	bool borrows = blob && blob->extents && !READ_ONCE(blob->gathered);
+
+	cf_blob_put(blob);
+	if (!borrows)
+		return;
+	cf_spares_lock();
+	if (!cf_incident_is_kept() && !cf_worker_hurry())
+		cf_spares_step_aside();
+	cf_spares_unlock();
+}
+
+ssize_t cf_incident_read(struct cf_blob *blob, char __user *to, size_t count, loff_t *pos)
+{
+	ssize_t result = 0;
+	bool borrows;
+
+	mutex_lock(&incident_mutex);
+	blob = blob->gathered ?: blob;
+	borrows = blob->extents;
+	if (borrows)
+		result = cf_scattered_read(blob, to, count, pos);
+	mutex_unlock(&incident_mutex);
+	return borrows ? result : simple_read_from_buffer(to, count, pos, blob->data, blob->size);
+}
+
 __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table)
 {
 	poll_wait(file, &incident_queue, table);
 	return READ_ONCE(incident) || READ_ONCE(file->private_data) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
-/* Returns the memory that it takes. */
-size_t cf_incident_show(struct seq_file *m)
+void cf_incident_show(struct seq_file *m)
 {
-	size_t size;
+	seq_printf(m, "incident: %s\n", cf_incident_is_kept() ? "kept" : "none");
+	seq_printf(m, "triggers: %lu\n", all_triggers() - READ_ONCE(triggers_at_rearm));
+}
 
-	mutex_lock(&incident_mutex);
-	size = incident ? incident->size : 0;
-	seq_printf(m, "incident: %s\n", incident ? "kept" : taken ? "lost" : "none");
-	seq_printf(m, "triggers: %lu\n", all_triggers() - triggers_at_rearm);
-	mutex_unlock(&incident_mutex);
-	return size;
+size_t cf_incidents_memory(void)
+{
+	return atomic_long_read(&quota.used);
+}
+
+int cf_incident_init(void)
+{
+	scattered = alloc_scattered();
+	return scattered ? 0 : cf_no_memory();
+}
+
+void cf_incident_exit(void)
+{
+	cf_spares_lock();
+	drop("the module is being unloaded");
+	cf_spares_unlock();
+	cf_blob_put(scattered);
 }

@@ -21,15 +21,14 @@ void cf_note_freed(const void *code, u32 size, u32 flags, const struct cf_names 
 }
 
 /* perf_event_ksymbol(type, address, len, unregister, name) */
-static void on_ksymbol(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		       struct ftrace_regs *fregs)
+static void on_ksymbol(const struct cf_call *call)
 {
-	const void *code = (void *)ftrace_regs_get_argument(fregs, 1);
-	u32 size = ftrace_regs_get_argument(fregs, 2);
+	const void *code = (void *)call->args[1];
+	u32 size = call->args[2];
 
-	if ((u16)ftrace_regs_get_argument(fregs, 0) == PERF_RECORD_KSYMBOL_TYPE_BPF) {
-		const struct bpf_ksym *symbol = (void *)ftrace_regs_get_argument(fregs, 4) -
-						offsetof(struct bpf_ksym, name);
+	if ((u16)call->args[0] == PERF_RECORD_KSYMBOL_TYPE_BPF) {
+		const struct bpf_ksym *symbol =
+			(void *)call->args[4] - offsetof(struct bpf_ksym, name);
 
 		/* A program loses its symbol while it may still be running. */
 		if (symbol->prog)
@@ -38,17 +37,16 @@ static void on_ksymbol(unsigned long ip, unsigned long parent_ip, struct ftrace_
 		size = symbol->end - symbol->start;
 	}
 
-	if ((u8)ftrace_regs_get_argument(fregs, 3))
+	if ((u8)call->args[3])
 		cf_note_freed(code, size, 0, NULL);
 	else
 		cf_note_loaded(code, size);
 }
 
 /* bpf_jit_free(program) */
-static void on_bpf_free(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-			struct ftrace_regs *fregs)
+static void on_bpf_free(const struct cf_call *call)
 {
-	const struct bpf_prog *program = (void *)ftrace_regs_get_argument(fregs, 0);
+	const struct bpf_prog *program = (void *)call->args[0];
 	struct cf_names names = { .build.module = "bpf", .function = program->aux->ksym.name };
 
 	/* A classic filter, such as seccomp's, has no symbol. */
@@ -111,7 +109,7 @@ static struct notifier_block module_notifier = { .notifier_call = module_event, 
 
 int cf_lifetimes_init(void)
 {
-	int err = cf_hooks_arm_if_possible(cf_lifetime_hooks);
+	int err = cf_hooks_arm_for_changes(cf_lifetime_hooks);
 
 	if (!err)
 		register_module_notifier(&module_notifier);

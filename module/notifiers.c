@@ -13,7 +13,7 @@
 static int die_event(struct notifier_block *nb, unsigned long event, void *unused)
 {
 	if (event == DIE_OOPS) {
-		cf_freeze_for_oops();
+		cf_event_oops();
 		cf_rescue();
 	}
 	return NOTIFY_DONE;
@@ -21,7 +21,7 @@ static int die_event(struct notifier_block *nb, unsigned long event, void *unuse
 
 static int panic_event(struct notifier_block *nb, unsigned long event, void *unused)
 {
-	cf_freeze_for_good();
+	cf_event_death();
 	return NOTIFY_DONE;
 }
 
@@ -29,7 +29,7 @@ static int panic_event(struct notifier_block *nb, unsigned long event, void *unu
 static void on_panic_message(struct cf_message_hook *hook)
 {
 	if (oops_in_progress) {
-		cf_freeze_for_good();
+		cf_event_death();
 		cf_rescue();
 	}
 }

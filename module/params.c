@@ -75,7 +75,7 @@ static int set_rearm(const char *text, const struct kernel_param *kp)
 	if (kstrtobool(text, &rearm))
 		return -EINVAL;
 	if (rearm)
-		cf_incident_drop();
+		cf_incident_rearm();
 	return 0;
 }
 

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Makes a capture of reserved RAM: of what the boot before left there, and for kdump,
- * which dumps only the kernel's own. Firmware may have written anywhere, so nothing in it
- * is believed without its checksum or its guards, and no address without a check.
+ * Makes a capture of what the boot before left in reserved RAM. Firmware may have written anywhere,
+ * so nothing in it is believed without its checksum or its guards, and no address without a check.
  */
-#include <linux/ioport.h>
-
 #include "blob.h"
 #include "region.h"
 
 /* As high as the reader's limit, which says that the whole log is lost */
 #define ALL_CHANGES	BIT_ULL(62)
+
+/* A set's records, by the number of a stream or a CPU */
+struct tables {
+	const struct cpuflight_stream *streams;
+	const struct cpuflight_cpu *cpus;
+	const void *rings, *logs;
+	size_t ring_size, log_size;
+};
 
 struct reading {
 	const struct cf_region_head *head;
@@ -18,19 +23,13 @@ struct reading {
 	struct cf_blob *blob;
 	bool is_damaged;
 
-	/* Of the live set, by the number of a stream or a CPU */
-	const struct cpuflight_stream *streams;
-	const struct cpuflight_ring *rings;
-	const struct cpuflight_cpu *cpus;
-	const void *logs;
-	size_t count, log_size;
+	size_t count;
+	struct tables live, taken;
+	enum cpuflight_taken_state taken_state;
 };
 
 struct cf_blob *cf_previous;
 const char *cf_previous_state = "none";
-
-static struct cf_blob *rescued;
-static const struct cf_region_head *live;
 
 static bool is_intact(const void *part, size_t size, u64 seed)
 {
@@ -51,7 +50,7 @@ static bool has_guard(const struct reading *reading, u64 offset)
 
 static const void *bytes_at(const struct reading *reading, u64 offset, u64 size, u64 margin)
 {
-	if (offset < sizeof(*reading->head) + margin || offset > reading->size ||
+	if (offset < offsetof(struct cf_region_head, taken) + margin || offset > reading->size ||
 	    size > reading->size || (offset | size | margin) % sizeof(u64) ||
 	    offset + size + margin + CF_GUARD_SIZE > reading->size)
 		return NULL;
@@ -73,44 +72,90 @@ static const void *table_at(const struct reading *reading, const struct cpufligh
 		       (u64)table->count * table->record_size, 0);
 }
 
+static bool find_set(const struct reading *reading, const struct cpuflight_set *set,
+		     struct tables *tables)
+{
+	*tables = (struct tables) {
+		.streams	= table_at(reading, &set->streams),
+		.cpus		= table_at(reading, &set->cpus),
+		.rings		= table_at(reading, &set->rings),
+		.logs		= table_at(reading, &set->switches),
+		.ring_size	= set->rings.record_size,
+		.log_size	= set->switches.record_size,
+	};
+	return tables->streams && tables->cpus && tables->rings && tables->logs;
+}
+
 static bool find_tables(struct reading *reading)
 {
-	const typeof(reading->head->layout) *layout = &reading->head->layout;
-	const struct cpuflight_set *set = &layout->live;
+	const struct cf_region_head *head = reading->head;
+	bool has_taken = !memcmp(head->magic, CF_REGION_OPEN, sizeof(head->magic));
 
-	if (!is_intact(layout, sizeof(*layout), 0) || layout->size != reading->size)
+	if ((!has_taken && memcmp(head->magic, CF_REGION_OPEN_1, sizeof(head->magic))) ||
+	    !is_intact(&head->layout, sizeof(head->layout), 0) ||
+	    head->layout.size != reading->size)
 		return false;
 
-	reading->count = set->cpus.count;
-	reading->streams = table_at(reading, &set->streams);
-	reading->rings = table_at(reading, &set->rings);
-	reading->cpus = table_at(reading, &set->cpus);
-	reading->logs = table_at(reading, &set->switches);
-	reading->log_size = set->switches.record_size;
-	return reading->streams && reading->rings && reading->cpus && reading->logs;
+	reading->count = head->layout.live.cpus.count;
+	if (has_taken && is_intact(&head->taken, sizeof(head->taken), head->layout.seed) &&
+	    find_set(reading, &head->taken.set, &reading->taken))
+		reading->taken_state = head->taken.state;
+	return find_set(reading, &head->layout.live, &reading->live);
 }
 
-static const void *find_ring(const struct reading *reading, u32 id)
+static bool find_trace(const struct reading *reading, const struct tables *tables, u32 id,
+		       struct cf_span *trace)
 {
 	const typeof(reading->head->layout) *layout = &reading->head->layout;
-	const struct cpuflight_stream *stream = &reading->streams[id];
-	const struct cpuflight_ring *ring = &reading->rings[id];
-	const struct cpuflight_segment *first =
-		bytes_at(reading, ring->segments.address - layout->address, sizeof(*first), 0);
+	const struct cpuflight_stream *stream = &tables->streams[id];
+	bool is_stopped = stream->state == CPUFLIGHT_STREAM_STOPPED;
+	const struct cpuflight_segment *first;
+	struct cpuflight_ring ring = {};
+	const void *bytes;
 
-	if (!first || stream->id != id || ring->head >= stream->ring_size ||
-	    stream->state >= CPUFLIGHT_STREAM_TURNING)
-		return NULL;
-	return guarded(reading, first->phys - layout->phys, stream->ring_size, layout->margin);
+	memcpy(&ring, tables->rings + id * tables->ring_size, min(tables->ring_size, sizeof(ring)));
+	first = bytes_at(reading, ring.segments.address - layout->address, sizeof(*first), 0);
+	if (!first || stream->id != id || ring.head >= stream->ring_size ||
+	    stream->state == CPUFLIGHT_STREAM_UNUSED || stream->state >= CPUFLIGHT_STREAM_TURNING)
+		return false;
+	bytes = guarded(reading, first->phys - layout->phys, stream->ring_size, layout->margin);
+	if (!bytes)
+		return false;
+
+	*trace = cf_ring_span(bytes, stream->ring_size, is_stopped ? ring.head : 0, is_stopped);
+	if (ring.flags & CPUFLIGHT_RING_EMPTY)
+		trace->count = 0;
+	return true;
 }
 
-static void put_cpu_record(struct reading *reading, u32 cpu)
+/*
+ * A crash is in the taken set, as far as that has it. So is the last that we know of a stream
+ * which has gone on in a spare outside reserved RAM.
+ */
+static const struct tables *tables_for(const struct reading *reading, u32 id)
 {
-	struct cpuflight_log log =
-		*(const struct cpuflight_log *)(reading->logs + cpu * reading->log_size);
+	struct cf_span unused;
 
-	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_CPU, &reading->cpus[cpu],
-		      sizeof(*reading->cpus));
+	if (reading->taken_state == CPUFLIGHT_TAKEN_NOTHING || !reading->taken.streams[id].state)
+		return &reading->live;
+	if (reading->taken_state == CPUFLIGHT_TAKEN_CRASH ||
+	    !find_trace(reading, &reading->live, id, &unused))
+		return &reading->taken;
+	return &reading->live;
+}
+
+static const struct cpuflight_log *log_in(const struct tables *tables, u32 cpu)
+{
+	return tables->logs + cpu * tables->log_size;
+}
+
+static void put_cpu_record(struct reading *reading, const struct tables *tables, u32 cpu)
+{
+	const struct tables *own = tables->cpus[cpu].protocol ? tables : &reading->live;
+	struct cpuflight_log log =
+		*log_in(log_in(tables, cpu)->slots.count ? tables : &reading->live, cpu);
+
+	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
 	log.slots.address = (unsigned long)table_at(reading, &log.slots);
 	if (log.slots.address && log.slots.count &&
 	    log.slots.record_size == sizeof(struct cpuflight_switch))
@@ -121,27 +166,26 @@ static void put_cpu_record(struct reading *reading, u32 cpu)
 
 static void put_stream(struct reading *reading, u32 id)
 {
-	const struct cpuflight_stream *stream = &reading->streams[id];
-	const void *ring = find_ring(reading, id);
+	const struct tables *tables = tables_for(reading, id);
 	/* The numbers of the bytes leap, and none follow. */
 	const struct cpuflight_chunk lost = {
 		.type = CPUFLIGHT_CHUNK_TRACE, .id = id, .first = 1, .record_size = 1,
 	};
+	struct cf_span trace;
 	u32 cpu;
 
-	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_STREAM, stream, sizeof(*stream));
-	if (ring)
-		cf_put_span(reading->blob, CPUFLIGHT_CHUNK_TRACE, id,
-			    cf_ring_span(ring, stream->ring_size,
-					 stream->state == CPUFLIGHT_STREAM_STOPPED ?
-					 reading->rings[id].head : 0));
-	else
+	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_STREAM, &tables->streams[id],
+		      sizeof(*tables->streams));
+	if (find_trace(reading, tables, id, &trace)) {
+		cf_put_span(reading->blob, CPUFLIGHT_CHUNK_TRACE, id, trace);
+	} else {
 		cf_put_chunk(reading->blob, lost, "");
-	reading->is_damaged |= !ring;
+		reading->is_damaged = true;
+	}
 
 	for (cpu = 0; cpu < reading->count; cpu++) {
-		if (reading->cpus[cpu].protocol && reading->cpus[cpu].stream == id)
-			put_cpu_record(reading, cpu);
+		if (reading->live.cpus[cpu].protocol && reading->live.cpus[cpu].stream == id)
+			put_cpu_record(reading, tables, cpu);
 	}
 }
 
@@ -172,13 +216,13 @@ static void put_changes(struct reading *reading)
 		reading->is_damaged = true;
 		chunk.first = ALL_CHANGES;
 		cf_put_chunk(reading->blob, chunk, "");
-		cf_put_postamble(reading->blob, NULL);
+		cf_put_postamble(reading->blob, NULL, NULL);
 		return;
 	}
 	for (chunk.count = 1; chunk.first < end; chunk.first++)
 		cf_put_chunk(reading->blob, chunk,
 			     &head->changes[chunk.first % CF_REGION_CHANGES].change);
-	cf_put_postamble(reading->blob, &head->summary.areas);
+	cf_put_postamble(reading->blob, &head->summary.areas, NULL);
 }
 
 static void put_recording(struct reading *reading)
@@ -187,7 +231,9 @@ static void put_recording(struct reading *reading)
 	struct cpuflight_trigger trigger = { .cause = CPUFLIGHT_CAUSE_RESET };
 	u32 id;
 
-	if (!is_intact(&head->freeze, sizeof(head->freeze), head->layout.seed))
+	if (reading->taken_state == CPUFLIGHT_TAKEN_CRASH)
+		trigger = head->taken.trigger;
+	else if (!is_intact(&head->freeze, sizeof(head->freeze), head->layout.seed))
 		trigger.cause = U32_MAX;
 	else if (head->freeze.trigger.cause)
 		trigger = head->freeze.trigger;
@@ -196,17 +242,11 @@ static void put_recording(struct reading *reading)
 
 	cf_put_preamble(reading->blob, &head->layout.system, &trigger);
 	for (id = 0; id < reading->count; id++) {
-		if (reading->streams[id].state != CPUFLIGHT_STREAM_UNUSED)
+		if (reading->live.streams[id].state != CPUFLIGHT_STREAM_UNUSED)
 			put_stream(reading, id);
 	}
 	put_changes(reading);
 	cf_blob_seal(reading->blob);
-}
-
-/* Each stream's chunks take less than its margins. */
-static struct cf_blob *alloc_for(size_t size)
-{
-	return cf_blob_alloc(cf_span_bound(size) + CF_REGION_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0));
 }
 
 int cf_previous_init(const struct cf_region_head *copy, size_t size)
@@ -215,13 +255,15 @@ int cf_previous_init(const struct cf_region_head *copy, size_t size)
 
 	if (!memcmp(copy->magic, CF_REGION_CLOSED, sizeof(copy->magic)))
 		return 0;
-	if (memcmp(copy->magic, CF_REGION_OPEN, sizeof(copy->magic)) || !find_tables(&reading)) {
+	if (!find_tables(&reading)) {
 		cf_previous_state = "lost";
 		pr_info("reserved RAM holds no recording: it is new, or a loss of power or firmware has wiped it\n");
 		return 0;
 	}
 
-	reading.blob = alloc_for(size);
+	/* Each stream's chunks take less than its margins. */
+	reading.blob = cf_blob_alloc(cf_span_bound(size) +
+				     CF_REGION_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0));
 	if (!reading.blob)
 		return -ENOMEM;
 	put_recording(&reading);
@@ -232,47 +274,12 @@ int cf_previous_init(const struct cf_region_head *copy, size_t size)
 	return 0;
 }
 
-static int is_found(struct resource *resource, void *unused)
-{
-	return 1;
-}
-
-int cf_rescue_init(const struct cf_region_head *head, size_t size)
-{
-	if (walk_iomem_res_desc(IORES_DESC_CRASH_KERNEL, IORESOURCE_MEM, 0, U64_MAX, NULL,
-				is_found) != 1)
-		return 0;
-
-	rescued = alloc_for(size);
-	if (!rescued)
-		return -ENOMEM;
-	rescued->is_atomic = true;
-	live = head;
-	return 0;
-}
-
-/* With the recording frozen, and a capture kernel about to start. Safe in any context. */
-void cf_rescue(void)
-{
-	struct reading reading = { xchg(&live, NULL), cf_params.reserved_size, rescued };
-
-	if (!reading.head)
-		return;
-	if (cf_frozen() && find_tables(&reading)) {
-		cf_table_withdraw(&cf_anchor.rescued);
-		put_recording(&reading);
-		cf_blob_publish(&cf_anchor.rescued, rescued);
-	}
-	smp_store_release(&live, reading.head);	/* after the blob, for the next crash */
-}
-
 size_t cf_previous_memory(void)
 {
-	return (cf_previous ? cf_previous->room : 0) + (rescued ? rescued->room : 0);
+	return cf_previous ? cf_previous->room : 0;
 }
 
 void cf_previous_exit(void)
 {
-	cf_blob_put(rescued);
 	cf_blob_put(cf_previous);
 }

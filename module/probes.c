@@ -6,9 +6,9 @@
 static_assert(sizeof_field(struct module, mem));
 #endif
 
-#ifdef PROBE_APIC_STATIC_CALLS
-#include <asm/apic.h>
-typeof(__apic_send_IPI_mask) probe;
+#ifdef PROBE_CORESIGHT_MODE
+#include <linux/coresight.h>
+typeof(coresight_get_mode) probe;
 #endif
 
 #ifdef PROBE_FTRACE_REGS_ACCESSORS

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The recorder's life cycle, outside crashes: loading, the enable switch, CPU
- * hotplug, sleep and reboot. All of it runs under cf_recorder_lock(), but for
- * the back end's dealings with other drivers, which switch_mutex covers.
+ * The recorder's life cycle, outside crashes: loading, the enable switch, CPU hotplug and sleep.
+ * All of it runs under cf_recorder_lock(), but for the back end's dealings with other drivers,
+ * which switch_mutex covers. The spares' lock nests inside both.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/delay.h>
 #include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
-#include <linux/reboot.h>
-#include <linux/suspend.h>
 #include <linux/workqueue.h>
 
 #include "cpuflight.h"
@@ -38,10 +37,11 @@ void cf_recorder_unlock(void)
 /* Between cf_recorder_start() and cf_recorder_stop() */
 static bool in_service(void)
 {
-	return cf_state() == CPUFLIGHT_STATE_RUNNING || cf_frozen();
+	return (cf_state() == CPUFLIGHT_STATE_RUNNING || cf_frozen()) &&
+	       !READ_ONCE(cf_is_shut_down);
 }
 
-/* Whether none but these CPUs have a claim on the stream */
+/* Whether it is a sink, and none but these CPUs have a claim on it */
 static bool serves_only(const struct cf_stream *stream, const struct cpumask *cpus)
 {
 	unsigned int cpu;
@@ -50,10 +50,25 @@ static bool serves_only(const struct cf_stream *stream, const struct cpumask *cp
 		if (cf_cpu(cpu)->reserved)
 			return false;
 	}
-	return true;
+	return stream->is_wanted;
 }
 
-/* Returns whether all have answered. One that has not may still be writing its ring. */
+static void stop_sinks(const struct cpumask *cpus)
+{
+	unsigned int id;
+
+	for_each_stream_id(id) {
+		if (!serves_only(cf_stream(id), cpus))
+			continue;
+		cf_stream(id)->is_wanted = false;
+		cf_sink_stop(cf_stream(id));
+	}
+}
+
+/*
+ * Returns whether all have answered. One that has not may still be writing its ring.
+ * Where CPUs share rings, the caller holds the spares.
+ */
 bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 {
 	unsigned int cpu, id;
@@ -63,49 +78,85 @@ bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 		if (serves_only(cf_stream(id), cpus))
 			cf_sink_guard(cf_stream(id));
 	}
-	answered = cf_errands_stop(cpus, cause);
-	for_each_stream_id(id) {
-		if (cf_stream(id)->sink_on && serves_only(cf_stream(id), cpus))
-			cf_sink_stop(cf_stream(id));
-	}
+	for_each_cpu(cpu, cpus)
+		WRITE_ONCE(cf_cpu(cpu)->held, cause);
+	answered = cf_errands_run(cpus, NULL);
+	stop_sinks(cpus);
 
 	preempt_disable();
 	for_each_cpu(cpu, cpus)
-		cf_cpu_give_up_on(cf_cpu(cpu));
+		cf_cpu_give_up_on(cf_cpu(cpu), cf_cpu(cpu)->desc);
 	preempt_enable();
 	return answered;
 }
 
-/* One that has yet to answer is started when it has. One that runs is not interrupted. */
+/* One that does not answer starts when it does. One that runs is not interrupted. */
 static int start_cpu(struct cf_cpu *c)
 {
-	if (!c->reserved || cf_errand_pending(c->cpu))
+	struct cf_stream *stream = c->stream;
+	int err;
+
+	if (!c->reserved)
 		return 0;
-	return cf_sink_start(c) ?: cf_cpu_running(c) ? 0 : cf_errand_start(c);
+	if (cf_backend->sinks) {
+		stream->is_wanted = true;
+		err = cf_sink_restart(stream);
+		if (err)
+			return cf_cpu_fail(c, err, "%s does not start", stream->sink_name);
+	}
+
+	if (!xchg(&c->held, CPUFLIGHT_CAUSE_NONE) && cf_cpu_running(c))
+		return 0;
+	return cf_errands_run(cpumask_of(c->cpu), NULL) ? c->start_error : 0;
 }
 
+/* Under the same conditions as cf_recorder_pause() */
 void cf_recorder_resume(const struct cpumask *cpus)
 {
 	unsigned int cpu;
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		struct cf_cpu *c = cf_cpu(cpu);
-		bool is_news = !c->problem[0];
 		int err = start_cpu(c);
 
-		if (is_news)
-			cf_cpu_complain(c, err);
+		if (err && !c->has_complained)
+			c->has_complained = cf_cpu_complain(c, err);
 	}
 }
 
-static void release_hardware(const struct cpumask *cpus, enum cpuflight_cause cause)
+/* An event restarts the sinks too, so none may take the rings while we do that. */
+static void lock_sinks(void)
+{
+	if (!cf_backend->sinks)
+		return;
+	cf_spares_lock();
+	cf_spares_hold();
+}
+
+static void unlock_sinks(void)
+{
+	if (cf_backend->sinks)
+		cf_spares_unlock();
+}
+
+/* Hardware that may still run cannot be given up. All then go on, unless we @mean_to_wait. */
+static int release_hardware(const struct cpumask *cpus, enum cpuflight_cause cause,
+			    bool mean_to_wait)
 {
 	unsigned int cpu;
+	bool answered;
 
-	cf_recorder_pause(cpus, cause);
-	cf_errands_finish(cpus);
+	lock_sinks();
+	answered = cf_recorder_pause(cpus, cause);
+	if (!answered && !mean_to_wait)
+		cf_recorder_resume(cpus);
+	unlock_sinks();
+	if (!answered)
+		return -EBUSY;
+
 	for_each_cpu(cpu, cpus)
 		cf_unreserve(cf_cpu(cpu));
+	return 0;
 }
 
 /* All of the CPUs or none. Nothing starts, and so no trace is lost, unless all are free. */
@@ -118,13 +169,26 @@ static int take_hardware(const struct cpumask *cpus)
 		if (!err && cf_cpu(cpu)->allocated)
 			err = cf_cpu_complain(cf_cpu(cpu), cf_reserve(cf_cpu(cpu)));
 	}
+	lock_sinks();
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (!err)
 			err = cf_cpu_complain(cf_cpu(cpu), start_cpu(cf_cpu(cpu)));
 	}
-	if (err)
-		release_hardware(cpus, CPUFLIGHT_CAUSE_DISABLED);
+	unlock_sinks();
+
+	while (err && release_hardware(cpus, CPUFLIGHT_CAUSE_DISABLED, true))
+		msleep(20);
 	return err;
+}
+
+/* A CPU that has just come online may be unable to start for now, and is not given up. */
+static void take_late_cpu(struct cf_cpu *c)
+{
+	if (!c->allocated || (!c->reserved && cf_cpu_complain(c, cf_reserve(c))))
+		return;
+	lock_sinks();
+	cf_recorder_resume(cpumask_of(c->cpu));
+	unlock_sinks();
 }
 
 static void retry(struct work_struct *work)
@@ -133,10 +197,8 @@ static void retry(struct work_struct *work)
 
 	cf_recorder_lock();
 	for_each_recorded_cpu(cpu) {
-		if (cf_cpu(cpu)->reserved)
-			cf_recorder_resume(cpumask_of(cpu));
-		else if (switched_on)
-			take_hardware(cpumask_of(cpu));
+		if (switched_on && in_service())
+			take_late_cpu(cf_cpu(cpu));
 	}
 	cf_recorder_unlock();
 }
@@ -150,7 +212,7 @@ static void queue_retry(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(retry_irq_work, queue_retry);
 
-/* Soon starts any CPU that should be recording and is not. Safe in any context. */
+/* Soon starts any CPU that should be recording and is not, or says why not. In any context. */
 void cf_recorder_retry(void)
 {
 	if (in_service())
@@ -177,38 +239,61 @@ static int switch_on(void)
 	return err;
 }
 
-static void switch_off(enum cpuflight_cause cause)
+static int switch_off(enum cpuflight_cause cause, bool mean_to_wait)
 {
+	int err;
+
 	lockdep_assert_held(&switch_mutex);
 	if (!switched_on)
-		return;
+		return 0;
 
 	cf_recorder_lock();
-	release_hardware(&cf_params.cpus, cause);
-	switched_on = false;
+	err = release_hardware(&cf_params.cpus, cause, mean_to_wait);
+	switched_on = err;
 	cf_recorder_unlock();
-	if (cf_backend->relinquish)
+	if (!err && cf_backend->relinquish)
 		cf_backend->relinquish();
+	if (err && !mean_to_wait)
+		pr_err("cannot stop recording: a CPU does not answer\n");
+	return err;
 }
 
 int cf_recorder_enable(bool enable)
 {
-	int err = 0;
+	int err;
 
 	mutex_lock(&switch_mutex);
-	if (enable)
-		err = switch_on();
-	else
-		switch_off(CPUFLIGHT_CAUSE_DISABLED);
+	err = enable ? switch_on() : switch_off(CPUFLIGHT_CAUSE_DISABLED, false);
 	if (!err)
-		cf_params.enable = enable;
+		WRITE_ONCE(cf_params.enable, enable);
 	mutex_unlock(&switch_mutex);
 	return err;
 }
 
-static bool over_memory_limit(u64 pages)
+/* Gives up the hardware until cf_recorder_wake(), for a sleep that it cannot record through. */
+int cf_recorder_sleep(void)
 {
-	return pages > totalram_pages() / 4;
+	int err;
+
+	mutex_lock(&switch_mutex);
+	err = switch_off(CPUFLIGHT_CAUSE_SUSPEND, false);
+	asleep = !err;
+	mutex_unlock(&switch_mutex);
+	return err;
+}
+
+void cf_recorder_wake(void)
+{
+	mutex_lock(&switch_mutex);
+	asleep = false;
+	if (cf_params.enable)
+		switch_on();
+	mutex_unlock(&switch_mutex);
+}
+
+static bool may_run_out(u64 size)
+{
+	return !cf_has_region() && !cf_memory_can_hold(size);
 }
 
 /* A CPU that joins a shared ring takes no more. */
@@ -225,10 +310,12 @@ static int allocate_late_cpu(struct cf_cpu *c)
 		return err;
 
 	for_each_stream_id(id)
-		size += cf_stream(id)->ring.size;
-	if (!c->stream->allocated && over_memory_limit(size / PAGE_SIZE))
+		size += cf_stream(id)->buffers[0].ring.size;
+	if (!c->stream->allocated && size > cf_memory_limit())
 		return cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
-	return cf_cpu_allocate(c);
+	if (!c->stream->allocated && may_run_out(cf_params.buffer_size))
+		return cf_cpu_no_memory(c);
+	return cf_cpu_allocate(c) ?: cf_spare_allocate(c);
 }
 
 /* A CPU that we cannot record comes online all the same. */
@@ -238,89 +325,60 @@ static int cpu_comes_online(unsigned int cpu)
 		return 0;
 
 	mutex_lock(&recorder_mutex);
-	if (!cf_cpu_complain(cf_cpu(cpu), allocate_late_cpu(cf_cpu(cpu))) && switched_on)
-		take_hardware(cpumask_of(cpu));
+	if (!cf_cpu_complain(cf_cpu(cpu), allocate_late_cpu(cf_cpu(cpu))) && switched_on &&
+	    in_service())
+		take_late_cpu(cf_cpu(cpu));
 	mutex_unlock(&recorder_mutex);
 	return 0;
 }
 
-/* perf forgets the events of an offline CPU, our reservation among them. The ring stays. */
+/*
+ * perf forgets the events of an offline CPU, our reservation among them. The ring stays.
+ * This runs on that CPU, which therefore answers.
+ */
 static int cpu_goes_offline(unsigned int cpu)
 {
 	mutex_lock(&recorder_mutex);
-	release_hardware(cpumask_of(cpu), CPUFLIGHT_CAUSE_OFFLINE);
+	release_hardware(cpumask_of(cpu), CPUFLIGHT_CAUSE_OFFLINE, true);
 	mutex_unlock(&recorder_mutex);
 	return 0;
 }
 
-/*
- * Sleep loses the hardware's registers, and while a hibernation image is being
- * restored the rings' pages belong to another kernel.
- */
-static int sleep_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int for_online_cpus(int (*step)(struct cf_cpu *c))
 {
-	mutex_lock(&switch_mutex);
-	asleep = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
-		 event == PM_RESTORE_PREPARE;
-	if (asleep)
-		switch_off(CPUFLIGHT_CAUSE_SUSPEND);
-	else if (cf_params.enable)
-		switch_on();
-	mutex_unlock(&switch_mutex);
-	return NOTIFY_OK;
+	unsigned int cpu;
+	int err;
+
+	for_each_recorded_cpu(cpu) {
+		err = cf_cpu_complain(cf_cpu(cpu), step(cf_cpu(cpu)));
+		if (err)
+			return err;
+	}
+	return 0;
 }
-
-static struct notifier_block sleep_notifier = { .notifier_call = sleep_event };
-
-/*
- * After a kexec, hardware left running would write into the new kernel's memory.
- * A CPU that is locked up cannot be released, and must not hold up a reboot.
- */
-static int reboot_event(struct notifier_block *nb, unsigned long event, void *unused)
-{
-	bool answered;
-
-	cf_recorder_lock();
-	answered = cf_recorder_pause(&cf_params.cpus, CPUFLIGHT_CAUSE_SHUTDOWN);
-	if (!answered)
-		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
-	cf_recorder_unlock();
-
-	if (answered)
-		cf_recorder_stop();
-	else
-		pr_warn("a CPU does not answer, and may still be tracing\n");
-	return NOTIFY_OK;
-}
-
-static struct notifier_block reboot_notifier = { .notifier_call = reboot_event };
 
 static int allocate_online_cpus(void)
 {
 	unsigned int cpu, count = 0;
-	int err;
+	u64 size;
 
 	for_each_recorded_cpu(cpu)
 		count++;
-	if (over_memory_limit((u64)count * (cf_params.buffer_size / PAGE_SIZE))) {
+	size = (u64)count * cf_params.buffer_size;
+	if (size > cf_memory_limit()) {
 		pr_err("cannot record: %u rings of %zuK are more than a quarter of RAM (%luK)\n",
 		       count, cf_params.buffer_size / SZ_1K,
 		       totalram_pages() * (PAGE_SIZE / SZ_1K));
 		return -ENOMEM;
 	}
+	if (may_run_out(size)) {
+		pr_err("cannot record: out of memory (try a smaller buffer_size)\n");
+		return -ENOMEM;
+	}
 
-	/* A shared ring's size depends on how many share it. */
-	for_each_recorded_cpu(cpu) {
-		err = cf_cpu_complain(cf_cpu(cpu), cf_cpu_attach(cf_cpu(cpu)));
-		if (err)
-			return err;
-	}
-	for_each_recorded_cpu(cpu) {
-		err = cf_cpu_complain(cf_cpu(cpu), cf_cpu_allocate(cf_cpu(cpu)));
-		if (err)
-			return err;
-	}
-	return 0;
+	/* A shared ring's size depends on how many share it. The spares get what is left. */
+	return for_online_cpus(cf_cpu_attach) ?: for_online_cpus(cf_cpu_allocate) ?:
+	       cf_spares_init() ?: for_online_cpus(cf_spare_allocate);
 }
 
 static int follow_hotplug(void)
@@ -340,6 +398,7 @@ static void free_cpus(void)
 {
 	unsigned int cpu;
 
+	cf_spares_exit();
 	for_each_cpu(cpu, &cf_params.cpus)
 		cf_cpu_free(cf_cpu(cpu));
 }
@@ -354,21 +413,15 @@ int cf_recorder_init(void)
 	cpus_read_lock();
 	err = allocate_online_cpus() ?: follow_hotplug();
 	cpus_read_unlock();
-	if (err) {
+	if (err)
 		free_cpus();
-		return err;
-	}
-
-	register_pm_notifier(&sleep_notifier);
-	register_reboot_notifier(&reboot_notifier);
-	return 0;
+	return err;
 }
 
 void cf_recorder_exit(void)
 {
-	unregister_reboot_notifier(&reboot_notifier);
-	unregister_pm_notifier(&sleep_notifier);
 	cpuhp_remove_state_nocalls(hotplug_state);
+	cf_errands_exit();
 	/* For errands and hooks that saw us still in service */
 	synchronize_rcu();
 	irq_work_sync(&retry_irq_work);
@@ -382,24 +435,27 @@ int cf_recorder_start(void)
 	int err = 0;
 
 	mutex_lock(&switch_mutex);
-	/* A reboot may have begun since we loaded. */
-	if (cf_state() == CPUFLIGHT_STATE_STARTING) {
-		cf_region_open();
-		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_RUNNING);
-		if (cf_params.enable)
-			err = switch_on();
-	}
+	cf_region_open();
+	/* The kernel may have begun to die since we loaded. */
+	cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_STARTING, CPUFLIGHT_STATE_RUNNING);
+	if (cf_params.enable)
+		err = switch_on();
 	if (err)
 		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
 	mutex_unlock(&switch_mutex);
 	return err;
 }
 
+/* The rings are about to be freed, so it waits for every CPU, though with no lock held. */
 void cf_recorder_stop(void)
 {
 	mutex_lock(&switch_mutex);
 	/* In this order, a crash in between still finds the hooks in charge. */
-	switch_off(CPUFLIGHT_CAUSE_SHUTDOWN);
+	while (switch_off(CPUFLIGHT_CAUSE_SHUTDOWN, true)) {
+		mutex_unlock(&switch_mutex);
+		msleep(100);
+		mutex_lock(&switch_mutex);
+	}
 	WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
 	cf_region_close();
 	mutex_unlock(&switch_mutex);

@@ -28,6 +28,24 @@ bool cf_has_region(void)
 	return head;
 }
 
+bool cf_region_holds(const void *memory)
+{
+	return head && (size_t)(memory - (void *)head) < cf_params.reserved_size;
+}
+
+size_t cf_region_left(void)
+{
+	return head ? cf_params.reserved_size - used : 0;
+}
+
+/* The most that a CPU with so much ring takes, unless that must be one aligned block */
+size_t cf_region_cost(size_t ring_size)
+{
+	return ring_size + cf_switches_size(ring_size) + 2 * CF_RING_MARGIN + PAGE_SIZE +
+	       MAX_SEGMENTS * sizeof(struct cpuflight_segment) +
+	       3 * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
+}
+
 static __printf(2, 3) int refuse(int err, const char *format, ...)
 {
 	struct va_format cause = { format };
@@ -80,7 +98,7 @@ static int take_over(size_t size)
 	as_found = __vmalloc(size, CF_GFP);
 	if (as_found)
 		copy_region(as_found, head);
-	if (!as_found || cf_previous_init(as_found, size) || cf_rescue_init(head, size))
+	if (!as_found || cf_previous_init(as_found, size))
 		return refuse(-ENOMEM, "out of memory for a copy of it");
 
 	set_magic(CF_REGION_CLOSED);
@@ -127,7 +145,7 @@ void cf_region_open(void)
 		.system		= cf_system,
 	};
 	layout->crc = cf_part_crc(layout, sizeof(*layout), 0);
-	cf_region_note_freeze();
+	cf_region_note_state();
 	raw_spin_lock_irqsave(&cf_changes_lock, flags);
 	cf_region_note_areas();
 	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
@@ -143,7 +161,7 @@ void cf_region_loaded(void)
 /* The recording has had an orderly end, and is of no interest to the next boot. */
 void cf_region_close(void)
 {
-	if (head)
+	if (head && !cf_frozen())
 		set_magic(CF_REGION_CLOSED);
 }
 
@@ -188,29 +206,29 @@ static void *allocate(size_t size, size_t alignment, size_t margin)
 	return (void *)head + start;
 }
 
-/* Zeros for a table or a log, in the region if there is one */
-void *cf_sideband_alloc(size_t size)
+/* Zeros for a table or a log */
+void *cf_sideband_alloc(size_t size, bool in_region)
 {
-	return head ? allocate(size, SMP_CACHE_BYTES, 0) : __vmalloc(size, CF_GFP);
+	return in_region ? allocate(size, SMP_CACHE_BYTES, 0) : __vmalloc(size, CF_GFP);
 }
 
 void cf_sideband_free(void *memory)
 {
-	if (!head)
+	if (!cf_region_holds(memory))
 		vfree(memory);
 }
 
 /* In one piece, with CF_RING_MARGIN either side. Its segments are naturally aligned blocks. */
-int cf_region_alloc_ring(struct cf_ring *ring, size_t size, size_t alignment)
+int cf_region_alloc_ring(struct cf_ring *ring, size_t alignment)
 {
+	size_t size = ring->size;
 	u64 offset, phys, block;
 
-	ring->segments = cf_sideband_alloc(MAX_SEGMENTS * sizeof(*ring->segments));
+	ring->segments = cf_sideband_alloc(MAX_SEGMENTS * sizeof(*ring->segments), true);
 	ring->data = ring->segments ? allocate(size, alignment, CF_RING_MARGIN) : NULL;
 	if (!ring->data)
 		return -ENOMEM;
 
-	ring->size = size;
 	for (offset = 0; offset < size; offset += block) {
 		phys = cf_params.reserved_address + (ring->data - (void *)head) + offset;
 		block = min_t(u64, rounddown_pow_of_two(size - offset),
@@ -221,13 +239,26 @@ int cf_region_alloc_ring(struct cf_ring *ring, size_t size, size_t alignment)
 	return 0;
 }
 
-/* Safe in any context. */
-void cf_region_note_freeze(void)
+/* After a change to either set's state, or to the system's flags. Safe in any context. */
+void cf_region_note_state(void)
 {
-	if (!head)
+	if (!head || head->layout.seed != seed)
 		return;
-	head->freeze.trigger = cf_frozen() ? cf_trigger : (struct cpuflight_trigger) {};
+
+	head->freeze.trigger = cf_frozen() ? cf_live.trigger : (struct cpuflight_trigger) {};
 	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), seed);
+	head->taken.state = READ_ONCE(cf_anchor.taken_state);
+	head->taken.set = cf_anchor.taken;
+	head->taken.trigger = cf_taken.trigger;
+	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), seed);
+	if (head->layout.system.flags != cf_system.flags) {
+		head->layout.system.flags = cf_system.flags;
+		head->layout.crc = cf_part_crc(&head->layout, sizeof(head->layout), 0);
+	}
+
+	/* The end of a shutdown was not so orderly after all. */
+	if (cf_frozen() && READ_ONCE(cf_is_shut_down))
+		set_magic(CF_REGION_OPEN);
 }
 
 /* This and the next under cf_changes_lock */

@@ -10,7 +10,8 @@
 
 #include "cpuflight.h"
 
-#define CF_REGION_OPEN		"cpuflight-open-1"
+#define CF_REGION_OPEN		"cpuflight-open-2"
+#define CF_REGION_OPEN_1	"cpuflight-open-1"
 #define CF_REGION_CLOSED	"cpuflight-closed"
 
 #define CF_REGION_CHANGES	4096
@@ -45,6 +46,14 @@ struct cf_region_head {
 		u64 crc;			/* its seed has its number added */
 		struct cpuflight_change change;
 	} changes[CF_REGION_CHANGES];
+
+	/* Version 1 ends here, and its records of rings end with their heads. */
+	struct {
+		u64 crc;
+		u64 state;
+		struct cpuflight_set set;
+		struct cpuflight_trigger trigger;
+	} taken;
 };
 
 static inline u32 cf_part_crc(const void *part, size_t size, u64 seed)
@@ -59,7 +68,6 @@ static inline u64 cf_guard_word(u64 seed, u64 offset)
 
 /* previous.c: @copy is of the whole region. Fails if there is no memory. */
 int cf_previous_init(const struct cf_region_head *copy, size_t size);
-int cf_rescue_init(const struct cf_region_head *head, size_t size);
 void cf_previous_exit(void);
 
 #endif

@@ -45,6 +45,20 @@ int cf_reserve_init(void)
 	return 0;
 }
 
+static int claim(struct cf_cpu *c)
+{
+	int err = cf_backend->claim ? cf_backend->claim(c) : 0;
+
+	if (err)
+		return err;
+	WRITE_ONCE(c->has_claim, true);
+	err = cf_cpu_call(c, cf_backend->claim_local);
+	if (err)
+		cf_release_shared(c);
+	WRITE_ONCE(c->has_local_claim, !err);
+	return err;
+}
+
 int cf_reserve(struct cf_cpu *c)
 {
 	struct perf_event *event = NULL;
@@ -56,11 +70,12 @@ int cf_reserve(struct cf_cpu *c)
 	if (pmu_type >= 0)
 		event = create_event(pmu_type, 0, c->cpu);
 	if (event == ERR_PTR(-EBUSY))
-		return cf_cpu_fail(c, -EBUSY, "perf is using the trace hardware (stop it first)");
+		return cf_cpu_fail(c, -EBUSY, "perf is using the trace hardware%s (stop it first)",
+				   cf_backend->pmu_rivals ?: "");
 	if (IS_ERR(event))
 		return cf_cpu_fail(c, PTR_ERR(event), "perf will not reserve the trace hardware");
 
-	err = cf_backend->claim ? cf_backend->claim(c) : 0;
+	err = claim(c);
 	if (err) {
 		if (event)
 			perf_event_release_kernel(event);
@@ -72,12 +87,23 @@ int cf_reserve(struct cf_cpu *c)
 	return 0;
 }
 
+/* What the CPU has claimed besides its own hardware. It does not sleep. */
+void cf_release_shared(struct cf_cpu *c)
+{
+	if (xchg(&c->has_claim, false) && cf_backend->release)
+		cf_backend->release(c);
+}
+
+/* The registers are put back before perf can come: it skips writes that it thinks needless. */
 void cf_unreserve(struct cf_cpu *c)
 {
-	if (c->reserved && cf_backend->release)
-		cf_backend->release(c);
+	if (xchg(&c->has_local_claim, false))
+		cf_cpu_call(c, cf_backend->release_local);
+	cf_release_shared(c);
 	if (c->reservation)
 		perf_event_release_kernel(c->reservation);
 	c->reservation = NULL;
 	c->reserved = false;
+	c->start_error = 0;
+	c->has_complained = false;
 }

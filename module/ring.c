@@ -59,33 +59,32 @@ static int alloc_segments(struct cf_ring *ring, int node, bool contiguous, struc
 	return 0;
 }
 
-static int alloc_ring(struct cf_ring *ring, size_t size, int node, bool contiguous)
+static int alloc_ring(struct cf_ring *ring, int node, bool contiguous)
 {
-	size_t nr_pages = size / PAGE_SIZE;
+	size_t nr_pages = ring->size / PAGE_SIZE;
 	struct page **pages;
 
-	if (cf_has_region())
-		return cf_region_alloc_ring(ring, size, contiguous ? size : PAGE_SIZE);
+	if (ring->is_reserved)
+		return cf_region_alloc_ring(ring, contiguous ? ring->size : PAGE_SIZE);
 
-	ring->size = size;
 	ring->segments = __vmalloc(nr_pages * sizeof(*ring->segments), CF_GFP);
 	pages = kvmalloc_array(nr_pages, sizeof(*pages), CF_GFP);
 	if (ring->segments && pages && !alloc_segments(ring, node, contiguous, pages))
-		ring->data = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL_RO);
+		ring->data = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL);
 	kvfree(pages);
 	return ring->data ? 0 : -ENOMEM;
 }
 
-/* The caller calls cf_ring_free() after a failure too. */
-int cf_ring_alloc(struct cf_ring *ring, size_t size, int node)
+/* The caller sets the size and is_reserved, and calls cf_ring_free() after a failure too. */
+int cf_ring_alloc(struct cf_ring *ring, int node)
 {
-	return alloc_ring(ring, size, node, false);
+	return alloc_ring(ring, node, false);
 }
 
-/* The same, but in one block. @size is a power of two. */
-int cf_ring_alloc_contiguous(struct cf_ring *ring, size_t size, int node)
+/* The same, but in one block. The size is a power of two. */
+int cf_ring_alloc_contiguous(struct cf_ring *ring, int node)
 {
-	return alloc_ring(ring, size, node, true);
+	return alloc_ring(ring, node, true);
 }
 
 static void free_pages_of(const struct cf_ring *ring)
@@ -106,7 +105,7 @@ static void free_pages_of(const struct cf_ring *ring)
 
 void cf_ring_free(struct cf_ring *ring)
 {
-	if (!cf_has_region())
+	if (!ring->is_reserved)
 		free_pages_of(ring);
 	*ring = (struct cf_ring) {};
 }

@@ -1,189 +1,219 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Captures of the recording, taken while the kernel runs. A ring is copied as it
- * records if that can be done. Otherwise its CPUs are paused until it is copied.
+ * Captures of the recording, taken while the kernel runs. A CPU's own ring is copied as it records
+ * if that can be done, and otherwise with the CPU paused. A shared ring is taken, as by an event.
  */
+#include <linux/sched/signal.h>
 #include <linux/tick.h>
 
 #include "blob.h"
 
-static struct cf_span trace_span(const struct cf_stream *stream)
+/* So many snapshots of all CPUs can be open at once. */
+#define MAX_OPEN	4
+
+/* Each is charged to its reader's control group. */
+static struct cf_quota quota = { .gfp = __GFP_ACCOUNT };
+
+struct request {
+	const struct cpumask *cpus;
+	const struct cpumask *asked;	/* only these are interrupted */
+	bool is_raw;			/* it is of one stream's trace alone */
+	struct cf_blob *blob;
+};
+
+size_t cf_snapshots_memory(void)
 {
-	return cf_ring_span(stream->ring.data, stream->ring.size,
-			    READ_ONCE(stream->ring_desc->head));
-}
-
-/* And ends the capture. The log goes on meanwhile. If it overtakes us, the numbers leap. */
-static void put_changes(struct cf_blob *blob)
-{
-	struct cpuflight_chunk chunk = {
-		.type = CPUFLIGHT_CHUNK_CHANGES, .record_size = sizeof(struct cpuflight_change),
-	};
-	u64 end = READ_ONCE(cf_anchor.changes.written), next = 0;
-	const void *records;
-	struct cf_span span;
-
-	while (next < end) {
-		raw_spin_lock_irq(&cf_changes_lock);
-		span = cf_log_span(&cf_anchor.changes);
-		span.first = clamp(span.first, next, end);
-		span.start = span.first % span.nr_slots;
-		span.count = end - span.first;
-		chunk.first = span.first;
-		chunk.count = cf_span_take(&span, CPUFLIGHT_CHUNK_MAX, &records);
-		cf_put_chunk(blob, chunk, records);
-		raw_spin_unlock_irq(&cf_changes_lock);
-		next = span.first;
-		cond_resched();
-	}
-
-	raw_spin_lock_irq(&cf_changes_lock);
-	cf_put_postamble(blob, cf_log_span(&cf_anchor.changes).first ? &cf_areas : NULL);
-	raw_spin_unlock_irq(&cf_changes_lock);
-}
-
-static size_t log_bound(const struct cpuflight_log *log)
-{
-	return cf_span_bound((size_t)log->slots.count * log->slots.record_size);
-}
-
-/* A snapshot has all the CPUs of a stream or none, and the first stands for it. */
-static bool leads_stream(const struct cf_cpu *c)
-{
-	return c->stream && c->stream->allocated && c->cpu == cpumask_first(&c->stream->cpus);
-}
-
-static size_t cpu_bound(const struct cf_cpu *c)
-{
-	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + log_bound(c->switch_log);
-
-	if (leads_stream(c))
-		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
-			cf_span_bound(c->stream->ring.size);
-	return size;
+	return atomic_long_read(&quota.used);
 }
 
 static size_t snapshot_bound(const struct cpumask *cpus)
 {
-	size_t size = CF_PREAMBLE_SIZE + log_bound(&cf_anchor.changes) + CF_POSTAMBLE_SIZE;
+	size_t size = CF_PREAMBLE_SIZE + cf_changes_bound(CF_ALL_CHANGES);
 	unsigned int cpu;
 
 	for_each_cpu(cpu, cpus)
-		size += cpu_bound(cf_cpu(cpu));
+		size += cf_cpu_bound(cf_cpu(cpu));
 	return size;
 }
 
-static void put_stream(struct cf_blob *blob, const struct cf_stream *stream)
+static void put_stream(const struct request *request, const struct cf_set *set,
+		       const struct cf_stream *stream)
 {
-	unsigned int cpu;
+	struct cf_trace trace;
 
-	cf_put_record(blob, CPUFLIGHT_CHUNK_STREAM, stream->desc, sizeof(*stream->desc));
-	/* A CPU that answers late may stop now, and its state vouches for the head. */
-	smp_rmb();
-	cf_put_span(blob, CPUFLIGHT_CHUNK_TRACE, stream->desc->id, trace_span(stream));
-	for_each_cpu(cpu, &stream->cpus) {
-		const struct cf_cpu *c = cf_cpu(cpu);
-
-		if (!c->allocated)
-			continue;
-		cf_put_record(blob, CPUFLIGHT_CHUNK_CPU, c->desc, sizeof(*c->desc));
-		cf_put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, cpu, cf_log_span(c->switch_log));
+	if (!request->is_raw) {
+		cf_put_stream(request->blob, set, stream);
+		return;
 	}
+	trace = cf_trace_of(set, stream->desc->id);
+	cf_put_raw(request->blob, trace.earlier);
+	cf_put_raw(request->blob, trace.newer);
 }
 
-static void put_copy(struct cf_blob *blob, const struct cf_copy *copy)
+/* An event may take the ring meanwhile, though only once while we have the spares' lock. */
+static void put_live_stream(const struct request *request, const struct cf_stream *stream)
 {
+	size_t size = request->blob->size;
+	unsigned int exchanges;
+
+	do {
+		/* Pairs with the release in cf_stream_exchange(). */
+		exchanges = smp_load_acquire(&stream->exchanges) & ~1U;
+		request->blob->size = size;
+		put_stream(request, &cf_live, stream);
+		smp_rmb();	/* the copy, before the count */
+	} while (READ_ONCE(stream->exchanges) != exchanges && !fatal_signal_pending(current));
+}
+
+static void put_copy(const struct request *request, const struct cf_copy *copy)
+{
+	struct cf_span trace = cf_array_span(copy->trace, copy->trace_size, 1, 0);
+	struct cf_blob *blob = request->blob;
+
+	if (request->is_raw) {
+		cf_put_raw(blob, trace);
+		return;
+	}
 	cf_put_record(blob, CPUFLIGHT_CHUNK_STREAM, &copy->stream, sizeof(copy->stream));
-	cf_put_span(blob, CPUFLIGHT_CHUNK_TRACE, copy->stream.id,
-		    cf_array_span(copy->trace, copy->trace_size, 1, 0));
+	cf_put_span(blob, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, trace);
 	cf_put_record(blob, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
 	cf_put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, copy->cpu.cpu,
 		    cf_array_span(copy->switches, copy->nr_switches, sizeof(*copy->switches),
 				  copy->first_switch));
 }
 
-/* A sink cannot go on from where it stopped, and nothing writes to a frozen ring. */
-static bool copies_can_run(void)
+static void put_preamble(const struct request *request, const struct cpuflight_trigger *trigger)
 {
-	return !cf_backend->sinks && !cf_frozen();
+	if (!request->is_raw)
+		cf_put_preamble(request->blob, &cf_system, trigger);
 }
 
 /* Each goes to the end of its CPU's part of the blob, so that its chunks never overtake it. */
-static void prepare_copies(struct cf_blob *blob, const struct cpumask *cpus)
+static void prepare_copies(const struct request *request)
 {
-	u8 *end = blob->data + CF_PREAMBLE_SIZE;
+	u8 *end = request->blob->data + CF_PREAMBLE_SIZE;
 	unsigned int cpu;
 
-	for_each_cpu(cpu, cpus) {
+	for_each_cpu(cpu, request->cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		end += cpu_bound(c);
+		end += cf_cpu_bound(c);
 		if (c->allocated)
 			cf_copy_prepare(c, end - cf_copy_room(c));
 	}
 }
 
-static void finish_copies(const struct cpumask *cpus)
+static void put_own_ring(const struct request *request, const struct cf_cpu *c)
 {
-	unsigned int cpu;
+	bool must_pause = c->reserved && cpumask_test_cpu(c->cpu, request->asked);
 
-	for_each_cpu(cpu, cpus)
-		cf_copy_finish(cf_cpu(cpu));
+	if (cf_copy_of(c)) {
+		put_copy(request, cf_copy_of(c));
+		return;
+	}
+	if (must_pause)
+		cf_recorder_pause(cpumask_of(c->cpu), CPUFLIGHT_CAUSE_SNAPSHOT);
+	put_live_stream(request, c->stream);
+	if (must_pause)
+		cf_recorder_resume(cpumask_of(c->cpu));
 }
 
-/* Of the @cpus, only those that are @asked are interrupted. The rest are copied as they run. */
-static void put_recording(struct cf_blob *blob, const struct cpumask *cpus,
-			  const struct cpumask *asked)
+static void put_own_rings(const struct request *request)
 {
-	struct cpuflight_trigger trigger = { .cause = CPUFLIGHT_CAUSE_SNAPSHOT };
-	bool has_copies = copies_can_run();
+	struct cpuflight_trigger trigger;
 	unsigned int cpu;
 
-	if (has_copies)
-		prepare_copies(blob, cpus);
+	prepare_copies(request);
 	migrate_disable();
-	trigger.cpu = smp_processor_id();
-	trigger.time = cf_clock();
-	cf_describe_thread(&trigger.thread, current);
-	if (has_copies)
-		cf_copies_begin(asked);
-	else
-		cf_recorder_pause(asked, CPUFLIGHT_CAUSE_SNAPSHOT);
+	cf_describe_trigger(&trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
+	cf_copies_begin(request->asked);
 	migrate_enable();
 
-	cf_put_preamble(blob, &cf_system, cf_frozen() ? &cf_trigger : &trigger);
-	finish_copies(cpus);
+	put_preamble(request, cf_frozen() ? &cf_live.trigger : &trigger);
+	for_each_cpu(cpu, request->cpus)
+		cf_copy_finish(cf_cpu(cpu));
+	for_each_cpu(cpu, request->cpus) {
+		if (cf_cpu(cpu)->allocated)
+			put_own_ring(request, cf_cpu(cpu));
+	}
+}
+
+static bool has_sink_on(const struct cpumask *cpus)
+{
+	unsigned int cpu;
 
 	for_each_cpu(cpu, cpus) {
+		if (cf_cpu(cpu)->allocated && READ_ONCE(cf_cpu(cpu)->stream->sink_on))
+			return true;
+	}
+	return false;
+}
+
+static int hold_spares(void)
+{
+	int err = 0;
+
+	while (!err && !cf_spares_hold())
+		err = cf_worker_hurry();
+	return err;
+}
+
+static int put_shared_rings(const struct request *request)
+{
+	bool takes = has_sink_on(request->asked);
+	struct cpuflight_trigger trigger;
+	int err = takes ? hold_spares() : 0;
+	unsigned int cpu;
+
+	if (err)
+		return err;
+	if (takes) {
+		cf_take_and_wait(request->asked, CF_TAKE_SINKS);
+		cf_earlier_lend_spares();
+		trigger = cf_taken.trigger;
+	} else {
+		cf_describe_trigger(&trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
+	}
+
+	put_preamble(request, cf_frozen() && !takes ? &cf_live.trigger : &trigger);
+	for_each_cpu(cpu, request->cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		if (cf_copy_of(c)) {
-			put_copy(blob, cf_copy_of(c));
-		} else if (leads_stream(c) && !cpumask_test_cpu(cpu, asked)) {
-			put_stream(blob, c->stream);
-		} else if (leads_stream(c)) {
-			if (has_copies)
-				cf_recorder_pause(&c->stream->cpus, CPUFLIGHT_CAUSE_SNAPSHOT);
-			put_stream(blob, c->stream);
-			cf_recorder_resume(&c->stream->cpus);
-		}
+		if (cf_leads_stream(c) && takes && cf_taken.streams[c->desc->stream].state)
+			put_stream(request, &cf_taken, c->stream);
+		else if (cf_leads_stream(c))
+			put_live_stream(request, c->stream);
 	}
-	put_changes(blob);
+
+	if (takes) {
+		cf_earlier_store_spares();
+		cf_spares_clear();
+		cf_spares_step_aside();
+	}
+	return 0;
 }
 
-static struct cf_blob *take(const struct cpumask *cpus, const struct cpumask *asked)
+/* Under cf_recorder_lock() */
+static struct cf_blob *take(struct request request)
 {
-	struct cf_blob *blob = cf_blob_alloc(snapshot_bound(cpus));
+	int err = 0;
 
-	if (blob)
-		put_recording(blob, cpus, asked);
-	return blob;
-}
+	request.blob = cf_blob_alloc_within(snapshot_bound(request.cpus), &quota,
+					    MAX_OPEN * snapshot_bound(&cf_params.cpus));
+	if (!request.blob)
+		return ERR_PTR(-ENOMEM);
 
-/* Of all, under cf_recorder_lock(). NULL if there is no memory. */
-struct cf_blob *cf_snapshot_unsealed(void)
-{
-	return take(&cf_params.cpus, &cf_params.cpus);
+	cf_spares_lock();
+	if (cf_backend->sinks)
+		err = put_shared_rings(&request);
+	else
+		put_own_rings(&request);
+	cf_spares_unlock();
+
+	if (!err && !fatal_signal_pending(current))
+		return request.blob;
+	cf_blob_put(request.blob);
+	return ERR_PTR(err ?: -EINTR);
 }
 
 /* A ring that only isolated cores write is left alone, unless they are asked for by name. */
@@ -209,47 +239,23 @@ struct cf_blob *cf_snapshot(const struct cf_cpu *c)
 	cf_recorder_lock();
 	if (c)
 		cpus = c->stream ? &c->stream->cpus : cpu_none_mask;
-	blob = take(cpus, c ? cpus : all_but_isolated());
+	blob = take((struct request) { cpus, c ? cpus : all_but_isolated() });
 	cf_recorder_unlock();
-	if (!blob)
-		return ERR_PTR(-ENOMEM);
 
-	/* The checksums are left until every CPU is recording again. */
-	cf_blob_seal(blob);
+	if (!IS_ERR(blob)) {
+		cf_put_changes(blob, CF_ALL_CHANGES);
+		cf_blob_seal(blob);
+	}
 	return blob;
 }
 
-static void put_trace(struct cf_blob *blob, const struct cf_stream *stream, const struct cf_cpu *c)
-{
-	const struct cf_copy *copy;
-
-	if (c->allocated && copies_can_run()) {
-		cf_copy_prepare(c, blob->data);
-		cf_copies_begin(&stream->cpus);
-	}
-	cf_copy_finish(c);
-	copy = cf_copy_of(c);
-	if (copy) {
-		cf_put_raw(blob, cf_array_span(copy->trace, copy->trace_size, 1, 0));
-	} else {
-		cf_recorder_pause(&stream->cpus, CPUFLIGHT_CAUSE_SNAPSHOT);
-		cf_put_raw(blob, trace_span(stream));
-		cf_recorder_resume(&stream->cpus);
-	}
-}
-
 /* The trace alone, oldest byte first */
-struct cf_blob *cf_snapshot_raw(const struct cf_stream *stream)
+struct cf_blob *cf_snapshot_raw(struct cf_stream *stream)
 {
-	const struct cf_cpu *c = NULL;
 	struct cf_blob *blob;
 
 	cf_recorder_lock();
-	if (stream->allocated)
-		c = cf_cpu(cpumask_first(&stream->cpus));
-	blob = cf_blob_alloc(c ? cf_copy_room(c) : 0);
-	if (blob && c)
-		put_trace(blob, stream, c);
+	blob = take((struct request) { &stream->cpus, &stream->cpus, .is_raw = true });
 	cf_recorder_unlock();
-	return blob ?: ERR_PTR(-ENOMEM);
+	return blob;
 }

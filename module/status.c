@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The status file. */
+/* The status file. It takes no lock, so that it answers whatever is stuck. */
 #include <linux/seq_file.h>
 
 #include "cpuflight.h"
@@ -8,7 +8,7 @@ static const char *recorder_state(void)
 {
 	if (cf_frozen())
 		return "frozen";
-	if (cf_state() != CPUFLIGHT_STATE_RUNNING)
+	if (cf_state() != CPUFLIGHT_STATE_RUNNING || READ_ONCE(cf_is_shut_down))
 		return "stopping";
 	return cf_params.enable ? "running" : "disabled";
 }
@@ -32,48 +32,117 @@ static void show_hooks(struct seq_file *m, const struct cf_hook *hook)
 	}
 }
 
+/* It counts as such while it dozes or runs a guest, and for the moment of an exchange. */
+static bool is_recording(const struct cf_cpu *c)
+{
+	if (cf_cpu_running(c))
+		return true;
+	return READ_ONCE(c->allocated) && !READ_ONCE(c->held) && !cf_frozen() && !c->problem[0] &&
+	       *c->state != CPUFLIGHT_STREAM_LOST &&
+	       (READ_ONCE(c->away) || READ_ONCE(c->busy) || READ_ONCE(c->stream->is_changing));
+}
+
 static void show_cpu(struct seq_file *m, const struct cf_cpu *c)
 {
-	if (!cf_cpu_running(c) && !READ_ONCE(c->away)) {
-		seq_printf(m, "cpu%u: not recording, %s\n", c->cpu, why_not_recording(c));
+	if (!is_recording(c)) {
+		seq_printf(m, "cpu%u: not recording, %.*s\n", c->cpu, (int)sizeof(c->problem),
+			   why_not_recording(c));
 		return;
 	}
 
-	seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u segments=%u", c->cpu,
-		   cf_timing_names[c->desc->timing], c->desc->sync_period,
-		   c->stream->ring.nr_segments);
+	seq_printf(m, "cpu%u: recording, timing=%s sync_period=%u", c->cpu,
+		   cf_timing_names[c->desc->timing], c->desc->sync_period);
+	if (c->trace_errors)
+		seq_printf(m, " errors=%u", c->trace_errors);
+	seq_printf(m, " segments=%u", READ_ONCE(c->stream->live)->ring.nr_segments);
 	if (c->stream->sink_name)
 		seq_printf(m, " sink=%u", c->desc->stream);
 	seq_putc(m, '\n');
 }
 
+static void show_spares(struct seq_file *m)
+{
+	size_t size = cf_params.buffer_size;
+	unsigned int id;
+
+	for_each_stream_id(id) {
+		const struct cf_buffer *buffers = cf_stream(id)->buffers;
+
+		if (buffers[0].ring.size && buffers[1].ring.size)
+			size = min(size, buffers[1].ring.size /
+					 (buffers[0].ring.size / cf_params.buffer_size));
+	}
+	seq_printf(m, "spare_size: %zu\n", size);
+	seq_printf(m, "spare: %s",
+		   READ_ONCE(cf_spares_state) == CF_SPARES_READY ? "ready" : "in use");
+	if (cf_spares_shortfall())
+		seq_printf(m, ", and second best because %s", cf_spares_shortfall());
+	seq_putc(m, '\n');
+}
+
+static size_t buffers_memory(unsigned int which)
+{
+	size_t size = 0;
+	unsigned int id;
+
+	for_each_stream_id(id)
+		size += cf_buffer_memory(&cf_stream(id)->buffers[which]);
+	return size;
+}
+
+static void show_memory(struct seq_file *m)
+{
+	struct {
+		const char *name;
+		size_t size;
+	} parts[] = {
+		{ "rings", buffers_memory(0) },
+		{ "spares", buffers_memory(1) },
+		{ "history", cf_params.history_size + cf_pinned_memory() },
+		{ "incidents", cf_incidents_memory() },
+		{ "earlier", cf_earlier_memory() },
+		{ "snapshots", cf_snapshots_memory() },
+		{ "reserved_copies", cf_previous_memory() + cf_rescue_memory() },
+	};
+	size_t total = 0;
+	unsigned int cpu, i;
+
+	for_each_possible_cpu(cpu) {
+		size_t live = cf_cpu(cpu)->switch_log->slots.count;
+		size_t spare = cf_cpu(cpu)->spare_switches.count;
+
+		parts[0].size += max(live, spare) * sizeof(struct cpuflight_switch);
+		parts[1].size += min(live, spare) * sizeof(struct cpuflight_switch);
+	}
+	for (i = 0; i < ARRAY_SIZE(parts); i++)
+		total += parts[i].size;
+	seq_printf(m, "memory: %zu\n", total);
+	for (i = 0; i < ARRAY_SIZE(parts); i++)
+		seq_printf(m, "memory_%s: %zu\n", parts[i].name, parts[i].size);
+}
+
 int cf_status_show(struct seq_file *m, void *unused)
 {
-	size_t memory = cf_params.history_size;
 	unsigned int cpu, id;
 
 	seq_printf(m, "state: %s\n", recorder_state());
-	memory += cf_incident_show(m) + cf_previous_memory();
+	cf_incident_show(m);
 	seq_printf(m, "previous: %s\n", cf_previous_state);
 	seq_printf(m, "load_id: %pU\n", cf_system.load_id);
-
-	cf_recorder_lock();
-	for_each_stream_id(id)
-		memory += cf_stream_memory(cf_stream(id));
-	for_each_possible_cpu(cpu)
-		memory += cf_cpu(cpu)->switch_log->slots.count * sizeof(struct cpuflight_switch);
-
 	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
+	show_spares(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);
 	seq_printf(m, "reserved: %llu\n", cf_params.reserved_size);
-	seq_printf(m, "memory: %zu\n", memory);
+	show_memory(m);
+	seq_printf(m, "patches: %s\n",
+		   cf_system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE ? "unseen" : "seen");
 	seq_printf(m, "guests: %s\n", cf_guests_state());
-	seq_printf(m, "hooked_by: %s\n", cf_has_ftrace() ? "ftrace" : "notifiers");
+	seq_printf(m, "hooked_by: %s\n", cf_has_ftrace ? "ftrace" : "notifiers");
 	seq_printf(m, "console: %s\n", !READ_ONCE(cf_params.console_bytes) ? "off" :
 				       cf_console_is_hooked() ? "armed" : "not hooked");
 	seq_puts(m, "hooks: sched_switch");
-	show_hooks(m, cf_freeze_hooks);
+	show_hooks(m, cf_crash_hooks);
 	show_hooks(m, cf_patch_hooks);
 	show_hooks(m, cf_lifetime_hooks);
 	seq_putc(m, '\n');
@@ -83,10 +152,9 @@ int cf_status_show(struct seq_file *m, void *unused)
 
 		if (stream->sink_name)
 			seq_printf(m, "sink%u: %s, size=%zu cpus=%*pbl\n", id, stream->sink_name,
-				   stream->ring.size, cpumask_pr_args(&stream->cpus));
+				   stream->buffers[0].ring.size, cpumask_pr_args(&stream->cpus));
 	}
 	for_each_present_cpu(cpu)
 		show_cpu(m, cf_cpu(cpu));
-	cf_recorder_unlock();
 	return 0;
 }

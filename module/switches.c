@@ -8,6 +8,11 @@
 /* A CPU that does little but switch writes about this much trace for each. */
 #define TRACE_BYTES_PER_SWITCH	512
 
+/* The probe says that it is busy within so many bytes of its entry. */
+#define PROLOGUE_SIZE		64
+
+atomic_t cf_switch_watchers __read_mostly;
+
 static __always_inline struct cpuflight_switch *next_slot(struct cf_cpu *c)
 {
 	return &c->switches[c->switch_log->written & (c->switch_log->slots.count - 1)];
@@ -17,8 +22,11 @@ static __always_inline struct cpuflight_switch *next_slot(struct cf_cpu *c)
 static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
 			   struct task_struct *next, unsigned int prev_state)
 {
-	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+	struct cf_cpu *c;
 
+	this_cpu_write(cf_cpus.busy, true);
+	barrier();
+	c = this_cpu_ptr(&cf_cpus);
 	if (likely(cf_cpu_running(c))) {
 		struct cpuflight_switch *record = next_slot(c);
 
@@ -32,12 +40,19 @@ static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
 		WRITE_ONCE(c->task, next);
 	} else if (c->away) {
 		/* An entry to a guest that fails has no exit. */
-		WRITE_ONCE(c->away, false);
-		cf_recorder_retry();
+		WRITE_ONCE(c->away, CPUFLIGHT_CAUSE_NONE);
+		cf_cpu_update_soon();
 	}
+	smp_store_release(&c->busy, false);	/* after the record */
 
-	if (unlikely(prev == READ_ONCE(cf_oopsing_task)) && !preempt)
-		cf_oops_survived();
+	if (unlikely(atomic_read(&cf_switch_watchers)))
+		cf_event_note_switch(prev, preempt);
+}
+
+/* An NMI there must not change the log: the entry is in one trace, and its record would be lost. */
+bool cf_is_entering_switch_probe(unsigned long ip)
+{
+	return ip - (unsigned long)cf_note_switch < PROLOGUE_SIZE;
 }
 
 /*
@@ -46,9 +61,6 @@ static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
  */
 void cf_switches_note_pause(struct cf_cpu *c)
 {
-	if (!c->desc->stop_cause || c->away)
-		return;
-
 	*next_slot(c) = (struct cpuflight_switch) {
 		.time		= c->desc->stop_time,
 		.prev		= c->desc->stop_thread,
@@ -58,23 +70,37 @@ void cf_switches_note_pause(struct cf_cpu *c)
 	cf_log_commit(c->switch_log);
 }
 
-int cf_switches_alloc(struct cf_cpu *c)
+size_t cf_switches_size(size_t ring_size)
 {
-	size_t count = rounddown_pow_of_two(cf_params.buffer_size / TRACE_BYTES_PER_SWITCH);
+	return rounddown_pow_of_two(ring_size / TRACE_BYTES_PER_SWITCH) *
+	       sizeof(struct cpuflight_switch);
+}
 
-	c->switches = cf_sideband_alloc(count * sizeof(*c->switches));
-	if (!c->switches)
+/* For a CPU with so much ring */
+int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_region)
+{
+	size_t size = cf_switches_size(ring_size), record_size = sizeof(struct cpuflight_switch);
+	void *records = cf_sideband_alloc(size, in_region);
+
+	if (!records)
 		return -ENOMEM;
-
-	cf_table_publish(&c->switch_log->slots, c->switches, count, sizeof(*c->switches));
+	cf_table_publish(slots, records, size / record_size, record_size);
 	return 0;
 }
 
-void cf_switches_free(struct cf_cpu *c)
+void cf_switches_free(struct cpuflight_table *slots)
+{
+	cf_table_withdraw(slots);
+	cf_sideband_free((void *)slots->address);
+}
+
+/* Begins a new log, while the CPU is stopped. */
+void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots)
 {
 	cf_table_withdraw(&c->switch_log->slots);
-	cf_sideband_free(c->switches);
-	c->switches = NULL;
+	WRITE_ONCE(c->switch_log->written, 0);
+	c->switches = (void *)slots->address;
+	cf_table_publish(&c->switch_log->slots, c->switches, slots->count, slots->record_size);
 }
 
 int cf_switches_init(void)

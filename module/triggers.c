@@ -10,35 +10,58 @@
 #include "cpuflight.h"
 
 #define MAX_TEXT	1024
-#define FUNCTION	"function:"
+#define CALL_PREFIX	"function:"
 
+/* It is hooked by the first of these three that it has. Panics and oopses are always hooked. */
 struct sign {
 	const char *event;
 	enum cpuflight_cause cause;
-	const char *function;	/* NULL for those that freeze.c has always hooked */
-	const char *caller;	/* only if this calls it */
-	const char *message;	/* how its line in the log begins, to hook that instead */
+	const char *message;	/* how its line in the log begins */
+	const char *tracepoint;
+	const char *function;
+	const char *caller;	/* only if this calls the function */
 	bool early;		/* another sign will follow, and do the counting */
 };
 
-/* An event needs at least one of its functions, which differ between kernels. */
+#ifdef CONFIG_PREEMPT_RCU
+#define RCU_FLAVOUR	"rcu_preempt"
+#else
+#define RCU_FLAVOUR	"rcu_sched"
+#endif
+
+#define SIGN(word, name, ...)	{ word, CPUFLIGHT_CAUSE_##name, __VA_ARGS__ }
+
+/* Every report of each event. It needs at least one of its signs, which differ between kernels. */
 static const struct sign signs[] = {
-	{ "panic", CPUFLIGHT_CAUSE_PANIC },
-	{ "oops", CPUFLIGHT_CAUSE_OOPS },
-	{ "warn", CPUFLIGHT_CAUSE_WARN, "__warn" },
-	{ "warn", CPUFLIGHT_CAUSE_WARN, "__warn_printk", .early = true },
+	SIGN("panic", PANIC),
+	SIGN("oops", OOPS),
+	SIGN("warn", WARN, .function = "__warn"),
+	SIGN("warn", WARN, .function = "__warn_printk", .early = true),
+
 	/* The lockup detectors report from within functions that run all the time. */
-	{ "softlockup", CPUFLIGHT_CAUSE_SOFTLOCKUP, "print_modules", "watchdog_timer_fn" },
-	{ "rcu_stall", CPUFLIGHT_CAUSE_RCU_STALL, "print_cpu_stall_info" },
-	{ "hardlockup", CPUFLIGHT_CAUSE_HARDLOCKUP, "print_modules", "watchdog_hardlockup_check" },
-	{ "hardlockup", CPUFLIGHT_CAUSE_HARDLOCKUP, "print_modules", "watchdog_overflow_callback" },
-	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "slab_bug" },
-	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "__slab_bug", "slab_err" },
-	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "bad_page" },
-	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "kfence_report_error" },
+	SIGN("softlockup", SOFTLOCKUP, .function = "print_modules", .caller = "watchdog_timer_fn"),
+	SIGN("hardlockup", HARDLOCKUP, .function = "print_modules",
+	     .caller = "watchdog_hardlockup_check"),
+	SIGN("hardlockup", HARDLOCKUP, .function = "print_modules",
+	     .caller = "watchdog_overflow_callback"),
+
+	/* Of a CPU or a task, in a normal or an expedited grace period */
+	SIGN("rcu_stall", RCU_STALL, .tracepoint = "rcu_stall_warning"),
+	/* One whose report is cut short, since a cross call is stuck too */
+	SIGN("rcu_stall", RCU_STALL, .message = "rcu: INFO: " RCU_FLAVOUR " detected stall, but"),
+	SIGN("rcu_stall", RCU_STALL, .message = "INFO: rcu_tasks"),
+
+	SIGN("corruption", CORRUPTION, .function = "slab_bug"),
+	SIGN("corruption", CORRUPTION, .function = "__slab_bug", .caller = "slab_err"),
+	SIGN("corruption", CORRUPTION, .message = "SLUB <none>: no slab for object"),
+	SIGN("corruption", CORRUPTION, .function = "bad_page"),
+	SIGN("corruption", CORRUPTION, .message = "BUG: Bad page map in"),
+	SIGN("corruption", CORRUPTION, .message = "BUG: Bad page cache"),
+	SIGN("corruption", CORRUPTION, .message = "pagealloc: "),
+	SIGN("corruption", CORRUPTION, .function = "kfence_report_error"),
 #ifdef CONFIG_KASAN
 	/* Its code is built without ftrace. */
-	{ "corruption", CPUFLIGHT_CAUSE_CORRUPTION, "kasan_report", .message = "BUG: KASAN:" },
+	SIGN("corruption", CORRUPTION, .message = "BUG: KASAN:", .function = "kasan_report"),
 #endif
 };
 
@@ -47,6 +70,7 @@ struct trigger {
 	struct sign sign;
 	struct cf_hook hooks[2];	/* the second ends the table */
 	struct cf_message_hook message;
+	bool has_tracepoint;
 };
 
 struct triggers {
@@ -63,7 +87,7 @@ unsigned long cf_trigger_causes __read_mostly;
 void cpuflight_trigger(const char *reason)
 {
 	cf_incident_count();
-	cf_freeze_for_incident(CPUFLIGHT_CAUSE_REQUEST, reason);
+	cf_event_survivable(CPUFLIGHT_CAUSE_REQUEST, reason);
 }
 EXPORT_SYMBOL_GPL(cpuflight_trigger);
 
@@ -75,20 +99,34 @@ static noinline bool is_in(unsigned long ip, const char *function)
 	return str_has_prefix(name, function);
 }
 
+/* If the incident is dropped between an early sign and the next, that is no new event. */
 static void fire(const struct sign *sign)
 {
+	static struct task_struct *has_fired_early;
+	const char *reason = sign->caller ?: sign->function ?: sign->tracepoint ?: sign->message;
+
 	if (!sign->early)
 		cf_incident_count();
-	cf_freeze_for_incident(sign->cause, sign->caller ?: sign->function);
+	if (sign->cause == CPUFLIGHT_CAUSE_WARN && READ_ONCE(has_fired_early) == current) {
+		WRITE_ONCE(has_fired_early, NULL);
+		return;
+	}
+	if (cf_event_survivable(sign->cause, reason) && sign->early)
+		WRITE_ONCE(has_fired_early, current);
 }
 
-static void on_sign(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		    struct ftrace_regs *fregs)
+static void on_sign(const struct cf_call *call)
 {
-	const struct sign *sign = &container_of(ops, struct trigger, hooks[0].ops)->sign;
+	const struct sign *sign = &container_of(call->hook, struct trigger, hooks[0])->sign;
 
-	if (!sign->caller || is_in(parent_ip, sign->caller))
+	if (!sign->caller || is_in(call->caller, sign->caller))
 		fire(sign);
+}
+
+/* Its arguments are those of rcu_stall_warning, the only one. */
+static void on_tracepoint(void *sign, const char *flavour, const char *kind)
+{
+	fire(sign);
 }
 
 static void on_message(struct cf_message_hook *hook)
@@ -105,7 +143,7 @@ static int arm_sign(struct triggers *triggers, const struct sign *sign)
 	if (sign->cause == CPUFLIGHT_CAUSE_HARDLOCKUP && !IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR))
 		return false;
 	triggers->causes |= BIT(sign->cause);
-	if (!sign->function)
+	if (!sign->message && !sign->tracepoint && !sign->function)
 		return true;
 
 	trigger = kzalloc(sizeof(*trigger), GFP_KERNEL);
@@ -117,6 +155,11 @@ static int arm_sign(struct triggers *triggers, const struct sign *sign)
 	list_add_tail(&trigger->list, &triggers->list);
 	if (sign->message)
 		return cf_message_hook_arm(&trigger->message) ?: true;
+	if (sign->tracepoint) {
+		err = cf_tracepoint_hook(sign->tracepoint, on_tracepoint, &trigger->sign);
+		trigger->has_tracepoint = !err;
+		return err ?: true;
+	}
 
 	err = cf_hooks_arm(trigger->hooks);
 	if (err == -EBUSY)
@@ -136,8 +179,8 @@ static bool is_identifier(const char *name)
 
 static int arm_word(struct triggers *triggers, const char *word)
 {
-	const char *name = word + str_has_prefix(word, FUNCTION);
-	const struct sign call = { word, CPUFLIGHT_CAUSE_FUNCTION, name };
+	const char *name = word + str_has_prefix(word, CALL_PREFIX);
+	const struct sign call = SIGN(word, FUNCTION, .function = name);
 	bool known = name != word && is_identifier(name);
 	int i, hooked = 0;
 
@@ -171,6 +214,9 @@ static void disarm(struct triggers *triggers)
 	list_for_each_entry_safe(trigger, next, &triggers->list, list) {
 		cf_hooks_disarm(trigger->hooks);
 		cf_message_hook_disarm(&trigger->message);
+		if (trigger->has_tracepoint)
+			cf_tracepoint_unhook(trigger->sign.tracepoint, on_tracepoint,
+					     &trigger->sign);
 		kfree(trigger);
 	}
 	kfree(triggers);

@@ -7,8 +7,9 @@
  * cpuflight_trigger() - keep what every CPU has just done, as the incident
  * @reason: a few words for the report, or NULL
  *
- * If an incident is already kept, the call is only counted. Otherwise it stops
- * all CPUs' recording, and waits up to 100 ms for any that is slow to answer.
+ * If an incident is already kept, the call is only counted. Otherwise the incident
+ * takes every CPU's ring, and recording goes on in the spares. Where CPUs share a
+ * ring, this waits up to 100 ms for any that is slow to answer.
  *
  * Context: Any.
  */

@@ -7,6 +7,7 @@
 #include <linux/sizes.h>
 
 #include <asm/arch_timer.h>
+#include <asm/irq_regs.h>
 #include <asm/memory.h>
 #include <asm/sysreg.h>
 #include <asm/virt.h>
@@ -53,7 +54,14 @@ static inline bool cf_in_kernel_image(const void *address)
 	return cf_phys_of((unsigned long)address) == (unsigned long)address - kimage_voffset;
 }
 
-/* KVM calls this before it takes the interrupt that ended a guest's turn, and kvm_exit after. */
+/* In a pseudo-NMI: where it has interrupted the CPU */
+static inline unsigned long cf_nmi_ip(void)
+{
+	return get_irq_regs() ? get_irq_regs()->pc : 0;
+}
+
+/* KVM calls these on either side of a guest's turn, with interrupts off from one to the other. */
+#define CF_BEFORE_GUEST	"kvm_vgic_flush_hwstate"
 #define CF_AFTER_GUEST	"kvm_vgic_sync_hwstate"
 
 /* We trace one exception level, and with VHE no guest shares it. */

@@ -14,4 +14,4 @@ const struct cf_backend *cf_find_backend(void)
 }
 
 /* The way to an ETR must have its drivers, and at boot udev may not have got to them yet. */
-MODULE_SOFTDEP("pre: coresight_etm4x coresight_funnel coresight_replicator");
+MODULE_SOFTDEP("pre: coresight_etm4x coresight_funnel coresight_replicator coresight_tmc");

@@ -35,14 +35,18 @@ static __always_inline bool cf_keep_waiting(u64 start)
 /* backend.c */
 extern const struct cf_backend cf_trbe_backend, cf_etr_backend;
 
-/* etm.c: all but cf_etm_attach() work on the calling CPU's trace unit, an ETMv4 or an ETE */
-void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id);
+/* etm.c: all but the first two work on the calling CPU's trace unit, an ETMv4 or an ETE */
+void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks_for_power);
+void cf_etm_look_for_rival(struct cf_cpu *c);
 int cf_etm_describe(struct cf_cpu *c);
 int cf_etm_claim(struct cf_cpu *c);
 int cf_etm_release(struct cf_cpu *c);
 int cf_etm_prepare(struct cf_cpu *c);
 int cf_etm_start(struct cf_cpu *c);
 void cf_etm_stop(struct cf_cpu *c);
+
+/* topology.c: whether the stock driver has a session on the CPU's trace unit */
+bool cf_source_is_enabled(unsigned int cpu);
 
 /* idle.c */
 int cf_idle_init(void);

@@ -34,6 +34,8 @@
 #define TRCRSCTLR2	0x208
 #define TRCOSLAR	0x300
 #define TRCOSLSR	0x304
+#define TRCPDCR		0x310
+#define TRCAUTHSTATUS	0xfb8
 #define TRCDEVARCH	0xfbc
 
 #define PRGCTLR_ENABLE		BIT(0)
@@ -47,8 +49,13 @@
 #define CNTCTLR_EVERY_CYCLE	(BIT(16) | 1)	/* and reload at zero */
 #define RSCTLR_COUNTER0_ZERO	(2 << 16 | 1)
 #define TSCTLR_RESOURCE2	2
+#define OSLSR_LOCKED		BIT(1)
 #define OSLSR_OWN_LOCK		BIT(3)
 #define OSLSR_CPUS_LOCK		BIT(4)
+#define PDCR_POWER_UP		BIT(3)
+#define AUTHSTATUS_NON_SECURE	GENMASK(3, 2)	/* non-invasive debug, which trace is */
+#define AUTHSTATUS_HYPERVISOR	GENMASK(11, 10)
+#define AUTHSTATUS_FORBIDDEN	2
 #define DEVARCH_ID		GENMASK(15, 0)
 #define DEVARCH_ETE		0x5a13
 
@@ -83,6 +90,13 @@
 struct etm {
 	void __iomem *base;	/* NULL for system registers */
 	bool has_filter;	/* TRFCR, of Armv8.4 */
+	bool asks_for_power;
+	bool has_rival;		/* the stock driver has a session on it */
+
+	/* As we found them */
+	bool was_locked;
+	u32 settings[24];
+	u64 filter, guests_filter;
 };
 
 static DEFINE_PER_CPU(struct etm, units);
@@ -118,7 +132,8 @@ static __always_inline void set_software_lock(const struct etm *etm, bool locked
 		writel(locked ? 0 : CS_UNLOCK_KEY, etm->base + CS_LAR);
 }
 
-static void unlock(const struct etm *etm)
+/* Few registers may even be read under the OS lock. Returns whether its own was set. */
+static bool unlock(const struct etm *etm)
 {
 	u32 os_lock;
 
@@ -129,23 +144,46 @@ static void unlock(const struct etm *etm)
 	else if (os_lock & OSLSR_CPUS_LOCK)
 		write_sysreg(0, oslar_el1);
 	isb();
+	return (os_lock & OSLSR_OWN_LOCK) && (os_lock & OSLSR_LOCKED);
+}
+
+static void relock(const struct etm *etm, bool was_locked)
+{
+	if (was_locked)
+		etm_write(etm, TRCOSLAR, 1);
+	isb();
+	set_software_lock(etm, true);
+}
+
+/* As a system register, its status may be stale until the context is synchronised. */
+static __always_inline bool is_idle(const struct etm *etm)
+{
+	isb();
+	return etm_read(etm, TRCSTATR) & STATR_IDLE;
 }
 
 static __always_inline bool wait_until_idle(const struct etm *etm, bool idle)
 {
 	u64 start = cf_clock();
 
-	while (!!(etm_read(etm, TRCSTATR) & STATR_IDLE) != idle) {
+	while (is_idle(etm) != idle) {
 		if (!cf_keep_waiting(start))
-			return !!(etm_read(etm, TRCSTATR) & STATR_IDLE) == idle;
+			return is_idle(etm) == idle;
 	}
 	return true;
 }
 
-void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id)
+void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks_for_power)
 {
 	per_cpu(units, c->cpu).base = base;
+	per_cpu(units, c->cpu).asks_for_power = asks_for_power;
 	c->desc->settings.etm.traceidr = trace_id;
+}
+
+/* Before cf_etm_claim(), which cannot sleep */
+void cf_etm_look_for_rival(struct cf_cpu *c)
+{
+	per_cpu(units, c->cpu).has_rival = cf_source_is_enabled(c->cpu);
 }
 
 static void read_ids(const struct etm *etm, u32 *idr)
@@ -187,10 +225,19 @@ static int choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settin
 	return 0;
 }
 
-int cf_etm_describe(struct cf_cpu *c)
+/* Such a unit starts and stops like any other, and traces nothing. */
+static bool is_forbidden(const struct etm *etm)
+{
+	u32 status = etm_read(etm, TRCAUTHSTATUS);
+
+	return FIELD_GET(AUTHSTATUS_NON_SECURE, status) == AUTHSTATUS_FORBIDDEN ||
+	       (is_kernel_in_hyp_mode() &&
+		FIELD_GET(AUTHSTATUS_HYPERVISOR, status) == AUTHSTATUS_FORBIDDEN);
+}
+
+static int describe_unlocked(struct cf_cpu *c, struct etm *etm)
 {
 	struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
-	struct etm *etm = this_cpu_ptr(&units);
 	unsigned int sync_order = min(ilog2(cf_params.sync_period), SYNCPR_MAX);
 	int err;
 
@@ -215,43 +262,144 @@ int cf_etm_describe(struct cf_cpu *c)
 	return 0;
 }
 
-/* @others are the tags that cannot be ours. A debugger may set its own at the same moment. */
-static int claim(struct cf_cpu *c, const struct etm *etm, u32 others)
+int cf_etm_describe(struct cf_cpu *c)
 {
-	u32 tags;
+	struct etm *etm = this_cpu_ptr(&units);
+	bool was_locked = unlock(etm);
+	int err = describe_unlocked(c, etm);
 
-	unlock(etm);
-	tags = etm_read(etm, CS_CLAIMCLR) & others;
-	if (!tags && (etm_read(etm, TRCPRGCTLR) & PRGCTLR_ENABLE))
-		tags = CLAIM_KERNEL;
-	if (!tags) {
-		etm_write(etm, CS_CLAIMSET, CLAIM_KERNEL);
-		isb();
-		tags = etm_read(etm, CS_CLAIMCLR) & CLAIM_DEBUGGER;
-		if (tags)
-			etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
-	}
-	if (!tags)
-		return 0;
+	relock(etm, was_locked);
+	return err;
+}
 
-	set_software_lock(etm, true);
+static int refuse_claim(struct cf_cpu *c, u32 tags)
+{
 	return cf_cpu_fail(c, -EBUSY, "its trace unit is in use by %s",
 			   tags & CLAIM_DEBUGGER ? "an external debugger" :
 			   "another driver (see enable_source in /sys/bus/coresight)");
 }
 
+/* A debugger may set its own tag at the same moment. */
+static int set_tag(struct cf_cpu *c, const struct etm *etm)
+{
+	u32 tags = etm_read(etm, CS_CLAIMCLR);
+
+	if ((tags & CLAIM_DEBUGGER) || (etm_read(etm, TRCPRGCTLR) & PRGCTLR_ENABLE))
+		return refuse_claim(c, tags);
+
+	etm_write(etm, CS_CLAIMSET, CLAIM_KERNEL);
+	isb();
+	tags = etm_read(etm, CS_CLAIMCLR);
+	if (!(tags & CLAIM_DEBUGGER))
+		return 0;
+	etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
+	return refuse_claim(c, tags);
+}
+
+static __always_inline void transfer(const struct etm *etm, unsigned int offset, u32 *value,
+				     bool is_saving)
+{
+	if (is_saving)
+		*value = etm_read(etm, offset);
+	else
+		etm_write(etm, offset, *value);
+}
+
+/* Saves, or puts back, each register that cf_etm_prepare() writes. The unit is idle. */
+static void transfer_settings(struct etm *etm, const struct cpuflight_cpu *desc, bool is_saving)
+{
+	const struct cpuflight_etm_settings *settings = &desc->settings.etm;
+	const u32 *idr = settings->idr;
+	u32 *value = etm->settings;
+
+	transfer(etm, TRCCONFIGR, value++, is_saving);
+	transfer(etm, TRCTRACEIDR, value++, is_saving);
+	transfer(etm, TRCVICTLR, value++, is_saving);
+	transfer(etm, TRCAUXCTLR, value++, is_saving);
+	transfer(etm, TRCEVENTCTL1R, value++, is_saving);
+	if (etm->base || (idr[4] & IDR4_RESOURCES))
+		transfer(etm, TRCEVENTCTL0R, value++, is_saving);
+	if (idr[3] & IDR3_OTHER_CPUS)
+		transfer(etm, TRCPROCSELR, value++, is_saving);
+	if (idr[3] & IDR3_STALLS)
+		transfer(etm, TRCSTALLCTLR, value++, is_saving);
+	if (!(idr[3] & IDR3_FIXED_SYNC))
+		transfer(etm, TRCSYNCPR, value++, is_saving);
+	if (idr[4] & IDR4_COMPARATORS) {
+		transfer(etm, TRCVIIECTLR, value++, is_saving);
+		transfer(etm, TRCVISSCTLR, value++, is_saving);
+	}
+	if (idr[4] & IDR4_CPU_COMPARATORS)
+		transfer(etm, TRCVIPCSSCTLR, value++, is_saving);
+	if (settings->configr & CONFIGR_TIMESTAMPS)
+		transfer(etm, TRCTSCTLR, value++, is_saving);
+	if (desc->timing != CPUFLIGHT_TIMING_COARSE) {
+		transfer(etm, TRCCNTRLDVR0, value++, is_saving);
+		transfer(etm, TRCCNTVR0, value++, is_saving);
+		transfer(etm, TRCCNTCTLR0, value++, is_saving);
+		transfer(etm, TRCRSCTLR2, value++, is_saving);
+	}
+	if (settings->configr & CONFIGR_CYCLES)
+		transfer(etm, TRCCCCTLR, value++, is_saving);
+	if (desc->protocol == CPUFLIGHT_PROTOCOL_ETE)
+		transfer(etm, TRCRSR, value++, is_saving);
+	if (etm->asks_for_power)
+		transfer(etm, TRCPDCR, value++, is_saving);
+}
+
+/*
+ * The kernel's tag outlives a crash where the reset spares the debug domain. If the stock driver
+ * has no session, the tag is such a one, and the unit may even be running still.
+ */
+static int claim_unlocked(struct cf_cpu *c, const struct etm *etm)
+{
+	u32 tags = etm_read(etm, CS_CLAIMCLR) & CLAIM_ANY;
+
+	if (is_forbidden(etm))
+		return cf_cpu_fail(c, -EACCES, "firmware or a fuse does not let it trace");
+	if (tags == CLAIM_KERNEL && etm->has_rival)
+		return refuse_claim(c, tags);
+	if (tags == CLAIM_KERNEL) {
+		etm_write(etm, TRCPRGCTLR, 0);
+		wait_until_idle(etm, true);
+	}
+	return set_tag(c, etm);
+}
+
 int cf_etm_claim(struct cf_cpu *c)
 {
-	return claim(c, this_cpu_ptr(&units), CLAIM_ANY);
+	struct etm *etm = this_cpu_ptr(&units);
+	int err;
+
+	etm->was_locked = unlock(etm);
+	err = claim_unlocked(c, etm);
+	if (err) {
+		relock(etm, etm->was_locked);
+		return err;
+	}
+
+	transfer_settings(etm, c->desc, true);
+	if (etm->has_filter)
+		etm->filter = read_sysreg_s(SYS_TRFCR);
+	if (etm->has_filter && is_kernel_in_hyp_mode())
+		etm->guests_filter = read_sysreg_s(SYS_GUESTS_TRFCR);
+	return 0;
 }
 
 int cf_etm_release(struct cf_cpu *c)
 {
-	const struct etm *etm = this_cpu_ptr(&units);
+	struct etm *etm = this_cpu_ptr(&units);
 
 	unlock(etm);
+	/* While it was powered down, a debugger may have taken it. */
+	if (!(etm_read(etm, CS_CLAIMCLR) & CLAIM_DEBUGGER) && wait_until_idle(etm, true))
+		transfer_settings(etm, c->desc, false);
+	if (etm->has_filter)
+		write_sysreg_s(etm->filter, SYS_TRFCR);
+	if (etm->has_filter && is_kernel_in_hyp_mode())
+		write_sysreg_s(etm->guests_filter, SYS_GUESTS_TRFCR);
 	etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
-	set_software_lock(etm, true);
+	relock(etm, etm->was_locked);
 	return 0;
 }
 
@@ -302,8 +450,10 @@ int cf_etm_prepare(struct cf_cpu *c)
 	const struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
 	const struct etm *etm = this_cpu_ptr(&units);
 	u32 kernel = VICTLR_EXCLUDE_NS(is_kernel_in_hyp_mode() ? 2 : 1);
-	int err = claim(c, etm, CLAIM_DEBUGGER);
+	int err;
 
+	unlock(etm);
+	err = set_tag(c, etm);
 	if (err)
 		return err;
 	if (!wait_until_idle(etm, true))
@@ -318,6 +468,9 @@ int cf_etm_prepare(struct cf_cpu *c)
 		etm_write(etm, TRCSYNCPR, ilog2(c->desc->sync_period));
 	if (c->desc->protocol == CPUFLIGHT_PROTOCOL_ETE)
 		etm_write(etm, TRCRSR, RSR_TRACE_ACTIVE);
+	/* Funnels and ETFs that share its power domain would be reset in idle, unnoticed. */
+	if (etm->asks_for_power)
+		etm_write(etm, TRCPDCR, etm_read(etm, TRCPDCR) | PDCR_POWER_UP);
 	return 0;
 }
 
@@ -332,7 +485,6 @@ int cf_etm_start(struct cf_cpu *c)
 	}
 	isb();
 	etm_write(etm, TRCPRGCTLR, PRGCTLR_ENABLE);
-	isb();
 	if (!wait_until_idle(etm, false)) {
 		cf_etm_stop(c);
 		return cf_cpu_fail(c, -EIO, "its trace unit does not start");
@@ -354,6 +506,5 @@ void cf_etm_stop(struct cf_cpu *c)
 	isb();
 	tsb_csync();
 	etm_write(etm, TRCPRGCTLR, 0);
-	isb();
 	wait_until_idle(etm, true);
 }

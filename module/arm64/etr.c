@@ -6,14 +6,22 @@
  */
 #include <linux/dma-mapping.h>
 #include <linux/pm_runtime.h>
+#include <linux/property.h>
 #include <linux/scatterlist.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "topology.h"
 
 /* We count down, since the framework counts up for any source that a replicator brings in. */
 #define HIGHEST_TRACE_ID	0x6f
+
+/* A ring as the ETR sees it */
+struct mapping {
+	dma_addr_t address;
+	struct sg_table *memory;	/* NULL if it is in reserved RAM */
+};
 
 static DEFINE_PER_CPU(struct cf_path, paths);
 static unsigned int nr_sinks;
@@ -31,14 +39,31 @@ static int etr_init(void)
 		return err;
 	err = cf_idle_init();
 	if (err)
-		cf_topology_exit();
+		goto err_topology;
+	err = cf_etr_power_init();
+	if (err)
+		goto err_idle;
+	return 0;
+
+err_idle:
+	cf_idle_exit();
+err_topology:
+	cf_topology_exit();
 	return err;
 }
 
 static void etr_exit(void)
 {
+	cf_etr_power_exit();
 	cf_idle_exit();
 	cf_topology_exit();
+}
+
+/* Firmware says where a unit must not, or cannot, keep its power domain up. */
+static bool can_ask_for_power(const struct cf_part *unit)
+{
+	return unit->base && !device_property_present(unit->dev, "qcom,skip-power-up") &&
+	       !device_property_present(unit->dev, "arm,coresight-loses-context-with-cpu");
 }
 
 static int etr_attach(struct cf_cpu *c)
@@ -57,7 +82,7 @@ static int etr_attach(struct cf_cpu *c)
 	etr = path->parts[path->length - 1];
 	if (!etr->stream) {
 		etr->stream = cf_stream(nr_sinks++);
-		etr->stream->hw = etr;
+		etr->stream->sink = etr;
 		etr->stream->sink_name = cf_part_name(etr);
 	}
 
@@ -66,7 +91,8 @@ static int etr_attach(struct cf_cpu *c)
 		return cf_cpu_fail(c, -EOPNOTSUPP,
 				   "%s cannot tell more than %u CPUs apart (choose some with cpus=)",
 				   cf_part_name(etr), HIGHEST_TRACE_ID);
-	cf_etm_attach(c, path->parts[0]->base, HIGHEST_TRACE_ID - sharing);
+	cf_etm_attach(c, path->parts[0]->base, HIGHEST_TRACE_ID - sharing,
+		      can_ask_for_power(path->parts[0]));
 	c->stream = etr->stream;
 	return 0;
 }
@@ -103,80 +129,81 @@ static int list_segments(struct cf_ring *ring, struct sg_table *memory)
 	return 0;
 }
 
-static int allocate_reserved(struct cf_cpu *c, struct cf_part *etr, size_t size)
+static int allocate_reserved(struct cf_cpu *c, struct cf_ring *ring, struct mapping *mapping)
 {
-	struct cf_ring *ring = &c->stream->ring;
+	struct cf_part *etr = c->stream->sink;
 	dma_addr_t address;
 
-	if (cf_region_alloc_ring(ring, size, PAGE_SIZE))
+	if (cf_region_alloc_ring(ring, PAGE_SIZE))
 		return cf_cpu_no_memory(c);
-	address = dma_map_resource(etr->dev, ring->segments->phys, size, DMA_BIDIRECTIONAL, 0);
+	address = dma_map_resource(etr->dev, ring->segments->phys, ring->size,
+				   DMA_BIDIRECTIONAL, 0);
 	if (dma_mapping_error(etr->dev, address))
 		return cf_cpu_fail(c, -EINVAL, "%s cannot reach the reserved RAM",
 				   cf_part_name(etr));
-	etr->address = address;
+	mapping->address = address;
 	return 0;
 }
 
 /* The ETR needs one range of addresses: by an SMMU, or else from one block of memory. */
-static int etr_allocate(struct cf_cpu *c, size_t size)
+static int etr_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 {
-	struct cf_ring *ring = &c->stream->ring;
-	struct cf_part *etr = c->stream->hw;
+	struct cf_part *etr = c->stream->sink;
+	struct cf_ring *ring = &buffer->ring;
+	struct mapping *mapping;
 
-	if (size > SZ_2G)
+	if (ring->size > SZ_2G)
 		return cf_cpu_fail(c, -EINVAL,
 				   "a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
-				   size / SZ_1K, cf_part_name(etr));
+				   ring->size / SZ_1K, cf_part_name(etr));
 
-	if (cf_has_region())
-		return allocate_reserved(c, etr, size);
+	mapping = kzalloc(sizeof(*mapping), CF_GFP);
+	if (!mapping)
+		return cf_cpu_no_memory(c);
+	buffer->hw = mapping;
+	if (ring->is_reserved)
+		return allocate_reserved(c, ring, mapping);
 
-	etr->memory = dma_alloc_noncontiguous(etr->dev, size, DMA_BIDIRECTIONAL, CF_GFP, 0);
-	if (etr->memory)
-		ring->data = dma_vmap_noncontiguous(etr->dev, size, etr->memory);
-	ring->size = size;
-	if (!ring->data || list_segments(ring, etr->memory))
+	mapping->memory = dma_alloc_noncontiguous(etr->dev, ring->size, DMA_BIDIRECTIONAL,
+						  CF_GFP, 0);
+	if (mapping->memory)
+		ring->data = dma_vmap_noncontiguous(etr->dev, ring->size, mapping->memory);
+	if (!ring->data || list_segments(ring, mapping->memory))
 		return cf_cpu_fail(c, -ENOMEM,
 				   "out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
-				   cf_part_name(etr), size / SZ_1K);
-	etr->address = sg_dma_address(etr->memory->sgl);
+				   cf_part_name(etr), ring->size / SZ_1K);
+	mapping->address = sg_dma_address(mapping->memory->sgl);
+	dma_sync_sgtable_for_device(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
 	return 0;
 }
 
-static void etr_free(struct cf_stream *stream)
+static void etr_free(struct cf_stream *stream, struct cf_buffer *buffer)
 {
-	struct cf_ring *ring = &stream->ring;
-	struct cf_part *etr = stream->hw;
+	struct mapping *mapping = buffer->hw;
+	struct cf_ring *ring = &buffer->ring;
+	struct cf_part *etr = stream->sink;
 
-	if (etr->memory) {
+	if (mapping && mapping->memory) {
 		vfree(ring->segments);
 		if (ring->data)
 			dma_vunmap_noncontiguous(etr->dev, ring->data);
-		dma_free_noncontiguous(etr->dev, ring->size, etr->memory, DMA_BIDIRECTIONAL);
-	} else if (etr->address) {
-		dma_unmap_resource(etr->dev, etr->address, ring->size, DMA_BIDIRECTIONAL, 0);
+		dma_free_noncontiguous(etr->dev, ring->size, mapping->memory, DMA_BIDIRECTIONAL);
+	} else if (mapping && mapping->address) {
+		dma_unmap_resource(etr->dev, mapping->address, ring->size, DMA_BIDIRECTIONAL, 0);
 	}
-	etr->memory = NULL;
-	etr->address = 0;
+	kfree(mapping);
+	buffer->hw = NULL;
 	*ring = (struct cf_ring) {};
 }
 
 static int etr_claim(struct cf_cpu *c)
 {
-	int err = cf_path_enable(c, path_of(c));
-
-	if (err)
-		return err;
-	err = cf_cpu_call(c, cf_etm_claim);
-	if (err)
-		cf_path_disable(path_of(c));
-	return err;
+	cf_etm_look_for_rival(c);
+	return cf_path_enable(c, path_of(c));
 }
 
 static void etr_release(struct cf_cpu *c)
 {
-	cf_cpu_call(c, cf_etm_release);
 	cf_path_disable(path_of(c));
 }
 
@@ -186,35 +213,51 @@ static int etr_stop_source(struct cf_cpu *c, u64 *head)
 	return 0;
 }
 
+static dma_addr_t live_address(const struct cf_stream *stream)
+{
+	const struct mapping *mapping = stream->live->hw;
+
+	return mapping->address;
+}
+
 static int etr_start_sink(struct cf_stream *stream)
 {
-	struct cf_part *etr = stream->hw;
-
-	if (etr->memory)
-		dma_sync_sgtable_for_device(etr->dev, etr->memory, DMA_BIDIRECTIONAL);
-	return cf_etr_start(etr, etr->address, stream->ring.size);
+	return cf_etr_start(stream->sink, live_address(stream), &stream->live->ring);
 }
 
 static int etr_stop_sink(struct cf_stream *stream, u64 *head)
 {
-	struct cf_part *etr = stream->hw;
 	dma_addr_t end;
-	int err = cf_etr_stop(etr, &end);
 
-	if (etr->memory)
-		dma_sync_sgtable_for_cpu(etr->dev, etr->memory, DMA_BIDIRECTIONAL);
-	if (err || end - etr->address >= stream->ring.size)
+	if (cf_etr_stop(stream->sink, &end) ||
+	    end - live_address(stream) >= stream->live->ring.size)
 		return -EIO;
-	*head = end - etr->address;
+	*head = end - live_address(stream);
 	return 0;
 }
 
 /* The low half is enough, and is read in one go. */
 static u64 etr_position(const struct cf_stream *stream)
 {
-	const struct cf_part *etr = stream->hw;
+	return lower_32_bits(cf_etr_position(stream->sink) - live_address(stream));
+}
 
-	return lower_32_bits(cf_etr_position(etr) - etr->address);
+static void etr_sync_for_cpu(const struct cf_stream *stream, const struct cf_buffer *buffer)
+{
+	const struct mapping *mapping = buffer->hw;
+	const struct cf_part *etr = stream->sink;
+
+	if (mapping && mapping->memory)
+		dma_sync_sgtable_for_cpu(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
+}
+
+static void etr_sync_for_sink(const struct cf_stream *stream, const struct cf_buffer *buffer)
+{
+	const struct mapping *mapping = buffer->hw;
+	const struct cf_part *etr = stream->sink;
+
+	if (mapping && mapping->memory)
+		dma_sync_sgtable_for_device(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
 }
 
 static const struct cf_sink_ops etr_sinks = {
@@ -222,6 +265,8 @@ static const struct cf_sink_ops etr_sinks = {
 	.start		= etr_start_sink,
 	.stop		= etr_stop_sink,
 	.position	= etr_position,
+	.sync_for_cpu	= etr_sync_for_cpu,
+	.sync_for_sink	= etr_sync_for_sink,
 };
 
 const struct cf_backend cf_etr_backend = {
@@ -235,6 +280,8 @@ const struct cf_backend cf_etr_backend = {
 	.free		= etr_free,
 	.claim		= etr_claim,
 	.release	= etr_release,
+	.claim_local	= cf_etm_claim,
+	.release_local	= cf_etm_release,
 	.prepare	= cf_etm_prepare,
 	.start		= cf_etm_start,
 	.stop		= etr_stop_source,

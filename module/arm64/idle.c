@@ -13,7 +13,7 @@ static int power_event(struct notifier_block *nb, unsigned long event, void *unu
 	if (event == CPU_PM_ENTER)
 		cf_cpu_step_out(CPUFLIGHT_CAUSE_IDLE);
 	else if (event == CPU_PM_EXIT || event == CPU_PM_ENTER_FAILED)
-		cf_cpu_step_in();
+		cf_cpu_step_in(CPUFLIGHT_CAUSE_IDLE);
 	return NOTIFY_OK;
 }
 

@@ -17,10 +17,9 @@ static u64 mapped_at;
 static u32 before[PAGE_SIZE / sizeof(u32)];
 
 /* vmalloc_to_page(address) */
-static void on_lookup(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs)
+static void on_lookup(const struct cf_call *call)
 {
-	this_cpu_write(last_lookup, ftrace_regs_get_argument(fregs, 0));
+	this_cpu_write(last_lookup, call->args[0]);
 }
 
 static void before_patch(phys_addr_t phys)
@@ -79,14 +78,13 @@ static void after_patch(void)
 }
 
 /* __set_fixmap(index, phys, protection) */
-static void on_fixmap(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs)
+static void on_fixmap(const struct cf_call *call)
 {
-	if ((u32)ftrace_regs_get_argument(fregs, 0) != FIX_TEXT_POKE0)
+	if ((u32)call->args[0] != FIX_TEXT_POKE0)
 		return;
 
-	if (ftrace_regs_get_argument(fregs, 2))
-		before_patch(ftrace_regs_get_argument(fregs, 1) & PAGE_MASK);
+	if (call->args[2])
+		before_patch(call->args[1] & PAGE_MASK);
 	else if (page_at_hand)
 		after_patch();
 }
@@ -99,5 +97,5 @@ struct cf_hook cf_patch_hooks[] = {
 
 int cf_patches_init(void)
 {
-	return cf_hooks_arm_if_possible(cf_patch_hooks);
+	return cf_hooks_arm_for_changes(cf_patch_hooks);
 }

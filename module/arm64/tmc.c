@@ -79,6 +79,31 @@ static bool flush_and_stop(void __iomem *base)
 	return wait_for(base + TMC_STS, STS_READY, STS_READY);
 }
 
+/* What we write. The last eight are an ETR's, and of those the last four only for SoC-600. */
+static const unsigned int settings[] = {
+	TMC_MODE, TMC_FFCR, TMC_BUFWM, TMC_RSZ, TMC_AXICTL, TMC_DBALO, TMC_DBAHI,
+	TMC_RRP, TMC_RRPHI, TMC_RWP, TMC_RWPHI,
+};
+
+static unsigned int nr_settings(const struct cf_part *tmc)
+{
+	BUILD_BUG_ON(ARRAY_SIZE(settings) != ARRAY_SIZE(tmc->settings));
+	return tmc->kind == CF_PART_ETF ? 3 : ARRAY_SIZE(settings) - (tmc->is_soc600 ? 0 : 4);
+}
+
+/* As with a trace unit, a kernel's tag that the stock driver has no session for is from a crash. */
+static void end_stale_session(const struct cf_part *tmc)
+{
+	if ((readl_relaxed(tmc->base + CS_CLAIMCLR) & CLAIM_ANY) != CLAIM_KERNEL ||
+	    (tmc->csdev && cf_cs_is_enabled(tmc->csdev)))
+		return;
+
+	if (readl_relaxed(tmc->base + TMC_CTL) & CTL_CAPTURE)
+		flush_and_stop(tmc->base);
+	writel_relaxed(0, tmc->base + TMC_CTL);
+	writel_relaxed(CLAIM_KERNEL, tmc->base + CS_CLAIMCLR);
+}
+
 static bool take_claim_tag(void __iomem *base)
 {
 	if ((readl_relaxed(base + CS_CLAIMCLR) & CLAIM_ANY) ||
@@ -96,6 +121,7 @@ static bool take_claim_tag(void __iomem *base)
 int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 {
 	void __iomem *base = tmc->base;
+	unsigned int i;
 
 	if (tmc->kind == CF_PART_ETR &&
 	    (~readl_relaxed(base + TMC_AUTHSTATUS) & AUTHSTATUS_NON_SECURE))
@@ -103,6 +129,7 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 				   cf_part_name(tmc));
 
 	writel(CS_UNLOCK_KEY, base + CS_LAR);
+	end_stale_session(tmc);
 	if (!take_claim_tag(base)) {
 		writel(0, base + CS_LAR);
 		return cf_cpu_fail(c, -EBUSY,
@@ -110,8 +137,13 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 				   cf_part_name(tmc));
 	}
 
+	tmc->is_soc600 = readl_relaxed(base + TMC_PIDR0) == PIDR0_SOC600_ETR;
+	for (i = 0; i < nr_settings(tmc); i++)
+		tmc->settings[i] = readl_relaxed(base + settings[i]);
+
 	if (tmc->kind == CF_PART_ETR) {
-		tmc->is_soc600 = readl_relaxed(base + TMC_PIDR0) == PIDR0_SOC600_ETR;
+		tmc->burst_size = FIELD_MAX(AXICTL_BURST);
+		device_property_read_u32(tmc->dev, "arm,max-burst-size", &tmc->burst_size);
 		return 0;
 	}
 	writel_relaxed(MODE_HARDWARE_FIFO, base + TMC_MODE);
@@ -123,11 +155,15 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 
 void cf_tmc_release(struct cf_part *tmc)
 {
+	unsigned int i;
+
 	writel(CS_UNLOCK_KEY, tmc->base + CS_LAR);
-	if (tmc->kind == CF_PART_ETF) {
+	if (readl_relaxed(tmc->base + TMC_CTL) & CTL_CAPTURE) {
 		flush_and_stop(tmc->base);
 		writel_relaxed(0, tmc->base + TMC_CTL);
 	}
+	for (i = 0; i < nr_settings(tmc); i++)
+		writel_relaxed(tmc->settings[i], tmc->base + settings[i]);
 	writel_relaxed(CLAIM_KERNEL, tmc->base + CS_CLAIMCLR);
 	writel(0, tmc->base + CS_LAR);
 }
@@ -138,10 +174,9 @@ static void write_address(void __iomem *base, unsigned int low, unsigned int hig
 	writel_relaxed(upper_32_bits(address), base + high);
 }
 
-int cf_etr_start(struct cf_part *etr, dma_addr_t address, size_t size)
+int cf_etr_start(struct cf_part *etr, dma_addr_t address, const struct cf_ring *ring)
 {
-	u32 bus = AXICTL_NON_SECURE | (cf_has_region() ? AXICTL_UNCACHED : AXICTL_CACHED);
-	u32 burst = FIELD_MAX(AXICTL_BURST);
+	u32 bus = AXICTL_NON_SECURE | (ring->is_reserved ? AXICTL_UNCACHED : AXICTL_CACHED);
 	void __iomem *base = etr->base;
 
 	writel(CS_UNLOCK_KEY, base + CS_LAR);
@@ -149,7 +184,7 @@ int cf_etr_start(struct cf_part *etr, dma_addr_t address, size_t size)
 		return -ETIMEDOUT;
 
 	write_address(base, TMC_DBALO, TMC_DBAHI, address);
-	writel_relaxed(size / sizeof(u32), base + TMC_RSZ);
+	writel_relaxed(ring->size / sizeof(u32), base + TMC_RSZ);
 	/* SoC-400 sets these itself. */
 	if (etr->is_soc600) {
 		write_address(base, TMC_RRP, TMC_RRPHI, address);
@@ -158,8 +193,7 @@ int cf_etr_start(struct cf_part *etr, dma_addr_t address, size_t size)
 		bus |= AXICTL_CACHED_READS;
 	}
 
-	device_property_read_u32(etr->dev, "arm,max-burst-size", &burst);
-	writel_relaxed(bus | FIELD_PREP(AXICTL_BURST, burst), base + TMC_AXICTL);
+	writel_relaxed(bus | FIELD_PREP(AXICTL_BURST, etr->burst_size), base + TMC_AXICTL);
 	writel_relaxed(MODE_CIRCULAR, base + TMC_MODE);
 	writel_relaxed(FFCR_FORMAT, base + TMC_FFCR);
 	writel(CTL_CAPTURE, base + TMC_CTL);

@@ -6,11 +6,13 @@
  * We do not link against it, so that a machine with TRBE can do without. Where
  * TMCs have no driver, as in Debian's 6.1, we become theirs.
  */
+#include <linux/acpi.h>
 #include <linux/amba/bus.h>
 #include <linux/dma-mapping.h>
 #include <linux/platform_device.h>
 #include <linux/pm_runtime.h>
 #include <linux/property.h>
+#include <linux/rculist.h>
 #include <linux/slab.h>
 
 #include "topology.h"
@@ -24,7 +26,7 @@ static struct cf_part *add_part(struct cf_part part)
 	struct cf_part *added = kmemdup(&part, sizeof(part), GFP_KERNEL);
 
 	if (added)
-		list_add_tail(&added->list, &parts);
+		list_add_tail_rcu(&added->list, &parts);
 	return added;
 }
 
@@ -82,19 +84,55 @@ static int search_children(struct device *dev, void *unused)
 	return device_for_each_child(dev, NULL, note_bus);
 }
 
+/* Any device on it leads there. It goes with the framework, which the caller holds. */
+static bool find_bus(void)
+{
+	coresight_bus = NULL;
+	return bus_for_each_dev(&amba_bustype, NULL, NULL, search_children) ||
+	       bus_for_each_dev(&platform_bus_type, NULL, NULL, search_children);
+}
+
+static struct device *find_source_device(unsigned int cpu)
+{
+	struct device *dev;
+	char name[16];
+
+	snprintf(name, sizeof(name), "etm%u", cpu);
+	dev = bus_find_device_by_name(coresight_bus, NULL, name);
+	snprintf(name, sizeof(name), "ete%u", cpu);
+	return dev ?: bus_find_device_by_name(coresight_bus, NULL, name);
+}
+
+/* For TRBE too, which needs none of the rest. Under cf_recorder_lock(). */
+bool cf_source_is_enabled(unsigned int cpu)
+{
+	struct device *dev = NULL;
+	bool is_enabled;
+
+	if (!symbol_get(coresight_get_platform_data))
+		return false;
+	if (read_connections || find_bus())
+		dev = find_source_device(cpu);
+	is_enabled = dev && cf_cs_is_enabled(to_coresight_device(dev));
+	put_device(dev);
+	symbol_put(coresight_get_platform_data);
+	return is_enabled;
+}
+
 int cf_topology_init(void)
 {
 	int err = -ENODEV;
 
 	read_connections = symbol_get(coresight_get_platform_data);
-	if (read_connections && (bus_for_each_dev(&amba_bustype, NULL, NULL, search_children) ||
-				 bus_for_each_dev(&platform_bus_type, NULL, NULL, search_children)))
+	if (read_connections && find_bus())
 		err = amba_driver_register(&tmc_driver);
 	if (!err)
 		return 0;
 
 	if (coresight_bus)
 		pr_err("cannot register as the TMC's driver: %pe\n", ERR_PTR(err));
+	else if (!IS_ENABLED(CONFIG_CORESIGHT))
+		pr_err("cannot record: there is no TRBE, and this kernel is built without CONFIG_CORESIGHT\n");
 	else
 		pr_err("cannot record: there is no TRBE, and no CoreSight device has a driver (is coresight_etm4x loaded? Virtual machines have neither)\n");
 	if (read_connections)
@@ -161,17 +199,46 @@ static struct cf_part *find_part(const struct fwnode_handle *node)
 	return NULL;
 }
 
-static struct cf_part *find_source(unsigned int cpu, const char *prefix)
+static struct cf_part *find_source(unsigned int cpu)
 {
-	struct cf_part *part;
-	struct device *dev;
-	char name[16];
+	struct device *dev = find_source_device(cpu);
+	struct cf_part *part = dev ? find_part(dev_fwnode(dev->parent)) : NULL;
 
-	snprintf(name, sizeof(name), "%s%u", prefix, cpu);
-	dev = bus_find_device_by_name(coresight_bus, NULL, name);
-	part = dev ? find_part(dev_fwnode(dev->parent)) : NULL;
 	put_device(dev);
 	return part;
+}
+
+/* Parts are only ever added while we are loaded, so this is safe in any context. */
+bool cf_is_part(const struct device *dev)
+{
+	const struct cf_part *part;
+
+	list_for_each_entry_lockless(part, &parts, list) {
+		if (part->dev == dev)
+			return true;
+	}
+	return false;
+}
+
+bool cf_any_part_has_iommu(void)
+{
+	const struct cf_part *part;
+
+	list_for_each_entry_lockless(part, &parts, list) {
+		if (device_iommu_mapped(part->dev))
+			return true;
+	}
+	return false;
+}
+
+/* An ETR's other helpers, such as Qualcomm's CTCU, do not stand between it and memory. */
+static bool is_catu(struct fwnode_handle *node)
+{
+	static const struct acpi_device_id ids[] = { { "ARMHC9CA" }, {} };
+
+	if (is_acpi_device_node(node))
+		return !acpi_match_device_ids(to_acpi_device_node(node), ids);
+	return fwnode_property_match_string(node, "compatible", "arm,coresight-catu") >= 0;
 }
 
 /* A cross trigger is connected by no port. */
@@ -197,7 +264,8 @@ static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 		struct coresight_connection *connection = cf_cs_output(part->pdata, i);
 		struct cf_part *next;
 
-		if (!carries_trace(connection))
+		if (!carries_trace(connection) ||
+		    (part->kind == CF_PART_ETR && !is_catu(cf_cs_destination(connection))))
 			continue;
 		if (part->kind == CF_PART_ETR) {
 			err = cf_cpu_fail(c, -EOPNOTSUPP,
@@ -210,7 +278,7 @@ static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 		next = find_part(cf_cs_destination(connection));
 		err = next ? extend_path(c, path, next) :
 		      cf_cpu_fail(c, -ENODEV,
-				  "its trace goes to %pfwP, which has no driver (are coresight_funnel and coresight_replicator loaded?)",
+				  "its trace goes to %pfwP, which has no driver (are coresight_funnel, coresight_replicator and coresight_tmc loaded?)",
 				  cf_cs_destination(connection));
 		if (!err)
 			break;
@@ -222,7 +290,7 @@ static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 
 int cf_path_find(struct cf_cpu *c, struct cf_path *path)
 {
-	struct cf_part *source = find_source(c->cpu, "etm") ?: find_source(c->cpu, "ete");
+	struct cf_part *source = find_source(c->cpu);
 
 	if (!source)
 		return cf_cpu_fail(c, -ENODEV,
@@ -286,6 +354,7 @@ int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
 	return 0;
 }
 
+/* It does not sleep. */
 void cf_path_disable(struct cf_path *path)
 {
 	disable_from(path, 0);

@@ -24,12 +24,12 @@ struct cf_part {
 	struct coresight_platform_data *pdata;
 	void __iomem *base;			/* NULL if it has no registers in memory */
 	unsigned int users;			/* of a TMC: paths that are switched on */
+	u32 settings[11];			/* and its registers as we found them */
 
 	/* Of an ETR */
 	struct cf_stream *stream;
-	dma_addr_t address;
-	struct sg_table *memory;	/* NULL if its ring is in reserved RAM */
 	bool is_soc600;
+	u32 burst_size;
 };
 
 #define CF_MAX_PATH	16
@@ -47,6 +47,8 @@ void cf_topology_exit(void);
 int cf_path_find(struct cf_cpu *c, struct cf_path *path);
 int cf_path_enable(struct cf_cpu *c, struct cf_path *path);
 void cf_path_disable(struct cf_path *path);
+bool cf_is_part(const struct device *dev);
+bool cf_any_part_has_iommu(void);
 
 static inline const char *cf_part_name(const struct cf_part *part)
 {
@@ -58,8 +60,12 @@ enum cf_part_kind cf_tmc_kind(void __iomem *base);
 unsigned int cf_etr_address_bits(void __iomem *base);
 int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc);
 void cf_tmc_release(struct cf_part *tmc);
-int cf_etr_start(struct cf_part *etr, dma_addr_t address, size_t size);
+int cf_etr_start(struct cf_part *etr, dma_addr_t address, const struct cf_ring *ring);
 int cf_etr_stop(struct cf_part *etr, dma_addr_t *end);
 dma_addr_t cf_etr_position(const struct cf_part *etr);
+
+/* etr-power.c */
+int cf_etr_power_init(void);
+void cf_etr_power_exit(void);
 
 #endif

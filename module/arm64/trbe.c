@@ -6,7 +6,7 @@
  * Some cores write past the limit when they wrap (errata 2253138 and 2224489),
  * and so lose trace unnoticed. They are made to stop there instead, and their
  * interrupt starts them again. In that mode they also scribble on the base
- * (2139208 and 2119858), so the ring lies between two mappings of a spare page.
+ * (2139208 and 2119858), so the ring lies between two mappings of a guard page.
  */
 #include <linux/interrupt.h>
 #include <linux/mod_devicetable.h>
@@ -33,6 +33,7 @@
 #define LIMIT_CIRCULAR		(3 << 1)	/* 0 is to stop when full */
 #define LIMIT_NO_TRIGGER	(3 << 3)
 #define STATUS_EXTERNAL_ABORT	BIT(18)
+#define STATUS_WRAPPED		BIT(20)
 #define STATUS_INTERRUPT	BIT(22)
 #define STATUS_FAULT_CLASS	GENMASK(31, 26)
 #define ID_ALIGNMENT		GENMASK(3, 0)
@@ -49,16 +50,23 @@ struct trbe {
 	unsigned int alignment;
 	bool stops_when_full;
 	bool is_slow_to_switch;		/* errata 2038923 (on) and 2064142 (off) */
-	struct page *spare;
-	void *mapping;
+	u64 limit, pointer, base, status;	/* as we found them */
+};
+
+/* A ring as the hardware sees it, between two mappings of a guard page */
+struct mapping {
+	struct page *guard;		/* NULL if reserved RAM's margins serve as that */
+	void *address;
 };
 
 static DEFINE_PER_CPU(struct trbe, buffers);
 static int irq;
 
-static void *ring_start(const struct trbe *trbe)
+static void *ring_start(const struct cf_buffer *buffer)
 {
-	return trbe->mapping + PAGE_SIZE;
+	const struct mapping *mapping = buffer->hw;
+
+	return mapping->address + PAGE_SIZE;
 }
 
 static int trbe_init(void)
@@ -107,7 +115,7 @@ static int describe_here(struct cf_cpu *c)
 	trbe->alignment = BIT(id & ID_ALIGNMENT);
 	trbe->stops_when_full = writes_past_limit();
 	trbe->is_slow_to_switch = is_up_to(MIDR_CORTEX_A510, 0, 2);
-	cf_etm_attach(c, NULL, TRACE_ID);
+	cf_etm_attach(c, NULL, TRACE_ID, false);
 	return cf_etm_describe(c);
 }
 
@@ -116,7 +124,7 @@ static int trbe_describe(struct cf_cpu *c)
 	return cf_cpu_call(c, describe_here);
 }
 
-static void *map_for_hardware(const struct cf_ring *ring, struct page *spare)
+static void *map_for_hardware(const struct cf_ring *ring, struct page *guard)
 {
 	size_t i, count = ring->size / PAGE_SIZE;
 	struct page **pages = kvmalloc_array(count + 2, sizeof(*pages), CF_GFP);
@@ -125,61 +133,65 @@ static void *map_for_hardware(const struct cf_ring *ring, struct page *spare)
 	if (!pages)
 		return NULL;
 
-	pages[0] = spare;
+	pages[0] = guard;
 	for (i = 0; i < count; i++)
 		pages[1 + i] = vmalloc_to_page(ring->data + i * PAGE_SIZE);
-	pages[1 + count] = spare;
+	pages[1 + count] = guard;
 	mapping = vmap(pages, count + 2, VM_MAP, PAGE_KERNEL);
 	kvfree(pages);
 	return mapping;
 }
 
-static int trbe_allocate(struct cf_cpu *c, size_t size)
+static int trbe_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 {
-	struct trbe *trbe = per_cpu_ptr(&buffers, c->cpu);
-	struct cf_stream *stream = c->stream;
+	struct mapping *mapping = kzalloc(sizeof(*mapping), CF_GFP);
 
-	stream->hw = trbe;
-	if (cf_has_region()) {
-		if (cf_region_alloc_ring(&stream->ring, size, PAGE_SIZE))
-			return cf_cpu_no_memory(c);
-		/* The ring's margins serve as the spare page. */
-		trbe->mapping = stream->ring.data - PAGE_SIZE;
+	buffer->hw = mapping;
+	if (!mapping || cf_ring_alloc(&buffer->ring, cpu_to_mem(c->cpu)))
+		return cf_cpu_no_memory(c);
+	if (buffer->ring.is_reserved) {
+		mapping->address = buffer->ring.data - PAGE_SIZE;
 		return 0;
 	}
 
-	trbe->spare = alloc_pages_node(cpu_to_mem(c->cpu), CF_GFP, 0);
-	if (trbe->spare && !cf_ring_alloc(&stream->ring, size, cpu_to_mem(c->cpu)))
-		trbe->mapping = map_for_hardware(&stream->ring, trbe->spare);
-	if (!trbe->mapping)
-		return cf_cpu_no_memory(c);
-	return 0;
+	mapping->guard = alloc_pages_node(cpu_to_mem(c->cpu), CF_GFP, 0);
+	if (mapping->guard)
+		mapping->address = map_for_hardware(&buffer->ring, mapping->guard);
+	return mapping->address ? 0 : cf_cpu_no_memory(c);
 }
 
-static void trbe_free(struct cf_stream *stream)
+static void trbe_free(struct cf_stream *stream, struct cf_buffer *buffer)
 {
-	struct trbe *trbe = stream->hw;
+	struct mapping *mapping = buffer->hw;
 
-	if (trbe->spare)
-		vunmap(trbe->mapping);
-	cf_ring_free(&stream->ring);
-	if (trbe->spare)
-		__free_page(trbe->spare);
-	trbe->mapping = NULL;
-	trbe->spare = NULL;
+	if (mapping && mapping->guard) {
+		vunmap(mapping->address);
+		__free_page(mapping->guard);
+	}
+	kfree(mapping);
+	buffer->hw = NULL;
+	cf_ring_free(&buffer->ring);
+}
+
+static int check_is_off(struct cf_cpu *c)
+{
+	if (read_sysreg_s(SYS_LIMIT) & LIMIT_ENABLE)
+		return cf_cpu_fail(c, -EBUSY,
+				   "its TRBE is already on (firmware or another module)");
+	return 0;
 }
 
 static int trbe_prepare(struct cf_cpu *c)
 {
-	const struct trbe *trbe = c->stream->hw;
-	u64 *head = &c->stream->ring_desc->head, aligned = ALIGN(*head, trbe->alignment);
+	const struct cf_buffer *buffer = c->stream->live;
+	u64 *head = &c->stream->ring_desc->head;
+	u64 aligned = ALIGN(*head, this_cpu_ptr(&buffers)->alignment);
+	int err = check_is_off(c);
 
-	if (read_sysreg_s(SYS_LIMIT) & LIMIT_ENABLE)
-		return cf_cpu_fail(c, -EBUSY,
-				   "its TRBE is already on (firmware or another module)");
-
-	memset(ring_start(trbe) + *head, IGNORE_PACKET, aligned - *head);
-	*head = aligned % c->stream->ring.size;
+	if (err)
+		return err;
+	memset(ring_start(buffer) + *head, IGNORE_PACKET, aligned - *head);
+	*head = aligned % buffer->ring.size;
 	return cf_etm_prepare(c);
 }
 
@@ -201,9 +213,9 @@ static void disable_buffer(const struct trbe *trbe)
 /* The buffer before its source: the other way round has hung machines. */
 static int trbe_start(struct cf_cpu *c)
 {
-	const struct trbe *trbe = c->stream->hw;
-	unsigned long start = (unsigned long)ring_start(trbe);
-	u64 limit = (start + c->stream->ring.size) | LIMIT_NO_TRIGGER | LIMIT_ENABLE;
+	const struct trbe *trbe = this_cpu_ptr(&buffers);
+	unsigned long start = (unsigned long)ring_start(c->stream->live);
+	u64 limit = (start + c->stream->live->ring.size) | LIMIT_NO_TRIGGER | LIMIT_ENABLE;
 	int err;
 
 	write_sysreg_s(0, SYS_STATUS);
@@ -223,19 +235,21 @@ static int trbe_start(struct cf_cpu *c)
 
 static int trbe_stop(struct cf_cpu *c, u64 *head)
 {
-	const struct trbe *trbe = c->stream->hw;
-	u64 offset;
+	const struct trbe *trbe = this_cpu_ptr(&buffers);
+	const struct cf_buffer *buffer = c->stream->live;
+	u64 offset, status;
 
 	cf_etm_stop(c);
 	disable_buffer(trbe);
-	offset = read_sysreg_s(SYS_POINTER) - (unsigned long)ring_start(trbe);
+	status = read_sysreg_s(SYS_STATUS);
+	offset = read_sysreg_s(SYS_POINTER) - (unsigned long)ring_start(buffer);
 	write_sysreg_s(0, SYS_STATUS);
 	isb();
 
-	/* In the spare page, it has filled the ring to the end. */
-	if (trbe->stops_when_full && offset >= -PAGE_SIZE)
+	/* It has filled the ring. With those errata, its pointer may then be anywhere. */
+	if (trbe->stops_when_full && (status & STATUS_WRAPPED))
 		offset = 0;
-	if (offset >= c->stream->ring.size)
+	if (offset >= buffer->ring.size)
 		return cf_cpu_fail(c, -EIO, "its TRBE lost our settings (reload cpuflight)");
 	*head = offset;
 	return 0;
@@ -244,39 +258,24 @@ static int trbe_stop(struct cf_cpu *c, u64 *head)
 static irqreturn_t trbe_interrupt(int number, void *unused)
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
-	u64 status = read_sysreg_s(SYS_STATUS);
+	u64 status;
 
-	if (!(status & STATUS_INTERRUPT))
+	if (!(read_sysreg_s(SYS_STATUS) & STATUS_INTERRUPT))
 		return IRQ_NONE;
+
+	/* If there is another reason to stop, the trace must end with that. */
+	cf_cpu_update();
+	status = read_sysreg_s(SYS_STATUS);
 	if (!cf_cpu_running(c)) {
 		write_sysreg_s(0, SYS_STATUS);
 		isb();
-		return IRQ_HANDLED;
-	}
-
-	cf_freeze_this_cpu();
-	cf_cpu_stop(CPUFLIGHT_CAUSE_NONE);
-	if (status & (STATUS_FAULT_CLASS | STATUS_EXTERNAL_ABORT))
+	} else if (status & (STATUS_FAULT_CLASS | STATUS_EXTERNAL_ABORT)) {
+		cf_cpu_stop(CPUFLIGHT_CAUSE_NONE);
 		cf_cpu_fail(c, -EIO, "its TRBE faulted, with the status %#llx", status);
-	else
-		cf_cpu_start(c);
+	} else if (status & STATUS_INTERRUPT) {
+		cf_cpu_blink(CPUFLIGHT_CAUSE_NONE, NULL);
+	}
 	return IRQ_HANDLED;
-}
-
-static int claim_here(struct cf_cpu *c)
-{
-	int err = cf_etm_claim(c);
-
-	if (!err && irq)
-		enable_percpu_irq(irq, IRQ_TYPE_NONE);
-	return err;
-}
-
-static int release_here(struct cf_cpu *c)
-{
-	if (irq)
-		disable_percpu_irq(irq);
-	return cf_etm_release(c);
 }
 
 static int trbe_claim(struct cf_cpu *c)
@@ -284,12 +283,42 @@ static int trbe_claim(struct cf_cpu *c)
 	if (per_cpu(buffers, c->cpu).stops_when_full && !irq)
 		return cf_cpu_fail(c, -EOPNOTSUPP,
 				   "an erratum of its TRBE needs an interrupt that this kernel does not know of (with ACPI, Linux 6.1 does not and 6.12 does)");
-	return cf_cpu_call(c, claim_here);
+	cf_etm_look_for_rival(c);
+	return 0;
 }
 
-static void trbe_release(struct cf_cpu *c)
+static int trbe_claim_local(struct cf_cpu *c)
 {
-	cf_cpu_call(c, release_here);
+	struct trbe *trbe = this_cpu_ptr(&buffers);
+	int err = check_is_off(c) ?: cf_etm_claim(c);
+
+	if (err)
+		return err;
+	trbe->limit = read_sysreg_s(SYS_LIMIT);
+	trbe->pointer = read_sysreg_s(SYS_POINTER);
+	trbe->base = read_sysreg_s(SYS_BASE);
+	/* What a reset leaves there may look like an interrupt. */
+	trbe->status = read_sysreg_s(SYS_STATUS);
+	write_sysreg_s(0, SYS_STATUS);
+	isb();
+	if (irq)
+		enable_percpu_irq(irq, IRQ_TYPE_NONE);
+	return 0;
+}
+
+static int trbe_release_local(struct cf_cpu *c)
+{
+	const struct trbe *trbe = this_cpu_ptr(&buffers);
+
+	if (irq)
+		disable_percpu_irq(irq);
+	if (!check_is_off(c)) {
+		write_sysreg_s(trbe->limit, SYS_LIMIT);
+		write_sysreg_s(trbe->pointer, SYS_POINTER);
+		write_sysreg_s(trbe->base, SYS_BASE);
+		write_sysreg_s(trbe->status, SYS_STATUS);
+	}
+	return cf_etm_release(c);
 }
 
 /*
@@ -369,6 +398,7 @@ static void trbe_relinquish(void)
 const struct cf_backend cf_trbe_backend = {
 	.name		= "Arm ETE and TRBE",
 	.pmu		= "cs_etm",
+	.follows_guests	= true,
 	.init		= trbe_init,
 	.exit		= cf_idle_exit,
 	.acquire	= trbe_acquire,
@@ -377,7 +407,8 @@ const struct cf_backend cf_trbe_backend = {
 	.allocate	= trbe_allocate,
 	.free		= trbe_free,
 	.claim		= trbe_claim,
-	.release	= trbe_release,
+	.claim_local	= trbe_claim_local,
+	.release_local	= trbe_release_local,
 	.prepare	= trbe_prepare,
 	.start		= trbe_start,
 	.stop		= trbe_stop,

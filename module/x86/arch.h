@@ -31,7 +31,16 @@ static inline bool cf_in_kernel_image(const void *address)
 	       (unsigned long)address < MODULES_VADDR;
 }
 
-/* The kvm_exit tracepoint comes soon enough. */
+DECLARE_PER_CPU(unsigned long, cf_last_nmi_ip);
+
+/* In an NMI: where it has interrupted the CPU */
+static inline unsigned long cf_nmi_ip(void)
+{
+	return this_cpu_read(cf_last_nmi_ip);
+}
+
+/* KVM's tracepoints lie closest to the guest. */
+#define CF_BEFORE_GUEST	NULL
 #define CF_AFTER_GUEST	NULL
 
 static inline bool cf_would_trace_guests(void)

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Stops the other CPUs by NMI, which reaches one that spins with interrupts off. */
+/*
+ * Reaches the other CPUs by NMI, which gets to one that spins with interrupts off.
+ *
+ * An NMI does not say who sent it, and one that no handler claims can panic the machine. Somebody
+ * else's may find our request first. The handler therefore stays until ours must have arrived, so
+ * that it follows at once. The kernel forgives an NMI that follows one which was claimed twice.
+ */
 #include <linux/delay.h>
 #include <linux/nmi.h>
 
@@ -8,54 +14,81 @@
 
 #include "cpuflight.h"
 
-/* Long enough for a virtual CPU to be scheduled, short enough not to matter to kdump. */
+/* Long enough for a virtual CPU to be scheduled */
 #define WAIT_US		100000
 
-/* The handlers clear bits in @requested, so the APIC code gets a copy. */
-static struct cpumask requested, targets;
+/* From the sender's write to its APIC until the NMI is pending, on any socket */
+#define FLIGHT_US	10
+
+struct requests {
+	atomic_t made, sent;
+	int answered;
+};
+
+static DEFINE_PER_CPU(struct requests, requests);
+DEFINE_PER_CPU(unsigned long, cf_last_nmi_ip);
+
+static void wait_for_arrival(struct requests *own)
+{
+	unsigned int waited = 0;
+
+	while (atomic_read(&own->sent) - own->answered < 0 && waited++ < WAIT_US)
+		udelay(1);
+	udelay(FLIGHT_US);
+}
 
 static int stop_nmi_handler(unsigned int type, struct pt_regs *regs)
 {
-	unsigned int cpu = smp_processor_id();
+	struct requests *own = this_cpu_ptr(&requests);
+	int count = atomic_read_acquire(&own->made) - own->answered;
 
-	if (!cpumask_test_cpu(cpu, &requested))
+	this_cpu_write(cf_last_nmi_ip, regs->ip);
+	if (!count)
 		return NMI_DONE;
 
-	cf_freeze_this_cpu();
-	cpumask_clear_cpu(cpu, &requested);
-	return NMI_HANDLED;
+	WRITE_ONCE(own->answered, own->answered + count);
+	cf_cpu_update();
+	if (cf_state() != CPUFLIGHT_STATE_DYING)
+		wait_for_arrival(own);
+	/* Of two requests, the second NMI may be the one to follow. */
+	return min(count, 2);
 }
 
-/* From an NMI it can spoil an IPI that this CPU was sending, but a crash there is fatal anyway. */
-void cf_others_ask(void)
+static void send_nmi(unsigned int cpu)
 {
+	struct requests *theirs = per_cpu_ptr(&requests, cpu);
+
+	/* Ordered after what is asked for, and before the NMI */
+	atomic_inc_return(&theirs->made);
+	apic->send_IPI(cpu, NMI_VECTOR);
+	atomic_inc_return(&theirs->sent);
+}
+
+static void restore_destination(u32 destination)
+{
+	unsigned int waited = 0;
+
+	while ((native_apic_mem_read(APIC_ICR) & APIC_ICR_BUSY) && waited++ < WAIT_US)
+		udelay(1);
+	native_apic_mem_write(APIC_ICR2, destination);
+}
+
+/*
+ * An NMI may have interrupted this CPU in sending an IPI. So we send to one CPU at a time, which
+ * uses no mask of the APIC driver's, and put back the destination that an xAPIC keeps separately.
+ */
+void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c))
+{
+	bool may_interfere = in_nmi() && !x2apic_enabled();
+	u32 destination = may_interfere ? native_apic_mem_read(APIC_ICR2) : 0;
 	unsigned int cpu;
 
-	cpumask_clear(&targets);
 	for_each_online_cpu(cpu) {
-		if (cpu != smp_processor_id() && cf_cpu_running(cf_cpu(cpu))) {
-			cpumask_set_cpu(cpu, &targets);
-			cpumask_set_cpu(cpu, &requested);
-		}
+		if (cpu != smp_processor_id() && is_wanted(cf_cpu(cpu)))
+			send_nmi(cpu);
 	}
-	if (cpumask_empty(&targets))
-		return;
-
-	/* The trigger and the requests before the NMI: an x2APIC write orders nothing. */
-	mb();
-	__apic_send_IPI_mask(&targets, NMI_VECTOR);
-}
-
-void cf_others_wait(void)
-{
-	unsigned int cpu, waited;
-
-	for (waited = 0; waited < WAIT_US && cpumask_intersects(&targets, &requested); waited++)
-		udelay(1);
-
-	/* One that is stuck in an NMI handler takes no other. */
-	for_each_cpu_and(cpu, &targets, &requested)
-		cf_cpu_give_up_on(cf_cpu(cpu));
+	if (may_interfere)
+		restore_destination(destination);
 }
 
 int cf_others_init(void)
@@ -70,5 +103,7 @@ int cf_others_init(void)
 
 void cf_others_exit(void)
 {
+	/* A CPU takes an NMI that is pending before it takes this. */
+	kick_all_cpus_sync();
 	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
 }

@@ -18,8 +18,7 @@ enum { HOOK_SYNC };
 static DEFINE_PER_CPU(u64, last_mark);
 
 /* do_sync_core(unused): the interrupt */
-static void on_sync(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		    struct ftrace_regs *fregs)
+static void on_sync(const struct cf_call *call)
 {
 	this_cpu_write(last_mark, cf_mark());
 }
@@ -55,14 +54,13 @@ static void note_patch(const u8 *site, u32 size, const u8 *old, const u8 *new)
 }
 
 /* perf_event_text_poke(address, old_bytes, old_len, new_bytes, new_len) */
-static void on_report(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs)
+static void on_report(const struct cf_call *call)
 {
-	const u8 *site = (void *)ftrace_regs_get_argument(fregs, 0);
-	const u8 *old = (void *)ftrace_regs_get_argument(fregs, 1);
-	const u8 *new = (void *)ftrace_regs_get_argument(fregs, 3);
-	u32 old_size = ftrace_regs_get_argument(fregs, 2);
-	u32 new_size = ftrace_regs_get_argument(fregs, 4);
+	const u8 *site = (void *)call->args[0];
+	const u8 *old = (void *)call->args[1];
+	const u8 *new = (void *)call->args[3];
+	u32 old_size = call->args[2];
+	u32 new_size = call->args[4];
 
 	if (!old_size)
 		cf_note_loaded(site, new_size);
@@ -78,24 +76,22 @@ static void on_report(unsigned long ip, unsigned long parent_ip, struct ftrace_o
  * __text_poke(how, address, bytes, len). A kernel with a stuck CPU often dies waiting
  * for the first interrupt, with breakpoints in its code that it has yet to report.
  */
-static void on_write(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		     struct ftrace_regs *fregs)
+static void on_write(const struct cf_call *call)
 {
-	const u8 *site = (void *)ftrace_regs_get_argument(fregs, 1);
-	const u8 *bytes = (void *)ftrace_regs_get_argument(fregs, 2);
+	const u8 *site = (void *)call->args[1];
+	const u8 *bytes = (void *)call->args[2];
 	u8 old, new;
 
-	if (ftrace_regs_get_argument(fregs, 3) == 1 && !copy_from_kernel_nofault(&old, site, 1) &&
+	if (call->args[3] == 1 && !copy_from_kernel_nofault(&old, site, 1) &&
 	    !copy_from_kernel_nofault(&new, bytes, 1) && new == INT3_INSN_OPCODE && old != new)
 		note_breakpoint(site, &old);
 }
 
 /* text_poke_copy(address, bytes, len): BPF's code, which may take the place of other */
-static void on_copy(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		    struct ftrace_regs *fregs)
+static void on_copy(const struct cf_call *call)
 {
-	const void *code = (void *)ftrace_regs_get_argument(fregs, 0);
-	u32 size = ftrace_regs_get_argument(fregs, 2);
+	const void *code = (void *)call->args[0];
+	u32 size = call->args[2];
 
 	if (memchr_inv(code, INT3_INSN_OPCODE, size))
 		cf_note_freed(code, size, 0, NULL);
@@ -103,11 +99,9 @@ static void on_copy(unsigned long ip, unsigned long parent_ip, struct ftrace_ops
 }
 
 /* text_poke_set(address, byte, len): the same, being wiped */
-static void on_set(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		   struct ftrace_regs *fregs)
+static void on_set(const struct cf_call *call)
 {
-	cf_note_freed((void *)ftrace_regs_get_argument(fregs, 0),
-		      ftrace_regs_get_argument(fregs, 2), CPUFLIGHT_CHANGE_WIPED, NULL);
+	cf_note_freed((void *)call->args[0], call->args[2], CPUFLIGHT_CHANGE_WIPED, NULL);
 }
 
 struct cf_hook cf_patch_hooks[] = {
@@ -121,5 +115,5 @@ struct cf_hook cf_patch_hooks[] = {
 
 int cf_patches_init(void)
 {
-	return cf_hooks_arm_if_possible(cf_patch_hooks);
+	return cf_hooks_arm_for_changes(cf_patch_hooks);
 }

@@ -141,34 +141,34 @@ static int pt_describe(struct cf_cpu *c)
 	return cf_cpu_call(c, describe_here);
 }
 
-static int pt_allocate(struct cf_cpu *c, size_t size)
+static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 {
 	/* Broadwell's table holds one output, and then the END entry that leads back to it. */
 	bool one_block = !(cpuid_ecx(CPUID_LEAF_PT) & PT_ECX_TOPA_ENTRIES);
-	struct cf_stream *stream = c->stream;
+	struct cf_ring *ring = &buffer->ring;
 	int node = cpu_to_mem(c->cpu);
 
-	if (one_block && !is_power_of_2(size))
+	if (one_block && !is_power_of_2(ring->size))
 		return cf_cpu_fail(c, -EINVAL,
 				   "its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
-	if (one_block && cf_ring_alloc_contiguous(&stream->ring, size, node))
-		return cf_has_region() ? cf_cpu_no_memory(c) :
+	if (one_block && cf_ring_alloc_contiguous(ring, node))
+		return ring->is_reserved ? cf_cpu_no_memory(c) :
 		       cf_cpu_fail(c, -ENOMEM,
 				   "its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
-				   size / SZ_1K);
+				   ring->size / SZ_1K);
 
-	if (one_block || !cf_ring_alloc(&stream->ring, size, node))
-		stream->hw = cf_topa_alloc(&stream->ring, node);
-	if (!stream->hw)
+	if (one_block || !cf_ring_alloc(ring, node))
+		buffer->hw = cf_topa_alloc(ring, node);
+	if (!buffer->hw)
 		return cf_cpu_no_memory(c);
 	return 0;
 }
 
-static void pt_free(struct cf_stream *stream)
+static void pt_free(struct cf_stream *stream, struct cf_buffer *buffer)
 {
-	cf_topa_free(stream->hw);
-	stream->hw = NULL;
-	cf_ring_free(&stream->ring);
+	cf_topa_free(buffer->hw);
+	buffer->hw = NULL;
+	cf_ring_free(&buffer->ring);
 }
 
 /*
@@ -180,23 +180,67 @@ static int refused(struct cf_cpu *c)
 	return cf_cpu_fail(c, -EIO, "it refuses our Intel PT settings");
 }
 
-static int pt_prepare(struct cf_cpu *c)
+static int check_is_off(struct cf_cpu *c)
 {
-	const struct topa *topa = c->stream->hw;
 	u64 ctl;
 
-	if (cf_vmx_forbids_tracing())
-		return cf_cpu_fail(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
 	if (rdmsrq_safe(MSR_IA32_RTIT_CTL, &ctl))
 		return refused(c);
 	if (ctl & RTIT_CTL_TRACEEN)
 		return cf_cpu_fail(c, -EBUSY,
 				   "Intel PT is already on (firmware, a debugger or another module)");
+	return 0;
+}
+
+/* All that we write */
+static const u32 msrs[] = {
+	MSR_IA32_RTIT_CTL, MSR_IA32_RTIT_STATUS, MSR_IA32_RTIT_OUTPUT_BASE,
+	MSR_IA32_RTIT_OUTPUT_MASK,
+};
+
+static DEFINE_PER_CPU(u64 [ARRAY_SIZE(msrs)], as_found);
+
+static int pt_claim_local(struct cf_cpu *c)
+{
+	int err = check_is_off(c);
+	size_t i;
+
+	for (i = 0; !err && i < ARRAY_SIZE(msrs); i++) {
+		if (rdmsrq_safe(msrs[i], this_cpu_ptr(&as_found[i])))
+			err = refused(c);
+	}
+	return err;
+}
+
+/* Unless somebody has taken it from us */
+static int pt_release_local(struct cf_cpu *c)
+{
+	size_t i;
+
+	if (check_is_off(c))
+		return 0;
+	for (i = 0; i < ARRAY_SIZE(msrs); i++)
+		wrmsrq_safe(msrs[i], this_cpu_read(as_found[i]));
+	return 0;
+}
+
+static int pt_prepare(struct cf_cpu *c)
+{
+	const struct cf_buffer *buffer = c->stream->live;
+	struct topa_position position =
+		cf_topa_position(buffer->hw, &buffer->ring, c->stream->ring_desc->head);
+	int err;
+
+	if (cf_vmx_forbids_tracing())
+		return cf_cpu_fail(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
+	err = check_is_off(c);
+	if (err)
+		return err;
 
 	/* With the status goes the byte count, so that the trace begins with a PSB. */
 	if (wrmsrq_safe(MSR_IA32_RTIT_STATUS, 0) ||
-	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, topa->position.base) ||
-	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, topa->position.mask_ptrs))
+	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, position.base) ||
+	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, position.mask_ptrs))
 		return refused(c);
 	return 0;
 }
@@ -210,7 +254,7 @@ static int pt_start(struct cf_cpu *c)
 
 static int pt_stop(struct cf_cpu *c, u64 *head)
 {
-	struct topa *topa = c->stream->hw;
+	const struct cf_buffer *buffer = c->stream->live;
 	struct topa_position position;
 	u64 status;
 
@@ -220,25 +264,26 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	wmb();
 
 	if (!rdmsrq_safe(MSR_IA32_RTIT_STATUS, &status) && (status & RTIT_STATUS_ERROR))
-		cf_cpu_fail(c, 0, "the hardware reported an error");
+		c->trace_errors++;
 
 	if (rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
 	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
-	    cf_topa_offset(topa, &c->stream->ring, position, head))
+	    cf_topa_offset(buffer->hw, &buffer->ring, position, head))
 		return cf_cpu_fail(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
-
-	topa->position = position;
 	return 0;
 }
 
 static const struct cf_backend intel_pt = {
 	.name		= "Intel PT",
 	.pmu		= "intel_pt",
+	.pmu_rivals	= ", or LBR or BTS, which some processors cannot have beside it",
 	.init		= cf_vmx_init,
 	.exit		= cf_vmx_exit,
 	.describe	= pt_describe,
 	.allocate	= pt_allocate,
 	.free		= pt_free,
+	.claim_local	= pt_claim_local,
+	.release_local	= pt_release_local,
 	.prepare	= pt_prepare,
 	.start		= pt_start,
 	.stop		= pt_stop,

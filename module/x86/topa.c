@@ -55,8 +55,6 @@ struct topa *cf_topa_alloc(const struct cf_ring *ring, int node)
 
 	for (i = 0; i < nr_tables; i++)
 		fill_table(topa, ring, i);
-	topa->position.base = virt_to_phys(topa->tables[0]);
-	topa->position.mask_ptrs = MASK_PTRS_ONES;
 	return topa;
 }
 
@@ -68,6 +66,30 @@ void cf_topa_free(struct topa *topa)
 	while (topa->nr_tables)
 		free_page((unsigned long)topa->tables[--topa->nr_tables]);
 	kfree(topa);
+}
+
+/*
+ * Where to start so as to write at that @offset. The position at which the hardware stopped
+ * will not do: that may be the very end of an entry, and to start there is an error.
+ */
+struct topa_position cf_topa_position(const struct topa *topa, const struct cf_ring *ring,
+				      u64 offset)
+{
+	unsigned int first = 0, end = ring->nr_segments;
+
+	while (end - first > 1) {
+		unsigned int middle = (first + end) / 2;
+
+		if (ring->segments[middle].offset <= offset)
+			first = middle;
+		else
+			end = middle;
+	}
+	return (struct topa_position) {
+		virt_to_phys(topa->tables[first / OUTPUTS_PER_TABLE]),
+		MASK_PTRS_ONES | FIELD_PREP(MASK_PTRS_ENTRY, first % OUTPUTS_PER_TABLE) |
+		FIELD_PREP(MASK_PTRS_OFFSET, offset - ring->segments[first].offset),
+	};
 }
 
 /* Where in the ring @position is. Fails if it is somewhere else. */

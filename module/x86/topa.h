@@ -11,13 +11,14 @@ struct topa_position {
 };
 
 struct topa {
-	struct topa_position position;	/* where the next start goes on */
 	unsigned int nr_tables;
 	u64 *tables[];
 };
 
 struct topa *cf_topa_alloc(const struct cf_ring *ring, int node);
 void cf_topa_free(struct topa *topa);
+struct topa_position cf_topa_position(const struct topa *topa, const struct cf_ring *ring,
+				      u64 offset);
 int cf_topa_offset(const struct topa *topa, const struct cf_ring *ring,
 		   struct topa_position position, u64 *offset);
 

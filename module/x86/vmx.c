@@ -16,10 +16,9 @@ static bool vmx_ends_tracing;
 static DEFINE_PER_CPU(bool, vmx_is_on);
 
 /* intel_pt_handle_vmx(on) */
-static void on_vmx(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		   struct ftrace_regs *fregs)
+static void on_vmx(const struct cf_call *call)
 {
-	bool on = (int)ftrace_regs_get_argument(fregs, 0);
+	bool on = (int)call->args[0];
 	unsigned long flags;
 
 	raw_local_irq_save(flags);

@@ -43,14 +43,7 @@ int read_source(const struct arguments *arguments, struct cf_capture *capture,
 	else
 		err = cf_source_open(capture, arguments->source, arguments->code,
 				     arguments->incident);
-	if (err || check_cpus(arguments, capture))
-		return -1;
-
-	if (capture->notes & CPUFLIGHT_NOTE_UNTRACKED_CODE)
-		cf_warn("warning: the code was copied when cpuflight.ko had lost track of changes to it, so a path through code patched since the trace may be wrong");
-	else if (capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE)
-		cf_warn("warning: ftrace was off, so cpuflight.ko saw no patches to the code, and a path through code patched since the trace may be wrong");
-	return 0;
+	return err ?: check_cpus(arguments, capture);
 }
 
 enum status check_for_source(const struct arguments *arguments)

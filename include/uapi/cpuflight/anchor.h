@@ -10,7 +10,7 @@
 #include <cpuflight/records.h>
 
 #define CPUFLIGHT_ANCHOR_MAGIC		"cpuflight-anchor"
-#define CPUFLIGHT_ANCHOR_VERSION	1
+#define CPUFLIGHT_ANCHOR_VERSION	2
 
 /* An array of records at a kernel virtual address. */
 struct cpuflight_table {
@@ -35,13 +35,23 @@ struct cpuflight_segment {
 	__u64 size;
 };
 
+/* The ring is being cleared. Only its earlier trace counts. */
+#define CPUFLIGHT_RING_EMPTY	(1U << 0)
+
 /*
  * A ring starts out as zeros, so it has wrapped if there is anything else from
  * @head on. It then holds [head, size) followed by [0, head).
+ *
+ * Until it wraps, its trace continues the earlier trace, which is in another
+ * ring: the @earlier_bytes that lead up to @earlier_head.
  */
 struct cpuflight_ring {
 	struct cpuflight_table segments;
 	__u64 head;			/* as of the last stop */
+	struct cpuflight_table earlier;	/* segments */
+	__u64 earlier_head;
+	__u64 earlier_bytes;
+	__u64 flags;
 };
 
 /* Record i of @rings belongs to record i of @streams; so with @switches and @cpus. */
@@ -63,6 +73,33 @@ enum cpuflight_state {
 	CPUFLIGHT_STATE_DYING		= 5,
 };
 
+/*
+ * What the taken set holds. An event moves the rings and logs there, and recording goes on
+ * in the live set. A stream, CPU or log that is still blank there is read from the live set.
+ */
+enum cpuflight_taken_state {
+	CPUFLIGHT_TAKEN_NOTHING		= 0,
+	CPUFLIGHT_TAKEN_INCIDENT	= 1,	/* an event that the kernel has survived */
+	CPUFLIGHT_TAKEN_CRASH		= 2,	/* one that it has not, so far */
+};
+
+/* The first word of each page of struct cpuflight_pinned is the address of the next. */
+#define CPUFLIGHT_PINNED_PAGE		4096
+
+/*
+ * The changes that the incident needs, saved before the log drops them. The pages hold
+ * @nr_forgotten of cpuflight_forgotten, and then changes, each followed by its entry of
+ * the attic. Of the changes after the incident, only the first to each byte is here.
+ */
+struct cpuflight_pinned {
+	__u64 first_page;
+	__u64 size;			/* of what the pages hold; 0 if nothing has been saved */
+	__u64 next;			/* the number of the first change not yet considered */
+	__u32 nr_forgotten;
+	__u16 forgotten_size;
+	__u16 change_size;
+};
+
 struct cpuflight_anchor {
 	char magic[16];
 	__u64 self;			/* tells the anchor from a copy of it */
@@ -73,8 +110,14 @@ struct cpuflight_anchor {
 	struct cpuflight_set live;
 	struct cpuflight_table incident;	/* a capture, as __u64s; empty if there is none */
 	struct cpuflight_log attic;	/* bytes, which the changes lead to */
-	struct cpuflight_table rescued;	/* as @incident: the live set, if kdump cannot reach that */
-	__u64 reserved[39];		/* zeros */
+	struct cpuflight_table rescued;	/* as @incident: the crash, if kdump cannot reach its set */
+	struct cpuflight_set taken;
+	__u32 taken_state;
+	__u32 forgotten_sequence;	/* odd while @forgotten is being rearranged */
+	struct cpuflight_table forgotten;	/* cpuflight_forgotten */
+	__u64 incident_time;		/* of the trigger of the incident that is kept, or 0 */
+	struct cpuflight_pinned pinned;
+	__u64 reserved[21];		/* zeros */
 };
 
 #endif

@@ -38,6 +38,7 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_ATTIC		= 14,	/* bytes at the position @first */
 	CPUFLIGHT_CHUNK_BUILDS		= 15,	/* cpuflight_build */
 	CPUFLIGHT_CHUNK_AREAS		= 16,	/* cpuflight_area, all in one chunk */
+	CPUFLIGHT_CHUNK_FORGOTTEN	= 17,	/* cpuflight_forgotten, all in one chunk */
 };
 
 #define CPUFLIGHT_CHUNK_ZSTD		(1U << 0)

@@ -7,7 +7,8 @@
  * by fields for which zero means "not known": a reader ignores the excess of a
  * longer record and fills a shorter one with zeros.
  *
- * Times are readings of the counter that the trace's timestamps come from.
+ * Times are readings of the counter that the trace's timestamps come from. Sleep may
+ * restart that counter, which begins a new epoch. All of a recording's trace is of one.
  */
 #ifndef _UAPI_CPUFLIGHT_RECORDS_H
 #define _UAPI_CPUFLIGHT_RECORDS_H
@@ -17,6 +18,9 @@
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "cpuflight supports only little-endian machines"
 #endif
+
+/* The upper half of a CPU's flags, and of a change's, is the epoch of its times. */
+#define CPUFLIGHT_EPOCH_SHIFT		32
 
 enum cpuflight_arch {
 	CPUFLIGHT_ARCH_X86_64		= 1,
@@ -52,7 +56,7 @@ struct cpuflight_mark {
 	__u64 one;
 };
 
-/* ftrace was off at loading, so only modules' comings and goings are in the log of changes. */
+/* Patches to the code went unseen, so the log of changes is not complete. */
 #define CPUFLIGHT_SYSTEM_NO_FTRACE	(1U << 0)
 
 struct cpuflight_system {
@@ -125,7 +129,7 @@ enum cpuflight_stream_state {
 	/* In these two, nobody knows where the newest byte is. */
 	CPUFLIGHT_STREAM_RUNNING	= 2,
 	CPUFLIGHT_STREAM_LOST		= 3,
-	/* The ring's bytes are being moved about, and mean nothing. */
+	/* The ring is being changed for another, and its record means nothing. */
 	CPUFLIGHT_STREAM_TURNING	= 4,
 };
 
@@ -267,6 +271,15 @@ struct cpuflight_area {
 	__u64 address;
 	__u64 end;
 	__u64 changes;			/* one more than the number of the newest in it */
+};
+
+/* Each change that the log has dropped lies within one of these. */
+struct cpuflight_forgotten {
+	__u64 address;
+	__u64 end;
+	__u64 changes;			/* as above */
+	__u64 time;			/* no old code of theirs ran after this, */
+	__u64 epoch;			/* in this epoch */
 };
 
 #endif

@@ -60,6 +60,22 @@ static const struct cf_frame *find_panic(const struct cf_stack *stack)
 	return NULL;
 }
 
+/* Of two CPUs that crash at once, the second may stop the first while that is in our hook. */
+static bool has_overtaken_hook(const struct cf_trace *trace, const struct cf_stack *stack,
+			       size_t depth)
+{
+	if (!cf_is_culprit(trace->capture, trace->cpu) ||
+	    !(trace->cpu->desc.flags & CPUFLIGHT_CPU_ASKED))
+		return false;
+
+	while (depth-- > 1 && stack->frames[depth].kind != CF_FRAME_INTERRUPT) {
+		if (stack->frames[depth - 1].kind == CF_FRAME_TRAMPOLINE &&
+		    cf_in_recorder(trace->capture, stack->frames[depth].address))
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether the end is settled, and not merely the best that this stack shows. */
 static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack,
 		      struct cf_ending *ending)
@@ -73,7 +89,7 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 		const struct cf_frame *frame = &stack->frames[depth];
 
 		if (frame->kind == CF_FRAME_INTERRUPT)
-			interrupt = frame;
+			interrupt = has_overtaken_hook(trace, stack, depth) ? NULL : frame;
 		else if (frame->kind == CF_FRAME_TRAMPOLINE && own)
 			hook = frame;
 		else if (frame->kind != CF_FRAME_OUTER &&

@@ -14,11 +14,20 @@ struct cf_ending {
 	bool exact;		/* the trace decodes right up to where it was stopped */
 };
 
+/* For another reason, so that its trace does not go up to the trigger */
+static inline bool cf_stopped_earlier(const struct cf_capture *capture,
+				      const struct cpuflight_cpu *cpu)
+{
+	return cpu->stop_cause && cpu->stop_cause != capture->trigger.cause &&
+	       (!cf_is_crash(cpu->stop_cause) || cpu->stop_time < capture->trigger.time ||
+		capture->trigger.cause == CPUFLIGHT_CAUSE_RESET);
+}
+
 /* Whether this is the CPU that crashed, and its trace goes up to the crash. */
 static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
 {
 	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
-	       cf_is_crash(cpu->desc.stop_cause);
+	       cf_is_crash(cpu->desc.stop_cause) && !cf_stopped_earlier(capture, &cpu->desc);
 }
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);

@@ -14,6 +14,14 @@ void cf_stream_free(struct cf_stream *stream)
 	*stream = (struct cf_stream) { stream->desc };
 }
 
+void cf_changes_free(struct cf_changes *changes)
+{
+	free(changes->list.at);
+	free(changes->areas.at);
+	free(changes->forgotten.at);
+	*changes = (struct cf_changes) {};
+}
+
 void cf_capture_free(struct cf_capture *capture)
 {
 	vec_for_each(stream, &capture->streams)
@@ -22,8 +30,7 @@ void cf_capture_free(struct cf_capture *capture)
 		vec_free(&cpu->switches);
 	free(capture->streams.at);
 	free(capture->cpus.at);
-	free(capture->changes.list.at);
-	free(capture->changes.areas.at);
+	cf_changes_free(&capture->changes);
 	free(capture->log.at);
 	free(capture->builds.at);
 	cf_code_free(&capture->code);

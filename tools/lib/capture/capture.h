@@ -17,7 +17,8 @@
 #define CF_MAX_SWITCHES		(8 * MIB)	/* on one CPU */
 #define CF_MAX_CHANGES		MIB
 #define CF_MAX_AREAS		4096
-#define CF_MAX_ATTIC		(64 * MIB)
+#define CF_MAX_PINNED		(32 * MIB)
+#define CF_MAX_ATTIC		(64 * MIB + CF_MAX_PINNED)
 #define CF_MAX_MODULES		16384
 #define CF_MAX_LOG		(4 * MIB)
 
@@ -63,10 +64,13 @@ struct cf_changes {
 	DECLARE_VEC(list, struct cpuflight_change);
 	u64 lost;			/* older ones, */
 	DECLARE_VEC(areas, struct cpuflight_area);	/* and where they were, if that is known */
+	DECLARE_VEC(forgotten, struct cpuflight_forgotten);	/* the same, closer, with times */
+	bool is_pinned;			/* they are those that one incident needs, and no others */
 };
 
 struct cf_capture {
 	u64 ends_budget;		/* set before it is read, to abridge it: see ends.h */
+	u64 incident_time;		/* likewise, to get the changes that this incident needs */
 
 	struct cpuflight_system system;
 	struct cpuflight_trigger trigger;
@@ -110,6 +114,7 @@ static inline bool cf_times_entries(const struct cf_cpu *cpu)
 /* capture.c */
 void cf_stream_free(struct cf_stream *stream);
 void cf_infer_last_thread(struct cf_cpu *cpu);
+void cf_changes_free(struct cf_changes *changes);
 void cf_capture_free(struct cf_capture *capture);
 int cf_capture_finish(struct cf_capture *capture);
 struct cf_stream *cf_capture_stream(const struct cf_capture *capture, u32 id);
@@ -121,12 +126,18 @@ int cf_capture_add_cpu(struct cf_capture *capture, const struct cpuflight_cpu *d
 void cf_stow_trace(struct cf_capture *capture, struct cf_stream *stream);
 void cf_stow_switches(struct cf_capture *capture, struct cf_cpu *cpu);
 
+enum cf_loss { CF_LOSS_UNRECORDED, CF_LOSS_DROPPED };
+
 /* loss.c: each leaves what cannot be taken for the truth in place of what is lost */
 int cf_add_hole(struct cf_bytes *trace);
 int cf_lose_trace(struct cf_stream *stream);
 void cf_lose_switches(struct cf_cpu *cpu);
 int cf_lose_changes(struct cf_changes *changes);
 bool cf_changes_are_lost(const struct cf_changes *changes);
+bool cf_knows_forgotten(const struct cf_changes *changes);
+int cf_lose_range(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why);
+int cf_lose_forgotten(struct cf_changes *changes, const struct cf_changes *later, u64 seen);
+bool cf_is_untracked(const struct cf_capture *capture);
 void cf_lose_trigger(struct cf_capture *capture);
 void cf_lose_system(struct cf_capture *capture);
 

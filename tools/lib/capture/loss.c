@@ -51,6 +51,53 @@ bool cf_changes_are_lost(const struct cf_changes *changes)
 	return changes->lost >= ALL_CHANGES;
 }
 
+/* Whether its forgotten ranges account for all that it has lost. Damage may have taken more. */
+bool cf_knows_forgotten(const struct cf_changes *changes)
+{
+	vec_for_each(range, &changes->forgotten) {
+		if (range->changes >= changes->lost)
+			return true;
+	}
+	return false;
+}
+
+/* Adds changes which say that nothing is known of the range's code, at any time. */
+int cf_lose_range(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why)
+{
+	struct cpuflight_change change = {
+		.time = CPUFLIGHT_CHANGE_UNDATED,
+		.kind = CPUFLIGHT_CHANGE_PATCHED,
+		.since = why == CF_LOSS_DROPPED,
+	};
+
+	for (change.address = address; change.address < end; change.address += change.size) {
+		change.size = min_u64(end - change.address, UINT32_MAX);
+		if (changes->list.count >= 2 * CF_MAX_CHANGES)
+			return cf_fail("damaged: too much code is said to have changed");
+		if (vec_append(&changes->list, &change, 1))
+			return -1;
+	}
+	return 0;
+}
+
+/* For the changes after the first so many that were @seen, which the @later log has dropped */
+int cf_lose_forgotten(struct cf_changes *changes, const struct cf_changes *later, u64 seen)
+{
+	vec_for_each(range, &later->forgotten) {
+		if (range->changes > seen &&
+		    cf_lose_range(changes, range->address, range->end, CF_LOSS_DROPPED))
+			return -1;
+	}
+	return 0;
+}
+
+/* Whether the code may have been patched with no record of it, and so none can be trusted */
+bool cf_is_untracked(const struct cf_capture *capture)
+{
+	return (capture->notes & CPUFLIGHT_NOTE_UNTRACKED_CODE) ||
+	       (capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE);
+}
+
 void cf_lose_trigger(struct cf_capture *capture)
 {
 	capture->trigger = (struct cpuflight_trigger) { .cause = CF_UNKNOWN, .cpu = CF_UNKNOWN };

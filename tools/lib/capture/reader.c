@@ -44,6 +44,7 @@ static const struct {
 	SIZE(ATTIC, 0, u8),
 	SIZE(BUILDS, 0, struct cpuflight_build),
 	SIZE(AREAS, 0, struct cpuflight_area),
+	SIZE(FORGOTTEN, 0, struct cpuflight_forgotten),
 };
 
 static bool is_known(u16 type)
@@ -330,6 +331,8 @@ static int take_chunk(struct reader *reader)
 		return take_changes(reader);
 	case CPUFLIGHT_CHUNK_AREAS:
 		return take_array(reader, &capture->changes.areas, CF_MAX_AREAS);
+	case CPUFLIGHT_CHUNK_FORGOTTEN:
+		return take_array(reader, &capture->changes.forgotten, CF_MAX_AREAS);
 	case CPUFLIGHT_CHUNK_CODE:
 		return cf_code_add(&capture->code, chunk->first, reader->payload,
 				   (size_t)chunk->count * chunk->record_size);

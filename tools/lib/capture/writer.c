@@ -71,6 +71,8 @@ void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_captur
 		.magic = CPUFLIGHT_CAPTURE_MAGIC,
 		.version = CPUFLIGHT_CAPTURE_VERSION,
 	};
+	const u32 notes = capture->notes |
+			  (capture->changes.is_pinned ? CPUFLIGHT_NOTE_RENUMBERED : 0);
 
 	*writer = (struct cf_writer) {
 		.file = file, .zstd = ZSTD_createCCtx(), .packed = malloc(CPUFLIGHT_CHUNK_MAX),
@@ -80,7 +82,7 @@ void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_captur
 	put_bytes(writer, &header, sizeof(header));
 	put_one(writer, SYSTEM, &capture->system);
 	put_one(writer, TRIGGER, &capture->trigger);
-	put_one(writer, NOTES, &capture->notes);
+	put_one(writer, NOTES, &notes);
 }
 
 void cf_write_stream(struct cf_writer *writer, const struct cpuflight_stream *desc)
@@ -111,6 +113,8 @@ void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 void cf_write_changes(struct cf_writer *writer, const struct cf_changes *changes)
 {
 	put_array(writer, CHANGES, 0, changes->lost, &changes->list);
+	put_array(writer, AREAS, 0, 0, &changes->areas);
+	put_array(writer, FORGOTTEN, 0, 0, &changes->forgotten);
 }
 
 void cf_write_code(struct cf_writer *writer, const struct cf_code *code)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "decode/history.h"
 #include "decode/versions.h"
 
 /* More versions than this in one moment are not compared, and nor are more bytes. */
@@ -58,14 +59,14 @@ static int compare_ranges(const void *a, const void *b)
 	return compare_u64(first->address, second->address);
 }
 
-static int cut_ranges(struct cf_versions *versions, const struct cf_changes *changes)
+static int cut_ranges(struct cf_versions *versions, const struct cf_history *history)
 {
-	struct cf_version_range *range = vec_grow(&versions->ranges, 1 + 2 * changes->list.count);
+	struct cf_version_range *range = vec_grow(&versions->ranges, 1 + 2 * history->list.count);
 	struct cf_version_range *last = range;
 
 	if (!range)
 		return -1;
-	vec_for_each(change, &changes->list) {
+	vec_for_each(change, &history->list) {
 		(++range)->address = change->address;
 		(++range)->address = change_end(change);
 	}
@@ -89,22 +90,21 @@ struct cover {
 	struct cf_version_range *first, *end;
 };
 
-static struct cover cover_of(const struct cf_versions *versions, size_t index)
+static struct cover cover_of(const struct cf_versions *versions,
+			     const struct cpuflight_change *change)
 {
-	const struct cpuflight_change *change = &versions->capture->changes.list.at[index];
-
 	return (struct cover) {
 		range_at(versions, change->address), range_at(versions, change_end(change)),
 	};
 }
 
 /* Counts each range's changes, from the newest back. Returns the oldest that there is room for. */
-static size_t count_changes(struct cf_versions *versions, const struct cf_changes *changes)
+static size_t count_changes(struct cf_versions *versions, const struct cf_history *changes)
 {
 	size_t oldest = changes->list.count, total = 0;
 
 	for (; oldest; oldest--) {
-		struct cover cover = cover_of(versions, oldest - 1);
+		struct cover cover = cover_of(versions, &changes->list.at[oldest - 1]);
 
 		total += cover.end - cover.first;
 		if (total > CF_MAX_VERSIONS)
@@ -117,10 +117,13 @@ static size_t count_changes(struct cf_versions *versions, const struct cf_change
 	return oldest;
 }
 
-/* The range's newest version is the old code of this change, and a current one follows. */
-static void add_version(struct cf_versions *versions, struct cf_version_range *range, size_t index)
+/*
+ * The range's newest version is the old code of this change, and a current one follows.
+ * The @index is in the capture's list. One that stands for a forgotten range has no use for it.
+ */
+static void add_version(struct cf_versions *versions, struct cf_version_range *range,
+			const struct cpuflight_change *change, size_t index)
 {
-	const struct cpuflight_change *change = &versions->capture->changes.list.at[index];
 	struct cf_version *old = &versions->list.at[range->first + range->count++ - 1];
 	u64 offset = range->address - change->address;
 
@@ -139,7 +142,7 @@ static void add_version(struct cf_versions *versions, struct cf_version_range *r
 	} else if (old->state == CF_VERSION_CURRENT) {
 		if ((change->flags & CPUFLIGHT_CHANGE_OLD_INLINE) &&
 		    change->size <= sizeof(change->old))
-			old->bytes = change->old + offset;
+			old->bytes = versions->capture->changes.list.at[index].old + offset;
 		else if ((change->flags & CPUFLIGHT_CHANGE_OLD_KEPT) && versions->kept.at[index])
 			old->bytes = versions->kept.at[index] + offset;
 		old->state = old->bytes ? CF_VERSION_KEPT : CF_VERSION_DROPPED;
@@ -176,19 +179,10 @@ static void settle(struct cf_version *first, struct cf_version *last)
 		version->until = max_u64(version->until, version[-1].until);
 }
 
-int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capture)
+static int add_versions(struct cf_versions *versions, const struct cf_history *history)
 {
-	const struct cf_changes *changes = &capture->changes;
-	size_t oldest;
+	size_t oldest = count_changes(versions, history);
 
-	*versions = (struct cf_versions) { .capture = capture };
-	if (changes->lost && changes->list.count)
-		versions->floor = max_u64(changes->list.at[0].time,
-					  vec_last(&changes->list)->forgotten);
-	if (find_kept(versions) || cut_ranges(versions, changes))
-		return -1;
-
-	oldest = count_changes(versions, changes);
 	vec_for_each(range, &versions->ranges) {
 		range->first = versions->list.count;
 		if (!vec_grow(&versions->list, range->count + 1))
@@ -196,14 +190,28 @@ int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capt
 		versions->list.at[range->first].until = UINT64_MAX;
 		range->count = 1;
 	}
-	for (size_t i = oldest; i < changes->list.count; i++) {
-		for (struct cover cover = cover_of(versions, i); cover.first < cover.end;)
-			add_version(versions, cover.first++, i);
+	for (size_t i = oldest; i < history->list.count; i++) {
+		const struct cpuflight_change *change = &history->list.at[i];
+
+		for (struct cover cover = cover_of(versions, change); cover.first < cover.end;)
+			add_version(versions, cover.first++, change, i - history->nr_forgotten);
 	}
 	vec_for_each(range, &versions->ranges)
 		settle(&versions->list.at[range->first],
 		       &versions->list.at[range->first + range->count - 1]);
 	return 0;
+}
+
+int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capture)
+{
+	struct cf_history history;
+	int err = cf_history_init(&history, capture);
+
+	*versions = (struct cf_versions) { .capture = capture, .floor = history.floor };
+	err = err ?: find_kept(versions) ?: cut_ranges(versions, &history) ?:
+	      add_versions(versions, &history);
+	free(history.list.at);
+	return err;
 }
 
 void cf_versions_free(struct cf_versions *versions)
@@ -313,7 +321,8 @@ bool cf_window_move(struct cf_window *window, const struct cf_versions *versions
 	    moment.latest <= window->next_since)
 		return true;
 	if (moment.earliest < versions->floor)
-		return refuse(window, cf_changes_are_lost(&versions->capture->changes) ?
+		return refuse(window, cf_changes_are_lost(&versions->capture->changes) ||
+			      cf_is_untracked(versions->capture) ?
 			      CF_GAP_CODE_CHANGED : CF_GAP_HISTORY_FULL);
 
 	range = range_at(versions, address);

@@ -225,10 +225,14 @@ static void check_cpus(struct cf_preflight *preflight, const struct status *stat
 
 static void check_hooks(struct cf_preflight *preflight, const struct status *status)
 {
-	if (!strcmp(value_of(status, "hooked_by"), "notifiers"))
+	if (!strcmp(value_of(status, "patches"), "unseen"))
+		cf_not_ok(preflight, "hooks", CF_PROBLEM,
+			  "sysctl kernel.ftrace_enabled=1, then " RELOAD,
+			  "ftrace was off at loading, and kprobes cannot stand in: patches to the code are not seen, so no trace will be decoded");
+	else if (!strcmp(value_of(status, "hooked_by"), "notifiers"))
 		cf_not_ok(preflight, "hooks", CF_WARNING,
 			  "sysctl kernel.ftrace_enabled=1, then " RELOAD,
-			  "ftrace was off at loading: the freeze comes after the kernel has begun to print, only panic and oops can trigger it, and patches to the code are not seen");
+			  "ftrace was off at loading: the freeze comes after the kernel has begun to print, and few events can trigger it");
 	else
 		cf_ok(preflight, "hooks", "%s", value_of(status, "hooks"));
 }
@@ -278,16 +282,12 @@ static void check_triggers(struct cf_preflight *preflight)
 
 static void check_incident(struct cf_preflight *preflight, const struct status *status)
 {
-	const char *incident = value_of(status, "incident");
-
-	if (!strcmp(incident, "none"))
+	if (!strcmp(value_of(status, "incident"), "none"))
 		cf_ok(preflight, "incident", "none, so the next will be kept");
 	else
 		cf_not_ok(preflight, "incident", CF_WARNING,
-			  strcmp(incident, "kept") == 0 ?
-			  "cpuflight save --incident -o FILE, then " REARM :
-			  "free some memory, then " REARM,
-			  "one was %s, and later events are only counted (%s in all)", incident,
+			  "cpuflight save --incident -o FILE, then " REARM,
+			  "one was kept, and later events are only counted (%s in all)",
 			  value_of(status, "triggers"));
 }
 

@@ -37,20 +37,9 @@ static void catch_up(struct cf_code *code, struct cpuflight_change *change)
 static int distrust_areas(struct cf_changes *merged, const struct cf_changes *of_trace, u64 copied)
 {
 	vec_for_each(area, &of_trace->areas) {
-		struct cpuflight_change change = {
-			.time = CPUFLIGHT_CHANGE_UNDATED, .kind = CPUFLIGHT_CHANGE_PATCHED,
-		};
-
-		if (area->changes <= copied)
-			continue;
-		for (change.address = area->address; change.address < area->end;
-		     change.address += change.size) {
-			change.size = min_u64(area->end - change.address, UINT32_MAX);
-			if (merged->list.count >= 2 * CF_MAX_CHANGES)
-				return cf_fail("damaged: too much code is said to have changed");
-			if (vec_append(&merged->list, &change, 1))
-				return -1;
-		}
+		if (area->changes > copied &&
+		    cf_lose_range(merged, area->address, area->end, CF_LOSS_UNRECORDED))
+			return -1;
 	}
 	return 0;
 }
@@ -81,57 +70,74 @@ static int merge_with_older(struct cf_capture *capture, const struct cf_changes 
 	struct cf_changes merged = {};
 	int err = merge_into(&merged, capture, of_code);
 
-	if (capture->changes.lost > cf_changes_seen(of_code))
-		capture->notes |= capture->changes.areas.count ? CPUFLIGHT_NOTE_RENUMBERED :
-								 CPUFLIGHT_NOTE_UNTRACKED_CODE;
+	if (capture->changes.lost > cf_changes_seen(of_code)) {
+		capture->notes |= CPUFLIGHT_NOTE_RENUMBERED;
+		if (!capture->changes.areas.count) {
+			cf_warn("the recording has lost its list of where the code has changed");
+			capture->notes |= CPUFLIGHT_NOTE_UNTRACKED_CODE;
+		}
+	}
 	swap(capture->changes.list, merged.list);
 	capture->changes.lost = merged.lost;
 	free(merged.list.at);
 	return err;
 }
 
+/* The later log has dropped changes that the trace's own still has, and perhaps later ones. */
+static int merge_with_later(struct cf_capture *capture, const struct cf_changes *later)
+{
+	struct cf_changes *own = &capture->changes;
+	u64 seen = cf_changes_seen(own);
+
+	if (later->lost > seen) {
+		capture->notes |= CPUFLIGHT_NOTE_RENUMBERED;
+		if (cf_lose_forgotten(own, later, seen))
+			return -1;
+	} else {
+		own->list.count = later->lost - own->lost;
+	}
+	return vec_append(&own->list, later->list.at, later->list.count);
+}
+
 static int merge_changes(struct cf_capture *capture, struct cf_capture *donor, bool is_later)
 {
-	u64 copied = cf_changes_seen(&donor->changes), seen = cf_changes_seen(&capture->changes);
+	const struct cf_changes *own = &capture->changes, *other = &donor->changes;
+	u64 copied = cf_changes_seen(other), seen = cf_changes_seen(own);
 
-	/* A later log has all that the trace's own would have had. */
-	if (cf_changes_are_lost(&capture->changes) && !is_later)
+	if (cf_changes_are_lost(own) && !is_later)
 		return 0;
-	if (cf_changes_are_lost(&capture->changes) || copied > seen ||
-	    (copied == seen && !(donor->notes & CPUFLIGHT_NOTE_CODE_ONLY))) {
-		swap(capture->changes, donor->changes);
-		return 0;
+	if (!cf_changes_are_lost(own) && !other->is_pinned) {
+		if (copied < seen || (copied == seen && (donor->notes & CPUFLIGHT_NOTE_CODE_ONLY)))
+			return merge_with_older(capture, other);
+		if (other->lost > own->lost && cf_knows_forgotten(other))
+			return merge_with_later(capture, other);
 	}
-	return merge_with_older(capture, &donor->changes);
+
+	/* This log has all that the trace's own would have had. */
+	swap(capture->changes, donor->changes);
+	return 0;
 }
 
 int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_later)
 {
-	bool same_log = cf_same_id(capture->system.load_id, donor->system.load_id) &&
-			!(donor->notes & CPUFLIGHT_NOTE_RENUMBERED);
+	bool same_load = cf_same_id(capture->system.load_id, donor->system.load_id);
 
 	swap(capture->code, donor->code);
 	swap(capture->symbols, donor->symbols);
 	swap(capture->builds, donor->builds);
-	if (same_log)
-		swap(capture->attic, donor->attic);
 	if (!capture->log.count)
 		swap(capture->log, donor->log);
 
-	capture->notes = same_log ? donor->notes & ~CPUFLIGHT_NOTE_CODE_ONLY :
-				    CPUFLIGHT_NOTE_UNTRACKED_CODE;
-	if (same_log && merge_changes(capture, donor, is_later))
-		return -1;
-
-	/* Kept code may be months old, so a warning will not do. */
-	if (!(donor->notes & CPUFLIGHT_NOTE_CODE_ONLY) ||
-	    !((capture->notes & CPUFLIGHT_NOTE_UNTRACKED_CODE) ||
-	      (capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE)))
+	if (!same_load || (donor->notes & CPUFLIGHT_NOTE_RENUMBERED)) {
+		cf_warn("%s", same_load ?
+			"that code was saved with the changes of only its own trace" :
+			"cpuflight.ko was loaded anew between the trace and that code");
+		capture->notes = CPUFLIGHT_NOTE_UNTRACKED_CODE;
 		return 0;
-	cf_warn("it is not known how the code has changed since it was kept: %s",
-		!same_log ? "cpuflight.ko was loaded anew in between" :
-		capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE ? "ftrace was off" :
-		"the recording has lost its list of that");
-	capture->notes = 0;
-	return cf_lose_changes(&capture->changes);
+	}
+
+	swap(capture->attic, donor->attic);
+	capture->system.flags |= donor->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE;
+	capture->notes = donor->notes & ~CPUFLIGHT_NOTE_CODE_ONLY;
+	return merge_changes(capture, donor, is_later);
 }

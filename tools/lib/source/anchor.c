@@ -2,16 +2,10 @@
 /* Finds the module's anchor in a kernel's memory, and reads what it leads to. */
 #include <string.h>
 
-#include <cpuflight/anchor.h>
-
 #include "source/dump.h"
 
 #define MAX_WARNINGS	10
 #define MAX_BLANK	(4ULL * CPUFLIGHT_CHUNK_MAX)
-
-#define read_log(dump, log, limit, newest, vec, least, lost) \
-	cf_table_read_log(dump, log, limit, newest, (struct cf_vec *)(vec), sizeof(*(vec)->at), \
-			  least, lost)
 
 static int check_page(struct cf_dump *dump, const struct cf_page *page, void *context)
 {
@@ -31,17 +25,41 @@ int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 	found = cf_paging_walk(dump, dump->modules, CF_WRITABLE, check_page, anchor);
 	if (found <= 0)
 		return found;
-	if (anchor->version != CPUFLIGHT_ANCHOR_VERSION)
+	if (!anchor->version || anchor->version > CPUFLIGHT_ANCHOR_VERSION)
 		return cf_fail("anchor version %u needs a newer cpuflight", anchor->version);
 	return 1;
 }
 
-static int read_stream(struct cf_dump *dump, const struct cpuflight_set *set, u32 index,
+/* Of the event that has taken the rings, or else of the live recording */
+struct cf_sets cf_anchor_sets(const struct cpuflight_anchor *anchor, bool taken)
+{
+	if (taken)
+		return (struct cf_sets) { anchor->taken, anchor->live, CPUFLIGHT_STATE_FROZEN };
+	return (struct cf_sets) { anchor->live, anchor->live, anchor->state };
+}
+
+/* One that cannot be read is not blank: to pass over it would mix two recordings. */
+static const struct cpuflight_set *set_with_stream(struct cf_dump *dump, const struct cf_sets *sets,
+						   u32 id)
+{
+	struct cpuflight_stream desc;
+
+	return cf_table_read_one(dump, &sets->first.streams, id, &desc) ||
+	       desc.state != CPUFLIGHT_STREAM_UNUSED ? &sets->first : &sets->second;
+}
+
+const struct cpuflight_table *cf_anchor_rings(struct cf_dump *dump, const struct cf_sets *sets,
+					      u32 stream)
+{
+	return &set_with_stream(dump, sets, stream)->rings;
+}
+
+static int read_stream(struct cf_dump *dump, const struct cf_sets *sets, u32 index,
 		       struct cf_capture *capture)
 {
 	struct cpuflight_stream desc;
 
-	if (cf_table_read_one(dump, &set->streams, index, &desc))
+	if (cf_table_read_one(dump, &set_with_stream(dump, sets, index)->streams, index, &desc))
 		return -1;
 	if (desc.state == CPUFLIGHT_STREAM_UNUSED)
 		return 0;
@@ -50,10 +68,10 @@ static int read_stream(struct cf_dump *dump, const struct cpuflight_set *set, u3
 	return cf_capture_add_stream(capture, &desc);
 }
 
-int cf_anchor_read_trace(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
 			 struct cf_stream *stream)
 {
-	if (!cf_ring_read(dump, &anchor->live.rings, stream))
+	if (!cf_ring_read(dump, cf_anchor_rings(dump, sets, stream->desc.id), stream))
 		return 0;
 	if (stream->drained + stream->trace.count > CF_HOLE_SIZE) {
 		cf_warn("part of the trace of stream %u is lost: %s", stream->desc.id, cf_error());
@@ -63,12 +81,14 @@ int cf_anchor_read_trace(struct cf_dump *dump, const struct cpuflight_anchor *an
 	return cf_lose_trace(stream);
 }
 
-static int read_cpu(struct cf_dump *dump, const struct cpuflight_set *set, u32 index,
+static int read_cpu(struct cf_dump *dump, const struct cf_sets *sets, u32 index,
 		    struct cf_capture *capture)
 {
 	struct cpuflight_cpu desc;
 
-	if (cf_table_read(dump, &set->cpus, index, &desc, sizeof(desc), CF_MIN_CPU_SIZE))
+	if (cf_table_read(dump, &sets->first.cpus, index, &desc, sizeof(desc), CF_MIN_CPU_SIZE) ||
+	    (desc.protocol == CPUFLIGHT_PROTOCOL_NONE &&
+	     cf_table_read(dump, &sets->second.cpus, index, &desc, sizeof(desc), CF_MIN_CPU_SIZE)))
 		return -1;
 	if (desc.protocol == CPUFLIGHT_PROTOCOL_NONE)
 		return 0;
@@ -78,17 +98,19 @@ static int read_cpu(struct cf_dump *dump, const struct cpuflight_set *set, u32 i
 	return cf_capture_stream(capture, desc.stream) ? cf_capture_add_cpu(capture, &desc) : 0;
 }
 
-void cf_anchor_read_switches(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
-			     struct cf_cpu *cpu, u64 newest)
+void cf_anchor_read_switches(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
+			     u64 newest)
 {
 	struct cpuflight_log log;
 
 	/* They have been given up with the description of the system. */
 	if (cpu->lost_switches)
 		return;
-	if (cf_table_read_one(dump, &anchor->live.switches, cpu->desc.cpu, &log) ||
-	    read_log(dump, &log, CF_MAX_SWITCHES, newest, &cpu->switches, CF_MIN_SWITCH_SIZE,
-		     &cpu->lost_switches)) {
+	if (cf_table_read_one(dump, &sets->first.switches, cpu->desc.cpu, &log) ||
+	    (!log.slots.count &&
+	     cf_table_read_one(dump, &sets->second.switches, cpu->desc.cpu, &log)) ||
+	    cf_table_read_vec(dump, &log, CF_MAX_SWITCHES, newest, &cpu->switches,
+			      CF_MIN_SWITCH_SIZE, &cpu->lost_switches)) {
 		cf_warn("going on without some context switches of CPU %u: %s", cpu->desc.cpu,
 			cf_error());
 		if (!cpu->switches.count)
@@ -97,14 +119,14 @@ void cf_anchor_read_switches(struct cf_dump *dump, const struct cpuflight_anchor
 }
 
 /* A table whose count is damaged gives the same error thousands of times. */
-static void read_each(struct cf_dump *dump, const struct cpuflight_set *set, u32 count,
+static void read_each(struct cf_dump *dump, const struct cf_sets *sets, u32 count,
 		      const char *what, struct cf_capture *capture, typeof(read_cpu) read)
 {
 	u32 failures = 0;
 
 	cf_dump_begin_part(dump);
 	for (u32 i = 0; i < min_u64(count, CF_MAX_CPUS); i++) {
-		if (read(dump, set, i, capture) && ++failures <= MAX_WARNINGS)
+		if (read(dump, sets, i, capture) && ++failures <= MAX_WARNINGS)
 			cf_warn("going on without %s %u: %s", what, i, cf_error());
 	}
 	if (failures > MAX_WARNINGS)
@@ -123,46 +145,37 @@ static int read_single(struct cf_dump *dump, const struct cpuflight_table *table
 }
 
 /* The trigger, and which streams and CPUs there are */
-void cf_anchor_read_outline(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 			    struct cf_capture *capture)
 {
-	const struct cpuflight_set *set = &anchor->live;
-
 	cf_dump_begin_part(dump);
-	if (anchor->state >= CPUFLIGHT_STATE_FROZEN &&
-	    read_single(dump, &set->trigger, &capture->trigger, sizeof(capture->trigger),
+	if (sets->state >= CPUFLIGHT_STATE_FROZEN &&
+	    read_single(dump, &sets->first.trigger, &capture->trigger, sizeof(capture->trigger),
 			CF_MIN_TRIGGER_SIZE)) {
 		cf_warn("going on without what stopped the recording: %s", cf_error());
 		cf_lose_trigger(capture);
 	}
-	read_each(dump, set, set->streams.count, "stream", capture, read_stream);
-	read_each(dump, set, set->cpus.count, "CPU", capture, read_cpu);
+	/* A crash then may have gone unnoticed. */
+	if (sets->state == CPUFLIGHT_STATE_STARTING || sets->state == CPUFLIGHT_STATE_STOPPING)
+		capture->trigger = (struct cpuflight_trigger) {
+			.cause = CPUFLIGHT_CAUSE_SHUTDOWN, .cpu = CF_UNKNOWN,
+		};
+
+	read_each(dump, sets, sets->first.streams.count, "stream", capture, read_stream);
+	read_each(dump, sets, sets->first.cpus.count, "CPU", capture, read_cpu);
 }
 
 /* What goes with the kernel's code: which kernel it is, and how the code has changed. */
 int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			   struct cf_capture *capture)
 {
-	struct cf_changes *changes = &capture->changes;
-
 	cf_dump_begin_part(dump);
 	if (read_single(dump, &anchor->system, &capture->system, sizeof(capture->system),
 			CF_MIN_SYSTEM_SIZE)) {
 		cf_warn("going on without the description of the system: %s", cf_error());
 		cf_lose_system(capture);
 	}
-
-	if (read_log(dump, &anchor->changes, CF_MAX_CHANGES, UINT64_MAX, &changes->list,
-		     CF_MIN_CHANGE_SIZE, &changes->lost)) {
-		cf_warn("going on without some changes to the code: %s", cf_error());
-		if (!changes->list.count)
-			return cf_lose_changes(changes);
-	}
-
-	cf_dump_begin_part(dump);
-	if (cf_table_read_bytes(dump, &anchor->attic, CF_MAX_ATTIC, &capture->attic))
-		cf_warn("going on without some code that had been freed: %s", cf_error());
-	return 0;
+	return cf_history_read(dump, anchor, capture);
 }
 
 struct inner_file {

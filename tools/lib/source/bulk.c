@@ -17,7 +17,7 @@ void cf_bulk_preview_trace(struct cf_bulk *bulk, const struct cf_stream *stream,
 
 	bulk->dump.allowance = bulk->for_traces;
 	bulk->dump.drain = drain;
-	cf_ring_read(&bulk->dump, &bulk->anchor.live.rings, &copy);
+	cf_ring_read(&bulk->dump, cf_anchor_rings(&bulk->dump, &bulk->sets, copy.desc.id), &copy);
 	drain->trace(drain->context, &copy);
 	cf_stream_free(&copy);
 }
@@ -29,7 +29,7 @@ int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 
 	bulk->dump.allowance = bulk->for_traces;
 	bulk->dump.drain = drain;
-	err = cf_anchor_read_trace(&bulk->dump, &bulk->anchor, stream);
+	err = cf_anchor_read_trace(&bulk->dump, &bulk->sets, stream);
 	bulk->for_traces = bulk->dump.allowance;
 	return err;
 }
@@ -37,7 +37,7 @@ int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 void cf_bulk_read_switches(struct cf_bulk *bulk, struct cf_cpu *cpu)
 {
 	bulk->dump.allowance = bulk->for_switches;
-	cf_anchor_read_switches(&bulk->dump, &bulk->anchor, cpu, UINT64_MAX);
+	cf_anchor_read_switches(&bulk->dump, &bulk->sets, cpu, UINT64_MAX);
 	bulk->for_switches = bulk->dump.allowance;
 }
 

@@ -3,8 +3,6 @@
 #ifndef CF_SOURCE_BULK_H
 #define CF_SOURCE_BULK_H
 
-#include <cpuflight/anchor.h>
-
 #include "source/dump.h"
 
 /* All zeros to begin with */
@@ -12,7 +10,7 @@ struct cf_bulk {
 	FILE *file;
 	bool is_dump;		/* otherwise the capture is whole, and there is no more to read */
 	struct cf_dump dump;
-	struct cpuflight_anchor anchor;
+	struct cf_sets sets;
 	u64 for_traces, for_switches;	/* what is left of their allowances */
 };
 

@@ -8,7 +8,9 @@
 
 static int read_donor(const struct cf_capture *capture, const char *path, struct cf_capture *donor)
 {
-	*donor = (struct cf_capture) { .ends_budget = CF_ENDS_BUDGET };
+	*donor = (struct cf_capture) {
+		.ends_budget = CF_ENDS_BUDGET, .incident_time = capture->trigger.time,
+	};
 	if (cf_read_file(donor, path))
 		return -1;
 	if (!donor->code.ranges.count)
@@ -26,7 +28,7 @@ static u64 merit(const struct cf_capture *capture, const struct cf_capture *dono
 	if (!cf_same_id(donor->system.load_id, capture->system.load_id) ||
 	    cf_changes_are_lost(&donor->changes))
 		return 1;
-	return 2 + cf_changes_seen(&donor->changes);
+	return donor->changes.is_pinned ? UINT64_MAX : 2 + cf_changes_seen(&donor->changes);
 }
 
 static void consider(const struct cf_capture *capture, const char *directory, const char *name,
@@ -106,6 +108,7 @@ int cf_find_code(struct cf_capture *capture, const char *path, const char *code_
 
 	if (is_running) {
 		donor.system = capture->system;
+		donor.incident_time = capture->trigger.time;
 		err = cf_read_running_code(&donor);
 	} else {
 		err = code_path ? read_given(capture, code_path, &donor) :

@@ -3,6 +3,8 @@
 #ifndef CF_SOURCE_DUMP_H
 #define CF_SOURCE_DUMP_H
 
+#include <cpuflight/anchor.h>
+
 #include "capture/ends.h"
 #include "source/memory.h"
 
@@ -137,9 +139,6 @@ int cf_paging_walk(struct cf_dump *dump, struct cf_area area, unsigned int right
 		   cf_page_visitor *visit, void *context);
 
 /* table.c: @least is the record's size in the first version of the format */
-struct cpuflight_table;
-struct cpuflight_log;
-
 int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64 index,
 		  void *record, size_t size, size_t least);
 #define cf_table_read_one(dump, table, index, record) \
@@ -148,25 +147,39 @@ int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64
 /* Keeps the @newest records, or those after the last bad one, and fails if there was one. */
 int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit, u64 newest,
 		      struct cf_vec *vec, size_t size, size_t least, u64 *lost);
+#define cf_table_read_vec(dump, log, limit, newest, vec, least, lost) \
+	cf_table_read_log(dump, log, limit, newest, (struct cf_vec *)(vec), sizeof(*(vec)->at), \
+			  least, lost)
 int cf_table_read_bytes(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit,
 			struct cf_code *bytes);
+
+/* The set of a recording, and the one that stands in for any of its records that is blank */
+struct cf_sets {
+	struct cpuflight_set first, second;
+	u32 state;			/* of the anchor, or FROZEN if @first is the taken set */
+};
 
 /* ring.c: keeps what it can, and fails if that is not everything */
 int cf_ring_read(struct cf_dump *dump, const struct cpuflight_table *rings,
 		 struct cf_stream *stream);
 
-/* anchor.c */
-struct cpuflight_anchor;
+/* history.c: the log of changes, and the attic */
+int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+		    struct cf_capture *capture);
 
+/* anchor.c */
 int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor);
+struct cf_sets cf_anchor_sets(const struct cpuflight_anchor *anchor, bool taken);
+const struct cpuflight_table *cf_anchor_rings(struct cf_dump *dump, const struct cf_sets *sets,
+					      u32 stream);
 int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			   struct cf_capture *capture);
-void cf_anchor_read_outline(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 			    struct cf_capture *capture);
-int cf_anchor_read_trace(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
 			 struct cf_stream *stream);
-void cf_anchor_read_switches(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
-			     struct cf_cpu *cpu, u64 newest);
+void cf_anchor_read_switches(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
+			     u64 newest);
 int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *table,
 			   struct cf_capture *capture);
 

@@ -30,6 +30,7 @@ static int read_inner(struct cf_dump *dump, const struct cpuflight_anchor *ancho
 
 	if (err)
 		return cf_fail_in(incident ? "the incident" : "the copy of reserved RAM");
+	donor.incident_time = capture->trigger.time;
 	err = cf_anchor_read_context(dump, anchor, &donor) ?: cf_dump_read_text(dump, &donor);
 
 	/* They are of one load, though damage may have taken either's word for it. */
@@ -40,45 +41,49 @@ static int read_inner(struct cf_dump *dump, const struct cpuflight_anchor *ancho
 	return err;
 }
 
-static int read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture)
+/* The trigger, the streams, the CPUs, and what goes with the code */
+static int read_set_outline(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			    const struct cf_sets *sets, struct cf_capture *capture)
 {
-	struct cpuflight_anchor anchor;
-
-	if (find_anchor(dump, &anchor))
-		return -1;
-	if (!anchor.incident.count)
-		return cf_fail("no incident had been kept when this dump was taken");
-	return read_inner(dump, &anchor, true, capture);
-}
-
-/* Returns 1 if that has been all of it. */
-static int read_outline(struct cf_dump *dump, struct cpuflight_anchor *anchor,
-			struct cf_capture *capture)
-{
-	if (find_anchor(dump, anchor))
-		return -1;
-	if (!anchor->rescued.count)
-		cf_anchor_read_outline(dump, anchor, capture);
-	if (anchor->incident.count)
-		cf_warn("this dump also holds an earlier incident, which --incident reads");
-	capture->damaged |= dump->truncated;
-	if (anchor->rescued.count)
-		return read_inner(dump, anchor, false, capture) ?: 1;
+	cf_anchor_read_outline(dump, sets, capture);
+	capture->incident_time = capture->incident_time ?: capture->trigger.time;
 	return cf_anchor_read_context(dump, anchor, capture);
 }
 
-static int read_dumped_kernel(struct cf_dump *dump, struct cf_capture *capture)
+/* An event that goes on to panic may have been kept as the incident first. */
+static void warn_of_incident(const struct cpuflight_anchor *anchor, const struct cf_capture *crash)
+{
+	bool is_the_crash = anchor->incident_time && anchor->incident_time == crash->trigger.time;
+
+	if (!is_the_crash &&
+	    (anchor->incident.count || anchor->taken_state == CPUFLIGHT_TAKEN_INCIDENT))
+		cf_warn("this dump also holds an earlier incident, which --incident reads");
+}
+
+/* Returns 1 if that has been all of it. */
+static int read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_capture *capture)
 {
 	struct cpuflight_anchor anchor;
-	int result = read_outline(dump, &anchor, capture);
+	int result;
 
-	if (result)
-		return result < 0 ? -1 : 0;
+	if (find_anchor(dump, &anchor))
+		return -1;
+	*sets = cf_anchor_sets(&anchor, anchor.taken_state == CPUFLIGHT_TAKEN_CRASH);
+	capture->damaged |= dump->truncated;
+	result = anchor.rescued.count ? read_inner(dump, &anchor, false, capture) ?: 1 :
+					read_set_outline(dump, &anchor, sets, capture);
+	warn_of_incident(&anchor, capture);
+	return result;
+}
+
+/* What an outline lacks */
+static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture)
+{
 	dump->ends = cf_ends_for(capture->ends_budget, capture->streams.count);
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
-		if (cf_anchor_read_trace(dump, &anchor, stream))
+		if (cf_anchor_read_trace(dump, sets, stream))
 			return -1;
 		cf_stow_trace(capture, stream);
 	}
@@ -86,7 +91,7 @@ static int read_dumped_kernel(struct cf_dump *dump, struct cf_capture *capture)
 	vec_for_each(cpu, &capture->cpus) {
 		bool is_abridged = cf_capture_stream(capture, cpu->desc.stream)->is_abridged;
 
-		cf_anchor_read_switches(dump, &anchor, cpu,
+		cf_anchor_read_switches(dump, sets, cpu,
 					is_abridged ? dump->ends.switches : UINT64_MAX);
 		cf_stow_switches(capture, cpu);
 	}
@@ -96,6 +101,34 @@ static int read_dumped_kernel(struct cf_dump *dump, struct cf_capture *capture)
 	/* A dump needs no other's code, and has none only by damage. */
 	capture->damaged |= !capture->code.ranges.count;
 	return cf_capture_finish(capture);
+}
+
+static int read_dumped_kernel(struct cf_dump *dump, struct cf_capture *capture)
+{
+	struct cf_sets sets;
+	int result = read_outline(dump, &sets, capture);
+
+	if (result)
+		return result < 0 ? -1 : 0;
+	return read_bulk(dump, &sets, capture);
+}
+
+/* It has been copied out, or else is still in the rings that it took. */
+static int read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture)
+{
+	struct cpuflight_anchor anchor;
+	struct cf_sets sets;
+
+	if (find_anchor(dump, &anchor))
+		return -1;
+	if (anchor.incident.count)
+		return read_inner(dump, &anchor, true, capture);
+	if (anchor.taken_state != CPUFLIGHT_TAKEN_INCIDENT)
+		return cf_fail("no incident had been kept when this dump was taken");
+
+	sets = cf_anchor_sets(&anchor, true);
+	capture->damaged |= dump->truncated;
+	return read_set_outline(dump, &anchor, &sets, capture) ?: read_bulk(dump, &sets, capture);
 }
 
 static int refuse_empty(const char *path)
@@ -164,13 +197,17 @@ static void warn_of_lost_changes(const struct cf_capture *capture)
 {
 	if (cf_changes_are_lost(&capture->changes))
 		cf_warn("the log of changes to the code is lost, so no code can be trusted and the history is a gap");
+	else if (capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE)
+		cf_warn("cpuflight.ko could not see patches to the code, since ftrace was off, so no code can be trusted and the history is a gap");
+	else if (cf_is_untracked(capture))
+		cf_warn("it is not known how the code changed between the trace and the copy of it, so the history is a gap");
 }
 
 static int complete(struct cf_capture *capture, const char *path, const char *code_path)
 {
 	if (capture->notes & CPUFLIGHT_NOTE_CODE_ONLY)
 		return cf_fail("%s: it holds only code: give it as --code for a recording of its boot",
-			       path);
+			       path ?: CF_DEBUGFS);
 	if (cf_find_code(capture, path, code_path))
 		return -1;
 	if (capture->code.ranges.count)
@@ -217,7 +254,7 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 	err = path ? open_file(capture, path, bulk) : cf_dump_open_memory(&bulk->dump, memory);
 	if (!err && !bulk->is_dump)
 		return complete(capture, path, NULL);
-	err = err ?: read_outline(&bulk->dump, &bulk->anchor, capture);
+	err = err ?: read_outline(&bulk->dump, &bulk->sets, capture);
 	if (err < 0 || cf_capture_finish(capture))
 		return path ? cf_fail_in("%s", path) : -1;
 

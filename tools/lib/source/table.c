@@ -2,8 +2,6 @@
 /* The anchor's tables and logs. */
 #include <string.h>
 
-#include <cpuflight/anchor.h>
-
 #include "source/dump.h"
 
 #define MAX_RECORD_SIZE	4096

@@ -120,6 +120,11 @@ static void print_heading(const struct cf_view *view)
 		fputs("Not frozen: the machine was reset without a panic or an oops\n", view->out);
 		return;
 	}
+	if (trigger->cause == CPUFLIGHT_CAUSE_SHUTDOWN) {
+		fputs("Not frozen: cpuflight was not yet, or no longer, watching for a crash\n",
+		      view->out);
+		return;
+	}
 	if (trigger->cause == CPUFLIGHT_CAUSE_SNAPSHOT)
 		fputs("Snapshot taken", view->out);
 	else if (trigger->cause)
@@ -167,8 +172,7 @@ static void print_coverage(const struct cf_view *view, const struct entry *entry
 		fputs("  idle and powered down at the end\n", view->out);
 	else if (entry->desc->stop_cause == CPUFLIGHT_CAUSE_GUEST)
 		fputs("  running a guest at the end\n", view->out);
-	else if (entry->desc->stop_cause && entry->desc->stop_cause != capture->trigger.cause &&
-		 !cf_is_crash(entry->desc->stop_cause))
+	else if (cf_stopped_earlier(capture, entry->desc))
 		fprintf(view->out, "  its recording had stopped earlier (%s)\n",
 			cf_cause_name(entry->desc->stop_cause));
 }
@@ -328,7 +332,8 @@ static int print_heading_json(const struct cf_view *view)
 	cf_json_add(&json, "cpus", json_object_new_uint64(capture->cpus.count));
 	cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(capture->trigger.cause)));
 	if (capture->trigger.cause && capture->trigger.cause != CF_UNKNOWN &&
-	    capture->trigger.cause != CPUFLIGHT_CAUSE_RESET) {
+	    capture->trigger.cause != CPUFLIGHT_CAUSE_RESET &&
+	    capture->trigger.cause != CPUFLIGHT_CAUSE_SHUTDOWN) {
 		cf_json_add(&json, "cpu", json_object_new_int64(capture->trigger.cpu));
 		cf_json_thread(&json, &capture->trigger.thread);
 	}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The way to an ETR is made of devices, which sleep and shut down like any other. Their clocks and
+ * their SMMU go after them. So we record through drivers' methods only until it is their turn.
+ */
+#include <linux/platform_device.h>
+#include <linux/pm.h>
+
+#include "topology.h"
+
+static struct platform_device *device;
+
+static int give_up_hardware(struct device *dev)
+{
+	return cf_recorder_sleep();
+}
+
+static int take_hardware_back(struct device *dev)
+{
+	cf_recorder_wake();
+	return 0;
+}
+
+/* An SMMU may go to sleep in the first phase. */
+static int give_up_early(struct device *dev)
+{
+	return cf_any_part_has_iommu() ? give_up_hardware(dev) : 0;
+}
+
+static int take_back_early(struct device *dev)
+{
+	return cf_any_part_has_iommu() ? 0 : take_hardware_back(dev);
+}
+
+/* Being newer than the parts, our device comes before them in each phase of a sleep. */
+static const struct dev_pm_ops sleep_ops = {
+	SYSTEM_SLEEP_PM_OPS(give_up_early, take_hardware_back)
+	LATE_SYSTEM_SLEEP_PM_OPS(give_up_hardware, take_back_early)
+};
+
+static struct platform_driver driver = {
+	.driver = {
+		.name = KBUILD_MODNAME,
+		.pm = &sleep_ops,
+		.probe_type = PROBE_FORCE_SYNCHRONOUS,
+		.suppress_bind_attrs = true,
+	},
+};
+
+/* amba_shutdown(device) and platform_shutdown(device). Ours would come before the other drivers. */
+static void on_shutdown(const struct cf_call *call)
+{
+	if (cf_is_part((const struct device *)call->args[0]))
+		cf_shut_down();
+}
+
+static struct cf_hook hooks[] = {
+	{ "amba_shutdown", on_shutdown },
+	{ "platform_shutdown", on_shutdown },
+	{}
+};
+
+static int add_device(void)
+{
+	int err = platform_driver_register(&driver);
+
+	if (err)
+		return err;
+	device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
+	if (!IS_ERR(device) && device->dev.driver)
+		return 0;
+
+	platform_device_unregister(device);
+	platform_driver_unregister(&driver);
+	return PTR_ERR_OR_ZERO(device) ?: -ENXIO;
+}
+
+int cf_etr_power_init(void)
+{
+	int err = cf_hooks_arm_if_possible(hooks);
+
+	if (err)
+		return err;
+	err = add_device();
+	if (err) {
+		pr_err("cannot follow sleep: %pe\n", ERR_PTR(err));
+		cf_hooks_disarm(hooks);
+	}
+	return err;
+}
+
+void cf_etr_power_exit(void)
+{
+	platform_device_unregister(device);
+	platform_driver_unregister(&driver);
+	cf_hooks_disarm(hooks);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A sink starts at its ring's beginning, so each start needs an empty ring. What it wrote before
+ * is kept as the new ring's earlier trace, in a store of ordinary memory. Short of memory, or if
+ * the two would not join up, it is dropped.
+ */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "blob.h"
+
+static atomic_long_t memory;
+
+/* A reader of memory goes by the count of bytes. */
+static void publish(struct cf_stream *stream, struct cf_earlier earlier)
+{
+	struct cpuflight_ring *desc = stream->ring_desc;
+
+	cf_earlier_withdraw(stream);
+	stream->live->earlier.ring = earlier.ring;
+	stream->live->earlier.head = earlier.head;
+	if (!earlier.bytes)
+		return;
+
+	cf_table_publish(&desc->earlier, earlier.ring->segments, earlier.ring->nr_segments,
+			 sizeof(*earlier.ring->segments));
+	desc->earlier_head = earlier.head;
+	smp_store_release(&desc->earlier_bytes, earlier.bytes);		/* see above */
+	smp_store_release(&stream->live->earlier.bytes, earlier.bytes);	/* likewise */
+}
+
+void cf_earlier_withdraw(struct cf_stream *stream)
+{
+	WRITE_ONCE(stream->live->earlier.bytes, 0);
+	smp_store_mb(stream->ring_desc->earlier_bytes, 0);	/* before the bytes change */
+}
+
+static struct cf_ring *alloc_store(size_t size)
+{
+	struct cf_ring *store = size <= cf_memory_to_spare() ? kzalloc(sizeof(*store), CF_GFP) :
+				NULL;
+
+	if (!store)
+		return NULL;
+	store->size = size;
+	if (cf_ring_alloc(store, NUMA_NO_NODE)) {
+		cf_ring_free(store);
+		kfree(store);
+		return NULL;
+	}
+	atomic_long_add(size, &memory);
+	return store;
+}
+
+void cf_earlier_free(struct cf_buffer *buffer)
+{
+	buffer->earlier = (struct cf_earlier) {};
+	if (!buffer->store)
+		return;
+	atomic_long_sub(buffer->store->size, &memory);
+	cf_ring_free(buffer->store);
+	kfree(buffer->store);
+	buffer->store = NULL;
+}
+
+size_t cf_earlier_memory(void)
+{
+	return atomic_long_read(&memory);
+}
+
+/* A CPU that ran on has lost bytes between the two rings, and nothing in its trace says so. */
+static bool can_continue(const struct cf_stream *stream, const struct cf_trace *trace)
+{
+	return trace->desc.state == CPUFLIGHT_STREAM_STOPPED && !stream->is_cut;
+}
+
+/* Adds the buffer's @trace to the @earlier trace in its store, and returns all of that. */
+static struct cf_earlier store(const struct cf_stream *stream, struct cf_buffer *buffer,
+			       struct cf_earlier earlier, struct cf_span trace)
+{
+	const void *bytes;
+	size_t size;
+
+	if (trace.count && !buffer->store)
+		buffer->store = alloc_store(stream->buffers[0].ring.size);
+	if (!buffer->store)
+		return (struct cf_earlier) {};
+
+	if (trace.count == buffer->ring.size || !earlier.bytes)
+		earlier = (struct cf_earlier) { buffer->store };
+	while (trace.count) {
+		size = cf_span_take(&trace, min_t(size_t, earlier.ring->size - earlier.head, SZ_1M),
+				    &bytes);
+		memcpy(earlier.ring->data + earlier.head, bytes, size);
+		earlier.head = (earlier.head + size) % earlier.ring->size;
+		earlier.bytes = min(earlier.bytes + size, earlier.ring->size);
+		cond_resched();
+	}
+	return earlier;
+}
+
+/* Empties the live ring of a sink that is stopped. */
+void cf_earlier_set_aside(struct cf_stream *stream)
+{
+	struct cf_trace trace = cf_trace_of(&cf_live, stream->desc->id);
+	struct cf_earlier earlier = stream->live->earlier;
+
+	if (!can_continue(stream, &trace)) {
+		cf_stream_discard(stream);
+		return;
+	}
+	if (!trace.newer.count)
+		return;
+
+	cf_earlier_withdraw(stream);
+	earlier = store(stream, stream->live, earlier, trace.newer);
+	/* No dump may have the ring's trace twice. */
+	smp_store_mb(stream->ring_desc->flags, CPUFLIGHT_RING_EMPTY);
+	publish(stream, earlier);
+
+	cf_buffer_clear(stream, stream->live, trace.newer.count);
+	stream->ring_desc->head = 0;
+	smp_store_release(&stream->ring_desc->flags, 0);	/* after the zeros and the head */
+}
+
+static bool was_taken(u32 id)
+{
+	return cf_taken.streams[id].state != CPUFLIGHT_STREAM_UNUSED;
+}
+
+/* After CF_TAKE_SINKS. Until they are stored, the taken rings serve as the earlier trace. */
+void cf_earlier_lend_spares(void)
+{
+	unsigned int id;
+
+	for_each_stream_id(id) {
+		struct cf_stream *stream = cf_stream(id);
+		struct cf_trace trace;
+
+		if (!was_taken(id))
+			continue;
+		trace = cf_trace_of(&cf_taken, id);
+		if (can_continue(stream, &trace))
+			publish(stream, (struct cf_earlier) {
+				&stream->spare->ring, cf_taken.rings[id].head, trace.newer.count,
+			});
+	}
+}
+
+/* After cf_earlier_lend_spares(), and before the spares are cleared */
+void cf_earlier_store_spares(void)
+{
+	unsigned int id;
+
+	for_each_stream_id(id) {
+		struct cf_stream *stream = cf_stream(id);
+		struct cf_buffer *taken = stream->spare;
+
+		if (!was_taken(id) || !stream->live->earlier.ring)
+			continue;
+		publish(stream,
+			store(stream, taken, taken->earlier, cf_trace_of(&cf_taken, id).newer));
+		swap(stream->live->store, taken->store);
+	}
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What an oops, a panic or another event does to the recording. A ring holds milliseconds, and
+ * printing a report takes longer, so each event takes the rings at its first sign. Whether it is
+ * the crash or an incident is known only later: it is undecided until its task goes to sleep.
+ */
+#include <linux/atomic.h>
+#include <linux/irqflags.h>
+#include <linux/jiffies.h>
+
+#include "cpuflight.h"
+
+/* A task that never sleeps has survived after this, however slow the console is. */
+#define UNDECIDED_MS	10000
+
+struct suspect {
+	struct task_struct *task;	/* never dereferenced */
+	u64 since;
+};
+
+/* The tasks of the undecided events in the two sets */
+static struct suspect of_taken, of_live;
+
+static void suspect_task(struct suspect *suspect, struct task_struct *task)
+{
+	suspect->since = cf_clock();
+	atomic_add(!!task - !!xchg(&suspect->task, task), &cf_switch_watchers);
+}
+
+static bool is_suspected(const struct suspect *suspect)
+{
+	return READ_ONCE(suspect->task) == current;
+}
+
+static bool has_oopsed(void)
+{
+	return (is_suspected(&of_taken) && cf_crash_set() == &cf_taken) || is_suspected(&of_live);
+}
+
+static bool may_lead_to_panic(enum cpuflight_cause cause)
+{
+	return cause != CPUFLIGHT_CAUSE_FUNCTION && cause != CPUFLIGHT_CAUSE_REQUEST;
+}
+
+/* Fails if the spares are not to be had. Safe in any context. */
+static bool take_rings(enum cpuflight_cause cause, const char *reason,
+		       enum cpuflight_taken_state state)
+{
+	unsigned long flags;
+	bool is_ours;
+
+	raw_local_irq_save(flags);
+	is_ours = cf_spares_claim();
+	if (is_ours) {
+		cf_describe_trigger(&cf_taken.trigger, cause, reason);
+		suspect_task(&of_taken, may_lead_to_panic(cause) ? current : NULL);
+		smp_store_release(&cf_anchor.taken_state, state);	/* after the trigger */
+		/* Each CPU that answers wakes the worker too, since this one may be locked up. */
+		cf_worker_want();
+		cf_take(&cf_params.cpus, CF_TAKE_ALL);
+		smp_store_release(&cf_spares_state, CF_SPARES_TAKEN);	/* after all of it */
+		cf_region_note_state();
+		cf_worker_nudge();
+	}
+	raw_local_irq_restore(flags);
+	return is_ours;
+}
+
+static void freeze_until_survived(enum cpuflight_cause cause, const char *reason)
+{
+	suspect_task(&of_live, current);
+	cf_freeze(CPUFLIGHT_STATE_FROZEN, cause, reason);
+	cf_worker_wake();
+}
+
+/* Without ftrace, nothing else would stop the hardware before a capture kernel. */
+void cf_event_oops(void)
+{
+	/* One oops may pass several hooks. */
+	if (has_oopsed())
+		return;
+
+	cf_incident_count();
+	if (!cf_has_ftrace || !take_rings(CPUFLIGHT_CAUSE_OOPS, NULL, CPUFLIGHT_TAKEN_CRASH))
+		freeze_until_survived(CPUFLIGHT_CAUSE_OOPS, NULL);
+}
+
+/* Returns whether it will be the incident. Safe in any context. */
+bool cf_event_survivable(enum cpuflight_cause cause, const char *reason)
+{
+	if (cf_incident_is_kept() || !READ_ONCE(cf_params.enable))
+		return false;
+	if (take_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT))
+		return true;
+
+	/* The spares are not held for long, and the rings can wait that long. */
+	if (READ_ONCE(cf_spares_state) != CF_SPARES_HELD || cf_frozen())
+		return READ_ONCE(cf_spares_state) == CF_SPARES_READY &&
+		       take_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT);
+	cf_freeze(CPUFLIGHT_STATE_SURVIVED, cause, reason);
+	cf_worker_wake();
+	return true;
+}
+
+void cf_event_death(void)
+{
+	cf_freeze(CPUFLIGHT_STATE_DYING, CPUFLIGHT_CAUSE_PANIC, NULL);
+}
+
+static void acquit(struct suspect *suspect, struct task_struct *task)
+{
+	if (cmpxchg(&suspect->task, task, NULL) != task)
+		return;
+	atomic_dec(&cf_switch_watchers);
+
+	if (suspect == &of_live)
+		cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_FROZEN, CPUFLIGHT_STATE_SURVIVED);
+	else if (cf_state() != CPUFLIGHT_STATE_DYING)
+		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_CRASH, CPUFLIGHT_TAKEN_INCIDENT);
+	cf_region_note_state();
+	cf_worker_wake();
+}
+
+/*
+ * The task is going to sleep, or to its grave. No earlier point would do: after
+ * oops_exit() the kernel has several more chances to panic.
+ */
+void cf_event_note_switch(struct task_struct *prev, bool preempt)
+{
+	if (!preempt && prev == READ_ONCE(of_taken.task))
+		acquit(&of_taken, prev);
+	if (!preempt && prev == READ_ONCE(of_live.task))
+		acquit(&of_live, prev);
+	cf_worker_nudge();
+}
+
+/* Whether the taken set may yet turn out to be the crash */
+bool cf_event_is_undecided(void)
+{
+	return READ_ONCE(of_taken.task);
+}
+
+static unsigned long expire(struct suspect *suspect)
+{
+	struct task_struct *task = READ_ONCE(suspect->task);
+	u64 ms = (cf_clock() - suspect->since) / cf_ms_to_ticks(1);
+
+	if (task && ms < UNDECIDED_MS)
+		return msecs_to_jiffies(UNDECIDED_MS - ms);
+	if (task)
+		acquit(suspect, task);
+	return MAX_SCHEDULE_TIMEOUT;
+}
+
+/* Returns the jiffies until it should be called again. */
+unsigned long cf_events_expire(void)
+{
+	return min(expire(&of_taken), expire(&of_live));
+}
+
+/* What panic() is told at the end of a report, if the kernel is set to go no further */
+static bool ends_report(const char *message)
+{
+	static const char * const messages[] = {
+		"%s: panic_on_warn", "panic_on_warn", "%s: system warned too often",
+		"panic_on_taint", "kasan.fault=panic", "softlockup: hung", "Hard LOCKUP",
+		"RCU Stall",
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(messages); i++) {
+		if (str_has_prefix(message, messages[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Decides whether the event in the taken set is the cause of this panic. */
+static void blame(const char *message)
+{
+	/* The second hook of one panic finds that its task "has oopsed", if the first blamed it. */
+	if (cf_state() == CPUFLIGHT_STATE_DYING || has_oopsed())
+		return;
+	if (is_suspected(&of_taken) && ends_report(message))
+		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT, CPUFLIGHT_TAKEN_CRASH);
+	else
+		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_CRASH, CPUFLIGHT_TAKEN_INCIDENT);
+}
+
+static bool triggers_on(enum cpuflight_cause cause)
+{
+	return READ_ONCE(cf_trigger_causes) & BIT(cause);
+}
+
+static void on_oops(const struct cf_call *call)
+{
+	if (triggers_on(CPUFLIGHT_CAUSE_OOPS))
+		cf_event_oops();
+}
+
+/* vpanic(format, arguments) */
+static void on_vpanic(const struct cf_call *call)
+{
+	blame((const char *)call->args[0]);
+	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
+		cf_event_death();
+}
+
+/* panic(format, ...), to which an older nmi_panic() gives its message as an argument */
+static void on_panic(const struct cf_call *call)
+{
+	const char *format = (const char *)call->args[0];
+
+	blame(strcmp(format, "%s") ? format : (const char *)call->args[1]);
+	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
+		cf_event_death();
+}
+
+/* The others spin while it prints and writes to firmware. A test may only feign the panic. */
+static __maybe_unused void on_machine_check(const struct cf_call *call)
+{
+	blame("");
+	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
+		freeze_until_survived(CPUFLIGHT_CAUSE_PANIC, "machine check");
+}
+
+/*
+ * Whatever trigger_on says, nothing may write into a capture kernel. The first
+ * cause stops the sinks, unless it has itself been cut short.
+ */
+static void on_last_chance(const struct cf_call *call)
+{
+	cf_event_death();
+	cf_sinks_stop();
+}
+
+static void on_kdump(const struct cf_call *call)
+{
+	on_last_chance(call);
+	cf_rescue();
+}
+
+struct cf_hook cf_crash_hooks[] = {
+	{ "oops_enter", on_oops },
+	/* These print before they come to oops_enter() or panic(). */
+#ifdef CONFIG_X86
+	{ "handle_stack_overflow", on_oops, .optional = true },
+	{ "mce_gen_pool_prepare_records", on_machine_check, .optional = true },
+#else
+	{ "die_kernel_fault", on_oops, .optional = true },
+	{ "panic_bad_stack", on_oops, .optional = true },
+	{ "arm64_serror_panic", on_oops, .optional = true },
+#endif
+	{ "panic", on_panic },
+	/* Where it exists, nmi_panic() calls this and not panic(). */
+	{ "vpanic", on_vpanic, .optional = true },
+	/* With kdump loaded, a fatal oops never reaches panic(). This precedes the others' halt. */
+	{ "machine_crash_shutdown", on_kdump, .optional = true },
+	/* Each CPU's last chance: all pass through here on the way to a capture kernel. */
+	{ "crash_save_cpu", on_last_chance, .optional = true },
+	{}
+};
+
+int cf_events_init(void)
+{
+	int err = cf_hooks_arm_if_possible(cf_crash_hooks);
+
+	return err ?: cf_has_ftrace ? 0 : cf_notifiers_init();
+}
+
+void cf_events_exit(void)
+{
+	if (!cf_has_ftrace)
+		cf_notifiers_exit();
+	cf_hooks_disarm(cf_crash_hooks);
+}

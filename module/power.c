@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sleep and shutdown. Drivers crash in their methods for those, so recording stops as late as it
+ * can and starts again as early. The other CPUs go offline for a sleep, which stops them.
+ */
+#include <linux/reboot.h>
+#include <linux/string.h>
+#include <linux/suspend.h>
+
+#include "cpuflight.h"
+
+/* A CPU that is locked up must not hold up a reboot. One that is merely slow still stops. */
+#define SHUTDOWN_WAIT_MS	1
+
+bool cf_is_shut_down;
+
+/* How often sleep has set the clock back */
+u64 cf_epoch;
+static u64 fell_asleep_at;
+
+/* The trace that we have would seem to come after all that follows. Every CPU is stopped. */
+static void begin_epoch(void)
+{
+	unsigned int cpu, id;
+
+	cf_changes_end_epoch(fell_asleep_at);
+	for_each_stream_id(id) {
+		if (cf_stream(id)->allocated)
+			cf_stream_discard(cf_stream(id));
+	}
+	for_each_cpu(cpu, &cf_params.cpus) {
+		struct cf_cpu *c = cf_cpu(cpu);
+
+		c->switch_log->written = 0;
+		c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
+		c->desc->stop_time = 0;
+		c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;
+	}
+}
+
+/* On the last CPU, either side of the platform's sleep or of hibernation's image */
+static void on_sleep_phase(void *unused, const char *phase, int detail, bool begins)
+{
+	if (!strcmp(phase, "syscore_suspend") && !begins) {
+		cf_cpu_step_out(CPUFLIGHT_CAUSE_SUSPEND);
+		fell_asleep_at = cf_clock();
+	} else if (!strcmp(phase, "syscore_resume") && begins) {
+		if (cf_clock() < fell_asleep_at)
+			begin_epoch();
+		cf_cpu_step_in(CPUFLIGHT_CAUSE_SUSPEND);
+	}
+}
+
+static int sleep_event(struct notifier_block *nb, unsigned long event, void *unused)
+{
+	switch (event) {
+	case PM_HIBERNATION_PREPARE:
+		/* We would wake to find our tables gone, and write wherever they then pointed. */
+		if (!cf_has_region())
+			return NOTIFY_DONE;
+		pr_err("cannot hibernate: the image would lack reserved RAM (unload cpuflight first)\n");
+		return notifier_from_errno(-EBUSY);
+	case PM_RESTORE_PREPARE:
+		/* The rings' pages are about to be another kernel's. */
+		return notifier_from_errno(cf_recorder_sleep());
+	case PM_POST_RESTORE:
+		cf_recorder_wake();
+		return NOTIFY_OK;
+	default:
+		return NOTIFY_DONE;
+	}
+}
+
+static struct notifier_block sleep_notifier = { .notifier_call = sleep_event };
+
+static bool has_local_claim(const struct cf_cpu *c)
+{
+	return READ_ONCE(c->has_local_claim) || READ_ONCE(c->busy);
+}
+
+/*
+ * Stops and gives up the hardware for good, or it would write into the next kernel's memory. It
+ * takes no lock and does not sleep. The hooks stay, so a later crash is still named as one.
+ */
+void cf_shut_down(void)
+{
+	unsigned long flags;
+	unsigned int cpu;
+
+	raw_local_irq_save(flags);
+	if (!READ_ONCE(cf_is_shut_down)) {
+		/* A CPU that is starting sees this, or we see its claim. */
+		smp_store_mb(cf_is_shut_down, true);
+		cf_others_ask(has_local_claim);
+		cf_cpu_update();
+		cf_wait_for_cpus(has_local_claim, SHUTDOWN_WAIT_MS);
+		cf_sinks_stop();
+		for_each_cpu(cpu, &cf_params.cpus)
+			cf_release_shared(cf_cpu(cpu));
+		cf_region_close();
+	}
+	raw_local_irq_restore(flags);
+}
+
+static void on_shutdown(const struct cf_call *call)
+{
+	cf_shut_down();
+}
+
+/* Both come after the drivers' methods. A kexec passes the first only since Linux 6.8. */
+static struct cf_hook shutdown_hooks[] = {
+	{ "syscore_shutdown", on_shutdown, .optional = true },
+	{ "machine_shutdown", on_shutdown, .optional = true },
+	{}
+};
+
+/* This comes before them. */
+static int reboot_event(struct notifier_block *nb, unsigned long event, void *unused)
+{
+	if (!shutdown_hooks[0].armed || !shutdown_hooks[1].armed)
+		cf_shut_down();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block reboot_notifier = { .notifier_call = reboot_event };
+
+int cf_power_init(void)
+{
+	int err = cf_hooks_arm_if_possible(shutdown_hooks);
+
+	if (err)
+		return err;
+	err = cf_tracepoint_hook("suspend_resume", on_sleep_phase, NULL);
+	if (err) {
+		cf_hooks_disarm(shutdown_hooks);
+		return err;
+	}
+	register_pm_notifier(&sleep_notifier);
+	register_reboot_notifier(&reboot_notifier);
+	return 0;
+}
+
+void cf_power_exit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	unregister_pm_notifier(&sleep_notifier);
+	cf_tracepoint_unhook("suspend_resume", on_sleep_phase, NULL);
+	cf_hooks_disarm(shutdown_hooks);
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts and stops the sinks: the writers of rings that CPUs share. */
+#include "cpuflight.h"
+
+/* How much of a shared ring a CPU may overwrite while we wait for it to stop */
+#define RING_SHARE	8
+
+static bool may_start(const struct cf_stream *stream)
+{
+	return stream->is_wanted && !READ_ONCE(stream->sink_on) && !READ_ONCE(cf_is_shut_down) &&
+	       cf_state() == CPUFLIGHT_STATE_RUNNING;
+}
+
+/* If it should be on. Its ring is empty, and the caller owns the spares. In any context. */
+int cf_sink_start(struct cf_stream *stream)
+{
+	int err;
+
+	if (!may_start(stream))
+		return 0;
+
+	stream->is_guarded = false;
+	/* No dump may have a stale head that looks valid. */
+	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_RUNNING);
+	err = cf_backend->sinks->start(stream);
+	if (err) {
+		WRITE_ONCE(stream->desc->state, CPUFLIGHT_STREAM_STOPPED);
+		return err;
+	}
+
+	/* A freeze or a shutdown sees that it is on, or we see that. */
+	smp_store_mb(stream->sink_on, true);
+	if (cf_frozen() || READ_ONCE(cf_is_shut_down))
+		cf_sink_stop(stream);
+	return 0;
+}
+
+/* The same, for a ring that may hold trace: a sink can start only at its beginning. Sleeps. */
+int cf_sink_restart(struct cf_stream *stream)
+{
+	if (!may_start(stream))
+		return 0;
+	cf_earlier_set_aside(stream);
+	return cf_sink_start(stream);
+}
+
+static bool has_running_cpu(const struct cf_stream *stream)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &stream->cpus) {
+		if (cf_cpu_running(cf_cpu(cpu)))
+			return true;
+	}
+	return false;
+}
+
+/* Safe in any context. */
+void cf_sink_stop(struct cf_stream *stream)
+{
+	unsigned long flags;
+	int err;
+
+	raw_local_irq_save(flags);
+	if (xchg(&stream->sink_on, false)) {
+		stream->is_cut = has_running_cpu(stream);
+		err = cf_backend->sinks->stop(stream, &stream->ring_desc->head);
+		/* The state vouches for the head. */
+		smp_store_release(&stream->desc->state,
+				  err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
+	}
+	raw_local_irq_restore(flags);
+}
+
+void cf_sinks_stop(void)
+{
+	unsigned int id;
+
+	if (!cf_backend->sinks)
+		return;
+	for_each_stream_id(id)
+		cf_sink_stop(cf_stream(id));
+}
+
+/* For a capture kernel, which reads through the caches as we leave them */
+void cf_sinks_sync(void)
+{
+	unsigned int id;
+
+	if (!cf_backend->sinks)
+		return;
+	for_each_stream_id(id) {
+		const struct cf_stream *stream = cf_stream(id);
+
+		if (!stream->allocated)
+			continue;
+		cf_backend->sinks->sync_for_cpu(stream, &stream->buffers[0]);
+		cf_backend->sinks->sync_for_cpu(stream, &stream->buffers[1]);
+	}
+}
+
+/* From now until it is stopped, cf_sinks_check() looks after the ring. */
+void cf_sink_guard(struct cf_stream *stream)
+{
+	if (!READ_ONCE(stream->sink_on))
+		return;
+	stream->guarded_from = cf_backend->sinks->position(stream);
+	smp_store_release(&stream->is_guarded, true);	/* after the position */
+}
+
+static bool is_being_overwritten(const struct cf_stream *stream)
+{
+	u64 size = stream->live->ring.size;
+
+	/* Pairs with the release in cf_sink_guard(). */
+	return READ_ONCE(stream->sink_on) && smp_load_acquire(&stream->is_guarded) &&
+	       (cf_backend->sinks->position(stream) + size - stream->guarded_from) % size >
+	       size / RING_SHARE;
+}
+
+/* Gives up on any CPU that is pushing the others' history out of a ring. Safe in any context. */
+void cf_sinks_check(void)
+{
+	unsigned int id, cpu;
+
+	if (!cf_backend->sinks)
+		return;
+
+	preempt_disable();
+	for_each_stream_id(id) {
+		if (!is_being_overwritten(cf_stream(id)))
+			continue;
+		cf_sink_stop(cf_stream(id));
+		for_each_cpu(cpu, &cf_stream(id)->cpus)
+			cf_cpu_give_up_on(cf_cpu(cpu), cf_cpu(cpu)->desc);
+	}
+	preempt_enable();
+}
+
+/* Whether the CPU's trace may still reach a ring that is to be stopped */
+bool cf_sink_awaits(const struct cf_cpu *c)
+{
+	return c->stream && READ_ONCE(c->stream->sink_on) && READ_ONCE(c->stream->is_guarded) &&
+	       (cf_cpu_running(c) || READ_ONCE(c->busy));
+}

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The spares: a second ring for each stream and a second log for each CPU, in which recording
+ * goes on when the first are taken. All are allocated at loading, since reserved RAM and a
+ * contiguous block may not be had again. What is taken becomes the spare once it is cleared.
+ *
+ *	READY --an event--> TAKING --> TAKEN --the worker--> HELD --> READY
+ *
+ * A snapshot of a shared ring goes from READY to HELD, and back.
+ */
+#include <linux/delay.h>
+#include <linux/log2.h>
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+
+#include "blob.h"
+
+/* The smallest buffer_size. Without a spare of this size, a CPU is not recorded. */
+#define MIN_SIZE	SZ_64K
+
+u32 cf_spares_state;
+
+static DEFINE_MUTEX(spares_mutex);
+static size_t planned_size;	/* for each CPU */
+static bool in_region;
+static const char *shortfall;
+
+static void plan_at_most(u64 size, const char *reason)
+{
+	if (size >= planned_size || planned_size == MIN_SIZE)
+		return;
+	planned_size = rounddown_pow_of_two(max_t(u64, size, MIN_SIZE));
+	shortfall = reason;
+}
+
+static unsigned int count_cpus(const struct cpumask *among)
+{
+	unsigned int cpu, count = 0;
+
+	for_each_cpu_and(cpu, &cf_params.cpus, among)
+		count++;
+	return count;
+}
+
+/* CPUs that are offline keep their claim to a ring there. */
+static size_t region_left_for_each(void)
+{
+	size_t present = max(count_cpus(cpu_present_mask), 1U);
+	size_t claimed = (present - count_cpus(cpu_online_mask)) *
+			 cf_region_cost(cf_params.buffer_size);
+
+	return (cf_region_left() - min(claimed, cf_region_left())) / present;
+}
+
+static void plan(void)
+{
+	unsigned int online = max(count_cpus(cpu_online_mask), 1U);
+	size_t left = region_left_for_each(), size = cf_params.buffer_size;
+
+	planned_size = size;
+	in_region = cf_region_cost(MIN_SIZE) <= left;
+	if (in_region) {
+		while (cf_region_cost(size) > left)
+			size = rounddown_pow_of_two(size - 1);
+		plan_at_most(size, "reserved RAM has no more room");
+		return;
+	}
+
+	plan_at_most(cf_memory_limit() / online - min_t(u64, cf_memory_limit() / online, size),
+		     "rings and spares may take a quarter of RAM");
+	plan_at_most(cf_memory_to_spare() / online, "memory is short");
+	if (cf_has_region())
+		shortfall = "reserved RAM has no room for it";
+}
+
+/* Halves it until it can be had, and in the end looks outside reserved RAM. */
+static int allocate_ring(struct cf_cpu *c)
+{
+	struct cf_stream *stream = c->stream;
+	size_t sharers = stream->live->ring.size / cf_params.buffer_size, size = planned_size;
+	bool is_reserved = in_region;
+	int err;
+
+	while ((err = cf_buffer_alloc(c, stream->spare, size * sharers, is_reserved))) {
+		if (size > MIN_SIZE)
+			size = rounddown_pow_of_two(size - 1);
+		else if (is_reserved)
+			is_reserved = false;
+		else
+			return err;
+		shortfall = "no larger block of memory is free";
+	}
+	c->problem[0] = '\0';
+	return 0;
+}
+
+/* After cf_cpu_allocate(). With this, the CPU can be recorded. */
+int cf_spare_allocate(struct cf_cpu *c)
+{
+	int err = c->stream->spare->ring.size ? 0 : allocate_ring(c);
+
+	if (err)
+		return err;
+	if (cf_switches_alloc(&c->spare_switches, planned_size, in_region) &&
+	    cf_switches_alloc(&c->spare_switches, MIN_SIZE, false))
+		return cf_cpu_no_memory(c);
+
+	/* An event may come at any time, and goes by this. */
+	smp_store_release(&c->allocated, true);
+	return 0;
+}
+
+/* Once the CPUs that are online have their first rings, and before any has its spare */
+int cf_spares_init(void)
+{
+	if ((!cf_has_region() || cf_set_alloc(&cf_taken, &cf_anchor.taken, true)) &&
+	    cf_set_alloc(&cf_taken, &cf_anchor.taken, false))
+		return cf_no_memory();
+
+	plan();
+	WRITE_ONCE(cf_spares_state, CF_SPARES_READY);
+	return 0;
+}
+
+void cf_spares_exit(void)
+{
+	mutex_lock(&spares_mutex);
+	if (xchg(&cf_spares_state, CF_SPARES_NONE) != CF_SPARES_NONE) {
+		/* A reader of memory leaves the set alone, before it goes. */
+		smp_store_mb(cf_anchor.taken_state, CPUFLIGHT_TAKEN_NOTHING);
+		cf_set_free(&cf_taken, &cf_anchor.taken);
+	}
+	mutex_unlock(&spares_mutex);
+}
+
+/* Why a spare is not as good as its ring, or NULL if each is */
+const char *cf_spares_shortfall(void)
+{
+	return shortfall;
+}
+
+/* An event can still take the rings, but nothing that has been taken is cleared. */
+void cf_spares_lock(void)
+{
+	mutex_lock(&spares_mutex);
+}
+
+/*
+ * Under that lock: from now on no event takes the rings either. Returns whether the spares
+ * are free for the caller's own use. If not, they hold an event.
+ */
+bool cf_spares_hold(void)
+{
+	u32 state;
+
+	lockdep_assert_held(&spares_mutex);
+	while ((state = cmpxchg(&cf_spares_state, CF_SPARES_READY, CF_SPARES_HELD)) ==
+	       CF_SPARES_TAKING)
+		usleep_range(100, 200);
+	return state == CF_SPARES_READY || state == CF_SPARES_HELD;
+}
+
+void cf_spares_unlock(void)
+{
+	cmpxchg(&cf_spares_state, CF_SPARES_HELD, CF_SPARES_READY);
+	mutex_unlock(&spares_mutex);
+}
+
+/* For an event, which then takes the rings. Safe in any context. */
+bool cf_spares_claim(void)
+{
+	return cf_state() == CPUFLIGHT_STATE_RUNNING && READ_ONCE(cf_params.enable) &&
+	       !READ_ONCE(cf_is_shut_down) &&
+	       cmpxchg(&cf_spares_state, CF_SPARES_READY, CF_SPARES_TAKING) == CF_SPARES_READY;
+}
+
+/* With the spares held: empties the taken set. */
+void cf_spares_clear(void)
+{
+	unsigned int id, cpu;
+
+	for_each_stream_id(id) {
+		struct cf_stream *stream = cf_stream(id);
+		struct cf_trace trace;
+
+		if (cf_taken.streams[id].state == CPUFLIGHT_STREAM_UNUSED)
+			continue;
+		trace = cf_trace_of(&cf_taken, id);
+		cf_taken.streams[id].state = CPUFLIGHT_STREAM_UNUSED;
+		cf_buffer_clear(stream, stream->spare, trace.newer.count);
+		cf_earlier_free(stream->spare);
+	}
+	for_each_possible_cpu(cpu) {
+		cf_taken.cpus[cpu].protocol = CPUFLIGHT_PROTOCOL_NONE;
+		cf_table_withdraw(&cf_taken.logs[cpu].log.slots);
+	}
+}
+
+bool cf_ring_is_second_best(const struct cf_stream *stream)
+{
+	const struct cf_ring *live = &stream->live->ring, *spare = &stream->spare->ring;
+
+	return live->size < spare->size || (spare->is_reserved && !live->is_reserved);
+}
+
+/* A log changes only with its ring, or else older trace would seem to have no switches. */
+bool cf_log_is_second_best(const struct cf_cpu *c)
+{
+	return c->switch_log->slots.count < c->spare_switches.count ||
+	       (cf_region_holds((void *)c->spare_switches.address) &&
+		!cf_region_holds(c->switches));
+}
+
+/* The CPUs that record in a ring which is second best, and whether any of their logs is too */
+static bool find_second_best(struct cpumask *cpus)
+{
+	bool has_log = false;
+	unsigned int cpu;
+
+	cpumask_clear(cpus);
+	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+
+		if (c->allocated && !READ_ONCE(c->held) && cf_ring_is_second_best(c->stream)) {
+			cpumask_or(cpus, cpus, &c->stream->cpus);
+			has_log |= cf_log_is_second_best(c);
+		}
+	}
+	return has_log;
+}
+
+/*
+ * Under cf_spares_lock(): a spare that is smaller than its ring, or outside reserved RAM, is live
+ * only until that ring is free again. Returns false if some CPU has yet to move back.
+ */
+bool cf_spares_step_aside(void)
+{
+	static struct cpumask cpus;
+	bool keeps_trace = !find_second_best(&cpus) && cf_backend->sinks;
+
+	if (cpumask_empty(&cpus) || cf_state() != CPUFLIGHT_STATE_RUNNING || !cf_spares_hold())
+		return true;
+
+	cf_take_and_wait(&cpus, keeps_trace ? CF_TAKE_SINKS : CF_TAKE_SPARES);
+	if (keeps_trace) {
+		cf_earlier_lend_spares();
+		cf_earlier_store_spares();
+	}
+	cf_spares_clear();
+	find_second_best(&cpus);
+	return cpumask_empty(&cpus);
+}

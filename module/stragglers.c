@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A CPU that is offline, or does not answer, cannot hand over its ring and its log. It keeps
+ * them, and the event gets copies, in the spares that the CPU has not moved to.
+ */
+#include <linux/sizes.h>
+
+#include "blob.h"
+
+static void copy_span(void *to, struct cf_span span)
+{
+	const void *records;
+	size_t size;
+
+	for (; span.count; to += size) {
+		size = cf_span_take(&span, SZ_1M, &records) * span.record_size;
+		memcpy(to, records, size);
+		cond_resched();
+	}
+}
+
+/* Nobody knows where the newest bytes of a ring are that runs, so a small spare gets any part. */
+static void copy_ring(struct cf_stream *stream, bool is_still)
+{
+	u32 id = stream->desc->id;
+	struct cf_trace trace = cf_trace_of(&cf_live, id);
+	const struct cf_ring *live = &stream->live->ring, *spare = &stream->spare->ring;
+	struct cf_span span = trace.newer;
+
+	if (!is_still)
+		span = cf_array_span(live->data, min(live->size, spare->size), 1, 0);
+	cf_span_keep_newest(&span, spare->size);
+	copy_span(spare->data, span);
+	if (cf_backend->sinks)
+		cf_backend->sinks->sync_for_sink(stream, stream->spare);
+
+	cf_taken.rings[id] = (struct cpuflight_ring) { .head = span.count % spare->size };
+	cf_table_publish(&cf_taken.rings[id].segments, spare->segments, spare->nr_segments,
+			 sizeof(*spare->segments));
+	cf_taken.streams[id].id = id;
+	cf_taken.streams[id].ring_size = spare->size;
+	/* A reader of memory looks no further until this is set. */
+	smp_store_release(&cf_taken.streams[id].state,
+			  is_still ? trace.desc.state : CPUFLIGHT_STREAM_RUNNING);
+}
+
+/* From the oldest record on, so that a CPU which switches after all does not overtake us */
+static void copy_log(const struct cf_cpu *c)
+{
+	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log;
+	struct cpuflight_switch *slots = (void *)c->spare_switches.address;
+	u32 live_count = c->switch_log->slots.count;
+	u32 count = min(live_count, c->spare_switches.count);
+	u64 end = READ_ONCE(c->switch_log->written), n;
+
+	for (n = end - min_t(u64, end, count - 1); n < end; n++)
+		slots[n & (count - 1)] = c->switches[n & (live_count - 1)];
+	taken->written = end;
+	cf_table_publish(&taken->slots, slots, count, sizeof(*slots));
+}
+
+/* Of a CPU with a ring of its own, which will not start meanwhile */
+void cf_straggler_copy(struct cf_cpu *c)
+{
+	/* Pairs with the releases in cpu.c. */
+	bool is_still = !smp_load_acquire(&c->busy) && !cf_cpu_running(c);
+	struct cpuflight_cpu desc;
+
+	copy_ring(c->stream, is_still);
+	copy_log(c);
+
+	preempt_disable();
+	desc = *c->desc;
+	cf_cpu_give_up_on(c, &desc);
+	preempt_enable();
+	cf_taken.cpus[c->cpu] = desc;
+}
+
+/* A sink's ring is missing only if a freeze got there first, and has stopped it. */
+void cf_stragglers_copy_shared(void)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &cf_params.cpus) {
+		struct cf_cpu *c = cf_cpu(cpu);
+
+		if (!c->allocated)
+			continue;
+		if (cf_taken.streams[c->desc->stream].state == CPUFLIGHT_STREAM_UNUSED)
+			copy_ring(c->stream, !READ_ONCE(c->stream->sink_on));
+		if (!cf_taken.logs[cpu].log.slots.count)
+			copy_log(c);
+		if (!cf_taken.cpus[cpu].protocol)
+			cf_taken.cpus[cpu] = *c->desc;
+	}
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Takes the rings: moves them and the logs to the taken set, and goes on in the spares.
+ * Nothing is allocated or copied, so this works in any context and takes the same short time
+ * whatever their size.
+ *
+ * A CPU with a ring of its own is asked to do that itself, and is not waited for. The CPUs
+ * of a sink are asked to stop, and the caller does the rest once they have.
+ */
+#include <linux/delay.h>
+#include <linux/irqflags.h>
+
+#include "cpuflight.h"
+
+/* Long enough for a virtual CPU to be scheduled */
+#define WAIT_MS		100
+
+static enum cf_take mode;
+static u64 asked_at;
+
+static bool is_for_event(void)
+{
+	return mode == CF_TAKE_ALL || mode == CF_TAKE_THAWING;
+}
+
+static bool is_to_stay(const struct cf_cpu *c)
+{
+	return mode == CF_TAKE_SINKS || (mode == CF_TAKE_SPARES && !cf_log_is_second_best(c));
+}
+
+/* Of a CPU that is stopped. A log that stays is described as it is now. */
+static void take_log(struct cf_cpu *c)
+{
+	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log, *live = c->switch_log;
+	struct cpuflight_table spare = c->spare_switches;
+
+	taken->written = live->written;
+	cf_table_publish(&taken->slots, c->switches, live->slots.count, live->slots.record_size);
+	if (is_to_stay(c))
+		return;
+
+	smp_wmb();	/* at every instant, one set or the other has the log */
+	c->spare_switches = live->slots;
+	cf_switches_use(c, &spare);
+}
+
+/* For cf_cpu_update(). A freeze comes first, since its trace must stay in the live set. */
+void cf_take_answer(struct cf_cpu *c)
+{
+	if (READ_ONCE(c->request) != CF_REQUEST_ASKED || cf_frozen() ||
+	    cmpxchg(&c->request, CF_REQUEST_ASKED, CF_REQUEST_ANSWERING) != CF_REQUEST_ASKED)
+		return;
+
+	cf_cpu_stop_as_asked(cf_taken.trigger.cause);
+	cf_taken.cpus[c->cpu] = *c->desc;
+	take_log(c);
+	cf_stream_exchange(c->stream);
+	smp_store_release(&c->request, CF_REQUEST_NONE);	/* after all of the above */
+}
+
+static bool is_asked(const struct cf_cpu *c)
+{
+	return READ_ONCE(c->request) == CF_REQUEST_ASKED ||
+	       (cf_cpu_running(c) && READ_ONCE(c->stream->is_changing));
+}
+
+static void take_sink(struct cf_stream *stream)
+{
+	unsigned int cpu;
+
+	/* In this order, no timestamp in the ring is later than its CPU's time of stopping. */
+	cf_sink_stop(stream);
+	if (cf_frozen())
+		return;
+
+	for_each_cpu(cpu, &stream->cpus) {
+		struct cf_cpu *c = cf_cpu(cpu);
+
+		if (!c->allocated)
+			continue;
+		cf_cpu_give_up_on(c, c->desc);
+		cf_taken.cpus[cpu] = *c->desc;
+		if (!cf_cpu_running(c) && !READ_ONCE(c->busy))
+			take_log(c);
+	}
+	cf_stream_exchange(stream);
+	if (cf_sink_start(stream))
+		cf_recorder_retry();
+}
+
+static bool is_awaited(const struct cf_cpu *c)
+{
+	return c->cpu != smp_processor_id() && cf_sink_awaits(c);
+}
+
+static void take_sinks(const struct cpumask *cpus)
+{
+	unsigned int id, cpu;
+
+	cf_wait_for_cpus(is_awaited, WAIT_MS);
+	for_each_stream_id(id) {
+		struct cf_stream *stream = cf_stream(id);
+
+		if (!stream->is_changing)
+			continue;
+		take_sink(stream);
+		smp_store_release(&stream->is_changing, false);	/* after the new ring and logs */
+	}
+
+	for_each_cpu(cpu, cpus) {
+		if (cpu != smp_processor_id() && cf_cpu(cpu)->allocated)
+			cf_cpu_poke(cf_cpu(cpu));
+	}
+}
+
+static void post_request(struct cf_cpu *c)
+{
+	struct cf_stream *stream = c->stream;
+
+	if (!cf_backend->sinks) {
+		/* After the trigger, which it will read. */
+		smp_store_release(&c->request, CF_REQUEST_ASKED);
+	} else if (!stream->is_changing && (is_for_event() || READ_ONCE(stream->sink_on))) {
+		cf_sink_guard(stream);
+		smp_store_release(&stream->is_changing, true);	/* likewise */
+	}
+}
+
+/*
+ * The caller owns the spares, has filled in cf_taken.trigger, and has interrupts off.
+ * Of a sink's CPUs, all are among the @cpus or none is.
+ */
+void cf_take(const struct cpumask *cpus, enum cf_take what)
+{
+	unsigned int cpu;
+
+	mode = what;
+	asked_at = cf_clock();
+	for_each_cpu(cpu, cpus) {
+		/* Pairs with the release in cf_spare_allocate(). */
+		if (smp_load_acquire(&cf_cpu(cpu)->allocated))
+			post_request(cf_cpu(cpu));
+	}
+	/* A CPU that is starting sees the request, or we see that it may be running. */
+	smp_mb();
+	if (what == CF_TAKE_THAWING)
+		cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING);
+
+	/* Asking takes no lock, so the others need not wait for this CPU's hardware to drain. */
+	cf_others_ask(is_asked);
+	if (is_asked(this_cpu_ptr(&cf_cpus)))
+		cf_cpu_stop(cf_taken.trigger.cause);
+	if (cf_backend->sinks)
+		take_sinks(cpus);
+	cf_cpu_update();
+}
+
+static bool may_yet_answer(const struct cf_cpu *c)
+{
+	u32 request = READ_ONCE(c->request);
+
+	return (request == CF_REQUEST_ANSWERING ||
+		(request == CF_REQUEST_ASKED && cpu_online(c->cpu) && !cf_frozen())) &&
+	       cf_clock() - asked_at < cf_ms_to_ticks(WAIT_MS);
+}
+
+/*
+ * Under cf_spares_lock(), some time after cf_take(): withdraws the requests that are still open.
+ * An event then gets copies in their place. Fails while a CPU is in the midst of its answer.
+ */
+bool cf_take_finish(void)
+{
+	u32 instead = is_for_event() ? CF_REQUEST_COPYING : CF_REQUEST_NONE, request;
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &cf_params.cpus) {
+		struct cf_cpu *c = cf_cpu(cpu);
+
+		while (may_yet_answer(c))
+			usleep_range(100, 1000);
+		request = cmpxchg(&c->request, CF_REQUEST_ASKED, instead);
+		if (request == CF_REQUEST_ANSWERING)
+			return false;
+		if (request != CF_REQUEST_ASKED || !is_for_event())
+			continue;
+
+		cf_straggler_copy(c);
+		smp_store_release(&c->request, CF_REQUEST_NONE);	/* after the copy */
+		cf_cpu_poke(c);
+	}
+	smp_rmb();	/* the answers, before what they have written */
+	if (cf_backend->sinks && is_for_event())
+		cf_stragglers_copy_shared();
+	return true;
+}
+
+/* Both of those, for the recorder's own ends, with the spares held */
+void cf_take_and_wait(const struct cpumask *cpus, enum cf_take what)
+{
+	local_irq_disable();
+	cf_describe_trigger(&cf_taken.trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
+	cf_take(cpus, what);
+	local_irq_enable();
+	while (!cf_take_finish())
+		usleep_range(100, 1000);
+}
