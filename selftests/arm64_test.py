@@ -88,6 +88,45 @@ class IdleLossTrbe(Variant, GuestTest):
 
 
 class IdleLossEtr(IdleLossTrbe):
+    machine, hardware, kernel = ETR, "idle-loss,os-lock", "6.12"
+
+
+class SlowStart(Variant, GuestTest):
+    machine, hardware = TRBE, "idle-loss,slow-start"
+
+    def test_a_cpu_that_fails_to_start_after_idle_is_started_again(self):
+        for cpu in 0, 1:
+            self.assertGreater(len(InsnLog(self.out, cpu).periods), 16)
+            self.assertGreater(self.addresses(self.capture, "--cpu", cpu).count("\n"), 100_000)
+
+
+class ClusterPower(IdleLossTrbe):
+    machine, hardware, kernel = ETR, "cluster-power", "6.12"
+
+
+class Ecv(Variant, GuestTest):
+    machine, hardware, kernel = TRBE, "ecv", "6.12"
+
+    def test_each_cpu_equals_the_log(self):
+        for cpu in 0, 1:
+            self.assert_equals_log(cpu)
+
+
+class Ctcu(Ecv):
+    machine, hardware = ETR, "ctcu"
+
+
+class WarmDebugTrbe(GuestTest):
+    scenario, machine, hardware = "warm", TRBE, "warm-debug"
+    options = ["--dump", "none", "--resets", "1"]
+    tool = tool.REFEREED
+
+    def test_the_claims_that_a_crash_has_left_are_taken_over(self):
+        self.said("second")
+        self.assertIn("crashtest_loop", self.output("show", self.out / "capture", "--cpu", 1))
+
+
+class WarmDebugEtr(WarmDebugTrbe):
     machine, kernel = ETR, "6.12"
 
 
@@ -158,6 +197,16 @@ class FirmwareOwned(Refusal, GuestTest):
 class ClaimedByADebugger(Refusal, GuestTest):
     machine, hardware = ETR, "claimed"
     errno, cause = EBUSY, "in use by an external debugger"
+
+
+class Fused(Refusal, GuestTest):
+    machine, hardware = ETR, "fused"
+    errno, cause = "Permission denied", "firmware or a fuse does not let it trace"
+
+
+class Catu(Refusal, GuestTest):
+    machine, hardware = ETR, "catu"
+    errno, cause = "Operation not supported", "writes through a CATU"
 
 
 class NoEtr(Refusal, GuestTest):

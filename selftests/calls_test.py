@@ -3,6 +3,7 @@
 """The views: calls, folding, threads, and the report."""
 
 import re
+import struct
 import textwrap
 
 from harness import capture, ktap
@@ -360,6 +361,17 @@ class Report(ViewTest):
             capture.trigger(capture.OOPS, 0, 5000, thread(1, b"init")),
             *capture.cpu(0, trace, cause=capture.OOPS), *P.chunks(), END])
         self.assertEqual(functions(self.records("report", path), 0), ["indirect", "b"])
+
+    def test_a_fault_is_found_behind_the_nmi_of_a_second_crash(self):
+        trace = (sync(1, P.indirect) + tip(P.a) + interrupt(P.a, P.traced)
+                 + interrupt(P.b, P.b) + stop(P.b))
+        *stream, cpu = capture.cpu(0, trace, cause=capture.OOPS)
+        cpu.payload += struct.pack("<Q", capture.ASKED)
+        path = capture.write(self.tmp / "capture", [
+            capture.system(recorder=(P.b, 2)),
+            capture.trigger(capture.OOPS, 0, 5000, thread(1, b"init")), *stream, cpu, *P.chunks(),
+            END])
+        self.assertEqual(functions(self.records("report", path), 0), ["indirect", "a"])
 
     def test_many_cpus_are_grouped_with_the_odd_ones_first(self):
         cpus = [(P.a, 0)] * 40 + [(P.probe, 5)] * 23 + [(P.a, 0), (P.tail, 6)]

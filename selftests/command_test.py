@@ -147,8 +147,9 @@ class BadFiles(FileTest):
         self.assert_refused(["show", snapshot, "--code", part("other", *P.chunks(), boot=b"2")],
                             "from another boot")
         self.assertEqual(self.addresses(snapshot, "--code", part("code", *P.chunks())), FLOW)
-        self.assertIn("warning: the code was copied",
-                      self.addresses(snapshot, "--code", part("reloaded", *P.chunks(), load=b"2")))
+        self.assertRegex(
+            self.addresses(snapshot, "--code", part("reloaded", *P.chunks(), load=b"2")),
+            r"\A.*loaded anew.*\n.*the history is a gap\nCPU 0: gap \(code changed\).*\n\Z")
 
         def patched(time):
             return capture.array(capture.CHANGES, [capture.change(time, P.leaf, 1)])

@@ -2,12 +2,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What each version of the formats wrote must open, whole, for ever.
 
-The fixtures come from one run of the demo's bug in the lab, with 64K rings: a copy of the
-debugfs snapshot, the vmcore, and what save made of that. The vmcore is cut down to the
+Version 1's fixtures come from one run of the demo's bug in the lab, with 64K rings: a copy of
+the debugfs snapshot, the vmcore, and what save made of that. The vmcore is cut down to the
 bytes that the tool reads and the code that ran, and lacks kallsyms. The digests are of
 the lab's instruction log, not of the tool's output. The two Arm captures are of the same bug,
 and are cut down to the code that ran. So is the kept code that goes with the console log, which is
-of another crash, after a static key was turned on.
+of another crash, after a static key was turned on. The vmcore of version 2 is cut down likewise.
+reset_test.py reads the fixture of reserved RAM.
 """
 
 import hashlib
@@ -19,6 +20,8 @@ from harness.tool import ToolTest
 CRASH = "df7e0e3875304e51164ddbdd55f9d1aebb888cad610286108df590a7ff94cb8e"
 SNAPSHOT = "1d00a66f90a76ab3812a5d8eec3f0a7530bb7d4e88d34dac243aa0b0c7210e93"
 CONSOLE = "76bc32b6df62409d5399a1566271ab6977a9b6fe08628d079c1ba6122cac0687"
+TAKEN = "37a13272d37481cff64b98b12a55ec588c2735a96c4ea2867294ae5568f69e3f"
+INCIDENT = "5df3f6eb05c3647783a7b50c2db512ebce51591d06083e7c91e4c49721281540"
 ARM = {"trbe": "551bfa89e38b8180e0678818f09b6b64e787c71cf7f36ad3e9e905f552e5fe62",
        "etr": "e66dd9f1349bfbb987108d870840327594fd907fa06b1b78e3c7b4ae45f1a8ee"}
 
@@ -56,6 +59,16 @@ class Version1(Fixtures, ToolTest):
         result = self.run_tool("save", self.fixture("vmcore"), "-o", self.tmp / "saved")
         self.assertRegex(result.stderr, r"\Acpuflight: going on without the kernel's symbols.*\n\Z")
         self.assert_is_the_crash(self.tmp / "saved")
+
+
+class Version2(Fixtures, ToolTest):
+    """Of the anchor. It has an incident, more changes than the log holds, and then an oops."""
+
+    def test_vmcore(self):
+        for args, digest in ([], TAKEN), (["--incident"], INCIDENT):
+            shown = self.run_tool("show", self.fixture("vmcore", 2), *args, "--cpu", 1,
+                                  "--untrimmed", "--level", "insns", "--format", "addresses")
+            self.assertEqual(hashlib.sha256(shown.stdout.encode()).hexdigest(), digest)
 
 
 if __name__ == "__main__":

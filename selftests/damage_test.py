@@ -288,7 +288,8 @@ class Captures(DamageTest):
             return capture.array(capture.SWITCHES, [capture.switch(10, WHO, 1)], id=cpu)
 
         return [capture.system(), capture.trigger(capture.OOPS, 0, 200, WHO),
-                *capture.cpu(0, TRACE), switches(0), *capture.cpu(1, TRACE), switches(1),
+                capture.Chunk(capture.NOTES, bytes(4)), *capture.cpu(0, TRACE), switches(0),
+                *capture.cpu(1, TRACE), switches(1),
                 capture.array(capture.CHANGES, [capture.change(5, P.leaf, 1)]), *P.chunks(),
                 capture.raw(capture.LOG, b"a line\n"), END]
 
@@ -298,63 +299,61 @@ class Captures(DamageTest):
         return capture.HEADER + b"".join(packed)
 
     def test_each_chunk_costs_only_itself(self):
-        flows = {2: gap("never stopped") + FLOW, 3: gap("missing trace") + FLOW, 4: FLOW,
-                 6: FLOW + gap("never stopped", 1), 7: FLOW + gap("missing trace", 1), 8: FLOW,
-                 10: UNTRUSTED, 11: gap("no code", 0, P.main) + gap("no code", 1, P.main)}
+        flows = {2: UNTRUSTED, 3: gap("never stopped") + FLOW, 4: gap("missing trace") + FLOW,
+                 5: FLOW, 7: FLOW + gap("never stopped", 1), 8: FLOW + gap("missing trace", 1),
+                 9: FLOW, 11: UNTRUSTED, 12: gap("no code", 0, P.main) + gap("no code", 1, P.main)}
         for index in range(len(self.chunks()) - 1):
             for at in 24, 32:
                 with self.subTest(f"chunk {index}, byte {at}"):
                     self.assert_gives(self.spoilt(self.chunks(), index, at),
                                       flows.get(index, 2 * FLOW), "damaged")
 
-    def test_lost_notes_may_have_been_a_warning(self):
-        chunks = self.chunks()
-        chunks.insert(2, capture.Chunk(capture.NOTES, bytes(4)))
-        self.assert_gives(self.spoilt(chunks, 2), 2 * FLOW, "lost track of changes")
-        self.assertNotIn("lost track",
-                         self.run_tool("report", self.file(self.spoilt(chunks, -2))).stderr)
+    def test_lost_notes_may_have_said_that_changes_went_unseen(self):
+        self.assert_gives(self.spoilt(self.chunks(), 2), UNTRUSTED, "not known how the code")
+        self.assertNotIn("not known", self.run_tool(
+            "report", self.file(self.spoilt(self.chunks(), -2))).stderr)
 
     def test_a_log_of_changes_that_calls_itself_something_else(self):
         for kind in range(20):
-            data = bytearray(self.spoilt(self.chunks(), 10))
-            data[len(capture.pack(self.chunks()[:10]))] = kind
+            data = bytearray(self.spoilt(self.chunks(), 11))
+            data[len(capture.pack(self.chunks()[:11]))] = kind
             self.assertEqual(self.values(data, "cause", "gap"), 2 * ["code changed"], kind)
 
     def test_the_middle_and_the_end_of_a_trace(self):
         stream, _, cpu = capture.cpu(0, b"")
         parts = [capture.raw(capture.TRACE, visit(100 * i), first=PAGE * i) for i in range(3)]
-        chunks = [*self.chunks()[:2], stream, *parts, cpu, *P.chunks(), END]
-        for index, flow in (4, VISIT + gap("missing trace") + VISIT), \
-                           (5, 2 * VISIT + gap("missing trace")):
+        chunks = [*self.chunks()[:3], stream, *parts, cpu, *P.chunks(), END]
+        for index, flow in (5, VISIT + gap("missing trace") + VISIT), \
+                           (6, 2 * VISIT + gap("missing trace")):
             self.assert_gives(self.spoilt(chunks, index), flow, "damaged")
 
     def test_a_hole_in_shared_frames_is_one_for_each_cpu(self):
         loop = Program("main: cbz x0, main\nnop\n", ARM64)
         parts = [etm.frames(*((source, data) for source in (1, 2))) for data in (
             etm.sync(1, loop.main) + etm.atoms("e"), etm.atoms("e"), etm.atoms("eee"))]
-        chunks = [capture.system(arch=capture.ARM64), self.chunks()[1], etm.stream(b"")[0],
+        chunks = [capture.system(arch=capture.ARM64), *self.chunks()[1:3], etm.stream(b"")[0],
                   *(capture.raw(capture.TRACE, part, first=len(b"".join(parts[:i])))
                     for i, part in enumerate(parts)),
                   *(capture.Chunk(capture.CPU, etm.cpu_record(i, 0, i + 1, etm.FRAMED))
                     for i in range(2)), *loop.chunks(), END]
-        self.assert_gives(self.spoilt(chunks, 4),
+        self.assert_gives(self.spoilt(chunks, 5),
                           "".join(f"{BASE:x}\n" + gap("missing trace", i) for i in range(2)),
                           "damaged")
 
     def test_a_record_shorter_than_the_first_versions(self):
-        for index, flow in (0, 2 * FLOW), (1, 2 * FLOW), (4, FLOW):
+        for index, flow in (0, 2 * FLOW), (1, 2 * FLOW), (5, FLOW):
             chunks = self.chunks()
             chunks[index] = replace(chunks[index], payload=chunks[index].payload[:-1])
             self.assert_gives(capture.pack(chunks), flow, "too short")
 
     def test_a_symbol_without_a_name_costs_no_other(self):
         chunks = self.chunks()
-        chunks[13].payload = chunks[13].payload[:19] + b"\x7f" + chunks[13].payload[20:]
+        chunks[14].payload = chunks[14].payload[:19] + b"\x7f" + chunks[14].payload[20:]
         self.assertEqual(tool.functions(self.report(capture.pack(chunks)), 0), ["leaf"])
 
     def test_one_trace_is_not_shown_as_two_cpus(self):
         chunks = self.chunks()
-        chunks[8].payload = chunks[8].payload[:4] + bytes(4) + chunks[8].payload[8:]
+        chunks[9].payload = chunks[9].payload[:4] + bytes(4) + chunks[9].payload[8:]
         self.assert_gives(capture.pack(chunks), FLOW, "CPU 1 claims the trace of CPU 0")
 
     def test_a_snapshot_cut_before_its_changes(self):
@@ -362,7 +361,7 @@ class Captures(DamageTest):
         for time, flow in (150, UNTRUSTED), (250, 2 * FLOW):
             donor = self.chunks()
             donor[1] = capture.trigger(capture.SNAPSHOT, 0, time, WHO)
-            self.assert_gives(capture.pack(self.chunks()[:10]) + donor[10].pack()[:40], flow,
+            self.assert_gives(capture.pack(self.chunks()[:11]) + donor[11].pack()[:40], flow,
                               "truncated", "--code", self.file(capture.pack(donor), "code"))
 
     def test_a_panic_is_no_incident(self):
@@ -376,7 +375,7 @@ class Captures(DamageTest):
         """A zstd frame of eight blocks, each one byte over and over"""
         frame = b"\x28\xb5\x2f\xfd\0\x50" + b"\2\0\x10x" * 7 + b"\3\0\x10x"
         chunks = self.chunks()
-        chunks[3:4] = [capture.Chunk(capture.TRACE, frame, 1 << 20, first=i << 20, flags=1,
+        chunks[4:5] = [capture.Chunk(capture.TRACE, frame, 1 << 20, first=i << 20, flags=1,
                                      record_size=1) for i in range(2000)]
         self.assert_is_cheap(capture.pack(chunks), "limit of .* for a file of this size")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from harness import capture, ktap, tool
 from harness.guest import ETR, TRBE, GuestTest
-from harness.insnlog import LINE, InsnLog, difference, invented
+from harness.insnlog import LINE, UNTIL_OOPS, InsnLog, difference, invented
 
 
 class Exact61(GuestTest):
@@ -37,11 +37,11 @@ class Exact61(GuestTest):
         self.assert_equals_log(0, self.out / "snapshot", "--code", self.vmcore)
 
     def test_vmcore_equals_the_log(self):
-        self.assert_equals_log(-1, self.vmcore)
+        self.assert_equals_log(UNTIL_OOPS, self.vmcore)
 
     def test_vmcore_ends_at_the_faulting_instruction(self):
         shown = self.addresses(self.vmcore, "--cpu", 1, "--last", 1000)
-        logged = InsnLog(self.out, 1).text(-1, 100_000)
+        logged = InsnLog(self.out, 1).text(UNTIL_OOPS, 100_000)
         [*_, fault] = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns", "--last", 1)
         self.assertTrue(logged[:logged.rindex(fault["address"][2:])].endswith(shown))
         self.assertGreater(len(shown), 900 * LINE)
@@ -80,8 +80,8 @@ class Exact61(GuestTest):
         self.assertTrue(events(cut, span) == events(whole, span))
         for cpu in 0, 1:
             decoded = self.addresses(cut, "--cpu", cpu, "--untrimmed")
-            self.assertIsNone(difference(decoded,
-                                         InsnLog(self.out, cpu).text(-1, decoded.count("\n"))))
+            logged = InsnLog(self.out, cpu).text(UNTIL_OOPS, decoded.count("\n"))
+            self.assertIsNone(difference(decoded, logged))
 
     def handlers(self):
         return [self.symbol("asm_exc_page_fault")]

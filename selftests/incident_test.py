@@ -21,7 +21,7 @@ class Incidents(GuestTest):
         "corruption": ("corruption", "bad_page", ["bad_page"]),
         "slab": ("corruption", "slab_bug", ["slab_bug"]),
         "kfence": ("corruption", "kfence_report_error", ["kfence_report_error"]),
-        "rcu_stall": ("rcu_stall", "print_cpu_stall_info", ["print_cpu_stall_info"]),
+        "rcu_stall": ("rcu_stall", "rcu_stall_warning", []),
         "softlockup": ("softlockup", "watchdog_timer_fn", ["print_modules"]),
         "function": ("function", "crashtest_step_b", ["crashtest_step_a", "crashtest_step_b"]),
         "request": ("request", r"asked by \x1bcrashtest", ["crashtest_step_a"]),
@@ -41,7 +41,7 @@ class Incidents(GuestTest):
                          [True, True])
         functions = tool.functions(records, 1)
         self.assertEqual(functions[len(functions) - len(last):], last)
-        self.assertFalse({"cpuflight_trigger", "cf_freeze_for_incident", "on_sign"} & {*functions})
+        self.assertFalse({"cpuflight_trigger", "cf_event_survivable", "on_sign"} & {*functions})
 
     def counts(self, name):
         tracing, status = self.state(name)

@@ -93,8 +93,7 @@ class Matrix:
                          (end.stopped_by or death.cause, end.stopped_by != "unanswered"))
         # Its handler is offered every NMI, a snapshot is its own work, and the second CPU to
         # crash may be asked to stop when it is already in a hook.
-        if death.name not in ("snapshot", "turn") and not (death.name == "race"
-                                                           and end is death.other):
+        if death.name != "snapshot" and not (death.name == "race" and end is death.other):
             self.assertLessEqual({line.get("function") for line in lines
                                   if line.get("module") == "cpuflight"},
                                  {"stop_nmi_handler"} if "nmi" in death.name else set())
@@ -103,12 +102,9 @@ class Matrix:
     def check_culprit(self, death, cpu):
         """It ends in the expected function, which the others enclose, and at the fault."""
         _, lines = self.lines(death, cpu, death.culprit)
-        if death.name in ("snapshot", "turn"):
+        if death.name == "snapshot":
             calls = self.records("show", self.vmcore, "--cpu", cpu, "--untrimmed")
             self.assertIn("full_proxy_open", tool.functions(calls, cpu))
-        if death.culprit.stopped_by == "snapshot":
-            return self.assertLessEqual({*death.culprit.functions},
-                                        {*tool.functions(calls, cpu)[-20:]})
 
         stack = []
         for line in (line for line in lines if line["type"] in ("call", "outer")):
@@ -159,11 +155,14 @@ class Matrix:
         self.assertEqual((InsnLog(self.out, cpu).still_tracing,
                           InsnLog(self.out, 1 - cpu).still_tracing), (False, not answers))
         found = {}
+        # Any cause but a panic takes the rings, and the spares then record until the panic.
+        period = -1 if death.cause == "panic" else 0
         if death.origin:
-            found["culprit"] = len(distance.since(self.out, cpu, self.symbols, death.origin))
+            found["culprit"] = len(distance.since(self.out, cpu, self.symbols, death.origin,
+                                                  period))
         if death.origin and answers and death.name != "race":
             request = "asm_exc_nmi" if self.machine == X86 else "el1h_64_irq"
-            names = distance.since(self.out, 1 - cpu, self.symbols, request)
+            names = distance.since(self.out, 1 - cpu, self.symbols, request, period)
             # A tick that is under way notices the request too, at a time that we cannot know.
             if "hrtimer_interrupt" not in names:
                 found["other"] = len(names)
@@ -245,8 +244,6 @@ def table(cell):
 def measured(death, machine, kernels):
     runs = [json.loads(distances(death, machine, kernel).read_text()) for kernel in kernels]
     worst = {key: max(run.get(key, 0) for run in runs) for key in set().union(*runs)}
-    if not worst:
-        return "paused"
     other = death.other.stopped_by or (f"{worst['other']:,}" if "other" in worst else "its own")
     size = f" ({worst['kb']} KB)" if "kb" in worst else ""
     return f"{worst['culprit']:,}{size}; {other}"

@@ -124,6 +124,10 @@ class Kexec(GuestTest):
         self.said("again")
 
 
+class KexecWithADeafCpu(Kexec):
+    variables = "station=masked-at-shutdown"
+
+
 class KexecTrbe(Kexec):
     machine = TRBE
 

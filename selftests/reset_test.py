@@ -2,15 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A recording in reserved RAM outlives a reset, and still reaches kdump."""
 
+import hashlib
 import json
 
-from harness import CHECKOUT, capture, ktap, tool
+from harness import CHECKOUT, SELFTESTS, capture, ktap, tool
 from harness.guest import EBUSY, EINVAL, ENOMEM, ETR, TRBE, GuestTest, spare_ram
 from harness.insnlog import LINE, InsnLog, invented, stretches
 
 # Instructions. A ring that was never stopped may lose its last sync_period, and a tight loop
 # has some dozens to a byte.
 MOST_LOST = 100_000
+FIRST_RELEASES_TRACE = "1fe1bb9154f394fed2ec0c77cb5282f06dfe609f033acaac5d8105892fe48021"
 
 
 class Resets:
@@ -24,7 +26,7 @@ class Resets:
         super().setUpClass()
 
     def previous(self, name):
-        return dict(line.split(": ") for line in self.said(name).splitlines())["previous"]
+        return self.status(name)["previous"]
 
     def assert_tells_the_end(self, name, function, period):
         args = self.out / name, "--code", self.out / "code"
@@ -102,6 +104,19 @@ class Trbe(Resets, GuestTest):
 
 class Etr(Resets, GuestTest):
     machine, spoilt = ETR, 0
+
+
+class FirstRelease(GuestTest):
+    """The fixture is the range after enable=0. The digest is of cpu1/trace at that time."""
+
+    scenario, kernel = "old-region", "6.12"
+    options = ["--dump", "none", *spare_ram("x86"), "--file", SELFTESTS / "fixtures/v1-region.xz"]
+
+    def test_its_reserved_ram_is_read(self):
+        trace = b"".join(chunk.payload for chunk in capture.read(self.out / "previous")
+                         if chunk.type == capture.TRACE and chunk.id == 1)
+        self.assertEqual((self.status("status")["previous"], hashlib.sha256(trace).hexdigest()),
+                         ("kept", FIRST_RELEASES_TRACE))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from harness.guest import ETR, TRBE, GuestTest
 
 REPORT = re.compile(r"BUG|WARNING|ODEBUG|Oops|Call [Tt]race|INFO: (?!NMI handler)|NMI received"
                     r"|kmemleak: (?!Kernel memory leak detector init)"
-                    r"|cpuflight: (?!.*taint|ftrace is off|reserved RAM holds no recording)")
+                    r"|cpuflight: (?!.*taint|ftrace is off|reserved RAM holds no recording"
+                    r"|kept an incident|dropped the incident)")
 # A machine check, a bad page, an oops, a warning and a soft lockup
 TAINTS = sum(1 << bit for bit in (4, 5, 7, 9, 14))
 OPERATIONS = ("snapshot cpu_snapshot raw_trace status_file incident incident_read rearm trigger_on "

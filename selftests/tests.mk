@@ -13,6 +13,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
 	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
+	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -82,6 +82,16 @@ class SingleTopa(Exact, Variant):
         self.assert_load_refused("no-mtc", "not supported", "use timing=coarse")
 
 
+class FullEntry(GuestTest):
+    scenario, hardware = "restarts", "full-entry"
+    options = ["--dump", "none"]
+    tool = tool.REFEREED
+
+    def test_recording_goes_on_from_the_end_of_an_entry(self):
+        self.assertRegex(self.status("status")["cpu1"], r"\Arecording, (?!.*errors)")
+        self.assertIn("crashtest_loop", self.output("show", self.out / "capture"))
+
+
 class Overflow(Variant):
     hardware = f"{ALL_BUT_OVERFLOW},overflow"
 

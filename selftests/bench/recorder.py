@@ -12,6 +12,8 @@ from harness.insnlog import InsnLog, pauses
 CPUS = 0, 1
 # No tracepoint's own code is longer.
 REACH = 400
+# Unloading and loading take each CPU more instructions than this.
+BETWEEN_LOADS = 500_000
 
 
 def switch_costs(log: Sequence[int], symbols: Symbols) -> list[int]:
@@ -40,10 +42,16 @@ def idling(log: Sequence[int], symbols: Symbols) -> Sequence[int]:
 
 
 def untraced(folder: Path) -> list[int]:
-    """A pause between two loads is followed by one snapshot's: two, or with a shared ring one."""
-    each = [pauses(folder, cpu) for cpu in CPUS]
-    half = len(each[0]) // 2
-    return [max(sum(counts[at + 1:at + half]) for counts in each) for at in (0, half)]
+    """For each load after the first, the most that any CPU missed in all of its pauses"""
+    loads: list[list[int]] = []
+    for cpu in CPUS:
+        loads.append([])
+        for count in pauses(folder, cpu):
+            if count > BETWEEN_LOADS:
+                loads[-1].append(0)
+            else:
+                loads[-1][-1] += count
+    return [max(counts) for counts in zip(*loads, strict=True)]
 
 
 def describe(folder: Path) -> list[tuple[str, str]]:
@@ -58,7 +66,7 @@ def describe(folder: Path) -> list[tuple[str, str]]:
     interrupts = sum(address in symbols.handlers for log in logs for address in log)
     return [
         ("added to a context switch", f"{costs.most_common(1)[0][0]} instructions"),
-        ("untraced in a snapshot", "{:,} instructions with 1 MiB, {:,} with 16".format(
-            *untraced(folder))),
+        *((f"untraced in {what}", "{:,} instructions with 4 MiB, {:,} with 40".format(
+            *untraced(folder)[at::2])) for at, what in enumerate(["a snapshot", "an incident"])),
         (f"ran among {interrupts} interrupts of an idle kernel", ", ".join(sorted(entered))),
     ]

@@ -109,6 +109,25 @@ TEST_F(incident, the_first_is_kept_until_rearmed)
 	EXPECT_TRUE(same_bytes(first, read_all(self->fd)));
 }
 
+TEST_F(incident, keeping_and_dropping_are_logged)
+{
+	int klog = klog_open();
+
+	ASSERT_TRUE(trigger(1));
+	ASSERT_TRUE(is_readable(self->fd, FOREVER));
+	ASSERT_EQ(0, write_text(PARAMETERS "rearm", "1"));
+	EXPECT_TRUE(matches(klog_ours(klog),
+			    format("^kept an incident: a call on CPU %d .*\ndropped .*: rearmed$",
+				   last_cpu)));
+}
+
+TEST_F(incident, recording_never_waits_for_it)
+{
+	ASSERT_TRUE(trigger(1));
+	EXPECT_STREQ("running", status("state"));
+	EXPECT_TRUE(matches(cpu_status(last_cpu), "^recording, "));
+}
+
 TEST_F(incident, a_bad_list_changes_nothing)
 {
 	static const struct {

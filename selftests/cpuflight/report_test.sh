@@ -72,7 +72,7 @@ reports_now() {
 reports_an_incident() {
 	with_both_cpus ./workload incident "$LAST_CPU" && report --incident &&
 		has type=recording cause=function reason=write_full "cpu=$LAST_CPU" &&
-		ends_exactly && lacks 'function=(cf_freeze_for_incident|on_sign)' || return 1
+		ends_exactly && lacks 'function=(cf_event_survivable|on_sign)' || return 1
 
 	records 'type=(call|outer)' "cpu=$LAST_CPU" | tail -n 1 |
 		grep -q '"function":"write_full"' || fail "the last call is not of write_full()"
@@ -99,9 +99,11 @@ reports_a_copy() {
 		has 'type=(call|outer)' "cpu=$LAST_CPU" 'function=[a-z_0-9]+'
 }
 
-warns_of_untracked_code() {
+untracked_code_is_a_gap() {
 	rmmod cpuflight && report "$SCRATCH/copy" 2>"$SCRATCH/error" &&
-		grep '^cpuflight: warning: the code was' "$SCRATCH/error"
+		grep 'not known how the code changed' "$SCRATCH/error" && has type=gap || return 1
+
+	! "$TOOL" show "$SCRATCH/copy" --level insns --format addresses 2>/dev/null | grep -m 1 .
 }
 
 begin 8
@@ -114,5 +116,5 @@ check "an incident ends at its cause" reports_an_incident
 check "the text names that cause" names_the_cause
 check "an offline CPU" reports_an_offline_cpu
 check "a copied snapshot takes its code from the running kernel" reports_a_copy
-check "after unloading it warns of that code" warns_of_untracked_code
+check "after unloading that code is not trusted" untracked_code_is_a_gap
 ktap_finished

@@ -96,6 +96,31 @@ TEST_F(snapshot, holds_the_raw_trace_of_a_full_ring)
 			       capture_trace(read_file(FILES "snapshot"), self->ring.stream)));
 }
 
+TEST_F(snapshot, costs_the_ring_none_of_its_history)
+{
+	do {
+		make_trace();
+		ASSERT_TRUE(capture_is_whole(read_file(FILES "snapshot")));
+	} while (read_file(self->ring.path).size < self->ring.size / 2);
+
+	ASSERT_EQ(0, recorder_enable(false));
+	ASSERT_EQ(0, recorder_enable(true));
+	EXPECT_LE(self->ring.size / 2, read_file(self->ring.path).size);
+}
+
+TEST_F(snapshot, only_so_many_can_be_open)
+{
+	int fds[64], count = 0;
+
+	while (count < (int)ARRAY_SIZE(fds) && (fds[count] = open(FILES "snapshot", O_RDONLY)) >= 0)
+		count++;
+	EXPECT_EQ(ENOMEM, errno);
+	ASSERT_EQ(4, count);
+
+	close(fds[0]);
+	EXPECT_TRUE(capture_is_whole(read_file(FILES "snapshot")));
+}
+
 TEST_F(snapshot, disabling_keeps_the_trace)
 {
 	struct bytes trace;

@@ -50,8 +50,6 @@ def lockup(kind):
 
 BYSTANDER = End(["crashtest_bystander"])
 PANIC = End(["crashtest_run", "crashtest_panic", "panic"])
-IN_SNAPSHOT = dict(cause="panic", culprit=End(["run_errand", "cf_cpu_stop"], "snapshot"),
-                   other=End(BYSTANDER.functions, "snapshot"))
 SNAPSHOT = f"crashtest trap-snapshot; {START}; crashtest bystanders; : <$FILES/snapshot"
 OFFLINE = "put 0 /sys/devices/system/cpu/cpu1/online"
 NEAR = 5000
@@ -93,11 +91,7 @@ DEATHS = [
           End(["crashtest_nmi_handler"], "unanswered"), origin="crashtest_panic", limit=NEAR,
           machines=(X86,)),
     Death("snapshot", "During a snapshot", SNAPSHOT, "panic", End(["crashtest_panic", "panic"]),
-          BYSTANDER, origin="crashtest_panic", limit=NEAR, machines=(X86, TRBE)),
-    Death("snapshot", "During a snapshot", SNAPSHOT, **IN_SNAPSHOT, machines=(ETR,)),
-    Death("turn", "While a shared ring is turned",
-          f"crashtest trap-turn; {START}; crashtest bystanders; : <$FILES/snapshot",
-          **IN_SNAPSHOT, machines=(ETR,)),
+          BYSTANDER, origin="crashtest_panic", limit=NEAR),
     Death("hotplug", "During CPU hotplug", f"crashtest trap-hotplug; {START}; {OFFLINE}", "oops",
           End(["crashtest_going_down", "crashtest_null"]), BYSTANDER, fault=True,
           origin="crashtest_null", limit=NEAR),

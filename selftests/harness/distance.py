@@ -28,9 +28,9 @@ class Symbols:
         return self.names[bisect.bisect(self.addresses, address) - 1]
 
 
-def since(directory, cpu, symbols, origin):
+def since(directory, cpu, symbols, origin, period):
     """Each instruction's function from the last entry to this one, less interrupts that ended."""
-    addresses = InsnLog(directory, cpu).last(-1, FURTHEST)
+    addresses = InsnLog(directory, cpu).last(period, FURTHEST)
     addresses.reverse()
     names, interrupted_at, is_returning = [], [], False
     for address in addresses[addresses.index(symbols.address(origin))::-1]:

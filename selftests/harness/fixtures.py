@@ -7,7 +7,7 @@ from . import SELFTESTS
 
 
 class Fixtures:
-    def fixture(self, name):
-        packed = (SELFTESTS / f"fixtures/v1-{name}.xz").read_bytes()
+    def fixture(self, name, version=1):
+        packed = (SELFTESTS / f"fixtures/v{version}-{name}.xz").read_bytes()
         (self.tmp / name).write_bytes(lzma.decompress(packed))
         return self.tmp / name

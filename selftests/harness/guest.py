@@ -88,6 +88,10 @@ class GuestTest(ToolTest):
         hardware, *lines = self.said(name).splitlines()
         return hardware.split()[1], dict(line.split(": ") for line in lines)
 
+    def status(self, name):
+        """The status file, as a step printed it"""
+        return dict(line.split(": ") for line in self.said(name).splitlines())
+
     def assert_recording(self, name):
         tracing, status = self.state(name)
         self.assertEqual((tracing, status["state"], status["cpu0"][:9], status["cpu1"][:9]),
@@ -112,13 +116,16 @@ class GuestTest(ToolTest):
 class ResumedTest(GuestTest):
     """The class's scenario prepares a guest, and each test goes on from there in a copy."""
 
+    append = ()         # to the kernel's command line
+    timeout = 300
+
     @classmethod
     def setUpClass(cls):
         cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.folder, ignore_errors=True)
         cls.guest = Guest(cls.folder, SCENARIOS / f"{cls.scenario}.sh", cls.machine,
-                          kernel=cls.kernel, files=[SCENARIOS / "lib.sh"], threads=cls.threads,
-                          timeout=300)
+                          kernel=cls.kernel, files=[SCENARIOS / "lib.sh"],
+                          append=cls.append, threads=cls.threads, timeout=cls.timeout)
         cls.boot = staticmethod(cls.enterClassContext(prepared(cls.guest)))
 
     def run_script(self, text, **changes):
@@ -128,6 +135,7 @@ class ResumedTest(GuestTest):
         (self.tmp / "script").write_text(text)
         self.assertEqual(self.boot(replace(self.guest, out=self.out, script=self.tmp / "script",
                                            **changes)), 0)
+        self.console = (self.out / "console.log").read_text(errors="replace")
 
     def resume(self, scenario, variables="", **changes):
         self.run_script((SCENARIOS / f"{scenario}.sh").read_text(),

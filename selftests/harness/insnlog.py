@@ -8,6 +8,8 @@ import re
 LINE = len("ffffffff81000000\n")
 WORD = 8
 STOP = bytes(WORD)
+# The period that a fatal oops ends. In the last, the spares record its report.
+UNTIL_OOPS = -2
 
 
 class InsnLog:

@@ -24,7 +24,8 @@ else
 fi
 
 # perf's workload tries to load us, from another CPU than the one that it traces.
-step kernel taskset -c 0 perf record -m ,4M -o /tmp/kernel.data -e cs_etm//k --kcore -C 1 \
+# The stock drivers lose trace once half of the buffer is full.
+step kernel taskset -c 0 perf record -m ,32M -o /tmp/kernel.data -e cs_etm//k --kcore -C 1 \
 	sh -c "taskset -c 0 insmod cpuflight.ko; taskset -c 1 $READS"
 chmod -R u+w /tmp/kernel.data
 cp -r /tmp/kernel.data /out

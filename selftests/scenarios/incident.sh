@@ -39,6 +39,5 @@ on 1 warn
 cp "$FILES/incident" /out/warn-later
 step later state
 
-# This leaves crashtest locked.
 keep oops null
 taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'

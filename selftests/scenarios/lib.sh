@@ -31,12 +31,16 @@ on() {
 	taskset -c "$1" sh -c "$(printf 'echo %s >/sys/module/crashtest/parameters/run\n' "${@:2}")"
 }
 
-# From now on this shell needs nothing of CPU 0, not even to read its programs.
-leave_cpu0() {
-	taskset -p 2 $$ >/dev/null
+# keep_to CPU: from now on this shell needs no other CPU, not even to read its programs.
+keep_to() {
+	taskset -p $((1 << $1)) $$ >/dev/null
 	for mask in /proc/irq/*/smp_affinity; do
-		put 2 "$mask" 2>/dev/null
+		put $((1 << $1)) "$mask" 2>/dev/null
 	done
+}
+
+leave_cpu0() {
+	keep_to 1
 }
 
 # wait_for COMMAND...: until it succeeds. After two minutes the script fails.
@@ -56,6 +60,11 @@ status_has() {
 
 all_record() {
 	status_has '^state: running' && ! status_has 'not recording'
+}
+
+# With no new process, which might wait for memory or for a CPU that is stuck
+has_incident() {
+	read -r -n 1 <"$FILES/incident"
 }
 
 # A counter held open keeps perf's own static keys still, and so the code as it is copied.

@@ -25,7 +25,7 @@ struct action {
 	void (*run)(void);
 };
 
-extern const struct action deaths[], stations[], events[], changes[], resets[];
+extern const struct action deaths[], stations[], events[], changes[], resets[], methods[];
 
 /* main.c */
 void crashtest_step_a(void);
@@ -37,9 +37,14 @@ extern struct timer_list crashtest_timer;
 /* deaths.c */
 void crashtest_null(void);
 
+/* events.c */
+void crashtest_request(void);
+void crashtest_nmi_request(void);
+
 /* stations.c */
 extern bool released;
 
 void station_bystanders(void);
+void station_masked(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include <linux/irq_work.h>
 #include <linux/kprobes.h>
 #include <linux/panic.h>
+#include <linux/workqueue.h>
 
 #include "crashtest.h"
 
@@ -66,6 +67,30 @@ static void crashtest_irq(void)
 	mdelay(10000);
 }
 
+static noinline void crashtest_elsewhere(void *unused)
+{
+	crashtest_null();
+	crashtest_step_b();
+}
+
+static void crashtest_null_on_cpu0(void)
+{
+	smp_call_function_single(0, crashtest_elsewhere, NULL, true);
+}
+
+static noinline void crashtest_in_worker(struct work_struct *work)
+{
+	crashtest_null();
+	crashtest_step_b();
+}
+
+static void crashtest_null_in_worker(void)
+{
+	static DECLARE_WORK(work, crashtest_in_worker);
+
+	schedule_work(&work);
+}
+
 static noinline void crashtest_race(void)
 {
 	WRITE_ONCE(released, true);
@@ -105,34 +130,20 @@ static void crashtest_trap_hotplug(void)
 	cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, KBUILD_MODNAME, NULL, crashtest_going_down);
 }
 
-static unsigned int hits_to_go;
-
 static int crashtest_probe_hit(struct kprobe *probe, struct pt_regs *regs)
 {
-	if (!--hits_to_go)
-		crashtest_panic();
+	crashtest_panic();
 	return 0;
 }
 
-static void trap(const char *function, unsigned int hits)
-{
-	static struct kprobe probe = { .pre_handler = crashtest_probe_hit };
-
-	probe.symbol_name = function;
-	hits_to_go = hits;
-	WARN_ON(register_kprobe(&probe));
-}
-
-/* When a snapshot has paused the CPUs of a shared ring, or has copies of their own */
+/* When a snapshot has begun its copies, or has taken a shared ring */
 static void crashtest_trap_snapshot(void)
 {
-	trap("cpuflight:cf_copy_of", 1);
-}
+	static struct kprobe probe = {
+		.symbol_name = "cpuflight:cf_put_preamble", .pre_handler = crashtest_probe_hit,
+	};
 
-/* When a sink's ring is partly turned */
-static void crashtest_trap_turn(void)
-{
-	trap("cpuflight:try_step", 9);
+	WARN_ON(register_kprobe(&probe));
 }
 
 #ifdef CONFIG_X86
@@ -158,12 +169,13 @@ const struct action deaths[] = {
 	{ "bug", crashtest_bug },
 	{ "overflow", crashtest_overflow },
 	{ "irq", crashtest_irq },
+	{ "null-on-cpu0", crashtest_null_on_cpu0 },
+	{ "null-in-worker", crashtest_null_in_worker },
 	{ "race", crashtest_race },
 	{ "lockup", crashtest_lockup },
 	{ "hang", crashtest_hang },
 	{ "trap-hotplug", crashtest_trap_hotplug },
 	{ "trap-snapshot", crashtest_trap_snapshot },
-	{ "trap-turn", crashtest_trap_turn },
 #ifdef CONFIG_X86
 	{ "nmi-panic", crashtest_nmi },
 #endif

@@ -18,7 +18,7 @@ static noinline void crashtest_warn(void)
 	WARN(true, "crashtest");
 }
 
-static noinline void crashtest_request(void)
+noinline void crashtest_request(void)
 {
 	void (*trigger)(const char *reason) = symbol_get(cpuflight_trigger);
 
@@ -44,6 +44,23 @@ static noinline void crashtest_stall(void)
 	rcu_read_lock();
 	start_poll_synchronize_rcu();
 	crashtest_hog();
+	rcu_read_unlock();
+}
+
+/* Once a reader has been preempted, it is the task that RCU waits for, and no CPU. */
+static noinline void crashtest_stall_preempted(void)
+{
+	unsigned long end = jiffies + 5 * HZ;
+
+	synchronize_rcu();
+	rcu_read_lock();
+	start_poll_synchronize_rcu();
+	while (time_before(jiffies, end)) {
+		set_tsk_need_resched(current);
+		preempt_fold_need_resched();
+		cond_resched();
+		mdelay(1);
+	}
 	rcu_read_unlock();
 }
 
@@ -92,26 +109,26 @@ static noinline void crashtest_reuse(void)
 
 #ifdef CONFIG_X86
 static void (*trigger_in_nmi)(const char *reason);
+static atomic_t nmi_requests;
 
 static int crashtest_nmi_requester(unsigned int type, struct pt_regs *regs)
 {
-	static atomic_t calls;
-
-	if (atomic_inc_return(&calls) > 1)
+	if (atomic_inc_return(&nmi_requests) > 1)
 		return NMI_DONE;
 	READ_ONCE(trigger_in_nmi)("in an NMI");
 	return NMI_HANDLED;
 }
 
-static noinline void crashtest_nmi_request(void)
+/* It works once, and with interrupts off too. */
+noinline void crashtest_nmi_request(void)
 {
 	trigger_in_nmi = symbol_get(cpuflight_trigger);
 	if (!trigger_in_nmi)
 		return;
 	if (!register_nmi_handler(NMI_LOCAL, crashtest_nmi_requester, 0, KBUILD_MODNAME)) {
 		send_nmi_to_self();
-		msleep(100);
-		unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
+		while (!atomic_read(&nmi_requests))
+			cpu_relax();
 	}
 	symbol_put(cpuflight_trigger);
 }
@@ -155,6 +172,7 @@ const struct action events[] = {
 	{ "request", crashtest_request },
 	{ "hog", crashtest_hog },
 	{ "stall", crashtest_stall },
+	{ "stall-preempted", crashtest_stall_preempted },
 	{ "corrupt", crashtest_corrupt },
 	{ "overrun", crashtest_overrun },
 	{ "reuse", crashtest_reuse },

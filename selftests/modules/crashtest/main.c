@@ -2,7 +2,7 @@
 /*
  * Does, on request, what the tests need a kernel to do:
  *
- *	echo ACTION > /sys/module/crashtest/parameters/run
+ *	echo ACTION... > /sys/module/crashtest/parameters/run
  */
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -102,26 +102,44 @@ static const struct action workloads[] = {
 	{}
 };
 
-static int crashtest_run(const char *text, const struct kernel_param *kp)
+static const struct action *find_action(const char *name, size_t length, bool *is_death)
 {
 	static const struct action * const tables[] = {
-		workloads, deaths, stations, events, changes, resets,
+		workloads, deaths, stations, events, changes, resets, methods,
 	};
 	const struct action *action;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(tables); i++) {
+		*is_death = tables[i] == deaths;
 		for (action = tables[i]; action->name; action++) {
-			if (!sysfs_streq(text, action->name))
-				continue;
-			/* Or a fault's handler might let another thread run before the oops. */
-			if (tables[i] == deaths)
-				sched_set_fifo(current);
-			action->run();
-			return 0;
+			if (str_has_prefix(name, action->name) == length)
+				return action;
 		}
 	}
-	return -EINVAL;
+	return NULL;
+}
+
+/* An action may never return, so it runs without the lock on our parameters. */
+static int crashtest_run(const char *text, const struct kernel_param *kp)
+{
+	const struct action *action;
+	size_t length;
+	bool is_death;
+
+	for (; *text; text = skip_spaces(text + length)) {
+		length = strcspn(text, "\n ");
+		action = length ? find_action(text, length, &is_death) : NULL;
+		if (!action)
+			return -EINVAL;
+		/* Or a fault's handler might let another thread run before the oops. */
+		if (is_death)
+			sched_set_fifo(current);
+		kernel_param_unlock(THIS_MODULE);
+		action->run();
+		kernel_param_lock(THIS_MODULE);
+	}
+	return 0;
 }
 
 static const struct kernel_param_ops run_ops = { .set = crashtest_run };

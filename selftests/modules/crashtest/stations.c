@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Loops for the other CPUs to be in when this one dies. Each action returns once they are. */
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/nmi.h>
 
@@ -74,10 +75,55 @@ static int crashtest_masked(void *unused)
 	return 0;
 }
 
-static void station_masked(void)
+void station_masked(void)
 {
 	station(crashtest_masked);
 }
+
+/* These three never leave the CPU on which they have had an event. */
+static int crashtest_accused(void *unused)
+{
+	preempt_disable();
+	crashtest_request();
+	loiter();
+	preempt_enable();
+	return 0;
+}
+
+static void station_accused(void)
+{
+	station(crashtest_accused);
+}
+
+static int crashtest_accused_masked(void *unused)
+{
+	local_irq_disable();
+	crashtest_request();
+	loiter();
+	local_irq_enable();
+	return 0;
+}
+
+static void station_accused_masked(void)
+{
+	station(crashtest_accused_masked);
+}
+
+#ifdef CONFIG_X86
+static int crashtest_accused_by_nmi(void *unused)
+{
+	local_irq_disable();
+	crashtest_nmi_request();
+	loiter();
+	local_irq_enable();
+	return 0;
+}
+
+static void station_accused_by_nmi(void)
+{
+	station(crashtest_accused_by_nmi);
+}
+#endif
 
 static int crashtest_spinner(void *unused)
 {
@@ -128,6 +174,36 @@ static void station_in_nmi(void)
 	if (!register_nmi_handler(NMI_LOCAL, crashtest_nmi_handler, 0, KBUILD_MODNAME))
 		station(crashtest_nmi_sender);
 }
+
+static DEFINE_PER_CPU(bool, expects_nmi);
+
+static int crashtest_hail_handler(unsigned int type, struct pt_regs *regs)
+{
+	return this_cpu_read(expects_nmi) ? NMI_HANDLED : NMI_DONE;
+}
+
+/* Its handler claims its own NMIs, and next to no others. */
+static int crashtest_hail(void *unused)
+{
+	unsigned int round;
+
+	cpumask_set_cpu(raw_smp_processor_id(), &stationed);
+	for (round = 0; !READ_ONCE(released); round++) {
+		this_cpu_write(expects_nmi, true);
+		send_nmi_to_self();
+		udelay(1);
+		this_cpu_write(expects_nmi, false);
+		udelay(round % 8);
+		cond_resched();
+	}
+	return 0;
+}
+
+static void station_in_hail(void)
+{
+	if (!register_nmi_handler(NMI_LOCAL, crashtest_hail_handler, 0, KBUILD_MODNAME))
+		station(crashtest_hail);
+}
 #endif
 
 /* On the calling CPU */
@@ -146,10 +222,14 @@ const struct action stations[] = {
 	{ "loiter", crashtest_loiter },
 	{ "bystanders", station_bystanders },
 	{ "masked", station_masked },
+	{ "accused", station_accused },
+	{ "accused-masked", station_accused_masked },
 	{ "spinners", station_spinners },
 	{ "racers", station_racers },
 #ifdef CONFIG_X86
+	{ "accused-by-nmi", station_accused_by_nmi },
 	{ "in-nmi", station_in_nmi },
+	{ "nmi-storm", station_in_hail },
 #endif
 	{}
 };
