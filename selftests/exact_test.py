@@ -182,13 +182,14 @@ class Flooded(GuestTest):
     options = Patched.options
     tool = tool.REFEREED
 
-    def test_what_precedes_the_oldest_change_kept_is_a_gap(self):
+    def test_only_the_code_whose_changes_were_dropped_is_a_gap(self):
         self.assertGreater(min(chunk.first for chunk in capture.read(self.out / "flood")
                                if chunk.type == capture.CHANGES), 0, "no change was lost")
         decoded = self.addresses(self.out / "flood", "--untrimmed")
         self.assertIsNone(invented(decoded, InsnLog(self.out, 0).text(0)))
-        self.assertRegex(decoded[:99], r"\ACPU 0: gap \(code history full\)")
-        self.assertEqual(decoded.count(f"{self.symbol('crashtest_branch'):x}\n"), 1)
+        gaps = [int(at, 16) for at in re.findall(r"gap \(code history full\) at (\w+)", decoded)]
+        self.assertTrue(any(0 <= at - self.symbol("crashtest_branch") < 16 for at in gaps))
+        self.assertGreater(decoded.count("\n"), 0.9 * InsnLog(self.out, 0).length(0))
 
 
 class Threads(GuestTest):

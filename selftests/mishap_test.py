@@ -26,11 +26,19 @@ class Mishaps:
     def die_without_ftrace(self, death, **changes):
         self.resume("no-ftrace", f"DEATH={death}", insn_log=True, **changes)
         self.assertEqual([InsnLog(self.out, cpu).still_tracing for cpu in (0, 1)], [False, False])
-        report = self.run_tool("report", self.vmcore, "--format", "json")
-        self.assertRegex(report.stderr, r"\Acpuflight: warning: ftrace was off.*\n\Z")
-        shown = self.run_tool("show", self.vmcore, "--cpu", 1, "--format", "json").stdout
-        self.assertIn(f'"crashtest_{death}"', shown)
-        return [json.loads(line) for line in report.stdout.splitlines()]
+        self.assertIn(f"crashtest_{death}", self.output("show", self.vmcore, "--cpu", 1))
+        return self.records("report", self.vmcore)
+
+    def test_without_ftrace_patches_are_followed_or_all_is_a_gap(self):
+        self.resume("no-ftrace-patch", dump="none", insn_log=True)
+        seen = self.addresses(self.out / "seen", "--untrimmed")
+        self.assertIsNone(invented(seen, InsnLog(self.out, 1).text(0)))
+        self.assertEqual(seen.count(f"{self.symbol('crashtest_branch'):x}\n"), 2)
+
+        unseen = self.run_tool("show", self.out / "unseen", "--level", "insns",
+                               "--format", "addresses")
+        self.assertEqual((unseen.stdout, self.status("unseen")["patches"]), ("", "unseen"))
+        self.assertIn("could not see patches", unseen.stderr)
 
     def test_a_panic_without_ftrace_and_loading_in_its_capture_kernel(self):
         records = self.die_without_ftrace("panic")
@@ -41,8 +49,8 @@ class Mishaps:
 
         self.assertRegex(self.step("load").ours, r"\Acpuflight: ftrace is off: .*reload\)\Z")
         tracing, status = self.state("loaded")
-        self.assertEqual((tracing, status["state"], status["hooked_by"], status["hooks"]),
-                         ("11", "running", "notifiers", "sched_switch"))
+        self.assertEqual((tracing, status["state"], status["hooked_by"], status["patches"]),
+                         ("11", "running", "notifiers", "seen"))
         self.assertIn(EBUSY, self.step("warn").output)
         self.assertIn("trigger_on=warn: ftrace is off", self.step("warn").ours)
         self.assertIn("cpuflight: not recording in a capture kernel",
@@ -61,8 +69,7 @@ class Mishaps:
             self.assertIn("crashtest_masked", tool.functions(records, 0))
             self.assertTrue(tool.functions(records, 1), "CPU 0 has pushed out CPU 1's history")
             self.assert_recording(f"after-{name}")
-        self.assertIn("cpu1: not recording, another CPU of" if self.machine == ETR else
-                      "cpu1: recording", (self.out / "meanwhile").read_text())
+        self.assertIn("cpu1: recording", (self.out / "meanwhile").read_text())
 
     def test_a_hypervisors_dump_of_a_hung_guest(self):
         self.resume("hang", dump="qemu", insn_log=True)

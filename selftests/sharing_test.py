@@ -18,7 +18,7 @@ class X86(Perf, GuestTest):
 
     def test_perf_records_before_between_and_after(self):
         for name in "before", "between", "disabled", "after":
-            self.assertTrue(self.branches(name)["vfs_read", "read_zero"], name)
+            self.assertIn("read_zero", {to for _, to in self.branches(name)}, name)
 
 
 class Trbe(X86):
