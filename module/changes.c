@@ -82,21 +82,24 @@ static DEFINE_IRQ_WORK(dating_irq_work, queue_dating);
  */
 bool cf_changes_call_locked(void (*function)(void *argument), void *argument)
 {
-	unsigned int waited = 0;
+	unsigned int waited;
 	unsigned long flags;
 
 	if (!in_nmi()) {
 		raw_spin_lock_irqsave(&cf_changes_lock, flags);
-	} else {
-		while (!raw_spin_trylock_irqsave(&cf_changes_lock, flags)) {
-			if (waited++ == LOCK_WAIT_US)
-				return false;
-			udelay(1);
-		}
+		function(argument);
+		raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
+		return true;
 	}
-	function(argument);
-	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
-	return true;
+	for (waited = 0; waited < LOCK_WAIT_US; waited++) {
+		if (raw_spin_trylock(&cf_changes_lock)) {
+			function(argument);
+			raw_spin_unlock(&cf_changes_lock);
+			return true;
+		}
+		udelay(1);
+	}
+	return false;
 }
 
 static void append_locked(void *change)

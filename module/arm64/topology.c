@@ -234,10 +234,8 @@ bool cf_any_part_has_iommu(void)
 /* An ETR's other helpers, such as Qualcomm's CTCU, do not stand between it and memory. */
 static bool is_catu(struct fwnode_handle *node)
 {
-	static const struct acpi_device_id ids[] = { { "ARMHC9CA" }, {} };
-
 	if (is_acpi_device_node(node))
-		return !acpi_match_device_ids(to_acpi_device_node(node), ids);
+		return acpi_dev_hid_uid_match(to_acpi_device_node(node), "ARMHC9CA", NULL);
 	return fwnode_property_match_string(node, "compatible", "arm,coresight-catu") >= 0;
 }
 
