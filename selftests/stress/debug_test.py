@@ -16,7 +16,7 @@ RESERVED = bool(int(os.environ["STRESS_RESERVED"]))
 MEMORY = 1536
 # These take pages on their caller's behalf, and keep them for the next.
 CACHES = re.compile(r"(allocate|new)_slab|stack_depot|kasan_populate|p(te|md|ud)_alloc|pcpu_"
-                    r"|change_page_attr")
+                    r"|change_page_attr|get_insn_slot")
 
 
 class Debug(stress_test.Stress):
