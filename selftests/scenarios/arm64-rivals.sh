@@ -14,7 +14,8 @@ if [ -e $DEVICES/ete0 ]; then
 else
 	put 1 $DEVICES/tmc_etr0/enable_sink
 	put 1 $DEVICES/etm1/enable_source
-	step driver-first insmod cpuflight.ko
+	# On the CPU that is traced, it would put gigabytes in the instruction log.
+	step driver-first taskset -c 0 /bin/insmod cpuflight.ko
 	put 0 $DEVICES/etm1/enable_source
 	step driver-first-after leftovers
 	refuse too-large insmod cpuflight.ko buffer_size=48M
