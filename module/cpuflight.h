@@ -399,15 +399,16 @@ enum cf_spares_state {
 	CF_SPARES_TAKEN,	/* the rings that are not live hold that event */
 };
 
-extern u32 cf_spares_state;
-
 int cf_spares_init(void);
 void cf_spares_exit(void);
 int cf_spare_allocate(struct cf_cpu *c);
+enum cf_spares_state cf_spares_state(void);
 void cf_spares_lock(void);
 bool cf_spares_hold(void);
 void cf_spares_unlock(void);
 bool cf_spares_claim(void);
+void cf_spares_claim_held(void);
+void cf_spares_commit(void);
 void cf_spares_clear(void);
 bool cf_ring_is_second_best(const struct cf_stream *stream);
 bool cf_log_is_second_best(const struct cf_cpu *c);

@@ -58,7 +58,7 @@ static bool take_rings(enum cpuflight_cause cause, const char *reason,
 		/* Each CPU that answers wakes the worker too, since this one may be locked up. */
 		cf_worker_want();
 		cf_take(&cf_params.cpus, CF_TAKE_ALL);
-		smp_store_release(&cf_spares_state, CF_SPARES_TAKEN);	/* after all of it */
+		cf_spares_commit();
 		cf_region_note_state();
 		cf_worker_nudge();
 	}
@@ -94,8 +94,8 @@ bool cf_event_survivable(enum cpuflight_cause cause, const char *reason)
 		return true;
 
 	/* The spares are not held for long, and the rings can wait that long. */
-	if (READ_ONCE(cf_spares_state) != CF_SPARES_HELD || cf_frozen())
-		return READ_ONCE(cf_spares_state) == CF_SPARES_READY &&
+	if (cf_spares_state() != CF_SPARES_HELD || cf_frozen())
+		return cf_spares_state() == CF_SPARES_READY &&
 		       take_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT);
 	cf_freeze(CPUFLIGHT_STATE_SURVIVED, cause, reason);
 	cf_worker_wake();

@@ -18,8 +18,7 @@
 /* The smallest buffer_size. Without a spare of this size, a CPU is not recorded. */
 #define MIN_SIZE	SZ_64K
 
-u32 cf_spares_state;
-
+static u32 spares_state;
 static DEFINE_MUTEX(spares_mutex);
 static size_t planned_size;	/* for each CPU */
 static bool in_region;
@@ -118,14 +117,14 @@ int cf_spares_init(void)
 		return cf_no_memory();
 
 	plan();
-	WRITE_ONCE(cf_spares_state, CF_SPARES_READY);
+	WRITE_ONCE(spares_state, CF_SPARES_READY);
 	return 0;
 }
 
 void cf_spares_exit(void)
 {
 	mutex_lock(&spares_mutex);
-	if (xchg(&cf_spares_state, CF_SPARES_NONE) != CF_SPARES_NONE) {
+	if (xchg(&spares_state, CF_SPARES_NONE) != CF_SPARES_NONE) {
 		/* A reader of memory leaves the set alone, before it goes. */
 		smp_store_mb(cf_anchor.taken_state, CPUFLIGHT_TAKEN_NOTHING);
 		cf_set_free(&cf_taken, &cf_anchor.taken);
@@ -137,6 +136,12 @@ void cf_spares_exit(void)
 const char *cf_spares_shortfall(void)
 {
 	return shortfall;
+}
+
+enum cf_spares_state cf_spares_state(void)
+{
+	/* Pairs with the release in cf_spares_commit(). */
+	return smp_load_acquire(&spares_state);
 }
 
 /* An event can still take the rings, but nothing that has been taken is cleared. */
@@ -154,7 +159,7 @@ bool cf_spares_hold(void)
 	u32 state;
 
 	lockdep_assert_held(&spares_mutex);
-	while ((state = cmpxchg(&cf_spares_state, CF_SPARES_READY, CF_SPARES_HELD)) ==
+	while ((state = cmpxchg(&spares_state, CF_SPARES_READY, CF_SPARES_HELD)) ==
 	       CF_SPARES_TAKING)
 		usleep_range(100, 200);
 	return state == CF_SPARES_READY || state == CF_SPARES_HELD;
@@ -162,7 +167,7 @@ bool cf_spares_hold(void)
 
 void cf_spares_unlock(void)
 {
-	cmpxchg(&cf_spares_state, CF_SPARES_HELD, CF_SPARES_READY);
+	cmpxchg(&spares_state, CF_SPARES_HELD, CF_SPARES_READY);
 	mutex_unlock(&spares_mutex);
 }
 
@@ -171,14 +176,29 @@ bool cf_spares_claim(void)
 {
 	return cf_state() == CPUFLIGHT_STATE_RUNNING && READ_ONCE(cf_params.enable) &&
 	       !READ_ONCE(cf_is_shut_down) &&
-	       cmpxchg(&cf_spares_state, CF_SPARES_READY, CF_SPARES_TAKING) == CF_SPARES_READY;
+	       cmpxchg(&spares_state, CF_SPARES_READY, CF_SPARES_TAKING) == CF_SPARES_READY;
 }
 
-/* With the spares held: empties the taken set. */
+/* The same for the worker, which holds them, on behalf of an event that has frozen the rings */
+void cf_spares_claim_held(void)
+{
+	lockdep_assert_held(&spares_mutex);
+	WRITE_ONCE(spares_state, CF_SPARES_TAKING);
+}
+
+/* After either claim: the rings have been taken. */
+void cf_spares_commit(void)
+{
+	/* Whoever sees this state sees the whole taken set. */
+	smp_store_release(&spares_state, CF_SPARES_TAKEN);
+}
+
+/* Under cf_spares_lock(), with the spares held or their event done with: empties the taken set. */
 void cf_spares_clear(void)
 {
 	unsigned int id, cpu;
 
+	WRITE_ONCE(spares_state, CF_SPARES_HELD);
 	for_each_stream_id(id) {
 		struct cf_stream *stream = cf_stream(id);
 		struct cf_trace trace;

@@ -74,7 +74,7 @@ static void show_spares(struct seq_file *m)
 	}
 	seq_printf(m, "spare_size: %zu\n", size);
 	seq_printf(m, "spare: %s",
-		   READ_ONCE(cf_spares_state) == CF_SPARES_READY ? "ready" : "in use");
+		   cf_spares_state() == CF_SPARES_READY ? "ready" : "in use");
 	if (cf_spares_shortfall())
 		seq_printf(m, ", and second best because %s", cf_spares_shortfall());
 	seq_putc(m, '\n');

@@ -48,10 +48,9 @@ static int free_spares(bool in_a_hurry)
 	bool has_left;
 	int err;
 
-	if (READ_ONCE(cf_spares_state) == CF_SPARES_TAKING)
+	if (cf_spares_state() == CF_SPARES_TAKING)
 		cf_spares_hold();
-	/* Pairs with the release in take_rings(). */
-	if (smp_load_acquire(&cf_spares_state) != CF_SPARES_TAKEN)
+	if (cf_spares_state() != CF_SPARES_TAKEN)
 		return 0;
 	err = settle_event();
 	if (err || (!in_a_hurry && cf_event_is_undecided()))
@@ -68,7 +67,6 @@ static int free_spares(bool in_a_hurry)
 
 	cf_region_note_state();
 	is_settled = false;
-	WRITE_ONCE(cf_spares_state, CF_SPARES_HELD);
 	cf_spares_clear();
 	return 0;
 }
@@ -76,11 +74,11 @@ static int free_spares(bool in_a_hurry)
 static void take_frozen_rings(void)
 {
 	local_irq_disable();
-	WRITE_ONCE(cf_spares_state, CF_SPARES_TAKING);
+	cf_spares_claim_held();
 	cf_taken.trigger = cf_live.trigger;
 	smp_store_release(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT);	/* after that */
 	cf_take(&cf_params.cpus, CF_TAKE_THAWING);
-	WRITE_ONCE(cf_spares_state, CF_SPARES_TAKEN);
+	cf_spares_commit();
 	local_irq_enable();
 }
 

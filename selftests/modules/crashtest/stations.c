@@ -39,7 +39,7 @@ static __always_inline void loiter(void)
 	}
 }
 
-static void station(int (*function)(void *unused))
+static void station_with(int (*function)(void *event), void (*event)(void))
 {
 	unsigned int cpu, count = 0;
 
@@ -47,18 +47,36 @@ static void station(int (*function)(void *unused))
 	WRITE_ONCE(released, false);
 	for_each_online_cpu(cpu) {
 		if (cpu != raw_smp_processor_id() &&
-		    !IS_ERR(kthread_run_on_cpu(function, NULL, cpu, "spinner/%u")))
+		    !IS_ERR(kthread_run_on_cpu(function, event, cpu, "spinner/%u")))
 			count++;
 	}
 	while (cpumask_weight(&stationed) < count)
 		schedule_timeout_uninterruptible(1);
 }
 
-static int crashtest_bystander(void *unused)
+static void station(int (*function)(void *unused))
+{
+	station_with(function, NULL);
+}
+
+/* These two may have an event first, and then never leave the CPU on which they had it. */
+static int crashtest_bystander(void *event)
 {
 	preempt_disable();
+	if (event)
+		((void (*)(void))event)();
 	loiter();
 	preempt_enable();
+	return 0;
+}
+
+static int crashtest_masked(void *event)
+{
+	local_irq_disable();
+	if (event)
+		((void (*)(void))event)();
+	loiter();
+	local_irq_enable();
 	return 0;
 }
 
@@ -67,61 +85,25 @@ void station_bystanders(void)
 	station(crashtest_bystander);
 }
 
-static int crashtest_masked(void *unused)
-{
-	local_irq_disable();
-	loiter();
-	local_irq_enable();
-	return 0;
-}
-
 void station_masked(void)
 {
 	station(crashtest_masked);
 }
 
-/* These three never leave the CPU on which they have had an event. */
-static int crashtest_accused(void *unused)
-{
-	preempt_disable();
-	crashtest_request();
-	loiter();
-	preempt_enable();
-	return 0;
-}
-
 static void station_accused(void)
 {
-	station(crashtest_accused);
-}
-
-static int crashtest_accused_masked(void *unused)
-{
-	local_irq_disable();
-	crashtest_request();
-	loiter();
-	local_irq_enable();
-	return 0;
+	station_with(crashtest_bystander, crashtest_request);
 }
 
 static void station_accused_masked(void)
 {
-	station(crashtest_accused_masked);
+	station_with(crashtest_masked, crashtest_request);
 }
 
 #ifdef CONFIG_X86
-static int crashtest_accused_by_nmi(void *unused)
-{
-	local_irq_disable();
-	crashtest_nmi_request();
-	loiter();
-	local_irq_enable();
-	return 0;
-}
-
 static void station_accused_by_nmi(void)
 {
-	station(crashtest_accused_by_nmi);
+	station_with(crashtest_masked, crashtest_nmi_request);
 }
 #endif
 
