@@ -63,11 +63,11 @@ class Machine:
 MACHINES = {machine.name: machine for machine in [
     Machine("x86", X86, "Nehalem,+intel-pt,level=0x15",
             ["deferred-tips", "full-entry", "long-tnt", "loose-timing", "overflow", "padding",
-             "single-topa"]),
+             "single-topa", "smi", "vmx-root"]),
     # coresight_trbe is left out, as on a machine that is set up for cpuflight.
     Machine("arm64-trbe", ARM64, "max,pauth=off,lpa2=off,sve=off,sme=off",
-            [*ANY_ARM64, "ecv", "firmware-owned", "pauth", "wrap-errata"], ["coresight_etm4x"],
-            "trbe"),
+            [*ANY_ARM64, "ecv", "firmware-owned", "markers", "pauth", "source-address",
+             "wrap-errata"], ["coresight_etm4x"], "trbe"),
     Machine("arm64-etr", ARM64, "neoverse-n1",
             [*ANY_ARM64, "catu", "cluster-power", "ctcu", "no-etr", "os-lock", "own-clock",
              "two-sinks"],

@@ -10,7 +10,8 @@
 /* lab-cs-board.c: the words of $LAB_HARDWARE, which Documentation/models.rst explains */
 extern struct lab_hardware {
 	bool trbe, catu, claimed, cluster_power, ctcu, ecv, firmware_owned, fused, idle_loss,
-	     no_etr, os_lock, overflow, own_clock, slow_start, two_sinks, warm_debug, wrap_errata;
+	     markers, no_etr, os_lock, overflow, own_clock, slow_start, source_address, two_sinks,
+	     warm_debug, wrap_errata;
 } lab_hardware;
 
 /* Ends the run: the guest has done what the architecture calls unpredictable. */
@@ -118,7 +119,10 @@ struct etm {
 	bool has_target;
 	uint64_t addresses[3];
 	unsigned int nr_addresses;
+	unsigned int nr_passed;		/* branches not taken, for a Source Address to cover */
 	uint64_t last_time;
+	uint64_t marked_time;
+	unsigned int atoms_to_time;	/* until the timestamp of the last marker is sent */
 	uint64_t since_sync;
 	uint8_t held[ETM_HELD_BYTES];
 	unsigned int nr_held;
@@ -141,6 +145,7 @@ void etm_put_sync(struct etm *etm);
 void etm_put_trace_on(struct etm *etm);
 void etm_put_overflow(struct etm *etm);
 void etm_put_atom(struct etm *etm, bool executed);
+void etm_put_branch(struct etm *etm, uint64_t address, bool taken);
 void etm_put_target(struct etm *etm, uint64_t address);
 void etm_put_context(struct etm *etm, uint64_t address, int el, uint64_t context);
 void etm_put_exception(struct etm *etm, unsigned int type, uint64_t return_address);

@@ -212,7 +212,10 @@ static void unlock_unit(struct etm *etm)
 
 static void trace_waypoint(struct etm *etm, enum lab_cs_class class, uint64_t to)
 {
-	etm_put_atom(etm, class != LAB_CS_NOT_TAKEN);
+	if (class == LAB_CS_ISB || class == LAB_CS_WAIT)
+		etm_put_atom(etm, true);
+	else
+		etm_put_branch(etm, etm->env->lab_cs_pc, class != LAB_CS_NOT_TAKEN);
 	if (class == LAB_CS_ERET && !etm->trbe)
 		etm_put_exception_return(etm);
 

@@ -8,6 +8,7 @@
 #include "lab-cs-parts.h"
 
 #define MAX_ATOM_RUN	23
+#define MARKER_LEAD	5	/* atoms between a marker and its timestamp */
 
 static void send_held(struct etm *etm)
 {
@@ -57,6 +58,8 @@ static void send_atoms(struct etm *etm)
 		put(etm, formats[count] | etm->atoms);
 	etm->atoms = 0;
 	etm->nr_atoms = 0;
+	for (; etm->nr_passed; etm->nr_passed--)
+		put(etm, formats[1]);
 }
 
 static void remember_address(struct etm *etm, uint64_t address)
@@ -74,7 +77,11 @@ static void put_long_address(struct etm *etm, uint8_t header, uint64_t address, 
 	put_bytes(etm, address >> 16, size - 2);
 }
 
-static void put_address(struct etm *etm, uint64_t address)
+/* The headers for a match, and for the short, 32-bit and 64-bit forms */
+static const uint8_t target_headers[] = { 0x90, 0x95, 0x9a, 0x9d };
+static const uint8_t source_headers[] = { 0xb0, 0xb4, 0xb6, 0xb8 };
+
+static void put_address(struct etm *etm, const uint8_t *headers, uint64_t address)
 {
 	uint64_t changed = etm->nr_addresses ? address ^ etm->addresses[0] : UINT64_MAX;
 	unsigned int match = 0;
@@ -83,13 +90,13 @@ static void put_address(struct etm *etm, uint64_t address)
 		match++;
 
 	if (match < etm->nr_addresses) {
-		put(etm, 0x90 | match);
+		put(etm, headers[0] | match);
 	} else if (changed >> 32) {
-		put_long_address(etm, 0x9d, address, 8);
+		put_long_address(etm, headers[3], address, 8);
 	} else if (changed >> 17) {
-		put_long_address(etm, 0x9a, address, 4);
+		put_long_address(etm, headers[2], address, 4);
 	} else {
-		put(etm, 0x95);
+		put(etm, headers[1]);
 		put(etm, (address >> 2 & 0x7f) | (changed >> 9 ? 0x80 : 0));
 		if (changed >> 9)
 			put(etm, address >> 9);
@@ -101,19 +108,58 @@ static void catch_up(struct etm *etm)
 {
 	send_atoms(etm);
 	if (etm->has_target)
-		put_address(etm, etm->target);
+		put_address(etm, target_headers, etm->target);
 	etm->has_target = false;
+}
+
+/* Seven bits a byte, up to the highest that has changed. A ninth byte has eight. */
+static void put_time(struct etm *etm, uint64_t time)
+{
+	uint64_t changed = etm->last_time ? time ^ etm->last_time : UINT64_MAX;
+	int i;
+
+	etm->last_time = time;
+	put(etm, 0x02);
+	for (i = 0; i < 8 && changed >> 7; i++, time >>= 7, changed >>= 7)
+		put(etm, time | 0x80);
+	put(etm, i < 8 ? time & 0x7f : time);
+}
+
+static void send_marked_time(struct etm *etm)
+{
+	if (etm->atoms_to_time)
+		put_time(etm, etm->marked_time);
+	etm->atoms_to_time = 0;
 }
 
 void etm_put_atom(struct etm *etm, bool executed)
 {
-	if (etm->has_target)
+	if (etm->has_target || etm->nr_passed || etm->atoms_to_time == 1)
 		catch_up(etm);
+	if (etm->atoms_to_time == 1)
+		send_marked_time(etm);
+	else if (etm->atoms_to_time)
+		etm->atoms_to_time--;
 
 	etm->atoms |= executed << etm->nr_atoms++;
 	if (etm->nr_atoms == MAX_ATOM_RUN ||
 	    (etm->nr_atoms >= 3 && etm->atoms != MAKE_64BIT_MASK(0, etm->nr_atoms)))
 		send_atoms(etm);
+}
+
+/* A Source Address stands for a branch that was taken, and for those before it that were not. */
+void etm_put_branch(struct etm *etm, uint64_t address, bool taken)
+{
+	if (!lab_hardware.source_address || (taken && !etm->nr_passed)) {
+		etm_put_atom(etm, taken);
+	} else if (taken) {
+		etm->nr_passed = 0;
+		put_address(etm, source_headers, address);
+	} else {
+		if (!etm->nr_passed)
+			catch_up(etm);
+		etm->nr_passed++;
+	}
 }
 
 void etm_put_target(struct etm *etm, uint64_t address)
@@ -128,6 +174,7 @@ void etm_put_sync(struct etm *etm)
 	bool counts_cycles = REG(&etm->part, TRCCONFIGR) & CONFIGR_CCI;
 
 	send_atoms(etm);
+	send_marked_time(etm);
 	etm->has_target = false;
 	put_bytes(etm, 0, 11);
 	put(etm, 0x80);
@@ -154,6 +201,7 @@ void etm_put_overflow(struct etm *etm)
 {
 	catch_up(etm);
 	put_bytes(etm, 0x0500, 2);
+	etm->atoms_to_time = 0;
 }
 
 /* @context has the VMID in its upper half, and the context ID in its lower. */
@@ -183,7 +231,7 @@ void etm_put_exception(struct etm *etm, unsigned int type, uint64_t return_addre
 	catch_up(etm);
 	put(etm, 0x06);
 	put(etm, type << 1 | (is_target ? 0x40 : 0x01));
-	put_address(etm, return_address);
+	put_address(etm, target_headers, return_address);
 }
 
 void etm_put_exception_return(struct etm *etm)
@@ -192,18 +240,17 @@ void etm_put_exception_return(struct etm *etm)
 	put(etm, 0x07);
 }
 
-/* Seven bits a byte, up to the highest that has changed. A ninth byte has eight. */
 void etm_put_time(struct etm *etm, uint64_t time)
 {
-	uint64_t changed = etm->last_time ? time ^ etm->last_time : UINT64_MAX;
-	int i;
-
 	catch_up(etm);
-	etm->last_time = time;
-	put(etm, 0x02);
-	for (i = 0; i < 8 && changed >> 7; i++, time >>= 7, changed >>= 7)
-		put(etm, time | 0x80);
-	put(etm, i < 8 ? time & 0x7f : time);
+	if (!lab_hardware.markers) {
+		put_time(etm, time);
+		return;
+	}
+	send_marked_time(etm);
+	put(etm, 0x88);
+	etm->marked_time = time;
+	etm->atoms_to_time = MARKER_LEAD;
 }
 
 void etm_put_cycles(struct etm *etm, uint32_t over_threshold)
@@ -216,5 +263,6 @@ void etm_put_cycles(struct etm *etm, uint32_t over_threshold)
 void etm_drain(struct etm *etm)
 {
 	catch_up(etm);
+	send_marked_time(etm);
 	send_held(etm);
 }

@@ -10,6 +10,7 @@
 
 #define TRCSTATR	0x00c
 #define TRCIDR8		0x180
+#define IDR0_TSMARK	BIT(23)
 #define TRCIDR(n)	(0x1e0 + 4 * (n))
 #define TRCOSLAR	0x300
 #define TRCOSLSR	0x304
@@ -203,7 +204,7 @@ static struct etm *etm_new(ARMCPU *cpu)
 	qemu_spin_init(&etm->lock);
 	part->read = etm_read;
 	part->write = etm_write;
-	REG(part, TRCIDR(0)) = 0x28000c81;
+	REG(part, TRCIDR(0)) = 0x28000c81 | (lab_hardware.markers ? IDR0_TSMARK : 0);
 	REG(part, TRCIDR(1)) = 0x4100f430;
 	REG(part, TRCIDR(2)) = 0x00001088;
 	REG(part, TRCIDR(3)) = 0x017b0004;

@@ -22,6 +22,7 @@
 #define OP_TMA		0x7302
 #define OP_PSB		0x8202
 #define OP_LONG_TNT	0xa302
+#define OP_VMCS		0xc802
 #define OP_OVF		0xf302
 
 #define SHORT_TNT_BITS	6
@@ -31,6 +32,9 @@
 
 /* Skylake's traces lack about one MTC in so many. */
 #define MTC_DROP_ODDS	200
+
+#define BRANCHES_PER_SMI	5000
+#define VMCS_PAGE		0x12345
 
 static void put(struct pt_unit *pt, uint16_t opcode, uint64_t payload, unsigned int payload_size)
 {
@@ -247,6 +251,8 @@ static void put_psb(struct pt_unit *pt, uint64_t tsc, bool with_ip, uint64_t ip,
 		put_ip(pt, OP_FUP, ip);
 	}
 	put_pip(pt);
+	if (pt_variants.vmx_root)
+		put(pt, OP_VMCS, VMCS_PAGE, 5);
 
 	/* A PSB+ is many bytes at once, and so a likely place. */
 	if (pt_variants.overflow && pt_one_in(pt, 16))
@@ -318,6 +324,18 @@ static void put_far(struct pt_unit *pt, uint64_t to)
 	}
 }
 
+/* An SMI clears TraceEn, and RSM sets it again. The firmware between them takes no time. */
+static void put_smi(struct pt_unit *pt, uint64_t ip)
+{
+	put_ip(pt, OP_FUP, ip);
+	put_pgd(pt);
+	put_mtcs_until(pt, read_tsc(pt));
+	put_clocks(pt, read_tsc(pt));
+	pt->exec_mode = MODE_UNSAID;
+	pt->nr_returns = 0;
+	put_far(pt, ip);
+}
+
 static void push_return(struct pt_unit *pt, uint64_t ip)
 {
 	pt->returns[++pt->return_top % RETURN_STACK_DEPTH] = ip;
@@ -377,6 +395,8 @@ void helper_lab_pt_branch(CPUX86State *env, uint32_t class, uint32_t len, target
 	else if (pt->packet_en)
 		put_near(pt, class, env->lab_pt_ip + len, to);
 	poll_boundary(pt, to);
+	if (pt_variants.smi && pt->packet_en && pt_one_in(pt, BRANCHES_PER_SMI))
+		put_smi(pt, to);
 }
 
 void helper_lab_pt_halt(CPUX86State *env)

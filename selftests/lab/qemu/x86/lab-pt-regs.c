@@ -50,6 +50,8 @@ static void __attribute__((constructor)) choose_variants(void)
 		.overflow	= g_strv_contains(words, "overflow"),
 		.padding	= g_strv_contains(words, "padding"),
 		.single_topa	= g_strv_contains(words, "single-topa"),
+		.smi		= g_strv_contains(words, "smi"),
+		.vmx_root	= g_strv_contains(words, "vmx-root"),
 	};
 	qemu_register_reset(on_reset, NULL);
 }

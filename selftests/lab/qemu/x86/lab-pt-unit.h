@@ -29,7 +29,8 @@
 
 /* The words of $LAB_HARDWARE, which Documentation/models.rst explains */
 extern struct pt_variants {
-	bool deferred_tips, full_entry, long_tnt, loose_timing, overflow, padding, single_topa;
+	bool deferred_tips, full_entry, long_tnt, loose_timing, overflow, padding, single_topa,
+	     smi, vmx_root;
 } pt_variants;
 
 struct pt_unit {
