@@ -481,6 +481,7 @@ struct cf_hook {
 	const char *function;
 	void (*handler)(const struct cf_call *call);
 	bool optional;			/* not every kernel has the function */
+	bool by_any_name;		/* it may be an alias, which ftrace does not know */
 	bool armed;
 	struct ftrace_ops ops;
 	struct cf_kprobe *kprobe;
@@ -510,6 +511,7 @@ void cf_message_hook_disarm(struct cf_message_hook *hook);
 /* kprobes.c */
 int cf_kprobes_arm(struct cf_hook *hooks);
 void cf_kprobe_disarm(struct cf_hook *hook);
+unsigned long cf_function_address(const char *name);
 int cf_kprobes_watch(void);
 void cf_kprobes_unwatch(void);
 

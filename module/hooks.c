@@ -18,15 +18,22 @@ static bool means_ftrace_is_off(int err)
  * Short of memory for the function's entry, ftrace_set_filter() succeeds and leaves
  * the filter empty, which means every function. All empty filters are one object.
  */
-static int set_filter(struct ftrace_ops *ops, const char *function)
+static int set_filter(struct cf_hook *hook)
 {
+	struct ftrace_ops *ops = &hook->ops;
+	unsigned long address;
 	const void *empty;
 	int err = ftrace_set_filter(ops, NULL, 0, true);
 
 	if (err)
 		return err;
 	empty = rcu_access_pointer(ops->func_hash->filter_hash);
-	err = ftrace_set_filter(ops, (unsigned char *)function, strlen(function), false);
+	err = ftrace_set_filter(ops, (unsigned char *)hook->function, strlen(hook->function),
+				false);
+	if (err == -EINVAL && hook->by_any_name) {
+		address = cf_function_address(hook->function);
+		err = address ? ftrace_set_filter_ip(ops, address, false, false) : err;
+	}
 	return err ?: rcu_access_pointer(ops->func_hash->filter_hash) == empty ? -ENOMEM : 0;
 }
 
@@ -52,7 +59,7 @@ static int arm_hook(struct cf_hook *hook)
 	/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
 	hook->ops.flags = FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
 
-	err = set_filter(&hook->ops, hook->function);
+	err = set_filter(hook);
 	if (!err)
 		err = register_ftrace_function(&hook->ops);
 	if (!err) {

@@ -100,6 +100,17 @@ void cf_kprobe_disarm(struct cf_hook *hook)
 	hook->kprobe = NULL;
 }
 
+/* Or 0. Of all that is exported, only a kprobe can look up a name. This one is never armed. */
+unsigned long cf_function_address(const char *name)
+{
+	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+
+	if (register_kprobe(&probe))
+		return 0;
+	unregister_kprobe(&probe);
+	return (unsigned long)probe.addr;
+}
+
 /* A write to kprobes/enabled in debugfs */
 static void on_switch(const struct cf_call *call)
 {

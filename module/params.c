@@ -3,6 +3,7 @@
  * Module parameters. Most are taken as text and checked once loading begins,
  * so that a bad one earns a single line that says what is wrong with it.
  */
+#include <linux/ctype.h>
 #include <linux/kstrtox.h>
 #include <linux/log2.h>
 #include <linux/moduleparam.h>
@@ -17,6 +18,9 @@
  */
 #define MIN_CONSOLE_BYTES	SZ_4K
 #define MAX_CONSOLE_BYTES	(24 * SZ_1K)
+
+/* So many gigabytes still fit in 64 bits. */
+#define MAX_DIGITS		10
 
 struct cf_params cf_params = { .enable = true };
 
@@ -83,18 +87,35 @@ static const struct kernel_param_ops rearm_ops = { .set = set_rearm };
 module_param_cb(rearm, &rearm_ops, NULL, 0200);
 MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
 
-/* Returns 0 for what is not a size. */
+/* Such as 4096, 4M, 4MiB or 1.5M. Returns 0 for what is not a size. */
 static u64 parse_size(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
-	const char *unit = text + digits;
+	static const char units[] = "kmg";
+	u64 size = 0, divisor = 1;
+	bool has_point = false;
+	const char *unit;
+	int digits = 0;
 
-	/* memparse() alone would take octal, trailing text and numbers that overflow. */
-	if (!digits || digits > 10 || *text == '0')
+	/* To the kernel's other parameters it would be octal. */
+	if (text[0] == '0' && isdigit(text[1]))
 		return 0;
-	if (*unit && (unit[1] || !strchr("KMGkmg", *unit)))
+	for (; isdigit(*text) || (*text == '.' && !has_point); text++) {
+		if (*text == '.') {
+			has_point = true;
+			continue;
+		}
+		if (++digits > MAX_DIGITS)
+			return 0;
+		size = 10 * size + *text - '0';
+		divisor *= has_point ? 10 : 1;
+	}
+	if (!*text)
+		return has_point ? 0 : size;
+
+	unit = strchr(units, tolower(*text++));
+	if (!unit || (*text && strcasecmp(text, "b") && strcasecmp(text, "ib")))
 		return 0;
-	return memparse(text, NULL);
+	return div64_u64(size << 10 * (unit - units + 1), divisor);
 }
 
 static int set_console_bytes(const char *text, const struct kernel_param *kp)

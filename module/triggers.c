@@ -151,6 +151,7 @@ static int arm_sign(struct triggers *triggers, const struct sign *sign)
 		return -ENOMEM;
 	trigger->sign = *sign;
 	trigger->hooks[0] = (struct cf_hook) { sign->function, on_sign, .optional = true };
+	trigger->hooks[0].by_any_name = sign->cause == CPUFLIGHT_CAUSE_FUNCTION;
 	trigger->message = (struct cf_message_hook) { sign->message, on_message };
 	list_add_tail(&trigger->list, &triggers->list);
 	if (sign->message)

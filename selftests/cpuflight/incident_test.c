@@ -2,6 +2,7 @@
 /* Incidents: the first is kept, and the rest are counted. A write to /dev/full is the event. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 
 #include "../kselftest_harness.h"
 #include "lib.h"
@@ -54,6 +55,21 @@ TEST_F(incident, is_empty_at_first)
 	EXPECT_EQ(0, read_all(self->fd).size);
 	EXPECT_STREQ("none", status("incident"));
 	EXPECT_STREQ("0", status("triggers"));
+}
+
+/* On x86 this function has three names, of which ftrace knows one. */
+TEST_F(incident, a_function_goes_by_any_of_its_names)
+{
+#ifdef __x86_64__
+	const char *word = "function:__x64_sys_munlockall";
+#else
+	const char *word = "function:__arm64_sys_munlockall";
+#endif
+
+	ASSERT_EQ(0, write_text(PARAMETERS "trigger_on", word));
+	EXPECT_FALSE(is_readable(self->fd, 0));
+	ASSERT_EQ(0, munlockall());
+	EXPECT_TRUE(is_readable(self->fd, FOREVER));
 }
 
 TEST_F(incident, wakes_a_reader_that_polls)

@@ -16,7 +16,8 @@ FIXTURE_VARIANT(bad_parameter) {
 FIXTURE_VARIANT_ADD(bad_parameter, buffer_too_small) { .text = "buffer_size=60K" };
 FIXTURE_VARIANT_ADD(bad_parameter, buffer_too_large) { .text = "buffer_size=2G" };
 FIXTURE_VARIANT_ADD(bad_parameter, buffer_unknown_unit) { .text = "buffer_size=4X" };
-FIXTURE_VARIANT_ADD(bad_parameter, buffer_trailing_text) { .text = "buffer_size=4MB" };
+FIXTURE_VARIANT_ADD(bad_parameter, buffer_trailing_text) { .text = "buffer_size=4MBs" };
+FIXTURE_VARIANT_ADD(bad_parameter, buffer_two_points) { .text = "buffer_size=1.5.0M" };
 FIXTURE_VARIANT_ADD(bad_parameter, buffer_empty) { .text = "buffer_size=" };
 FIXTURE_VARIANT_ADD(bad_parameter, buffer_overflows) { .text = "buffer_size=17179869185G" };
 FIXTURE_VARIANT_ADD(bad_parameter, history_too_large) { .text = "history_size=65M" };
@@ -53,6 +54,13 @@ FIXTURE_TEARDOWN_PARENT(load)
 {
 	EXPECT_EQ(0, module_unload());
 	EXPECT_TRUE(module_left_nothing());
+}
+
+TEST_F(load, sizes_are_taken_as_people_write_them)
+{
+	ASSERT_EQ(0, module_load("buffer_size=0.25MiB history_size=1.5MB sync_period=4kb"));
+	EXPECT_STREQ("262144", status("buffer_size"));
+	EXPECT_STREQ("1572864", status("history_size"));
 }
 
 TEST_F(load, impossible_cpu_is_refused)
