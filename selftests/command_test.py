@@ -219,12 +219,15 @@ class Save(FileTest):
                                    close_fds=False)
             self.assertEqual((result.returncode, os.listdir(out)), (-number, []))
 
-    def test_a_build_with_no_decoder_saves_and_says_what_it_cannot_do(self):
+    def test_a_build_without_the_vendors_libraries_lacks_only_their_decoders(self):
         subprocess.run(["make", "-s", "-j2", "-C", CHECKOUT, f"O={BUILD}/no-decoder", "LIBIPT=0",
                         "OPENCSD=0", "CFLAGS=-O0", "tools"], check=True, stdout=subprocess.DEVNULL)
+        expected = self.output("report", self.capture())
         self.tool = BUILD / "no-decoder/cpuflight"
         self.output("save", self.capture(), "-o", self.tmp / "saved")
-        self.assert_refused(["report", self.tmp / "saved"], "built without libipt")
+        self.assertEqual(self.output("report", self.tmp / "saved"), expected)
+        self.assert_refused(["report", self.tmp / "saved", "--decoder", "libipt"],
+                            "built without libipt")
 
 
 class Import(FileTest):

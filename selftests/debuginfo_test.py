@@ -98,6 +98,18 @@ class Debuginfo(ToolTest):
     def test_a_module_that_has_been_unloaded(self):
         self.assert_has_lines(self.unloaded_module(), "--debuginfo", self.tree)
 
+    def test_files_and_sections_that_are_compressed(self):
+        for sections in "none", "zlib", "zstd":
+            for packer, suffix in ("cat", ""), ("gzip", ".gz"), ("xz", ".xz"), ("zstd", ".zst"):
+                root = self.tmp / (sections + packer)
+                root.mkdir()
+                for name in "vmlinux", "my-driver.ko":
+                    self.run_in("objcopy", f"--compress-debug-sections={sections}", name, "packed")
+                    (root / (name + suffix)).write_bytes(
+                        subprocess.check_output(packer, input=(self.tree / "packed").read_bytes()))
+                self.assert_has_lines(self.unloaded_module(), "--debuginfo", root)
+                self.assert_has_lines(self.kernel(), "--vmlinux", root / f"vmlinux{suffix}")
+
     def test_modules_in_the_kernels_build_tree(self):
         tree = shutil.copytree(self.tree, self.tmp / "tree")
         (tree / "modules.order").touch()
@@ -115,7 +127,8 @@ class Debuginfo(ToolTest):
         for id, file, cause in [(b"x" * 20, "vmlinux", "another build: .* 6b6b.* 7878"),
                                 (b"", "vmlinux", "no build ID to check"),
                                 (KERNEL_ID, self.tmp / "stripped", "no debuginfo"),
-                                (KERNEL_ID, "first.c", "not a valid ELF"),
+                                (KERNEL_ID, "first.c", "not an ELF"),
+                                (KERNEL_ID, "", "a directory.*--debuginfo"),
                                 (KERNEL_ID, "none", "No such file")]:
             self.assert_refused(["show", self.kernel(id), "--vmlinux", self.tree / file], cause)
 

@@ -10,7 +10,7 @@ from harness import capture, ktap
 from harness.program import BASE, Program
 from harness.pt import (MODE_64, OVF, PGD, PSB, fup, interrupt, long_tnt, mtc, pge, stop, sync, tip,
                         tnt, tsc)
-from harness.tool import ToolTest
+from harness.tool import NOISE, ToolTest
 
 P = Program("""
 start:  nop
@@ -105,7 +105,7 @@ class Decode(ToolTest):
         for resumed in fup(P.handler), pge(P.handler), sync(2, P.handler):
             self.assertEqual(self.flow(sync(1, P.choice) + tnt("ntnt") + tip(P.choice) + OVF
                                        + resumed + stop(P.iret)),
-                             "choice via choice choice <overflow> handler")
+                             "choice via choice choice via <overflow> handler")
 
     def test_an_overflow_takes_the_tip_of_an_interrupt(self):
         self.assertEqual(self.flow(sync(1, P.start) + tnt("t") + fup(P.skip) + OVF + fup(P.handler)
@@ -225,16 +225,18 @@ class Decode(ToolTest):
     def test_code_is_used_only_after_its_last_change(self):
         trace = sync(10, P.start) + ROUND + sync(30, P.start) + ROUND + stop(P.start)
         self.assertEqual(self.flow(trace, self.changed(20, P.leaf)),
-                         f"start test call <code changed> {ROUND_FLOW}")
+                         f"start test call <code changed> skip {ROUND_FLOW}")
         self.assertEqual(self.flow(trace, self.changed(5, P.leaf)), f"{ROUND_FLOW} {ROUND_FLOW}")
 
     def test_a_change_in_the_middle_of_an_instruction(self):
         self.assertEqual(self.flow(sync(10, P.start) + ROUND + stop(P.start),
-                                   self.changed(20, P.call + 2)), "start test <code changed>")
+                                   self.changed(20, P.call + 2)),
+                         "start test <code changed> skip")
 
     def test_a_timestamp_may_overtake_the_branches_before_it(self):
         self.assertEqual(self.flow(sync(10, P.start) + tsc(30) + ROUND + stop(P.start),
-                                   self.changed(20, P.leaf)), "start test call <code changed>")
+                                   self.changed(20, P.leaf)),
+                         "start test call <code changed> skip")
 
     def test_nothing_is_trusted_from_before_the_oldest_change_kept(self):
         self.assertEqual(self.flow(sync(10, P.start) + ROUND + sync(30, P.start) + stop(P.test),
@@ -245,7 +247,7 @@ class Decode(ToolTest):
         late = 3 * 2**56
         trace = sync(late - 5, P.start) + ROUND + sync(late + 5, P.start) + ROUND + stop(P.start)
         self.assertEqual(self.flow(trace, self.changed(late, P.leaf), stop_time=late + 9),
-                         f"start test call <code changed> {ROUND_FLOW}")
+                         f"start test call <code changed> skip {ROUND_FLOW}")
 
     def test_the_ring_may_wrap_at_any_offset(self):
         older = sync(1, P.start) + ROUND
@@ -273,7 +275,8 @@ class Decode(ToolTest):
             chunks += capture.cpu(cpu, bytes(damaged))
         path = capture.write(self.tmp / "capture", [*chunks, capture.Chunk(capture.END, count=0)])
         for level in "calls", "branches", "insns":
-            self.assertEqual(self.output("show", path, "--level", level).count("CPU "), 300)
+            self.assertEqual(self.output("show", path, "--level", level, env=NOISE).count("CPU "),
+                             300)
 
 
 if __name__ == "__main__":

@@ -147,6 +147,17 @@ class Memory(Large):
         self.assertEqual(status, "0", result.stderr)
         return counts, int(peak), result.stderr
 
+    def test_saving_a_capture_of_many_cpus(self):
+        source = capture.write(self.tmp / "source", [
+            capture.system(probe=P.probe),
+            *(chunk for number in range(200) for chunk in cpu(number, 4 * MIB)), *P.chunks(), END])
+        for options in [], ["--cpu", "3"], ["--last", "1ms"]:
+            status, peak = subprocess.check_output([
+                sys.executable, "-c", self.MEASURE, self.tool, "save", source, *options, "-o",
+                self.tmp / "saved"]).split()
+            self.assertEqual(status, b"0")
+            self.assertLess(int(peak), 64 * 10**6, options)
+
     def test_a_full_decode_needs_less_than_the_trace(self):
         for state in capture.STOPPED, capture.RUNNING:
             source = capture.write(self.tmp / "source", [

@@ -143,7 +143,8 @@ class Flow(Etm):
                 piece[generator.randrange(12, len(piece))] = generator.randrange(256)
             trace += piece
         for state in capture.STOPPED, capture.RUNNING:
-            self.assertIn("gap (", self.output("show", self.write(trace, state=state)))
+            self.assertIn("gap (", self.output("show", self.write(trace, state=state),
+                                               env=tool.NOISE))
 
 
 class Frames(Etm):

@@ -135,6 +135,16 @@ class ExactTrbe612(ExactTrbe61):
     kernel, hardware = "6.12", "vhe"
 
 
+class ExactTrbeRecent(ExactTrbe61):
+    hardware = "markers,source-address"
+    variables = "ring=1M rounds=4"
+
+    def test_the_trace_has_both_packets(self):
+        trace = b"".join(chunk.payload for chunk in capture.read(self.out / "snapshot")
+                         if chunk.type == capture.TRACE)
+        self.assertGreater(min(trace.count(0x88), trace.count(0xb4)), 1000)
+
+
 class ExactEtr61(ExactTrbe61):
     machine, hardware = ETR, "vhe"
     variables = "ring=1M rounds=6"

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Every test holds the fast decoders equal to the references, which would be so too if they took
-nothing. These show what they take, and that threads change no result."""
+"""Every test holds our decoders equal to the references, which would be so too if nothing were
+compared. These show what is, and that threads change no result."""
 
 import os
 import random
@@ -25,7 +25,7 @@ class Decoders(Fixtures, ToolTest):
     def shown(self, source, decoder="fast"):
         result = self.run_tool("show", source, "--level", "branches", "--decoder", decoder,
                                env={"REFEREE_TALLY": "1"})
-        taken, offered = re.fullmatch(r"fast: (\d+) of (\d+)\n", result.stderr).groups()
+        taken, offered = re.fullmatch(r"compared: (\d+) of (\d+)\n", result.stderr).groups()
         return result.stdout, int(taken), int(offered)
 
     def x86(self, trace):
@@ -38,8 +38,8 @@ class Decoders(Fixtures, ToolTest):
             capture.Chunk(capture.CPU, etm.cpu_record()), *program.chunks(), END])
 
 
-class Taken(Decoders):
-    def test_a_kernel_is_unless_the_reference_is_asked_for(self):
+class Compared(Decoders):
+    def test_a_kernel_is_and_the_reference_can_be_asked_for(self):
         for name, reference in ("capture", "libipt"), ("trbe", "opencsd"), ("etr", "opencsd"):
             source = self.fixture(name)
             text, taken, offered = self.shown(source)
@@ -55,22 +55,6 @@ class Taken(Decoders):
                                for decoder in ("fast", "libipt"))
             self.assertGreater(fast.stdout.count("\n"), 2, fast.stderr)
             self.assertTrue(fast.stdout == reference.stdout, command)
-
-    def assert_one_in_three_is_left(self, sources):
-        counts = [self.shown(source)[1:] for source in sources]
-        offered = counts[0][1]
-        self.assertEqual(counts, [(offered, offered), (offered * 2 // 3, offered)])
-
-    def test_only_the_segment_with_an_overflow_is_left_to_libipt(self):
-        start = decode_test.P.start
-        usual = pt.sync(1, start) + decode_test.ROUND
-        self.assert_one_in_three_is_left(self.x86(usual * 2 + packets + usual + pt.stop(start))
-                                         for packets in (b"", pt.OVF + pt.fup(start)))
-
-    def test_only_the_segment_with_an_overflow_is_left_to_opencsd(self):
-        usual = etm.sync(1, etm_test.P.start) + etm_test.ROUND * 10
-        self.assert_one_in_three_is_left(self.arm64(usual * 2 + packets + usual)
-                                         for packets in (b"", etm.OVERFLOW))
 
     def test_each_packet_of_atoms_is(self):
         for first in range(0xc0, 0x100, 16):

@@ -6,11 +6,13 @@ Each guest runs at the host's own addresses, and only a guest runs "secret".
 """
 
 import ctypes
+import os
 import random
 import re
 import struct
+from unittest import mock
 
-from harness import capture, etm, ktap, pt
+from harness import capture, etm, ktap, pt, tool
 from harness.program import ARM64, Program
 from harness.tool import ToolTest
 
@@ -27,7 +29,7 @@ far:    {far}
 secret: {jump} start
 """
 X = Program(SOURCE.format(branch="jz", call="call", jump="jmp", enter="vmlaunch", far="jmp *%rax")
-            + "sysret: sysretq\n")
+            + "switch: mov %rdi, %cr3\nsysret: sysretq\n")
 A = Program(SOURCE.format(branch="cbz x0,", call="bl", jump="b", enter="eret", far="br x0"), ARM64)
 
 
@@ -160,9 +162,9 @@ class IntelPt(Guests):
         self.assertIn(pt.mtc(1) + pt.mtc(2), saved)
 
     def test_a_host_without_guests_loses_nothing(self):
-        trace = (psb(1, X.sysret, self.HOST) + pt.PGD + psb(2) + pt.pge(X.exit) + self.HOST
-                 + short_tip(X.sysret) + pt.PGD + pt.pge(X.far) + self.REST)
-        saved = self.assert_flow(trace, "sysret exit far sysret far start test skip")
+        trace = (self.REST * 3 + psb(1, X.sysret, self.HOST) + pt.PGD + psb(2) + pt.pge(X.far)
+                 + short_tip(X.switch) + self.HOST + pt.PGD + pt.pge(X.far) + self.REST)
+        saved = self.assert_flow(trace, "sysret far switch sysret far start test skip")
         self.assertEqual(saved, trace)
 
     def test_a_ring_that_was_never_stopped(self):
@@ -177,6 +179,7 @@ class IntelPt(Guests):
             self.assertRegex(self.flow_of(saved), "^(enter <guest> exit far ){3,4}<never stopped>$")
             self.assertNotIn(self.secrets[0], self.trace_of(saved))
 
+    @mock.patch.dict(os.environ, tool.NOISE)
     def test_packets_in_any_order_decode_the_same_when_saved(self):
         generator = random.Random(1)
         packets = [self.HOST, self.GUEST, pt.PGD, pt.OVF, pt.pge(X.start), pt.fup(X.start),

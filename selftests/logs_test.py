@@ -3,6 +3,7 @@
 """A console log gives the same report however it was saved, and a gap for each lost line."""
 
 import gzip
+import quopri
 import random
 import re
 import textwrap
@@ -24,6 +25,12 @@ def shuffled(lines):
     return random.Random(1).sample(lines * 2, 2 * len(lines))
 
 
+def wrapped(width, form):
+    return lambda lines: prefixed(form)(
+        text[at:at + width] for text in (f"[   19.433225] {line}" for line in lines)
+        for at in range(0, len(text), width))
+
+
 plain = prefixed("{}")
 FORMS = {
     "dmesg -T": prefixed("[Tue Dec 29 08:00:00 2026] {}"),
@@ -41,6 +48,14 @@ FORMS = {
     "capitals": lambda lines: plain(lines).upper(),
     "wrapped by a terminal": lambda lines: plain(
         part for line in lines for part in textwrap.wrap(f"[   19.433225] {line}", 80)),
+    "colour inside": lambda lines: re.sub(rb"(cpuflight:|/|[dt]\d)", b"\x1b[01;31m\x1b[K\\1\x1b(B",
+                                          plain(lines)),
+    "rows with times": wrapped(80, "[2026-12-29 08:00:00.{number:06}] {}"),
+    "rows that are quoted twice": wrapped(72, "> > {}"),
+    "rows with initials": wrapped(50, "AB> {}"),
+    "rows that split the marker": wrapped(19, "<4>ttyS0 {}\x1b[K\r"),
+    "quoted-printable": lambda lines: quopri.encodestring(plain(lines)),
+    "gzip": lambda lines: gzip.compress(plain(lines)),
     "among other messages": prefixed("{}\n[   19.4] eth0: link down\ncpuflight: hello"),
     "repeated and reordered": lambda lines: plain(shuffled(lines)),
     "after a line that was cut": lambda lines: plain(line[:50] + line for line in lines),
@@ -102,9 +117,13 @@ class Logs(Fixtures, ToolTest):
 
     def test_of_several_panics_the_last_is_read_and_the_others_are_named(self):
         other = console.lines("d", bytes(64), b"\xab\xcd\xef\x01")
-        shown, warnings = self.decoded(other + self.lines)
-        self.assertTrue(shown == self.decoded(self.lines)[0])
-        self.assertRegex(warnings, r"\A.*the log's last panic.* lines that have abcdef01\n\Z")
+        result = self.run_tool("show", self.args(plain(other + self.lines))[0])
+        self.assertRegex(result.stderr, r"\A.*the log's last panic.* lines that have abcdef01\n"
+                                        r".*holds no code")
+
+    def test_the_code_chooses_its_own_panic(self):
+        other = console.lines("d", bytes(64), b"\xab\xcd\xef\x01")
+        self.assertTrue(self.decoded(self.lines + other) == self.decoded(self.lines))
 
     def test_two_lines_that_contradict_each_other_are_both_lost(self):
         id = bytes.fromhex(self.lines[0].split()[1])
@@ -114,7 +133,6 @@ class Logs(Fixtures, ToolTest):
     def test_what_cannot_be_read_says_why(self):
         for data, cause in [
                 (b"[ 1.0] Kernel panic - not syncing: VFS\n", "nor a log with the lines of"),
-                (gzip.compress(plain(self.lines)), "unpack it"),
                 (plain(line[:-1] + "x" for line in self.lines), "none of .* has its checksum"),
                 (plain(line for line in self.lines if " t" in line), "all of the lines that desc"),
                 (plain(console.lines("d", bytes(1), id.to_bytes(4, "big"))[0] for id in range(257)),

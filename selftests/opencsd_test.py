@@ -55,8 +55,22 @@ class Snapshots(ToolTest):
                 "comments": lambda text: "# a\n" + text.replace("\n", " ; b\n\n"),
                 "quotes": lambda text: text.replace("trace.bin", '"trace.bin"'),
                 "case": lambda text: text.replace("[device]", "[Device]").replace("TRC", "trc"),
+                "Arm DS": lambda text: text.replace("(0x004)", "(id:0x4,size:32)")
+                .replace("TRCIDR1=", "TRCIDR1(size:32)="),
                 "no last line end": str.rstrip}.items():
             self.assertEqual(self.flow(self.snapshot(edit)), FLOW, name)
+
+    def test_each_session_of_a_core_is_kept(self):
+        folder = self.snapshot(lambda text: text.replace("etm.ini\n", "etm.ini\ndevice2=2.ini\n")
+                               .replace("cpu_5=ETM_5\n", "cpu_5=ETM_5\ncpu_5=second\n[buffer1]\n"
+                                        "name=later\nfile=2.bin\nformat=source_data\n")
+                               .replace("=ETR\n[", "=ETR\nsecond=later\n["))
+        (folder / "2.ini").write_text(SETTINGS["etm.ini"].replace("ETM_5", "second"))
+        (folder / "2.bin").write_bytes(etm.sync(9, P.leaf) + etm.atoms("e"))
+        result = self.run_tool("import", "--opencsd", folder, "-o", self.tmp / "capture")
+        self.assertRegex(result.stderr, r"\A.*another session of trace, which is CPU 6 here\n\Z")
+        self.assertEqual([self.addresses(self.tmp / "capture", "--cpu", cpu) for cpu in (5, 6)],
+                         [FLOW, f"{P.leaf:x}\n"])
 
     def assert_import_refused(self, folder, cause):
         self.assert_refused(["import", "--opencsd", folder, "-o", self.tmp / "capture"], cause)

@@ -3,16 +3,9 @@
 """cpuflight status finds what is amiss, and only that."""
 
 import json
-import subprocess
-import tempfile
-from pathlib import Path
 
-from harness import CHECKOUT, ktap, tool
+from harness import ktap, tool
 from harness.guest import ETR, TRBE, GuestTest
-
-# A rule for make. One file chooses the decoder, so there is no need for a whole build.
-WITHOUT_DECODER = """tools/lib/decode/trace.c $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) \
-    $(filter-out %/decode/trace.o,$(LIB_OBJECTS)); $(COMPILE) -UHAVE_LIBIPT -o $@ $^ $(TOOL_LIBS)"""
 
 
 class Anywhere:
@@ -91,14 +84,7 @@ class Anywhere:
 class Status(Anywhere, GuestTest):
     kernel, backend = "6.12", "Intel PT"
     faults, other_faults = {"makedumpfile"}, {"crash"}
-
-    @classmethod
-    def setUpClass(cls):
-        program = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "no-decoder"
-        subprocess.run(["make", "-s", "-C", CHECKOUT, "-f", "Makefile", "-f", "-", program],
-                       input=f"{program}: {WITHOUT_DECODER}", text=True, check=True)
-        cls.options = ["--file", program, "--append", "mitigations=off"]
-        super().setUpClass()
+    options = ["--append", "mitigations=off"]
 
     def test_wrong_usage(self):
         self.assert_refused(["status", "vmcore"], "unexpected argument", status=2)
@@ -119,10 +105,8 @@ class Status(Anywhere, GuestTest):
         self.assertIn(([1], "not recording, offline"),
                       [(found.get("cpus"), found["text"]) for found in self.findings("warnings")])
 
-    def test_the_history_needs_no_code_and_says_if_it_needs_a_decoder(self):
+    def test_the_history_needs_no_code(self):
         self.assertEqual(set(self.histories("warnings")), {0, 1})
-        self.assert_found("no-decoder", "history", "unknown", "512 KiB of trace")
-        self.assert_found("no-decoder", "history", "unknown", "without libipt")
 
     def test_the_files_are_out_of_reach(self):
         self.assert_found("not-root", "module", "problem", "cannot be told", "as root")

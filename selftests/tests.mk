@@ -3,8 +3,8 @@
 
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
 TEST_PROGS := $(wildcard selftests/*_test.py)
-GUEST_PROGRAMS := branches await bpf copy-vmcore fail-load hold-pmu physical poller run-guest \
-	seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
+GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu physical poller \
+	run-guest seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:
 # the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
@@ -45,13 +45,17 @@ guest-programs: $(addprefix $(O)/programs/,$(GUEST_PROGRAMS))
 # With these, all that a program decodes is held equal to libipt's or OpenCSD's reading.
 REFEREE := $(patsubst %,$(O)/obj/selftests/referee/%.o,compare \
 	$(if $(filter 1,$(LIBIPT)),pt) $(if $(filter 1,$(OPENCSD)),etm))
-WITH_REFEREE := -Wl,--wrap=cf_pt_follow_graph,--wrap=cf_etm_follow_usual
+WRAPPED := $(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
+WITH_REFEREE := $(WRAPPED:%=-Wl,--wrap=%)
 
-test-programs: tools $(O)/refereed guest-programs
+test-programs: tools $(O)/refereed $(O)/fail-alloc.so guest-programs
 	@$(MAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' $(O)/sanitized/refereed units
 
 $(O)/refereed: $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) $(LIB_OBJECTS) $(REFEREE)
 	$(call say,LD)$(LINK) $(WITH_REFEREE) $(TOOL_LIBS)
+
+$(O)/fail-alloc.so: $(O)/obj/selftests/preload/fail-alloc.o
+	$(call say,LD)$(LINK) -shared
 
 units: $(patsubst selftests/%.c,$(O)/%,$(wildcard selftests/unit/*.c))
 	@:

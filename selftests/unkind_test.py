@@ -4,7 +4,7 @@
 
 import re
 
-from harness import ktap, tool
+from harness import capture, ktap, tool
 from harness.guest import EINVAL, ENOMEM, GuestTest
 from harness.insnlog import LINE, InsnLog, difference, invented, stretches
 from harness.perf import Perf
@@ -59,6 +59,28 @@ class Unkind(Exact, Variant):
         # A long TNT and then a TIP, which would have a CYC had it not been deferred
         deferred = re.findall(rb"\x02\xa3.{6}\x00*[\x2d\x4d]", trace, re.DOTALL)
         self.assertGreater(len(deferred), 20)
+
+
+class FirmwareAndKvm(Variant):
+    hardware = "smi,vmx-root"
+    variables, timings = "ring=1M timings=fine aux=16M", ["fine"]
+
+    def test_the_tool_decodes_the_instructions_in_the_log(self):
+        [(_, decoded, period)] = self.decoded()
+        # An SMI beside a WRMSR cannot be told from software's stop.
+        decoded, pauses = re.subn(r"CPU 1: gap \(paused\)\n", "", decoded)
+        count = decoded.count("\n")
+        self.assertIsNone(difference(decoded, InsnLog(self.out, 1).text(period, count)))
+        types = [record["type"] for record in self.records("show", self.out / "fine")]
+        self.assertGreater(types.count("firmware"), 10 * (pauses + 1))
+        self.assertNotIn("stray", types)
+        ktap.note(f"{count} instructions, {types.count('firmware')} SMIs, no difference")
+
+    def test_save_keeps_the_ring_as_it_is(self):
+        ring = (self.out / "fine.pt").read_bytes()
+        self.assertGreaterEqual(ring.count(b"\x02\xc8\x45\x23\x01"), ring.count(PSB) - 1)
+        self.assertEqual(sum(chunk.count for chunk in capture.read(self.out / "fine")
+                             if chunk.type == capture.TRACE), len(ring))
 
 
 class SingleTopa(Exact, Variant):

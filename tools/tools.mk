@@ -6,12 +6,12 @@ TOOL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude/uapi 
 	-DCF_VERSION=\"$(VERSION)\"
 TOOL_WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(filter 0,$(WERROR)),,-Werror)
-TOOL_LIBS := -lkdumpfile -ldw -lZydis -lcapstone -ljson-c -linih -lzstd -lz
+TOOL_LIBS := -lkdumpfile -ldw -lZydis -ljson-c -linih -lzstd -lz
 
 LIB_SOURCES := $(wildcard tools/lib/*/*.c)
 COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)
 
-# Debian has libipt for x86 hosts only. Without a decoder, all but decoding still works.
+# The vendors' decoders are only for --decoder and the tests. Debian has libipt for x86 hosts only.
 have_library = $(if $(filter /%,$(shell $(CC) -print-file-name=lib$(1).so 2>/dev/null)),1,0)
 
 LIBIPT ?= $(call have_library,ipt)
@@ -19,7 +19,7 @@ ifeq ($(LIBIPT),1)
 TOOL_CPPFLAGS += -DHAVE_LIBIPT
 TOOL_LIBS += -lipt
 else
-LIB_SOURCES := $(filter-out tools/lib/decode/pt%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out tools/lib/decode/pt-libipt%,$(LIB_SOURCES))
 endif
 
 OPENCSD ?= $(call have_library,opencsd_c_api)
@@ -27,8 +27,14 @@ ifeq ($(OPENCSD),1)
 TOOL_CPPFLAGS += -DHAVE_OPENCSD
 TOOL_LIBS += -lopencsd_c_api
 else
-LIB_SOURCES := $(filter-out tools/lib/decode/etm%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out tools/lib/decode/etm-opencsd%,$(LIB_SOURCES))
 endif
+
+# LLVM is loaded only to disassemble arm64. It is the newest that is installed.
+LLVM_LIBRARY ?= $(or $(lastword $(shell /sbin/ldconfig -p | grep -o '^\slibLLVM[-.0-9so]* ' | \
+	sed 's/.*/& &/; s/^[^0-9]*//' | sort -n)),libLLVM-14.so.1)
+LLVM_MAJOR := $(shell echo '$(LLVM_LIBRARY)' | grep -o '[0-9]\+' | head -n1)
+TOOL_CPPFLAGS += -DLLVM_LIBRARY=\"$(LLVM_LIBRARY)\" -DLLVM_MAJOR=$(LLVM_MAJOR)
 
 # For x86, GCC would clear each record of the flow with REP STOS, which is slow to start.
 INLINE_MEMSET := -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign

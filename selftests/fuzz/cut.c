@@ -60,6 +60,8 @@ static void check_text(const struct cf_capture *part, const struct cf_capture *w
 	vec_for_each(symbol, &part->symbols.list) {
 		const struct cpuflight_symbol *known;
 
+		if (cf_symbol_is_alias(&part->symbols, symbol))
+			continue;
 		known = cf_symbols_find(&whole->symbols, symbol->address);
 		require(known && !strcmp(cf_symbols_text(&part->symbols, symbol->name),
 					 cf_symbols_text(&whole->symbols, known->name)));

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # libFuzzer on each parser. Included by the top Makefile.
 
-FUZZ_TARGETS := capture dump import log options \
-	$(if $(filter 1,$(LIBIPT)),pt) $(if $(filter 1,$(OPENCSD)),etm)
+FUZZ_TARGETS := capture dump import log options pt etm
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 

@@ -21,6 +21,11 @@
 
 unsigned int successes;
 
+static void __attribute__((constructor)) warn_the_referee(void)
+{
+	setenv("REFEREE_NOISE", "1", true);
+}
+
 bool next_piece(struct piece *rest, struct piece *piece)
 {
 	const u8 *mark;

@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		print_lines(log, CPUFLIGHT_CONSOLE_DESCRIPTION, description.at, description.count);
 		print_lines(log, CPUFLIGHT_CONSOLE_TRACE, text.at, text.size);
 		rewind(log);
-		successes += !cf_console_read(&capture, NULL, 0, log);
+		successes += !cf_console_read(&capture, &(struct cf_console) { .file = log });
 	}
 	cf_capture_free(&capture);
 	free(description.at);

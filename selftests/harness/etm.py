@@ -6,7 +6,7 @@ import struct
 from . import capture
 
 A_SYNC = bytes(11) + b"\x80" + b"\x01\x00"  # with its Trace Info
-TRACE_ON, OVERFLOW = b"\x04", b"\x00\x05"
+TRACE_ON, OVERFLOW, MARKER = b"\x04", b"\x00\x05", b"\x88"
 CALL, INSTRUCTION_ABORT, DATA_ABORT, IRQ = 2, 11, 12, 14
 IDR = [0x28000ea1, 0x4100f430, 0x1088]
 FRAMED, CPU_COUNTER = 1, 2
@@ -18,6 +18,11 @@ def _address(header, value):
 
 def address(value):
     return _address(0x9d, value)
+
+
+def source(value):
+    """Of a branch that was taken, when none since the last atom was. Only ETE has it."""
+    return _address(0xb8, value)
 
 
 def position(value):
@@ -61,9 +66,10 @@ def frames(*runs):
 
 
 def cpu_record(number=0, stream=0, trace_id=1, flags=CPU_COUNTER, stop_time=10**6,
-               cause=capture.SNAPSHOT, config=0x801, idr=IDR):
-    settings = struct.pack(f"<{4 + len(idr)}I", flags, config, trace_id, 0, *idr).ljust(96, b"\0")
-    return (struct.pack("<6IQ", number, stream, 2, 1, 4096, cause, stop_time)
+               cause=capture.SNAPSHOT, config=0x801, idr=IDR, is_ete=False):
+    settings = struct.pack(f"<{4 + len(idr)}I", flags, config, trace_id,
+                           0x47715a13 * is_ete, *idr).ljust(96, b"\0")
+    return (struct.pack("<6IQ", number, stream, 2 + is_ete, 1, 4096, cause, stop_time)
             + capture.thread(1, b"init") + settings)
 
 

@@ -14,6 +14,7 @@ PLAIN = BUILD / "cpuflight"
 # These two end at once if a fast decoder differs from its reference: see referee/compare.c.
 REFEREED = BUILD / "refereed"
 SANITIZED = BUILD / "sanitized" / "refereed"
+NOISE = {"REFEREE_NOISE": "1"}
 # Told apart from the tool's own failures, which are 1.
 SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99",
               "LSAN_OPTIONS": f"print_suppressions=0:suppressions={SELFTESTS}/known-leaks"}
@@ -34,7 +35,8 @@ class ToolTest(unittest.TestCase):
     def output(self, *args, **options):
         """What a command prints, which must succeed without a word on standard error."""
         result = self.run_tool(*args, **options)
-        self.assertFalse(result.returncode or result.stderr, result.stderr or result.stdout[-99:])
+        self.assertFalse(result.returncode or result.stderr,
+                         result.stderr or (result.stdout or "")[-99:])
         return result.stdout
 
     def records(self, *args):

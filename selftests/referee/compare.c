@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Linked into the builds that tests run, with --wrap. Each segment that the fast
- * decoder accepts is decoded by the reference too, and the least difference ends the
- * program. With REFEREE_TALLY set, it says at the end how many segments were accepted.
+ * Linked into the builds that tests run, with --wrap. Each usual segment is decoded by the
+ * reference too, and the least difference up to the first gap ends the program. After a gap
+ * we go on sooner. With REFEREE_TALLY set, it says at the end how many were compared.
+ * REFEREE_NOISE is for trace that no processor could write, in which either may find a gap first.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include "decode/run.h"
 #include "referee.h"
 
-static unsigned long offered, accepted;
+static unsigned long decoded, compared;
 
 int keep_flows(void *kept, struct cf_flow *flows, size_t count)
 {
@@ -56,12 +57,32 @@ static struct cf_flows unfolded(const struct cf_flows *flows)
 	return blocks;
 }
 
+static bool is_gap(const struct cf_flows *flows, size_t at)
+{
+	return at < flows->count && flows->at[at].kind == CF_FLOW_GAP &&
+	       flows->at[at].gap != CF_GAP_PAUSED;
+}
+
+/* The reference may not know an instruction or a packet, and OpenCSD may have cached old code. */
+static bool is_beyond_reference(const struct match *match)
+{
+	vec_for_each(flow, &match->reference) {
+		if (flow->kind == CF_FLOW_GAP && flow->gap != CF_GAP_PAUSED)
+			return flow->gap == CF_GAP_UNKNOWN_INSN || flow->gap == CF_GAP_BAD_PACKET ||
+			       (match->trace->protocol != &cf_intel_pt &&
+				match->trace->capture->changes.list.count);
+	}
+	return false;
+}
+
 static void compare(const struct match *match)
 {
 	const struct cf_flows *reference = &match->reference;
 	struct cf_flows fast = unfolded(&match->fast);
 
 	for (size_t i = 0; i < max_u64(fast.count, reference->count); i++) {
+		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("REFEREE_NOISE"))
+			break;
 		if (i < min_u64(fast.count, reference->count) &&
 		    are_equal(&fast.at[i], &reference->at[i]))
 			continue;
@@ -76,12 +97,12 @@ static void compare(const struct match *match)
 
 int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
 {
-	__atomic_add_fetch(&offered, 1, __ATOMIC_RELAXED);
-	if (!result) {
-		__atomic_add_fetch(&accepted, 1, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&decoded, 1, __ATOMIC_RELAXED);
+	if (!result && match->is_usual && !is_beyond_reference(match)) {
+		__atomic_add_fetch(&compared, 1, __ATOMIC_RELAXED);
 		compare(match);
-		result = sink(context, match->fast.at, match->fast.count);
 	}
+	result = result ?: sink(context, match->fast.at, match->fast.count);
 	free(match->fast.at);
 	free(match->reference.at);
 	return result;
@@ -90,5 +111,5 @@ int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
 static void __attribute__((destructor)) print_tally(void)
 {
 	if (getenv("REFEREE_TALLY"))
-		fprintf(stderr, "fast: %lu of %lu\n", accepted, offered);
+		fprintf(stderr, "compared: %lu of %lu\n", compared, decoded);
 }

@@ -5,11 +5,61 @@
 typeof(cf_pt_follow_graph) real_follow_graph __asm__("__real_cf_pt_follow_graph");
 typeof(cf_pt_follow_graph) checked_follow_graph __asm__("__wrap_cf_pt_follow_graph");
 
+/*
+ * Branches, interrupts, entries and exits of 64-bit code, CR3 writes and timing. Round anything
+ * else the two may time the flow differently, and tests spell out what each must show.
+ */
+static bool is_usual(const struct cf_pt_segment *segment)
+{
+	bool in_header = true, has_mode = false, owes_mode = false;
+	struct cf_packet packet;
+
+	for (size_t at = 0; at < segment->bytes.size; at += packet.size) {
+		packet = cf_packet_at(&segment->trace->cpu->desc, segment->bytes, at);
+		if (cf_pt_is_flow(packet.kind) && !in_header &&
+		    (!has_mode || (owes_mode && packet.kind != CF_PACKET_TRACE_ON)))
+			return false;
+		if (cf_pt_is_guests(&packet, segment->bytes.at + at))
+			return false;
+
+		switch (packet.kind) {
+		case CF_PACKET_SYNC_END:
+			in_header = false;
+			break;
+		case CF_PACKET_MODE:
+			has_mode = packet.value == CF_X86_64_BIT;
+			owes_mode = !in_header;
+			break;
+		case CF_PACKET_TRACE_ON:
+			owes_mode = false;
+			break;
+		case CF_PACKET_TRANSACTION:
+			if (packet.value)
+				return false;
+			break;
+		case CF_PACKET_VMCS:
+			if (!in_header)
+				return false;
+			break;
+		case CF_PACKET_BAD:
+		case CF_PACKET_CUT:
+		case CF_PACKET_OTHER:
+		case CF_PACKET_CLAIMS_SOURCE:
+		case CF_PACKET_OVERFLOW:
+			return false;
+		default:
+			break;
+		}
+	}
+	return !in_header && !segment->breaks_off;
+}
+
 int checked_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
 {
-	struct match match = { segment->trace, segment->sync };
-	int result = real_follow_graph(segment, keep_flows, &match.fast) ?:
-		     cf_pt_follow_libipt(segment, keep_flows, &match.reference);
+	struct match match = { segment->trace, segment->sync, is_usual(segment) };
+	int result = real_follow_graph(segment, keep_flows, &match.fast);
 
+	if (!result && match.is_usual)
+		result = cf_pt_follow_libipt(segment, keep_flows, &match.reference);
 	return judge(&match, result, sink, context);
 }

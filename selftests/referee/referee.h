@@ -8,12 +8,13 @@
 struct match {
 	const struct cf_trace *trace;
 	size_t sync;
+	bool is_usual;		/* else the reference has not been asked */
 	struct cf_flows fast, reference;
 };
 
 cf_flows_sink keep_flows;
 
-/* If @result is 0, the two must be equal, and the sink gets the flow. Frees both. */
+/* If @result is 0, the two must agree, and the sink gets the flow. Frees both. */
 int judge(struct match *match, int result, cf_flows_sink *sink, void *context);
 
 #endif

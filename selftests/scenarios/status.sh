@@ -55,7 +55,6 @@ check warnings
 umount /proc/kcore
 
 put 0 "$PARAMETERS/enable"
-step no-decoder ./no-decoder status --format json
 put 1 "$PARAMETERS/enable"
 
 mkdir -p /etc

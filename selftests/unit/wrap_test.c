@@ -396,17 +396,7 @@ static void try_runs(bool is_pt, enum cpuflight_stream_state state, size_t size,
 
 static bool is_pt(void **state)
 {
-	bool pt = !strcmp(*state, "libipt");
-
-#ifndef HAVE_LIBIPT
-	if (pt)
-		skip();
-#endif
-#ifndef HAVE_OPENCSD
-	if (!pt)
-		skip();
-#endif
-	return pt;
+	return !strcmp(*state, "pt");
 }
 
 static void stopped(void **state)
@@ -433,12 +423,12 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 int main(void)
 {
 	const struct CMUnitTest wrap[] = {
-		{ "pt_stopped", stopped, .initial_state = "libipt" },
-		{ "pt_never_stopped", never_stopped, .initial_state = "libipt" },
-		{ "pt_with_holes", with_holes, .initial_state = "libipt" },
-		{ "etm_stopped", stopped, .initial_state = "OpenCSD" },
-		{ "etm_never_stopped", never_stopped, .initial_state = "OpenCSD" },
-		{ "etm_with_holes", with_holes, .initial_state = "OpenCSD" },
+		{ "pt_stopped", stopped, .initial_state = "pt" },
+		{ "pt_never_stopped", never_stopped, .initial_state = "pt" },
+		{ "pt_with_holes", with_holes, .initial_state = "pt" },
+		{ "etm_stopped", stopped, .initial_state = "etm" },
+		{ "etm_never_stopped", never_stopped, .initial_state = "etm" },
+		{ "etm_with_holes", with_holes, .initial_state = "etm" },
 	};
 
 	return cmocka_run_group_tests(wrap, NULL, NULL);

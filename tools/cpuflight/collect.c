@@ -88,7 +88,8 @@ static int collect(const struct arguments *arguments, bool is_incident)
 {
 	struct parcel parcel = {};
 
-	return pack(&parcel, *arguments, is_incident) ?: outbox_add(&parcel, is_incident);
+	return cf_end_job(pack(&parcel, *arguments, is_incident) ?:
+			  outbox_add(&parcel, is_incident));
 }
 
 static u64 now_ns(void)

@@ -14,12 +14,15 @@ static const struct command *command;
 
 enum status failed(void)
 {
+	cf_end_job(-1);
 	cf_warn("%s", cf_error());
 	return STATUS_FAILED;
 }
 
 enum status misused(void)
 {
+	if (cf_check_memory())
+		return failed();
 	cf_warn("%s (see cpuflight %s%s--help)", cf_error(), command ? command->name : "",
 		command ? " " : "");
 	return STATUS_USAGE;
@@ -30,7 +33,8 @@ static void print_overview(FILE *out)
 	fputs("Usage: cpuflight COMMAND [OPTION]... [SOURCE]\n"
 	      "\n"
 	      "Shows the last instructions of every CPU, as recorded by cpuflight.ko.\n"
-	      "SOURCE is a vmcore, a capture or a console log; without it, the running kernel.\n"
+	      "SOURCE is a vmcore or its directory, a capture or a console log, compressed or\n"
+	      "not, or - for standard input; without it, the running kernel.\n"
 	      "\n", out);
 	for (size_t i = 0; commands[i]; i++)
 		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
@@ -129,6 +133,7 @@ static enum status run_command(int argc, char **argv)
 {
 	const char *short_options = command->writes_file || command->may_write ? ":ho:" : ":h";
 	struct arguments arguments = {};
+	char source[PATH_MAX];
 	int option;
 
 	memset(&arguments.cpus, true, sizeof(arguments.cpus));
@@ -141,7 +146,11 @@ static enum status run_command(int argc, char **argv)
 		if (parse_option(&arguments, option, argv[optind - 1]))
 			return misused();
 	}
-	return check_rest(&arguments, argv + optind) ? misused() : command->run(&arguments);
+	if (check_rest(&arguments, argv + optind))
+		return misused();
+	if (arguments.source && cf_look_in_directory(&arguments.source, source))
+		return failed();
+	return command->run(&arguments);
 }
 
 static enum status dispatch(int argc, char **argv)
@@ -188,6 +197,8 @@ int run_command_line(int argc, char **argv)
 		cf_error_set("cannot write the output: %m");
 		status = failed();
 	}
+	if (cf_check_memory())
+		status = failed();
 	wait_for_pager();
 	return status;
 }

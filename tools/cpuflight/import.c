@@ -27,7 +27,7 @@ static int parse_image(const char *value)
 	if (vec_append(&import.images, &image, 1))
 		return -1;
 	vec_last(&import.images)->path = strndup(value, at - value);
-	return vec_last(&import.images)->path ? 0 : cf_fail("out of memory");
+	return vec_last(&import.images)->path ? 0 : cf_no_memory();
 }
 
 static int parse_cpu_model(const char *value)

@@ -43,7 +43,7 @@ int read_source(const struct arguments *arguments, struct cf_capture *capture,
 	else
 		err = cf_source_open(capture, arguments->source, arguments->code,
 				     arguments->incident);
-	return err ?: check_cpus(arguments, capture);
+	return err ?: cf_check_memory() ?: check_cpus(arguments, capture);
 }
 
 enum status check_for_source(const struct arguments *arguments)

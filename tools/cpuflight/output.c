@@ -11,13 +11,18 @@
 
 #include "cli.h"
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* One slip of the hand must not cost the only dump. */
 int check_not_output(const struct arguments *arguments, const char *input)
 {
 	struct stat in, out;
 
-	if (!input || stat(input, &in) || stat(arguments->output, &out) ||
-	    in.st_dev != out.st_dev || in.st_ino != out.st_ino)
+	if (!input || (strcmp(input, "-") ? stat(input, &in) : fstat(STDIN_FILENO, &in)) ||
+	    stat(arguments->output, &out) || !is_same_file(&in, &out))
 		return 0;
 	return cf_fail("%s: the output would replace an input", arguments->output);
 }
@@ -34,7 +39,7 @@ static int write_and_close(file_writer *write, const void *context, FILE *file, 
 
 	if (!file)
 		return cf_fail("%m");
-	err = write(context, file);
+	err = write(context, file) ?: cf_check_memory();
 	if (!err && (fflush(file) || ferror(file) || (sync && fsync(fileno(file)))))
 		err = cf_fail("%m");
 	if (fclose(file) && !err)
@@ -92,7 +97,7 @@ static int create_partial(const char *path, bool is_directory)
 	int fd;
 
 	if (asprintf(&partial, "%s.XXXXXX", path) < 0)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &old);
@@ -133,34 +138,97 @@ static char *resolve(const char *path)
 	if (stat(path, &followed))
 		return errno == ENOENT ? strdup(path) : NULL;
 	target = realpath(path, NULL);
-	if (!target || (!lstat(target, &found) && found.st_dev == followed.st_dev &&
-			found.st_ino == followed.st_ino))
+	if (!target || (!lstat(target, &found) && is_same_file(&found, &followed)))
 		return target;
 	free(target);
 	errno = ESTALE;
 	return NULL;
 }
 
+/*
+ * Opens it as a shell's > would, but truncates nothing, so that the kernel refuses us what it
+ * would refuse the shell. A link that leads nowhere yet is followed too.
+ */
+static char *resolve_file(const char *path)
+{
+	struct stat status;
+	char *target;
+	bool is_new;
+	int fd;
+
+	if (lstat(path, &status))
+		return resolve(path);
+	is_new = stat(path, &status);
+	fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return NULL;
+	close(fd);
+	target = resolve(path);
+	if (target && is_new)
+		unlink(target);
+	return target;
+}
+
+static int replace_file(const char *path, file_writer *write, const void *context)
+{
+	char *target = resolve_file(path);
+	int fd = target ? create_partial(target, false) : cf_fail("%m");
+	int err = fd < 0 ? -1 :
+		  finish_partial(target, write_and_close(write, context, fdopen(fd, "w"), true));
+
+	free(target);
+	return err;
+}
+
+/* Such as /dev/stdout, which may well be a log that is being added to. Otherwise it is -1. */
+static int descriptor_named(const char *path, const struct stat *file)
+{
+	struct stat status;
+	u64 fd;
+
+	for (fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (!fstat((int)fd, &status) && is_same_file(&status, file))
+			return (int)fd;
+	}
+	if (!cf_starts_with(path, "/dev/fd/") && !cf_starts_with(path, "/proc/self/fd/"))
+		return -1;
+	path = strrchr(path, '/') + 1;
+	return parse_decimal(&path, INT_MAX, &fd) ? -1 : (int)fd;
+}
+
+static int check_not_dump(const char *path, const struct stat *status)
+{
+	bool has_content = S_ISBLK(status->st_mode) ||
+			   (S_ISREG(status->st_mode) && status->st_size);
+	int is_dump = has_content ? cf_file_is_dump(path) : false;
+
+	return is_dump > 0 ? cf_fail("it is a dump or another ELF file, which is never replaced") :
+			     is_dump;
+}
+
+static int write_to_path(const char *path, file_writer *write, const void *context)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status))
+		return replace_file(path, write, context);
+	fd = descriptor_named(path, &status);
+	if (fd >= 0)
+		return write_and_close(write, context, fdopen(dup(fd), "w"), false);
+	if (check_not_dump(path, &status))
+		return -1;
+	return S_ISREG(status.st_mode) ? replace_file(path, write, context) :
+	       write_and_close(write, context, fopen(path, "we"), false);
+}
+
 int write_file(const struct arguments *arguments, file_writer *write, const void *context)
 {
 	const char *path = arguments->output;
-	struct stat status;
-	char *target;
-	int fd, err;
 
 	if (!strcmp(path, "-"))
 		return write(context, stdout) ? cf_fail_in("standard output") : 0;
-
-	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
-		err = write_and_close(write, context, fopen(path, "we"), false);
-	} else {
-		target = resolve(path);
-		fd = target ? create_partial(target, false) : cf_fail("%m");
-		err = fd < 0 ? -1 : finish_partial(target,
-				write_and_close(write, context, fdopen(fd, "w"), true));
-		free(target);
-	}
-	return err ? cf_fail_in("%s", path) : 0;
+	return write_to_path(path, write, context) ? cf_fail_in("%s", path) : 0;
 }
 
 /* We replace nothing but an empty directory: another may hold anything. */
@@ -190,7 +258,7 @@ int write_directory(const struct arguments *arguments, directory_writer *write,
 
 	fd = create_partial(path, true);
 	if (fd >= 0) {
-		err = finish_partial(path, write(context, fd));
+		err = finish_partial(path, write(context, fd) ?: cf_check_memory());
 		close(fd);
 	}
 	free(path);

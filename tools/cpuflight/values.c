@@ -17,7 +17,7 @@ int parse_choice(const char *option, const char *value, const char * const *choi
 	for (size_t i = 0; i < count; i++) {
 		size_t used = strlen(list);
 
-		if (!strcmp(value, choices[i]))
+		if (!strcasecmp(value, choices[i]))
 			return (int)i;
 		snprintf(list + used, sizeof(list) - used, "%s%s",
 			 !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
@@ -126,19 +126,23 @@ int parse_duration(const char *text, u64 *ns)
 	return -1;
 }
 
-/* Such as 500M or "2 GiB" */
+/* Such as 500M or "1.5 GiB" */
 int parse_size(const char *text, u64 *bytes)
 {
 	static const char units[] = "kmgt";
-	const char *unit;
+	const char *rest = skip_number(text), *unit;
+	double size = strtod(text, NULL);
 
-	if (parse_decimal(&text, BIT(23), bytes) || !*bytes)
+	if (!rest)
 		return -1;
-	text += strspn(text, " ");
-	unit = *text ? strchr(units, tolower((u8)*text++)) : NULL;
-	if (!unit || (*text && strcasecmp(text, "b") != 0 && strcasecmp(text, "ib") != 0))
+	rest += strspn(rest, " ");
+	unit = *rest ? strchr(units, tolower((u8)*rest++)) : NULL;
+	if (!unit || (*rest && strcasecmp(rest, "b") != 0 && strcasecmp(rest, "ib") != 0))
 		return -1;
-	*bytes <<= 10 * (unit - units + 1);
+	size *= (double)BIT(10 * (unit - units + 1));
+	if (size < 1 || size > (double)INT64_MAX)
+		return -1;
+	*bytes = (u64)size;
 	return 0;
 }
 

@@ -28,26 +28,28 @@ static void describe(const struct cf_calls *calls, const struct cf_call *call, s
 	line->count = 1;
 	line->function = frame->function;
 	line->from_function = frame->from_function;
+	line->handler = frame->handler;
 
 	if (!is_outer && !call->is_earlier) {
 		line->time = frame->time;
 		line->moment = frame->moment;
 	}
 	if (frame->is_indirect && !frame->is_resumed)
-		line->replaced = cf_function_replaced_at(calls->functions, frame->address,
+		line->replaced = cf_function_replaced_at(calls->trace->functions, frame->address,
 							 frame->moment.earliest);
 }
 
 static int open_calls(struct cf_calls *calls, size_t count)
 {
 	while (calls->opened < count) {
-		const struct cf_call *call = &calls->at[calls->opened++];
+		struct cf_call *call = &calls->at[calls->opened++];
 		struct cf_line *line = call->frame->kind == CF_FRAME_OUTER ?
 				       cf_fold_reveal(&calls->fold) : cf_fold_open(&calls->fold);
 
 		if (!line)
 			return -1;
 		describe(calls, call, line);
+		call->line = calls->fold.lines.count - 1;
 	}
 	return 0;
 }
@@ -59,6 +61,19 @@ int cf_calls_catch_up(struct cf_calls *calls)
 	while (count > calls->opened && !is_wanted(calls, &calls->at[count - 1]))
 		count--;
 	return open_calls(calls, count);
+}
+
+void cf_calls_name_event(struct cf_calls *calls, const struct cf_function *handler)
+{
+	for (size_t i = calls->count; i--;) {
+		const struct cf_call *call = &calls->at[i];
+
+		if (call->frame->kind != CF_FRAME_INTERRUPT)
+			continue;
+		if (i < calls->opened && cf_is_fred_event(call->frame))
+			calls->fold.lines.at[call->line].handler = call->frame->handler ?: handler;
+		return;
+	}
 }
 
 static int on_enter(void *context, const struct cf_frame *frame)
@@ -80,6 +95,9 @@ static int on_enter(void *context, const struct cf_frame *frame)
 		.is_hidden = caller.is_hidden || cf_globs_match(&filter->hidden, frame->function),
 		.is_earlier = frame->is_resumed,
 	};
+
+	if (frame->function && frame->function->role == CF_ROLE_EVENT_HANDLER)
+		cf_calls_name_event(calls, NULL);
 
 	if (frame->kind == CF_FRAME_OUTER && call->is_hidden)
 		cf_fold_clear(&calls->fold);
@@ -120,18 +138,52 @@ struct cf_line cf_stray_line(const struct cf_functions *functions, const struct 
 	};
 }
 
-static int on_stray(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
-		    const struct cf_frame *expected)
+struct cf_line cf_detour_line(const struct cf_trace *trace, const struct cf_flow *flow,
+			      const struct cf_flow *back)
 {
-	struct cf_calls *calls = context;
-	struct cf_line line = cf_stray_line(calls->functions, flow, transfer, expected);
+	struct cf_line line = {
+		.kind = back ? CF_LINE_FIRMWARE : CF_LINE_ABORT,
+		.time = flow->time,
+		.moment = flow->moment,
+		.address = back ? flow->address : flow->target,
+	};
 
+	line.function = cf_function_at(trace->functions, line.address, flow->moment.earliest);
+	if (back) {
+		line.duration = flow->time && back->time > flow->time ? back->time - flow->time : 0;
+		line.is_at_most = !cf_times_detours(trace);
+	} else {
+		line.has_from = true;
+		line.from = flow->address;
+		line.from_function = cf_function_at(trace->functions, line.from,
+						    flow->moment.earliest);
+	}
+	return line;
+}
+
+static int note(struct cf_calls *calls, struct cf_line line)
+{
 	if (calls->is_muted || (calls->filter->functions.count &&
 				!(calls->count && is_wanted(calls, &calls->at[calls->count - 1]))))
 		return 0;
 
 	line.context = calls->flow_context;
 	return cf_calls_catch_up(calls) ?: cf_fold_note(&calls->fold, &line);
+}
+
+static int on_stray(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
+		    const struct cf_frame *expected)
+{
+	struct cf_calls *calls = context;
+
+	return note(calls, cf_stray_line(calls->trace->functions, flow, transfer, expected));
+}
+
+static int on_detour(void *context, const struct cf_flow *flow, const struct cf_flow *back)
+{
+	struct cf_calls *calls = context;
+
+	return note(calls, cf_detour_line(calls->trace, flow, back));
 }
 
 /* A loop's line indents its calls, but is no level. Depths are known only now. */
@@ -150,7 +202,7 @@ static int limit_depth(void *context, const struct cf_line *line)
 		return -1;
 	if (line->depth < limit)
 		return calls->sink(calls->context, line);
-	if (line->kind != CF_LINE_STRAY)
+	if (!cf_line_is_note(line))
 		return 0;
 
 	shallower = *line;
@@ -175,7 +227,9 @@ static int on_reset(void *context)
 	return cf_calls_flush(calls);
 }
 
-const struct cf_stack_listener cf_calls_listener = { on_enter, on_leave, on_stray, on_reset };
+const struct cf_stack_listener cf_calls_listener = {
+	on_enter, on_leave, on_stray, on_reset, on_detour,
+};
 
 void cf_calls_begin(struct cf_calls *calls)
 {

@@ -7,6 +7,7 @@
 
 struct cf_call {
 	const struct cf_frame *frame;
+	size_t line;		/* in the fold, once it is opened there */
 	u32 level;		/* 1 for one of the filter's functions, and rising inside it */
 	u8 context;
 	bool has_from;
@@ -16,7 +17,7 @@ struct cf_call {
 
 struct cf_calls {
 	const struct cf_filter *filter;
-	const struct cf_functions *functions;
+	const struct cf_trace *trace;
 	cf_line_sink *sink;
 	void *context;
 
@@ -38,6 +39,13 @@ extern const struct cf_stack_listener cf_calls_listener;
 /* The line for what a stack's listener is told of as stray */
 struct cf_line cf_stray_line(const struct cf_functions *functions, const struct cf_flow *flow,
 			     const struct cf_transfer *transfer, const struct cf_frame *expected);
+
+/* The same for a detour */
+struct cf_line cf_detour_line(const struct cf_trace *trace, const struct cf_flow *flow,
+			      const struct cf_flow *back);
+
+/* Names the innermost event of FRED's, if the flow has not come far enough to do so. */
+void cf_calls_name_event(struct cf_calls *calls, const struct cf_function *handler);
 
 /* Gives away the lines so far. Returns as the sink does. */
 int cf_calls_flush(struct cf_calls *calls);

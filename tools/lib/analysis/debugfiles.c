@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -6,6 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/debugfiles.h"
+#include "analysis/plain-elf.h"
 
 #define ID_SIZE		sizeof(((struct cpuflight_build *)NULL)->id)
 
@@ -49,21 +52,26 @@ int cf_debugfile_open(struct cf_debugfile *file, const char *path,
 		.find_debuginfo = look_no_further,
 		.section_address = dwfl_offline_section_address,
 	};
-	int err;
+	int err, fd = cf_open_plain_elf(path);
 
 	*file = (struct cf_debugfile) {};
-	if (access(path, R_OK))
-		return cf_fail("%s: %m", path);
+	if (fd < 0)
+		return cf_fail_in("%s", path);
 
+	errno = 0;
 	file->session = dwfl_begin(&callbacks);
 	if (file->session)
-		file->module = dwfl_report_offline(file->session, path, path, -1);
+		file->module = dwfl_report_offline(file->session, path, path, fd);
+	if (!file->module)
+		close(fd);
 	if (!file->module || dwfl_report_end(file->session, NULL, NULL))
 		err = cf_fail("%s", dwfl_errmsg(-1));
 	else
 		err = check_build(file, build);
 	if (!err)
 		return 0;
+	if (errno == ENOMEM)
+		cf_note_no_memory();
 	cf_debugfile_close(file);
 	return cf_fail_in("%s", path);
 }
@@ -89,9 +97,13 @@ static void list_root(struct cf_debugfiles *files, const char *root)
 		    !(strstr(entry->fts_name, ".ko") || cf_starts_with(entry->fts_name, "vmlinux")))
 			continue;
 		path = strdup(entry->fts_path);
-		if (path && vec_append(&files->paths, &path, 1))
+		if (!path || vec_append(&files->paths, &path, 1)) {
+			cf_note_no_memory();
 			free(path);
+		}
 	}
+	if (errno == ENOMEM)
+		cf_note_no_memory();
 	if (walk)
 		fts_close(walk);
 }
@@ -102,12 +114,12 @@ static bool is_named_for(const char *path, const char *module)
 	const char *name = basename(path);
 
 	if (!*module)
-		return !strcmp(name, "vmlinux") || cf_starts_with(name, "vmlinux-");
+		return !fnmatch("vmlinux?(-*|.debug|.gz|.xz|.zst)", name, FNM_EXTMATCH);
 	for (; *module; module++, name++) {
 		if (*module != (*name == '-' ? '_' : *name))
 			return false;
 	}
-	return !strcmp(name, ".ko") || !strcmp(name, ".ko.debug") || !strcmp(name, ".ko.xz");
+	return !fnmatch(".ko?(.debug)?(.gz|.xz|.zst)", name, FNM_EXTMATCH);
 }
 
 static bool find_by_id(const char *root, const struct cpuflight_build *build,

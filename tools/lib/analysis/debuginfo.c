@@ -112,7 +112,7 @@ static struct image *add_image(struct cf_debuginfo *debuginfo, const struct cpuf
 
 	err = err ?: read_symbols(image);
 	if (!err && !tsearch(image, &debuginfo->images, compare_images))
-		err = cf_fail("out of memory");
+		err = cf_no_memory();
 	if (!err)
 		return image;
 	free_image(image);
@@ -139,13 +139,17 @@ static int add_vmlinux(struct cf_debuginfo *debuginfo, const char *path)
 {
 	struct cpuflight_build build = build_of(debuginfo, "", NULL);
 	char *copy = strdupa(path), list[PATH_MAX];
+	struct stat status;
 
+	if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		return cf_fail("--vmlinux %s: it is a directory: give the kernel's file, or give this as --debuginfo",
+			       path);
 	if (!add_image(debuginfo, &build, path))
 		return -1;
 
 	debuginfo->tree = strdup(dirname(copy));
 	if (!debuginfo->tree)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	snprintf(list, sizeof(list), "%s/modules.order", debuginfo->tree);
 	if (!access(list, F_OK))
 		debuginfo->files.roots[debuginfo->files.nr_roots++] = debuginfo->tree;

@@ -42,7 +42,8 @@ static int follow(void *context, const struct cf_flow *flow)
 	if (flow->kind == CF_FLOW_SYNC)
 		return 0;
 	search->last = *flow;
-	search->whole_stack |= switched || flow->kind == CF_FLOW_GAP || flow->kind == CF_FLOW_ENTER;
+	search->whole_stack |= switched || flow->kind == CF_FLOW_GAP ||
+			       (flow->kind == CF_FLOW_ENTER && !search->stack->absence);
 	return (switched ? cf_stack_reset(search->stack) : 0) ?: cf_stack_step(search->stack, flow);
 }
 
@@ -109,6 +110,7 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 	if (own) {
 		ending->place = cut->place + at_fault;
 		ending->time = cut->time;
+		ending->handler = at_fault ? cut->handler : NULL;
 	}
 
 	if (own && by_call && !hook && cause == CPUFLIGHT_CAUSE_PANIC) {

@@ -11,6 +11,7 @@
 struct cf_ending {
 	u64 place;		/* of the first flow that is past the end */
 	u64 time;
+	const struct cf_function *handler;	/* of a fault that ends it, under FRED */
 	bool exact;		/* the trace decodes right up to where it was stopped */
 };
 

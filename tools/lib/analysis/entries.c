@@ -15,6 +15,7 @@ struct visit {
 	size_t depth;			/* of its frame; 0 once the stack has been reset */
 	size_t handler_depth;		/* 0 once that has returned */
 	bool is_from_user;
+	bool lacks_cause;		/* FRED has one entry for all */
 	u64 start, last_mark;
 };
 
@@ -53,30 +54,35 @@ static struct cf_entry_row *row_for(struct tally *tally, const struct cf_entry_r
 	if (tsearch(row, &tally->index, compare_keys))
 		return row;
 	free(row);
-	cf_error_set("out of memory");
+	cf_note_no_memory();
 	return NULL;
 }
 
-/* @end is 0 if it is not known. */
-static int close_entry(struct tally *tally, u64 end)
+/* @start and @end are 0 if they are not known. */
+static int count_visit(struct tally *tally, const struct cf_entry_row *key, u64 start, u64 end)
 {
-	const struct visit *entry = &tally->open[--tally->count];
-	struct cf_entry_row *row = row_for(tally, &entry->key);
+	struct cf_entry_row *row = row_for(tally, key);
 
 	if (!row)
 		return -1;
 	row->count++;
-	if (end && tally->needs_marks)
-		end = entry->last_mark;
-	if (!entry->start || end < entry->start)
+	if (!start || end < start)
 		return 0;
 
-	row->total += end - entry->start;
-	if (!row->timed++ || end - entry->start > row->worst) {
-		row->worst = end - entry->start;
-		row->worst_at = entry->start;
+	row->total += end - start;
+	if (!row->timed++ || end - start > row->worst) {
+		row->worst = end - start;
+		row->worst_at = start;
 	}
 	return 0;
+}
+
+static int close_entry(struct tally *tally, u64 end)
+{
+	const struct visit *entry = &tally->open[--tally->count];
+
+	return count_visit(tally, &entry->key, entry->start,
+			   end && tally->needs_marks ? entry->last_mark : end);
 }
 
 static int close_to(struct tally *tally, size_t count, u64 end)
@@ -102,20 +108,33 @@ static const struct cf_entry_names *names_of(struct tally *tally,
 	return names;
 }
 
+static int on_detour(void *context, const struct cf_flow *flow, const struct cf_flow *back)
+{
+	struct tally *tally = context;
+	const struct cf_entry_row key = { tally->trace->cpu->desc.cpu, "firmware" };
+
+	if (!back)
+		return 0;
+	return count_visit(tally, &key, cf_times_detours(tally->trace) ? flow->time : 0,
+			   back->time);
+}
+
 static int open_entry(struct tally *tally, const struct cf_frame *frame)
 {
 	bool is_arm64 = tally->trace->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
 	const char *cause = frame->exception ? cf_exception_name(frame->exception) :
 			    frame->function ? cf_interrupt_name(frame->function->name) : NULL;
+	bool is_from_user = tally->flow->kind == CF_FLOW_ENTER && !frame->from;
 
 	if (!cause && frame->kind == CF_FRAME_SYSTEM_CALL)
-		cause = is_arm64 ? "exception" : "system call";
-	if (tally->flow->kind == CF_FLOW_ENTER && close_to(tally, 0, 0))
+		cause = is_arm64 || cf_is_fred_event(frame) ? "exception" : "system call";
+	if (is_from_user && close_to(tally, 0, 0))
 		return -1;
 	tally->open[tally->count++] = (struct visit) {
 		.key = { tally->trace->cpu->desc.cpu, cause ?: "interrupt" },
 		.depth = tally->stack->depth,
-		.is_from_user = tally->flow->kind == CF_FLOW_ENTER,
+		.is_from_user = is_from_user,
+		.lacks_cause = cf_is_fred_event(frame),
 		.start = tally->needs_marks ? 0 : frame->time,
 	};
 	return 0;
@@ -133,6 +152,11 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	if (!entry || !entry->depth || (entry->key.handler && !entry->handler_depth))
 		return 0;
 
+	if (entry->lacks_cause && frame->function &&
+	    frame->function->role == CF_ROLE_EVENT_HANDLER) {
+		entry->key.cause = cf_handler_name(frame->function->name) ?: entry->key.cause;
+		entry->lacks_cause = false;
+	}
 	if (names->cause)
 		entry->key.cause = names->cause;
 	if (frame->function && (names->is_system_call ||
@@ -216,7 +240,9 @@ static void add_row(const void *node, VISIT visit, void *context)
 
 static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 {
-	static const struct cf_stack_listener listener = { on_enter, on_leave, NULL, on_reset };
+	static const struct cf_stack_listener listener = {
+		on_enter, on_leave, NULL, on_reset, on_detour,
+	};
 	int err;
 
 	tally->trace = trace;

@@ -20,6 +20,10 @@ bool cf_globs_match_name(const struct cf_globs *globs, const struct cf_function 
 
 	if (match(globs, function->name))
 		return true;
+	for (size_t i = 0; i < function->nr_aliases; i++) {
+		if (match(globs, function->aliases[i]))
+			return true;
+	}
 
 	dot = strchr(function->name, '.');
 	if (!dot)

@@ -21,7 +21,7 @@ struct cf_filter {
 	u64 from, until;	/* a window of time, if @until is not 0 */
 };
 
-/* A name also matches without what the compiler has added to it, such as ".isra.0". */
+/* By any of its names, and also without what the compiler has added, such as ".isra.0" */
 bool cf_globs_match_name(const struct cf_globs *globs, const struct cf_function *function);
 
 static inline bool cf_globs_match(const struct cf_globs *globs, const struct cf_function *function)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "analysis/calls.h"
 #include "analysis/flat.h"
 
 static bool is_wanted(const struct cf_filter *filter, const struct cf_function *function)
@@ -10,7 +11,7 @@ static bool is_wanted(const struct cf_filter *filter, const struct cf_function *
 static const struct cf_function *move_to(struct cf_flat *flat, u64 address, u64 earliest)
 {
 	if (!cf_function_contains(flat->function, address)) {
-		flat->function = cf_function_at(flat->functions, address, earliest);
+		flat->function = cf_function_at(flat->trace->functions, address, earliest);
 		flat->is_wanted = is_wanted(flat->filter, flat->function);
 	}
 	return flat->function;
@@ -46,7 +47,7 @@ static int list_branch(struct cf_flat *flat, const struct cf_flow *block, struct
 	line->from_function = move_to(flat, block->last, block->moment.earliest);
 	leaves_wanted = flat->is_wanted;
 	if (block->no_code)
-		line->function = cf_function_gone_from(flat->functions, block->target,
+		line->function = cf_function_gone_from(flat->trace->functions, block->target,
 						       block->target_earliest);
 	else
 		line->function = move_to(flat, block->target, block->target_earliest);
@@ -79,17 +80,29 @@ int cf_flat_step(struct cf_flat *flat, const struct cf_flow *flow)
 		line.has_from = true;
 		line.count = 1;
 		line.from_function = (flow->no_code ? cf_function_gone_from : cf_function_at)
-					(flat->functions, flow->address, earliest);
+					(flat->trace->functions, flow->address, earliest);
 		break;
 	case CF_FLOW_ENTER:
+		line.kind = CF_LINE_ENTER;
+		if (flat->smi.address && flat->smi.address == flow->address)
+			line = cf_detour_line(flat->trace, &flat->smi, flow);
+		flat->smi.address = 0;
+		break;
 	case CF_FLOW_LEAVE:
-		line.kind = flow->kind == CF_FLOW_ENTER ? CF_LINE_ENTER : CF_LINE_LEAVE;
+		line.kind = CF_LINE_LEAVE;
+		if (!flow->comes_back || flat->trace->protocol != &cf_intel_pt)
+			break;
+		flat->smi = *flow;
+		return 0;
+	case CF_FLOW_ABORT:
+		line = cf_detour_line(flat->trace, flow, NULL);
 		break;
 	default:
 		return 0;
 	}
 
-	line.function = cf_function_at(flat->functions, line.address, earliest);
+	line.context = flow->context;
+	line.function = cf_function_at(flat->trace->functions, line.address, earliest);
 	if (!is_wanted(flat->filter, line.function) &&
 	    !(line.has_from && is_wanted(flat->filter, line.from_function)))
 		return 0;

@@ -16,7 +16,7 @@ static int current_depth(const struct cf_fold *fold)
 static bool same_line(const struct cf_fold *fold, const struct cf_line *a, const struct cf_line *b)
 {
 	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
-	       a->address == b->address && a->function == b->function &&
+	       a->address == b->address && a->function == b->function && a->handler == b->handler &&
 	       (a->from == b->from || a->kind == CF_LINE_CALL) &&
 	       (!fold->by_time || (a->time == b->time && a->moment.latest == b->moment.latest));
 }
@@ -51,7 +51,7 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 	size_t size = fold->lines.count - *last, size_before = round - before;
 
 	if (period == 1) {
-		if (size != size_before || round->kind == CF_LINE_STRAY ||
+		if (size != size_before || cf_line_is_note(round) ||
 		    !same_line(fold, before, round) ||
 		    !same_lines(fold, before + 1, round + 1, size - 1, 0))
 			return false;

@@ -113,7 +113,11 @@ static int finish(struct cf_lister *lister, const struct cf_flow *next)
 	if (lister->loops)
 		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
 					      is_interrupt ? next : NULL);
-	return cf_calls_catch_up(&lister->calls) ?: cf_calls_flush(&lister->calls) ?: CF_DONE;
+	if (cf_calls_catch_up(&lister->calls))
+		return -1;
+	if (next && next->place >= listing->end)
+		cf_calls_name_event(&lister->calls, listing->handler);
+	return cf_calls_flush(&lister->calls) ?: CF_DONE;
 }
 
 static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
@@ -220,9 +224,9 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->follower = (struct cf_follower) { listing->turns, listing->effort };
 	cf_threads_init(&lister->follower.threads, trace);
 
-	lister->flat = (struct cf_flat) { listing->level, filter, trace->functions, put, lister };
+	lister->flat = (struct cf_flat) { listing->level, filter, trace, put, lister };
 	lister->calls.filter = filter;
-	lister->calls.functions = trace->functions;
+	lister->calls.trace = trace;
 	lister->calls.sink = put;
 	lister->calls.context = lister;
 	lister->calls.is_muted = true;

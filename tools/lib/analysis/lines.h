@@ -24,6 +24,8 @@ enum cf_line_kind {
 	CF_LINE_LOOP,		/* the deeper lines that follow, @count times over */
 	CF_LINE_RECURSION,	/* the calls that follow, each inside the last, @count times over */
 	CF_LINE_STRAY,		/* a branch to no code, or a return to other than @expected */
+	CF_LINE_FIRMWARE,	/* it had the CPU at @address, for @duration */
+	CF_LINE_ABORT,		/* of a transaction, at @from; its fallback is @address */
 	CF_LINE_BRANCH,
 	CF_LINE_INSN,
 	CF_LINE_SKIPPED,	/* lines are left out here */
@@ -35,6 +37,7 @@ struct cf_line {
 		u8 branch;
 		u8 gap;
 		u8 period;	/* the calls in one round of a recursion */
+		bool is_at_most;	/* a duration, whose start is not known well */
 		bool returned;	/* an interrupt, whose calls are then left out */
 	};
 	u8 exception;
@@ -49,13 +52,24 @@ struct cf_line {
 	union {
 		u64 count;	/* calls, interrupts and loops: how many in a row */
 		u64 expected;
+		u64 duration;	/* 0 if it is not known */
 		const struct cpuflight_thread *thread;
 	};
 
 	/* At those addresses and that time. Each may be NULL. */
-	const struct cf_function *function, *from_function, *expected_function;
+	const struct cf_function *function, *from_function;
+	union {
+		const struct cf_function *expected_function;
+		const struct cf_function *handler;	/* as a frame's */
+	};
 	const struct cf_function *replaced;	/* what an indirect call may have been meant for */
 };
+
+/* It is no call, and stands for one occurrence. */
+static inline bool cf_line_is_note(const struct cf_line *line)
+{
+	return line->kind >= CF_LINE_STRAY && line->kind <= CF_LINE_ABORT;
+}
 
 /* Returns as a cf_flow_sink does. */
 typedef int cf_line_sink(void *context, const struct cf_line *line);
@@ -65,6 +79,7 @@ struct cf_listing {
 	struct cf_filter filter;
 	size_t first_sync;
 	u64 end;		/* the place of the first flow to leave out */
+	const struct cf_function *handler;	/* as the ending's */
 	struct cf_turns *turns;
 	enum cf_effort effort;
 	bool with_contexts;

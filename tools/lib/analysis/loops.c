@@ -51,6 +51,16 @@ static struct edge *edge_for(struct frame_loops *frame, const struct cf_flow *bl
 	return edge;
 }
 
+/* Rounds are counted afresh once a loop is left: past its last branch, or round an outer one. */
+static void end_loops(struct frame_loops *frame, const struct cf_flow *block)
+{
+	for (struct edge *edge = frame->edges; edge < frame->edges + frame->count; edge++) {
+		if (block->last == edge->from ? block->target != edge->to :
+						block->last >= edge->to && block->target < edge->to)
+			*edge = (struct edge) { edge->from, edge->to, 0, edge->last_taken };
+	}
+}
+
 void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack, const struct cf_flow *flow)
 {
 	const struct cf_frame *top;
@@ -79,20 +89,26 @@ void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack, const s
 	frame->position = flow->last;
 	frame->blocks++;
 	if ((flow->branch != CF_BRANCH_CONDITIONAL && flow->branch != CF_BRANCH_JUMP) ||
-	    !flow->has_target || flow->target > flow->last ||
+	    !flow->has_target ||
 	    (top->function && !cf_function_contains(top->function, flow->target)))
+		return;
+	end_loops(frame, flow);
+	if (flow->target > flow->last)
 		return;
 
 	edge = edge_for(frame, flow);
-	edge->longest_round = max_u64(edge->longest_round, frame->blocks - edge->last_taken);
+	if (edge->rounds)
+		edge->longest_round = max_u64(edge->longest_round,
+					      frame->blocks - edge->last_taken);
 	edge->last_taken = frame->blocks;
 	edge->rounds++;
 }
 
-/* One loop may have several branches back. The outermost is taken least often. */
+/* One loop may have several branches back. Its rounds are those of the outermost. */
 static struct cf_loop counted_loop(const struct frame_loops *frame)
 {
-	struct cf_loop loop = { frame->function, UINT64_MAX, 0, UINT64_MAX };
+	struct cf_loop loop = { frame->function, UINT64_MAX, 0 };
+	u64 widest = 0;
 
 	for (size_t i = 0; i < frame->count; i++) {
 		const struct edge *edge = &frame->edges[i];
@@ -102,7 +118,9 @@ static struct cf_loop counted_loop(const struct frame_loops *frame)
 			continue;
 		loop.first = min_u64(loop.first, edge->to);
 		loop.last = max_u64(loop.last, edge->from);
-		loop.rounds = min_u64(loop.rounds, edge->rounds);
+		if (edge->from - edge->to >= widest)
+			loop.rounds = edge->rounds;
+		widest = max_u64(widest, edge->from - edge->to);
 	}
 	if (frame->position < loop.first || frame->position > loop.last ||
 	    (loop.function && loop.function->role == CF_ROLE_IDLE_LOOP))

@@ -24,11 +24,13 @@ enum cf_context cf_context_of(const char *symbol)
 		[CF_CONTEXT_IRQ] = {
 			"asm_sysvec_*", "sysvec_*", "irq_entries_start", "spurious_entries_start",
 			"asm_common_interrupt", "common_interrupt", "*spurious_interrupt",
+			"fred_extint", "fred_sysvec_*",
 			"el[01]_interrupt", "el[01][ht]_64_irq*", "el[01][ht]_64_fiq*",
 			"__el0_irq_handler_common", "do_interrupt_handler", "gic_handle_irq",
 		},
 		[CF_CONTEXT_NMI] = {
-			"asm_exc_nmi", "end_repeat_nmi", "exc_nmi", "*exc_machine_check",
+			"asm_exc_nmi", "end_repeat_nmi", "exc_nmi", "fred_exc_nmi",
+			"*exc_machine_check",
 			"__gic_handle_nmi*", "generic_handle_domain_nmi", "do_serror",
 		},
 	};
@@ -47,38 +49,53 @@ const char *cf_context_name(enum cf_context context)
 	return names[context];
 }
 
-const char *cf_interrupt_name(const char *symbol)
+const char *cf_handler_name(const char *symbol)
 {
 	static const struct {
 		const char *pattern;
 		const char *name;
 	} names[] = {
-		{ "asm_exc_page_fault", "page fault" },
-		{ "asm_exc_general_protection", "general protection fault" },
-		{ "asm_exc_invalid_op", "invalid opcode" },
-		{ "asm_exc_double_fault", "double fault" },
-		{ "asm_exc_divide_error", "divide error" },
-		{ "asm_exc_stack_segment", "stack segment fault" },
-		{ "asm_exc_control_protection", "control protection fault" },
-		{ "asm_exc_machine_check", "machine check" },
-		{ "asm_exc_int3", "breakpoint" },
-		{ "asm_exc_debug", "debug exception" },
-		{ "asm_exc_nmi", "NMI" },
-		{ "asm_exc_*", "exception" },
-		{ "asm_sysvec_apic_timer_interrupt", "timer interrupt" },
-		{ "asm_sysvec_reschedule_ipi", "reschedule IPI" },
-		{ "asm_sysvec_call_function*", "function call IPI" },
-		{ "asm_sysvec_irq_work", "irq_work interrupt" },
-		{ "asm_sysvec_*", "system interrupt" },
+		{ "exc_page_fault", "page fault" },
+		{ "exc_general_protection", "general protection fault" },
+		{ "exc_invalid_op", "invalid opcode" },
+		{ "exc_double_fault", "double fault" },
+		{ "exc_divide_error", "divide error" },
+		{ "exc_stack_segment", "stack segment fault" },
+		{ "exc_control_protection", "control protection fault" },
+		{ "exc_machine_check", "machine check" },
+		{ "exc_int3", "breakpoint" },
+		{ "exc_debug", "debug exception" },
+		{ "exc_nmi", "NMI" },
+		{ "exc_*", "exception" },
+		{ "sysvec_apic_timer_interrupt", "timer interrupt" },
+		{ "sysvec_reschedule_ipi", "reschedule IPI" },
+		{ "sysvec_call_function*", "function call IPI" },
+		{ "sysvec_irq_work", "irq_work interrupt" },
+		{ "sysvec_*", "system interrupt" },
 		{ "irq_entries_start", "device interrupt" },
-		{ "spurious_entries_start", "spurious interrupt" },
+		{ "common_interrupt", "device interrupt" },
+		{ "spurious_*", "spurious interrupt" },
+		{ "do_*syscall_*", "system call" },
+		{ "int80_emulation", "system call" },
 	};
 
+	if (cf_starts_with(symbol, "asm_") || cf_starts_with(symbol, "fred_"))
+		symbol = strchr(symbol, '_') + 1;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (*symbol == *names[i].pattern && !fnmatch(names[i].pattern, symbol, 0))
 			return names[i].name;
 	}
 	return NULL;
+}
+
+const char *cf_interrupt_name(const char *symbol)
+{
+	bool is_entry = cf_starts_with(symbol, "asm_exc_") ||
+			cf_starts_with(symbol, "asm_sysvec_") ||
+			!strcmp(symbol, "irq_entries_start") ||
+			!strcmp(symbol, "spurious_entries_start");
+
+	return is_entry ? cf_handler_name(symbol) : NULL;
 }
 
 struct cf_entry_names cf_entry_names_of(const char *symbol)
@@ -88,7 +105,7 @@ struct cf_entry_names cf_entry_names_of(const char *symbol)
 		"*flush_smp_call_function_queue*", "irq_work_single", "irq_work_run_list", NULL,
 	};
 	static const char * const system_calls[] = {
-		"__x64_sys_*", "__ia32_*sys_*", "__arm64_*sys_*", NULL,
+		"__x64_sys_*", "__ia32_*sys_*", "__arm64_*sys_*", "__do_sys_*", NULL,
 	};
 	/* arm64 has one entry for all interrupts, and one for all exceptions. */
 	static const struct {

@@ -8,6 +8,9 @@
 /* What kind of interrupt enters an x86 kernel at @symbol, or NULL if none does. */
 const char *cf_interrupt_name(const char *symbol);
 
+/* The same for the function that handles it. With FRED, only that tells. */
+const char *cf_handler_name(const char *symbol);
+
 /* The context in which the function and all that it calls run, if it says so itself */
 enum cf_context cf_context_of(const char *symbol);
 const char *cf_context_name(enum cf_context context);

@@ -25,7 +25,8 @@ struct folder {
 static bool same_call(const struct cf_line *a, const struct cf_line *b)
 {
 	return a->kind == b->kind && a->address == b->address && a->function == b->function &&
-	       a->count == b->count && (a->kind != CF_LINE_INTERRUPT || a->from == b->from);
+	       a->count == b->count && a->handler == b->handler &&
+	       (a->kind != CF_LINE_INTERRUPT || a->from == b->from);
 }
 
 /* The recursion that takes in the most of the first @count calls; its count is 0 if none does. */

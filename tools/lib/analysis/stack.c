@@ -14,6 +14,7 @@
 /* A retpoline begins by calling over a trap for speculation: INT3, or PAUSE, LFENCE and JMP. */
 #define RETPOLINE_TRAP_MAX	7
 
+#define A64_LINK_PAST_NEXT	0x1000005e	/* ADR X30, .+8 */
 #define X86_CALL_SIZE		5
 
 struct cf_stack *cf_stack_new(const struct cf_functions *functions,
@@ -33,6 +34,7 @@ struct cf_stack *cf_stack_new(const struct cf_functions *functions,
 int cf_stack_reset(struct cf_stack *stack)
 {
 	stack->depth = 0;
+	stack->transaction_depth = 0;
 	stack->pending = (struct cf_transfer) {};
 	return stack->listener ? stack->listener->reset(stack->context) : 0;
 }
@@ -79,6 +81,16 @@ static inline struct cf_frame *next_frame(struct cf_stack *stack)
 	return memset(&stack->frames[stack->depth], 0, sizeof(*stack->frames));
 }
 
+static void name_event(struct cf_stack *stack, const struct cf_function *handler)
+{
+	for (struct cf_frame *frame = &stack->frames[stack->depth]; frame-- > stack->frames;) {
+		if (cf_is_fred_event(frame))
+			frame->handler = frame->handler ?: handler;
+		if (frame->kind == CF_FRAME_INTERRUPT)
+			break;
+	}
+}
+
 static inline int push_next(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_frame *frame = &stack->frames[stack->depth];
@@ -92,6 +104,8 @@ static inline int push_next(struct cf_stack *stack, const struct cf_flow *flow)
 	frame->moment = flow->moment;
 	frame->place = flow->place;
 	frame->function = function_at(stack, flow, frame->address);
+	if (role_of(frame->function) == CF_ROLE_EVENT_HANDLER)
+		name_event(stack, frame->function);
 	stack->depth++;
 	return result ?: announce(stack, frame);
 }
@@ -146,9 +160,9 @@ static bool is_passed_by_return(const struct cf_frame *frame)
 }
 
 /* The frame that a return to @to leaves, or NULL if there is none */
-static const struct cf_frame *returning_frame(const struct cf_stack *stack, u64 to)
+static const struct cf_frame *returning_frame(const struct cf_stack *stack, size_t depth, u64 to)
 {
-	for (size_t depth = stack->depth; depth--;) {
+	while (depth--) {
 		const struct cf_frame *frame = &stack->frames[depth];
 
 		if (frame->return_to == to || !is_passed_by_return(frame))
@@ -158,9 +172,58 @@ static const struct cf_frame *returning_frame(const struct cf_stack *stack, u64 
 }
 
 static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
+		     const struct cf_transfer *transfer);
+
+/* The function whose entry has called the @trampoline */
+static bool is_hooked_by(const struct cf_frame *trampoline, const struct cf_function *function)
+{
+	return trampoline->kind == CF_FRAME_TRAMPOLINE && trampoline->from_function == function;
+}
+
+static bool is_in_trampoline(const struct cf_stack *stack)
+{
+	return !stack->function || stack->role == CF_ROLE_FTRACE_TRAMPOLINE;
+}
+
+/* A tracer's trampoline need not go back to where it was called. */
+static int leave_trampoline(struct cf_stack *stack, const struct cf_flow *flow,
+			    const struct cf_transfer *transfer, const struct cf_frame *trampoline)
+{
+	size_t depth = trampoline - stack->frames;
+	const struct cf_frame *hooked = returning_frame(stack, depth, transfer->to);
+	struct cf_transfer jump = {
+		.from = trampoline->from, .from_function = trampoline->from_function,
+		.to = transfer->to,
+	};
+
+	/* It has run the function itself, for BPF's fexit, and returns for it. */
+	if (hooked && hooked->return_to == transfer->to)
+		return pop_to(stack, hooked - stack->frames);
+	/* It goes on in another trampoline, or runs the function and comes back. */
+	if (is_in_trampoline(stack) || is_hooked_by(trampoline, stack->function))
+		return pop_to(stack, depth + 1);
+	/* A live patch, or an injected error */
+	if (stack->function->address == transfer->to && stack->role != CF_ROLE_RETURN_HOOK)
+		return pop_to(stack, depth) ?:
+		       push_transfer(stack, flow, &jump, CF_FRAME_TAIL_CALL, 0);
+	return pop_to(stack, depth) ?: do_return(stack, flow, transfer);
+}
+
+/* arm64's BPF trampoline runs a function by RET, having set the link register to what follows. */
+static bool is_back_in_trampoline(const struct cf_stack *stack, const struct cf_flow *flow, u64 to)
+{
+	u32 insn = 0;
+
+	if (is_arm64(stack) && is_in_trampoline(stack))
+		cf_versions_read(stack->functions->versions, to - 2ULL * CF_A64_SIZE,
+				 flow->moment.earliest, &insn, sizeof(insn));
+	return insn == A64_LINK_PAST_NEXT;
+}
+
+static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 		     const struct cf_transfer *transfer)
 {
-	const struct cf_frame *frame = returning_frame(stack, transfer->to);
+	const struct cf_frame *frame = returning_frame(stack, stack->depth, transfer->to);
 
 	if (stack->role == CF_ROLE_THREAD_START && stack->function &&
 	    stack->function->address == transfer->to)
@@ -168,19 +231,25 @@ static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 	/* Spectre's mitigations go on to the real vectors by RET, to balance a BL. */
 	if (stack->role == CF_ROLE_VECTORS)
 		return 0;
+	if (frame && frame->kind == CF_FRAME_TRAMPOLINE && frame->return_to != transfer->to)
+		return leave_trampoline(stack, flow, transfer, frame);
 	/* The hook will go on to the caller. */
 	if (stack->role == CF_ROLE_RETURN_HOOK && stack->function != transfer->from_function &&
 	    !(frame && frame->return_to == transfer->to))
 		return stack->depth ? push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0) : 0;
 	if (!frame || frame->kind == CF_FRAME_OUTER || frame->return_to == transfer->to)
 		return pop_to(stack, frame ? frame - stack->frames : 0);
+	if (is_back_in_trampoline(stack, flow, transfer->to))
+		return push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0);
 	return report_stray(stack, flow, transfer, frame) ?: cf_stack_reset(stack);
 }
 
 static bool is_breakpoint(const struct cf_frame *frame)
 {
 	return frame->exception == CF_EXCEPTION_TRAP ||
-	       (frame->function && !strcmp(frame->function->name, "asm_exc_int3"));
+	       frame->exception == CF_EXCEPTION_BREAKPOINT ||
+	       (frame->function && !strcmp(frame->function->name, "asm_exc_int3")) ||
+	       (frame->handler && !strcmp(frame->handler->name, "exc_int3"));
 }
 
 /*
@@ -245,10 +314,12 @@ static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
 	if (transfer->branch == CF_BRANCH_SYSTEM_CALL)
 		kind = CF_FRAME_SYSTEM_CALL;
 	else if ((caller && caller == stack->function && transfer->to != caller->address) ||
-		 transfer->to == stack->capture->system.switch_probe)
+		 transfer->to == stack->capture->system.switch_probe ||
+		 (stack->depth && stack->function && transfer->to != stack->function->address &&
+		  is_hooked_by(&stack->frames[stack->depth - 1], stack->function)))
 		kind = CF_FRAME_LOCAL;
 	else if (caller && transfer->from - caller->address <= FTRACE_SITE_MAX &&
-		 (!stack->function || stack->role == CF_ROLE_FTRACE_TRAMPOLINE))
+		 is_in_trampoline(stack))
 		kind = CF_FRAME_TRAMPOLINE;
 	return push_transfer(stack, flow, transfer, kind, transfer->return_to);
 }
@@ -257,7 +328,8 @@ static int do_jump(struct cf_stack *stack, const struct cf_flow *flow,
 		   const struct cf_transfer *transfer)
 {
 	if (transfer->from_function == stack->function ||
-	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE || stack->role == CF_ROLE_VECTORS)
+	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE || stack->role == CF_ROLE_VECTORS ||
+	    (!stack->function && role_of(transfer->from_function) == CF_ROLE_FTRACE_TRAMPOLINE))
 		return 0;
 
 	/* Back from a function's cold part, or round a loop of tail calls */
@@ -344,7 +416,7 @@ static enum cf_role nameless_thunk_at(struct cf_stack *stack, const struct cf_fl
 		pending->in_retpoline = branch != CF_BRANCH_RETURN;
 		return CF_ROLE_INDIRECT_THUNK;
 	}
-	if (flow->kind == CF_FLOW_INTERRUPT && is_in_bare_jump(stack, flow))
+	if (flow->kind != CF_FLOW_BLOCK && is_in_bare_jump(stack, flow))
 		return CF_ROLE_INDIRECT_THUNK;
 	if (!branch || flow->count != 1)
 		return CF_ROLE_FUNCTION;
@@ -411,7 +483,8 @@ static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_t
 		return result;
 	}
 
-	stack->pending.to = flow->address;
+	/* A function's padding leads to its entry. */
+	stack->pending.to = max_u64(flow->address, stack->function ? stack->function->address : 0);
 	result = result ?: complete_transfer(stack, flow);
 	if (result || stack->depth)
 		return result;
@@ -439,7 +512,7 @@ static int on_block(struct cf_stack *stack, const struct cf_flow *block)
 static int abandon_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_transfer transfer = stack->pending;
-	const struct cf_frame *frame = returning_frame(stack, flow->address);
+	const struct cf_frame *frame = returning_frame(stack, stack->depth, flow->address);
 	bool misled = transfer.branch == CF_BRANCH_RETURN && frame &&
 		      frame->return_to != flow->address;
 
@@ -470,34 +543,106 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 	return result ?: push(stack, flow, frame);
 }
 
+static int report_detour(struct cf_stack *stack, const struct cf_flow *flow,
+			 const struct cf_flow *back)
+{
+	if (!stack->listener || !stack->listener->detour)
+		return 0;
+	return stack->listener->detour(stack->context, flow, back);
+}
+
+static int on_transaction(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	bool in_thunk;
+	int result = arrive(stack, flow, &in_thunk);
+
+	stack->transaction_depth = stack->depth;
+	if (stack->depth)
+		stack->transaction_place = stack->frames[stack->depth - 1].place;
+	return result;
+}
+
+/* The stack is again as it was when the transaction began. We have it unless it has returned. */
+static int on_abort(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	bool in_thunk;
+	int result = flow->no_code ? 0 : arrive(stack, flow, &in_thunk);
+	size_t depth = stack->transaction_depth;
+
+	result = result ?: report_detour(stack, flow, NULL);
+	stack->pending = (struct cf_transfer) {};
+	stack->transaction_depth = 0;
+	if (!depth || depth > stack->depth ||
+	    stack->frames[depth - 1].place != stack->transaction_place)
+		return result ?: cf_stack_reset(stack);
+	return result ?: pop_to(stack, depth);
+}
+
+static int on_leave(struct cf_stack *stack, const struct cf_flow *flow)
+{
+	bool is_call = stack->pending.branch == CF_BRANCH_SYSTEM_CALL &&
+		       stack->pending.from == flow->address;
+	bool in_thunk;
+
+	if (flow->comes_back) {
+		stack->absence = is_call ? CF_CALLED_FIRMWARE : CF_TAKEN_BY_FIRMWARE;
+		stack->left = *flow;
+	}
+	if (stack->absence == CF_TAKEN_BY_FIRMWARE && cf_is_kernel_address(flow->address))
+		return arrive(stack, flow, &in_thunk);
+
+	if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
+		stack->pending = (struct cf_transfer) {};
+	return cf_is_kernel_address(flow->address) && !flow->comes_back ? pop_to(stack, 0) : 0;
+}
+
 /* Under KPTI the table that user mode enters by has no symbol. */
-static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow)
+static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow, bool was_away)
 {
 	static const u8 exceptions[] = {
 		CF_EXCEPTION_UNKNOWN, CF_EXCEPTION_IRQ, CF_EXCEPTION_FIQ, CF_EXCEPTION_SERROR,
 	};
-	u8 exception = exceptions[flow->address / VECTOR_SIZE % ARRAY_SIZE(exceptions)];
-
-	if ((stack->function && stack->role != CF_ROLE_VECTORS) || flow->address % VECTOR_SIZE ||
-	    flow->address % VECTORS_SIZE < VECTORS_SIZE / 2)
-		return 0;
-	return push(stack, flow, (struct cf_frame) {
-		.kind = exception ? CF_FRAME_INTERRUPT : CF_FRAME_SYSTEM_CALL,
+	const struct cf_function *interrupted = stack->function;
+	struct cf_frame frame = {
+		.kind = CF_FRAME_INTERRUPT,
 		.address = flow->address,
-		.exception = exception,
-	});
+		.exception = exceptions[flow->address / VECTOR_SIZE % ARRAY_SIZE(exceptions)],
+	};
+
+	move_to(stack, flow);
+	if ((stack->function && stack->role != CF_ROLE_VECTORS) || flow->address % VECTOR_SIZE)
+		return 0;
+
+	if (flow->address % VECTORS_SIZE >= VECTORS_SIZE / 2) {
+		frame.kind = frame.exception ? CF_FRAME_INTERRUPT : CF_FRAME_SYSTEM_CALL;
+		return push(stack, flow, frame);
+	}
+	if (!was_away)
+		return 0;
+
+	/* A hypervisor or firmware has taken it first, and hands it on. */
+	frame.from = stack->left.address;
+	frame.from_function = interrupted;
+	frame.interrupted = stack->pending;
+	stack->pending = (struct cf_transfer) {};
+	return push(stack, flow, frame);
 }
 
 static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_frame frame = { .kind = CF_FRAME_SYSTEM_CALL, .address = flow->address };
+	typeof(stack->absence) absence = stack->absence;
 
 	/* User code goes on where it was, and so does the recorder when it starts tracing. */
-	move_to(stack, flow);
+	stack->absence = CF_IN_KERNEL;
 	if (!cf_is_kernel_address(flow->address))
 		return 0;
+	if (absence == CF_TAKEN_BY_FIRMWARE && flow->address == stack->left.address)
+		return report_detour(stack, &stack->left, flow);
 	if (is_arm64(stack))
-		return enter_arm64(stack, flow);
+		return enter_arm64(stack, flow, absence);
+
+	move_to(stack, flow);
 	if (stack->function && cf_interrupt_name(stack->function->name))
 		frame.kind = CF_FRAME_INTERRUPT;
 	else if (!stack->function || stack->function->address != flow->address)
@@ -515,14 +660,16 @@ int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)
 	case CF_FLOW_ENTER:
 		return on_enter(stack, flow);
 	case CF_FLOW_LEAVE:
-		if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
-			stack->pending = (struct cf_transfer) {};
-		return cf_is_kernel_address(flow->address) && !flow->comes_back ?
-		       pop_to(stack, 0) : 0;
+		return on_leave(stack, flow);
+	case CF_FLOW_TRANSACTION:
+		return on_transaction(stack, flow);
+	case CF_FLOW_ABORT:
+		return on_abort(stack, flow);
 	case CF_FLOW_GAP:
 		/* Other code may be at the same address after it. */
 		stack->function = NULL;
 		stack->role = CF_ROLE_FUNCTION;
+		stack->absence = CF_IN_KERNEL;
 		return (flow->address ? abandon_transfer(stack, flow) : 0) ?: cf_stack_reset(stack);
 	default:
 		return 0;

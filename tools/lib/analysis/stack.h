@@ -45,10 +45,11 @@ struct cf_frame {
 	struct cf_moment moment;
 	u64 place;
 	const struct cf_function *function, *from_function;
+	const struct cf_function *handler;	/* of an event of FRED's, once that is called */
 	struct cf_transfer interrupted;
 };
 
-/* Each returns as a cf_flow_sink does. Only @stray may be NULL. */
+/* Each returns as a cf_flow_sink does. Only @stray and @detour may be NULL. */
 struct cf_stack_listener {
 	int (*enter)(void *context, const struct cf_frame *frame);
 	int (*leave)(void *context, const struct cf_frame *frame);
@@ -57,6 +58,8 @@ struct cf_stack_listener {
 		     const struct cf_frame *expected);
 	/* All frames are forgotten. */
 	int (*reset)(void *context);
+	/* Firmware has had the CPU between two flows. With no @back, a transaction has aborted. */
+	int (*detour)(void *context, const struct cf_flow *flow, const struct cf_flow *back);
 };
 
 struct cf_stack {
@@ -68,6 +71,10 @@ struct cf_stack {
 	struct cf_transfer pending;
 	const struct cf_function *function;		/* of the last block */
 	enum cf_role role;
+	enum { CF_IN_KERNEL, CF_CALLED_FIRMWARE, CF_TAKEN_BY_FIRMWARE } absence;
+	struct cf_flow left;				/* by this */
+	size_t transaction_depth;			/* where one began, or 0 */
+	u64 transaction_place;				/* of the innermost frame then */
 	size_t depth;
 	struct cf_frame frames[CF_MAX_DEPTH + 1];	/* the last, for one too many */
 };
@@ -83,6 +90,11 @@ size_t cf_stack_sleeping_depth(const struct cf_stack *stack);
 
 /* At the same place: puts those that the incoming thread kept in their stead. */
 int cf_stack_switch(struct cf_stack *stack, const struct cf_frame *frames, size_t count);
+
+static inline bool cf_is_fred_event(const struct cf_frame *frame)
+{
+	return frame->function && frame->function->role == CF_ROLE_EVENT_ENTRY;
+}
 
 static inline bool cf_frame_is_shown(const struct cf_frame *frame)
 {

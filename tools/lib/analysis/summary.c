@@ -38,6 +38,7 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	const struct cf_trace *trace = &history->trace;
 	struct cf_listing listing = {
 		.end = history->ending.place,
+		.handler = history->ending.handler,
 		.turns = history->turns,
 		.effort = CF_EFFORT_LITTLE,
 		.with_contexts = with_contexts,

@@ -203,7 +203,7 @@ static int keep_stack(struct cf_turns *turns, struct turn turn, const struct cf_
 	if (!known || *known != sleeper)
 		free(sleeper);
 	if (!known)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	turn.on->left_with[turn.record] = *known;
 	return 0;
 }

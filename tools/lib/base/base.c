@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <search.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,7 @@
 #include "base/progress.h"
 
 static _Thread_local char error_text[CF_ERROR_SIZE];
+static atomic_bool lacks_memory;
 
 bool cf_starts_with(const char *text, const char *prefix)
 {
@@ -25,9 +28,29 @@ void cf_error_set(const char *format, ...)
 {
 	va_list args;
 
+	if (errno == ENOMEM && strstr(format, "%m"))
+		lacks_memory = true;
 	va_start(args, format);
 	vsnprintf(error_text, sizeof(error_text), format, args);
 	va_end(args);
+}
+
+void cf_note_no_memory(void)
+{
+	lacks_memory = true;
+	cf_error_set("out of memory");
+}
+
+int cf_check_memory(void)
+{
+	return lacks_memory ? cf_no_memory() : 0;
+}
+
+int cf_end_job(int err)
+{
+	err = cf_check_memory() ?: err;
+	lacks_memory = false;
+	return err;
 }
 
 void cf_error_prefix(const char *format, ...)
@@ -73,7 +96,7 @@ void cf_warn(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	if (warns_only_once && is_repeated(text))
+	if (lacks_memory || (warns_only_once && is_repeated(text)))
 		return;
 
 	for (const char *from = text; *from; from++) {
@@ -98,7 +121,7 @@ void *cf_alloc(size_t count, size_t size)
 	void *memory = calloc(count ?: 1, size);
 
 	if (!memory)
-		cf_error_set("out of memory");
+		cf_note_no_memory();
 	return memory;
 }
 
@@ -108,7 +131,7 @@ void *cf_map_table(size_t size)
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (table == MAP_FAILED) {
-		cf_error_set("out of memory");
+		cf_note_no_memory();
 		return NULL;
 	}
 	return table;
@@ -124,7 +147,7 @@ int cf_vec_reserve(struct cf_vec *vec, size_t size, size_t n)
 	room = max_u64(vec->count + n, 2 * vec->room) ?: 1;
 	at = reallocarray(vec->room ? vec->at : NULL, room, size);
 	if (!at)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	if (!vec->room && vec->count)
 		memcpy(at, vec->at, vec->count * size);
 	vec->at = at;

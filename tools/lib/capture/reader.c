@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "capture/chunk.h"
 #include "capture/ends.h"
@@ -89,6 +90,8 @@ static int expand(struct reader *reader)
 		if (vec_reserve(&reader->expanded, stated))
 			return -1;
 		size = ZSTD_decompress(reader->expanded.at, stated, reader->payload, size);
+		if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+			return cf_no_memory();
 		reader->payload = reader->expanded.at;
 	}
 	return size == stated ? 0 : cf_fail("it is not of the size that it states");
@@ -463,6 +466,8 @@ static int read_chunks(struct reader *reader)
 			skip_unwanted(reader);
 			continue;
 		}
+		if (cf_check_memory())
+			return -1;
 		cf_error_prefix("going on without the chunk at offset %llu", offset);
 		note_damage(reader);
 		reader->file.bad_chunks++;

@@ -33,7 +33,8 @@ static bool is_second_choice(const char *name)
 {
 	static const char * const patterns[] = {
 		"_text", "_stext", "__*_start", "__*_end", "__*_array", "init_module",
-		"cleanup_module", "__ia32_*", "__pi_*", "__kvm_nvhe_*",
+		"cleanup_module", "__ia32_*", "__do_*sys_*", "__se_*sys_*", "__pi_*",
+		"__kvm_nvhe_*",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
@@ -63,29 +64,41 @@ static void end_names(struct cf_bytes *names)
 	}
 }
 
+/* The first good name, as the source has them. Any order of the symbols gives the same. */
+static void put_best_last(const struct cf_symbols *symbols, struct cpuflight_symbol *first,
+			  struct cpuflight_symbol *last)
+{
+	struct cpuflight_symbol *best = first, chosen;
+
+	while (best < last && is_second_choice(cf_symbols_text(symbols, best->name)))
+		best++;
+	chosen = *best;
+	memmove(best, best + 1, (last - best) * sizeof(*best));
+	*last = chosen;
+}
+
 /* A symbol whose name is lost is left out. */
 void cf_symbols_finish(struct cf_symbols *symbols)
 {
-	struct cpuflight_symbol *last = NULL;
+	struct cpuflight_symbol *kept = symbols->list.at, *first = kept;
 
 	end_names(&symbols->names);
-	vec_sort(&symbols->list, compare_symbols);
 	vec_for_each(symbol, &symbols->list) {
-		if (max_u64(symbol->name, symbol->module) >= symbols->names.count ||
-		    !*cf_symbols_text(symbols, symbol->name))
-			continue;
-
-		if (!last) {
-			last = symbols->list.at;
-			*last = *symbol;
-		} else if (last->address != symbol->address) {
-			last->size = min_u64(last->size, symbol->address - last->address);
-			*++last = *symbol;
-		} else if (is_second_choice(cf_symbols_text(symbols, last->name))) {
-			*last = *symbol;
-		}
+		if (max_u64(symbol->name, symbol->module) < symbols->names.count &&
+		    *cf_symbols_text(symbols, symbol->name))
+			*kept++ = *symbol;
 	}
-	symbols->list.count = last ? last - symbols->list.at + 1 : 0;
+	symbols->list.count = kept - first;
+	vec_sort(&symbols->list, compare_symbols);
+
+	vec_for_each(symbol, &symbols->list) {
+		if (cf_symbol_is_alias(symbols, symbol))
+			continue;
+		put_best_last(symbols, first, symbol);
+		first = symbol + 1;
+		if (symbol != vec_last(&symbols->list))
+			symbol->size = min_u64(symbol->size, symbol[1].address - symbol->address);
+	}
 }
 
 void cf_symbols_free(struct cf_symbols *symbols)

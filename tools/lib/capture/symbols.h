@@ -22,8 +22,14 @@ int cf_symbols_add(struct cf_symbols *symbols, u64 address, u64 size, const char
 void cf_symbols_finish(struct cf_symbols *symbols);
 void cf_symbols_free(struct cf_symbols *symbols);
 
-/* After cf_symbols_finish() */
+/* After cf_symbols_finish(). Of several for one address it gives the last, whose name is best. */
 const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols, u64 address);
+
+static inline bool cf_symbol_is_alias(const struct cf_symbols *symbols,
+				      const struct cpuflight_symbol *symbol)
+{
+	return symbol != vec_last(&symbols->list) && symbol[1].address == symbol->address;
+}
 
 static inline const char *cf_symbols_text(const struct cf_symbols *symbols, u32 offset)
 {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "capture/chunk.h"
 #include "capture/writer.h"
@@ -23,6 +24,9 @@ static void put_chunk(struct cf_writer *writer, struct cpuflight_chunk chunk, co
 					  ZSTD_LEVEL);
 	const u64 padding = 0;
 	u64 length;
+
+	if (ZSTD_getErrorCode(packed) == ZSTD_error_memory_allocation)
+		writer->error = ENOMEM;
 
 	/* It fails where it would gain nothing. Where it gains too much, no reader believes it. */
 	writer->expanded += size;
@@ -131,7 +135,7 @@ void cf_write_end(struct cf_writer *writer, const struct cf_capture *capture)
 	put_array(writer, NAMES, 0, 0, &capture->symbols.names);
 	put_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
 	put_array(writer, LOG, 0, 0, &capture->log);
-	if (!writer->error)
+	if (!writer->error && !cf_check_memory())
 		put_chunk(writer, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
@@ -141,7 +145,8 @@ int cf_writer_close(struct cf_writer *writer)
 		writer->error = errno;
 	ZSTD_freeCCtx(writer->zstd);
 	free(writer->packed);
-	return writer->error ? cf_fail("%s", strerror(writer->error)) : 0;
+	errno = writer->error;
+	return writer->error ? cf_fail("%m") : cf_check_memory();
 }
 
 int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *cpus, FILE *file)
@@ -161,6 +166,7 @@ int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *
 			cf_write_trace(&writer, stream);
 		}
 		cf_write_cpu(&writer, cpu);
+		cf_spill_shed(&capture->spill);
 	}
 	cf_write_changes(&writer, &capture->changes);
 	cf_write_code(&writer, &capture->code);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include <Zydis/Zydis.h>
-#include <capstone/capstone.h>
 
+#include "decode/a64-text.h"
 #include "decode/disassemble.h"
 
 #define MAX_ENDLESS_LOOP	64	/* instructions */
@@ -25,28 +25,22 @@ static bool disassemble_x86(const u8 *bytes, size_t size, u64 address, char *tex
 							    CF_INSN_TEXT_SIZE, address, NULL));
 }
 
-static bool disassemble_arm64(const u8 *bytes, size_t size, u64 address, char *text)
+/* Zydis 4.0 is older than these, and takes the first two for CLAC. */
+static bool name_recent_x86(const u8 *bytes, size_t size, char *text)
 {
-	/* Opening one builds tables, which takes long. Only sinks call us, so one will do. */
-	static csh capstone;
-	cs_insn *insn;
-	u32 word;
+	u64 target;
 
-	if (size < sizeof(word) ||
-	    (!capstone && cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone)))
+	if (size >= 4 && (*bytes | 1) == 0xf3 && !memcmp(bytes + 1, "\x0f\x01\xca", 3))
+		return snprintf(text, CF_INSN_TEXT_SIZE, *bytes == 0xf2 ? "erets" : "eretu");
+	if (size < 3 + sizeof(target) || memcmp(bytes, "\xd5\x00\xa1", 3) != 0)
 		return false;
+	memcpy(&target, bytes + 3, sizeof(target));
+	return snprintf(text, CF_INSN_TEXT_SIZE, "jmpabs $0x%llx", target);
+}
 
-	memcpy(&word, bytes, sizeof(word));
-
-	/* Capstone 4 knows little that is newer than Armv8.0. */
-	if (!cs_disasm(capstone, bytes, sizeof(word), address, 1, &insn)) {
-		snprintf(text, CF_INSN_TEXT_SIZE, ".inst 0x%08x", word);
-		return true;
-	}
-	snprintf(text, CF_INSN_TEXT_SIZE, "%s%s%.90s", insn->mnemonic, *insn->op_str ? " " : "",
-		 insn->op_str);
-	cs_free(insn, 1);
-	return true;
+int cf_disassembly_prepare(const struct cf_capture *capture)
+{
+	return capture->system.arch == CPUFLIGHT_ARCH_ARM64 ? cf_a64_text_prepare() : 0;
 }
 
 void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
@@ -54,11 +48,16 @@ void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earlies
 {
 	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	size_t size = cf_versions_read(versions, address, earliest, bytes, sizeof(bytes));
+	bool is_arm64 = versions->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+	u32 word;
 
-	if (versions->capture->system.arch == CPUFLIGHT_ARCH_ARM64 ?
-	    !disassemble_arm64(bytes, size, address, text) :
-	    !disassemble_x86(bytes, size, address, text))
+	if (is_arm64 && size >= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		cf_a64_text(word, address, text, CF_INSN_TEXT_SIZE);
+	} else if (is_arm64 || (!name_recent_x86(bytes, size, text) &&
+				!disassemble_x86(bytes, size, address, text))) {
 		snprintf(text, CF_INSN_TEXT_SIZE, "(bad)");
+	}
 }
 
 /* Where the instruction is sure to lead, or 0 */
@@ -84,6 +83,7 @@ bool cf_is_endless_loop(const struct cf_versions *versions, u64 address, u64 ear
 			u64 *last)
 {
 	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	char text[CF_INSN_TEXT_SIZE];
 	ZydisDecodedInstruction insn;
 	ZydisDecoder decoder;
 	u64 at = address;
@@ -94,7 +94,8 @@ bool cf_is_endless_loop(const struct cf_versions *versions, u64 address, u64 ear
 	for (int i = 0; i < MAX_ENDLESS_LOOP && at; i++) {
 		size_t size = cf_versions_read(versions, at, earliest, bytes, sizeof(bytes));
 
-		if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &insn)))
+		if (name_recent_x86(bytes, size, text) ||
+		    ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &insn)))
 			return false;
 		*first = min_u64(*first, at);
 		*last = max_u64(*last, at);

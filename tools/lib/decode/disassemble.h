@@ -7,6 +7,9 @@
 
 #define CF_INSN_TEXT_SIZE	128
 
+/* Before the first cf_disassemble() */
+int cf_disassembly_prepare(const struct cf_capture *capture);
+
 /* In the syntax that the kernel uses. What cannot be read is "(bad)". */
 void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
 		    char text[CF_INSN_TEXT_SIZE]);

@@ -3,8 +3,6 @@
 #ifndef CF_DECODE_ETM_EVENTS_H
 #define CF_DECODE_ETM_EVENTS_H
 
-#include <opencsd/c_api/opencsd_c_api.h>
-
 #include "decode/trace.h"
 
 enum cf_etm_kind {
@@ -21,7 +19,7 @@ enum cf_etm_kind {
 	CF_ETM_RANGE,		/* @count instructions from @address, the last a waypoint */
 	CF_ETM_PRELUDE,		/* the same, but up to the exception that is to come */
 	CF_ETM_NO_CODE,		/* at @address */
-	CF_ETM_AARCH32,
+	CF_ETM_GAP,		/* they cannot be followed, because of @gap */
 };
 
 struct cf_etm_event {
@@ -42,30 +40,48 @@ struct cf_etm_event {
 /* Returns as a cf_flow_sink does. */
 typedef int cf_etm_sink(void *context, const struct cf_etm_event *event);
 
-/* Copies what there is of @size bytes, and returns how many that was. */
-typedef size_t cf_etm_code(void *context, u64 address, void *to, size_t size);
+/* The code from @address on, as far as it is in one piece: an instruction at least, or none */
+typedef struct cf_span cf_etm_code(void *context, u64 address);
 
-/* etm-events.c: @bytes start at a synchronisation point. These return as @sink does. */
-int cf_etm_scan(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
-		void *context);
-int cf_etm_follow(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
-		  cf_etm_code *code, void *context);
+/*
+ * The events of @bytes, which start at a synchronisation point: by our reading, and by
+ * OpenCSD's. With no @code, ours gives only what packets say. They return as @sink does.
+ */
+typedef int cf_etm_reader(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
+			  cf_etm_code *code, void *context);
 
-/* What our own reading can end with, besides 0, CF_DONE and -1: it is a case for OpenCSD. */
-#define CF_ETM_UNUSUAL	2
+cf_etm_reader cf_etm_walk, cf_etm_read_by_opencsd;
 
-/* The code from @address on, as far as it is in one piece */
-typedef struct cf_span cf_etm_window(void *context, u64 address);
+/* etm-path.c: a segment's flow */
+int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read,
+		  cf_flows_sink *sink, void *context);
 
-/* etm-walk.c: as cf_etm_follow(), or with no @code as cf_etm_scan(), or else CF_ETM_UNUSUAL */
-int cf_etm_walk(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
-		cf_etm_window *code, void *context);
+/* etm-walk.c, for both readings */
+struct cf_etm_atoms {
+	u32 count;
+	u32 taken;		/* the oldest is bit 0 */
+};
 
-/* etm-path.c: a segment's flow. The first gives none if it returns CF_ETM_UNUSUAL. */
-int cf_etm_follow_usual(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			void *context);
-int cf_etm_follow_opencsd(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			  void *context);
+struct cf_etm_atoms cf_etm_atoms_of(u8 header);
+
+/* For the marker that ends at @offset. *@time is the last timestamp's, and becomes the next's. */
+bool cf_etm_find_marked_time(const struct cpuflight_cpu *cpu, struct cf_span bytes, size_t offset,
+			     u64 *time);
+
+/* So many instructions at most lie between two packets. A wrong address could lead far. */
+#define CF_ETM_MAX_INSNS	(16 * KIB)
+
+/* In an exception's second byte: what the address that follows is */
+#define CF_ETM_HAS_ADDRESS	BIT(0)
+#define CF_ETM_AT_TARGET	BIT(6)
+
+#define CF_ETM_RETURN_STACK	BIT(12)		/* in TRCCONFIGR */
+
+/* Then a timestamp is for the place of the marker before it. */
+static inline bool cf_etm_has_markers(const struct cpuflight_cpu *cpu)
+{
+	return cpu->settings.etm.idr[0] & BIT(23);
+}
 
 /* etm-syncs.c: how a segment begins */
 struct cf_etm_header {
@@ -82,17 +98,13 @@ struct cf_etm_header {
 /* How many packets of waypoints a timestamp may come after its cause */
 #define CF_ETM_TIME_LAG	8
 
-/* By OpenCSD, and by cf_etm_walk() */
-int cf_etm_read_header(const struct cf_trace *trace, size_t sync, struct cf_etm_header *header);
-int cf_etm_walk_header(const struct cf_trace *trace, size_t sync, struct cf_etm_header *header);
+struct cf_etm_header cf_etm_read_header(const struct cf_trace *trace, size_t sync);
 int cf_etm_find_syncs(struct cf_trace *trace);
 int cf_etm_read_time(const struct cf_trace *trace, size_t sync, u64 *time);
 int cf_etm_check_clock(struct cf_trace *trace);
 
 /* The segment up to its first hole */
 struct cf_span cf_etm_segment(const struct cf_trace *trace, size_t sync);
-
-#define CF_ETM_IDR_MAX_SPECULATION	8
 
 /* Such as 0x43 for ETMv4.3, or 0x50 for the first ETE */
 static inline unsigned int cf_etm_version(const struct cpuflight_cpu *desc)
@@ -103,8 +115,5 @@ static inline unsigned int cf_etm_version(const struct cpuflight_cpu *desc)
 		return (etm->devarch >> 8 & 0xf0) | (etm->devarch >> 16 & 0xf);
 	return etm->idr[1] >> 4 & 0xff;
 }
-
-ocsd_err_t cf_etm_add_decoder(dcd_tree_handle_t tree, const struct cpuflight_cpu *desc, int flags,
-			      u8 *id);
 
 #endif

@@ -14,13 +14,11 @@
 #include "decode/guests.h"
 #include "decode/timeline.h"
 
-#define CONFIGR_RETURN_STACK	BIT(12)
-
-/* Reached only with a sync_period far above the usual */
-#define MAX_HELD		MIB
-
-/* Of a usual segment, nothing is given to the sink before the end. */
-#define MAX_FLOWS		(512 * KIB)
+/*
+ * The sink gets nothing before the end, so that threads do not wait for each other.
+ * This many flows are reached only with a sync_period far above the usual.
+ */
+#define MAX_FLOWS	(512 * KIB)
 
 enum position {
 	LOST,		/* and a gap says so, or the segment has only begun */
@@ -30,7 +28,7 @@ enum position {
 
 struct decoder {
 	const struct cf_trace *trace;
-	cf_flows_sink *sink;		/* without one, all of the flow is kept */
+	cf_flows_sink *sink;
 	void *context;
 
 	struct cf_flows held;
@@ -41,11 +39,9 @@ struct decoder {
 	bool interrupted;		/* an exception, and nothing of its handler yet */
 	bool begun;			/* what precedes the first address is not ours */
 	bool trace_on;
-	bool trusts_return_stack;
 	unsigned int atoms;		/* for which no range has come */
 	struct cf_window window;
-	u64 stable_until;		/* no code that the walk has read was replaced before */
-	u64 latest;			/* of any moment so far */
+	u8 insn[CF_A64_SIZE];		/* one that lies in several windows */
 
 	u64 time;
 	struct cf_timeline timeline;
@@ -63,29 +59,26 @@ static bool move_window(struct decoder *d, u64 address)
 	return cf_window_move(&d->window, d->trace->versions, address, d->moment, false);
 }
 
-static size_t read_code(void *context, u64 address, void *to, size_t size)
-{
-	struct decoder *d = context;
-	size_t done = 0, part;
-
-	for (; done < CF_A64_SIZE && done < size && move_window(d, address);
-	     address += part, done += part) {
-		part = min_u64(size - done, d->window.end - address);
-		memcpy((u8 *)to + done, d->window.code + (address - d->window.start), part);
-	}
-	return done;
-}
-
 static struct cf_span show_code(void *context, u64 address)
 {
 	struct decoder *d = context;
 	const struct cf_window *window = &d->window;
+	bool is_in_window = address >= window->start && address < window->end &&
+			    d->moment.latest <= window->next_since;
 
-	if (d->held.count > MAX_FLOWS ||
-	    ((address < window->start || address >= window->end) && !move_window(d, address)))
+	if (!is_in_window && !move_window(d, address))
 		return (struct cf_span) {};
-	d->stable_until = min_u64(d->stable_until, window->next_since);
-	return (struct cf_span) { window->code + (address - window->start), window->end - address };
+	if (window->end - address >= CF_A64_SIZE)
+		return (struct cf_span) {
+			window->code + (address - window->start), window->end - address,
+		};
+
+	for (size_t i = 0; i < CF_A64_SIZE; i++) {
+		if (!move_window(d, address + i))
+			return (struct cf_span) {};
+		d->insn[i] = window->code[address + i - window->start];
+	}
+	return (struct cf_span) { d->insn, CF_A64_SIZE };
 }
 
 static inline int hold(struct decoder *d, struct cf_flow flow)
@@ -106,7 +99,7 @@ static int confirm(struct decoder *d)
 
 	if (!d->held.count)
 		return 0;
-	if (d->sink) {
+	if (d->held.count >= MAX_FLOWS) {
 		result = d->sink(d->context, d->held.at, d->held.count - 1);
 		d->held.at[0] = *vec_last(&d->held);
 		d->held.count = 1;
@@ -153,7 +146,6 @@ static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
 	drop_interrupt_without_target(d);
 	d->position = LOST;
 	d->interrupted = false;
-	d->trusts_return_stack = false;
 	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
 }
 
@@ -281,7 +273,7 @@ static int on_address(struct decoder *d, u64 address)
 static int add_insns(struct decoder *d, u32 count)
 {
 	for (u32 part; (part = min_u64(count, CF_BLOCK_MAX)); count -= part) {
-		int result = d->held.count < MAX_HELD ? 0 : confirm(d);
+		int result = d->held.count < MAX_FLOWS ? 0 : confirm(d);
 
 		arrive_at(d, d->next);
 		result = result ?: hold(d, (struct cf_flow) {
@@ -313,10 +305,14 @@ static void take_branch(struct decoder *d, enum cf_branch branch, s64 words, boo
 
 static bool read_insn(struct decoder *d, u64 address, u32 *insn)
 {
-	return read_code(d, address, insn, sizeof(*insn)) == sizeof(*insn);
+	struct cf_span code = show_code(d, address);
+
+	if (code.size)
+		memcpy(insn, code.at, sizeof(*insn));
+	return code.size;
 }
 
-/* OpenCSD caches code, with no way to flush that, and may have seen another version. */
+/* The reader may have seen another version: OpenCSD caches code, with no way to flush that. */
 static int range_does_not_fit(struct decoder *d)
 {
 	u32 insn;
@@ -325,6 +321,8 @@ static int range_does_not_fit(struct decoder *d)
 		arrive_at(d, d->next);
 		return emit_no_code(d, d->next);
 	}
+	if (cf_a64_is_unknown(insn))
+		return went_astray(d, CF_GAP_UNKNOWN_INSN);
 	if (!cf_has_changed(d->trace->versions, d->next))
 		return went_astray(d, CF_GAP_CODE_MISMATCH);
 	arrive_at(d, d->next);
@@ -340,9 +338,9 @@ static u32 check_range(struct decoder *d, const struct cf_etm_event *range, u32 
 	for (u32 i = 0; i < range->count; i++) {
 		bool has_atom = range->kind == CF_ETM_RANGE && i + 1 == range->count;
 
-		/* BRK always traps, and every branch has an atom. A NOP has none. */
+		/* Every branch has an atom. A NOP has none. */
 		if (!read_insn(d, range->address + (u64)i * CF_A64_SIZE, insn) ||
-		    cf_a64_is_brk(*insn) ||
+		    cf_a64_traps(*insn) || cf_a64_is_unknown(*insn) ||
 		    (has_atom ? *insn == CF_A64_NOP : cf_a64_branch(*insn, &words)))
 			return i;
 	}
@@ -356,8 +354,6 @@ static int on_range(struct decoder *d, const struct cf_etm_event *range)
 	s64 words = 0;
 	int result;
 
-	if (d->position == AWAITED && d->trusts_return_stack && !d->interrupted)
-		arrive_at(d, range->address);
 	if (d->position == LOST || !range->count)
 		return 0;
 	if (d->position != KNOWN || d->next != range->address || d->trace_on)
@@ -369,8 +365,10 @@ static int on_range(struct decoder *d, const struct cf_etm_event *range)
 	if (result || count < range->count)
 		return result ?: range_does_not_fit(d);
 
+	/* Some units say of a jump to the next instruction that it is not taken. */
 	branch = cf_a64_branch(insn, &words);
-	if (!range->taken && branch != CF_BRANCH_CONDITIONAL)
+	if (!range->taken && branch != CF_BRANCH_CONDITIONAL &&
+	    !(branch == CF_BRANCH_JUMP && words == 1))
 		return went_astray(d, CF_GAP_CODE_MISMATCH);
 	take_branch(d, branch, words, range->taken);
 	return 0;
@@ -380,8 +378,6 @@ static int on_no_code(struct decoder *d, u64 address)
 {
 	u32 insn;
 
-	if (d->position == AWAITED && d->trusts_return_stack && !d->interrupted)
-		arrive_at(d, address);
 	if (d->position == LOST)
 		return 0;
 	if (d->position != KNOWN || d->next != address || read_insn(d, address, &insn))
@@ -423,6 +419,15 @@ static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
 	return result;
 }
 
+static int on_gap(struct decoder *d, enum cf_gap gap)
+{
+	if (d->position == LOST)
+		return 0;
+	if (gap == CF_GAP_CODE_MISMATCH)
+		return went_astray(d, gap);
+	return emit_gap(d, gap, d->position == KNOWN ? d->next : 0);
+}
+
 /* The decoder took a branch for an indirect one, and then passed over atoms. */
 static int check_atoms(struct decoder *d)
 {
@@ -443,7 +448,6 @@ static int on_event(void *context, const struct cf_etm_event *event)
 	if (event->kind < CF_ETM_RANGE)
 		d->moment.latest = max_u64(cf_timeline_deadline(&d->timeline, event->start),
 					   d->moment.earliest + 1);
-	d->latest = max_u64(d->latest, d->moment.latest);
 
 	switch (event->kind) {
 	case CF_ETM_ADDRESS:
@@ -478,31 +482,26 @@ static int on_event(void *context, const struct cf_etm_event *event)
 	case CF_ETM_NO_CODE:
 		return on_no_code(d, event->address);
 	default:
-		return d->position == LOST ? 0 : emit_gap(d, CF_GAP_AARCH32, event->address);
+		return on_gap(d, event->gap);
 	}
 }
 
 /* Only the next segment can say whether this one's flow goes on, and where. */
-static int follow_segment(struct decoder *d, size_t sync)
+static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
 {
 	const struct cf_trace *trace = d->trace;
 	struct cf_span bytes = cf_etm_segment(trace, sync);
 	bool has_hole = bytes.size < cf_trace_segment(trace, sync).size;
 	bool leads_on = cf_trace_leads_on(trace, sync);
 	struct cf_etm_header next = {};
-	int result = 0;
+	int result;
 
 	if (leads_on)
-		result = d->sink ? cf_etm_read_header(trace, sync + 1, &next) :
-				   cf_etm_walk_header(trace, sync + 1, &next);
-	if (result)
-		return result;
+		next = cf_etm_read_header(trace, sync + 1);
 	if (!has_hole)
 		bytes.size += next.lead_in;
 
-	result = d->sink ? cf_etm_follow(trace, bytes, on_event, read_code, d) :
-			   cf_etm_walk(trace, bytes, on_event, show_code, d);
-	result = result ?: check_atoms(d);
+	result = read(trace, bytes, on_event, show_code, d) ?: check_atoms(d);
 	if (result || trace->syncs.at[sync].torn)
 		return result;
 
@@ -516,37 +515,21 @@ static int follow_segment(struct decoder *d, size_t sync)
 	return on_address(d, next.address);
 }
 
-static int decode_segment(struct decoder *d, size_t sync, cf_flows_sink *sink, void *context)
+int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read,
+		  cf_flows_sink *sink, void *context)
 {
-	const struct cf_trace *trace = d->trace;
 	const struct cf_sync *at = &trace->syncs.at[sync];
-	int result;
+	struct decoder d = {
+		trace, sink, context, cf_spares_borrow(trace->spares),
+		.time = at->time,
+		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
+	};
+	int result = cf_timeline_read(&d.timeline, trace, sync) ?: follow_segment(&d, sync, read);
 
-	d->held = cf_spares_borrow(trace->spares);
-	d->trusts_return_stack = trace->cpu->desc.settings.etm.configr & CONFIGR_RETURN_STACK;
-	d->time = at->time;
-	d->moment = (struct cf_moment) { sync ? at[-1].moment.earliest : at->time, UINT64_MAX };
-	d->stable_until = UINT64_MAX;
-	result = cf_timeline_read(&d->timeline, trace, sync) ?: follow_segment(d, sync);
-	if (!result && d->latest > d->stable_until)
-		result = CF_ETM_UNUSUAL;
+	drop_interrupt_without_target(&d);
+	result = result ?: sink(context, d.held.at, d.held.count);
 
-	drop_interrupt_without_target(d);
-	result = result ?: sink(context, d->held.at, d->held.count);
-
-	cf_timeline_free(&d->timeline);
-	cf_spares_give_back(trace->spares, &d->held);
+	cf_timeline_free(&d.timeline);
+	cf_spares_give_back(trace->spares, &d.held);
 	return result;
-}
-
-int cf_etm_follow_usual(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			void *context)
-{
-	return decode_segment(&(struct decoder) { trace }, sync, sink, context);
-}
-
-int cf_etm_follow_opencsd(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			  void *context)
-{
-	return decode_segment(&(struct decoder) { trace, sink, context }, sync, sink, context);
 }

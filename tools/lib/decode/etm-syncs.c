@@ -7,6 +7,11 @@
 /* How many segments back we look for a context switch to check the clock by */
 #define CLOCK_SEARCH	64
 
+#define IDR_MAX_SPECULATION		8
+
+/* INSTP0, COND, DA and DV */
+#define CONFIGR_NOT_ONLY_BRANCHES	0x30706
+
 struct cf_span cf_etm_segment(const struct cf_trace *trace, size_t sync)
 {
 	struct cf_span segment = cf_trace_segment(trace, sync);
@@ -56,28 +61,27 @@ static int scan_header(void *context, const struct cf_etm_event *event)
 	}
 }
 
-static int read_header(const struct cf_trace *trace, size_t sync, bool by_opencsd,
-		       struct cf_etm_header *header)
+struct cf_etm_header cf_etm_read_header(const struct cf_trace *trace, size_t sync)
 {
-	struct header_scan scan = { header, trace->capture->system.switch_probe };
+	struct cf_etm_header header = {};
+	struct header_scan scan = { &header, trace->capture->system.switch_probe };
 	struct cf_span bytes = cf_trace_segment(trace, sync);
-	int result;
 
-	*header = (struct cf_etm_header) {};
 	bytes.size = min_u64(bytes.size, CF_ETM_HEADER_SIZE);
-	result = by_opencsd ? cf_etm_scan(trace, bytes, scan_header, &scan) :
-			      cf_etm_walk(trace, bytes, scan_header, NULL, &scan);
-	return result == CF_DONE ? 0 : result;
+	cf_etm_walk(trace, bytes, scan_header, NULL, &scan);
+	return header;
 }
 
-int cf_etm_read_header(const struct cf_trace *trace, size_t sync, struct cf_etm_header *header)
+static int check_settings(const struct cpuflight_cpu *desc)
 {
-	return read_header(trace, sync, true, header);
-}
-
-int cf_etm_walk_header(const struct cf_trace *trace, size_t sync, struct cf_etm_header *header)
-{
-	return read_header(trace, sync, false, header);
+	/* What its packets say might be taken back, long after. */
+	if (desc->settings.etm.idr[IDR_MAX_SPECULATION])
+		return cf_fail("CPU %u's trace is speculative (TRCIDR8 is not 0), which cpuflight cannot decode",
+			       desc->cpu);
+	if (desc->settings.etm.configr & CONFIGR_NOT_ONLY_BRANCHES)
+		return cf_fail("CPU %u's trace has data, loads, stores or conditions (see TRCCONFIGR), which cpuflight cannot decode",
+			       desc->cpu);
+	return 0;
 }
 
 int cf_etm_find_syncs(struct cf_trace *trace)
@@ -85,6 +89,8 @@ int cf_etm_find_syncs(struct cf_trace *trace)
 	static const u8 a_sync[12] = { [11] = 0x80 };
 	const u8 *at = trace->bytes.at, *end = at + trace->bytes.size;
 
+	if (check_settings(&trace->cpu->desc))
+		return -1;
 	for (; (at = memmem(at, end - at, a_sync, sizeof(a_sync))); at += sizeof(a_sync)) {
 		if (cf_trace_add_sync(trace, at - trace->bytes.at))
 			return -1;
@@ -94,12 +100,7 @@ int cf_etm_find_syncs(struct cf_trace *trace)
 
 int cf_etm_read_time(const struct cf_trace *trace, size_t sync, u64 *time)
 {
-	struct cf_etm_header header;
-
-	if ((!trace->is_fast || cf_etm_walk_header(trace, sync, &header)) &&
-	    cf_etm_read_header(trace, sync, &header))
-		return -1;
-	*time = header.time;
+	*time = cf_etm_read_header(trace, sync).time;
 	return 0;
 }
 
@@ -130,7 +131,7 @@ static int scan_times(void *context, const struct cf_etm_event *event)
 static int read_times(const struct cf_trace *trace, size_t sync, struct times *times)
 {
 	*times = (struct times) { .probe = trace->capture->system.switch_probe };
-	return cf_etm_scan(trace, cf_etm_segment(trace, sync), scan_times, times);
+	return cf_etm_walk(trace, cf_etm_segment(trace, sync), scan_times, NULL, times);
 }
 
 static u64 last_switch(const struct cf_cpu *cpu)

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* ETMv4 and ETE trace to flow: by our own reading if the segment is a usual one, else OpenCSD's. */
+/* ETMv4 and ETE trace to flow, a segment at a time. */
 #include "decode/etm-events.h"
 
 static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
 			  void *context)
 {
-	int result = trace->is_fast ? cf_etm_follow_usual(trace, sync, sink, context) :
-				      CF_ETM_UNUSUAL;
-
-	if (result != CF_ETM_UNUSUAL)
-		return result;
-
+	if (trace->is_fast)
+		return cf_etm_follow(trace, sync, cf_etm_walk, sink, context);
+#ifdef HAVE_OPENCSD
 	/* OpenCSD's decoders share a list and a logger, with no lock. */
-	return cf_await_turn(sink, context) ?: cf_etm_follow_opencsd(trace, sync, sink, context);
+	return cf_await_turn(sink, context) ?:
+	       cf_etm_follow(trace, sync, cf_etm_read_by_opencsd, sink, context);
+#else
+	return cf_fail("this cpuflight was built without OpenCSD: leave out --decoder");
+#endif
 }
 
 #define ETM_PROTOCOL(protocol_name) {		\

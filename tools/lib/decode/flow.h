@@ -12,6 +12,8 @@ enum cf_flow_kind {
 	CF_FLOW_ENTER,		/* from untraced code, at @address */
 	CF_FLOW_LEAVE,		/* for untraced code, after @address */
 	CF_FLOW_STOP,		/* the recorder stopped tracing, at @address */
+	CF_FLOW_TRANSACTION,	/* one begins, at @address */
+	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
 	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
 	CF_FLOW_RUN,		/* a decoder's, which a reading unfolds into blocks: see run.h */
 };
@@ -59,6 +61,7 @@ enum cf_gap {
 	CF_GAP_GUEST,
 	CF_GAP_CODE_CHANGING,
 	CF_GAP_HISTORY_FULL,
+	CF_GAP_UNKNOWN_INSN,
 };
 
 enum cf_context {
@@ -125,6 +128,11 @@ static inline u64 cf_block_end(const struct cf_flow *block)
 static inline bool cf_is_kernel_address(u64 address)
 {
 	return address >> 63;
+}
+
+static inline bool cf_is_imported(const struct cf_capture *capture)
+{
+	return !capture->system.release[0];
 }
 
 static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)

@@ -9,17 +9,53 @@
 
 #define RECENT_BITS	13
 
+#define MAX_PADDING	64
+
+/*
+ * With retbleed=stuff or FineIBT, calls land in code that the kernel has put before the function.
+ * Returns how much of it the @symbol is.
+ */
+static u32 padding_of(const struct cf_symbols *symbols, const struct cpuflight_symbol *symbol)
+{
+	const char *name = cf_symbols_text(symbols, symbol->name);
+
+	if (symbol == vec_last(&symbols->list) ||
+	    symbol[1].address - symbol->address > MAX_PADDING ||
+	    !(cf_starts_with(name, "__pfx_") || cf_starts_with(name, "__cfi_")))
+		return 0;
+	return symbol[1].address - symbol->address;
+}
+
 static int add_functions(struct cf_functions *functions, const struct cf_symbols *symbols,
 			 struct cf_function kind)
 {
+	const char **names = cf_alloc(symbols->list.count + 1, sizeof(*names));
+	u32 padding = 0;
+
+	if (!names || vec_append(&functions->owned, (void **)&names, 1)) {
+		free(names);
+		return -1;
+	}
+
+	kind.aliases = names;
 	vec_for_each(symbol, &symbols->list) {
-		kind.address = symbol->address;
-		kind.size = symbol->size;
 		kind.name = cf_symbols_text(symbols, symbol->name);
+		padding = padding ?: padding_of(symbols, symbol);
+		if (cf_symbol_is_alias(symbols, symbol)) {
+			*names++ = kind.name;
+			continue;
+		}
+
+		kind.address = symbol->address;
+		kind.size = min_u64(symbol->size, UINT64_MAX - MAX_PADDING);
+		kind.nr_aliases = names - kind.aliases;
 		kind.module = cf_symbols_text(symbols, symbol->module);
 		kind.role = cf_role_of(kind.name);
-		if (vec_append(&functions->list, &kind, 1))
+		if (!padding && vec_append(&functions->list, &kind, 1))
 			return -1;
+		kind.aliases = names;
+		kind.padding = padding;
+		padding = 0;
 	}
 	return 0;
 }
@@ -65,7 +101,7 @@ static int add_freed(struct cf_functions *functions, const struct cpuflight_chan
 		.build_id = entry + code + offsetof(struct cpuflight_build, id),
 		.fate = change->flags & CPUFLIGHT_CHANGE_UNLOADED ? CF_FATE_UNLOADED :
 								    CF_FATE_FREED,
-	      }) ?: vec_append(&functions->names, &symbols.names.at, 1);
+	      }) ?: vec_append(&functions->owned, (void **)&symbols.names.at, 1);
 	if (!err)
 		symbols.names.at = NULL;
 	cf_symbols_free(&symbols);
@@ -98,10 +134,10 @@ int cf_functions_init(struct cf_functions *functions, const struct cf_versions *
 
 void cf_functions_free(struct cf_functions *functions)
 {
-	vec_for_each(names, &functions->names)
-		free(*names);
+	vec_for_each(owned, &functions->owned)
+		free(*owned);
 	free(functions->recent);
-	free(functions->names.at);
+	free(functions->owned.at);
 	free(functions->freed.at);
 	free(functions->list.at);
 }
@@ -115,6 +151,8 @@ static const struct cf_function *find(const struct cf_functions *functions, size
 	} some = { count ? &functions->list.at[first] : NULL, count };
 	size_t rank = vec_rank(&some, address, address);
 
+	if (rank < count && cf_function_contains(&some.at[rank], address))
+		return &some.at[rank];
 	if (!rank || !cf_function_contains(&some.at[rank - 1], address))
 		return NULL;
 	return &some.at[rank - 1];
@@ -166,7 +204,8 @@ const struct cf_function *cf_function_at(const struct cf_functions *functions, u
 		return find_freed(functions, version, address);
 
 	function = cf_function_now_at(functions, address);
-	if (function && cf_is_settled(functions->versions, function->address, function->size))
+	if (function && cf_is_settled(functions->versions, function->address - function->padding,
+				      function->size + function->padding))
 		__atomic_store_n(recent, function - functions->list.at + 1, __ATOMIC_RELAXED);
 	return function;
 }

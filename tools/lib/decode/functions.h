@@ -15,6 +15,9 @@ enum cf_fate {
 struct cf_function {
 	u64 address;
 	u64 size;
+	u32 padding;		/* so many bytes before its address are its own too */
+	u32 nr_aliases;
+	const char * const *aliases;
 	const char *name;
 	const char *module;	/* "" for the kernel itself */
 	const u8 *build_id;	/* of a module that has gone; the capture has the others' */
@@ -32,7 +35,7 @@ struct cf_functions {
 	DECLARE_VEC(list, struct cf_function);	/* those present, and then the others */
 	size_t present;
 	DECLARE_VEC(freed, struct cf_freed);	/* one for each change */
-	DECLARE_VEC(names, u8 *);
+	DECLARE_VEC(owned, void *);		/* names, and lists of them */
 	u32 *recent;				/* by address, some that have never changed */
 };
 
@@ -55,7 +58,8 @@ const struct cf_function *cf_function_replaced_at(const struct cf_functions *fun
 
 static inline bool cf_function_contains(const struct cf_function *function, u64 address)
 {
-	return function && address - function->address < function->size;
+	return function &&
+	       address - function->address + function->padding < function->size + function->padding;
 }
 
 #endif

@@ -23,6 +23,10 @@ static void check_source(struct cf_guest_watch *watch, size_t id, bool to_end)
 	sync = cf_syntax_of(cpu)->sync;
 	first = memmem(source->at, source->count, sync.at, sync.size);
 	rest.at = first ?: source->at + source->count - min_u64(source->count, sync.size);
+	if (cpu->protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
+		watch->signs[id] |= cf_pt_signs_before_sync(cpu, (struct cf_span) {
+			source->at, first ? (size_t)(first - source->at) : source->count,
+		});
 	rest.size = source->at + source->count - rest.at;
 	for (size_t end; first && whole < rest.size; whole = end) {
 		end = cf_segment_end(cpu, rest, whole);

@@ -6,8 +6,7 @@
  *
  * Synchronisation points and timestamps stay, since their time is the host's.
  */
-#include <string.h>
-
+#include "decode/etm-addresses.h"
 #include "decode/flow.h"
 #include "decode/guests.h"
 
@@ -17,11 +16,9 @@
 #define AARCH64_AT_EL1		0x31
 
 #define TRACE_ON		0x04
-#define ADDRESS_AND_CONTEXT	0x85
-#define LONG_ADDRESS		0x9d
 
 struct history {
-	u64 addresses[3];
+	struct cf_etm_addresses addresses;
 	bool after_exception;
 	bool after_target;	/* the last packet was an address, and not an exception's */
 };
@@ -35,25 +32,13 @@ struct strip {
 	bool lacks_history;	/* so a reader cannot expand addresses */
 };
 
-static bool is_address(const struct cf_packet *packet)
-{
-	return packet->kind == CF_PACKET_ADDRESS || packet->kind == CF_PACKET_SAME_ADDRESS;
-}
-
 static void follow(struct history *history, const struct cf_packet *packet)
 {
-	u64 *addresses = history->addresses;
-
 	if (packet->kind == CF_PACKET_TRACE_INFO)
 		*history = (struct history) {};
-	if (is_address(packet)) {
-		u64 address = packet->kind == CF_PACKET_ADDRESS ?
-			      cf_packet_value(packet, addresses[0]) : addresses[packet->value];
-
-		memmove(addresses + 1, addresses, 2 * sizeof(address));
-		addresses[0] = address;
-	}
-	history->after_target = is_address(packet) && !history->after_exception;
+	if (cf_etm_is_target(packet) || cf_etm_is_source(packet))
+		cf_etm_take_address(&history->addresses, packet);
+	history->after_target = cf_etm_is_target(packet) && !history->after_exception;
 	if (packet->kind != CF_PACKET_CONTEXT)
 		history->after_exception = packet->kind == CF_PACKET_EXCEPTION;
 }
@@ -117,8 +102,8 @@ static bool host_has_vhe(const struct cpuflight_cpu *cpu, struct cf_span bytes, 
 			at_el2 = level == 2;
 			in_host &= level == 0;
 		}
-		if (at_el2 && is_address(&packet)) {
-			in_host = cf_is_kernel_address(history.addresses[0]);
+		if (at_el2 && cf_etm_is_target(&packet)) {
+			in_host = cf_is_kernel_address(history.addresses.at[0]);
 			hosts += in_host;
 			at_el2 = false;
 		}
@@ -132,13 +117,13 @@ bool cf_etm_has_guests(const struct cpuflight_cpu *cpu, struct cf_span bytes, bo
 	       host_has_vhe(cpu, bytes, was_stopped);
 }
 
-static int put_address(struct cf_bytes *host, u64 address, const u8 *context, size_t context_size)
+static int put_address(struct cf_bytes *host, u8 header, u64 address, const u8 *context,
+		       size_t context_size)
 {
-	u8 start[] = { context_size ? ADDRESS_AND_CONTEXT : LONG_ADDRESS, address >> 2 & 0x7f,
-		       address >> 9 & 0x7f };
+	u8 start[CF_ETM_LONG_SIZE];
 
-	return vec_append(host, start, sizeof(start)) ?: vec_append(host, (u8 *)&address + 2, 6) ?:
-	       vec_append(host, context, context_size);
+	cf_etm_encode_address(start, context_size ? CF_ETM_WITH_CONTEXT : header, address);
+	return vec_append(host, start, sizeof(start)) ?: vec_append(host, context, context_size);
 }
 
 static int enter_guest(struct strip *strip)
@@ -152,7 +137,7 @@ static int enter_guest(struct strip *strip)
 	strip->in_guest = true;
 	strip->is_marked = true;
 	strip->lacks_history = true;
-	return put_address(strip->host, CF_GUEST_ADDRESS, &context, 1);
+	return put_address(strip->host, CF_ETM_LONG_ADDRESS, CF_GUEST_ADDRESS, &context, 1);
 }
 
 static int step(void *context, const struct cf_packet *packet, struct cf_span rest)
@@ -162,13 +147,14 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 	const u8 *bytes = rest.at;
 	size_t context_size = packet->context_at ? packet->size - packet->context_at : 0;
 	unsigned int level = context_size ? LEVEL(bytes[packet->context_at]) : 0;
-	bool states_address = is_address(packet) && strip->lacks_history;
+	bool is_source = cf_etm_is_source(packet);
+	bool states_address = (cf_etm_is_target(packet) || is_source) && strip->lacks_history;
 	enum cf_packet_kind kind = packet->kind;
 	int err = 0;
 
 	/* A context may come after the address that it goes with. */
 	if (strip->in_guest && level == 2) {
-		states_address = is_address(packet) || strip->history.after_target;
+		states_address = cf_etm_is_target(packet) || strip->history.after_target;
 		strip->in_guest = false;
 		err = vec_append(strip->host, &trace_on, 1);
 	}
@@ -186,14 +172,16 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 		return 0;
 
 	if (states_address)
-		err = err ?: put_address(strip->host, strip->history.addresses[0],
+		err = err ?: put_address(strip->host,
+					 is_source ? CF_ETM_LONG_SOURCE : CF_ETM_LONG_ADDRESS,
+					 strip->history.addresses.at[0],
 					 bytes + packet->context_at, context_size);
 	else
 		err = err ?: vec_append(strip->host, bytes, packet->size);
 
-	if (context_size || !(is_address(packet) || kind == CF_PACKET_TRACE_ON ||
+	if (context_size || !(cf_etm_is_target(packet) || kind == CF_PACKET_TRACE_ON ||
 			      kind == CF_PACKET_EXCEPTION ||
-			      (kind == CF_PACKET_BRANCHES && !strip->has_context)))
+			      ((kind == CF_PACKET_BRANCHES || is_source) && !strip->has_context)))
 		strip->settled = strip->host->count;
 	return err;
 }

@@ -13,6 +13,10 @@
 #define PIP_SIZE	8
 #define NO_DOUBT	SIZE_MAX
 
+/* Short of a PIP with NR set, only both of these together can mean a guest. */
+#define SIGN_OF_VMX	BIT(0)
+#define SIGN_OF_EXIT	BIT(1)		/* a PIP that no MOV to CR3 explains */
+
 /* A zero at its end could be taken for part of a hole. */
 static const u8 mark[PIP_SIZE] = { 0x02, 0x43, 0x01, [7] = 0x80 };
 
@@ -42,41 +46,6 @@ struct strip {
 static bool is_non_root(const u8 *pip)
 {
 	return pip[2] & 1;
-}
-
-static bool has_sign(const struct cpuflight_cpu *cpu, struct cf_span bytes)
-{
-	struct cf_packet packet;
-
-	for (size_t at = 0; at < bytes.size; at += packet.size) {
-		packet = cf_packet_at(cpu, bytes, at);
-		if (packet.kind == CF_PACKET_VMCS ||
-		    (packet.kind == CF_PACKET_CONTEXT && is_non_root(bytes.at + at)))
-			return true;
-	}
-	return false;
-}
-
-/* Reading packets is slow, so we read only segments that have the bytes of a sign. */
-bool cf_pt_may_have_guests(const struct cpuflight_cpu *cpu, struct cf_span bytes)
-{
-	const u8 *end = bytes.at + bytes.size, *segment = bytes.at, *at = segment;
-	struct cf_span psb = cf_pt_syntax.sync;
-
-	while (end - at > 2 && (at = memchr(at, 0x02, end - at - 2))) {
-		const u8 *next = at + 1;
-
-		if (cf_packet_at(cpu, bytes, at - bytes.at).kind == CF_PACKET_SYNC) {
-			segment = at;
-			next = at + psb.size;
-		} else if (at[1] == 0xc8 || (at[1] == 0x43 && is_non_root(at))) {
-			next = memmem(at, end - at, psb.at, psb.size) ?: end;
-			if (has_sign(cpu, (struct cf_span) { segment, next - segment }))
-				return true;
-		}
-		at = next;
-	}
-	return false;
 }
 
 static void doubt_from_here(struct strip *strip, bool at_sync)
@@ -202,6 +171,12 @@ static void follow(struct strip *strip, const struct cf_packet *packet)
 	case CF_PACKET_CLAIMS_SOURCE:
 		strip->source_is_claimed = true;
 		break;
+	case CF_PACKET_TRANSACTION:
+		strip->source_is_claimed |= !(packet->value & CF_PT_ABORTS);
+		return;
+	case CF_PACKET_MODE:
+		strip->source_is_claimed = true;
+		return;
 	case CF_PACKET_SOURCE:
 	case CF_PACKET_ADDRESS:
 	case CF_PACKET_TRACE_ON:
@@ -268,4 +243,104 @@ int cf_pt_strip(const struct cpuflight_cpu *cpu, struct cf_span bytes, struct cf
 	struct strip strip = { cpu, host, .doubt.since = NO_DOUBT };
 
 	return cf_strip_packets(cpu, bytes, host, step, &strip);
+}
+
+/* Whether the packet may lie between a FUP, a PIP and the TIP that they go with */
+static bool is_aside(enum cf_packet_kind kind)
+{
+	return kind > CF_PACKET_CUT && !cf_pt_is_flow(kind) && kind != CF_PACKET_SYNC;
+}
+
+static bool may_follow_fup(const struct cpuflight_cpu *cpu, struct cf_span bytes, size_t pip)
+{
+	u32 leads_to_pip = 1;	/* a bit for each place, from the one at hand on */
+
+	for (size_t at = pip; at-- && leads_to_pip % BIT(cf_pt_syntax.longest);) {
+		struct cf_packet packet = cf_packet_at(cpu, bytes, at);
+		bool leads = leads_to_pip >> (packet.size - 1) & 1;
+
+		if (leads && packet.kind == CF_PACKET_SOURCE)
+			return true;
+		leads_to_pip = leads_to_pip << 1 | (leads && is_aside(packet.kind));
+	}
+	return false;
+}
+
+/* By the bytes round it. A MOV to CR3 has traced code after it, and no FUP before it. */
+static bool may_be_exit(const struct cpuflight_cpu *cpu, struct cf_span bytes, size_t pip)
+{
+	struct cf_packet packet = cf_packet_at(cpu, bytes, pip);
+	size_t at = pip + packet.size;
+
+	for (; at < bytes.size; at += packet.size) {
+		packet = cf_packet_at(cpu, bytes, at);
+		if (!is_aside(packet.kind) || packet.kind == CF_PACKET_CONTEXT)
+			break;
+	}
+	return !cf_pt_is_flow(packet.kind) || packet.kind == CF_PACKET_TRACE_ON ||
+	       packet.kind == CF_PACKET_OVERFLOW || may_follow_fup(cpu, bytes, pip);
+}
+
+/* Of the packets up to the end of the segment, or only of its PSB+. Sets *@end to there. */
+static unsigned int read_signs(const struct cpuflight_cpu *cpu, struct cf_span segment,
+			       bool only_header, size_t *end)
+{
+	struct cf_packet packet;
+	struct strip strip = {};
+	unsigned int signs = 0;
+
+	for (*end = 0; *end < segment.size; *end += packet.size) {
+		packet = cf_packet_at(cpu, segment, *end);
+		if (*end && (packet.kind == CF_PACKET_SYNC || (only_header && !strip.in_header)))
+			break;
+		if (cf_pt_is_guests(&packet, segment.at + *end))
+			signs = CF_ALL_GUEST_SIGNS;
+		else if (packet.kind == CF_PACKET_VMCS)
+			signs |= SIGN_OF_VMX;
+		else if (packet.kind == CF_PACKET_CONTEXT && !strip.in_header &&
+			 (strip.after_source || !strip.enabled))
+			signs |= SIGN_OF_EXIT;
+		follow(&strip, &packet);
+	}
+	return signs;
+}
+
+/* No packet can be told for sure there, so the bytes of one are enough. */
+unsigned int cf_pt_signs_before_sync(const struct cpuflight_cpu *cpu, struct cf_span bytes)
+{
+	for (size_t at = 0; at + PIP_SIZE <= bytes.size; at++) {
+		if (bytes.at[at] == 0x02 && bytes.at[at + 1] == 0x43 &&
+		    (is_non_root(bytes.at + at) || may_be_exit(cpu, bytes, at)))
+			return SIGN_OF_EXIT;
+	}
+	return 0;
+}
+
+/* Reading packets is slow, so we read only segments that have the bytes of a new sign. */
+unsigned int cf_pt_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span bytes)
+{
+	const u8 *end = bytes.at + bytes.size, *at = bytes.at;
+	struct cf_span segment = bytes;
+	unsigned int signs = 0;
+	size_t size;
+
+	while (signs != CF_ALL_GUEST_SIGNS && end - at > 2 &&
+	       (at = memchr(at, 0x02, end - at - 2))) {
+		if (at[1] == 0x82 &&
+		    cf_packet_at(cpu, bytes, at - bytes.at).kind == CF_PACKET_SYNC) {
+			segment = (struct cf_span) { at, end - at };
+			signs |= read_signs(cpu, segment, true, &size);
+			at += size;
+		} else if ((at[1] == 0xc8 && !(signs & SIGN_OF_VMX)) ||
+			   (at[1] == 0x43 &&
+			    (is_non_root(at) || may_be_exit(cpu, segment, at - segment.at)))) {
+			segment.size = cf_segment_end(cpu, segment, 0);
+			signs |= read_signs(cpu, segment, false, &size);
+			at = segment.at + segment.size > at ? segment.at + segment.size : at + 1;
+			segment = (struct cf_span) { at, end - at };
+		} else {
+			at++;
+		}
+	}
+	return signs;
 }

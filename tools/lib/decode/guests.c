@@ -45,7 +45,7 @@ int cf_strip_packets(const struct cpuflight_cpu *cpu, struct cf_span bytes, stru
 unsigned int cf_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span segments)
 {
 	if (cpu->protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
-		return cf_pt_may_have_guests(cpu, segments) ? CF_ALL_GUEST_SIGNS : 0;
+		return cf_pt_guest_signs(cpu, segments);
 	return cf_etm_shows_level(cpu, segments, 1) | cf_etm_shows_level(cpu, segments, 2) << 1;
 }
 
@@ -71,7 +71,10 @@ int cf_strip_guests(const struct cf_stream *stream, const struct cpuflight_cpu *
 		rest = (struct cf_span) { turned.at, turned.count };
 	}
 
-	if (!err && is_pt && cf_pt_may_have_guests(cpu, rest))
+	bytes.size = first - bytes.at;
+	if (!err && is_pt &&
+	    (cf_pt_signs_before_sync(cpu, bytes) | cf_pt_guest_signs(cpu, rest)) ==
+	    CF_ALL_GUEST_SIGNS)
 		err = cf_pt_strip(cpu, rest, host) ?: 1;
 	else if (!err && !is_pt && cf_etm_has_guests(cpu, rest, was_stopped))
 		err = cf_etm_strip(cpu, rest, host) ?: 1;

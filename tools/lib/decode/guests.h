@@ -24,7 +24,8 @@ cf_rewriter cf_rewrite_guests;
 unsigned int cf_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span segments);
 
 /* Each protocol's part. The @bytes to strip start at a synchronisation point. */
-bool cf_pt_may_have_guests(const struct cpuflight_cpu *cpu, struct cf_span bytes);
+unsigned int cf_pt_signs_before_sync(const struct cpuflight_cpu *cpu, struct cf_span bytes);
+unsigned int cf_pt_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span bytes);
 int cf_pt_strip(const struct cpuflight_cpu *cpu, struct cf_span bytes, struct cf_bytes *host);
 bool cf_etm_shows_level(const struct cpuflight_cpu *cpu, struct cf_span bytes, unsigned int level);
 bool cf_etm_has_guests(const struct cpuflight_cpu *cpu, struct cf_span bytes, bool was_stopped);

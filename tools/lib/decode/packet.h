@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Where packets begin and end, and what kind they are. libipt and OpenCSD start
- * only at a synchronisation point, and may not be built in; this reads from any
- * byte, in any build.
- */
+/* Where packets begin and end, and what kind they are. This reads from any byte. */
 #ifndef CF_DECODE_PACKET_H
 #define CF_DECODE_PACKET_H
 
@@ -19,7 +15,7 @@ enum cf_packet_kind {
 	CF_PACKET_CUT,		/* the bytes end inside it */
 	CF_PACKET_OTHER,
 	CF_PACKET_PAD,
-	CF_PACKET_CYCLES,	/* Intel PT's are in @value */
+	CF_PACKET_CYCLES,	/* @value of them; on Arm, above a threshold if it has @bits */
 	CF_PACKET_SYNC,
 	CF_PACKET_OVERFLOW,
 	CF_PACKET_TIME,		/* @value has the low @bits of the time */
@@ -34,17 +30,30 @@ enum cf_packet_kind {
 	CF_PACKET_CLOCK_RATIO,	/* TMA and CBR */
 	CF_PACKET_SOURCE,	/* FUP */
 	CF_PACKET_CLAIMS_SOURCE,	/* the next FUP is part of it, and no interrupt */
+	CF_PACKET_MODE,		/* MODE.Exec, in @value. It claims a FUP that follows. */
+	CF_PACKET_TRANSACTION,	/* MODE.TSX: likewise, unless @value says that it aborts */
 	CF_PACKET_TRACE_OFF,
 	CF_PACKET_VMCS,
 
 	/* Arm's own */
-	CF_PACKET_TRACE_INFO,
+	CF_PACKET_TRACE_INFO,	/* @value is that threshold */
 	CF_PACKET_SAME_ADDRESS,	/* as the one @value before the last */
+	CF_PACKET_TAKEN_AT,	/* Source Address: a branch there, and none on the way to it */
+	CF_PACKET_TAKEN_AT_SAME,
 	CF_PACKET_EXCEPTION,
+	CF_PACKET_DISCARD,
+	CF_PACKET_MARKER,	/* the next timestamp was taken here */
 };
 
 /* Its second byte tells it from a CBR. */
 #define CF_PT_TMA	0x73
+
+/* An MTC comes each time that so many of the crystal's bits wrap, by IA32_RTIT_CTL. */
+#define CF_PT_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
+
+/* MODE.TSX's bits */
+#define CF_PT_IN_TRANSACTION	BIT(0)
+#define CF_PT_ABORTS		BIT(1)
 
 struct cf_packet {
 	u64 value;
@@ -89,6 +98,20 @@ static inline size_t cf_whole_packets(const struct cpuflight_cpu *cpu, struct cf
 			break;
 	}
 	return at;
+}
+
+/* Whether it is a PIP with NR set */
+static inline bool cf_pt_is_guests(const struct cf_packet *packet, const u8 *bytes)
+{
+	return packet->kind == CF_PACKET_CONTEXT && (bytes[packet->context_at] & 1);
+}
+
+/* Whether it tells of a branch, of an address or of their loss */
+static inline bool cf_pt_is_flow(enum cf_packet_kind kind)
+{
+	return kind == CF_PACKET_BRANCHES || kind == CF_PACKET_ADDRESS ||
+	       kind == CF_PACKET_SOURCE || kind == CF_PACKET_TRACE_ON ||
+	       kind == CF_PACKET_TRACE_OFF || kind == CF_PACKET_OVERFLOW;
 }
 
 /* A time or an address states only its low bits; the rest are as in the last. */

@@ -3,25 +3,29 @@
 
 #define RATE_BITS	8
 #define TMA_CTC_BITS	16
-#define LONGEST_CYC	8
 
 /* SKL168: up to so many cycles go uncounted after a PSB. */
 #define UNCOUNTED	0xf00
 
-static u32 crystal_mask(const struct cf_pt_clock *clock)
+static unsigned int period_bits(const struct cf_pt_clock *clock)
 {
-	return BIT(clock->config->mtc_freq + 8) - 1;
+	return CF_PT_MTC_FREQ(clock->settings->ctl);
 }
 
-static bool has_crystal(const struct pt_config *config)
+static u32 crystal_mask(const struct cf_pt_clock *clock)
 {
-	return config->cpuid_0x15_eax && config->cpuid_0x15_ebx;
+	return BIT(period_bits(clock) + 8) - 1;
+}
+
+static bool has_crystal(const struct cf_pt_clock *clock)
+{
+	return clock->settings->crystal_denominator && clock->settings->crystal_numerator;
 }
 
 static u64 tsc_between(const struct cf_pt_clock *clock, u32 from, u32 to)
 {
-	return (u64)((to - from) & crystal_mask(clock)) * clock->config->cpuid_0x15_ebx /
-	       clock->config->cpuid_0x15_eax;
+	return (u64)((to - from) & crystal_mask(clock)) * clock->settings->crystal_numerator /
+	       clock->settings->crystal_denominator;
 }
 
 static void on_tsc(struct cf_pt_clock *clock, u64 tsc)
@@ -34,38 +38,35 @@ static void on_tsc(struct cf_pt_clock *clock, u64 tsc)
 	clock->missed_cycles = false;
 }
 
-static bool on_tma(struct cf_pt_clock *clock, const u8 *bytes)
+static void on_tma(struct cf_pt_clock *clock, const u8 *bytes)
 {
 	u32 into_tick = bytes[5] | bytes[6] << 8;
 
-	if (clock->state != CF_CLOCK_SET || bytes[4] || bytes[6] > 1)
-		return false;
+	if (clock->state != CF_CLOCK_SET)
+		return;
 	clock->state = CF_CLOCK_TICKING;
 	clock->at_tick -= into_tick;
 	clock->since_tick += into_tick;
-	clock->crystal = (bytes[2] | bytes[3] << 8) & crystal_mask(clock);
+	clock->known_bits = crystal_mask(clock) % BIT(TMA_CTC_BITS);
+	clock->crystal = (bytes[2] | bytes[3] << 8) & clock->known_bits;
 	clock->counted_from = clock->crystal;
-	return true;
 }
 
-static bool on_cbr(struct cf_pt_clock *clock, u8 ratio, bool in_header)
+static void on_cbr(struct cf_pt_clock *clock, u8 ratio, bool in_header)
 {
-	if (!ratio)
-		return false;
 	if (!in_header) {
 		clock->is_measuring = false;
 		clock->doubts_measure = false;
 	}
-	if (!in_header || clock->config->nom_freq) {
-		clock->has_rate = clock->config->nom_freq;
-		clock->rate = (clock->config->nom_freq << RATE_BITS) / ratio;
+	if (ratio && (!in_header || clock->settings->nominal_ratio)) {
+		clock->has_rate = clock->settings->nominal_ratio;
+		clock->rate = ((u64)clock->settings->nominal_ratio << RATE_BITS) / ratio;
 	}
-	return true;
 }
 
 static bool is_short_of_cycles(const struct cf_pt_clock *clock, u32 crystal, u64 ticks)
 {
-	unsigned int period = clock->config->mtc_freq;
+	unsigned int period = period_bits(clock);
 
 	return ((crystal - clock->measured_from) & crystal_mask(clock)) > BIT(period) ||
 	       (clock->has_rate &&
@@ -92,39 +93,35 @@ static void measure_rate(struct cf_pt_clock *clock, u32 crystal)
 	clock->measured_cycles = 0;
 }
 
-static bool on_mtc(struct cf_pt_clock *clock, u8 tick)
+static void on_mtc(struct cf_pt_clock *clock, u8 tick)
 {
-	u32 crystal = tick << clock->config->mtc_freq;
+	u32 crystal = tick << period_bits(clock);
 
-	if (!has_crystal(clock->config))
-		return true;
-	if (clock->state == CF_CLOCK_UNSET || crystal_mask(clock) >> TMA_CTC_BITS)
-		return false;
-
+	if (!has_crystal(clock) || clock->state == CF_CLOCK_UNSET)
+		return;
 	measure_rate(clock, crystal);
 	if (clock->state != CF_CLOCK_TICKING)
-		return true;
+		return;
 
 	if (clock->since_tick || clock->missed_cycles)
 		clock->counted_from = crystal;
-	clock->at_tick += tsc_between(clock, clock->crystal, crystal);
+	clock->at_tick += tsc_between(clock, 0, (crystal - clock->crystal) & clock->known_bits);
 	clock->tsc = clock->at_tick;
 	clock->since_tick = 0;
 	clock->crystal = crystal;
+	clock->known_bits = crystal_mask(clock);
 	clock->missed_cycles = false;
-	return true;
 }
 
 bool cf_pt_clock_is_ticking(const struct cf_pt_clock *clock)
 {
-	return clock->state == CF_CLOCK_TICKING && has_crystal(clock->config) &&
-	       !(crystal_mask(clock) >> TMA_CTC_BITS);
+	return clock->state == CF_CLOCK_TICKING && has_crystal(clock);
 }
 
 /* With no cycles between them, the later ones measure nothing. */
 void cf_pt_clock_ticks(struct cf_pt_clock *clock, u8 tick, u64 more)
 {
-	u32 period = BIT(clock->config->mtc_freq);
+	u32 period = BIT(period_bits(clock));
 
 	on_mtc(clock, tick);
 	if (!more)
@@ -134,42 +131,44 @@ void cf_pt_clock_ticks(struct cf_pt_clock *clock, u8 tick, u64 more)
 	clock->crystal = (clock->crystal + more * period) & crystal_mask(clock);
 }
 
-static bool on_cyc(struct cf_pt_clock *clock, u64 cycles)
+static void on_cyc(struct cf_pt_clock *clock, u64 cycles)
 {
 	clock->measured_cycles += cycles;
 	if (!clock->rate) {
 		clock->missed_cycles = true;
-		return true;
+		return;
 	}
-	if (!has_crystal(clock->config) || clock->state == CF_CLOCK_UNSET)
-		return false;
 
 	/* A count that began before the last MTC includes time that has passed already. */
-	if (!clock->since_tick && clock->counted_from != clock->crystal) {
+	if (has_crystal(clock) && !clock->since_tick && clock->counted_from != clock->crystal) {
 		u64 ticks = tsc_between(clock, clock->counted_from, clock->crystal);
 
 		cycles -= min_u64(cycles, (ticks << RATE_BITS) / clock->rate);
 	}
 	clock->since_tick += cycles * clock->rate >> RATE_BITS;
 	clock->tsc = clock->at_tick + clock->since_tick;
-	return true;
 }
 
-bool cf_pt_clock_step(struct cf_pt_clock *clock, const struct cf_packet *packet, const u8 *bytes,
+void cf_pt_clock_step(struct cf_pt_clock *clock, const struct cf_packet *packet, const u8 *bytes,
 		      bool in_header)
 {
 	switch (packet->kind) {
 	case CF_PACKET_TIME:
-		if (in_header && clock->state != CF_CLOCK_UNSET)
-			return false;
 		on_tsc(clock, packet->value);
-		return true;
+		break;
 	case CF_PACKET_TICK:
-		return on_mtc(clock, packet->value);
+		on_mtc(clock, packet->value);
+		break;
 	case CF_PACKET_CYCLES:
-		return packet->size <= LONGEST_CYC && on_cyc(clock, packet->value);
+		on_cyc(clock, packet->value);
+		break;
+	case CF_PACKET_OVERFLOW:
+		clock->is_measuring = false;
+		break;
 	default:
-		return bytes[1] == CF_PT_TMA ? on_tma(clock, bytes) :
-					       on_cbr(clock, bytes[2], in_header);
+		if (bytes[1] == CF_PT_TMA)
+			on_tma(clock, bytes);
+		else
+			on_cbr(clock, bytes[2], in_header);
 	}
 }

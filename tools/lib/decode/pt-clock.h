@@ -3,17 +3,16 @@
 #ifndef CF_DECODE_PT_CLOCK_H
 #define CF_DECODE_PT_CLOCK_H
 
-#include <intel-pt.h>
-
 #include "decode/packet.h"
 
 struct cf_pt_clock {
-	const struct pt_config *config;
+	const struct cpuflight_pt_settings *settings;
 	enum { CF_CLOCK_UNSET, CF_CLOCK_SET, CF_CLOCK_TICKING } state;	/* by TSC, then TMA */
 	u64 tsc;
 
 	u64 at_tick, since_tick;	/* the TSC at the last MTC, and what CYCs have added */
 	u32 crystal;
+	u32 known_bits;			/* of that: a TMA may state fewer than an MTC */
 	u32 counted_from;		/* the crystal when the count of the next CYC began */
 	bool missed_cycles;
 
@@ -25,8 +24,8 @@ struct cf_pt_clock {
 	u64 measured_cycles;
 };
 
-/* Takes a packet of time, cycles or ratio. Returns false for one that is left to libipt. */
-bool cf_pt_clock_step(struct cf_pt_clock *clock, const struct cf_packet *packet, const u8 *bytes,
+/* Takes a packet of time, cycles or ratio, or an overflow. */
+void cf_pt_clock_step(struct cf_pt_clock *clock, const struct cf_packet *packet, const u8 *bytes,
 		      bool in_header);
 
 /* If so, this takes an MTC and so many @more, each of the period after the last. */

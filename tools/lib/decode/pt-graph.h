@@ -11,7 +11,6 @@ enum cf_node_flag {
 	CF_NODE_CHANGES	= BIT(0),	/* it has no instructions: ask for a version */
 	CF_NODE_PARTIAL	= BIT(1),	/* the block goes on past what is here */
 	CF_NODE_MARKS	= BIT(2),	/* it may be the recorder's, and spell a time */
-	CF_NODE_FAR	= BIT(3),	/* its branch is */
 };
 
 struct cf_node {
@@ -19,7 +18,7 @@ struct cf_node {
 	struct cf_node *in_bucket;
 	const u8 *version;		/* the bytes, if the address has had others */
 	s32 distance;
-	u16 cr3_writes;			/* a bit for each instruction */
+	bool writes_cr3;
 	u8 flags;
 	u8 size;
 };
@@ -34,10 +33,6 @@ void cf_graph_free(struct cf_graph *graph);
 
 /* Returns NULL if the graph is full. */
 struct cf_node *cf_graph_add(struct cf_graph *graph, u64 address, const struct cf_window *version);
-
-/* For an instruction that is in no node, such as one that is partly patched */
-bool cf_graph_read_insn(struct cf_graph *graph, u64 ip, read_memory_callback_t *read, void *context,
-			struct cf_pt_insn *insn);
 
 static inline struct cf_node **cf_graph_bucket(const struct cf_graph *graph, u64 address,
 					       const u8 *version)

@@ -3,254 +3,95 @@
 
 #include "decode/pt-packets.h"
 
-#define CTL_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
+/* In segments. A mode is stated in each PSB+ of traced code. */
+#define MODE_SEARCH	16
 
-void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_config *config)
+#define for_each_packet(packet, at, trace, bytes) \
+	for (size_t at = 0; at < (bytes).size && \
+	     ((packet) = cf_packet_at(&(trace)->cpu->desc, bytes, at)).kind > CF_PACKET_CUT; \
+	     at += (packet).size)
+
+struct cf_pt_header cf_pt_read_header(const struct cf_trace *trace, size_t sync)
 {
-	const struct cpuflight_pt_settings *settings = &trace->cpu->desc.settings.pt;
+	struct cf_pt_header header = { .why_no_ip = CF_GAP_MISSING_TRACE };
+	struct cf_span bytes = cf_trace_segment(trace, sync);
+	struct cf_packet packet;
 
-	pt_config_init(config);
-	config->begin = (u8 *)bytes.at;
-	config->end = config->begin + bytes.size;
-	config->cpuid_0x15_eax = settings->crystal_denominator;
-	config->cpuid_0x15_ebx = settings->crystal_numerator;
-	config->mtc_freq = CTL_MTC_FREQ(settings->ctl);
-	config->nom_freq = settings->nominal_ratio;
-	config->cpu = (struct pt_cpu) {
-		.vendor = pcv_intel,
-		.family = settings->family,
-		.model = settings->model,
-		.stepping = settings->stepping,
-	};
-
-	/* libipt knows no errata of processors newer than itself, and says so; that is fine. */
-	pt_cpu_errata(&config->errata, &config->cpu);
-	/* BDM70, SKD024 and heirs: a FUP in the PSB+ before TIP.PGE. The cure is harmless. */
-	config->errata.bdm70 = 1;
-}
-
-static struct pt_packet_decoder *open_packets(const struct cf_trace *trace,
-					      struct cf_span bytes)
-{
-	struct pt_packet_decoder *decoder;
-	struct pt_config config;
-
-	cf_pt_config(trace, bytes, &config);
-	decoder = pt_pkt_alloc_decoder(&config);
-	if (!decoder)
-		cf_error_set("out of memory");
-	return decoder;
-}
-
-static u64 expand_ip(u64 last, const struct pt_packet_ip *ip)
-{
-	switch (ip->ipc) {
-	case pt_ipc_update_16:
-		return last >> 16 << 16 | ip->ip;
-	case pt_ipc_update_32:
-		return last >> 32 << 32 | ip->ip;
-	case pt_ipc_update_48:
-		return last >> 48 << 48 | ip->ip;
-	case pt_ipc_sext_48:
-		return (s64)(ip->ip << 16) >> 16;
-	case pt_ipc_full:
-		return ip->ip;
-	default:
-		return last;
-	}
-}
-
-int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header)
-{
-	struct pt_packet_decoder *decoder = open_packets(trace, cf_trace_segment(trace, sync));
-	struct pt_packet packet;
-
-	if (!decoder)
-		return -1;
-
-	*header = (struct cf_pt_header) { .why_no_ip = CF_GAP_MISSING_TRACE };
-	pt_pkt_sync_set(decoder, 0);
-	while (pt_pkt_next(decoder, &packet, sizeof(packet)) > 0 && packet.type != ppt_psbend) {
-		if (packet.type == ppt_ovf) {
-			header->why_no_ip = CF_GAP_OVERFLOW;
+	for_each_packet(packet, at, trace, bytes) {
+		if (packet.kind == CF_PACKET_OVERFLOW)
+			header.why_no_ip = CF_GAP_OVERFLOW;
+		if (packet.kind == CF_PACKET_OVERFLOW || packet.kind == CF_PACKET_SYNC_END)
 			break;
-		}
-		if (packet.type == ppt_pip && packet.payload.pip.nr)
-			header->why_no_ip = CF_GAP_GUEST;
-		if (packet.type == ppt_tsc)
-			header->time = cf_pt_time(trace, packet.payload.tsc.tsc);
-		if (packet.type == ppt_fup) {
-			header->ip = expand_ip(0, &packet.payload.ip);
-			header->has_ip = true;
+
+		if (cf_pt_is_guests(&packet, bytes.at + at))
+			header.why_no_ip = CF_GAP_GUEST;
+		if (packet.kind == CF_PACKET_TIME)
+			header.time = cf_pt_time(trace, packet.value);
+		if (packet.kind == CF_PACKET_SOURCE) {
+			header.ip = packet.value;
+			header.has_ip = true;
 		}
 	}
-	pt_pkt_free_decoder(decoder);
+	return header;
+}
+
+int cf_pt_read_time(const struct cf_trace *trace, size_t sync, u64 *time)
+{
+	*time = cf_pt_read_header(trace, sync).time;
 	return 0;
 }
 
 int cf_pt_find_syncs(struct cf_trace *trace)
 {
-	struct pt_packet_decoder *decoder = open_packets(trace, trace->bytes);
-	uint64_t offset;
-	int err = 0;
+	const u8 *at = trace->bytes.at, *end = at + trace->bytes.size;
+	struct cf_span psb = cf_pt_syntax.sync;
 
-	if (!decoder)
-		return -1;
-	while (!err && !pt_pkt_sync_forward(decoder) && !pt_pkt_get_sync_offset(decoder, &offset))
-		err = cf_trace_add_sync(trace, offset);
-	pt_pkt_free_decoder(decoder);
-	return err;
-}
-
-int cf_pt_read_time(const struct cf_trace *trace, size_t sync, u64 *time)
-{
-	struct cf_pt_header header;
-
-	if (cf_pt_read_header(trace, sync, &header))
-		return -1;
-	*time = header.time;
+	for (; (at = memmem(at, end - at, psb.at, psb.size)); at += psb.size) {
+		/* The packet before it may end in the same two bytes that it repeats. */
+		while ((size_t)(end - at) >= psb.size + 2 && !memcmp(at + psb.size, psb.at, 2))
+			at += 2;
+		if (cf_trace_add_sync(trace, at - trace->bytes.at))
+			return -1;
+	}
 	return 0;
 }
 
-void cf_pt_exit_from(u64 ip, u8 bytes[CF_PT_EXIT_SIZE])
+u64 cf_pt_first_entry(const struct cf_trace *trace, size_t sync)
 {
-	static const u8 packets[CF_PT_EXIT_SIZE] = {
-		2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,	/* PSB */
-		0x99, 1,			/* MODE.Exec, 64-bit */
-		0xdd, 0, 0, 0, 0, 0, 0, 0, 0,	/* FUP */
-		2, 0x23,			/* PSBEND */
-		1,				/* TIP.PGD */
-	};
+	struct cf_span bytes = cf_trace_segment(trace, sync);
+	struct cf_packet packet;
+	u64 ip = 0;
 
-	memcpy(bytes, packets, sizeof(packets));
-	memcpy(bytes + 19, &ip, sizeof(ip));
-}
-
-struct scan {
-	u64 last_ip;
-	u64 fup_ip;
-	bool in_header;
-	bool fup_is_spoken_for;		/* the next FUP belongs to the packet before it */
-	bool after_fup;
-	bool after_overflow;
-	struct pt_packet mode;
-};
-
-/*
- * Returns whether the packet ends a landing. A plain TIP is none: the hardware
- * may have held it back behind the TNT bits of later branches.
- */
-static bool scan_packet(struct scan *scan, const struct pt_packet *packet)
-{
-	bool lands = packet->type == ppt_tip_pge || (packet->type == ppt_tip && scan->after_fup) ||
-		     (packet->type == ppt_fup && scan->after_overflow);
-
-	switch (packet->type) {
-	case ppt_psb:
-	case ppt_psbend:
-		scan->in_header = packet->type == ppt_psb;
-		scan->fup_is_spoken_for = false;
-		break;
-	case ppt_ovf:
-		scan->in_header = false;
-		scan->after_fup = false;
-		scan->after_overflow = true;
-		scan->fup_is_spoken_for = true;
-		break;
-	case ppt_mode:
-		if (packet->payload.mode.leaf == pt_mol_exec)
-			scan->mode = *packet;
-		else
-			scan->fup_is_spoken_for = !packet->payload.mode.bits.tsx.abrt;
-		break;
-	case ppt_exstop:
-		scan->fup_is_spoken_for = packet->payload.exstop.ip;
-		break;
-	case ppt_ptw:
-		scan->fup_is_spoken_for = packet->payload.ptw.ip;
-		break;
-	case ppt_fup:
-	case ppt_tip:
-	case ppt_tip_pge:
-	case ppt_tip_pgd:
-		scan->fup_ip = scan->last_ip;
-		scan->last_ip = expand_ip(scan->last_ip, &packet->payload.ip);
-		scan->after_fup = packet->type == ppt_fup && !scan->in_header &&
-				  !scan->fup_is_spoken_for;
-		scan->after_overflow = false;
-		scan->fup_is_spoken_for = false;
-		break;
-	default:
-		break;
+	for_each_packet(packet, at, trace, bytes) {
+		if (packet.kind == CF_PACKET_TRACE_ON)
+			return cf_packet_value(&packet, ip);
+		if (packet.kind == CF_PACKET_SOURCE)
+			ip = cf_packet_value(&packet, ip);
+		else if (cf_pt_is_flow(packet.kind))
+			break;
 	}
-	return lands;
+	return 0;
 }
 
-static bool sets_clock(enum pt_packet_type type)
+enum cf_x86_mode cf_pt_mode_before(const struct cf_trace *trace, size_t sync)
 {
-	return type == ppt_psb || type == ppt_psbend || type == ppt_tsc || type == ppt_tma ||
-	       type == ppt_mtc || type == ppt_cyc || type == ppt_cbr;
-}
+	enum cf_x86_mode mode = CF_X86_NO_MODE;
+	bool is_settled = false;
 
-static int append_packet(const struct cf_trace *trace, struct cf_bytes *bytes,
-			 const struct pt_packet *packet)
-{
-	struct pt_encoder *encoder;
-	struct pt_config config;
-	u8 encoded[16];
-	int size;
+	for (int age = 0; age < MODE_SEARCH && !is_settled && sync; age++) {
+		struct cf_span bytes = cf_trace_segment(trace, --sync);
+		struct cf_packet packet = {};
 
-	cf_pt_config(trace, (struct cf_span) { encoded, sizeof(encoded) }, &config);
-	encoder = pt_alloc_encoder(&config);
-	if (!encoder)
-		return cf_fail("out of memory");
-	size = pt_enc_next(encoder, packet);
-	pt_free_encoder(encoder);
-	if (size < 0)
-		return cf_fail("libipt: %s", pt_errstr(pt_errcode(size)));
-	return vec_append(bytes, encoded, size);
-}
-
-/* libipt starts only at a PSB, so we keep that and the timing, and drop the flow we skip. */
-int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned int skip,
-		  struct cf_bytes *restarted, struct cf_pt_landing *landing)
-{
-	static const struct pt_packet psbend = { ppt_psbend };
-	struct pt_packet_decoder *decoder = open_packets(trace, segment);
-	struct scan scan = { .mode = { .type = ppt_mode, .payload.mode.bits.exec.csl = 1 } };
-	struct pt_packet packet;
-	size_t offset = 0;
-	int result = 0;
-
-	if (!decoder)
-		return -1;
-
-	restarted->count = 0;
-	pt_pkt_sync_set(decoder, 0);
-	while (!result && pt_pkt_next(decoder, &packet, sizeof(packet)) > 0) {
-		if (sets_clock(packet.type))
-			result = vec_append(restarted, segment.at + offset, packet.size);
-		else if (packet.type == ppt_ovf && scan.in_header)
-			result = append_packet(trace, restarted, &psbend);
-		if (scan_packet(&scan, &packet) && !skip--)
-			result = 1;
-		offset += packet.size;
+		if (!cf_trace_leads_on(trace, sync) || cf_find_hole(bytes) < bytes.size)
+			break;
+		for_each_packet(packet, at, trace, bytes) {
+			if (packet.kind != CF_PACKET_MODE && packet.kind != CF_PACKET_OVERFLOW)
+				continue;
+			mode = packet.kind == CF_PACKET_MODE ? packet.value : CF_X86_NO_MODE;
+			is_settled = true;
+		}
+		if (packet.kind <= CF_PACKET_CUT)
+			return CF_X86_NO_MODE;
 	}
-	pt_pkt_free_decoder(decoder);
-	if (result <= 0)
-		return result;
-
-	landing->kind = packet.type == ppt_tip ? CF_PT_INTERRUPT :
-			packet.type == ppt_fup ? CF_PT_OVERFLOW : CF_PT_ENTRY;
-	landing->from = scan.fup_ip;
-	packet = (struct pt_packet) {
-		.type = ppt_tip_pge,
-		.payload.ip = { .ipc = pt_ipc_full, .ip = scan.last_ip },
-	};
-	if (append_packet(trace, restarted, &scan.mode) ||
-	    append_packet(trace, restarted, &packet) ||
-	    vec_append(restarted, segment.at + offset, segment.size - offset))
-		return -1;
-	landing->shift = (s64)(segment.size - restarted->count);
-	return 1;
+	return mode;
 }

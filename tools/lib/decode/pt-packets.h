@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Intel PT at the level of packets. */
+/* What a few of a segment's packets say, without following its flow. */
 #ifndef CF_DECODE_PT_PACKETS_H
 #define CF_DECODE_PT_PACKETS_H
 
-#include <intel-pt.h>
-
+#include "decode/pt-insn.h"
 #include "decode/trace.h"
 
 /* What a PSB+ says */
@@ -15,28 +14,14 @@ struct cf_pt_header {
 	enum cf_gap why_no_ip;		/* for a CPU that was being traced */
 };
 
-/* Here the trace alone gives the IP. */
-struct cf_pt_landing {
-	enum { CF_PT_ENTRY, CF_PT_INTERRUPT, CF_PT_OVERFLOW } kind;
-	u64 from;
-	s64 shift;		/* from an offset in the new trace to that in the segment */
-};
-
-void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_config *config);
 int cf_pt_find_syncs(struct cf_trace *trace);
 int cf_pt_read_time(const struct cf_trace *trace, size_t sync, u64 *time);
-int cf_pt_read_header(const struct cf_trace *trace, size_t sync, struct cf_pt_header *header);
+struct cf_pt_header cf_pt_read_header(const struct cf_trace *trace, size_t sync);
 
-/* Makes a trace that goes from @ip straight out of traced code. */
-#define CF_PT_EXIT_SIZE	30
+/* Where tracing is turned on, if that is the first thing to happen in the segment, or else 0 */
+u64 cf_pt_first_entry(const struct cf_trace *trace, size_t sync);
 
-void cf_pt_exit_from(u64 ip, u8 bytes[CF_PT_EXIT_SIZE]);
-
-/*
- * Makes a trace that begins at the segment's landing number @skip, with the
- * clock as it was there. Returns 1, or 0 if the segment has no such landing.
- */
-int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned int skip,
-		  struct cf_bytes *restarted, struct cf_pt_landing *landing);
+/* As the segments before this one last stated it */
+enum cf_x86_mode cf_pt_mode_before(const struct cf_trace *trace, size_t sync);
 
 #endif

@@ -11,7 +11,7 @@
 #include "decode/pt-packets.h"
 #include "decode/timeline.h"
 
-/* What a decoder can end with, besides 0, CF_DONE and -1 */
+/* What a step can end with, besides 0, CF_DONE and -1: a gap, with no address to go on at */
 #define CF_PT_LOST	2
 
 /*
@@ -38,11 +38,12 @@ struct cf_pt_position {
 
 struct cf_pt_path {
 	const struct cf_pt_segment *segment;
-	cf_flows_sink *sink;		/* without one, all of the flow is kept */
+	cf_flows_sink *sink;
 	void *context;
 	struct cf_flows flows;
 	size_t confirmed;		/* the rest of them are held */
 	u64 last_ip;
+	bool is_stopped;		/* by the last flow; what follows will tell who did it */
 
 	u64 time;
 	u64 time_at_branch;		/* at the last branch to consume trace, */
@@ -59,31 +60,47 @@ struct cf_pt_path {
 	bool saw_marks;			/* all that the CPU has spelt, up to moment.earliest */
 
 	struct cf_window window;
-	bool code_refused;		/* by the last read */
 
 	/* Brent's cycle detection, over branches that consume no trace */
 	u64 loop_mark, loop_steps;
 };
 
 /* The timeline is left to the caller to read. */
-void cf_path_begin(struct cf_pt_path *path, const struct cf_pt_segment *segment);
-void cf_path_free(struct cf_pt_path *path);
+void cf_path_begin(struct cf_pt_path *path, const struct cf_pt_segment *segment,
+		   cf_flows_sink *sink, void *context);
 
-/* The code of the instruction at hand. The second is for libipt, and its @context the path. */
+/* Unless the decoder's @result is not 0, the sink gets the rest. Frees the path in any case. */
+int cf_path_end(struct cf_pt_path *path, int result);
+
+/* The code of the instruction at hand. If it is cut, path->window says why. */
 bool cf_path_move_window(struct cf_pt_path *path, u64 ip);
-read_memory_callback_t cf_path_read_code;
+enum cf_x86_verdict cf_path_read_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_mode mode,
+				      struct cf_pt_insn *insn, u8 bytes[CF_X86_MAX_SIZE]);
 
 /* Each returns as a sink does. */
 int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 		     struct cf_pt_position after);
 int cf_path_emit(struct cf_pt_path *path, enum cf_flow_kind kind, u64 address);
 int cf_path_emit_gap(struct cf_pt_path *path, enum cf_gap gap, u64 address);
-int cf_path_emit_interrupt(struct cf_pt_path *path, u64 from, u64 to);
-int cf_path_emit_stop(struct cf_pt_path *path, u64 ip, bool at_end);
-int cf_path_reach_end(struct cf_pt_path *path);
+int cf_path_emit_transfer(struct cf_pt_path *path, enum cf_flow_kind kind, u64 from, u64 to);
+int cf_path_emit_stop(struct cf_pt_path *path, u64 ip);
+int cf_path_grow(struct cf_pt_path *path);
 
-/* Drops what is held for a gap, and returns CF_PT_LOST unless the sink has had enough. */
+/* For one more flow */
+static inline int cf_path_make_room(struct cf_pt_path *path)
+{
+	return path->flows.count < path->flows.room ? 0 : cf_path_grow(path);
+}
+
+/* The trace has stated the address that the decoder has come to. */
+void cf_path_confirm_at(struct cf_pt_path *path, u64 ip);
+
+/*
+ * These return CF_PT_LOST unless the sink has had enough. The first drops what is held for
+ * a gap. The second is for an instruction that cf_path_read_insn() has not given.
+ */
 int cf_path_went_astray(struct cf_pt_path *path, enum cf_gap gap);
+int cf_path_lacks_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_verdict verdict);
 
 /* Before each event is handled. Only one that is part of the flow has a @time. */
 void cf_path_before_event(struct cf_pt_path *path, u64 time);
@@ -157,9 +174,7 @@ static inline bool cf_path_is_circling(struct cf_pt_path *path, u64 ip)
 	return false;
 }
 
-int cf_pt_outline(struct cf_pt_segment *segment, const struct cf_trace *trace, size_t sync);
-
-/* The decoders. The first gives no flow and returns CF_PT_LOST if the segment is unusual. */
+/* The decoders: ours, and the reference. They return as the sink does. */
 int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context);
 int cf_pt_follow_libipt(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context);
 

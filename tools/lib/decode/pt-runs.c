@@ -60,7 +60,7 @@ static void find_nodes(struct draft *draft, struct cf_graph *graph, u64 address,
 		const struct cf_node *node = cf_graph_node(graph, address, NULL);
 		bool jumps;
 
-		if (!node || (node->flags & ~CF_NODE_FAR))
+		if (!node || node->flags)
 			return;
 		draft->nodes[count++] = node;
 		jumps = node->block.branch;

@@ -1,28 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A segment is usual if it has only branches, interrupts, entries and exits of
- * 64-bit code, CR3 writes and timing, each in its plainest form. Overflows,
- * transactions, guests, power events, errata and damage all make it unusual.
+ * A FUP means what the packets round it say, and errata add some that mean nothing.
+ * That is all settled here. Whether the steps fit the code is for the walk to find.
  */
 #include <string.h>
 
 #include "decode/pt-clock.h"
+#include "decode/pt-errata.h"
 #include "decode/pt-steps.h"
-
-/* Longer ones would take too much memory, since all of the flow is kept. */
-#define MAX_SEGMENT	(512 * KIB)
-
-/* libipt has room for hardly more. */
-#define MAX_STATUSES	5
-
-#define OPCODE_MODE	0x99
-#define MODE_64		1
-#define MODE_NO_TSX	0x20
 
 #define OPCODE_MTC	0x59
 
 /* Its top three bits say how much of the address follows: 1 to 3 for the low 2, 4 or 6 bytes. */
 #define OPCODE_TIP	0x0d
+
+/* After an extended opcode, with or without its size and FUP bits */
+#define IS_PTW(byte)	(((byte) & 0x1f) == 0x12)
+
+#define SHORT_TNT_BITS	6
+#define LONG_TNT_BITS	47
 
 struct scan {
 	const struct cf_trace *trace;
@@ -34,11 +30,12 @@ struct scan {
 	u64 last_ip;
 
 	bool in_header;
-	unsigned int statuses;		/* in it */
 	bool is_on;
-	bool is_64_bit;
-	bool owes_mode;			/* a MODE.Exec awaits its TIP.PGE */
-	bool after_fup;
+	bool after_overflow;
+	enum cf_step_kind fup_kind;	/* what the next FUP is */
+	bool after_fup;			/* its TIP has yet to come */
+	bool owes_mode;			/* a MODE.Exec awaits its address */
+	enum cf_x86_mode mode;
 };
 
 static bool add(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
@@ -47,11 +44,23 @@ static bool add(struct scan *scan, enum cf_step_kind kind, u64 value, size_t off
 	return true;
 }
 
-static bool add_status(struct scan *scan, size_t offset)
+/* In a PSB+, and between a FUP and its TIP, it is only a part of that. */
+static bool add_aside(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
 {
-	if (scan->in_header)
-		return ++scan->statuses <= MAX_STATUSES;
-	return !scan->after_fup && add(scan, CF_STEP_STATUS, 0, offset);
+	return scan->in_header || scan->after_fup || add(scan, kind, value, offset);
+}
+
+/* For the packet that ends an event */
+static bool add_last(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
+{
+	add(scan, kind, value, offset);
+	if (scan->owes_mode)
+		add(scan, CF_STEP_MODE, scan->mode, offset);
+	scan->owes_mode = false;
+	scan->after_fup = false;
+	scan->after_overflow = false;
+	scan->fup_kind = CF_STEP_INTERRUPT;
+	return true;
 }
 
 /* The first 1 in a TNT only shows where its bits begin. */
@@ -68,138 +77,194 @@ static bool on_branches(struct scan *scan, const u8 *bytes, size_t size, size_t 
 		memcpy(&payload, bytes, sizeof(payload));
 		payload >>= 16;
 	}
-	return payload > 1 && add(scan, CF_STEP_BITS, bits_of(payload), offset);
+	return !scan->after_fup && payload &&
+	       (payload == 1 || add(scan, CF_STEP_BITS, bits_of(payload), offset));
 }
 
-static bool on_source(struct scan *scan)
+static bool on_source(struct scan *scan, size_t offset)
 {
+	enum cf_step_kind kind = scan->fup_kind;
+
 	if (scan->in_header) {
 		scan->steps->ip = scan->last_ip;
 		scan->steps->is_on = true;
 		scan->is_on = true;
 		return true;
 	}
-	if (!scan->is_on || scan->after_fup)
+	if (scan->after_fup)
 		return false;
-	scan->after_fup = true;
-	return add(scan, CF_STEP_INTERRUPT, scan->last_ip, 0);
+
+	/* Tracing goes on here, unless it is off and this belongs to a power event or the like. */
+	if (scan->after_overflow && kind != CF_STEP_STATUS) {
+		scan->is_on = true;
+		kind = kind == CF_STEP_INTERRUPT ? CF_STEP_PLACE : kind;
+	}
+	if (kind > CF_STEP_END) {
+		scan->after_fup = true;
+		return add(scan, kind, scan->last_ip, offset);
+	}
+	if (!scan->is_on)
+		return add_last(scan, CF_STEP_STATUS, false, offset);
+	return add_last(scan, kind == CF_STEP_STATUS ? CF_STEP_PLACE : kind, scan->last_ip, offset);
 }
 
-static bool end_fup(struct scan *scan, enum cf_step_kind kind, size_t offset)
+static bool on_target(struct scan *scan, size_t offset)
 {
-	scan->next[-1].kind = kind;
-	scan->next[-1].offset = offset;
-	scan->after_fup = false;
-	return add(scan, CF_STEP_TARGET, scan->last_ip, offset);
+	if (scan->after_fup)
+		scan->next[-1].offset = offset;
+	scan->is_on = true;
+	return add_last(scan, CF_STEP_TARGET, scan->last_ip, offset);
+}
+
+/* BDM70 and APL12: a PSB+ or an overflow may have a FUP although tracing is still off. */
+static void drop_needless_fup(struct scan *scan)
+{
+	struct cf_step *step = scan->next, *first = scan->steps->list.at;
+
+	while (step > first && (step[-1].kind == CF_STEP_STATUS || step[-1].kind == CF_STEP_MODE ||
+				step[-1].kind == CF_STEP_PAGING))
+		step--;
+	if (step == first)
+		scan->steps->is_on = false;
+	else if (step[-1].kind == CF_STEP_PLACE)
+		step[-1].kind = CF_STEP_STATUS;
 }
 
 static bool on_trace_on(struct scan *scan, size_t offset)
 {
-	bool owed_mode = scan->owes_mode;
-
+	if (scan->is_on)
+		drop_needless_fup(scan);
 	scan->is_on = true;
-	scan->owes_mode = false;
-	return scan->is_64_bit && add(scan, CF_STEP_ENTER, scan->last_ip, offset) &&
-	       (!owed_mode || add_status(scan, offset));
+	return !scan->after_fup && add_last(scan, CF_STEP_ENTER, scan->last_ip, offset);
+}
+
+static bool on_trace_off(struct scan *scan, u64 target, size_t offset)
+{
+	scan->is_on = false;
+	if (!scan->after_fup)
+		return add_last(scan, CF_STEP_LEAVE, target, offset);
+	scan->next[-1].kind = CF_STEP_STOP;
+	scan->next[-1].offset = offset;
+	return add_last(scan, CF_STEP_TARGET, scan->last_ip, offset);
 }
 
 static bool on_flow(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
 		    size_t offset)
 {
-	bool turns_on = packet->kind == CF_PACKET_TRACE_ON;
-
-	if (scan->in_header || scan->is_on == turns_on)
+	if (scan->in_header && packet->kind != CF_PACKET_SOURCE)
 		return false;
+	if (packet->kind == CF_PACKET_BRANCHES)
+		return on_branches(scan, bytes, packet->size, offset);
 
+	scan->last_ip = cf_packet_value(packet, scan->last_ip);
 	switch (packet->kind) {
-	case CF_PACKET_BRANCHES:
-		return !scan->after_fup && on_branches(scan, bytes, packet->size, offset);
+	case CF_PACKET_SOURCE:
+		return packet->bits && on_source(scan, offset);
 	case CF_PACKET_ADDRESS:
-		return packet->bits && (scan->after_fup ? end_fup(scan, CF_STEP_INTERRUPT, offset) :
-					add(scan, CF_STEP_TARGET, scan->last_ip, offset));
+		return packet->bits && on_target(scan, offset);
 	case CF_PACKET_TRACE_ON:
 		return packet->bits && on_trace_on(scan, offset);
 	default:
-		scan->is_on = false;
-		return scan->after_fup ? end_fup(scan, CF_STEP_STOP, offset) :
-					 !packet->bits && add(scan, CF_STEP_LEAVE, 0, offset);
+		return on_trace_off(scan, packet->bits ? scan->last_ip : 0, offset);
 	}
 }
 
-static bool on_mode(struct scan *scan, u8 mode, size_t offset)
+static void drop_half_event(struct scan *scan)
 {
-	if (!scan->in_header && (scan->is_on || scan->owes_mode))
-		return false;
-	if (mode == MODE_NO_TSX)
-		return add_status(scan, offset);
-	if (mode != MODE_64)
-		return false;
+	scan->next -= scan->after_fup;
+	scan->after_fup = false;
+}
 
-	scan->is_64_bit = true;
-	scan->owes_mode = !scan->in_header;
-	return scan->owes_mode || add_status(scan, offset);
+static bool on_overflow(struct scan *scan, size_t offset)
+{
+	drop_half_event(scan);
+	scan->in_header = false;
+	scan->is_on = false;
+	scan->last_ip = 0;
+	add_last(scan, CF_STEP_OVERFLOW, 0, offset);
+	scan->after_overflow = true;
+	return true;
+}
+
+static bool on_mode(struct scan *scan, enum cf_x86_mode mode)
+{
+	if (scan->in_header) {
+		scan->steps->mode = mode;
+		return true;
+	}
+	scan->mode = mode;
+	scan->owes_mode = true;
+	scan->fup_kind = CF_STEP_PLACE;
+	return true;
+}
+
+static bool on_transaction(struct scan *scan, u8 bits, size_t offset)
+{
+	if (!scan->in_header)
+		scan->fup_kind = bits & CF_PT_ABORTS ? CF_STEP_ABORT :
+				 bits & CF_PT_IN_TRANSACTION ? CF_STEP_TRANSACTION : CF_STEP_PLACE;
+	return scan->is_on || add_aside(scan, CF_STEP_STATUS, false, offset);
 }
 
 static bool end_header(struct scan *scan, size_t offset)
 {
-	if (!scan->in_header)
-		return false;
+	bool was_in_header = scan->in_header;
+
 	scan->in_header = false;
-	for (unsigned int i = 0; i < scan->statuses; i++)
-		add_status(scan, offset);
-	return scan->statuses && (scan->is_64_bit || !scan->is_on);
+	return was_in_header && add(scan, CF_STEP_STATUS, false, offset);
 }
 
-static bool on_timing(struct scan *scan, const struct cf_packet *packet, struct cf_span rest,
+static bool on_guest(struct scan *scan, size_t offset)
+{
+	drop_half_event(scan);
+	scan->is_on = false;
+	return add_last(scan, CF_STEP_GUEST, 0, offset);
+}
+
+static bool on_timing(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
 		      size_t offset)
 {
-	/* SKD007: the end of this CYC may be the start of an OVF. */
-	if (packet->kind == CF_PACKET_CYCLES && rest.size > 2 && packet->size == 2 &&
-	    rest.at[1] == 0x02 && rest.at[2] == 0xf3)
-		return false;
-	if (!cf_pt_clock_step(&scan->clock, packet, rest.at, scan->in_header))
-		return false;
-
+	cf_pt_clock_step(&scan->clock, packet, bytes, scan->in_header);
 	if (scan->clock.state != CF_CLOCK_UNSET)
 		scan->time = cf_pt_time(scan->trace, scan->clock.tsc);
-	return packet->kind != CF_PACKET_CLOCK_RATIO || rest.at[1] == CF_PT_TMA ||
-	       add_status(scan, offset);
+	return packet->kind != CF_PACKET_CLOCK_RATIO || bytes[1] == CF_PT_TMA ||
+	       add_aside(scan, CF_STEP_STATUS, false, offset);
 }
 
-static bool on_packet(struct scan *scan, const struct cf_packet *packet, struct cf_span rest,
+/* Returns false if the packet cannot be where it is. */
+static bool on_packet(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
 		      size_t offset)
 {
 	switch (packet->kind) {
 	case CF_PACKET_PAD:
-		return true;
+	case CF_PACKET_VMCS:
 	case CF_PACKET_SYNC:
-		return !offset;
+		return true;
 	case CF_PACKET_SYNC_END:
 		return end_header(scan, offset);
 	case CF_PACKET_TIME:
 	case CF_PACKET_TICK:
 	case CF_PACKET_CYCLES:
 	case CF_PACKET_CLOCK_RATIO:
-		return on_timing(scan, packet, rest, offset);
+		return on_timing(scan, packet, bytes, offset);
+	case CF_PACKET_OVERFLOW:
+		return on_timing(scan, packet, bytes, offset) && on_overflow(scan, offset);
 	case CF_PACKET_CONTEXT:
-		if (scan->after_fup || (rest.at[packet->context_at] & 1))
-			return false;
-		return scan->in_header ? add_status(scan, offset) :
-					 add(scan, CF_STEP_PAGING, 0, offset);
-	case CF_PACKET_OTHER:
+		return cf_pt_is_guests(packet, bytes) ? on_guest(scan, offset) :
+							add_aside(scan, CF_STEP_PAGING, 0, offset);
+	case CF_PACKET_MODE:
+		return on_mode(scan, packet->value);
+	case CF_PACKET_TRANSACTION:
+		return on_transaction(scan, packet->value, offset);
 	case CF_PACKET_CLAIMS_SOURCE:
-		return rest.at[0] == OPCODE_MODE && on_mode(scan, rest.at[1], offset);
-	case CF_PACKET_SOURCE:
-		scan->last_ip = cf_packet_value(packet, scan->last_ip);
-		return packet->bits && on_source(scan);
-	case CF_PACKET_BRANCHES:
-	case CF_PACKET_ADDRESS:
-	case CF_PACKET_TRACE_ON:
-	case CF_PACKET_TRACE_OFF:
-		scan->last_ip = cf_packet_value(packet, scan->last_ip);
-		return on_flow(scan, packet, rest.at, offset);
+		if (!scan->in_header)
+			scan->fup_kind = CF_STEP_STATUS;
+		return true;
+	case CF_PACKET_OTHER:
+		return bytes[0] != 0x02 || !IS_PTW(bytes[1]) ||
+		       add_aside(scan, CF_STEP_STATUS, true, offset);
 	default:
-		return false;
+		return cf_pt_is_flow(packet->kind) && on_flow(scan, packet, bytes, offset);
 	}
 }
 
@@ -260,6 +325,14 @@ static size_t take_ticks(struct scan *scan, struct cf_span bytes, size_t at)
 	return at;
 }
 
+/* With no event half read, each branch's packet stands for itself. */
+static bool is_between_events(const struct scan *scan)
+{
+	return scan->is_on && !scan->in_header && !scan->after_fup &&
+	       scan->fup_kind == CF_STEP_INTERRUPT;
+}
+
+/* Returns 1 at a bad packet. */
 static int read_packets(struct scan *scan, struct cf_span bytes)
 {
 	for (size_t at = 0; at < bytes.size;) {
@@ -271,47 +344,70 @@ static int read_packets(struct scan *scan, struct cf_span bytes)
 			at = take_ticks(scan, bytes, at);
 		} else {
 			packet = cf_packet_at(&scan->trace->cpu->desc, bytes, at);
-			if (!on_packet(scan, &packet, rest, at))
-				return CF_PT_LOST;
+			if (!on_packet(scan, &packet, rest.at, at))
+				return 1;
 			if (cf_timeline_add(&scan->timeline, &packet, rest.at, at))
 				return -1;
 			at += packet.size;
 		}
-		if (at && scan->is_on && !scan->in_header && !scan->after_fup)
+		if (at && is_between_events(scan))
 			at = take_branches(scan, bytes, at);
 		if (!at)
 			return -1;
 	}
-	return scan->in_header || scan->after_fup || scan->owes_mode ? CF_PT_LOST : 0;
+	return 0;
 }
 
 int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 		     const struct cf_pt_segment *segment)
 {
+	const struct cpuflight_pt_settings *settings = &segment->trace->cpu->desc.settings.pt;
 	struct cf_span bytes = segment->bytes;
-	struct pt_config config;
 	struct scan scan = {
 		.trace = segment->trace,
 		.steps = steps,
 		.timeline = cf_timeline_begin(timeline, segment->trace, segment->sync),
-		.clock.config = &config,
+		.clock = { settings, .doubts_measure = cf_pt_has_erratum(settings, CF_SKL168) },
 		.in_header = true,
+		.fup_kind = CF_STEP_INTERRUPT,
 	};
 	int result;
 
-	*steps = (struct cf_steps) {};
-	if (bytes.size > MAX_SEGMENT || segment->breaks_off)
-		return CF_PT_LOST;
-
 	/* No packet makes more steps than it has bytes. */
-	if (vec_reserve(&steps->list, bytes.size + 1))
+	*steps = (struct cf_steps) { .mode = CF_X86_NO_MODE };
+	if (vec_reserve(&steps->list, bytes.size + 2))
 		return -1;
 	scan.next = steps->list.at;
-	cf_pt_config(segment->trace, bytes, &config);
-	scan.clock.doubts_measure = config.errata.skl168;
 
 	result = read_packets(&scan, bytes);
+	if (segment->next.has_ip && (scan.in_header || scan.after_fup))
+		result = result ?: 1;
+	drop_half_event(&scan);
+	if (result)
+		add(&scan, CF_STEP_BAD, 0, bytes.size);
 	add(&scan, CF_STEP_END, segment->next.ip, bytes.size);
 	steps->list.count = scan.next - steps->list.at;
-	return result;
+	return result < 0 ? -1 : 0;
+}
+
+/*
+ * A processor may hold TIPs back until the TNT that it is filling is full, or until some other
+ * packet has to go out. If it is neither, then it was a TIP that sent the TNT on its way.
+ */
+bool cf_pt_is_in_order(const struct cf_pt_segment *segment, const struct cf_step *bits,
+		       const struct cf_step *target)
+{
+	const struct cpuflight_cpu *cpu = &segment->trace->cpu->desc;
+	struct cf_packet packet = cf_packet_at(cpu, segment->bytes, bits->offset);
+
+	if (63 - __builtin_ctzll(bits->value) == (packet.size > 1 ? LONG_TNT_BITS : SHORT_TNT_BITS))
+		return false;
+
+	packet = cf_packet_at(cpu, segment->bytes, target->offset);
+	for (size_t at = target->offset; (at += packet.size) < segment->bytes.size;) {
+		packet = cf_packet_at(cpu, segment->bytes, at);
+		if (packet.kind != CF_PACKET_PAD && packet.kind != CF_PACKET_CYCLES)
+			return packet.kind == CF_PACKET_BRANCHES;
+	}
+	return false;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Intel PT to flow: by the graph of blocks if the segment is a usual one, and else by libipt. */
+/* Intel PT to flow, a segment at a time. */
 #include "decode/pt-path.h"
 
 /* Where the segment's first hole begins, or its size. Padding at the very end is none. */
@@ -14,38 +14,39 @@ static size_t find_hole(struct cf_span segment, bool is_last)
 	return hole < unpadded.size ? hole : segment.size;
 }
 
-int cf_pt_outline(struct cf_pt_segment *segment, const struct cf_trace *trace, size_t sync)
+static struct cf_pt_segment outline(const struct cf_trace *trace, size_t sync)
 {
 	struct cf_span bytes = cf_trace_segment(trace, sync);
-	bool is_last = !cf_trace_leads_on(trace, sync);
-	size_t end = find_hole(bytes, is_last);
-
-	*segment = (struct cf_pt_segment) {
+	struct cf_pt_segment segment = {
 		.trace = trace,
 		.sync = sync,
 		.bytes = bytes,
-		.is_last = is_last,
+		.is_last = !cf_trace_leads_on(trace, sync),
 		.next.why_no_ip = CF_GAP_MISSING_TRACE,
 	};
-	if (end == bytes.size && !is_last)
-		return cf_pt_read_header(trace, sync + 1, &segment->next);
+	size_t end = find_hole(bytes, segment.is_last);
 
-	/* At a packet that is cut short, libipt would lose the branch before it too. */
-	segment->bytes.size = cf_whole_packets(&trace->cpu->desc, bytes, end);
-	segment->breaks_off = segment->bytes.size < bytes.size;
-	return 0;
+	if (end == bytes.size && !segment.is_last) {
+		segment.next = cf_pt_read_header(trace, sync + 1);
+	} else {
+		segment.bytes.size = cf_whole_packets(&trace->cpu->desc, bytes, end);
+		segment.breaks_off = segment.bytes.size < bytes.size;
+	}
+	return segment;
 }
 
 static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
 			  void *context)
 {
-	struct cf_pt_segment segment;
-	int result;
+	struct cf_pt_segment segment = outline(trace, sync);
 
-	if (cf_pt_outline(&segment, trace, sync))
-		return -1;
-	result = trace->is_fast ? cf_pt_follow_graph(&segment, sink, context) : CF_PT_LOST;
-	return result == CF_PT_LOST ? cf_pt_follow_libipt(&segment, sink, context) : result;
+	if (trace->is_fast)
+		return cf_pt_follow_graph(&segment, sink, context);
+#ifdef HAVE_LIBIPT
+	return cf_pt_follow_libipt(&segment, sink, context);
+#else
+	return cf_fail("this cpuflight was built without libipt: leave out --decoder");
+#endif
 }
 
 const struct cf_protocol cf_intel_pt = {

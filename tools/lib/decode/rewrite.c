@@ -75,6 +75,8 @@ int cf_capture_rewrite(struct cf_capture *capture, cf_rewriter *rewriter, void *
 		    cf_stream_rewrite(capture, stream, &cpu->desc, rewriter, context))
 			return -1;
 		done.has[stream->desc.id] = true;
+		cf_stow_trace(capture, stream);
+		cf_spill_shed(&capture->spill);
 	}
 	return 0;
 }

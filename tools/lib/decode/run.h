@@ -44,6 +44,7 @@ static __always_inline int cf_unfold(const struct cf_flow *run, bool skims, cf_f
 	}
 
 	flow.piece = *piece;
+	flow.has_target = run->has_target;
 	flow.target = run->target;
 	flow.target_earliest = run->target_earliest;
 	flow.cycles = run->cycles;

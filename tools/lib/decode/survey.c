@@ -10,8 +10,6 @@
  */
 #include "decode/survey.h"
 
-#define CTL_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
-
 /* Skylake drops an MTC now and then, though never two in a row in the traces that we have. */
 #define MAX_TICK_STEP		8
 
@@ -86,12 +84,13 @@ static void on_tick(struct walk *walk, u8 tick, size_t at)
 
 static void on_flow(struct walk *walk, const struct cf_packet *packet, size_t at)
 {
-	if (packet->bits && !walk->survey.first_address)
+	if (packet->bits && packet->kind != CF_PACKET_TAKEN_AT && !walk->survey.first_address)
 		walk->survey.first_address = at + packet->size;
 	if (packet->kind == CF_PACKET_TRACE_ON && !walk->has_flow)
 		walk->survey.starts_trace = true;
 	if (packet->kind == CF_PACKET_BRANCHES || packet->kind == CF_PACKET_EXCEPTION ||
-	    packet->kind == CF_PACKET_TRACE_OFF)
+	    packet->kind == CF_PACKET_TRACE_OFF || packet->kind == CF_PACKET_TAKEN_AT ||
+	    packet->kind == CF_PACKET_TAKEN_AT_SAME)
 		walk->has_flow = true;
 }
 
@@ -144,7 +143,7 @@ static u64 time_in_ticks(const struct cpuflight_pt_settings *settings, u64 ticks
 {
 	if (!ticks || !settings->crystal_denominator)
 		return 0;
-	return ((ticks - 1) << CTL_MTC_FREQ(settings->ctl)) * settings->crystal_numerator /
+	return ((ticks - 1) << CF_PT_MTC_FREQ(settings->ctl)) * settings->crystal_numerator /
 	       settings->crystal_denominator;
 }
 

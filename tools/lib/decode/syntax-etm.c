@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The packets of ETMv4 and ETE instruction trace, without speculation or Q elements. */
+/* The packets of ETMv4 and ETE instruction trace, but for speculation, transactions and Q. */
 #include <string.h>
 
 #include "decode/packet.h"
@@ -12,6 +12,10 @@
 #define CONTEXT_HAS_CID		BIT(7)
 
 #define INFO_SECTIONS		4
+#define INFO_SPECULATION	2
+#define INFO_THRESHOLD		3
+
+#define ITE_SIZE		10
 
 /* Trace Info, with every section */
 #define LONGEST			(2 + INFO_SECTIONS * 5)
@@ -31,10 +35,15 @@ static u8 next_byte(struct cursor *cursor)
 	return at < cursor->bytes.size ? cursor->bytes.at[at] : 0;
 }
 
-static void skip_field(struct cursor *cursor, int longest)
+static u64 read_field(struct cursor *cursor, int longest)
 {
-	while (longest-- && (next_byte(cursor) & 0x80))
-		;
+	u64 value = 0, byte = 0x80;
+
+	for (int i = 0; i < longest && (byte & 0x80); i++) {
+		byte = next_byte(cursor);
+		value |= (byte & 0x7f) << 7 * i;
+	}
+	return value;
 }
 
 /* Returns the byte's top bit, if it is not among the @bits. */
@@ -53,7 +62,7 @@ static enum cf_packet_kind read_extension(struct cursor *cursor)
 	u8 second = next_byte(cursor);
 
 	if (second == 0x03)
-		return CF_PACKET_OTHER;
+		return CF_PACKET_DISCARD;
 	if (second == 0x05)
 		return CF_PACKET_OVERFLOW;
 
@@ -68,8 +77,14 @@ static enum cf_packet_kind read_info(struct cursor *cursor)
 
 	if (sections >> INFO_SECTIONS)
 		return CF_PACKET_BAD;
-	for (; sections; sections &= sections - 1)
-		skip_field(cursor, 5);
+	for (int i = 0; i < INFO_SECTIONS; i++) {
+		u64 value = sections & BIT(i) ? read_field(cursor, 5) : 0;
+
+		if (i == INFO_SPECULATION && value)
+			return CF_PACKET_BAD;
+		if (i == INFO_THRESHOLD)
+			cursor->packet.value = value;
+	}
 	return CF_PACKET_TRACE_INFO;
 }
 
@@ -78,7 +93,7 @@ static enum cf_packet_kind read_time(struct cursor *cursor, bool has_cycles)
 	while (add_bits(cursor, cursor->packet.bits < 56 ? 7 : 8))
 		;
 	if (has_cycles)
-		skip_field(cursor, 3);
+		read_field(cursor, 3);
 	return CF_PACKET_TIME;
 }
 
@@ -108,9 +123,49 @@ static void read_context(struct cursor *cursor, const struct cpuflight_etm_setti
 		cursor->packet.size += IDR2_CID_SIZE(settings->idr[2]);
 }
 
-static enum cf_packet_kind read_kind(struct cursor *cursor,
-				     const struct cpuflight_etm_settings *settings)
+static enum cf_packet_kind read_cycles(struct cursor *cursor, u8 header,
+				       const struct cpuflight_etm_settings *settings)
 {
+	struct cf_packet *packet = &cursor->packet;
+
+	if (header >= 0x10) {
+		packet->value = header & 3;
+	} else if (header < 0x0e) {
+		packet->value = next_byte(cursor) & 0xf;
+	} else {
+		if (!(settings->idr[0] & IDR0_NO_COMMITS))
+			read_field(cursor, 5);
+		/* The count is not known. */
+		if (header & 1)
+			return CF_PACKET_CYCLES;
+		packet->value = read_field(cursor, 3);
+	}
+	packet->bits = 64;
+	return CF_PACKET_CYCLES;
+}
+
+/* Those that ETE has, and ETMv4 has not */
+static enum cf_packet_kind read_ete_kind(struct cursor *cursor, u8 header)
+{
+	switch (header) {
+	case 0x09:		/* Instrumentation */
+		cursor->packet.size = ITE_SIZE;
+		return CF_PACKET_OTHER;
+	case 0xb0 ... 0xb2:
+		cursor->packet.value = header & 3;
+		return CF_PACKET_TAKEN_AT_SAME;
+	case 0xb4 ... 0xb9:
+		read_address(cursor, 2 << (header - 0xb4) / 2, header & 1);
+		return CF_PACKET_TAKEN_AT;
+	default:
+		return CF_PACKET_BAD;
+	}
+}
+
+static enum cf_packet_kind read_kind(struct cursor *cursor, const struct cpuflight_cpu *cpu)
+{
+	const struct cpuflight_etm_settings *settings = &cpu->settings.etm;
+	bool is_ete = cpu->protocol == CPUFLIGHT_PROTOCOL_ETE;
 	u8 header = next_byte(cursor);
 
 	switch (header) {
@@ -123,26 +178,19 @@ static enum cf_packet_kind read_kind(struct cursor *cursor,
 	case 0x04:
 		return CF_PACKET_TRACE_ON;
 	case 0x06:
-		skip_field(cursor, 2);
+		read_field(cursor, 2);
 		return CF_PACKET_EXCEPTION;
-	case 0x0c ... 0x0d:
-		next_byte(cursor);
-		return CF_PACKET_CYCLES;
-	case 0x0e ... 0x0f:
-		if (!(settings->idr[0] & IDR0_NO_COMMITS))
-			skip_field(cursor, 5);
-		if (!(header & 1))
-			skip_field(cursor, 3);
-		return CF_PACKET_CYCLES;
-	case 0x10 ... 0x1f:
-		return CF_PACKET_CYCLES;
+	case 0x07:		/* Exception Return */
+		return is_ete ? CF_PACKET_BAD : CF_PACKET_OTHER;
+	case 0x0c ... 0x1f:
+		return read_cycles(cursor, header, settings);
 	case 0x70:
 		return CF_PACKET_PAD;
-	case 0x07:		/* Exception Return */
 	case 0x71 ... 0x7f:	/* Event */
 	case 0x80:		/* the same context as before */
-	case 0x88:		/* Timestamp Marker */
 		return CF_PACKET_OTHER;
+	case 0x88:
+		return CF_PACKET_MARKER;
 	case 0x81:
 		read_context(cursor, settings);
 		return CF_PACKET_CONTEXT;
@@ -163,7 +211,7 @@ static enum cf_packet_kind read_kind(struct cursor *cursor,
 	case 0xc0 ... 0xff:
 		return CF_PACKET_BRANCHES;
 	default:
-		return CF_PACKET_BAD;
+		return is_ete ? read_ete_kind(cursor, header) : CF_PACKET_BAD;
 	}
 }
 
@@ -171,7 +219,7 @@ static struct cf_packet read_packet(const struct cpuflight_cpu *cpu, struct cf_s
 {
 	struct cursor cursor = { bytes };
 
-	cursor.packet.kind = read_kind(&cursor, &cpu->settings.etm);
+	cursor.packet.kind = read_kind(&cursor, cpu);
 	if (cursor.packet.kind == CF_PACKET_BAD)
 		return (struct cf_packet) { .kind = CF_PACKET_BAD, .size = 1 };
 	if (cursor.packet.size > bytes.size)

@@ -3,11 +3,16 @@
 #include <string.h>
 
 #include "decode/packet.h"
+#include "decode/pt-errata.h"
 
 #define CTL_CYC_EN	BIT(1)
 #define CTL_BRANCH_EN	BIT(13)
 
 #define LONGEST_CYC	10
+
+/* In the first byte of a CFE's or a TRIG's payload */
+#define HAS_FUP		0x80
+#define TRIG_HAS_COUNT	0x40
 
 static const u8 psb[] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
 
@@ -47,6 +52,10 @@ static struct cf_packet read_cyc(struct cf_span bytes)
 	};
 	bool more = bytes.at[0] & 4;
 
+	/* SKD007: an OVF may take the place of its second byte. */
+	if (more && bytes.size > 2 && bytes.at[1] == 0x02 && bytes.at[2] == 0xf3)
+		return sized(CF_PACKET_PAD, 1);
+
 	for (; more && packet.size < LONGEST_CYC; packet.size++) {
 		u8 byte = packet.size < bytes.size ? bytes.at[packet.size] : 0;
 
@@ -56,12 +65,26 @@ static struct cf_packet read_cyc(struct cf_span bytes)
 	return more ? sized(CF_PACKET_BAD, 1) : packet;
 }
 
-/* MODE.TSX has a FUP. After an abort that is the source of a branch, like any other. */
+static u8 byte_at(struct cf_span bytes, size_t at)
+{
+	return at < bytes.size ? bytes.at[at] : 0;
+}
+
 static struct cf_packet read_mode(struct cf_span bytes)
 {
-	bool claims = bytes.size > 1 && (bytes.at[1] & 0xe2) == 0x20;
+	u8 payload = byte_at(bytes, 1);
 
-	return sized(claims ? CF_PACKET_CLAIMS_SOURCE : CF_PACKET_OTHER, 2);
+	if (payload >> 5 > 1)
+		return sized(CF_PACKET_BAD, 1);
+	return (struct cf_packet) {
+		payload & 3, payload >> 5 ? CF_PACKET_TRANSACTION : CF_PACKET_MODE, 2,
+	};
+}
+
+/* CFE and TRIG */
+static struct cf_packet event_with(u8 flags, size_t size)
+{
+	return sized(flags & HAS_FUP ? CF_PACKET_CLAIMS_SOURCE : CF_PACKET_OTHER, size);
 }
 
 static struct cf_packet read_extended(struct cf_span bytes)
@@ -73,6 +96,7 @@ static struct cf_packet read_extended(struct cf_span bytes)
 		[0x23] = { .kind = CF_PACKET_SYNC_END, .size = 2 },
 		[0x32] = { .kind = CF_PACKET_OTHER, .size = 10 },		/* PTW */
 		[0x43] = { .kind = CF_PACKET_CONTEXT, .size = 8, .context_at = 2 },
+		[0x53] = { .kind = CF_PACKET_OTHER, .size = 11 },		/* EVD */
 		[0x62] = { .kind = CF_PACKET_OTHER, .size = 2 },		/* EXSTOP */
 		[0x73] = { .kind = CF_PACKET_CLOCK_RATIO, .size = 7 },		/* TMA */
 		[0x82] = { .kind = CF_PACKET_SYNC, .size = sizeof(psb) },
@@ -89,6 +113,10 @@ static struct cf_packet read_extended(struct cf_span bytes)
 	};
 	struct cf_packet packet = bytes.size > 1 ? packets[bytes.at[1]] : sized(CF_PACKET_OTHER, 2);
 
+	if (byte_at(bytes, 1) == 0x13)
+		return event_with(byte_at(bytes, 2), 4);
+	if (bytes.size > 2 && bytes.at[1] == 0xc3 && bytes.at[2] != 0x88)
+		return sized(CF_PACKET_BAD, 1);
 	if (!packet.size || (packet.kind == CF_PACKET_SYNC &&
 			     memcmp(bytes.at, psb, min_u64(bytes.size, sizeof(psb))) != 0))
 		return sized(CF_PACKET_BAD, 1);
@@ -126,6 +154,8 @@ static struct cf_packet read_uncut(struct cf_span bytes)
 		return with_value(CF_PACKET_TICK, bytes, 1);
 	case 0x99:
 		return read_mode(bytes);
+	case 0xd9:
+		return event_with(byte_at(bytes, 1), byte_at(bytes, 1) & TRIG_HAS_COUNT ? 5 : 3);
 	default:
 		return sized(CF_PACKET_BAD, 1);
 	}
@@ -139,6 +169,12 @@ static struct cf_packet read_packet(const struct cpuflight_cpu *cpu, struct cf_s
 	if (packet.kind == CF_PACKET_CYCLES &&
 	    (cpu->settings.pt.ctl & (CTL_BRANCH_EN | CTL_CYC_EN)) == CTL_BRANCH_EN)
 		return sized(CF_PACKET_BAD, 1);
+
+	/* A TMA with reserved bits set */
+	if (packet.kind == CF_PACKET_CLOCK_RATIO && bytes.at[1] == CF_PT_TMA &&
+	    (byte_at(bytes, 4) || byte_at(bytes, 6) > 1))
+		packet = cf_pt_has_erratum(&cpu->settings.pt, CF_SKZ84) ?
+			 sized(CF_PACKET_OTHER, packet.size + 1) : sized(CF_PACKET_BAD, 1);
 	return packet.size > bytes.size ? sized(CF_PACKET_CUT, bytes.size) : packet;
 }
 

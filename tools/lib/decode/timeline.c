@@ -3,7 +3,6 @@
 
 #include "decode/timeline.h"
 
-#define CTL_MTC_FREQ(ctl)	((ctl) >> 14 & 0xf)
 #define TMA_CTC_BITS		16
 
 static int add_milestone(struct cf_milestones *list, u64 offset, u64 value)
@@ -45,7 +44,7 @@ static void on_tma(struct cf_timeline_reader *reader, const u8 *bytes)
 int cf_timeline_add_tick(struct cf_timeline_reader *reader, u8 tick)
 {
 	const struct cpuflight_pt_settings *settings = &reader->trace->cpu->desc.settings.pt;
-	unsigned int shift = CTL_MTC_FREQ(settings->ctl);
+	unsigned int shift = CF_PT_MTC_FREQ(settings->ctl);
 	u64 step = (((u64)tick << shift) - reader->crystal) % BIT(shift + 8);
 
 	if (!reader->has_crystal || shift + 8 > TMA_CTC_BITS)
@@ -58,7 +57,7 @@ int cf_timeline_add_tick(struct cf_timeline_reader *reader, u8 tick)
 
 void cf_timeline_skip_ticks(struct cf_timeline_reader *reader, u64 count)
 {
-	reader->crystal += count << CTL_MTC_FREQ(reader->trace->cpu->desc.settings.pt.ctl);
+	reader->crystal += count << CF_PT_MTC_FREQ(reader->trace->cpu->desc.settings.pt.ctl);
 }
 
 static int on_flow(struct cf_timeline_reader *reader, bool turns_off, u64 offset)
@@ -99,6 +98,8 @@ int cf_timeline_add(struct cf_timeline_reader *reader, const struct cf_packet *p
 		return 0;
 	case CF_PACKET_ADDRESS:
 	case CF_PACKET_SAME_ADDRESS:
+	case CF_PACKET_TAKEN_AT:
+	case CF_PACKET_TAKEN_AT_SAME:
 	case CF_PACKET_BRANCHES:
 	case CF_PACKET_SOURCE:
 	case CF_PACKET_TRACE_ON:

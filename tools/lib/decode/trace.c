@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "decode/guests.h"
-#include "decode/trace.h"
-
-#ifdef HAVE_LIBIPT
 #include "decode/pt-runs.h"
-#endif
+#include "decode/trace.h"
 
 /* More zeros than any hardware pads with */
 #define HOLE_SIZE	2048
@@ -38,6 +35,7 @@ const char *cf_gap_name(enum cf_gap gap)
 		[CF_GAP_GUEST]		= "guest",
 		[CF_GAP_CODE_CHANGING]	= "code changing",
 		[CF_GAP_HISTORY_FULL]	= "code history full",
+		[CF_GAP_UNKNOWN_INSN]	= "unknown instruction",
 	};
 
 	return names[gap];
@@ -54,23 +52,19 @@ int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capt
 	if (cf_versions_init(&decoding->versions, capture) ||
 	    cf_functions_init(&decoding->functions, &decoding->versions))
 		return -1;
-#ifdef HAVE_LIBIPT
-	if (decoding->is_fast) {
+	if (decoding->is_fast && capture->system.arch != CPUFLIGHT_ARCH_ARM64) {
 		decoding->graph = cf_graph_new(&decoding->functions);
 		decoding->runs = decoding->graph ? cf_pt_runs_new(decoding->graph) : NULL;
 		if (!decoding->runs)
 			return -1;
 	}
-#endif
 	return 0;
 }
 
 void cf_decoding_close(struct cf_decoding *decoding)
 {
-#ifdef HAVE_LIBIPT
 	cf_pt_runs_free(decoding->runs);
 	cf_graph_free(decoding->graph);
-#endif
 	cf_spares_free(&decoding->spares);
 	cf_frames_free(&decoding->frames);
 	cf_functions_free(&decoding->functions);
@@ -88,30 +82,20 @@ void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
 	cf_spill_shed(&decoding->spill);
 }
 
-#define built_without(library, protocol) \
-	cf_fail("this cpuflight was built without " library ", and cannot decode " protocol \
-		"; it can still save a capture for one that can")
-
 static int choose_protocol(struct cf_trace *trace)
 {
 	const struct cpuflight_cpu *desc = &trace->cpu->desc;
 
 	switch (desc->protocol) {
 	case CPUFLIGHT_PROTOCOL_INTEL_PT:
-#ifdef HAVE_LIBIPT
+		if (trace->capture->system.arch == CPUFLIGHT_ARCH_ARM64)
+			return cf_fail("CPU %u has Intel PT, in a recording of arm64", desc->cpu);
 		trace->protocol = &cf_intel_pt;
 		return 0;
-#else
-		return built_without("libipt", "Intel PT");
-#endif
 	case CPUFLIGHT_PROTOCOL_ETM4:
 	case CPUFLIGHT_PROTOCOL_ETE:
-#ifdef HAVE_OPENCSD
 		trace->protocol = desc->protocol == CPUFLIGHT_PROTOCOL_ETE ? &cf_ete : &cf_etm4;
 		return 0;
-#else
-		return built_without("OpenCSD", "CoreSight trace");
-#endif
 	default:
 		return cf_fail("CPU %u's kind of trace needs a newer cpuflight", desc->cpu);
 	}

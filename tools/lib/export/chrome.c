@@ -118,7 +118,7 @@ static int name_track(struct walk *walk)
 	char text[CF_TEXT_SIZE];
 
 	if (!known)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	if (!is_new &&
 	    (!*known || !memcmp((*known)->comm, walk->thread->comm, sizeof((*known)->comm))))
 		return 0;

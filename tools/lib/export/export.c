@@ -65,6 +65,9 @@ void cf_export_symbols(const struct cf_capture *capture, bool with_modules, FILE
 		const char *module = cf_symbols_text(symbols, symbol->module);
 		u64 end = symbol->address + symbol->size;
 
+		if (cf_symbol_is_alias(symbols, symbol))
+			continue;
+
 		fprintf(file, "%016llx t ", symbol->address);
 		put_word(cf_symbols_text(symbols, symbol->name), file);
 		if (*module && with_modules) {

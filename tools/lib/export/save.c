@@ -123,6 +123,7 @@ static int save_whole(const struct cf_saving *saving, struct cf_trim *trim, FILE
 	vec_for_each(cpu, &capture->cpus) {
 		if (cf_trim_switches(trim, cpu))
 			return -1;
+		cf_spill_shed(&capture->spill);
 	}
 	if (saving->without_log)
 		capture->log.count = 0;

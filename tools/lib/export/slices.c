@@ -8,7 +8,7 @@
 int cf_slices_init(struct cf_slices *slices)
 {
 	slices->labels = open_memstream(&slices->label_text, &slices->label_size);
-	return slices->labels ? 0 : cf_fail("out of memory");
+	return slices->labels ? 0 : cf_no_memory();
 }
 
 void cf_slices_free(struct cf_slices *slices)
@@ -28,7 +28,7 @@ static int put_string(FILE *out, const char *text)
 	if (quoted)
 		fputs(quoted, out);
 	json_object_put(string);
-	return quoted ? 0 : cf_fail("out of memory");
+	return quoted ? 0 : cf_no_memory();
 }
 
 int cf_put_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
@@ -94,7 +94,7 @@ static int put_edges(struct cf_slices *slices, const struct cf_edge *first,
 int cf_slices_flush(struct cf_slices *slices, u64 track)
 {
 	const struct cf_edge *first = slices->edges.at;
-	int err = fflush(slices->labels) || ferror(slices->labels) ? cf_fail("out of memory") : 0;
+	int err = fflush(slices->labels) || ferror(slices->labels) ? cf_no_memory() : 0;
 
 	vec_for_each(edge, &slices->edges) {
 		if (err || (edge != vec_last(&slices->edges) && edge[1].time == first->time))

@@ -20,5 +20,5 @@ int cf_preflight(struct cf_preflight *preflight)
 
 	cf_conclude(preflight);
 	fflush(preflight->view.out);
-	return preflight->failed ? cf_fail("out of memory") : cf_view_check(&preflight->view);
+	return preflight->failed ? cf_no_memory() : cf_view_check(&preflight->view);
 }

@@ -23,6 +23,10 @@ int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 
 	cf_dump_begin_part(dump);
 	found = cf_paging_walk(dump, dump->modules, CF_WRITABLE, check_page, anchor);
+	if (!found && dump->truncated && !dump->paging.orphan.phys) {
+		found = cf_find_orphan(dump);
+		return found > 0 ? cf_anchor_find(dump, anchor) : found;
+	}
 	if (found <= 0)
 		return found;
 	if (!anchor->version || anchor->version > CPUFLIGHT_ANCHOR_VERSION)
@@ -215,7 +219,7 @@ int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *t
 
 	file = fopencookie(&bytes, "r", (cookie_io_functions_t) { .read = read_inner_bytes });
 	if (!file)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 
 	cf_dump_begin_part(dump);
 	if (fread(&header, sizeof(header), 1, file) &&

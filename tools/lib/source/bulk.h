@@ -7,6 +7,7 @@
 
 /* All zeros to begin with */
 struct cf_bulk {
+	const char *code_path;	/* may be set, to choose among the panics in a log */
 	FILE *file;
 	bool is_dump;		/* otherwise the capture is whole, and there is no more to read */
 	struct cf_dump dump;

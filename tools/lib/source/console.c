@@ -1,24 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * Finds a recording in a console log. A line's fields have fixed widths and a checksum,
- * so all that terminals and loggers do to white space and round a line can be ignored.
- */
-#include <ctype.h>
+/* Makes a capture of the lines that a panic has left in a console log. */
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <zlib.h>
 
-#include <cpuflight/console.h>
-
+#include "source/console-lines.h"
 #include "source/parts.h"
 
 #define MAX_LOG_SIZE	(256 * MIB)
 #define MAX_RECORDINGS	256
 #define MAX_LINES	999
-
-#define MARKER		"cpuflight:"
-#define ID_DIGITS	8
-#define FIELDS_SIZE	(ID_DIGITS + sizeof("k000/000") - 1 + 2UL * CPUFLIGHT_CONSOLE_DATA + 8)
 
 enum line_state { MISSING, FOUND, CONTRADICTED };
 
@@ -37,45 +26,8 @@ struct recording {
 struct scan {
 	DECLARE_VEC(recordings, struct recording);
 	size_t last;			/* that had a line */
-	size_t matched;			/* characters of the marker */
-	size_t wanted;			/* characters of the fields */
-	char fields[FIELDS_SIZE];
-	u64 bad_lines;
+	struct cf_line_finder finder;
 };
-
-static bool take_number(const char **text, size_t digits, u32 base, u32 *value)
-{
-	for (*value = 0; digits--; ++*text) {
-		u32 digit = isdigit(**text) ? **text - '0' : **text - 'a' + 10;
-
-		if (!isxdigit(**text) || digit >= base)
-			return false;
-		*value = *value * base + digit;
-	}
-	return true;
-}
-
-static bool take_bytes(const char **text, u8 *bytes, size_t size)
-{
-	u32 value;
-
-	for (; size && take_number(text, 2, 16, &value); size--)
-		*bytes++ = value;
-	return !size;
-}
-
-static bool parse(const char *text, struct cpuflight_console_line *line)
-{
-	u32 crc;
-
-	if (!take_bytes(&text, line->id, sizeof(line->id)))
-		return false;
-	line->kind = (u8)*text++;
-	return take_number(&text, 3, 10, &line->number) && *text++ == '/' &&
-	       take_number(&text, 3, 10, &line->total) && line->number < line->total &&
-	       take_bytes(&text, line->data, sizeof(line->data)) &&
-	       take_number(&text, 8, 16, &crc) && crc == crc32(0, (u8 *)line, sizeof(*line));
-}
 
 static struct recording *recording_of(struct scan *scan, const u8 *id)
 {
@@ -96,16 +48,13 @@ static struct recording *recording_of(struct scan *scan, const u8 *id)
 	return added;
 }
 
-static int take_line(struct scan *scan)
+static int take_line(void *context, const struct cpuflight_console_line *found)
 {
-	struct cpuflight_console_line line;
+	struct cpuflight_console_line line = *found;
+	struct scan *scan = context;
 	struct recording *recording;
 	struct lines *lines;
 
-	if (!parse(scan->fields, &line)) {
-		scan->bad_lines += scan->fields[ID_DIGITS + sizeof("k000") - 1] == '/';
-		return 0;
-	}
 	if (line.kind != CPUFLIGHT_CONSOLE_DESCRIPTION && line.kind != CPUFLIGHT_CONSOLE_TRACE)
 		return 0;
 	recording = recording_of(scan, line.id);
@@ -126,49 +75,28 @@ static int take_line(struct scan *scan)
 	return 0;
 }
 
-/* A marker begins a line even in the midst of one that was cut short. */
-static int take_text(struct scan *scan, const u8 *text, size_t size)
+static int scan_file(struct scan *scan, const struct cf_console *log)
 {
-	for (size_t i = 0; i < size; i++) {
-		char next = (char)tolower(text[i]);
-
-		if (!isgraph(text[i]))
-			continue;
-		if (scan->wanted) {
-			scan->fields[FIELDS_SIZE - scan->wanted--] = next;
-			if (!scan->wanted && take_line(scan))
-				return -1;
-		}
-		scan->matched = next == MARKER[scan->matched] ? scan->matched + 1 : next == *MARKER;
-		if (!MARKER[scan->matched]) {
-			scan->matched = 0;
-			scan->wanted = FIELDS_SIZE;
-		}
-	}
-	return 0;
-}
-
-static int scan_file(struct scan *scan, FILE *file)
-{
+	u64 total = log->least_size > MAX_LOG_SIZE ? log->least_size : 0;
 	u8 text[64 * KIB];
-	struct stat status;
-	u64 total = 0;
 
-	if (!fstat(fileno(file), &status) && (u64)status.st_size > MAX_LOG_SIZE)
-		total = status.st_size;
-	for (size_t size; (size = fread(text, 1, sizeof(text), file)); total += size) {
+	if (cf_find_lines(&scan->finder, log->start, log->start_size))
+		return -1;
+	for (size_t size; (size = fread(text, 1, sizeof(text), log->file)); total += size) {
 		if (total >= MAX_LOG_SIZE)
 			return cf_fail("neither a vmcore nor a cpuflight capture, and past the limit of %llu MiB for a console log",
 				       MAX_LOG_SIZE / MIB);
-		if (take_text(scan, text, size))
+		if (cf_find_lines(&scan->finder, text, size))
 			return -1;
 	}
-	if (ferror(file))
+	if (ferror(log->file))
 		return cf_fail("%m");
-	if (!scan->recordings.count && scan->bad_lines)
+	if (cf_find_last_lines(&scan->finder))
+		return -1;
+	if (!scan->recordings.count && scan->finder.bad_lines)
 		return cf_fail("damaged: none of cpuflight's lines in this log has its checksum");
 	if (!scan->recordings.count)
-		return cf_fail("neither a vmcore nor a cpuflight capture, nor a log with the lines of console_bytes (if it is compressed as a whole, unpack it)");
+		return cf_fail("neither a vmcore nor a cpuflight capture, nor a log with the lines of console_bytes");
 	return 0;
 }
 
@@ -199,7 +127,7 @@ static int read_description(struct cf_capture *capture, struct lines *lines)
 
 	file = fmemopen((u8 *)lines->data + sizeof(header), size - sizeof(header), "r");
 	if (!file)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	capture->ends_budget = 0;
 	err = cf_capture_read(capture, &header, file, MIB);
 	fclose(file);
@@ -228,28 +156,55 @@ static int read_trace(struct cf_capture *capture, const struct lines *lines)
 	return err;
 }
 
-static void warn_of_others(const struct scan *scan)
+static void warn_of_others(const struct scan *scan, bool by_code)
 {
 	vec_for_each(recording, &scan->recordings) {
 		const u8 *id = recording->id;
 
 		if (recording != &scan->recordings.at[scan->last])
-			cf_warn("this is the log's last panic; for another, give only the lines that have %02x%02x%02x%02x",
-				id[0], id[1], id[2], id[3]);
+			cf_warn("this is the log's last panic%s; for another, give only the lines that have %02x%02x%02x%02x",
+				by_code ? " with code" : "", id[0], id[1], id[2], id[3]);
 	}
 }
 
-int cf_console_read(struct cf_capture *capture, const u8 *start, size_t size, FILE *file)
+static bool is_of_boot(const struct recording *recording, const struct cf_boot *boot)
 {
-	struct scan scan = {};
-	int err = take_text(&scan, start, size) ?: scan_file(&scan, file);
+	const struct lines *lines = &recording->description;
+
+	return memmem(lines->data, lines->total * sizeof(*lines->data), boot->id, sizeof(boot->id));
+}
+
+/* The last panic, or the last of those whose code we have been given */
+static int choose(struct scan *scan, const char *code_path)
+{
+	struct cf_boots boots = {};
+	bool has_code = false;
+	int err = code_path && scan->recordings.count > 1 ? cf_list_boots(code_path, &boots) : 0;
+
+	vec_for_each(recording, &scan->recordings) {
+		vec_for_each(boot, &boots) {
+			if (is_of_boot(recording, boot)) {
+				scan->last = recording - scan->recordings.at;
+				has_code = true;
+			}
+		}
+	}
+	if (!err && (!has_code || boots.count > 1))
+		warn_of_others(scan, has_code);
+	free(boots.at);
+	return err;
+}
+
+int cf_console_read(struct cf_capture *capture, const struct cf_console *log)
+{
+	struct scan scan = { .finder = { take_line, &scan } };
+	int err = scan_file(&scan, log) ?: choose(&scan, log->code_path);
 
 	if (!err) {
-		struct recording *last = &scan.recordings.at[scan.last];
+		struct recording *chosen = &scan.recordings.at[scan.last];
 
-		warn_of_others(&scan);
-		err = read_description(capture, &last->description) ?:
-		      read_trace(capture, &last->trace);
+		err = read_description(capture, &chosen->description) ?:
+		      read_trace(capture, &chosen->trace);
 	}
 	free(scan.recordings.at);
 	return err;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Finds the code for a recording that has none: in a file, a directory, or the running kernel. */
+#include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -37,8 +39,10 @@ static void consider(const struct cf_capture *capture, const char *directory, co
 	struct cf_capture donor = {}, other;
 	char *path;
 
-	if (asprintf(&path, "%s/%s", directory, name) < 0)
+	if (asprintf(&path, "%s/%s", directory, name) < 0) {
+		cf_note_no_memory();
 		return;
+	}
 	if (read_donor(capture, path, &donor)) {
 		cf_warn("going on without %s", cf_error());
 	} else if (merit(capture, &donor) > merit(capture, best)) {
@@ -57,6 +61,8 @@ static bool search(const struct cf_capture *capture, const char *directory, stru
 	int count = scandir(directory, &entries, NULL, alphasort);
 	char boot[CF_BOOT_ID_SIZE];
 
+	if (count < 0 && errno == ENOMEM)
+		cf_note_no_memory();
 	cf_boot_id_text(boot, capture->system.boot_id);
 	for (int i = 0; i < count; i++) {
 		if (cf_starts_with(entries[i]->d_name, boot))
@@ -69,15 +75,59 @@ static bool search(const struct cf_capture *capture, const char *directory, stru
 
 static int read_given(const struct cf_capture *capture, const char *path, struct cf_capture *donor)
 {
-	char boot[CF_BOOT_ID_SIZE];
-	struct stat status;
+	char boot[CF_BOOT_ID_SIZE], found[PATH_MAX];
+	const char *file = path;
 
-	if (stat(path, &status) || !S_ISDIR(status.st_mode))
-		return read_donor(capture, path, donor);
-	if (!search(capture, path, donor))
+	if (search(capture, path, donor))
+		return 0;
+	if (cf_look_in_directory(&file, found))
 		return cf_fail("%s: it has no code whose name begins with %s, the ID of the trace's boot",
 			       path, cf_boot_id_text(boot, capture->system.boot_id));
-	return 0;
+	return read_donor(capture, file, donor);
+}
+
+static int add_boot_of_name(const char *name, struct cf_boots *boots)
+{
+	struct cf_boot boot;
+
+	for (size_t i = 0; i < sizeof(boot.id); i++, name += 2) {
+		name += *name == '-';
+		if (!isxdigit((u8)name[0]) || !isxdigit((u8)name[1]))
+			return 0;
+		boot.id[i] = strtoul((char []) { name[0], name[1], '\0' }, NULL, 16);
+	}
+	return vec_append(boots, &boot, 1);
+}
+
+static int add_boot_of_file(const char *path, struct cf_boots *boots)
+{
+	struct cf_capture donor = { .ends_budget = CF_ENDS_BUDGET };
+	int err = cf_read_file(&donor, path) || !vec_grow(boots, 1) ? -1 : 0;
+
+	if (!err)
+		memcpy(vec_last(boots)->id, donor.system.boot_id, sizeof(boots->at->id));
+	cf_capture_free(&donor);
+	return err;
+}
+
+/* A pipe could not be read a second time, for its code. */
+int cf_list_boots(const char *code_path, struct cf_boots *boots)
+{
+	DIR *directory = opendir(code_path);
+	char found[PATH_MAX];
+	struct stat status;
+	int err = 0;
+
+	if (!directory && errno == ENOMEM)
+		return cf_no_memory();
+	for (struct dirent *entry; directory && !err && (entry = readdir(directory));)
+		err = add_boot_of_name(entry->d_name, boots);
+	if (directory)
+		closedir(directory);
+	if (err || boots->count || cf_look_in_directory(&code_path, found) ||
+	    stat(code_path, &status) || !S_ISREG(status.st_mode))
+		return err;
+	return add_boot_of_file(code_path, boots);
 }
 
 static int read_kept(const struct cf_capture *capture, const char *path, struct cf_capture *donor)

@@ -24,6 +24,15 @@ static int read_elf(struct cf_dump *dump, u64 phys, void *to, size_t size)
 	return cf_read_at(dump->fd, to, size, extent->offset + (phys - extent->start));
 }
 
+static u64 next_in_elf(const struct cf_dump *dump, u64 phys)
+{
+	size_t rank = vec_rank(&dump->extents, start, phys);
+
+	if (rank && phys < dump->extents.at[rank - 1].end)
+		return phys;
+	return rank < dump->extents.count ? dump->extents.at[rank].start : CF_NO_PAGE;
+}
+
 /* Takes the whole pages that the file holds. /proc/kcore also has segments that are not RAM. */
 static int add_extent(struct cf_dump *dump, const Elf64_Phdr *segment)
 {
@@ -114,6 +123,7 @@ int cf_elf_open(struct cf_dump *dump)
 		return -1;
 
 	dump->read = read_elf;
+	dump->next = next_in_elf;
 	dump->truncated |= (header.e_flags & INCOMPLETE) || header.e_shoff >= dump->size;
 	for (u64 at = header.e_phoff; count--; at += sizeof(segment)) {
 		if (cf_dump_spend(dump, CF_READ_COST) ||

@@ -3,6 +3,7 @@
  * A dump in makedumpfile's compressed format. libkdumpfile 0.5.1 unpacks its pages,
  * but believes every size and makes up zeros past the end of the file, so we look first.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -65,6 +66,12 @@ struct cf_kdump {
 	DECLARE_VEC(groups, struct group);
 };
 
+/* It reports some failures to allocate as damage. The caller has cleared errno. */
+static int library_failed(const struct cf_kdump *kdump)
+{
+	return errno == ENOMEM ? cf_no_memory() : cf_fail("%s", kdump_get_err(kdump->library));
+}
+
 static int read_descriptor(struct cf_dump *dump, u64 index, struct descriptor *page)
 {
 	if (cf_read_at(dump->fd, page, sizeof(*page),
@@ -96,9 +103,23 @@ static int read_kdump(struct cf_dump *dump, u64 phys, void *to, size_t size)
 		index += __builtin_popcountll(group->words[i]);
 	if (read_descriptor(dump, index, &page))
 		return -1;
+	errno = 0;
 	if (kdump_read(kdump->library, KDUMP_MACHPHYSADDR, phys, to, &size) != KDUMP_OK)
-		return cf_fail("%s", kdump_get_err(kdump->library));
+		return library_failed(kdump);
 	return 0;
+}
+
+static u64 next_in_kdump(const struct cf_dump *dump, u64 phys)
+{
+	const struct cf_kdump *kdump = dump->kdump;
+	u64 pfn = phys / kdump->block_size;
+
+	for (; pfn / PAGES_PER_GROUP < kdump->groups.count; pfn++) {
+		if (kdump->groups.at[pfn / PAGES_PER_GROUP].words[pfn % PAGES_PER_GROUP / 64] &
+		    BIT(pfn % 64))
+			return max_u64(phys, pfn * kdump->block_size);
+	}
+	return CF_NO_PAGE;
 }
 
 /* A flattened file that is cut short may lack the bitmap's end. */
@@ -187,10 +208,12 @@ static int open_library(struct cf_dump *dump, struct header header, u64 max_pfn)
 
 	kdump->library = kdump_new();
 	if (!kdump->library)
-		return cf_fail("out of memory");
-	if (kdump_open_fdset(kdump->library, ARRAY_SIZE(parts), parts) != KDUMP_OK)
-		return cf_fail("cannot read the dump: %s", kdump_get_err(kdump->library));
-	return 0;
+		return cf_no_memory();
+	errno = 0;
+	if (kdump_open_fdset(kdump->library, ARRAY_SIZE(parts), parts) == KDUMP_OK)
+		return 0;
+	library_failed(kdump);
+	return cf_fail_in("cannot read the dump");
 }
 
 int cf_kdump_open(struct cf_dump *dump)
@@ -205,6 +228,7 @@ int cf_kdump_open(struct cf_dump *dump)
 	kdump->blank_part = -1;
 	dump->kdump = kdump;
 	dump->read = read_kdump;
+	dump->next = next_in_kdump;
 	if (cf_read_at(dump->fd, &header, sizeof(header), 0) ||
 	    cf_read_at(dump->fd, &sub, sizeof(sub), header.block_size) ||
 	    check_headers(dump, &header, &sub))

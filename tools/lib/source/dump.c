@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reads a kernel's memory, in whichever form it was dumped. */
 #include <elf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,8 +30,6 @@ int cf_read_at(int fd, void *to, size_t size, u64 offset)
 {
 	ssize_t got = offset > INT64_MAX - size ? 0 : pread(fd, to, size, (off_t)offset);
 
-	if (got < 0 && errno == ESPIPE)
-		return cf_fail("a dump cannot be read from a pipe: save it to a file first");
 	if (got < 0)
 		return cf_fail("%m");
 	if ((size_t)got < size)
@@ -124,7 +121,7 @@ int cf_dump_open_memory(struct cf_dump *dump, const struct cf_memory *memory)
 	if (!memory->vmcoreinfo)
 		return cf_fail("the kernel's VMCOREINFO cannot be read from this dump");
 	if (asprintf(&dump->vmcoreinfo, "\n%s", memory->vmcoreinfo) < 0)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 	cf_dump_begin_part(dump);
 	return find_paging(dump);
 }

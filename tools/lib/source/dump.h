@@ -36,6 +36,17 @@ struct cf_paging {
 	/* Gives where the entry leads, and takes away the rights that it denies. */
 	enum cf_entry_kind (*decode)(const struct cf_paging *paging, u64 entry, unsigned int level,
 				     struct cf_page *page);
+
+	/*
+	 * For where the dump lacks a table. The kernel's image is in one piece, which lies
+	 * @image_offset below its addresses. These two are the parts of it that we are sure of.
+	 */
+	u64 image_offset;
+	struct cf_area image, text;
+
+	/* A table that has been found without the one above it, if its @phys is not 0 */
+	struct cf_page orphan;
+	unsigned int orphan_level;
 };
 
 /* Whole pages of RAM that lie together in an ELF file */
@@ -52,6 +63,7 @@ struct cf_cached_page {
 
 /* Besides 0 and -1: the dump's maker chose not to write the page. */
 #define CF_LEFT_OUT	1
+#define CF_NO_PAGE	UINT64_MAX
 
 /* Takes trace and code off our hands, a chunk's worth at a time. */
 struct cf_drain {
@@ -72,6 +84,8 @@ struct cf_dump {
 
 	/* Reads from one page of RAM. */
 	int (*read)(struct cf_dump *dump, u64 phys, void *to, size_t size);
+	/* The first page from @phys on that the file lists, or CF_NO_PAGE */
+	u64 (*next)(const struct cf_dump *dump, u64 phys);
 	DECLARE_VEC(extents, struct cf_extent);
 	struct cf_kdump *kdump;
 	const struct cf_memory *memory;
@@ -137,6 +151,20 @@ typedef int cf_page_visitor(struct cf_dump *dump, const struct cf_page *page, vo
 int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys);
 int cf_paging_walk(struct cf_dump *dump, struct cf_area area, unsigned int rights,
 		   cf_page_visitor *visit, void *context);
+
+/* An entry of this level maps 1 << this many bytes. */
+static inline unsigned int cf_level_shift(const struct cf_paging *paging, unsigned int level)
+{
+	return paging->page_shift + level * (paging->page_shift - 3);
+}
+
+static inline unsigned int cf_top_level(const struct cf_paging *paging)
+{
+	return (paging->address_bits - paging->page_shift - 1) / (paging->page_shift - 3);
+}
+
+/* orphans.c: returns whether it has found the anchor's table, and made that paging's orphan */
+int cf_find_orphan(struct cf_dump *dump);
 
 /* table.c: @least is the record's size in the first version of the format */
 int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64 index,

@@ -28,6 +28,7 @@ struct snapshot {
 	struct cf_settings index, trace;
 	DECLARE_VEC(devices, struct cf_settings);
 	DECLARE_VEC(dumps, struct dump);
+	DECLARE_VEC(sessions, struct cpuflight_cpu);	/* of cores that have had one already */
 
 	/* One file can be named any number of times, but adds to the allowance once. */
 	DECLARE_VEC(inodes, u64);
@@ -99,6 +100,20 @@ static int read_file(struct snapshot *snapshot, const char *name, u64 limit, str
 	       cf_import_file(snapshot->import, path, limit, bytes);
 }
 
+/* One session may have traced nothing, and that is not to cost the others. */
+static int read_buffer(struct snapshot *snapshot, const char *name, struct cf_bytes *trace)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (find_file(snapshot, name, path))
+		return -1;
+	if (stat(path, &status) || status.st_size)
+		return cf_import_file(snapshot->import, path, CF_MAX_TRACE, trace);
+	cf_warn("%s: the file is empty", path);
+	return 0;
+}
+
 static int read_index(struct snapshot *snapshot)
 {
 	if (!realpath(snapshot->import->directory, snapshot->directory))
@@ -156,8 +171,8 @@ static int add_buffer(struct snapshot *snapshot, const char *name, u32 *id, bool
 		if (cf_capture_stream(snapshot->capture, *id))
 			return 0;
 		return cf_capture_add_stream(snapshot->capture, &stream) ?:
-		       read_file(snapshot, cf_setting_needed(trace, setting->section, "file"),
-				 CF_MAX_TRACE, &vec_last(&snapshot->capture->streams)->trace);
+		       read_buffer(snapshot, cf_setting_needed(trace, setting->section, "file"),
+				   &vec_last(&snapshot->capture->streams)->trace);
 	}
 	return cf_fail("%s: no buffer is named %s", trace->path, name);
 }
@@ -242,6 +257,11 @@ static u32 cpu_number(const struct snapshot *snapshot, const char *core)
 	return snapshot->capture->cpus.count;
 }
 
+static bool is_core(const struct cf_setting *setting)
+{
+	return !strcasecmp(setting->section, "core_trace_sources");
+}
+
 static int add_cpu(struct snapshot *snapshot, const char *core_name, const char *unit_name)
 {
 	const char *buffer = cf_setting(&snapshot->trace, "source_buffers", unit_name);
@@ -258,7 +278,30 @@ static int add_cpu(struct snapshot *snapshot, const char *core_name, const char 
 		return -1;
 
 	cpu.settings.etm.flags = is_framed ? CPUFLIGHT_ETM_FRAMED : 0;
+	vec_for_each(setting, &snapshot->trace.list) {
+		if (setting->key == core_name)
+			break;
+		if (is_core(setting) && !strcasecmp(setting->key, core_name) &&
+		    cf_setting(&snapshot->trace, "source_buffers", setting->value))
+			return vec_append(&snapshot->sessions, &cpu, 1);
+	}
 	return cf_capture_add_cpu(snapshot->capture, &cpu) ?: list_dumps(snapshot, core);
+}
+
+/* Each has its own buffer and settings, and the files do not say when it was taken. */
+static int add_sessions(struct snapshot *snapshot)
+{
+	u32 next = 0;
+
+	vec_for_each(cpu, &snapshot->capture->cpus)
+		next = max_u64(next, cpu->desc.cpu + 1);
+	vec_for_each(session, &snapshot->sessions) {
+		session->cpu = next++;
+		if (cf_capture_add_cpu(snapshot->capture, session))
+			return -1;
+		cf_warn("a core has another session of trace, which is CPU %u here", session->cpu);
+	}
+	return 0;
 }
 
 static int compare_dumps(const void *a, const void *b)
@@ -307,14 +350,14 @@ int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import
 
 	capture->system.arch = CPUFLIGHT_ARCH_ARM64;
 	vec_for_each(setting, &snapshot.trace.list) {
-		if (!err && !strcasecmp(setting->section, "core_trace_sources"))
+		if (!err && is_core(setting))
 			err = add_cpu(&snapshot, setting->key, setting->value);
 	}
 	if (!err && !capture->cpus.count)
 		err = cf_fail("%s: it ties no core to a trace unit and a buffer",
 			      snapshot.trace.path);
-	err = err ?: add_dumps(&snapshot) ?: cf_import_symbols(import, &capture->symbols) ?:
-	      cf_capture_finish(capture);
+	err = err ?: add_sessions(&snapshot) ?: add_dumps(&snapshot) ?:
+	      cf_import_symbols(import, &capture->symbols) ?: cf_capture_finish(capture);
 
 	vec_for_each(device, &snapshot.devices)
 		cf_settings_free(device);
@@ -322,6 +365,7 @@ int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import
 	cf_settings_free(&snapshot.index);
 	free(snapshot.devices.at);
 	free(snapshot.dumps.at);
+	free(snapshot.sessions.at);
 	free(snapshot.inodes.at);
 	return err;
 }

@@ -163,6 +163,14 @@ static u64 find_variable(struct cf_dump *dump, struct kallsyms *table, const cha
 	return 0;
 }
 
+static void note_image(struct cf_dump *dump, const struct kallsyms *table, struct cf_area text)
+{
+	u64 last = min_u64(address_of(table, table->count - 1), dump->image.end);
+
+	dump->paging.text = text;
+	dump->paging.image.end = max_u64(dump->paging.image.end, last);
+}
+
 int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf_area *text,
 		     u64 *bpf_list)
 {
@@ -177,8 +185,10 @@ int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf
 		err = cf_fail("VMCOREINFO puts the code outside the kernel's image");
 	if (!err)
 		err = read_symbols(dump, table, symbols, text);
-	if (!err)
+	if (!err) {
+		note_image(dump, table, *text);
 		*bpf_list = find_variable(dump, table, "bpf_kallsyms");
+	}
 	free(table->offsets);
 	free(table);
 	return err;

@@ -16,6 +16,9 @@
 /* A module's references to the kernel are 32-bit offsets. */
 #define MODULE_REACH		(2 * GIB)
 
+/* The image ends at a multiple of this. */
+#define SEGMENT_ALIGN		(64 * KIB)
+
 static enum cf_entry_kind decode(const struct cf_paging *paging, u64 entry, unsigned int level,
 				 struct cf_page *page)
 {
@@ -35,6 +38,21 @@ static enum cf_entry_kind decode(const struct cf_paging *paging, u64 entry, unsi
 	if (entry & (is_table ? TABLE_NO_EXECUTE : NO_EXECUTE))
 		page->rights &= ~CF_EXECUTABLE;
 	return is_table ? CF_ENTRY_TABLE : CF_ENTRY_MEMORY;
+}
+
+/* As far as it is sure to go, since modules may follow at once */
+static u64 end_of_image(struct cf_dump *dump)
+{
+	static const char * const keys[] = {
+		"SYMBOL(swapper_pg_dir)", "SYMBOL(prb)", "SYMBOL(init_uts_ns)", "SYMBOL(clear_seq)",
+	};
+	u64 end = 0, address;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!cf_dump_info(dump, keys[i], &address))
+			end = max_u64(end, address);
+	}
+	return end + -end % SEGMENT_ALIGN;
 }
 
 int cf_paging_init_arm64(struct cf_dump *dump)
@@ -65,6 +83,8 @@ int cf_paging_init_arm64(struct cf_dump *dump)
 		.address_bits = bits,
 		.phys_mask = BIT(bits > 48 && page_size < 64 * KIB ? 50 : 48) - page_size,
 		.decode = decode,
+		.image_offset = offset,
+		.image = { text, end_of_image(dump) },
 	};
 	lowest &= -CF_PAGE_SIZE;
 	text &= -CF_PAGE_SIZE;

@@ -46,8 +46,10 @@ int cf_paging_init_x86(struct cf_dump *dump)
 		.address_bits = five_levels ? 57 : 48,
 		.phys_mask = ADDRESS_BITS & ~encryption_bit,
 		.decode = decode,
+		.image_offset = KERNEL_MAP - phys_base,
+		.image = { KERNEL_MAP, KERNEL_MAP + image_size },
 	};
-	dump->image = (struct cf_area) { KERNEL_MAP, KERNEL_MAP + image_size };
+	dump->image = dump->paging.image;
 	dump->modules = (struct cf_area) { dump->image.end, MODULES_END };
 	dump->other_code = dump->modules;
 	return 0;

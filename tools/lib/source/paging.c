@@ -17,21 +17,10 @@ struct walk {
 	u64 steps;
 };
 
-/* An entry of this level maps 1 << this many bytes. */
-static unsigned int shift_of(const struct cf_paging *paging, unsigned int level)
-{
-	return paging->page_shift + level * (paging->page_shift - 3);
-}
-
-static unsigned int top_level(const struct cf_paging *paging)
-{
-	return (paging->address_bits - paging->page_shift - 1) / (paging->page_shift - 3);
-}
-
 static u64 nr_entries(const struct cf_paging *paging, unsigned int level)
 {
-	return BIT(min_u64(shift_of(paging, level + 1), paging->address_bits) -
-		   shift_of(paging, level));
+	return BIT(min_u64(cf_level_shift(paging, level + 1), paging->address_bits) -
+		   cf_level_shift(paging, level));
 }
 
 static struct cf_page root_of(const struct cf_paging *paging)
@@ -43,23 +32,50 @@ static struct cf_page root_of(const struct cf_paging *paging)
 	};
 }
 
-int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys)
+static struct cf_area area_of_orphan(const struct cf_paging *paging)
+{
+	u64 start = paging->orphan.address;
+	u64 size = paging->orphan.phys ? BIT(cf_level_shift(paging, paging->orphan_level + 1)) : 0;
+
+	return (struct cf_area) { start, start + min_u64(size, UINT64_MAX - start) };
+}
+
+static bool holds(struct cf_area area, u64 address)
+{
+	return address >= area.start && address < area.end;
+}
+
+static int translate_from(struct cf_dump *dump, struct cf_page page, unsigned int level,
+			  u64 address, u64 *phys);
+
+static int translate_without_table(struct cf_dump *dump, unsigned int level, u64 address, u64 *phys)
 {
 	const struct cf_paging *paging = &dump->paging;
-	enum cf_entry_kind kind = CF_ENTRY_TABLE;
-	struct cf_page page = root_of(paging);
+
+	if (holds(paging->image, address)) {
+		*phys = address - paging->image_offset;
+		return 0;
+	}
+	if (level > paging->orphan_level && holds(area_of_orphan(paging), address))
+		return translate_from(dump, paging->orphan, paging->orphan_level, address, phys);
+	return cf_fail_in("the page table for 0x%llx", address);
+}
+
+static int translate_from(struct cf_dump *dump, struct cf_page page, unsigned int level,
+			  u64 address, u64 *phys)
+{
+	const struct cf_paging *paging = &dump->paging;
+	enum cf_entry_kind kind = address < page.address ? CF_ENTRY_ABSENT : CF_ENTRY_TABLE;
 	u64 entry, span = 1;
 
-	if (address < page.address)
-		kind = CF_ENTRY_ABSENT;
-	for (unsigned int level = top_level(paging); kind == CF_ENTRY_TABLE; level--) {
+	for (; kind == CF_ENTRY_TABLE; level--) {
 		u64 index;
 
-		span = BIT(shift_of(paging, level));
+		span = BIT(cf_level_shift(paging, level));
 		index = address / span % nr_entries(paging, level);
 		if (cf_dump_read_phys(dump, page.phys + index * sizeof(entry), &entry,
 				      sizeof(entry)))
-			return cf_fail_in("the page table for 0x%llx", address);
+			return translate_without_table(dump, level, address, phys);
 		kind = paging->decode(paging, entry, level, &page);
 	}
 	if (kind != CF_ENTRY_MEMORY)
@@ -67,6 +83,12 @@ int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys)
 
 	*phys = (page.phys & -span) + address % span;
 	return 0;
+}
+
+int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys)
+{
+	return translate_from(dump, root_of(&dump->paging), cf_top_level(&dump->paging), address,
+			      phys);
 }
 
 static int take_steps(struct walk *walk, u64 steps)
@@ -77,27 +99,53 @@ static int take_steps(struct walk *walk, u64 steps)
 	return 0;
 }
 
-static int visit_memory(struct walk *walk, struct cf_page page, u64 span)
+/* The addresses from @first to @last lie @offset above their memory. */
+static int visit_memory(struct walk *walk, u64 first, u64 last, u64 offset, unsigned int rights)
 {
-	u64 first = max_u64(page.address, walk->area.start & -CF_PAGE_SIZE);
-	u64 last = min_u64(page.address + (span - 1), walk->area.end - 1);
+	struct cf_page page = { max_u64(first, walk->area.start) & -CF_PAGE_SIZE, 0, rights };
 	int result = 0;
 
-	page.phys = (page.phys & -span) + (first - page.address);
-	page.address = first;
-	for (u64 left = (last - first) / CF_PAGE_SIZE + 1; left && !result; left--) {
+	last = min_u64(last, walk->area.end - 1);
+	if (page.address > last || (walk->rights & ~rights))
+		return 0;
+	for (u64 left = (last - page.address) / CF_PAGE_SIZE + 1; left && !result; left--) {
+		page.phys = page.address - offset;
 		result = take_steps(walk, 1) ?: walk->visit(walk->dump, &page, walk->context);
 		page.address += CF_PAGE_SIZE;
-		page.phys += CF_PAGE_SIZE;
 	}
 	return result;
 }
 
-/* What a missing table would have mapped is passed over. */
+static int visit_text(struct walk *walk, u64 first, u64 last)
+{
+	const struct cf_paging *paging = &walk->dump->paging;
+
+	if (!paging->text.end)
+		return 0;
+	return visit_memory(walk, max_u64(first, paging->text.start),
+			    min_u64(last, paging->text.end - 1), paging->image_offset,
+			    CF_EXECUTABLE);
+}
+
+static int walk_table(struct walk *walk, const struct cf_page *table, unsigned int level);
+
+/* Of what a missing table would have mapped, all but the kernel's text and the orphan is lost. */
+static int walk_without_table(struct walk *walk, u64 first, u64 last, unsigned int level)
+{
+	const struct cf_paging *paging = &walk->dump->paging;
+	struct cf_area orphan = area_of_orphan(paging);
+
+	if (level <= paging->orphan_level || orphan.start < first || orphan.start > last)
+		return visit_text(walk, first, last);
+	return visit_text(walk, first, orphan.start - 1) ?:
+	       walk_table(walk, &paging->orphan, paging->orphan_level) ?:
+	       visit_text(walk, orphan.end, last);
+}
+
 static int walk_table(struct walk *walk, const struct cf_page *table, unsigned int level)
 {
 	const struct cf_paging *paging = &walk->dump->paging;
-	u64 span = BIT(shift_of(paging, level)), count = nr_entries(paging, level);
+	u64 span = BIT(cf_level_shift(paging, level)), count = nr_entries(paging, level);
 	u64 entries[ENTRIES_PER_READ], loaded = UINT64_MAX;
 	int result = 0;
 
@@ -114,14 +162,17 @@ static int walk_table(struct walk *walk, const struct cf_page *table, unsigned i
 			if (cf_dump_read_sparse_phys(walk->dump,
 						     table->phys + loaded * CF_PAGE_SIZE,
 						     entries, sizeof(entries)))
-				return 0;
+				return walk_without_table(walk, page.address,
+							  table->address + (count * span - 1),
+							  level);
 		}
 
 		kind = paging->decode(paging, entries[i % ENTRIES_PER_READ], level, &page);
 		if (kind == CF_ENTRY_ABSENT || (walk->rights & ~page.rights))
 			continue;
 		result = kind == CF_ENTRY_TABLE ? walk_table(walk, &page, level - 1) :
-						  visit_memory(walk, page, span);
+			 visit_memory(walk, page.address, page.address + (span - 1),
+				      page.address - (page.phys & -span), page.rights);
 	}
 	return result;
 }
@@ -132,5 +183,5 @@ int cf_paging_walk(struct cf_dump *dump, struct cf_area area, unsigned int right
 	struct walk walk = { dump, area, rights, visit, context };
 	struct cf_page root = root_of(&dump->paging);
 
-	return area.start < area.end ? walk_table(&walk, &root, top_level(&dump->paging)) : 0;
+	return area.start < area.end ? walk_table(&walk, &root, cf_top_level(&dump->paging)) : 0;
 }

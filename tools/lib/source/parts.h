@@ -12,8 +12,19 @@ typedef int cf_dump_reader(struct cf_dump *dump, struct cf_capture *capture);
 int cf_read_file(struct cf_capture *capture, const char *path);
 int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump);
 
-/* console.c: the caller has read the file's first @size bytes */
-int cf_console_read(struct cf_capture *capture, const u8 *start, size_t size, FILE *file);
+/* file.c: a capture or a log is read at once, and a dump only opened */
+int cf_open_file(struct cf_capture *capture, const char *path, struct cf_bulk *bulk);
+
+/* console.c */
+struct cf_console {
+	const u8 *start;		/* what the caller has read of the file */
+	size_t start_size;
+	FILE *file;
+	u64 least_size;
+	const char *code_path;		/* or NULL */
+};
+
+int cf_console_read(struct cf_capture *capture, const struct cf_console *log);
 
 /* running.c */
 #define CF_BOOT_ID_SIZE	37
@@ -28,6 +39,18 @@ int cf_read_running_code(struct cf_capture *capture);
 
 /* donor.c: gives a capture the code that it lacks */
 int cf_find_code(struct cf_capture *capture, const char *path, const char *code_path);
+
+/* The boots whose code is at that path */
+struct cf_boot {
+	u8 id[16];
+};
+
+struct cf_boots {
+	struct cf_boot *at;
+	size_t count, room;
+};
+
+int cf_list_boots(const char *code_path, struct cf_boots *boots);
 
 /* adopt.c: takes the code of another capture of the same boot */
 int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_later);

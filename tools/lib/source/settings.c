@@ -15,9 +15,16 @@
 static int add_setting(void *context, const char *section, const char *key, const char *value)
 {
 	struct cf_settings *settings = context;
-	size_t length = strlen(value);
-	bool quoted = length > 1 && value[0] == '"' && value[length - 1] == '"';
+	const char *equals = strchr(value, '=');
 	struct cf_setting *setting;
+	size_t length;
+	bool quoted;
+
+	/* Arm DS writes TRCIDR0(id:0x78)=..., and to inih a colon ends the key. */
+	if (strchr(key, '(') && !strchr(key, ')') && equals)
+		value = equals + 1 + strspn(equals + 1, " \t");
+	length = strlen(value);
+	quoted = length > 1 && value[0] == '"' && value[length - 1] == '"';
 
 	if (settings->list.count > MAX_SETTINGS)
 		return true;
@@ -38,7 +45,7 @@ int cf_settings_read(struct cf_settings *settings, const struct cf_import *impor
 
 	*settings = (struct cf_settings) { .path = strdup(path) };
 	if (!settings->path)
-		return cf_fail("out of memory");
+		return cf_no_memory();
 
 	/* Or an indented key would continue the value before it. */
 	ini_allow_multiline = false;

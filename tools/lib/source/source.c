@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Opens any source, by its content. */
+/* Makes a capture of any source. */
 #include <stdlib.h>
 
 #include "source/parts.h"
-
-union file_start {
-	struct cpuflight_capture_header header;
-	u8 bytes[CF_DUMP_MAGIC_SIZE];
-};
 
 static int find_anchor(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 {
@@ -131,55 +126,20 @@ static int read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture
 	return read_set_outline(dump, &anchor, &sets, capture) ?: read_bulk(dump, &sets, capture);
 }
 
-static int refuse_empty(const char *path)
+static int read_file(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
+		     const char *code_path)
 {
-	if (!strcmp(path, CF_DEBUGFS "/incident"))
-		return cf_fail("no incident has been kept");
-	if (!strcmp(path, CF_DEBUGFS "/previous"))
-		return cf_fail("the boot before has left no recording");
-	return cf_fail("the file is empty");
-}
-
-/* A capture or a log is read at once, and a dump only opened. */
-static int open_stream(struct cf_capture *capture, const char *path, struct cf_bulk *bulk)
-{
-	FILE *file = bulk->file;
-	union file_start start;
-	size_t size = fread(&start, 1, sizeof(start), file);
-
-	if (ferror(file))
-		return cf_fail("%m");
-	if (!size)
-		return refuse_empty(path);
-	if (size < sizeof(start))
-		return cf_fail("too short to be a vmcore or a cpuflight capture");
-
-	if (!memcmp(start.header.magic, CPUFLIGHT_CAPTURE_MAGIC, sizeof(start.header.magic)))
-		return cf_capture_read(capture, &start.header, file, UINT64_MAX);
-	if (!memcmp(start.bytes, "cpuflight\n\x1a", 11) ||
-	    !memcmp(start.bytes, "cpuflight\r\r", 11))
-		return cf_fail("damaged: a capture whose line ends were converted; copy it as binary");
-	if (!cf_is_dump(start.bytes))
-		return cf_console_read(capture, start.bytes, size, file);
-
-	bulk->is_dump = true;
-	return cf_dump_open(&bulk->dump, start.bytes, fileno(file));
-}
-
-static int open_file(struct cf_capture *capture, const char *path, struct cf_bulk *bulk)
-{
-	bulk->file = fopen(path, "re");
-	return bulk->file ? open_stream(capture, path, bulk) : cf_fail("%m");
-}
-
-int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump)
-{
-	struct cf_bulk bulk = {};
-	int err = open_file(capture, path, &bulk) ?:
+	struct cf_bulk bulk = { .code_path = code_path };
+	int err = cf_open_file(capture, path, &bulk) ?:
 		  bulk.is_dump ? read_dump(&bulk.dump, capture) : 0;
 
 	cf_bulk_close(&bulk);
 	return err ? cf_fail_in("%s", path) : 0;
+}
+
+int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump)
+{
+	return read_file(capture, path, read_dump, NULL);
 }
 
 int cf_read_file(struct cf_capture *capture, const char *path)
@@ -220,7 +180,7 @@ int cf_source_open(struct cf_capture *capture, const char *path, const char *cod
 {
 	cf_dump_reader *read_dump = incident ? read_dumped_incident : read_dumped_kernel;
 
-	if (path ? cf_read_file_with(capture, path, read_dump) :
+	if (path ? read_file(capture, path, read_dump, code_path) :
 		   cf_read_debugfs(capture, incident ? "incident" : "snapshot"))
 		return -1;
 	if (path && incident && !may_be_incident(capture->trigger.cause))
@@ -251,7 +211,7 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 	int err;
 
 	bulk->is_dump = !path;
-	err = path ? open_file(capture, path, bulk) : cf_dump_open_memory(&bulk->dump, memory);
+	err = path ? cf_open_file(capture, path, bulk) : cf_dump_open_memory(&bulk->dump, memory);
 	if (!err && !bulk->is_dump)
 		return complete(capture, path, NULL);
 	err = err ?: read_outline(&bulk->dump, &bulk->sets, capture);

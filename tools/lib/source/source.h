@@ -3,6 +3,8 @@
 #ifndef CF_SOURCE_SOURCE_H
 #define CF_SOURCE_SOURCE_H
 
+#include <limits.h>
+
 #include "capture/capture.h"
 #include "source/memory.h"
 
@@ -11,7 +13,8 @@
 
 /*
  * A vmcore, a capture or a console log, told apart by content; with no @path, the running
- * kernel. One without code gets it from the file or directory @code_path, or else from the
+ * kernel. It may be compressed, and "-" is the standard input.
+ * One without code gets it from the file or directory @code_path, or else from the
  * running kernel or CF_KEPT_CODE.
  * With @incident it is the kernel's incident that is read, not its last moments.
  */
@@ -28,6 +31,12 @@ int cf_source_open_cpus(struct cf_capture *capture, const struct cf_cpu_set *cpu
 
 /* Its code alone, fit for traces that are older or newer. No CPU is interrupted. */
 int cf_source_copy_code(struct cf_capture *capture);
+
+/* If *@path is a directory, makes it the path of the dump in that, which is kept in @found. */
+int cf_look_in_directory(const char **path, char found[PATH_MAX]);
+
+/* Whether it begins as a dump does, compressed or not, or -1 */
+int cf_file_is_dump(const char *path);
 
 bool cf_machine_has_trace_hardware(void);
 bool cf_machine_has_isolated_cpus(void);

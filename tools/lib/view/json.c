@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+
 #include "analysis/names.h"
 #include "decode/disassemble.h"
 #include "view/json.h"
@@ -16,12 +18,16 @@ int cf_json_end(struct cf_json *json)
 {
 	const char *text = NULL;
 
+	/* json-c leaves out what it has no memory for, and says nothing. */
+	errno = 0;
 	if (!json->failed)
 		text = json_object_to_json_string_ext(json->object, JSON_C_TO_STRING_NOSLASHESCAPE);
+	if (errno == ENOMEM)
+		text = NULL;
 	if (text)
 		fprintf(json->view->out, "%s\n", text);
 	json_object_put(json->object);
-	return text ? 0 : cf_fail("out of memory");
+	return text ? 0 : cf_no_memory();
 }
 
 void cf_json_add(struct cf_json *json, const char *key, struct json_object *value)
@@ -71,7 +77,7 @@ void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 	if (!function)
 		return;
 	cf_json_name(json, keys->function, function->name, SIZE_MAX);
-	cf_json_add(json, keys->offset, json_object_new_uint64(address - function->address));
+	cf_json_add(json, keys->offset, json_object_new_int64((s64)(address - function->address)));
 	if (*function->module)
 		cf_json_name(json, keys->module, function->module, SIZE_MAX);
 	if (function->fate)
@@ -146,6 +152,11 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 	case CF_LINE_CALL:
 		cf_json_add(json, "count", json_object_new_uint64(line->count));
 		break;
+	case CF_LINE_FIRMWARE:
+		if (line->duration)
+			cf_json_duration(json, line->is_at_most ? "max_duration_ns" : "duration_ns",
+					 (s64)line->duration);
+		break;
 	case CF_LINE_STRAY:
 	case CF_LINE_BRANCH:
 		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
@@ -186,6 +197,8 @@ int cf_print_json_line(const struct cf_view *view, const struct cf_line *line)
 		[CF_LINE_LOOP]		= "loop",
 		[CF_LINE_RECURSION]	= "recursion",
 		[CF_LINE_STRAY]		= "stray",
+		[CF_LINE_FIRMWARE]	= "firmware",
+		[CF_LINE_ABORT]		= "abort",
 		[CF_LINE_BRANCH]	= "branch",
 		[CF_LINE_INSN]		= "insn",
 		[CF_LINE_SKIPPED]	= "skipped",

@@ -30,6 +30,8 @@ int cf_print_line(void *context, const struct cf_line *line)
 
 	if (line->kind == CF_LINE_THREAD)
 		view->thread = line->thread;
+	else if (line->kind != CF_LINE_GAP && line->kind != CF_LINE_SKIPPED)
+		view->has_shown_code = true;
 
 	if (view->format == CF_FORMAT_TEXT)
 		cf_print_text_line(view, line);

@@ -346,26 +346,30 @@ static int print_heading_json(const struct cf_view *view)
 static int print_log(const struct cf_view *view)
 {
 	const struct cf_bytes *log = &view->recording->capture->log;
-	char text[CF_TEXT_SIZE];
+	char *text = cf_alloc(log->count + 1, 4);
+	int err = 0;
 
+	if (!text)
+		return -1;
 	if (view->format == CF_FORMAT_TEXT)
 		fputs(log->count ? "\nKernel log\n" : "\nNo kernel log was saved\n", view->out);
 
-	for (size_t at = 0, size; at < log->count; at += size + 1) {
+	for (size_t at = 0, size; at < log->count && !err; at += size + 1) {
 		const u8 *line = log->at + at, *end = memchr(line, '\n', log->count - at);
 		struct cf_json json;
 
 		size = end ? (size_t)(end - line) : log->count - at;
+		cf_escape_all(text, line, size);
 		if (view->format == CF_FORMAT_TEXT) {
-			fprintf(view->out, "  %s\n", cf_escape(text, line, size));
+			fprintf(view->out, "  %s\n", text);
 			continue;
 		}
 		json = cf_json_begin(view, "log");
-		cf_json_name(&json, "text", (const char *)line, size);
-		if (cf_json_end(&json))
-			return -1;
+		cf_json_add(&json, "text", json_object_new_string(text));
+		err = cf_json_end(&json);
 	}
-	return 0;
+	free(text);
+	return err;
 }
 
 static int summarise_cpus(const struct cf_view *view, struct entry *entry)

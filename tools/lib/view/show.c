@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
+#include "decode/disassemble.h"
 #include "view/show.h"
 #include "view/text.h"
 
@@ -26,6 +27,7 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.level = options->level,
 		.filter = options->filter,
 		.end = options->untrimmed ? UINT64_MAX : history->ending.place,
+		.handler = history->ending.handler,
 		.turns = history->turns,
 		.with_contexts = view->format == CF_FORMAT_JSON || options->merge,
 		.folds_by_time = options->merge,
@@ -139,10 +141,41 @@ static int show_cpus(struct cf_view *view, const struct cf_show_options *options
 	return 0;
 }
 
+static void warn_of_no_match(const struct cf_view *view, const struct cf_show_options *options)
+{
+	const struct cf_filter *filter = &options->filter;
+	const struct cf_capture *capture = view->recording->capture;
+	char least_text[CF_TEXT_SIZE], most_text[CF_TEXT_SIZE];
+	u64 least = UINT64_MAX, most = 0;
+
+	if (!filter->has_pid && !filter->functions.count && !filter->hidden.count && !filter->until)
+		return;
+	vec_for_each(history, &view->recording->cpus) {
+		u64 reach = less(end_of(history, options), history->trace.start_time);
+
+		if (history->trace.start_time && reach) {
+			least = min_u64(least, reach);
+			most = max_u64(most, reach);
+		}
+	}
+	if (!most || !capture->system.clock_hz)
+		cf_warn("nothing in the history matches");
+	else if (least == most)
+		cf_warn("nothing in the history matches; it goes back %s",
+			cf_duration_text(most_text, capture, most));
+	else
+		cf_warn("nothing in the history matches; it goes back %s to %s, by CPU",
+			cf_duration_text(least_text, capture, least),
+			cf_duration_text(most_text, capture, most));
+}
+
 int cf_show(struct cf_view *view, const struct cf_show_options *given)
 {
 	struct cf_show_options options = *given;
 
+	if (options.level == CF_LEVEL_INSNS && view->format != CF_FORMAT_ADDRESSES &&
+	    cf_disassembly_prepare(view->recording->capture))
+		return -1;
 	cf_recording_expect_decoding(view->recording);
 	if ((options.last_ns &&
 	     cf_recording_check_clock(view->recording, "give --last a number of lines")) ||
@@ -151,5 +184,7 @@ int cf_show(struct cf_view *view, const struct cf_show_options *given)
 	    (options.merge ? cf_show_merged : show_cpus)(view, &options))
 		return -1;
 	fflush(view->out);
+	if (!view->has_shown_code)
+		warn_of_no_match(view, &options);
 	return cf_view_check(view);
 }

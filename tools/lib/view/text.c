@@ -8,12 +8,12 @@
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17
 
-const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
+const char *cf_escape_all(char *text, const void *bytes, size_t size)
 {
 	const u8 *from = bytes;
 	char *to = text;
 
-	for (size = min_u64(size, CF_MAX_NAME); size && *from; size--, from++) {
+	for (; size; size--, from++) {
 		if (*from >= ' ' && *from <= '~' && *from != '\\')
 			*to++ = (char)*from;
 		else
@@ -21,6 +21,11 @@ const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
 	}
 	*to = '\0';
 	return text;
+}
+
+const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
+{
+	return cf_escape_all(text, bytes, strnlen(bytes, min_u64(size, CF_MAX_NAME)));
 }
 
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)
@@ -144,6 +149,8 @@ const char *cf_interrupt_name_of(const struct cf_line *line)
 {
 	if (line->exception)
 		return cf_exception_name(line->exception);
+	if (line->handler)
+		return cf_handler_name(line->handler->name);
 	return line->function ? cf_interrupt_name(line->function->name) : NULL;
 }
 
@@ -167,7 +174,8 @@ void cf_print_location(const struct cf_view *view, const struct cf_function *fun
 
 	fputs_unlocked(cf_escape(text, function->name, SIZE_MAX), view->out);
 	if (address != function->address)
-		fprintf(view->out, "+0x%llx", address - function->address);
+		fprintf(view->out, address > function->address ? "+0x%llx" : "-0x%llx",
+			max_u64(address, function->address) - min_u64(address, function->address));
 	if (*cf_escape(text, function->module, SIZE_MAX) || function->fate)
 		fprintf(view->out, " [%s%s%s]", text, function->fate ? ", " : "",
 			function->fate ? cf_fate_name(function->fate) : "");
@@ -226,9 +234,21 @@ static void print_interrupt(const struct cf_view *view, const struct cf_line *li
 		fputs(", returned", view->out);
 }
 
+static void print_firmware(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[CF_TEXT_SIZE];
+
+	fputs("firmware at ", view->out);
+	cf_print_location(view, line->function, line->address);
+	if (line->duration)
+		fprintf(view->out, ", for %s%s", line->is_at_most ? "at most " : "",
+			cf_duration_text(text, view->recording->capture, line->duration));
+}
+
 static void print_branch(const struct cf_view *view, const struct cf_line *line)
 {
-	fprintf(view->out, "%s at ", cf_branch_name(line->branch));
+	fprintf(view->out, "%s at ",
+		line->kind == CF_LINE_ABORT ? "transaction aborted" : cf_branch_name(line->branch));
 	cf_print_location(view, line->from_function, line->from);
 	fputs(" -> ", view->out);
 	cf_print_location(view, line->function, line->address);
@@ -273,7 +293,11 @@ void cf_print_what(const struct cf_view *view, const struct cf_line *line)
 		fprintf(view->out, "recursion through %u call%s, %llu times:", line->period,
 			line->period == 1 ? "" : "s", line->count);
 		break;
+	case CF_LINE_FIRMWARE:
+		print_firmware(view, line);
+		break;
 	case CF_LINE_STRAY:
+	case CF_LINE_ABORT:
 	case CF_LINE_BRANCH:
 		print_branch(view, line);
 		break;
@@ -295,7 +319,8 @@ static enum cf_style style_of(const struct cf_line *line)
 	if (line->kind == CF_LINE_STRAY || line->replaced ||
 	    (line->function && line->function->fate == CF_FATE_UNLOADED))
 		return CF_BAD;
-	if (line->kind == CF_LINE_THREAD || line->kind == CF_LINE_INTERRUPT)
+	if (line->kind == CF_LINE_THREAD || line->kind == CF_LINE_INTERRUPT ||
+	    line->kind == CF_LINE_FIRMWARE || line->kind == CF_LINE_ABORT)
 		return CF_ASIDE;
 	return CF_PLAIN;
 }

@@ -15,6 +15,9 @@
 const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread);
 
+/* Every one of the bytes, for which @text has room four times over, and for a NUL */
+const char *cf_escape_all(char *text, const void *bytes, size_t size);
+
 enum cf_style { CF_PLAIN, CF_HEADING, CF_FAINT, CF_GOOD, CF_DOUBTFUL, CF_BAD, CF_ASIDE };
 
 /* What makes a terminal take up the style, or "" if the view has no colour */

@@ -25,6 +25,8 @@ struct cf_view {
 	bool is_merged;
 	bool is_unordered;	/* the line may have run before one of another CPU above it */
 
+	bool has_shown_code;	/* besides threads and gaps */
+
 	/* Whose lines are being printed */
 	u32 cpu;
 	const struct cpuflight_thread *thread;

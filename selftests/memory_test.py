@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Short of memory, a command gives its whole result or fails with status 1, and says why."""
+
+import gzip
+import random
+import resource
+
+from harness import BUILD, dump, ktap, tool
+from harness.fixtures import Fixtures
+from harness.program import Program
+from harness.pt import stop, sync, tip
+from harness.tool import ToolTest
+
+P = Program(".globl main, leaf\nmain: call leaf\nback: nop\nleaf: ret\n")
+
+
+class Shortage(Fixtures, ToolTest):
+    tool = tool.PLAIN
+    most = 25
+
+    def outcome(self, args, **options):
+        saved = self.tmp / "saved"
+        saved.unlink(missing_ok=True)
+        result = self.run_tool(*args, *["-o", saved] * (args[0] == "save"), **options)
+        return result, ((result.stdout, saved.exists() and saved.read_bytes()), result.stderr)
+
+    def assert_whole_or_failure(self, args, whole, label, **options):
+        result, output = self.outcome(args, **options)
+        if result.returncode == 0:
+            self.assertTrue(output == whole, (label, result.stderr))
+            return True
+        self.assertEqual((result.returncode, list(self.tmp.glob("saved*"))), (1, []),
+                         (label, result.stderr))
+        self.assertRegex(result.stderr, r"(memory|map segment).*\n\Z", label)
+        self.assertLessEqual({*result.stderr.splitlines()[:-1]}, {*whole[1].splitlines()}, label)
+        return False
+
+    def fail_allocations(self, *args):
+        preload = {"LD_PRELOAD": str(BUILD / "fail-alloc.so")}
+        count = int(self.outcome(args, env=preload)[0].stderr.split()[-1])
+        whole = self.outcome(args)[1]
+        victims = random.Random(1).sample(range(1, count + 1), min(count, self.most))
+        self.assertIn(False, [
+            self.assert_whole_or_failure(args, whole, (args, victim, rest),
+                                         env=preload | {"FAIL_ALLOC": f"{victim}{rest}"})
+            for victim in victims for rest in ("", "+")])
+
+    def sources(self):
+        kernel = dump.Kernel(P, [sync(1, P.main) + tip(P.back) + stop(P.back)] * 2)
+        for data in kernel.elf(), kernel.kdump(), gzip.compress(kernel.elf()):
+            (self.tmp / "made").write_bytes(data)
+            yield [self.tmp / "made"]
+        yield from ([self.fixture(name)] for name in ("vmcore", "capture", "etr"))
+        yield [self.fixture("console"), "--code", self.fixture("code")]
+
+    def test_allocations_of_save(self):
+        for source in self.sources():
+            self.fail_allocations("save", *source)
+
+    def test_allocations_of_report(self):
+        for source in self.sources():
+            self.fail_allocations("report", "--log", *source)
+        self.fail_allocations("report", "--format", "json", self.fixture("capture"))
+
+    def test_limits_on_the_address_space(self):
+        for args in ["save", self.fixture("vmcore")], ["report", self.fixture("capture")]:
+            whole, outcomes = self.outcome(args)[1], []
+            for limit in range(120 << 20, 0, -(50 << 20) // min(self.most, 500)):
+                def restrict():
+                    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+                if self.run_tool("--version", preexec_fn=restrict).returncode:
+                    break
+                outcomes.append(self.assert_whole_or_failure(args, whole, (args, limit),
+                                                             preexec_fn=restrict))
+            self.assertEqual(set(outcomes), {True, False})
+
+
+class EveryShortage(Shortage):
+    slow = True
+    most = 5000
+
+
+if __name__ == "__main__":
+    ktap.main()

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <archive.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/library.h"
+#include "base/scratch.h"
+#include "base/unpack.h"
+
+#define BLOCK_SIZE	(64 * KIB)
+
+static void *library;
+
+struct unpacking {
+	struct archive *archive;
+	const void *start;
+	size_t start_size;
+	FILE *file;
+	char *damage;
+	bool has_ended;
+	u8 block[BLOCK_SIZE];
+};
+
+static la_ssize_t supply(struct archive *archive, void *context, const void **bytes)
+{
+	struct unpacking *from = context;
+	size_t size = from->start_size;
+
+	*bytes = size ? from->start : from->block;
+	from->start_size = 0;
+	return (la_ssize_t)(size ?: fread(from->block, 1, sizeof(from->block), from->file));
+}
+
+static void note_damage(struct unpacking *from)
+{
+	if (cf_lookup(library, archive_errno)(from->archive) == ENOMEM || errno == ENOMEM)
+		cf_note_no_memory();
+	snprintf(from->damage, CF_ERROR_SIZE, "%s",
+		 cf_lookup(library, archive_error_string)(from->archive) ?: "it is cut short");
+	from->has_ended = true;
+}
+
+static ssize_t read_content(void *context, char *to, size_t size)
+{
+	struct unpacking *from = context;
+	ssize_t got;
+
+	errno = 0;
+	got = from->has_ended ? 0 : cf_lookup(library, archive_read_data)(from->archive, to, size);
+	if (got <= 0 && ferror(from->file))
+		return -1;
+	if (got < 0)
+		note_damage(from);
+	return got < 0 ? 0 : got;
+}
+
+static int finish(void *context)
+{
+	struct unpacking *from = context;
+
+	cf_lookup(library, archive_read_free)(from->archive);
+	free(from);
+	return 0;
+}
+
+/* Not all of its filters: some run other programs, and one looks for uuencode in any text. */
+static int begin(struct unpacking *from)
+{
+	struct archive *archive = from->archive;
+	struct archive_entry *entry;
+	int result;
+
+	if (!archive || cf_lookup(library, archive_read_support_filter_gzip)(archive) ||
+	    cf_lookup(library, archive_read_support_filter_bzip2)(archive) ||
+	    cf_lookup(library, archive_read_support_filter_xz)(archive) ||
+	    cf_lookup(library, archive_read_support_filter_lz4)(archive) ||
+	    cf_lookup(library, archive_read_support_filter_zstd)(archive) ||
+	    cf_lookup(library, archive_read_support_format_raw)(archive) ||
+	    cf_lookup(library, archive_read_support_format_empty)(archive))
+		return cf_no_memory();
+
+	errno = 0;
+	result = cf_lookup(library, archive_read_open)(archive, from, NULL, supply, NULL) ?:
+		 cf_lookup(library, archive_read_next_header)(archive, &entry);
+	from->has_ended = result;
+	if (result < 0)
+		note_damage(from);
+	return 0;
+}
+
+FILE *cf_unpack(const void *start, size_t size, FILE *file, char damage[CF_ERROR_SIZE])
+{
+	const cookie_io_functions_t functions = { .read = read_content, .close = finish };
+	struct unpacking *from;
+	FILE *content;
+
+	*damage = '\0';
+	if (cf_load_library("libarchive.so.13", &library))
+		return NULL;
+	from = cf_alloc(1, sizeof(*from));
+	if (!from)
+		return NULL;
+	from->archive = cf_lookup(library, archive_read_new)();
+	from->start = start;
+	from->start_size = size;
+	from->file = file;
+	from->damage = damage;
+
+	content = begin(from) ? NULL : fopencookie(from, "r", functions);
+	if (!content) {
+		cf_note_no_memory();
+		finish(from);
+	}
+	return content;
+}
+
+/* Most of an unfiltered dump is zeros, which take no room this way. */
+static int copy_sparsely(const void *start, size_t size, FILE *file, FILE *scratch)
+{
+	u8 block[BLOCK_SIZE];
+
+	memcpy(block, start, size);
+	for (; (size += fread(block + size, 1, sizeof(block) - size, file)); size = 0) {
+		if (cf_is_zeros(block, size) ? fseeko(scratch, (off_t)size, SEEK_CUR) :
+					       fwrite(block, size, 1, scratch) != 1)
+			return -1;
+	}
+	return fflush(scratch) ?: ftruncate(fileno(scratch), ftello(scratch));
+}
+
+FILE *cf_copy_to_scratch(const void *start, size_t size, FILE *file)
+{
+	FILE *scratch = cf_scratch_file();
+
+	if (!scratch || copy_sparsely(start, size, file, scratch))
+		cf_error_set("cannot make a copy to work on in %s: %m (set TMPDIR)",
+			     cf_scratch_directory());
+	else if (ferror(file))
+		cf_error_set("%m");
+	else
+		return scratch;
+	if (scratch)
+		fclose(scratch);
+	return NULL;
+}
