@@ -30,12 +30,6 @@ else
 LIB_SOURCES := $(filter-out tools/lib/decode/etm-opencsd%,$(LIB_SOURCES))
 endif
 
-# LLVM is loaded only to disassemble arm64. It is the newest that is installed.
-LLVM_LIBRARY ?= $(or $(lastword $(shell /sbin/ldconfig -p | grep -o '^\slibLLVM[-.0-9so]* ' | \
-	sed 's/.*/& &/; s/^[^0-9]*//' | sort -n)),libLLVM-14.so.1)
-LLVM_MAJOR := $(shell echo '$(LLVM_LIBRARY)' | grep -o '[0-9]\+' | head -n1)
-TOOL_CPPFLAGS += -DLLVM_LIBRARY=\"$(LLVM_LIBRARY)\" -DLLVM_MAJOR=$(LLVM_MAJOR)
-
 # For x86, GCC would clear each record of the flow with REP STOS, which is slow to start.
 INLINE_MEMSET := -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
 TUNING := $(shell $(CC) -Werror $(INLINE_MEMSET) -E -x c /dev/null >/dev/null 2>&1 && \

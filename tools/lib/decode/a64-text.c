@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* By LLVM's disassembler. Debian 12's Capstone knows little that is newer than Armv8.0. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,30 +8,52 @@
 #include "decode/a64-text.h"
 #include "decode/llvm.h"
 
-#if LLVM_MAJOR >= 15
-#define FEATURES	"+all"
-#else
-#define FEATURES	"+v9.3a,+aes,+sha2,+sha3,+sm4,+fullfp16,+sve2,+sme,+mte,+rand,+spe,+tme," \
+#define OLDEST_VERSION	14
+#define NEWEST_VERSION	40
+
+/* Later versions take "+all". */
+#define ALL_OF_OLDEST	"+v9.3a,+aes,+sha2,+sha3,+sm4,+fullfp16,+sve2,+sme,+mte,+rand,+spe,+tme," \
 			"+trbe,+ete,+ls64,+brbe,+rme"
-#endif
 
 static void *llvm, *context;
 static typeof(LLVMDisasmInstruction) *disassemble;
 
+/* Several versions can be installed side by side. Returns the newest, or 0 if there is none. */
+static int load_newest(void)
+{
+	char file[32];
+
+	for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+		snprintf(file, sizeof(file), version < 18 ? "libLLVM-%d.so.1" : "libLLVM.so.%d.1",
+			 version);
+		if (!cf_load_library(file, &llvm))
+			return version;
+		if (!strstr(cf_error(), strerror(ENOENT)))
+			return -1;
+	}
+	return 0;
+}
+
 int cf_a64_text_prepare(void)
 {
+	int version;
+
 	if (context)
 		return 0;
-	if (cf_load_library(LLVM_LIBRARY, &llvm))
-		return cf_fail_in("LLVM is needed to show arm64 instructions");
+	version = load_newest();
+	if (!version)
+		cf_warn("going on without the names of instructions: LLVM's library is not installed");
+	if (version <= 0)
+		return version;
+
 	cf_lookup(llvm, LLVMInitializeAArch64TargetInfo)();
 	cf_lookup(llvm, LLVMInitializeAArch64TargetMC)();
 	cf_lookup(llvm, LLVMInitializeAArch64Disassembler)();
 	disassemble = cf_lookup(llvm, LLVMDisasmInstruction);
 	context = cf_lookup(llvm, LLVMCreateDisasmCPUFeatures)("aarch64-linux-gnu", "generic",
-							       FEATURES, NULL, 0, NULL, NULL);
+			version == OLDEST_VERSION ? ALL_OF_OLDEST : "+all", NULL, 0, NULL, NULL);
 	if (!context)
-		return cf_fail("%s cannot disassemble arm64", LLVM_LIBRARY);
+		return cf_fail("LLVM %d cannot disassemble arm64", version);
 	cf_lookup(llvm, LLVMSetDisasmOptions)(context, PRINT_IMMEDIATES_IN_HEX);
 	return 0;
 }
@@ -69,7 +92,7 @@ void cf_a64_text(u32 word, u64 address, char *text, size_t size)
 	char *operand;
 	u64 target;
 
-	if (!disassemble(context, &word, sizeof(word), address, text, size)) {
+	if (!context || !disassemble(context, &word, sizeof(word), address, text, size)) {
 		snprintf(text, size, ".inst 0x%08x", word);
 		return;
 	}
