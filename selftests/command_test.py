@@ -98,7 +98,7 @@ class BadFiles(FileTest):
             with self.subTest(name):
                 self.assert_refused(["report", self.file(name, data)], f"{name}: .*{cause}")
         self.assert_refused(["report", self.tmp / "absent"], "absent: No such file")
-        self.assert_refused(["report", self.tmp], "Is a directory")
+        self.assert_refused(["report", self.tmp], "holds no vmcore")
 
     def test_a_capture_cut_at_any_length(self):
         data = self.capture().read_bytes()

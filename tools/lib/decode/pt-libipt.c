@@ -276,6 +276,9 @@ static int follow(struct decoder *d)
 			status = pt_insn_event(d->libipt, &event, sizeof(event));
 			if (status >= 0)
 				result = on_event(d, &event);
+			/* It may have stopped short in the PSB+, for an event of that. */
+			if (status >= 0 && !d->path.flows.count && !d->makes_exit)
+				cf_path_look_ahead(&d->path, position(d).offset);
 			continue;
 		}
 		if (status & pts_ip_suppressed)
