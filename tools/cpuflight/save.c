@@ -37,7 +37,8 @@ static int put_capture(const void *saving, FILE *file)
 
 static enum status run(const struct arguments *arguments)
 {
-	struct cf_capture capture = {};
+	/* Each ring of a file is looked at only once, so it gains little by the heap. */
+	struct cf_capture capture = { .spill.on_heap = arguments->source ? CF_HEAP_SHARE / 2 : 0 };
 	struct cf_bulk bulk = {};
 	const struct cf_saving saving = { &capture, &bulk, &arguments->cpus, without_log, last_ns };
 	enum status status;

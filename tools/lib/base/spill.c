@@ -8,8 +8,6 @@
 #include "base/scratch.h"
 #include "base/spill.h"
 
-#define HEAP_SHARE	(32 * MIB)
-
 /* Of addresses only. The smallest arm64 kernels give a process twice this. */
 #define MAP_SIZE	(256 * GIB)
 
@@ -63,7 +61,7 @@ void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size)
 
 	if (!bytes || !vec->room)
 		return;
-	if (spill->on_heap + bytes <= HEAP_SHARE) {
+	if (spill->on_heap + bytes <= CF_HEAP_SHARE) {
 		spill->on_heap += bytes;
 		return;
 	}
@@ -85,7 +83,7 @@ static bool ends_file(const struct cf_spill *spill, const struct cf_vec *vec, si
 int cf_spill_append(struct cf_spill *spill, struct cf_vec *vec, size_t size, const void *from,
 		    size_t n)
 {
-	u64 limit = HEAP_SHARE - spill->on_heap;
+	u64 limit = CF_HEAP_SHARE - spill->on_heap;
 	bool was_small = vec->count * size <= limit;
 
 	if (ends_file(spill, vec, size) && put(spill, from, n * size)) {

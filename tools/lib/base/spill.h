@@ -10,12 +10,15 @@
 
 #include "base/base.h"
 
+/* So much stays on the heap. */
+#define CF_HEAP_SHARE	(32 * MIB)
+
 /* All zeros to begin with. It must outlive its arrays, which are freed with vec_free(). */
 struct cf_spill {
 	u8 *map;
 	FILE *file;
 	u64 size;
-	u64 on_heap;		/* what it has let be */
+	u64 on_heap;		/* what it has let be; may begin higher, to let less be */
 	bool has_failed;
 };
 
