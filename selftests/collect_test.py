@@ -67,7 +67,7 @@ class Usage(ToolTest):
                             (["-o", "x", "--interval", "10"], "in s, min or h"),
                             (["-o", "x", "--interval", "5ms"], "a second or more"),
                             (["-o", "x", "--max-size", "100"], "in K, M, G or T"),
-                            (["-o", "x", "--max-size", "1.5G"], "in K, M, G or T"),
+                            (["-o", "x", "--max-size", "1,5G"], "in K, M, G or T"),
                             (["-o", "x", "vmcore"], "unexpected argument")]:
             self.assert_refused(["collect", *args], cause, 2)
 

@@ -49,7 +49,8 @@ class Words(Fixtures, ToolTest):
 
     def test_a_mistyped_function(self):
         result = self.run_tool("show", self.fixture("capture"), "--function", "smash_pad_lable")
-        self.assertRegex(result.stderr, r"\A.*no such function.*mean smash_pad_label\?\n\Z")
+        self.assertRegex(result.stderr, r"\A.*no such function.*mean smash_pad_label\?\n"
+                                        r".*nothing in the history matches.*\n\Z")
 
     def test_units_in_either_case(self):
         source = self.fixture("capture")

@@ -34,7 +34,10 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **by
 
 static void note_damage(struct unpacking *from)
 {
-	if (cf_lookup(library, archive_errno)(from->archive) == ENOMEM || errno == ENOMEM)
+	bool lacks_memory = errno == ENOMEM;
+	int cause = cf_lookup(library, archive_errno)(from->archive);
+
+	if (lacks_memory || cause == ENOMEM)
 		cf_note_no_memory();
 	snprintf(from->damage, CF_ERROR_SIZE, "%s",
 		 cf_lookup(library, archive_error_string)(from->archive) ?: "it is cut short");

@@ -36,6 +36,7 @@ static int load_newest(void)
 
 int cf_a64_text_prepare(void)
 {
+	const char *features;
 	int version;
 
 	if (context)
@@ -49,9 +50,10 @@ int cf_a64_text_prepare(void)
 	cf_lookup(llvm, LLVMInitializeAArch64TargetInfo)();
 	cf_lookup(llvm, LLVMInitializeAArch64TargetMC)();
 	cf_lookup(llvm, LLVMInitializeAArch64Disassembler)();
+	features = version == OLDEST_VERSION ? ALL_OF_OLDEST : "+all";
 	disassemble = cf_lookup(llvm, LLVMDisasmInstruction);
 	context = cf_lookup(llvm, LLVMCreateDisasmCPUFeatures)("aarch64-linux-gnu", "generic",
-			version == OLDEST_VERSION ? ALL_OF_OLDEST : "+all", NULL, 0, NULL, NULL);
+							       features, NULL, 0, NULL, NULL);
 	if (!context)
 		return cf_fail("LLVM %d cannot disassemble arm64", version);
 	cf_lookup(llvm, LLVMSetDisasmOptions)(context, PRINT_IMMEDIATES_IN_HEX);

@@ -332,6 +332,13 @@ static bool leaves_by(const struct walk *walk, const struct cf_pt_insn *insn)
 	return insn->branch && insn->ip + insn->size + insn->distance == target;
 }
 
+static bool comes_with(const struct walk *walk, const struct cf_pt_insn *insn)
+{
+	if (walk->event->kind == CF_STEP_LEAVE)
+		return leaves_by(walk, insn);
+	return walk->event->kind == CF_STEP_PAGING && (insn->flags & CF_INSN_WRITES_CR3);
+}
+
 static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
 {
 	bool has_event;
@@ -342,8 +349,7 @@ static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
 		walk->event = NULL;
 		read_event(walk);
 	}
-	has_event = awaits_insn(walk->event) && (walk->event->kind == CF_STEP_LEAVE ?
-		    leaves_by(walk, insn) : insn->flags & CF_INSN_WRITES_CR3);
+	has_event = walk->event && comes_with(walk, insn);
 
 	walk->ip += insn->size;
 	if (!has_event && !take_branch(walk, insn->branch, insn->distance))
