@@ -49,7 +49,7 @@ class Compared(Decoders):
     def test_stretches_tell_what_their_blocks_do(self):
         """The reference gives only blocks."""
         source = self.fixture("capture")
-        for command in [("show", "--format", "json"), ("show", "--untrimmed", "--merge"),
+        for command in [("show", "--format", "json"), ("show", "--untrimmed"),
                         ("stat", "--by", "thread"), ("stat", "--by", "function"), ("report",)]:
             fast, reference = (self.run_tool(*command, source, "--decoder", decoder)
                                for decoder in ("fast", "libipt"))

@@ -19,12 +19,15 @@ int keep_flows(void *kept, struct cf_flow *flows, size_t count)
 	return vec_append((struct cf_flows *)kept, flows, count);
 }
 
-static bool are_equal(const struct cf_flow *a, const struct cf_flow *b)
+static bool are_equal(const struct match *match, const struct cf_flow *a, const struct cf_flow *b)
 {
+	if (match->reads_further ? a->moment.latest > b->moment.latest :
+	    a->moment.latest != b->moment.latest || a->cycles != b->cycles)
+		return false;
 	return a->kind == b->kind && a->address == b->address && a->last == b->last &&
 	       a->has_target == b->has_target && a->time == b->time &&
-	       a->moment.earliest == b->moment.earliest && a->moment.latest == b->moment.latest &&
-	       a->cycles == b->cycles && a->branch == b->branch && a->no_code == b->no_code &&
+	       a->moment.earliest == b->moment.earliest && a->branch == b->branch &&
+	       a->no_code == b->no_code &&
 	       a->count == b->count && !memcmp(a->sizes, b->sizes, a->count) &&
 	       (!a->has_target ||
 		(a->target == b->target && a->target_earliest == b->target_earliest));
@@ -84,7 +87,7 @@ static void compare(const struct match *match)
 		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("REFEREE_NOISE"))
 			break;
 		if (i < min_u64(fast.count, reference->count) &&
-		    are_equal(&fast.at[i], &reference->at[i]))
+		    are_equal(match, &fast.at[i], &reference->at[i]))
 			continue;
 		cf_warn("the decoders differ in CPU %u's segment %zu", match->trace->cpu->desc.cpu,
 			match->sync);

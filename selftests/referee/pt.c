@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <intel-pt.h>
+
 #include "decode/pt-path.h"
 #include "referee.h"
 
@@ -56,7 +58,10 @@ static bool is_usual(const struct cf_pt_segment *segment)
 
 int checked_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
 {
-	struct match match = { segment->trace, segment->sync, is_usual(segment) };
+	struct pt_version libipt = pt_library_version();
+	struct match match = {
+		segment->trace, segment->sync, is_usual(segment), libipt.major > 2 || libipt.minor,
+	};
 	int result = real_follow_graph(segment, keep_flows, &match.fast);
 
 	if (!result && match.is_usual)

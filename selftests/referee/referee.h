@@ -9,6 +9,7 @@ struct match {
 	const struct cf_trace *trace;
 	size_t sync;
 	bool is_usual;		/* else the reference has not been asked */
+	bool reads_further;	/* the reference does, so its deadlines and cycles come later */
 	struct cf_flows fast, reference;
 };
 

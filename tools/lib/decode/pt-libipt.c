@@ -151,8 +151,8 @@ static int on_event(struct decoder *d, const struct pt_event *event)
 	struct cf_pt_path *path = &d->path;
 	bool aborts = d->aborts;
 
-	/* Since version 2.1, libipt repeats at a PSB+ that tracing is on. */
-	if (event->type == ptev_enabled && event->status_update)
+	/* Since version 2.1, libipt repeats at a PSB+ whether tracing is on. */
+	if ((event->type == ptev_enabled || event->type == ptev_disabled) && event->status_update)
 		return 0;
 	d->aborts &= !is_flow;
 	cf_path_before_event(path, is_flow ? time : 0);
