@@ -15,7 +15,7 @@ from harness.guest import EBUSY, ENODEV, ENOMEM, ETR, NOTHING_LEFT, TRBE, GuestT
 class Parameters(GuestTest):
     scenario = "parameters"
     options = ["--dump", "none", "--append", "memmap=64K$0x8000000"]
-    bad = ("buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MB buffer_size= "
+    bad = ("buffer_size=60K buffer_size=2G buffer_size=4X buffer_size=4MBs buffer_size= "
            "buffer_size=17179869185G buffer_size=200M sync_period=3K sync_period=1K sync_period=2M "
            "timing=often cpus=9 cpus=one cpus=")
     variables = f"bad='{bad}'"

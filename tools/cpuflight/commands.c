@@ -2,6 +2,7 @@
 /* Finds the command, parses the options that several have, and runs it. */
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "cli.h"
 
@@ -9,6 +10,8 @@ static const struct command * const commands[] = {
 	&status_command, &report_command, &show_command, &stat_command, &save_command,
 	&export_command, &import_command, &collect_command, NULL,
 };
+
+#define STACK_SIZE	(512 * KIB)
 
 static const struct command *command;
 
@@ -185,6 +188,25 @@ static enum status dispatch(int argc, char **argv)
 	return misused();
 }
 
+static __attribute__((noinline)) void grow_stack(void)
+{
+	u8 room[STACK_SIZE];
+
+	explicit_bzero(room, 1);
+}
+
+/* Now, since a stack that cannot grow later is a signal */
+static enum status reserve_stack(void)
+{
+	void *trial = cf_map_table(STACK_SIZE);
+
+	if (!trial)
+		return failed();
+	munmap(trial, STACK_SIZE);
+	grow_stack();
+	return STATUS_DONE;
+}
+
 int run_command_line(int argc, char **argv)
 {
 	enum status status;
@@ -192,7 +214,7 @@ int run_command_line(int argc, char **argv)
 	/* A reader that has had enough is no error, even if our parent has us ignore the signal. */
 	signal(SIGPIPE, SIG_DFL);
 	show_progress();
-	status = dispatch(argc, argv);
+	status = reserve_stack() ?: dispatch(argc, argv);
 	if (fflush(stdout) && !status) {
 		cf_error_set("cannot write the output: %m");
 		status = failed();

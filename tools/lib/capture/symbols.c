@@ -49,7 +49,8 @@ static int compare_symbols(const void *a, const void *b)
 	const struct cpuflight_symbol *first = a, *second = b;
 
 	return compare_u64(first->address, second->address) ?:
-	       compare_u64(first->name, second->name);
+	       compare_u64(first->name, second->name) ?:
+	       compare_u64(first->module, second->module) ?: compare_u64(first->size, second->size);
 }
 
 /* A name with no end is dropped, and one that is too long is cut. */
@@ -95,9 +96,11 @@ void cf_symbols_finish(struct cf_symbols *symbols)
 		if (cf_symbol_is_alias(symbols, symbol))
 			continue;
 		put_best_last(symbols, first, symbol);
-		first = symbol + 1;
-		if (symbol != vec_last(&symbols->list))
-			symbol->size = min_u64(symbol->size, symbol[1].address - symbol->address);
+		for (; first <= symbol; first++) {
+			if (symbol != vec_last(&symbols->list))
+				first->size = min_u64(first->size,
+						      symbol[1].address - symbol->address);
+		}
 	}
 }
 

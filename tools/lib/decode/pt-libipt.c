@@ -212,14 +212,14 @@ static int on_insn(struct decoder *d, const struct pt_insn *found)
 	return cf_path_add_insn(&d->path, &insn, insn.branch ? position(d) : d->exit);
 }
 
-static bool is_at_overflow(const struct decoder *d)
+static bool is_at(const struct decoder *d, enum cf_packet_kind kind)
 {
 	const struct pt_config *config = pt_insn_get_config(d->libipt);
 	struct cf_span bytes = { config->begin, config->end - config->begin };
 	uint64_t offset;
 
 	return !pt_insn_get_offset(d->libipt, &offset) && offset < bytes.size &&
-	       cf_packet_at(&d->trace->cpu->desc, bytes, offset).kind == CF_PACKET_OVERFLOW;
+	       cf_packet_at(&d->trace->cpu->desc, bytes, offset).kind == kind;
 }
 
 static int on_error(struct decoder *d, int status, const struct pt_insn *insn)
@@ -234,7 +234,7 @@ static int on_error(struct decoder *d, int status, const struct pt_insn *insn)
 
 	/* The TNT got out, but not a TIP that was deferred. */
 	if ((branch == CF_BRANCH_INDIRECT_JUMP || branch == CF_BRANCH_INDIRECT_CALL) &&
-	    is_at_overflow(d))
+	    is_at(d, CF_PACKET_OVERFLOW))
 		return lose(d, CF_GAP_OVERFLOW, 0);
 
 	switch (pt_errcode(status)) {
@@ -273,11 +273,12 @@ static int follow(struct decoder *d)
 		bool consumed = status & pts_eos;
 
 		if (status & pts_event_pending) {
+			bool was_in_header = is_at(d, CF_PACKET_SYNC_END);
+
 			status = pt_insn_event(d->libipt, &event, sizeof(event));
 			if (status >= 0)
 				result = on_event(d, &event);
-			/* It may have stopped short in the PSB+, for an event of that. */
-			if (status >= 0 && !d->path.flows.count && !d->makes_exit)
+			if (status >= 0 && was_in_header)
 				cf_path_look_ahead(&d->path, position(d).offset);
 			continue;
 		}

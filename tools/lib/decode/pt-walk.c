@@ -575,6 +575,8 @@ static int follow(struct walk *walk)
 			break;
 	}
 
+	if (walk->state == ON)
+		cf_path_arrive(path, walk->ip);
 	if (walk->state == ON && !path->segment->next.has_ip)
 		return cf_path_emit_gap(path, path->segment->next.why_no_ip, 0);
 	if (walk->state == ON)

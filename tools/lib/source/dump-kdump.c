@@ -250,7 +250,8 @@ void cf_kdump_close(struct cf_kdump *kdump)
 {
 	if (!kdump)
 		return;
-	if (kdump->library)
+	/* It crashes on a context that it could not finish for want of memory. */
+	if (kdump->library && !cf_check_memory())
 		kdump_free(kdump->library);
 	if (kdump->blank_part >= 0)
 		close(kdump->blank_part);
