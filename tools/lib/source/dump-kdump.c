@@ -213,6 +213,9 @@ static int open_library(struct cf_dump *dump, struct header header, u64 max_pfn)
 	if (kdump_open_fdset(kdump->library, ARRAY_SIZE(parts), parts) == KDUMP_OK)
 		return 0;
 	library_failed(kdump);
+	/* It would crash in freeing what it could not finish. */
+	if (cf_check_memory())
+		kdump->library = NULL;
 	return cf_fail_in("cannot read the dump");
 }
 
@@ -250,8 +253,7 @@ void cf_kdump_close(struct cf_kdump *kdump)
 {
 	if (!kdump)
 		return;
-	/* It crashes on a context that it could not finish for want of memory. */
-	if (kdump->library && !cf_check_memory())
+	if (kdump->library)
 		kdump_free(kdump->library);
 	if (kdump->blank_part >= 0)
 		close(kdump->blank_part);
