@@ -107,6 +107,13 @@ class Decode(ToolTest):
                                        + resumed + stop(P.iret)),
                              "choice via choice choice via <overflow> handler")
 
+    def test_a_branch_whose_tip_is_lost_has_no_target(self):
+        for end in b"", OVF:
+            self.flow(sync(1, P.choice) + tnt("nnn") + tip(P.choice) + end)
+            self.assertEqual([int(record["address"], 16) for record in self.records(
+                "show", self.tmp / "capture", "--level", "branches", "--untrimmed")
+                if record["type"] == "branch" and "address" in record], [P.choice])
+
     def test_an_overflow_takes_the_tip_of_an_interrupt(self):
         self.assertEqual(self.flow(sync(1, P.start) + tnt("t") + fup(P.skip) + OVF + fup(P.handler)
                                    + stop(P.iret)), "start test <overflow> handler")

@@ -342,6 +342,7 @@ static bool comes_with(const struct walk *walk, const struct cf_pt_insn *insn)
 static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
 {
 	bool has_event;
+	int result;
 
 	/* A far branch may have several packets. */
 	while ((insn->flags & CF_INSN_FAR) && walk->event &&
@@ -357,8 +358,12 @@ static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
 	if (has_event &&
 	    (insn->branch == CF_BRANCH_CALL || insn->branch == CF_BRANCH_INDIRECT_CALL))
 		cf_returns_push(&walk->returns, walk->ip);
-	return cf_path_add_insn(&walk->path, insn, position(walk)) ?:
-	       has_event ? take_event(walk) : 0;
+	result = cf_path_add_insn(&walk->path, insn, position(walk));
+	if (result || has_event)
+		return result ?: take_event(walk);
+	if (insn->branch)
+		cf_path_arrive(&walk->path, walk->ip);
+	return 0;
 }
 
 /* Only 64-bit code can be above 4 GiB, and the mode need not be stated until it changes. */
@@ -575,8 +580,6 @@ static int follow(struct walk *walk)
 			break;
 	}
 
-	if (walk->state == ON)
-		cf_path_arrive(path, walk->ip);
 	if (walk->state == ON && !path->segment->next.has_ip)
 		return cf_path_emit_gap(path, path->segment->next.why_no_ip, 0);
 	if (walk->state == ON)
