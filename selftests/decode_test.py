@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Intel PT decoding: a program, the packets of a run of it, and what must be shown."""
 
+import os
 import random
 import re
 import struct
+from unittest import mock
 
 from harness import capture, ktap
 from harness.program import BASE, Program
@@ -107,7 +109,9 @@ class Decode(ToolTest):
                                        + resumed + stop(P.iret)),
                              "choice via choice choice via <overflow> handler")
 
+    @mock.patch.dict(os.environ, NOISE)
     def test_a_branch_whose_tip_is_lost_has_no_target(self):
+        """libipt leaves out the branch itself."""
         for end in b"", OVF:
             self.flow(sync(1, P.choice) + tnt("nnn") + tip(P.choice) + end)
             self.assertEqual([int(record["address"], 16) for record in self.records(
