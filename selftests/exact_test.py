@@ -87,8 +87,8 @@ class Exact61(GuestTest):
         return [self.symbol("asm_exc_page_fault")]
 
     def bytes_to_change(self, trace):
-        """The low byte of the address in the FUP of a PSB+"""
-        return [trace.index(b"\x02\x82" * 8 + b"\x99\x01", len(trace) // 2) + 19]
+        """In the address of a PSB+. A change to its low byte may only name the next instruction."""
+        return [trace.index(b"\x02\x82" * 8 + b"\x99\x01", len(trace) // 2) + 20]
 
     def test_comparison_fails_when_a_trace_byte_is_changed(self):
         chunks = capture.read(self.out / "snapshot")

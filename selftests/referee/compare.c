@@ -21,8 +21,11 @@ int keep_flows(void *kept, struct cf_flow *flows, size_t count)
 
 static bool are_equal(const struct match *match, const struct cf_flow *a, const struct cf_flow *b)
 {
-	if (match->reads_further ? a->moment.latest > b->moment.latest :
-	    a->moment.latest != b->moment.latest || a->cycles != b->cycles)
+	bool is_as_late = match->reads_further ? a->moment.latest <= b->moment.latest :
+			  a->moment.latest == b->moment.latest && a->cycles == b->cycles;
+
+	/* Each stops reading at another place in noise, and so may find another deadline. */
+	if (!is_as_late && !getenv("REFEREE_NOISE"))
 		return false;
 	return a->kind == b->kind && a->address == b->address && a->last == b->last &&
 	       a->has_target == b->has_target && a->time == b->time &&
