@@ -296,27 +296,28 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 {
 	const struct cf_capture *capture = path->segment->trace->capture;
 	bool consumes = cf_pt_consumes_trace(insn->branch);
-	struct cf_flow *block = cf_path_held(path);
+	struct cf_flow *block;
 
 	if ((insn->flags & CF_INSN_TRAPS) ||
 	    (insn->branch && !consumes && cf_path_is_circling(path, insn->ip)))
 		return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
 
 	/* A call may land in the padding before the probe, and a switch is known by its block. */
-	if (!block || block->branch || block->count == CF_BLOCK_MAX ||
+	if (path->flows.count <= path->confirmed || vec_last(&path->flows)->branch ||
+	    vec_last(&path->flows)->count == CF_BLOCK_MAX ||
 	    insn->ip == capture->system.switch_probe) {
 		int result = cf_path_make_room(path);
 
 		if (result)
 			return result;
-		block = &path->flows.at[path->flows.count++];
-		*block = (struct cf_flow) {
+		path->flows.at[path->flows.count++] = (struct cf_flow) {
 			.kind = CF_FLOW_BLOCK,
 			.address = insn->ip,
 			.time = path->time,
 			.moment = path->moment,
 		};
 	}
+	block = vec_last(&path->flows);
 	block->last = insn->ip;
 	block->has_target = false;
 	block->sizes[block->count++] = insn->size;
