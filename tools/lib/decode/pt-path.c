@@ -101,7 +101,7 @@ int cf_path_grow(struct cf_pt_path *path)
 	size_t count = path->confirmed ?: flows->count;
 	int result;
 
-	if (flows->count < MAX_FLOWS)
+	if (!flows->at || flows->count < MAX_FLOWS)
 		return vec_reserve(flows, 1);
 
 	result = path->sink(path->context, flows->at, count);
