@@ -203,7 +203,8 @@ static int leave_trampoline(struct cf_stack *stack, const struct cf_flow *flow,
 	if (is_in_trampoline(stack) || is_hooked_by(trampoline, stack->function))
 		return pop_to(stack, depth + 1);
 	/* A live patch, or an injected error */
-	if (stack->function->address == transfer->to && stack->role != CF_ROLE_RETURN_HOOK)
+	if (stack->function && stack->function->address == transfer->to &&
+	    stack->role != CF_ROLE_RETURN_HOOK)
 		return pop_to(stack, depth) ?:
 		       push_transfer(stack, flow, &jump, CF_FRAME_TAIL_CALL, 0);
 	return pop_to(stack, depth) ?: do_return(stack, flow, transfer);

@@ -151,7 +151,9 @@ static char read_vector_opcode(struct reader *reader, u8 prefix)
 	case 3:
 		return 'B';
 	case 4:
-		return is_evex ? promoted_form(reader->opcode) : 'x';
+		if (!is_evex)
+			return 'x';
+		return promoted_form(reader->opcode);
 	case 7:		/* MSRs by number */
 		return reader->opcode == 0xf6 || reader->opcode == 0xf8 ? 'Z' : 'x';
 	default:
@@ -177,8 +179,10 @@ static char read_rex2_opcode(struct reader *reader)
 	reader->is_recent = true;
 	row = reader->opcode >> 4;
 
+	if (reader->map && (row == 0x3 || row == 0x8))
+		return 'x';
 	if (reader->map)
-		return row == 0x3 || row == 0x8 ? 'x' : form_in(after_0f, reader->opcode);
+		return form_in(after_0f, reader->opcode);
 	if (reader->opcode == OPCODE_JMPABS)
 		return (reader->rex & REX_W) || reader->has_66 || reader->has_67 ? 'x' : 'a';
 	if (row == 0x4 || row == 0x7 || row == 0xa || row == 0xe || reader->opcode == 0x62 ||
