@@ -85,6 +85,11 @@ class Instructions(RunTest):
         self.assertEqual(self.flow(sync(1, p.back) + b"\x02\xfb" + tnt("t") + sync(2, p.start)
                                    + stop(p.erets)), "<bad packet> start")
 
+    def test_a_branch_is_not_steered_from_behind_the_end_of_tracing(self):
+        p = self.program
+        self.assertEqual(self.flow(sync(1, p.back) + PGD + tnt("t") + pge(p.start) + stop(p.erets)),
+                         "<code does not match> start")
+
     def test_a_kvm_hosts_segments_are_like_any_other(self):
         p = self.program
         trace = (sync(1, p.back)[:-len(PSBEND)] + VMCS + PSBEND + tnt("t") + tip(p.back)) * 9

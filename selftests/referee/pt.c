@@ -13,13 +13,16 @@ typeof(cf_pt_follow_graph) checked_follow_graph __asm__("__wrap_cf_pt_follow_gra
  */
 static bool is_usual(const struct cf_pt_segment *segment)
 {
-	bool in_header = true, has_mode = false, owes_mode = false;
+	bool in_header = true, has_mode = false, owes_mode = false, is_off = false;
 	struct cf_packet packet;
 
 	for (size_t at = 0; at < segment->bytes.size; at += packet.size) {
 		packet = cf_packet_at(&segment->trace->cpu->desc, segment->bytes, at);
 		if (cf_pt_is_flow(packet.kind) && !in_header &&
 		    (!has_mode || (owes_mode && packet.kind != CF_PACKET_TRACE_ON)))
+			return false;
+		/* libipt may take a TNT from behind a TIP.PGD, where no processor writes one. */
+		if (is_off && cf_pt_is_flow(packet.kind) && packet.kind != CF_PACKET_TRACE_ON)
 			return false;
 		if (cf_pt_is_guests(&packet, segment->bytes.at + at))
 			return false;
@@ -34,6 +37,10 @@ static bool is_usual(const struct cf_pt_segment *segment)
 			break;
 		case CF_PACKET_TRACE_ON:
 			owes_mode = false;
+			is_off = false;
+			break;
+		case CF_PACKET_TRACE_OFF:
+			is_off = true;
 			break;
 		case CF_PACKET_TRANSACTION:
 			if (packet.value)
