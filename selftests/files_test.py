@@ -147,6 +147,13 @@ class Outputs(Files):
                 self.assert_refused([*command, self.vmcore, "-o", other], "never replaced")
             self.assertEqual(other.read_bytes(), data)
 
+    def test_no_dump_is_written_through_a_descriptor(self):
+        other = self.file("other", self.kernel.elf())
+        with open(other, "r+b") as file:
+            self.assert_refused(["save", self.vmcore, "-o", f"/dev/fd/{file.fileno()}"],
+                                "never replaced", pass_fds=[file.fileno()])
+        self.assertEqual(other.read_bytes(), self.kernel.elf())
+
     def test_standard_input_is_not_replaced(self):
         self.output("save", self.vmcore, "-o", self.tmp / "saved")
         with open(self.tmp / "saved") as file:
