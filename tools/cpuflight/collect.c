@@ -73,7 +73,7 @@ static int pack(struct parcel *parcel, struct arguments arguments, bool is_incid
 		arguments.cpu_list = NULL;
 		memset(&arguments.cpus, true, sizeof(arguments.cpus));
 	}
-	err = read_source(&arguments, &capture, NULL) ?: cf_save(&saving, file);
+	err = cf_end_job(read_source(&arguments, &capture, NULL) ?: cf_save(&saving, file));
 	cf_capture_free(&capture);
 
 	parcel->size = ftello(file);
@@ -88,8 +88,9 @@ static int collect(const struct arguments *arguments, bool is_incident)
 {
 	struct parcel parcel = {};
 
-	return cf_end_job(pack(&parcel, *arguments, is_incident) ?:
-			  outbox_add(&parcel, is_incident));
+	if (pack(&parcel, *arguments, is_incident) || outbox_add(&parcel, is_incident))
+		return cf_end_job(-1);
+	return 0;
 }
 
 static u64 now_ns(void)
