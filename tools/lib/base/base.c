@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
 #include <errno.h>
 #include <search.h>
 #include <stdarg.h>
@@ -107,6 +108,17 @@ void cf_warn(const char *format, ...)
 	}
 	cf_progress_hide();
 	fprintf(stderr, "cpuflight: %.*s\n", (int)(to - escaped), escaped);
+}
+
+bool cf_parse_hex(const char *text, u8 *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++, text += 2) {
+		text += *text == '-';
+		if (!isxdigit((u8)text[0]) || !isxdigit((u8)text[1]))
+			return false;
+		bytes[i] = strtoul((char []) { text[0], text[1], '\0' }, NULL, 16);
+	}
+	return true;
 }
 
 bool cf_is_zeros(const void *bytes, size_t size)

@@ -60,6 +60,10 @@ static inline size_t cf_hash(u64 key, unsigned int bits)
 }
 
 bool cf_starts_with(const char *text, const char *prefix);
+
+/* Reads two digits for each byte, and skips a dash before any. Returns false if @text has fewer. */
+bool cf_parse_hex(const char *text, u8 *bytes, size_t size);
+
 bool cf_is_zeros(const void *bytes, size_t size);
 
 /*

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Finds the code for a recording that has none: in a file, a directory, or the running kernel. */
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -90,13 +89,7 @@ static int add_boot_of_name(const char *name, struct cf_boots *boots)
 {
 	struct cf_boot boot;
 
-	for (size_t i = 0; i < sizeof(boot.id); i++, name += 2) {
-		name += *name == '-';
-		if (!isxdigit((u8)name[0]) || !isxdigit((u8)name[1]))
-			return 0;
-		boot.id[i] = strtoul((char []) { name[0], name[1], '\0' }, NULL, 16);
-	}
-	return vec_append(boots, &boot, 1);
+	return cf_parse_hex(name, boot.id, sizeof(boot.id)) ? vec_append(boots, &boot, 1) : 0;
 }
 
 static int add_boot_of_file(const char *path, struct cf_boots *boots)

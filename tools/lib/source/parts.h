@@ -10,7 +10,8 @@ typedef int cf_dump_reader(struct cf_dump *dump, struct cf_capture *capture);
 
 /* source.c: a file of any kind, as it is. The first takes a dump's last moments. */
 int cf_read_file(struct cf_capture *capture, const char *path);
-int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump);
+int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
+		      const char *code_path);
 
 /* file.c: a capture or a log is read at once, and a dump only opened */
 int cf_open_file(struct cf_capture *capture, const char *path, struct cf_bulk *bulk);

@@ -148,7 +148,7 @@ static int copy_code(struct cf_dump *dump, struct cf_capture *capture)
 
 static int read_kcore(struct cf_capture *capture, cf_dump_reader *read)
 {
-	return cf_read_file_with(capture, KCORE, read) ?
+	return cf_read_file_with(capture, KCORE, read, NULL) ?
 	       cf_fail_in("cannot read the running kernel's code") : 0;
 }
 

@@ -126,8 +126,8 @@ static int read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture
 	return read_set_outline(dump, &anchor, &sets, capture) ?: read_bulk(dump, &sets, capture);
 }
 
-static int read_file(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
-		     const char *code_path)
+int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
+		      const char *code_path)
 {
 	struct cf_bulk bulk = { .code_path = code_path };
 	int err = cf_open_file(capture, path, &bulk) ?:
@@ -137,14 +137,9 @@ static int read_file(struct cf_capture *capture, const char *path, cf_dump_reade
 	return err ? cf_fail_in("%s", path) : 0;
 }
 
-int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump)
-{
-	return read_file(capture, path, read_dump, NULL);
-}
-
 int cf_read_file(struct cf_capture *capture, const char *path)
 {
-	return cf_read_file_with(capture, path, read_dumped_kernel);
+	return cf_read_file_with(capture, path, read_dumped_kernel, NULL);
 }
 
 /* A panic is never survived. Whether an oops was, a capture does not say. */
@@ -180,7 +175,7 @@ int cf_source_open(struct cf_capture *capture, const char *path, const char *cod
 {
 	cf_dump_reader *read_dump = incident ? read_dumped_incident : read_dumped_kernel;
 
-	if (path ? read_file(capture, path, read_dump, code_path) :
+	if (path ? cf_read_file_with(capture, path, read_dump, code_path) :
 		   cf_read_debugfs(capture, incident ? "incident" : "snapshot"))
 		return -1;
 	if (path && incident && !may_be_incident(capture->trigger.cause))

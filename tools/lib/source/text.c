@@ -51,10 +51,8 @@ static int add_kernel_build(struct cf_dump *dump, struct cf_capture *capture)
 	const char *hex = cf_dump_info_text(dump, "BUILD-ID");
 	struct cpuflight_build build = {};
 
-	if (!hex || strspn(hex, "0123456789abcdef") != 2 * sizeof(build.id))
+	if (!hex || !cf_parse_hex(hex, build.id, sizeof(build.id)))
 		return 0;
-	for (size_t i = 0; i < sizeof(build.id); i++)
-		build.id[i] = strtoul((char []) { hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
 	return vec_append(&capture->builds, &build, 1);
 }
 
