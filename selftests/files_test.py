@@ -123,7 +123,8 @@ class Words(Files):
             self.assert_refused(["collect", "--max-size", size], "--max-size", status=2)
 
     def test_a_filter_that_matches_nothing_says_how_far_the_history_goes(self):
-        for options in ("--hide", "*", "--pid", 9999), ("--pid", 9999, "--format", "json"):
+        for options in ("--hide", "*", "--pid", 9999), ("--pid", 9999, "--format", "json"), \
+                ("--around=-3us,1ns",):
             result = self.run_tool("show", self.fixture("capture"), *options)
             self.assertEqual(result.returncode, 0)
             self.assertRegex(result.stderr, r"\A.*nothing in the history matches; it goes back "

@@ -148,7 +148,8 @@ static void warn_of_no_match(const struct cf_view *view, const struct cf_show_op
 	char least_text[CF_TEXT_SIZE], most_text[CF_TEXT_SIZE];
 	u64 least = UINT64_MAX, most = 0;
 
-	if (!filter->has_pid && !filter->functions.count && !filter->hidden.count)
+	if (!filter->has_pid && !filter->functions.count && !filter->hidden.count &&
+	    !filter->until)
 		return;
 	vec_for_each(history, &view->recording->cpus) {
 		u64 reach = less(end_of(history, options), history->trace.start_time);
