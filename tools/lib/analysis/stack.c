@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "analysis/stack.h"
+#include "analysis/thunks.h"
 #include "decode/a64.h"
 
 /* ftrace's call is a function's first instruction, after any ENDBR, or BTI and MOV. */
@@ -10,9 +10,6 @@
 /* In arm64's table, those from user mode are the last eight, in two sets of four. */
 #define VECTOR_SIZE		0x80
 #define VECTORS_SIZE		0x800
-
-/* A retpoline begins by calling over a trap for speculation: INT3, or PAUSE, LFENCE and JMP. */
-#define RETPOLINE_TRAP_MAX	7
 
 #define A64_LINK_PAST_NEXT	0x1000005e	/* ADR X30, .+8 */
 #define X86_CALL_SIZE		5
@@ -37,11 +34,6 @@ int cf_stack_reset(struct cf_stack *stack)
 	stack->transaction_depth = 0;
 	stack->pending = (struct cf_transfer) {};
 	return stack->listener ? stack->listener->reset(stack->context) : 0;
-}
-
-static bool is_arm64(const struct cf_stack *stack)
-{
-	return stack->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
 }
 
 static inline const struct cf_function *function_at(const struct cf_stack *stack,
@@ -215,7 +207,7 @@ static bool is_back_in_trampoline(const struct cf_stack *stack, const struct cf_
 {
 	u32 insn = 0;
 
-	if (is_arm64(stack) && is_in_trampoline(stack))
+	if (cf_stack_is_arm64(stack) && is_in_trampoline(stack))
 		cf_versions_read(stack->functions->versions, to - 2ULL * CF_A64_SIZE,
 				 flow->moment.earliest, &insn, sizeof(insn));
 	return insn == A64_LINK_PAST_NEXT;
@@ -262,6 +254,7 @@ static int leave_breakpoint(struct cf_stack *stack, const struct cf_flow *flow,
 {
 	bool is_entry = stack->function && stack->function->address == transfer.to &&
 			stack->role == CF_ROLE_FUNCTION;
+	u64 call_size = cf_stack_is_arm64(stack) ? CF_A64_SIZE : X86_CALL_SIZE;
 
 	if (role_of(transfer.from_function) == CF_ROLE_RETURN_HOOK)
 		return do_return(stack, flow, &transfer);
@@ -269,7 +262,7 @@ static int leave_breakpoint(struct cf_stack *stack, const struct cf_flow *flow,
 		return 0;
 
 	return push_transfer(stack, flow, &transfer, is_entry ? CF_FRAME_TAIL_CALL : CF_FRAME_LOCAL,
-			     transfer.from + (is_arm64(stack) ? CF_A64_SIZE : X86_CALL_SIZE));
+			     transfer.from + call_size);
 }
 
 static int do_system_return(struct cf_stack *stack, const struct cf_flow *flow,
@@ -308,7 +301,7 @@ static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
 
 	/* It only reads the IP, is a static call of nothing, or is that BL in the vectors. */
 	if (transfer->to == transfer->return_to ||
-	    (is_arm64(stack) && (!stack->function || stack->role == CF_ROLE_VECTORS) &&
+	    (cf_stack_is_arm64(stack) && (!stack->function || stack->role == CF_ROLE_VECTORS) &&
 	     transfer->to == transfer->return_to + CF_A64_SIZE))
 		return 0;
 
@@ -383,87 +376,10 @@ static int complete_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 	return result;
 }
 
-/* By its code, since an interrupt may come before any of its instructions. */
-static bool is_in_bare_jump(const struct cf_stack *stack, const struct cf_flow *flow)
-{
-	u32 insns[CF_A64_VENEER_INSNS] = {};
-	const u8 *byte = (const u8 *)insns;
-
-	if (flow->count > CF_A64_VENEER_INSNS)
-		return false;
-	cf_versions_read(stack->functions->versions, flow->address, flow->moment.earliest, insns,
-			 sizeof(insns));
-	if (is_arm64(stack))
-		return cf_a64_is_in_veneer(insns);
-
-	/* JMP to a register, which may take a REX prefix */
-	byte += (*byte & 0xf0) == 0x40;
-	return byte[0] == 0xff && (byte[1] & 0xf8) == 0xe0;
-}
-
-/*
- * Thunks made at run time have no names, and nor has any if the symbols are lost.
- * On x86 they are known by their first block, which is a single branch.
- */
-static enum cf_role nameless_thunk_at(struct cf_stack *stack, const struct cf_flow *flow)
-{
-	enum cf_branch branch = flow->kind == CF_FLOW_BLOCK ? flow->branch : CF_BRANCH_NONE;
-	struct cf_transfer *pending = &stack->pending;
-
-	if (is_arm64(stack))
-		return is_in_bare_jump(stack, flow) ? CF_ROLE_STATIC_CALL : CF_ROLE_FUNCTION;
-
-	if (pending->in_retpoline) {
-		pending->in_retpoline = branch != CF_BRANCH_RETURN;
-		return CF_ROLE_INDIRECT_THUNK;
-	}
-	if (flow->kind != CF_FLOW_BLOCK && is_in_bare_jump(stack, flow))
-		return CF_ROLE_INDIRECT_THUNK;
-	if (!branch || flow->count != 1)
-		return CF_ROLE_FUNCTION;
-
-	pending->in_retpoline = branch == CF_BRANCH_CALL && flow->has_target &&
-				flow->target - cf_block_end(flow) - 1 < RETPOLINE_TRAP_MAX;
-	if (pending->in_retpoline || branch == CF_BRANCH_INDIRECT_JUMP)
-		return CF_ROLE_INDIRECT_THUNK;
-	if (branch == CF_BRANCH_RETURN && pending->branch == CF_BRANCH_JUMP)
-		return CF_ROLE_RETURN_THUNK;
-	return CF_ROLE_FUNCTION;
-}
-
-static enum cf_role thunk_at(struct cf_stack *stack, const struct cf_flow *flow)
-{
-	if (!stack->function)
-		return nameless_thunk_at(stack, flow);
-	return cf_is_thunk(stack->role) ? stack->role : CF_ROLE_FUNCTION;
-}
-
-static bool is_call(enum cf_branch branch)
-{
-	return branch == CF_BRANCH_CALL || branch == CF_BRANCH_INDIRECT_CALL;
-}
-
-/* Gives the pending branch the meaning that its thunk lends it. */
-static void pass_through_thunk(struct cf_transfer *transfer, enum cf_role thunk,
-			       const struct cf_flow *flow)
-{
-	if (!transfer->branch)
-		return;
-	transfer->thunk = transfer->thunk ?: thunk;
-
-	if (transfer->thunk == CF_ROLE_INDIRECT_THUNK)
-		transfer->branch = is_call(transfer->branch) ? CF_BRANCH_INDIRECT_CALL :
-							       CF_BRANCH_INDIRECT_JUMP;
-	else if (!is_call(transfer->branch) && flow->kind == CF_FLOW_BLOCK &&
-		 flow->branch == CF_BRANCH_RETURN)
-		transfer->branch = CF_BRANCH_RETURN;
-}
-
 /* The CPU has come to flow->address. Returns as a sink does, and whether that is in a thunk. */
 static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_thunk)
 {
 	const struct cpuflight_system *system = &stack->capture->system;
-	enum cf_role thunk;
 	int result = 0;
 
 	move_to(stack, flow);
@@ -471,12 +387,9 @@ static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_t
 	if (stack->pending.branch == CF_BRANCH_SYSTEM_RETURN)
 		result = complete_transfer(stack, flow);
 
-	thunk = thunk_at(stack, flow);
-	*in_thunk = thunk != CF_ROLE_FUNCTION;
-	if (*in_thunk) {
-		pass_through_thunk(&stack->pending, thunk, flow);
+	*in_thunk = (!stack->function || cf_is_thunk(stack->role)) && cf_pass_thunk(stack, flow);
+	if (*in_thunk)
 		return result;
-	}
 
 	/* The recorder's probe is where a thread's turn begins, but no part of it. */
 	if (!stack->depth && cf_function_contains(stack->function, system->switch_probe)) {
@@ -640,7 +553,7 @@ static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 		return 0;
 	if (absence == CF_TAKEN_BY_FIRMWARE && flow->address == stack->left.address)
 		return report_detour(stack, &stack->left, flow);
-	if (is_arm64(stack))
+	if (cf_stack_is_arm64(stack))
 		return enter_arm64(stack, flow, absence);
 
 	move_to(stack, flow);

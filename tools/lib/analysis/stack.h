@@ -91,6 +91,11 @@ size_t cf_stack_sleeping_depth(const struct cf_stack *stack);
 /* At the same place: puts those that the incoming thread kept in their stead. */
 int cf_stack_switch(struct cf_stack *stack, const struct cf_frame *frames, size_t count);
 
+static inline bool cf_stack_is_arm64(const struct cf_stack *stack)
+{
+	return stack->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+}
+
 static inline bool cf_is_fred_event(const struct cf_frame *frame)
 {
 	return frame->function && frame->function->role == CF_ROLE_EVENT_ENTRY;
