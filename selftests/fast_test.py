@@ -7,6 +7,7 @@ import os
 import random
 import re
 import resource
+import subprocess
 import unittest
 
 import decode_test
@@ -49,7 +50,9 @@ class Compared(Decoders):
     def test_stretches_tell_what_their_blocks_do(self):
         """The reference gives only blocks."""
         source = self.fixture("capture")
-        for command in [("show", "--format", "json"), ("show", "--untrimmed"),
+        # Later versions read further ahead, and so are less sure of the order across CPUs.
+        merged = [("show", "--merge", "--format", "json")] * libipt_version().startswith("2.0.")
+        for command in [("show", "--format", "json"), ("show", "--untrimmed"), *merged,
                         ("stat", "--by", "thread"), ("stat", "--by", "function"), ("report",)]:
             fast, reference = (self.run_tool(*command, source, "--decoder", decoder)
                                for decoder in ("fast", "libipt"))
@@ -93,6 +96,10 @@ class Threads(Decoders):
                     self.assert_refused(["show", source, "--level", "insns"], "File too large",
                                         stdout=output, restore_signals=False,
                                         preexec_fn=lambda: limit_files(int(size * share)))
+
+
+def libipt_version():
+    return subprocess.check_output(["dpkg-query", "-Wf", "${Version}", "libipt2"], text=True)
 
 
 def limit_files(size):
