@@ -51,7 +51,7 @@ class Compared(Decoders):
         """The reference gives only blocks."""
         source = self.fixture("capture")
         # Later versions read further ahead, and so are less sure of the order across CPUs.
-        merged = [("show", "--merge", "--format", "json")] * libipt_version().startswith("2.0.")
+        merged = [("show", "--untrimmed", "--merge")] * libipt_version().startswith("2.0.")
         for command in [("show", "--format", "json"), ("show", "--untrimmed"), *merged,
                         ("stat", "--by", "thread"), ("stat", "--by", "function"), ("report",)]:
             fast, reference = (self.run_tool(*command, source, "--decoder", decoder)

@@ -124,7 +124,7 @@ class Words(Files):
 
     def test_a_filter_that_matches_nothing_says_how_far_the_history_goes(self):
         for options in ("--hide", "*", "--pid", 9999), ("--pid", 9999, "--format", "json"), \
-                ("--around=-3us,1ns",):
+                ("--around=-3us,1ns", "--level", "insns"):
             result = self.run_tool("show", self.fixture("capture"), *options)
             self.assertEqual(result.returncode, 0)
             self.assertRegex(result.stderr, r"\A.*nothing in the history matches; it goes back "

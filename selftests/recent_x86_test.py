@@ -88,7 +88,7 @@ class Instructions(RunTest):
     def test_a_branch_is_not_steered_from_behind_the_end_of_tracing(self):
         p = self.program
         self.assertEqual(self.flow(sync(1, p.back) + PGD + tnt("t") + pge(p.start) + stop(p.erets)),
-                         "<code does not match> start")
+                         "<code mismatch> start")
 
     def test_a_kvm_hosts_segments_are_like_any_other(self):
         p = self.program
