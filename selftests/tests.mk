@@ -2,7 +2,8 @@
 # make test and make test-full: see Documentation/testing.rst. Included by the top Makefile.
 
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
-TEST_PROGS := $(wildcard selftests/*_test.py)
+TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
+	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
 GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu physical poller \
 	run-guest seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
@@ -43,7 +44,7 @@ print-tool-flags:
 guest-programs: $(addprefix $(O)/programs/,$(GUEST_PROGRAMS))
 
 # With these, all that a program decodes is held equal to libipt's or OpenCSD's reading.
-REFEREE := $(patsubst %,$(O)/obj/selftests/referee/%.o,compare \
+REFEREE := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare \
 	$(if $(filter 1,$(LIBIPT)),pt) $(if $(filter 1,$(OPENCSD)),etm))
 WRAPPED := $(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
 WITH_REFEREE := $(WRAPPED:%=-Wl,--wrap=%)

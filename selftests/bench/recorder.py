@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What the recorder costs, in a guest's instructions, from what scenarios/cost.sh leaves."""
+"""What the recorder costs, in a guest's instructions, from what cost.sh leaves."""
 
 import re
 from collections import Counter

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs the scripts in scenarios/ in the lab, and reads what they leave."""
+"""Runs a test's scenario, a shell script beside it, in the lab, and reads what that leaves."""
 
+import inspect
 import os
 import re
 import shlex
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 from lablib.guest import Guest, prepared
@@ -14,7 +16,8 @@ from lablib.guest import Guest, prepared
 from . import BUILD, SELFTESTS
 from .tool import ToolTest
 
-SCENARIOS = SELFTESTS / "scenarios"
+SHARED = SELFTESTS / "guest"
+SHELL_LIBRARY = SHARED / "lib.sh"
 TRBE, ETR = "arm64-trbe", "arm64-etr"
 ARM64_RAM = 0x40000000
 EINVAL, EBUSY, ENOMEM = "Invalid parameters", "Device or resource busy", "Cannot allocate memory"
@@ -52,6 +55,13 @@ class GuestTest(ToolTest):
     threads = False     # for tests of races: see lab/run --threads
 
     @classmethod
+    def script(cls, scenario):
+        """Beside this class or one that it derives from, or else among the shared ones"""
+        folders = [Path(inspect.getfile(each)).parent for each in cls.__mro__ if each is not object]
+        return next(path for folder in [*folders, SHARED]
+                    if (path := folder / f"{scenario}.sh").exists()).resolve()
+
+    @classmethod
     def setUpClass(cls):
         cls.out = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.out, ignore_errors=True)
@@ -61,8 +71,8 @@ class GuestTest(ToolTest):
         status = subprocess.run([SELFTESTS / "lab/run", "--machine", cls.machine, *variants,
                                  "--kernel", cls.kernel, *cls.options, *variables,
                                  *["--threads"] * cls.threads,
-                                 "--file", SCENARIOS / "lib.sh", "--out", cls.out,
-                                 SCENARIOS / f"{cls.scenario}.sh"]).returncode
+                                 "--file", SHELL_LIBRARY, "--out", cls.out,
+                                 cls.script(cls.scenario)]).returncode
         cls.console = (cls.out / "console.log").read_text(errors="replace")
         assert status == 0, f"the guest ended with {status}:\n{cls.console[-3000:]}"
         cls.vmcore = cls.out / "vmcore"
@@ -123,8 +133,8 @@ class ResumedTest(GuestTest):
     def setUpClass(cls):
         cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.folder, ignore_errors=True)
-        cls.guest = Guest(cls.folder, SCENARIOS / f"{cls.scenario}.sh", cls.machine,
-                          kernel=cls.kernel, files=[SCENARIOS / "lib.sh"],
+        cls.guest = Guest(cls.folder, cls.script(cls.scenario), cls.machine,
+                          kernel=cls.kernel, files=[SHELL_LIBRARY],
                           append=cls.append, threads=cls.threads, timeout=cls.timeout)
         cls.boot = staticmethod(cls.enterClassContext(prepared(cls.guest)))
 
@@ -138,5 +148,5 @@ class ResumedTest(GuestTest):
         self.console = (self.out / "console.log").read_text(errors="replace")
 
     def resume(self, scenario, variables="", **changes):
-        self.run_script((SCENARIOS / f"{scenario}.sh").read_text(),
+        self.run_script(self.script(scenario).read_text(),
                         variables=shlex.split(variables), **changes)

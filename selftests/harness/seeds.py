@@ -16,7 +16,8 @@ MARK = b"\xfc<->"
 KEEP_COUNT, COMPRESS = 1, 2
 MAX_SIZE = 8192
 END = capture.Chunk(capture.END, count=0)
-TESTS = ["decode_test", "etm_test", "calls_test", "paging_test", "damage_test", "guests_test"]
+TESTS = ["tool.decode.decode_test", "tool.decode.etm_test", "tool.decode.guests_test",
+         "tool.analysis.calls_test", "tool.input.paging_test", "tool.input.damage_test"]
 
 
 def chunks(items, wishes=0):

@@ -11,7 +11,7 @@ from pathlib import Path
 from . import BUILD, SELFTESTS
 
 PLAIN = BUILD / "cpuflight"
-# These two end at once if a fast decoder differs from its reference: see referee/compare.c.
+# These two end at once if a fast decoder differs from its reference: see differential/compare.c.
 REFEREED = BUILD / "refereed"
 SANITIZED = BUILD / "sanitized" / "refereed"
 NOISE = {"REFEREE_NOISE": "1"}

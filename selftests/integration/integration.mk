@@ -8,4 +8,4 @@ INTEGRATION ?= $(addprefix selftests/integration/,packages_test.py extension_tes
 integration:
 	@scripts/install-deps tools lab deb integration
 	@$(MAKE) -j$(shell nproc) tools
-	@PYTHONPATH=selftests selftests/run_tests $(INTEGRATION)
+	@selftests/run_tests $(INTEGRATION)

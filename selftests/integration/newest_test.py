@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The demo and resets on the newest kernel. Its modules are built with every warning an error."""
 
-import demo_test
-import reset_test
+from guest.crash import demo_test
+from guest.crash import reset_test
 from harness import ktap, tool
 from harness.tool import ToolTest
 

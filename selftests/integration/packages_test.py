@@ -7,7 +7,6 @@ import shutil
 import unittest
 
 from harness import BUILD, CHECKOUT, SELFTESTS, ktap, tool
-from harness.guest import SCENARIOS
 from harness.tool import ToolTest
 from lablib import debian
 from lablib.host import JOBS, run
@@ -90,7 +89,7 @@ class Packages(ToolTest):
 
     def boot(self, *options):
         run([SELFTESTS / "lab/run", *options, "--timeout", "1500", "--out", OUT,
-             SCENARIOS / "systemd.sh"])
+             CHECKOUT / "selftests/integration/systemd.sh"])
         self.assertEqual((ROOT / "unit").read_text().split(), ["success", "active"])
         return (ROOT / "status").read_text()
 

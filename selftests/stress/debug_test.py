@@ -7,7 +7,7 @@ import os
 import re
 from collections import Counter
 
-import stress_test
+from stress import stress_test
 from harness import ktap
 from harness.guest import spare_ram
 

@@ -11,6 +11,6 @@ STRESS_RESERVED := 0
 stress:
 	@scripts/install-deps tools lab stress
 	@$(MAKE) -j$(shell nproc) tools
-	@PYTHONPATH=selftests MACHINE=$(MACHINE) STRESS_CYCLES=$(STRESS_CYCLES) \
+	@MACHINE=$(MACHINE) STRESS_CYCLES=$(STRESS_CYCLES) \
 		STRESS_SECONDS=$(STRESS_SECONDS) STRESS_STEP=$(STRESS_STEP) \
 		STRESS_RESERVED=$(STRESS_RESERVED) selftests/run_tests selftests/stress/debug_test.py

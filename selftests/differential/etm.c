@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "decode/etm-events.h"
-#include "referee.h"
+#include "differential.h"
 
 typeof(cf_etm_follow) real_follow __asm__("__real_cf_etm_follow");
 typeof(cf_etm_follow) checked_follow __asm__("__wrap_cf_etm_follow");

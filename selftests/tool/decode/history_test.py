@@ -5,7 +5,7 @@
 import re
 import struct
 
-import etm_test
+from tool.decode import etm_test
 from harness import capture, etm, ktap
 from harness.capture import BREAKPOINT, MARKED, PATCHED, UNDATED, WIPED, History
 from harness.program import BASE, Program

@@ -8,7 +8,7 @@ import shutil
 import unittest
 
 from harness import CHECKOUT, SELFTESTS, kselftest, ktap
-from harness.guest import ETR, NOTHING_LEFT, SCENARIOS, TRBE, GuestTest
+from harness.guest import ETR, NOTHING_LEFT, TRBE, GuestTest
 from harness.kselftest import COLLECTION, PROGRAMS
 from harness.tool import PLAIN, ToolTest
 from lablib import cache
@@ -40,7 +40,7 @@ class InGuest(Verdicts, GuestTest):
 
     @classmethod
     def setUpClass(cls):
-        cls.options = [*cls.options, "--file", SCENARIOS / "kselftest-lib.sh",
+        cls.options = [*cls.options, "--file", cls.script("kselftest-lib"),
                        "--file", kselftest.archive(MACHINES[cls.machine].arch)]
         super().setUpClass()
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Prepares a guest for the scenarios of mishap_test.py.
+# Prepares a guest that has the test modules, and is not yet recording.
 insmod crashtest.ko
 insmod peek.ko

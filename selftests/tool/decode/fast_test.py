@@ -10,8 +10,8 @@ import resource
 import subprocess
 import unittest
 
-import decode_test
-import etm_test
+from tool.decode import decode_test
+from tool.decode import etm_test
 from harness import capture, etm, ktap, pt
 from harness.fixtures import Fixtures
 from harness.program import ARM64, Program

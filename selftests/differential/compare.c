@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "decode/run.h"
-#include "referee.h"
+#include "differential.h"
 
 static unsigned long decoded, compared;
 

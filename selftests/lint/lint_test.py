@@ -94,7 +94,7 @@ class Lint(unittest.TestCase):
         self.assert_clean(lambda name: ["clang-tidy", "--quiet", name, "--", *flags],
                           files("tools/*.c", "selftests/unit/*.c", "selftests/programs/*.c",
                                 "selftests/fuzz/*.c", "selftests/bench/*.c",
-                                "selftests/referee/*.c"),
+                                "selftests/differential/*.c"),
                           depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
 
     def test_clang_tidy_on_the_kselftests(self):
@@ -109,7 +109,8 @@ class Lint(unittest.TestCase):
                           depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
 
     def test_shellcheck(self):
-        self.assert_clean(lambda names: ["shellcheck", "-x", "-P", "SCRIPTDIR", *names],
+        self.assert_clean(lambda names: ["shellcheck", "-x", "-P", "SCRIPTDIR:selftests/guest",
+                                         *names],
                           [scripts((".sh", ".bash"), "(ba)?sh")])
 
     def test_flake8(self):

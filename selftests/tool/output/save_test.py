@@ -6,8 +6,8 @@ import random
 import resource
 import struct
 
-import guests_test
-from guests_test import X, expanded
+from tool.decode import guests_test
+from tool.decode.guests_test import X, expanded
 from harness import capture, dump, etm, ktap, pt, tool
 from harness.dump import PAGE, Kernel
 from harness.guest import ETR, GuestTest

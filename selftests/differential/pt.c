@@ -2,7 +2,7 @@
 #include <intel-pt.h>
 
 #include "decode/pt-path.h"
-#include "referee.h"
+#include "differential.h"
 
 typeof(cf_pt_follow_graph) real_follow_graph __asm__("__real_cf_pt_follow_graph");
 typeof(cf_pt_follow_graph) checked_follow_graph __asm__("__wrap_cf_pt_follow_graph");

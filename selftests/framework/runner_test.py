@@ -55,7 +55,7 @@ class Runner(unittest.TestCase):
         (self.tmp / "log").write_text("")
         result = subprocess.run([SELFTESTS / "run_tests", "--times=times", "--jobs=1", *args,
                                  *self.tmp.glob("*_test*")], cwd=self.tmp, text=True, timeout=120,
-                                capture_output=True, env=os.environ | {"PYTHONPATH": SELFTESTS})
+                                capture_output=True)
         return result, (self.tmp / "log").read_text().split()
 
     def test_each_runs_once_and_the_longest_first(self):
