@@ -13,7 +13,7 @@ GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu phy
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
-	$(addprefix exact_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
+	$(addprefix insn_log_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
@@ -44,16 +44,16 @@ print-tool-flags:
 guest-programs: $(addprefix $(O)/programs/,$(GUEST_PROGRAMS))
 
 # With these, all that a program decodes is held equal to libipt's or OpenCSD's reading.
-REFEREE := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare \
+DIFFERENTIAL := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare \
 	$(if $(filter 1,$(LIBIPT)),pt) $(if $(filter 1,$(OPENCSD)),etm))
 WRAPPED := $(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
-WITH_REFEREE := $(WRAPPED:%=-Wl,--wrap=%)
+WITH_DIFFERENTIAL := $(WRAPPED:%=-Wl,--wrap=%)
 
-test-programs: tools $(O)/refereed $(O)/fail-alloc.so guest-programs
-	@$(MAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' $(O)/sanitized/refereed units
+test-programs: tools $(O)/differential $(O)/fail-alloc.so guest-programs
+	@$(MAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' $(O)/sanitized/differential units
 
-$(O)/refereed: $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) $(LIB_OBJECTS) $(REFEREE)
-	$(call say,LD)$(LINK) $(WITH_REFEREE) $(TOOL_LIBS)
+$(O)/differential: $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) $(LIB_OBJECTS) $(DIFFERENTIAL)
+	$(call say,LD)$(LINK) $(WITH_DIFFERENTIAL) $(TOOL_LIBS)
 
 $(O)/fail-alloc.so: $(O)/obj/selftests/preload/fail-alloc.o
 	$(call say,LD)$(LINK) -shared
@@ -61,9 +61,9 @@ $(O)/fail-alloc.so: $(O)/obj/selftests/preload/fail-alloc.o
 units: $(patsubst selftests/%.c,$(O)/%,$(wildcard selftests/unit/*.c))
 	@:
 
-$(O)/unit/%: $(O)/obj/selftests/unit/%.o $(LIB_OBJECTS) $(REFEREE)
+$(O)/unit/%: $(O)/obj/selftests/unit/%.o $(LIB_OBJECTS) $(DIFFERENTIAL)
 	@mkdir -p $(@D)
-	$(call say,LD)$(LINK) $(WITH_REFEREE) $(TOOL_LIBS) -lcmocka
+	$(call say,LD)$(LINK) $(WITH_DIFFERENTIAL) $(TOOL_LIBS) -lcmocka
 
 $(O)/programs/%: $(O)/obj/selftests/programs/%.o
 	@mkdir -p $(@D)

@@ -2,8 +2,8 @@
 /*
  * Linked into the builds that tests run, with --wrap. Each usual segment is decoded by the
  * reference too, and the least difference up to the first gap ends the program. After a gap
- * we go on sooner. With REFEREE_TALLY set, it says at the end how many were compared.
- * REFEREE_NOISE is for trace that no processor could write, in which either may find a gap first.
+ * we go on sooner. With DIFFERENTIAL_TALLY set, it says at the end how many were compared.
+ * DIFFERENTIAL_NOISE is for trace that no processor could write: either may find a gap first.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ static bool are_equal(const struct match *match, const struct cf_flow *a, const 
 			  a->moment.latest == b->moment.latest && a->cycles == b->cycles;
 
 	/* Each stops reading at another place in noise, and so may find another deadline. */
-	if (!is_as_late && !getenv("REFEREE_NOISE"))
+	if (!is_as_late && !getenv("DIFFERENTIAL_NOISE"))
 		return false;
 	return a->kind == b->kind && a->address == b->address && a->last == b->last &&
 	       a->has_target == b->has_target && a->time == b->time &&
@@ -87,7 +87,7 @@ static void compare(const struct match *match)
 	struct cf_flows fast = unfolded(&match->fast);
 
 	for (size_t i = 0; i < max_u64(fast.count, reference->count); i++) {
-		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("REFEREE_NOISE"))
+		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("DIFFERENTIAL_NOISE"))
 			break;
 		if (i < min_u64(fast.count, reference->count) &&
 		    are_equal(match, &fast.at[i], &reference->at[i]))
@@ -116,6 +116,6 @@ int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
 
 static void __attribute__((destructor)) print_tally(void)
 {
-	if (getenv("REFEREE_TALLY"))
+	if (getenv("DIFFERENTIAL_TALLY"))
 		fprintf(stderr, "compared: %lu of %lu\n", compared, decoded);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#ifndef REFEREE_H
-#define REFEREE_H
+#ifndef DIFFERENTIAL_H
+#define DIFFERENTIAL_H
 
 #include "decode/trace.h"
 

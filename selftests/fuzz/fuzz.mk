@@ -26,9 +26,9 @@ fuzzers: $(FUZZ_PROGRAMS)
 units: $(FUZZ_PROGRAMS)
 
 $(FUZZ_PROGRAMS): $(O)/fuzzers/%: $(FUZZ_OBJ)/%.o $(FUZZ_OBJ)/input.o $(FUZZ_OBJ)/views.o \
-		$(FUZZ_OBJ)/ends.o $(if $(LIBFUZZER),,$(FUZZ_OBJ)/replay.o) $(LIB_OBJECTS) $(REFEREE)
+		$(FUZZ_OBJ)/ends.o $(if $(LIBFUZZER),,$(FUZZ_OBJ)/replay.o) $(LIB_OBJECTS) $(DIFFERENTIAL)
 	@mkdir -p $(@D)
-	$(call say,LD)$(LINK) $(if $(LIBFUZZER),$(WITH_LIBFUZZER)) $(WITH_REFEREE) $(TOOL_LIBS)
+	$(call say,LD)$(LINK) $(if $(LIBFUZZER),$(WITH_LIBFUZZER)) $(WITH_DIFFERENTIAL) $(TOOL_LIBS)
 
 $(O)/fuzzers/options: $(addprefix $(O)/obj/tools/cpuflight/,input.o output.o show.o \
 	suggest.o terminal.o values.o)

@@ -21,9 +21,9 @@
 
 unsigned int successes;
 
-static void __attribute__((constructor)) warn_the_referee(void)
+static void __attribute__((constructor)) allow_for_noise(void)
 {
-	setenv("REFEREE_NOISE", "1", true);
+	setenv("DIFFERENTIAL_NOISE", "1", true);
 }
 
 bool next_piece(struct piece *rest, struct piece *piece)

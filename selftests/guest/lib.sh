@@ -26,7 +26,7 @@ crashtest() {
 }
 
 # on CPU ACTION...: crashtest actions, from one new process on that CPU. To start another
-# between them might take a CPU that the first has made deaf.
+# between them might take a CPU that the first has left with interrupts off.
 on() {
 	taskset -c "$1" sh -c "$(printf 'echo %s >/sys/module/crashtest/parameters/run\n' "${@:2}")"
 }

@@ -16,7 +16,7 @@ MARK = b"\xfc<->"
 KEEP_COUNT, COMPRESS = 1, 2
 MAX_SIZE = 8192
 END = capture.Chunk(capture.END, count=0)
-TESTS = ["tool.decode.decode_test", "tool.decode.etm_test", "tool.decode.guests_test",
+TESTS = ["tool.decode.pt_test", "tool.decode.etm_test", "tool.decode.guest_filter_test",
          "tool.analysis.calls_test", "tool.input.paging_test", "tool.input.damage_test"]
 
 

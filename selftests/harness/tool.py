@@ -12,9 +12,9 @@ from . import BUILD, SELFTESTS
 
 PLAIN = BUILD / "cpuflight"
 # These two end at once if a fast decoder differs from its reference: see differential/compare.c.
-REFEREED = BUILD / "refereed"
-SANITIZED = BUILD / "sanitized" / "refereed"
-NOISE = {"REFEREE_NOISE": "1"}
+DIFFERENTIAL = BUILD / "differential"
+SANITIZED = BUILD / "sanitized" / "differential"
+NOISE = {"DIFFERENTIAL_NOISE": "1"}
 # Told apart from the tool's own failures, which are 1.
 SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99",
               "LSAN_OPTIONS": f"print_suppressions=0:suppressions={SELFTESTS}/known-leaks"}

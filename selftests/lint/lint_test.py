@@ -70,7 +70,7 @@ class Lint(unittest.TestCase):
 
     def test_checkpatch(self):
         def exemptions(name):
-            if name == "selftests/modules/crashtest/deaths.c":
+            if name == "selftests/modules/crashtest/crashes.c":
                 return ["--ignore", "AVOID_BUG"]
             in_kernel = re.match("module/|selftests/modules/", name)
             return [] if in_kernel else ["--ignore", USER_SPACE_HABITS]

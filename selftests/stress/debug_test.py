@@ -60,14 +60,15 @@ class Debug(stress_test.Stress):
         self.assertEqual(self.read("lockdep").split(), ["debug_locks:", "1"])
 
     def test_each_checker_can_fire(self):
-        reports = "\n".join(stress_test.reports(self.console.partition("stress: misdeeds")[2]))
+        log = self.console.partition("stress: checker_faults")[2]
+        reports = "\n".join(stress_test.reports(log))
         for report in ("KASAN: slab-out-of-bounds", "KASAN: vmalloc-out-of-bounds",
                        "possible circular locking dependency", "suspicious RCU usage",
                        "sleeping function called from invalid context",
                        "smp_processor_id() in preemptible", "is on stack", "new suspected memory"):
             self.assertIn(report, reports)
-        self.assertIn('comm "insmod"', self.read("misdeeds.objects"))
-        self.assertEqual(len(self.lost_pages("misdeeds")), len(self.lost_pages("ours")) + 1)
+        self.assertIn('comm "insmod"', self.read("checker_faults.objects"))
+        self.assertEqual(len(self.lost_pages("checker_faults")), len(self.lost_pages("ours")) + 1)
 
     def test_a_report_of_kasans_is_an_incident(self):
         # The code is of an earlier load, which earns a warning.

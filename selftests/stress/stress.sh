@@ -267,12 +267,12 @@ rmmod cpuflight storm
 step after-work leftovers
 cp /proc/sys/kernel/tainted /out
 
-if [ -e misdeeds.ko ]; then
+if [ -e checker_faults.ko ]; then
 	leaks ours
 	grep debug_locks: /proc/lockdep_stats >/out/lockdep
-	phase misdeeds
+	phase checker_faults
 	insmod cpuflight.ko buffer_size=256K trigger_on=corruption "${RESERVED[@]}"
-	insmod misdeeds.ko && ./await "$FILES/incident" >/out/kasan
-	rmmod misdeeds cpuflight
-	leaks misdeeds
+	insmod checker_faults.ko && ./await "$FILES/incident" >/out/kasan
+	rmmod checker_faults cpuflight
+	leaks checker_faults
 fi

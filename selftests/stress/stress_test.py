@@ -53,7 +53,7 @@ class Stress(GuestTest):
         return [json.loads(line) for line in result.stdout.splitlines()]
 
     def test_the_kernel_reports_nothing(self):
-        self.assertEqual(reports(self.log("cycles", "misdeeds")), [])
+        self.assertEqual(reports(self.log("cycles", "checker_faults")), [])
         self.assertEqual(int(self.read("tainted")) & TAINTS, 0)
 
     def test_the_work_was_done(self):
@@ -61,7 +61,7 @@ class Stress(GuestTest):
                   for count, name in map(str.split, self.read("counts").splitlines())}
         ktap.note(", ".join(f"{name} {count}" for name, count in counts.items() if name != "rest"))
         self.assertEqual((self.read("failed"), self.read("errors")), ("", ""))
-        self.assertNotIn(": line ", self.console.partition("stress: misdeeds")[0])
+        self.assertNotIn(": line ", self.console.partition("stress: checker_faults")[0])
         self.assertEqual((counts["load"], counts["unload"]), (self.cycles, self.cycles))
         for name in OPERATIONS + ["trigger-in-nmi"] * (self.machine == "x86"):
             self.assertGreaterEqual(counts.get(name, 0), max(1, self.seconds // 60), name)

@@ -34,8 +34,8 @@ for way in ${ways:?}; do
 		put nop "$TRACING/current_tracer"
 		;;
 	livepatch)
-		insmod mender.ko
-		wait_for grep -q 0 /sys/kernel/livepatch/mender/transition
+		insmod cmdline_patch.ko
+		wait_for grep -q 0 /sys/kernel/livepatch/cmdline_patch/transition
 		record "$way"
 		;;
 	esac

@@ -45,7 +45,7 @@ class Model612(Model61):
 
 
 class ModelTrbe61(Perf, GuestTest):
-    """On 6.12, arm64_test.py's rivals do the same with both machines."""
+    """On 6.12, coresight_test.py's rivals do the same with both machines."""
 
     scenario, machine = "arm64-model", TRBE
     options = ["--insn-log", "--dump", "none"]

@@ -14,7 +14,7 @@ import sys
 import unittest
 
 from harness import BUILD, CHECKOUT, capture, distance, ktap, tool
-from harness.deaths import DEATHS, KERNELS, MACHINES, X86
+from harness.crash_cases import DEATHS, KERNELS, MACHINES, X86
 from harness.guest import ETR, TRBE, ResumedTest
 from harness.insnlog import InsnLog
 

@@ -17,7 +17,7 @@ FIRST_RELEASES_TRACE = "1fe1bb9154f394fed2ec0c77cb5282f06dfe609f033acaac5d810589
 
 class Resets:
     scenario = "reset"
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     @classmethod
     def setUpClass(cls):

@@ -12,7 +12,7 @@ from harness.tool import ToolTest
 class Collect:
     scenario = "collect"
     options = ["--dump", "none"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def text(self, name):
         return (self.out / name).read_text()

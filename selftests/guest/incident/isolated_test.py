@@ -101,12 +101,12 @@ class Isolated:
 
 
 class X86(Isolated, GuestTest):
-    kernel, khz, tool = "6.12", OWN_TSC_KHZ, tool.REFEREED
+    kernel, khz, tool = "6.12", OWN_TSC_KHZ, tool.DIFFERENTIAL
     gaps = set()
 
 
 class Trbe(Isolated, GuestTest):
-    machine, khz, tool = TRBE, 62_500, tool.REFEREED
+    machine, khz, tool = TRBE, 62_500, tool.DIFFERENTIAL
     # A tick may follow the scenario's patch at once.
     gaps = {"code changing"}
 

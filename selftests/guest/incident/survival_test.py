@@ -16,8 +16,8 @@ REQUEST = "request", 1, ["crashtest_step_a"]
 
 
 class Survival(ResumedTest):
-    scenario = "mishaps"
-    tool = tool.REFEREED
+    scenario = "test-modules"
+    tool = tool.DIFFERENTIAL
     timeout = 120
 
     def report(self, *args):
@@ -63,7 +63,7 @@ class Pairs:
 
 class Stuck:
     def assert_is_not_waited_for(self, station, last, is_deaf):
-        self.resume("accused", f"station={station}", dump="none")
+        self.resume("looping-cpu", f"station={station}", dump="none")
         code = "--code", self.out / "code"
         self.assert_tells(self.report(self.out / "incident", *code), "request", 1, last)
         for name in ["status", "status-again"] if is_deaf else ["status"]:

@@ -146,8 +146,8 @@ class Modprobe(InGuest):
         self.assertEqual(self.said("after"), NOTHING_LEFT)
 
 
-class Mishaps(InGuest):
-    scenario = "kselftest-mishaps"
+class Failures(InGuest):
+    scenario = "kselftest-failures"
 
     def assert_restored(self, name):
         self.assertEqual((self.said(f"{name}-after"), self.said(f"{name}-machine")),

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Work and sleep on each CPU, on unkind hardware, and save what was recorded.
+# Work and sleep on each CPU, on a variant of the hardware, and save what was recorded.
 . ./lib.sh
 
 insmod cpuflight.ko buffer_size="${ring:?}"

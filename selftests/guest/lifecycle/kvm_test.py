@@ -16,7 +16,7 @@ class Svm(GuestTest):
 
     scenario, kernel = "kvm", "6.12"
     options = ["--insn-log", "--dump", "qemu", "--cpu-flags", "vendor=AuthenticAMD,+svm,+npt"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     guests = {"without-kvm": "none", "with-kvm": "paused around", "kvm-gone": "none"}
     pauses = True
 

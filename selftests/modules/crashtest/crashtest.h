@@ -25,7 +25,7 @@ struct action {
 	void (*run)(void);
 };
 
-extern const struct action deaths[], stations[], events[], changes[], resets[], methods[];
+extern const struct action crashes[], loops[], events[], changes[], resets[], methods[];
 
 /* main.c */
 void crashtest_step_a(void);
@@ -34,14 +34,14 @@ void crashtest_step_b(void);
 /* changes.c: for another module to arm, and the action "expire" to fire */
 extern struct timer_list crashtest_timer;
 
-/* deaths.c */
+/* crashes.c */
 void crashtest_null(void);
 
 /* events.c */
 void crashtest_request(void);
 void crashtest_nmi_request(void);
 
-/* stations.c */
+/* loops.c */
 extern bool released;
 
 void station_bystanders(void);

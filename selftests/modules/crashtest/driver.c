@@ -52,7 +52,7 @@ static void trap_shutdown(void)
 	trap(SHUTDOWN);
 }
 
-/* Were the other CPUs deaf any sooner, perf's reboot notifier would wait for them for ever. */
+/* Had the others interrupts off any sooner, perf's reboot notifier would wait for them for ever. */
 static void mask_at_shutdown(void)
 {
 	trap(SHUTDOWN_MASKS);

@@ -105,13 +105,13 @@ static const struct action workloads[] = {
 static const struct action *find_action(const char *name, size_t length, bool *is_death)
 {
 	static const struct action * const tables[] = {
-		workloads, deaths, stations, events, changes, resets, methods,
+		workloads, crashes, loops, events, changes, resets, methods,
 	};
 	const struct action *action;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(tables); i++) {
-		*is_death = tables[i] == deaths;
+		*is_death = tables[i] == crashes;
 		for (action = tables[i]; action->name; action++) {
 			if (str_has_prefix(name, action->name) == length)
 				return action;

@@ -94,7 +94,7 @@ class Instructions(RunTest):
         p = self.program
         trace = (sync(1, p.back)[:-len(PSBEND)] + VMCS + PSBEND + tnt("t") + tip(p.back)) * 9
         result = self.run_tool("stat", self.write(trace + stop(p.back)), "--by", "function",
-                               env={"REFEREE_TALLY": "1"})
+                               env={"DIFFERENTIAL_TALLY": "1"})
         self.assertEqual(trace.count(PSB), 9)
         self.assertRegex(result.stderr, r"\Acompared: (\d\d+|9) of \1\n\Z")
 

@@ -6,15 +6,15 @@ import random
 import resource
 import struct
 
-from tool.decode import guests_test
-from tool.decode.guests_test import X, expanded
+from tool.decode import guest_filter_test
+from tool.decode.guest_filter_test import X, expanded
 from harness import capture, dump, etm, ktap, pt, tool
 from harness.dump import PAGE, Kernel
 from harness.guest import ETR, GuestTest
 from harness.tool import ToolTest
 
 MIB = 1 << 20
-PT, ARM = guests_test.IntelPt(), guests_test.CoreSight()
+PT, ARM = guest_filter_test.IntelPt(), guest_filter_test.CoreSight()
 
 
 def host_pt(size, seed=0):

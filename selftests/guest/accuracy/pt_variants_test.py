@@ -15,8 +15,8 @@ OPTIONS = ["--insn-log", "--dump", "none", "--append"]
 
 
 class Variant(Perf, GuestTest):
-    scenario = "unkind"
-    tool = tool.REFEREED
+    scenario = "pt-variant"
+    tool = tool.DIFFERENTIAL
     # A retpoline turns each indirect branch into a return, whose TIP is never deferred.
     options = [*OPTIONS, "spectre_v2=off"]
     variables = "ring=1M timings='fine cycles' aux=16M terms=,cyc"
@@ -48,7 +48,7 @@ class Exact:
         ktap.note(f"{decoded.count(chr(10))} instructions, no difference")
 
 
-class Unkind(Exact, Variant):
+class Recorded(Exact, Variant):
     hardware = ALL_BUT_OVERFLOW
 
     def test_the_trace_has_each_unkindness(self):
@@ -107,7 +107,7 @@ class SingleTopa(Exact, Variant):
 class FullEntry(GuestTest):
     scenario, hardware = "restarts", "full-entry"
     options = ["--dump", "none"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def test_recording_goes_on_from_the_end_of_an_entry(self):
         self.assertRegex(self.status("status")["cpu1"], r"\Arecording, (?!.*errors)")

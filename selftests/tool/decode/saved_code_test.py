@@ -11,7 +11,7 @@ from harness.capture import BREAKPOINT, NEW_INLINE, OLD_INLINE, PATCHED, UNDATED
 from harness.program import BASE
 from harness.pt import stop, sync
 from harness.tool import ToolTest
-from tool.decode.history_test import END, NAMES, NOP2, ROUND, P
+from tool.decode.code_versions_test import END, NAMES, NOP2, ROUND, P
 
 JUMP = P.code[:2]
 BOOT = str(uuid.UUID(bytes=b"boot".ljust(16, b"\0")))

@@ -10,7 +10,7 @@ import resource
 import subprocess
 import unittest
 
-from tool.decode import decode_test
+from tool.decode import pt_test
 from tool.decode import etm_test
 from harness import capture, etm, ktap, pt
 from harness.fixtures import Fixtures
@@ -25,13 +25,13 @@ LADDER = Program("start:\n" + "cbz x0, .+8\nnop\n" * 400, ARM64)
 class Decoders(Fixtures, ToolTest):
     def shown(self, source, decoder="fast"):
         result = self.run_tool("show", source, "--level", "branches", "--decoder", decoder,
-                               env={"REFEREE_TALLY": "1"})
+                               env={"DIFFERENTIAL_TALLY": "1"})
         taken, offered = re.fullmatch(r"compared: (\d+) of (\d+)\n", result.stderr).groups()
         return result.stdout, int(taken), int(offered)
 
     def x86(self, trace):
         return capture.write(self.tmp / "capture", [
-            capture.system(), *capture.cpu(0, trace), *decode_test.P.chunks(), END])
+            capture.system(), *capture.cpu(0, trace), *pt_test.P.chunks(), END])
 
     def arm64(self, trace, program=etm_test.P):
         return capture.write(self.tmp / "capture", [
@@ -73,7 +73,7 @@ class Threads(Decoders):
         """Segments of uneven length, so that threads overtake each other, and some for the
         references"""
         generator = random.Random(7)
-        for write, sync, test, overflow in ((self.x86, pt.sync, decode_test, pt.OVF),
+        for write, sync, test, overflow in ((self.x86, pt.sync, pt_test, pt.OVF),
                                             (self.arm64, etm.sync, etm_test, etm.OVERFLOW)):
             yield write(b"".join(
                 sync(time, test.P.start) + test.ROUND * generator.choice((1, 10, 100))

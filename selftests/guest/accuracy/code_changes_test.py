@@ -34,15 +34,15 @@ def stacks(records, function):
         yield from found
 
 
-class Story:
-    scenario = "story"
-    tool = tool.REFEREED
+class Workload:
+    scenario = "code-changes"
+    tool = tool.DIFFERENTIAL
 
     def play(self, scenario, variables="", **changes):
         self.resume(scenario, variables, dump="qemu", **changes)
 
 
-class Changing(Story):
+class Changing(Workload):
     """One CPU races through the code that the other patches."""
 
     threads = True
@@ -75,7 +75,7 @@ class Changing(Story):
         self.assertEqual(("bpf_prog_third", None) in ran, self.has_kallsyms_all)
 
 
-class Bugs(Story):
+class Bugs(Workload):
     def culprit_lines(self):
         heading, *records = self.records("report", self.vmcore)
         return [record for record in records if record["cpu"] == heading["cpu"]]

@@ -109,7 +109,7 @@ class Captures(Large):
 
 class Dumps(Large):
     """The share of a machine's only CPU is 64 MiB."""
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     PAGES = 70 * MIB // dump.PAGE
 
     def kernel(self, size, head):

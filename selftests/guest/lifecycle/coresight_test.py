@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""CoreSight at its unkindest: rivals, errata, lost power, and machines that we must refuse."""
+"""CoreSight at its worst: other drivers, errata, lost power, and machines that we must refuse."""
 
 import re
 
@@ -119,7 +119,7 @@ class Ctcu(Ecv):
 class WarmDebugTrbe(GuestTest):
     scenario, machine, hardware = "warm", TRBE, "warm-debug"
     options = ["--dump", "none", "--resets", "1"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def test_the_claims_that_a_crash_has_left_are_taken_over(self):
         self.said("second")

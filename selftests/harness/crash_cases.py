@@ -13,7 +13,7 @@ START = "put 1 $PARAMETERS/enable"
 
 @dataclass
 class End:
-    """How a CPU stopped, and the last functions that its story has, the innermost last."""
+    """How a CPU stopped, and the last functions that its history has, the innermost last."""
 
     functions: list
     stopped_by: str = ""    # if not by the cause of the freeze
@@ -27,7 +27,7 @@ class Death:
     cause: str
     culprit: End
     other: End = None
-    fault: bool = False     # the story ends with an exception
+    fault: bool = False     # the history ends with an exception
     origin: str = ""        # the function from whose entry the distance is counted
     limit: int = 0          # to that distance, in instructions
     machines: tuple = (X86, TRBE, ETR)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# On an unkind Intel PT: wrap a ring of size $ring once for each of $timings, and let perf record.
+# On a variant of Intel PT: wrap a ring of size $ring for each of $timings, and let perf record.
 . ./lib.sh
 
 insmod crashtest.ko

@@ -11,7 +11,7 @@ from harness.insnlog import InsnLog, difference
 
 class X86(GuestTest):
     scenario, kernel = "hooked", "6.12"
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     append = "quiet"
     ways = ["plain", "kretprobe", "fprobe", "function_graph", "fentry", "fexit", "livepatch"]
 

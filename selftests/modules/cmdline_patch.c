@@ -18,11 +18,11 @@ static struct klp_func functions[] = {
 static struct klp_object objects[] = { { .funcs = functions }, {} };
 static struct klp_patch patch = { .mod = THIS_MODULE, .objs = objects };
 
-static int __init mender_init(void)
+static int __init cmdline_patch_init(void)
 {
 	return klp_enable_patch(&patch);
 }
-module_init(mender_init);
+module_init(cmdline_patch_init);
 
 MODULE_DESCRIPTION("A live patch for cpuflight's tests");
 MODULE_LICENSE("GPL");

@@ -63,7 +63,7 @@ static noinline void misdeed_read_past(char *block)
 }
 
 /* In this order: the first report of lockdep's or KASAN's turns lockdep off. */
-static int misdeeds_init(void)
+static int checker_faults_init(void)
 {
 	misdeed_leak();
 	misdeed_in_context();
@@ -75,12 +75,12 @@ static int misdeeds_init(void)
 	return 0;
 }
 
-static void misdeeds_exit(void)
+static void checker_faults_exit(void)
 {
 }
 
-module_init(misdeeds_init);
-module_exit(misdeeds_exit);
+module_init(checker_faults_init);
+module_exit(checker_faults_exit);
 
 MODULE_DESCRIPTION("Provokes the kernel's checkers, for cpuflight's tests");
 MODULE_LICENSE("GPL");

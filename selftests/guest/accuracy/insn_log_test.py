@@ -14,7 +14,7 @@ class Exact61(GuestTest):
     scenario = "exact"
     # Enough rounds to fill each ring about twice
     options, variables = ["--insn-log"], "ring=1536K rounds=11"
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     least = 5_000_000
     fault, fault_in_oops = "page fault", "RIP: 0010:"
 
@@ -157,7 +157,7 @@ class ExactEtr612(ExactEtr61):
 class Fragmented(GuestTest):
     scenario = "fragmented"
     options = ["--insn-log"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def test_ring_of_several_tables_equals_the_log(self):
         self.assertGreater(int(re.search(r"segments=(\d+)", self.said("status"))[1]), 512)
@@ -173,7 +173,7 @@ class Patched(GuestTest):
 
     scenario = "patch"
     options = ["--insn-log", "--cpus", "1", "--dump", "none"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def test_a_snapshot_decodes_against_the_code_of_its_time(self):
         self.assertEqual(self.said("save"), "")
@@ -190,7 +190,7 @@ class Patched(GuestTest):
 class Flooded(GuestTest):
     scenario = "flood"
     options = Patched.options
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
 
     def test_only_the_code_whose_changes_were_dropped_is_a_gap(self):
         self.assertGreater(min(chunk.first for chunk in capture.read(self.out / "flood")
@@ -206,7 +206,7 @@ class Threads(GuestTest):
     scenario = "threads"
     kernel = "6.12"
     options = ["--dump", "none"]
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     timings = ["coarse", "fine", "cycles"]
     fine_gain = 2
 

@@ -16,9 +16,9 @@ def ends(records):
             if record["type"] == "cpu"]
 
 
-class Mishaps:
-    scenario = "mishaps"
-    tool = tool.REFEREED
+class Degraded:
+    scenario = "test-modules"
+    tool = tool.DIFFERENTIAL
     kernel = "6.12"
     # x86 has an NMI with which to stop a CPU that does not answer.
     deaf_in_incident = ("request", True)
@@ -62,7 +62,7 @@ class Mishaps:
         self.assertEqual(tool.functions(records, 1)[-1], "crashtest_null")
 
     def test_a_cpu_that_does_not_answer_holds_up_nothing(self):
-        self.resume("deaf", dump="none")
+        self.resume("irqs-off", dump="none")
         for name, other in ("snapshot", ("unanswered", False)), ("incident", self.deaf_in_incident):
             records = self.records("report", self.out / name, "--code", self.out / "code")
             self.assertEqual(ends(records), [other, (records[0]["cause"], True)])
@@ -85,7 +85,7 @@ class Mishaps:
         self.assertEqual(report[1]["pid"], int((self.out / "pid").read_text()))
 
 
-class MishapsX86(Mishaps, ResumedTest):
+class DegradedX86(Degraded, ResumedTest):
     def test_where_vmxon_ends_tracing(self):
         self.resume("vmx", dump="none")
         why = "it cannot trace while KVM has VMX turned on"
@@ -100,12 +100,12 @@ class MishapsX86(Mishaps, ResumedTest):
         self.assert_recording("off-again")
 
 
-class MishapsEtr(Mishaps, ResumedTest):
+class DegradedEtr(Degraded, ResumedTest):
     machine, kernel = ETR, "6.1"
     deaf_in_incident = ("unanswered", False)
 
 
-class MishapsTrbe(MishapsEtr):
+class DegradedTrbe(DegradedEtr):
     machine, kernel = TRBE, "6.12"
 
     def test_a_hard_lockup_that_the_kernel_survives(self):
@@ -120,7 +120,7 @@ class ManyCpus(GuestTest):
     """x86 only: on two cores, an arm64 kernel with so many does not get through its boot."""
 
     scenario = "many"
-    tool = tool.REFEREED
+    tool = tool.DIFFERENTIAL
     options = ["--cpus", "64", "--dump", "qemu", "--append", "mitigations=off"]
 
     def test_all_record_and_resume(self):

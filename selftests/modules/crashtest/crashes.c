@@ -162,7 +162,7 @@ static void crashtest_nmi(void)
 }
 #endif
 
-const struct action deaths[] = {
+const struct action crashes[] = {
 	{ "null", crashtest_null },
 	{ "call", crashtest_call },
 	{ "panic", crashtest_panic },

@@ -199,7 +199,7 @@ static void release(void)
 	WRITE_ONCE(released, true);
 }
 
-const struct action stations[] = {
+const struct action loops[] = {
 	{ "release", release },
 	{ "loiter", crashtest_loiter },
 	{ "bystanders", station_bystanders },
