@@ -30,7 +30,7 @@ test-full: test-setup
 	@$(RUN_TESTS) --pick '$(TESTS)' --journal $(O)/selftests/journal $(if $(MEASURE),--measure)
 
 lint:
-	@$(MAKE) test TESTS=lint_test
+	@$(MAKE) test TESTS='$(wildcard selftests/lint/*_test.py)'
 
 # A few chosen tests get only what they need of the lab, when they need it.
 test-setup:

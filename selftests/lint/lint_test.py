@@ -14,7 +14,6 @@ from lablib.host import JOBS, run
 from lablib.kernel import LINTED, Kernel
 from lablib.machine import ARCHES
 
-LAYERS = ["base", "capture", "source", "decode", "analysis", "view", "export", "preflight"]
 # Outside the kernel, libraries have their own names and types, and its macros are not to hand.
 USER_SPACE_HABITS = ("CAMELCASE,PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,"
                      "MACRO_ARG_REUSE,LONG_LINE_STRING")
@@ -122,20 +121,6 @@ class Lint(unittest.TestCase):
                           [["selftests/lab/lablib", "selftests/lab/run", "selftests/lab/prepare",
                             "selftests/runner", "selftests/run_tests",
                             "selftests/kselftest-source"]])
-
-    def test_documentation_is_well_formed(self):
-        self.assert_clean(lambda name: ["/usr/bin/rst2html", "--strict", name, "/dev/null"],
-                          files("*.rst"))
-
-    def test_manual_pages_are_well_formed(self):
-        for name in files("Documentation/man"):
-            self.assertEqual(subprocess.run(["groff", "-man", "-ww", "-z", name], cwd=CHECKOUT,
-                                            check=True, capture_output=True).stderr, b"")
-
-    def test_a_layer_of_the_library_includes_only_earlier_ones(self):
-        self.assertEqual([(name, layer) for name in files("tools/lib")
-                          for layer in re.findall(r'include "(\w+)/', (CHECKOUT / name).read_text())
-                          if LAYERS.index(layer) > LAYERS.index(name.split("/")[2])], [])
 
 
 if __name__ == "__main__":
