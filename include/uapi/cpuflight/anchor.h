@@ -28,6 +28,22 @@ struct cpuflight_log {
 	__u64 written;
 };
 
+/* The logs that each CPU has beside its trace */
+enum cpuflight_log_kind {
+	CPUFLIGHT_LOG_SWITCHES		= 0,	/* cpuflight_switch */
+	CPUFLIGHT_NR_LOG_KINDS
+};
+
+/*
+ * One CPU's log of one kind. An interrupt may write records while the code that it has
+ * interrupted is writing one, so the slots of all records from @log.written up to @head may be
+ * half written. The good records are those from max(@head, @log.written + 1) - count on.
+ */
+struct cpuflight_cpu_log {
+	struct cpuflight_log log;
+	__u64 head;			/* one past the newest record that has been begun, or 0 */
+};
+
 /* A physically contiguous part of a ring. */
 struct cpuflight_segment {
 	__u64 phys;
@@ -54,13 +70,16 @@ struct cpuflight_ring {
 	__u64 flags;
 };
 
-/* Record i of @rings belongs to record i of @streams; so with @switches and @cpus. */
+/*
+ * Record i of @rings belongs to record i of @streams; so with @switches and @cpus. A record of
+ * @switches has all of a CPU's logs: a cpuflight_cpu_log for each kind, in the order of the kinds.
+ */
 struct cpuflight_set {
 	struct cpuflight_table trigger;		/* one cpuflight_trigger */
 	struct cpuflight_table streams;		/* cpuflight_stream */
 	struct cpuflight_table rings;		/* cpuflight_ring */
 	struct cpuflight_table cpus;		/* cpuflight_cpu */
-	struct cpuflight_table switches;	/* cpuflight_log of cpuflight_switch */
+	struct cpuflight_table switches;	/* arrays of cpuflight_cpu_log */
 };
 
 enum cpuflight_state {
