@@ -3,14 +3,24 @@
 obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
-cpuflight-y := $(addprefix module/, main.o params.o anchor.o memory.o recorder.o power.o cpu.o \
-	stream.o sink.o earlier.o ring.o reserve.o errands.o spare.o take.o stragglers.o freeze.o \
-	events.o worker.o notifiers.o triggers.o incident.o hooks.o kprobes.o switches.o changes.o \
-	areas.o forgotten.o pinned.o attic.o lifetimes.o guests.o copy.o blob.o scatter.o capture.o \
-	snapshot.o region.o previous.o rescue.o console.o status.o debugfs.o)
-cpuflight-$(CONFIG_X86_64) += $(addprefix module/x86/, pt.o topa.o nmi.o mark.o patches.o vmx.o)
-cpuflight-$(CONFIG_ARM64) += $(addprefix module/arm64/, backend.o etm.o trbe.o etr.o tmc.o \
-	topology.o idle.o etr-power.o ipi.o patches.o memory.o)
+cpuflight-y += $(addprefix module/core/, anchor.o hooks.o kprobes.o memory.o params.o)
+cpuflight-y += $(addprefix module/mem/, recover.o reserved_mem.o ring.o scatter.o writer.o)
+cpuflight-y += $(addprefix module/text/, change_log.o dirty_ranges.o forgotten.o load_events.o \
+	pinned.o store.o)
+cpuflight-y += $(addprefix module/recorder/, claim.o control.o cpu.o earlier.o freeze.o kvm.o \
+	power.o sink.o spares.o stream.o swap.o unresponsive.o worker.o xcall.o)
+cpuflight-y += $(addprefix module/events/, capture.o console.o event.o incident.o kdump.o \
+	live_copy.o notifiers.o sched_probe.o snapshot.o triggers.o)
+cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
+
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/, text/patches_x86.o text/timestamp_x86.o \
+	recorder/ipi_x86.o)
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/hw/intel_pt/, pt.o topa.o vmx.o)
+
+cpuflight-$(CONFIG_ARM64) += $(addprefix module/, core/arch_arm64.o text/patches_arm64.o \
+	recorder/ipi_arm64.o)
+cpuflight-$(CONFIG_ARM64) += $(addprefix module/hw/coresight/, backend.o etm.o etr.o etr_power.o \
+	idle.o tmc.o topology.o trbe.o)
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)
 
@@ -26,7 +36,7 @@ filechk_probes = for probe in $(probes); do \
 		-DMODULE -DKBUILD_MODNAME='"probe"' -DPROBE_$$probe -fsyntax-only $< 2>/dev/null; \
 	then echo "\#define HAVE_$$probe"; fi; done
 
-$(obj)/probed.h: $(src)/module/probes.c FORCE
+$(obj)/probed.h: $(src)/module/core/feature_tests.c FORCE
 	$(call filechk,probes)
 
 $(addprefix $(obj)/, $(cpuflight-y)): $(obj)/probed.h

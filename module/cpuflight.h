@@ -15,7 +15,7 @@
 
 #include <cpuflight/anchor.h>
 
-#include "compat.h"
+#include "core/compat.h"
 
 #if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
 #error "cpuflight needs a kernel with DYNAMIC_FTRACE"
@@ -25,9 +25,9 @@
 #endif
 
 #if defined(CONFIG_X86_64)
-#include "x86/arch.h"
+#include "core/arch_x86.h"
 #elif defined(CONFIG_ARM64)
-#include "arm64/arch.h"
+#include "core/arch_arm64.h"
 #else
 #error "cpuflight has no back end for this architecture"
 #endif

@@ -4,7 +4,7 @@
  * so nothing in it is believed without its checksum or its guards, and no address without a check.
  */
 #include "blob.h"
-#include "region.h"
+#include "reserved_layout.h"
 
 /* As high as the reader's limit, which says that the whole log is lost */
 #define ALL_CHANGES	BIT_ULL(62)

@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
-#include "region.h"
+#include "reserved_layout.h"
 
 /* The most that one entry of a ToPA can map */
 #define MAX_SEGMENT	SZ_128M
