@@ -3,19 +3,22 @@
 obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
-cpuflight-y += $(addprefix module/core/, anchor.o hooks.o kprobes.o memory.o params.o)
-cpuflight-y += $(addprefix module/mem/, recover.o reserved_mem.o ring.o scatter.o writer.o)
-cpuflight-y += $(addprefix module/text/, change_log.o dirty_ranges.o forgotten.o load_events.o \
-	pinned.o store.o)
-cpuflight-y += $(addprefix module/recorder/, claim.o control.o cpu.o earlier.o freeze.o kvm.o \
-	power.o sink.o spares.o stream.o swap.o unresponsive.o worker.o xcall.o)
-cpuflight-y += $(addprefix module/events/, capture.o console.o event.o incident.o kdump.o \
-	live_copy.o notifiers.o sched_probe.o snapshot.o triggers.o)
+cpuflight-y += $(addprefix module/core/, anchor.o deferred_work.o hooks.o kprobes.o memory.o \
+	params.o)
+cpuflight-y += $(addprefix module/mem/, capbuf.o log.o mirror.o recover.o reserved_mem.o ring.o \
+	scatter.o set.o span.o writer.o)
+cpuflight-y += $(addprefix module/text/, change_log.o changes.o dirty_ranges.o forgotten.o hooks.o \
+	init.o load_events.o pinned.o store.o)
+cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o cpu.o earlier.o \
+	freeze.o kvm.o power.o sink.o spares.o stream.o swap.o swap_local.o unresponsive.o \
+	update.o worker.o xcall.o)
+cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o event.o incident.o \
+	kdump.o live_copy.o notifiers.o reclaim.o sched_probe.o snapshot.o triggers.o)
 cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
 
-cpuflight-$(CONFIG_X86_64) += $(addprefix module/, text/patches_x86.o text/timestamp_x86.o \
-	recorder/ipi_x86.o)
-cpuflight-$(CONFIG_X86_64) += $(addprefix module/hw/intel_pt/, pt.o topa.o vmx.o)
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/, core/arch_x86.o text/patches_x86.o \
+	text/timestamp_x86.o recorder/ipi_x86.o)
+cpuflight-$(CONFIG_X86_64) += $(addprefix module/hw/intel_pt/, nohz.o pt.o topa.o vmx.o)
 
 cpuflight-$(CONFIG_ARM64) += $(addprefix module/, core/arch_arm64.o text/patches_arm64.o \
 	recorder/ipi_arm64.o)

@@ -3,7 +3,7 @@
 #include <linux/debugfs.h>
 #include <linux/security.h>
 
-#include "blob.h"
+#include "debugfs.h"
 
 static struct dentry *root;
 

@@ -3,9 +3,8 @@
 #include <linux/crash_dump.h>
 #include <linux/module.h>
 
-#include "cpuflight.h"
-
-const struct cf_backend *cf_backend __ro_after_init;
+#include "debugfs.h"
+#include "hw/hw.h"
 
 static int backend_init(void)
 {
@@ -24,16 +23,17 @@ static const struct {
 	void (*exit)(void);
 } parts[] = {
 	{ cf_region_init, cf_region_exit },
+	{ cf_live_set_init, cf_live_set_exit },
 	{ cf_anchor_init, cf_anchor_exit },
 	{ backend_init, backend_exit },
 	{ cf_recorder_init, cf_recorder_exit },
-	{ cf_marks_init, cf_marks_exit },
+	{ cf_copies_init, cf_copies_exit },
 	{ cf_changes_init, cf_changes_exit },
 	{ cf_rescue_init, cf_rescue_exit },
 	{ cf_incident_init, cf_incident_exit },
 	{ cf_others_init, cf_others_exit },
-	{ cf_worker_init, cf_worker_exit },
-	{ cf_events_init, cf_events_exit },
+	{ cf_reclaim_init, cf_reclaim_exit },
+	{ cf_crash_hooks_init, cf_crash_hooks_exit },
 	{ cf_power_init, cf_power_exit },
 	{ cf_console_init, cf_console_exit },
 	{ cf_switches_init, cf_switches_exit },

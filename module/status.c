@@ -2,7 +2,7 @@
 /* The status file. It takes no lock, so that it answers whatever is stuck. */
 #include <linux/seq_file.h>
 
-#include "cpuflight.h"
+#include "debugfs.h"
 
 static const char *recorder_state(void)
 {

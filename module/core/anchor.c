@@ -7,11 +7,12 @@
 #include <linux/utsname.h>
 #include <linux/uuid.h>
 
-#include "cpuflight.h"
+#include "core/core.h"
 
 struct cpuflight_anchor cf_anchor __aligned(PAGE_SIZE);
 struct cpuflight_system cf_system;
-struct cf_set cf_live, cf_taken;
+bool cf_is_shut_down;
+u64 cf_epoch;
 
 void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size)
 {
@@ -27,7 +28,10 @@ void cf_table_withdraw(struct cpuflight_table *table)
 	smp_store_mb(table->count, 0);
 }
 
-/* The kernel offers its boot ID only as a file. Without /proc, it stays unknown. */
+/*
+ * The kernel offers its boot ID only as a file, which we look up as the loader would. Without
+ * /proc the ID stays unknown, and code that was saved earlier cannot be matched to this boot.
+ */
 static void read_boot_id(u8 *id)
 {
 	struct file *file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
@@ -83,70 +87,8 @@ static void describe_system(struct cpuflight_system *system)
 	};
 }
 
-/* One record for each CPU, all zeros */
-static void *allocate_table(struct cpuflight_table *table, size_t record_size, bool in_region)
-{
-	void *records = cf_sideband_alloc(nr_cpu_ids * record_size, in_region);
-
-	if (records)
-		cf_table_publish(table, records, nr_cpu_ids, record_size);
-	return records;
-}
-
-int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_region)
-{
-	set->streams = allocate_table(&tables->streams, sizeof(*set->streams), in_region);
-	set->rings = allocate_table(&tables->rings, sizeof(*set->rings), in_region);
-	set->cpus = allocate_table(&tables->cpus, sizeof(*set->cpus), in_region);
-	set->logs = allocate_table(&tables->switches, sizeof(*set->logs), in_region);
-	if (!set->streams || !set->rings || !set->cpus || !set->logs) {
-		cf_set_free(set, tables);
-		return -ENOMEM;
-	}
-
-	cf_table_publish(&tables->trigger, &set->trigger, 1, sizeof(set->trigger));
-	return 0;
-}
-
-void cf_set_free(struct cf_set *set, struct cpuflight_set *tables)
-{
-	*tables = (struct cpuflight_set) {};
-	cf_sideband_free(set->streams);
-	cf_sideband_free(set->rings);
-	cf_sideband_free(set->cpus);
-	cf_sideband_free(set->logs);
-}
-
-static void init_cpu_and_stream(unsigned int cpu)
-{
-	struct cf_stream *stream = cf_stream(cpu);
-
-	cf_live.streams[cpu].id = cpu;
-	cf_live.cpus[cpu].cpu = cpu;
-	*stream = (struct cf_stream) {
-		.live		= &stream->buffers[0],
-		.spare		= &stream->buffers[1],
-		.desc		= &cf_live.streams[cpu],
-		.ring_desc	= &cf_live.rings[cpu],
-	};
-	*cf_cpu(cpu) = (struct cf_cpu) {
-		.cpu		= cpu,
-		.held		= CPUFLIGHT_CAUSE_DISABLED,
-		.state		= &cf_cpu(cpu)->shared_state,
-		.desc		= &cf_live.cpus[cpu],
-		.switch_log	= &cf_live.logs[cpu].log,
-	};
-}
-
 int cf_anchor_init(void)
 {
-	unsigned int cpu;
-
-	if (cf_set_alloc(&cf_live, &cf_anchor.live, cf_has_region()))
-		return cf_no_memory();
-	for_each_possible_cpu(cpu)
-		init_cpu_and_stream(cpu);
-
 	describe_system(&cf_system);
 	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
 	memcpy(cf_anchor.magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(cf_anchor.magic));
@@ -160,5 +102,4 @@ void cf_anchor_exit(void)
 {
 	/* It stops being an anchor before what it leads to goes. */
 	smp_store_mb(cf_anchor.self, 0);
-	cf_set_free(&cf_live, &cf_anchor.live);
 }

@@ -3,7 +3,7 @@
 #include <linux/of.h>
 #include <linux/of_address.h>
 
-#include "cpuflight.h"
+#include "core/core.h"
 
 /* Under UEFI the device tree has no memory, and a module cannot ask. The user's word must do. */
 bool cf_firmware_has_ram(u64 address, u64 size)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the recorder needs to know of arm64. */
-#ifndef CPUFLIGHT_ARM64_ARCH_H
-#define CPUFLIGHT_ARM64_ARCH_H
+#ifndef CPUFLIGHT_CORE_ARCH_ARM64_H
+#define CPUFLIGHT_CORE_ARCH_ARM64_H
 
 #include <linux/irqflags.h>
 #include <linux/sizes.h>
@@ -73,18 +73,5 @@ static inline bool cf_would_trace_guests(void)
 /* A reset may drop what is only in a cache. */
 #define CF_DURABLE_MAPPING	MEMREMAP_WC
 #define CF_HOW_TO_RESERVE	"boot with mem=, or with a no-map node under reserved-memory"
-
-/* memory.c */
-bool cf_firmware_has_ram(u64 address, u64 size);
-
-/* Each exception has a timestamp, so no time needs spelling. */
-static inline int cf_marks_init(void)
-{
-	return 0;
-}
-
-static inline void cf_marks_exit(void)
-{
-}
 
 #endif

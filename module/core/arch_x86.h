@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the recorder needs to know of x86. */
-#ifndef CPUFLIGHT_X86_ARCH_H
-#define CPUFLIGHT_X86_ARCH_H
+#ifndef CPUFLIGHT_CORE_ARCH_X86_H
+#define CPUFLIGHT_CORE_ARCH_X86_H
 
 #include <linux/pgtable.h>
 
-#include <asm/e820/api.h>
 #include <asm/msr.h>
 #include <asm/tsc.h>
 
@@ -51,24 +50,5 @@ static inline bool cf_would_trace_guests(void)
 /* A reset may drop what is only in a cache. */
 #define CF_DURABLE_MAPPING	MEMREMAP_WT
 #define CF_HOW_TO_RESERVE	"boot with memmap=SIZE$ADDRESS"
-
-static inline bool cf_firmware_has_ram(u64 address, u64 size)
-{
-	for (; size; size -= PAGE_SIZE, address += PAGE_SIZE) {
-		if (!cf_e820_has_spare_ram(address, address + PAGE_SIZE))
-			return false;
-	}
-	return true;
-}
-
-/* mark.c: the last spells the time in the trace, and returns it */
-int cf_marks_init(void);
-void cf_marks_exit(void);
-u64 cf_mark(void);
-
-/* vmx.c */
-int cf_vmx_init(void);
-void cf_vmx_exit(void);
-bool cf_vmx_forbids_tracing(void);
 
 #endif

@@ -3,7 +3,7 @@
 #include <linux/ftrace.h>
 #include <linux/tracepoint.h>
 
-#include "cpuflight.h"
+#include "core/core.h"
 
 /* At loading it was on, and our hooks keep it so. */
 bool cf_has_ftrace = true;
@@ -102,14 +102,6 @@ int cf_hooks_arm_if_possible(struct cf_hook *hooks)
 	cf_has_ftrace = false;
 	pr_warn("ftrace is off: a crash freezes the rings only once the kernel prints (set kernel.ftrace_enabled=1 and reload)\n");
 	return 0;
-}
-
-/* The same, for hooks without which no code can be trusted. Kprobes stand in for ftrace there. */
-int cf_hooks_arm_for_changes(struct cf_hook *hooks)
-{
-	int err = cf_hooks_arm_if_possible(hooks);
-
-	return err ?: cf_has_ftrace ? 0 : cf_kprobes_arm(hooks);
 }
 
 void cf_hooks_disarm(struct cf_hook *hooks)

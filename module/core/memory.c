@@ -7,7 +7,7 @@
 #include <linux/swap.h>
 #include <linux/vmstat.h>
 
-#include "cpuflight.h"
+#include "core/core.h"
 
 /* For the rings, without which we cannot record */
 bool cf_memory_can_hold(u64 size)

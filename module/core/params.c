@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <linux/string.h>
 
-#include "cpuflight.h"
+#include "core/core.h"
 
 /*
  * Less might have no synchronisation point. More, as text, might push out of the kernel's
@@ -54,38 +54,6 @@ MODULE_PARM_DESC(sync_period, "Trace bytes between synchronisation points (defau
 static char *reserved = "";
 module_param(reserved, charp, 0444);
 MODULE_PARM_DESC(reserved, "SIZE@ADDRESS of RAM that keeps the recording over a warm reset");
-
-static int set_enable(const char *text, const struct kernel_param *kp)
-{
-	bool enable = true;
-
-	if (text && kstrtobool(text, &enable))
-		return -EINVAL;
-	return cf_recorder_enable(enable);
-}
-
-static const struct kernel_param_ops enable_ops = {
-	.flags = KERNEL_PARAM_OPS_FL_NOARG,
-	.set = set_enable,
-	.get = param_get_bool,
-};
-module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
-MODULE_PARM_DESC(enable, "0 stops recording, keeps the trace and frees the hardware (default: 1)");
-
-static int set_rearm(const char *text, const struct kernel_param *kp)
-{
-	bool rearm;
-
-	if (kstrtobool(text, &rearm))
-		return -EINVAL;
-	if (rearm)
-		cf_incident_rearm();
-	return 0;
-}
-
-static const struct kernel_param_ops rearm_ops = { .set = set_rearm };
-module_param_cb(rearm, &rearm_ops, NULL, 0200);
-MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
 
 /* Such as 4096, 4M, 4MiB or 1.5M. Returns 0 for what is not a size. */
 static u64 parse_size(const char *text)

@@ -1,42 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Puts a set's rings and logs, and the log of changes, into a capture. */
-#include "blob.h"
-
-/* Its ring does not change meanwhile, or else the caller throws the result away. */
-struct cf_trace cf_trace_of(const struct cf_set *set, u32 id)
-{
-	const struct cf_stream *stream = cf_stream(id);
-	const struct cf_buffer *buffer;
-	struct cf_trace trace = {};
-	struct cf_earlier earlier;
-
-	if (READ_ONCE(set->streams[id].state) == CPUFLIGHT_STREAM_UNUSED)
-		set = &cf_live;
-	buffer = set == &cf_live ? READ_ONCE(stream->live) : stream->spare;
-	trace.desc = set->streams[id];
-	/* A CPU that answers late may stop now, and its state vouches for the head. */
-	smp_rmb();
-	if (trace.desc.state == CPUFLIGHT_STREAM_TURNING)
-		return trace;
-
-	if (cf_backend->sinks)
-		cf_backend->sinks->sync_for_cpu(stream, buffer);
-	if (!(READ_ONCE(set->rings[id].flags) & CPUFLIGHT_RING_EMPTY))
-		trace.newer = cf_ring_span(buffer->ring.data, buffer->ring.size,
-					   READ_ONCE(set->rings[id].head) % buffer->ring.size,
-					   trace.desc.state == CPUFLIGHT_STREAM_STOPPED);
-
-	earlier = buffer->earlier;
-	earlier.bytes = min(earlier.bytes, buffer->ring.size - trace.newer.count);
-	if (earlier.bytes) {
-		trace.earlier = cf_array_span(earlier.ring->data, earlier.ring->size, 1, 0);
-		trace.earlier.start = (earlier.head + earlier.ring->size - earlier.bytes) %
-				      earlier.ring->size;
-		trace.earlier.count = earlier.bytes;
-	}
-	trace.newer.first = earlier.bytes;
-	return trace;
-}
+#include "events/events.h"
 
 const struct cpuflight_log *cf_log_of(const struct cf_set *set, unsigned int cpu)
 {

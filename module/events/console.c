@@ -7,7 +7,7 @@
 
 #include <cpuflight/console.h>
 
-#include "blob.h"
+#include "events/events.h"
 
 #define MAX_SWITCHES	16
 #define MAX_CHANGES	32

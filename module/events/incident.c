@@ -7,7 +7,7 @@
 #include <linux/poll.h>
 #include <linux/wait.h>
 
-#include "blob.h"
+#include "events/events.h"
 
 /* In units of a capture of full rings: the incident, and dropped ones that are still open */
 #define MAX_COPIES		2
@@ -142,7 +142,7 @@ bool cf_incident_leave_spares(void)
 	return true;
 }
 
-static void drop(const char *why)
+void cf_incident_drop(const char *why)
 {
 	struct cf_blob *dropped;
 
@@ -161,19 +161,6 @@ static void drop(const char *why)
 	pr_notice("dropped the incident: %s\n", why);
 }
 
-/* When it returns, the next event will be kept, if the spares can be had at all. */
-void cf_incident_rearm(void)
-{
-	bool was_kept;
-
-	cf_spares_lock();
-	was_kept = cf_incident_is_kept();
-	drop("rearmed");
-	if (was_kept && (cf_worker_hurry() || !cf_spares_step_aside()))
-		cf_worker_wake();
-	cf_spares_unlock();
-}
-
 /* Gives *@blob a reference to the incident, unless it has one or there is none. */
 void cf_incident_get(struct cf_blob **blob)
 {
@@ -183,20 +170,6 @@ void cf_incident_get(struct cf_blob **blob)
 		*blob = incident;
 	}
 	mutex_unlock(&incident_mutex);
-}
-
-/* The last reader of a dropped incident may be all that keeps us from the spares. */
-void cf_incident_put(struct cf_blob *blob)
-{
-	bool borrows = blob && blob->extents && !READ_ONCE(blob->gathered);
-
-	cf_blob_put(blob);
-	if (!borrows)
-		return;
-	cf_spares_lock();
-	if (!cf_incident_is_kept() && !cf_worker_hurry())
-		cf_spares_step_aside();
-	cf_spares_unlock();
 }
 
 ssize_t cf_incident_read(struct cf_blob *blob, char __user *to, size_t count, loff_t *pos)
@@ -239,7 +212,7 @@ int cf_incident_init(void)
 void cf_incident_exit(void)
 {
 	cf_spares_lock();
-	drop("the module is being unloaded");
+	cf_incident_drop("the module is being unloaded");
 	cf_spares_unlock();
 	cf_blob_put(scattered);
 }

@@ -5,7 +5,7 @@
  */
 #include <linux/ioport.h>
 
-#include "blob.h"
+#include "events/events.h"
 
 /* A reader has the whole log in the same dump. */
 #define MAX_CHANGES	32

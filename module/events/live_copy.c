@@ -13,7 +13,7 @@
 #include <linux/tick.h>
 #include <linux/workqueue.h>
 
-#include "cpuflight.h"
+#include "events/events.h"
 
 /* The way to a blink's stop is in so many bytes of trace, and is like no other. */
 #define EDGE_SIZE	256
@@ -245,7 +245,7 @@ const struct cf_copy *cf_copy_of(const struct cf_cpu *c)
 	return copy->trace ? copy : NULL;
 }
 
-void cf_copies_init(void)
+int cf_copies_init(void)
 {
 	unsigned int cpu;
 
@@ -255,6 +255,7 @@ void cf_copies_init(void)
 		raw_spin_lock_init(&job->lock);
 		INIT_WORK(&job->work, work_on_own_cpu);
 	}
+	return 0;
 }
 
 /* A worker whose steps were taken for it may have yet to find that out. */

@@ -8,7 +8,7 @@
 #include <linux/panic_notifier.h>
 #include <linux/printk.h>
 
-#include "cpuflight.h"
+#include "events/events.h"
 
 static int die_event(struct notifier_block *nb, unsigned long event, void *unused)
 {

@@ -6,7 +6,7 @@
 #include <linux/sched/signal.h>
 #include <linux/tick.h>
 
-#include "blob.h"
+#include "events/events.h"
 
 /* So many snapshots of all CPUs can be open at once. */
 #define MAX_OPEN	4

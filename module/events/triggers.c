@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "cpuflight.h"
+#include "events/events.h"
 
 #define MAX_TEXT	1024
 #define CALL_PREFIX	"function:"

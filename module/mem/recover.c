@@ -3,8 +3,7 @@
  * Makes a capture of what the boot before left in reserved RAM. Firmware may have written anywhere,
  * so nothing in it is believed without its checksum or its guards, and no address without a check.
  */
-#include "blob.h"
-#include "reserved_layout.h"
+#include "mem/reserved_layout.h"
 
 /* As high as the reader's limit, which says that the whole log is lost */
 #define ALL_CHANGES	BIT_ULL(62)
@@ -27,9 +26,6 @@ struct reading {
 	struct tables live, taken;
 	enum cpuflight_taken_state taken_state;
 };
-
-struct cf_blob *cf_previous;
-const char *cf_previous_state = "none";
 
 static bool is_intact(const void *part, size_t size, u64 seed)
 {
@@ -249,37 +245,19 @@ static void put_recording(struct reading *reading)
 	cf_blob_seal(reading->blob);
 }
 
-int cf_previous_init(const struct cf_region_head *copy, size_t size)
+bool cf_recover_is_possible(const struct cf_region_head *copy, size_t size)
 {
 	struct reading reading = { copy, size };
 
-	if (!memcmp(copy->magic, CF_REGION_CLOSED, sizeof(copy->magic)))
-		return 0;
-	if (!find_tables(&reading)) {
-		cf_previous_state = "lost";
-		pr_info("reserved RAM holds no recording: it is new, or a loss of power or firmware has wiped it\n");
-		return 0;
-	}
+	return find_tables(&reading);
+}
 
-	/* Each stream's chunks take less than its margins. */
-	reading.blob = cf_blob_alloc(cf_span_bound(size) +
-				     CF_REGION_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0));
-	if (!reading.blob)
-		return -ENOMEM;
+bool cf_recover(const struct cf_region_head *copy, size_t size, struct cf_blob *blob)
+{
+	struct reading reading = { copy, size, blob };
+
+	if (!find_tables(&reading))
+		return false;
 	put_recording(&reading);
-	cf_previous = reading.blob;
-	cf_previous_state = reading.is_damaged ? "damaged" : "kept";
-	pr_notice("the boot before left %s recording: see the file previous in debugfs\n",
-		  reading.is_damaged ? "a damaged" : "its");
-	return 0;
-}
-
-size_t cf_previous_memory(void)
-{
-	return cf_previous ? cf_previous->room : 0;
-}
-
-void cf_previous_exit(void)
-{
-	cf_blob_put(cf_previous);
+	return !reading.is_damaged;
 }

@@ -8,7 +8,7 @@
 
 #include <linux/crc32.h>
 
-#include "cpuflight.h"
+#include "mem/mem.h"
 
 #define CF_REGION_OPEN		"cpuflight-open-2"
 #define CF_REGION_OPEN_1	"cpuflight-open-1"
@@ -66,8 +66,21 @@ static inline u64 cf_guard_word(u64 seed, u64 offset)
 	return (seed ^ offset) * 0x9e3779b97f4a7c15;
 }
 
-/* previous.c: @copy is of the whole region. Fails if there is no memory. */
-int cf_previous_init(const struct cf_region_head *copy, size_t size);
-void cf_previous_exit(void);
+/* reserved_mem.c */
+extern u64 cf_region_seed;
+
+struct cf_region_head *cf_region_map(void);
+void cf_region_unmap(void);
+__printf(2, 3) int cf_region_refuse(int err, const char *format, ...);
+
+/* recover.c */
+bool cf_recover_is_possible(const struct cf_region_head *copy, size_t size);
+bool cf_recover(const struct cf_region_head *copy, size_t size, struct cf_blob *blob);
+
+/* The room for the capture of a region of @size. Each stream's chunks take less than its margins. */
+static inline size_t cf_recover_bound(size_t size)
+{
+	return cf_span_bound(size) + CF_REGION_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0);
+}
 
 #endif

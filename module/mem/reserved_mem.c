@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The reserved parameter: RAM that the kernel leaves alone, and so a warm reset may too.
- * The rings, the switch logs and their tables live there. What changes seldom is mirrored.
+ * The rings, the switch logs and their tables are allocated there.
  */
 #include <linux/io.h>
 #include <linux/ioport.h>
@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
-#include "reserved_layout.h"
+#include "mem/reserved_layout.h"
 
 /* The most that one entry of a ToPA can map */
 #define MAX_SEGMENT	SZ_128M
@@ -18,10 +18,7 @@
 
 static struct cf_region_head *head;
 static size_t used;
-static u64 seed;
-
-/* What the region held, until loading can no longer fail */
-static void *as_found;
+u64 cf_region_seed;
 
 bool cf_has_region(void)
 {
@@ -39,14 +36,14 @@ size_t cf_region_left(void)
 }
 
 /* The most that a CPU with so much ring takes, unless that must be one aligned block */
-size_t cf_region_cost(size_t ring_size)
+size_t cf_region_cost(size_t ring_size, size_t logs_size)
 {
-	return ring_size + cf_switches_size(ring_size) + 2 * CF_RING_MARGIN + PAGE_SIZE +
+	return ring_size + logs_size + 2 * CF_RING_MARGIN + PAGE_SIZE +
 	       MAX_SEGMENTS * sizeof(struct cpuflight_segment) +
 	       3 * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
 }
 
-static __printf(2, 3) int refuse(int err, const char *format, ...)
+int cf_region_refuse(int err, const char *format, ...)
 {
 	struct va_format cause = { format };
 	va_list args;
@@ -62,118 +59,39 @@ static __printf(2, 3) int refuse(int err, const char *format, ...)
 static int claim(u64 address, u64 size)
 {
 	if (size <= sizeof(*head))
-		return refuse(-EINVAL, "it is too small");
+		return cf_region_refuse(-EINVAL, "it is too small");
 	if (size / PAGE_SIZE > totalram_pages() / 4)
-		return refuse(-ENOMEM, "a copy of it would take more than a quarter of RAM");
+		return cf_region_refuse(-ENOMEM, "a copy of it would take more than a quarter of RAM");
 	if (region_intersects(address, size, IORESOURCE_SYSTEM_RAM, IORES_DESC_NONE) !=
 	    REGION_DISJOINT)
-		return refuse(-EBUSY, "the kernel uses that RAM (%s)", CF_HOW_TO_RESERVE);
+		return cf_region_refuse(-EBUSY, "the kernel uses that RAM (%s)", CF_HOW_TO_RESERVE);
 	if (!cf_firmware_has_ram(address, size))
-		return refuse(-EINVAL, "firmware does not say that all of it is RAM");
+		return cf_region_refuse(-EINVAL, "firmware does not say that all of it is RAM");
 	if (!request_mem_region(address, size, KBUILD_MODNAME))
-		return refuse(-EBUSY, "another driver has it (see /proc/iomem)");
+		return cf_region_refuse(-EBUSY, "another driver has it (see /proc/iomem)");
 	return 0;
 }
 
-static void copy_region(void *to, const void *from)
-{
-	size_t done, part;
-
-	for (done = 0; done < cf_params.reserved_size; done += part) {
-		part = min_t(size_t, cf_params.reserved_size - done, SZ_1M);
-		memcpy(to + done, from + done, part);
-		cond_resched();
-	}
-}
-
-static void set_magic(const char *magic)
-{
-	memcpy(head->magic, magic, sizeof(head->magic));
-	/* Out of any write buffer, and before what follows */
-	wmb();
-}
-
-static int take_over(size_t size)
-{
-	as_found = __vmalloc(size, CF_GFP);
-	if (as_found)
-		copy_region(as_found, head);
-	if (!as_found || cf_previous_init(as_found, size))
-		return refuse(-ENOMEM, "out of memory for a copy of it");
-
-	set_magic(CF_REGION_CLOSED);
-	used = sizeof(*head);
-	seed = get_random_u64();
-	return 0;
-}
-
-int cf_region_init(void)
+struct cf_region_head *cf_region_map(void)
 {
 	u64 address = cf_params.reserved_address, size = cf_params.reserved_size;
-	int err = size ? claim(address, size) : 0;
+	int err = claim(address, size);
 
-	if (err || !size)
-		return err;
+	if (err)
+		return ERR_PTR(err);
 
 	head = memremap(address, size, CF_DURABLE_MAPPING);
 	if (!head) {
 		release_mem_region(address, size);
-		return refuse(-ENOMEM, "it cannot be mapped");
+		return ERR_PTR(cf_region_refuse(-ENOMEM, "it cannot be mapped"));
 	}
-	err = take_over(size);
-	if (err)
-		cf_region_exit();
-	return err;
+	used = sizeof(*head);
+	cf_region_seed = get_random_u64();
+	return head;
 }
 
-/* Just before recording starts, when cf_system is complete */
-void cf_region_open(void)
+void cf_region_unmap(void)
 {
-	typeof(head->layout) *layout = head ? &head->layout : NULL;
-	unsigned long flags;
-
-	if (!head)
-		return;
-
-	*layout = (typeof(*layout)) {
-		.seed		= seed,
-		.phys		= cf_params.reserved_address,
-		.address	= (unsigned long)head,
-		.size		= cf_params.reserved_size,
-		.margin		= CF_RING_MARGIN,
-		.live		= cf_anchor.live,
-		.system		= cf_system,
-	};
-	layout->crc = cf_part_crc(layout, sizeof(*layout), 0);
-	cf_region_note_state();
-	raw_spin_lock_irqsave(&cf_changes_lock, flags);
-	cf_region_note_areas();
-	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
-	set_magic(CF_REGION_OPEN);
-}
-
-void cf_region_loaded(void)
-{
-	vfree(as_found);
-	as_found = NULL;
-}
-
-/* The recording has had an orderly end, and is of no interest to the next boot. */
-void cf_region_close(void)
-{
-	if (head && !cf_frozen())
-		set_magic(CF_REGION_CLOSED);
-}
-
-/* A load that fails leaves the last boot's recording for one that succeeds. */
-void cf_region_exit(void)
-{
-	if (!head)
-		return;
-	if (as_found)
-		copy_region(head, as_found);
-	vfree(as_found);
-	cf_previous_exit();
 	memunmap(head);
 	release_mem_region(cf_params.reserved_address, cf_params.reserved_size);
 }
@@ -183,7 +101,7 @@ static void put_guard(size_t offset)
 	size_t end = offset + CF_GUARD_SIZE;
 
 	for (; offset < end; offset += sizeof(u64))
-		*(u64 *)((void *)head + offset) = cf_guard_word(seed, offset);
+		*(u64 *)((void *)head + offset) = cf_guard_word(cf_region_seed, offset);
 }
 
 /* Zeros, which are never given back. At loading, or under cf_recorder_lock(). */
@@ -237,47 +155,4 @@ int cf_region_alloc_ring(struct cf_ring *ring, size_t alignment)
 			(struct cpuflight_segment) { phys, offset, block };
 	}
 	return 0;
-}
-
-/* After a change to either set's state, or to the system's flags. Safe in any context. */
-void cf_region_note_state(void)
-{
-	if (!head || head->layout.seed != seed)
-		return;
-
-	head->freeze.trigger = cf_frozen() ? cf_live.trigger : (struct cpuflight_trigger) {};
-	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), seed);
-	head->taken.state = READ_ONCE(cf_anchor.taken_state);
-	head->taken.set = cf_anchor.taken;
-	head->taken.trigger = cf_taken.trigger;
-	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), seed);
-	if (head->layout.system.flags != cf_system.flags) {
-		head->layout.system.flags = cf_system.flags;
-		head->layout.crc = cf_part_crc(&head->layout, sizeof(head->layout), 0);
-	}
-
-	/* The end of a shutdown was not so orderly after all. */
-	if (cf_frozen() && READ_ONCE(cf_is_shut_down))
-		set_magic(CF_REGION_OPEN);
-}
-
-/* This and the next under cf_changes_lock */
-void cf_region_note_change(const struct cpuflight_change *change, u64 number)
-{
-	struct cf_kept_change *kept;
-
-	if (!head || number + CF_REGION_CHANGES <= cf_anchor.changes.written)
-		return;
-	kept = &head->changes[number % CF_REGION_CHANGES];
-	kept->change = *change;
-	kept->crc = cf_part_crc(kept, sizeof(*kept), seed + number);
-}
-
-void cf_region_note_areas(void)
-{
-	if (!head)
-		return;
-	head->summary.written = cf_anchor.changes.written;
-	head->summary.areas = cf_areas;
-	head->summary.crc = cf_part_crc(&head->summary, sizeof(head->summary), seed);
 }

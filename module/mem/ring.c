@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "cpuflight.h"
+#include "mem/mem.h"
 
 /* Large blocks spare the hardware table walks, but we take only those lying free. */
 #define MAX_BLOCK_ORDER	get_order(SZ_2M)

@@ -6,7 +6,7 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
-#include "blob.h"
+#include "mem/mem.h"
 
 /* Its extents come in turn from the blob itself and from a lender. They lie after its room. */
 struct cf_blob *cf_scattered_alloc(size_t room, size_t nr_borrowed)
@@ -21,14 +21,6 @@ struct cf_blob *cf_scattered_alloc(size_t room, size_t nr_borrowed)
 	blob->extents = (void *)blob->data + room;
 	blob->extents[0].bytes = blob->data;
 	return blob;
-}
-
-void cf_scattered_borrow(struct cf_blob *blob, const void *bytes, size_t size)
-{
-	blob->extents[blob->nr_extents++] = (struct cf_extent) { cf_blob_length(blob), bytes };
-	blob->borrowed += size;
-	blob->extents[blob->nr_extents++] =
-		(struct cf_extent) { cf_blob_length(blob), blob->data + blob->size };
 }
 
 /* Gives the bytes at the @offset, and returns how many of them lie together. */

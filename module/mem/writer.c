@@ -2,131 +2,8 @@
 /* Writes the capture format into memory. */
 #include <linux/crc32.h>
 #include <linux/string.h>
-#include <linux/tick.h>
-#include <linux/vmalloc.h>
 
-#include "blob.h"
-
-/* Sooner or later, vfree() interrupts every CPU. Where some are isolated, one is used again. */
-static struct cf_blob *spare;
-
-/* With an exact head, a ring that has wrapped has trace just after it, or at its very end. */
-struct cf_span cf_ring_span(const void *data, size_t size, size_t head, bool is_stopped)
-{
-	size_t probe = is_stopped ? min(size - head, PAGE_SIZE) : size - head;
-	bool wrapped = memchr_inv(data + head, 0, probe) ||
-		       (is_stopped && memchr_inv(data + size - probe, 0, probe));
-
-	return (struct cf_span) {
-		.slots		= data,
-		.nr_slots	= size,
-		.record_size	= 1,
-		.start		= wrapped ? head : 0,
-		.count		= wrapped ? size : head,
-	};
-}
-
-/* As a reader of memory does, it leaves out the slot that may be half written. */
-struct cf_span cf_log_span(const struct cpuflight_log *log)
-{
-	u64 written = READ_ONCE(log->written);
-	size_t count = min_t(u64, written, log->slots.count - 1);
-
-	return (struct cf_span) {
-		.slots		= (void *)log->slots.address,
-		.nr_slots	= log->slots.count,
-		.record_size	= log->slots.record_size,
-		.start		= (written - count) % log->slots.count,
-		.count		= count,
-		.first		= written - count,
-	};
-}
-
-struct cf_span cf_array_span(const void *records, size_t count, size_t record_size, u64 first)
-{
-	return (struct cf_span) { records, count, record_size, .count = count, .first = first };
-}
-
-static void span_skip(struct cf_span *span, size_t count)
-{
-	span->start = (span->start + count) % span->nr_slots;
-	span->count -= count;
-	span->first += count;
-}
-
-void cf_span_keep_newest(struct cf_span *span, size_t count)
-{
-	if (span->count > count)
-		span_skip(span, span->count - count);
-}
-
-/* Takes the next records that lie together and fit in @limit bytes. Returns how many. */
-size_t cf_span_take(struct cf_span *span, size_t limit, const void **records)
-{
-	size_t count = min3(span->count, span->nr_slots - span->start, limit / span->record_size);
-
-	*records = span->slots + span->start * span->record_size;
-	span_skip(span, count);
-	return count;
-}
-
-static struct cf_blob *allocate(size_t room, gfp_t gfp)
-{
-	struct cf_blob *blob = __vmalloc(struct_size(blob, data, room), gfp);
-
-	if (blob)
-		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = room };
-	return blob;
-}
-
-/* At loading */
-struct cf_blob *cf_blob_alloc(size_t room)
-{
-	return allocate(room, CF_GFP);
-}
-
-/* Later: only if the machine can spare it, and the quota's blobs stay within the @limit. */
-struct cf_blob *cf_blob_alloc_within(size_t room, struct cf_quota *quota, size_t limit)
-{
-	struct cf_blob *blob = xchg(&spare, NULL);
-	size_t left = limit - min_t(size_t, limit, atomic_long_read(&quota->used));
-
-	if (blob && blob->room >= room && blob->room <= left) {
-		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = blob->room };
-	} else {
-		vfree(blob);
-		if (room > left || room > cf_memory_to_spare())
-			return NULL;
-		blob = allocate(room, CF_GFP | quota->gfp);
-	}
-	if (blob) {
-		blob->quota = quota;
-		atomic_long_add(blob->room, &quota->used);
-	}
-	return blob;
-}
-
-static void free_blob(struct cf_blob *blob)
-{
-	if (blob->quota)
-		atomic_long_sub(blob->room, &blob->quota->used);
-	vfree(blob->quota && tick_nohz_full_enabled() ? xchg(&spare, blob) : blob);
-}
-
-void cf_blob_put(struct cf_blob *blob)
-{
-	while (blob && refcount_dec_and_test(&blob->users)) {
-		struct cf_blob *gathered = blob->gathered;
-
-		free_blob(blob);
-		blob = gathered;
-	}
-}
-
-void cf_blobs_exit(void)
-{
-	vfree(spare);
-}
+#include "mem/mem.h"
 
 static void breathe(const struct cf_blob *blob)
 {
@@ -139,6 +16,14 @@ static void put_bytes(struct cf_blob *blob, const void *bytes, size_t size)
 {
 	memmove(blob->data + blob->size, bytes, size);
 	blob->size += size;
+}
+
+static void borrow_bytes(struct cf_blob *blob, const void *bytes, size_t size)
+{
+	blob->extents[blob->nr_extents++] = (struct cf_extent) { cf_blob_length(blob), bytes };
+	blob->borrowed += size;
+	blob->extents[blob->nr_extents++] =
+		(struct cf_extent) { cf_blob_length(blob), blob->data + blob->size };
 }
 
 static u32 checksum(const struct cpuflight_chunk *chunk, const void *payload)
@@ -165,7 +50,7 @@ void cf_put_chunk(struct cf_blob *blob, struct cpuflight_chunk chunk, const void
 
 	put_bytes(blob, &chunk, sizeof(chunk));
 	if (is_borrowed)
-		cf_scattered_borrow(blob, records, chunk.stored_size);
+		borrow_bytes(blob, records, chunk.stored_size);
 	else
 		put_bytes(blob, records, chunk.stored_size);
 	put_bytes(blob, &padding, -chunk.stored_size % sizeof(padding));
@@ -252,9 +137,4 @@ void cf_blob_seal(struct cf_blob *blob)
 		chunk->crc = checksum(chunk, chunk + 1);
 		offset += CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size);
 	}
-}
-
-void cf_blob_publish(struct cpuflight_table *table, struct cf_blob *blob)
-{
-	cf_table_publish(table, blob->data, blob->size / sizeof(u64), sizeof(u64));
 }

@@ -6,7 +6,7 @@
 #include <linux/device.h>
 #include <linux/perf_event.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* Negative if perf has no driver for the hardware, and so cannot compete. */
 static int pmu_type = -1;

@@ -7,39 +7,16 @@
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/delay.h>
-#include <linux/irq_work.h>
-#include <linux/mm.h>
+#include <linux/kstrtox.h>
+#include <linux/moduleparam.h>
 #include <linux/mutex.h>
-#include <linux/workqueue.h>
 
-#include "cpuflight.h"
-
-#define for_each_recorded_cpu(cpu)	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask)
+#include "recorder/recorder.h"
 
 static DEFINE_MUTEX(switch_mutex);
-static DEFINE_MUTEX(recorder_mutex);
 static enum cpuhp_state hotplug_state;
 static bool switched_on;		/* changes under both locks */
 static bool asleep;
-
-void cf_recorder_lock(void)
-{
-	cpus_read_lock();
-	mutex_lock(&recorder_mutex);
-}
-
-void cf_recorder_unlock(void)
-{
-	mutex_unlock(&recorder_mutex);
-	cpus_read_unlock();
-}
-
-/* Between cf_recorder_start() and cf_recorder_stop() */
-static bool in_service(void)
-{
-	return (cf_state() == CPUFLIGHT_STATE_RUNNING || cf_frozen()) &&
-	       !READ_ONCE(cf_is_shut_down);
-}
 
 /* Whether it is a sink, and none but these CPUs have a claim on it */
 static bool serves_only(const struct cf_stream *stream, const struct cpumask *cpus)
@@ -197,26 +174,10 @@ static void retry(struct work_struct *work)
 
 	cf_recorder_lock();
 	for_each_recorded_cpu(cpu) {
-		if (switched_on && in_service())
+		if (switched_on && cf_in_service())
 			take_late_cpu(cf_cpu(cpu));
 	}
 	cf_recorder_unlock();
-}
-
-static DECLARE_WORK(retry_work, retry);
-
-static void queue_retry(struct irq_work *work)
-{
-	queue_work(system_unbound_wq, &retry_work);
-}
-
-static DEFINE_IRQ_WORK(retry_irq_work, queue_retry);
-
-/* Soon starts any CPU that should be recording and is not, or says why not. In any context. */
-void cf_recorder_retry(void)
-{
-	if (in_service())
-		irq_work_queue(&retry_irq_work);
 }
 
 static int switch_on(void)
@@ -224,7 +185,7 @@ static int switch_on(void)
 	int err;
 
 	lockdep_assert_held(&switch_mutex);
-	if (switched_on || asleep || !in_service())
+	if (switched_on || asleep || !cf_in_service())
 		return 0;
 	err = cf_backend->acquire ? cf_backend->acquire() : 0;
 	if (err)
@@ -258,7 +219,7 @@ static int switch_off(enum cpuflight_cause cause, bool mean_to_wait)
 	return err;
 }
 
-int cf_recorder_enable(bool enable)
+static int recorder_enable(bool enable)
 {
 	int err;
 
@@ -269,6 +230,23 @@ int cf_recorder_enable(bool enable)
 	mutex_unlock(&switch_mutex);
 	return err;
 }
+
+static int set_enable(const char *text, const struct kernel_param *kp)
+{
+	bool enable = true;
+
+	if (text && kstrtobool(text, &enable))
+		return -EINVAL;
+	return recorder_enable(enable);
+}
+
+static const struct kernel_param_ops enable_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_enable,
+	.get = param_get_bool,
+};
+module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
+MODULE_PARM_DESC(enable, "0 stops recording, keeps the trace and frees the hardware (default: 1)");
 
 /* Gives up the hardware until cf_recorder_wake(), for a sleep that it cannot record through. */
 int cf_recorder_sleep(void)
@@ -291,44 +269,17 @@ void cf_recorder_wake(void)
 	mutex_unlock(&switch_mutex);
 }
 
-static bool may_run_out(u64 size)
-{
-	return !cf_has_region() && !cf_memory_can_hold(size);
-}
-
-/* A CPU that joins a shared ring takes no more. */
-static int allocate_late_cpu(struct cf_cpu *c)
-{
-	u64 size = cf_params.buffer_size;
-	unsigned int id;
-	int err;
-
-	if (c->allocated)
-		return 0;
-	err = cf_cpu_attach(c);
-	if (err)
-		return err;
-
-	for_each_stream_id(id)
-		size += cf_stream(id)->buffers[0].ring.size;
-	if (!c->stream->allocated && size > cf_memory_limit())
-		return cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
-	if (!c->stream->allocated && may_run_out(cf_params.buffer_size))
-		return cf_cpu_no_memory(c);
-	return cf_cpu_allocate(c) ?: cf_spare_allocate(c);
-}
-
 /* A CPU that we cannot record comes online all the same. */
 static int cpu_comes_online(unsigned int cpu)
 {
 	if (!cpumask_test_cpu(cpu, &cf_params.cpus))
 		return 0;
 
-	mutex_lock(&recorder_mutex);
-	if (!cf_cpu_complain(cf_cpu(cpu), allocate_late_cpu(cf_cpu(cpu))) && switched_on &&
-	    in_service())
+	mutex_lock(&cf_recorder_mutex);
+	if (!cf_cpu_complain(cf_cpu(cpu), cf_cpu_alloc_late(cf_cpu(cpu))) && switched_on &&
+	    cf_in_service())
 		take_late_cpu(cf_cpu(cpu));
-	mutex_unlock(&recorder_mutex);
+	mutex_unlock(&cf_recorder_mutex);
 	return 0;
 }
 
@@ -338,47 +289,10 @@ static int cpu_comes_online(unsigned int cpu)
  */
 static int cpu_goes_offline(unsigned int cpu)
 {
-	mutex_lock(&recorder_mutex);
+	mutex_lock(&cf_recorder_mutex);
 	release_hardware(cpumask_of(cpu), CPUFLIGHT_CAUSE_OFFLINE, true);
-	mutex_unlock(&recorder_mutex);
+	mutex_unlock(&cf_recorder_mutex);
 	return 0;
-}
-
-static int for_online_cpus(int (*step)(struct cf_cpu *c))
-{
-	unsigned int cpu;
-	int err;
-
-	for_each_recorded_cpu(cpu) {
-		err = cf_cpu_complain(cf_cpu(cpu), step(cf_cpu(cpu)));
-		if (err)
-			return err;
-	}
-	return 0;
-}
-
-static int allocate_online_cpus(void)
-{
-	unsigned int cpu, count = 0;
-	u64 size;
-
-	for_each_recorded_cpu(cpu)
-		count++;
-	size = (u64)count * cf_params.buffer_size;
-	if (size > cf_memory_limit()) {
-		pr_err("cannot record: %u rings of %zuK are more than a quarter of RAM (%luK)\n",
-		       count, cf_params.buffer_size / SZ_1K,
-		       totalram_pages() * (PAGE_SIZE / SZ_1K));
-		return -ENOMEM;
-	}
-	if (may_run_out(size)) {
-		pr_err("cannot record: out of memory (try a smaller buffer_size)\n");
-		return -ENOMEM;
-	}
-
-	/* A shared ring's size depends on how many share it. The spares get what is left. */
-	return for_online_cpus(cf_cpu_attach) ?: for_online_cpus(cf_cpu_allocate) ?:
-	       cf_spares_init() ?: for_online_cpus(cf_spare_allocate);
 }
 
 static int follow_hotplug(void)
@@ -394,27 +308,18 @@ static int follow_hotplug(void)
 	return 0;
 }
 
-static void free_cpus(void)
-{
-	unsigned int cpu;
-
-	cf_spares_exit();
-	for_each_cpu(cpu, &cf_params.cpus)
-		cf_cpu_free(cf_cpu(cpu));
-}
-
 int cf_recorder_init(void)
 {
 	int err;
 
 	cf_errands_init();
-	cf_copies_init();
+	cf_update_init(retry);
 	/* No hotplug callback can run yet, and the mutex must not nest outside cpuhp's. */
 	cpus_read_lock();
-	err = allocate_online_cpus() ?: follow_hotplug();
+	err = cf_cpus_alloc() ?: follow_hotplug();
 	cpus_read_unlock();
 	if (err)
-		free_cpus();
+		cf_cpus_free();
 	return err;
 }
 
@@ -422,12 +327,8 @@ void cf_recorder_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
 	cf_errands_exit();
-	/* For errands and hooks that saw us still in service */
-	synchronize_rcu();
-	irq_work_sync(&retry_irq_work);
-	cancel_work_sync(&retry_work);
-	cf_copies_exit();
-	free_cpus();
+	cf_update_exit();
+	cf_cpus_free();
 }
 
 int cf_recorder_start(void)

@@ -1,13 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One CPU's recorder: its memory, and starting and stopping its hardware. */
-#include <linux/hardirq.h>
+/* One CPU's recorder: starting and stopping its hardware. */
+#include <linux/cpu.h>
 #include <linux/sched/clock.h>
 #include <linux/smp.h>
-#include <linux/topology.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
+const struct cf_backend *cf_backend __ro_after_init;
 DEFINE_PER_CPU(struct cf_cpu, cf_cpus);
+DEFINE_MUTEX(cf_recorder_mutex);
+
+void cf_recorder_lock(void)
+{
+	cpus_read_lock();
+	mutex_lock(&cf_recorder_mutex);
+}
+
+void cf_recorder_unlock(void)
+{
+	mutex_unlock(&cf_recorder_mutex);
+	cpus_read_unlock();
+}
 
 int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...)
 {
@@ -54,55 +67,6 @@ int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c))
 	return smp_call_function_single(c->cpu, call_here, &call, true) ?: call.result;
 }
 
-/* Gives the CPU its stream, which may have no ring yet, and its settings. */
-int cf_cpu_attach(struct cf_cpu *c)
-{
-	int err = 0;
-
-	if (!cf_backend->sinks) {
-		c->stream = cf_stream(c->cpu);
-		c->state = &c->stream->desc->state;
-	} else if (!c->stream) {
-		err = cf_backend->sinks->attach(c);
-	}
-	if (err)
-		return err;
-
-	c->desc->stream = c->stream->desc->id;
-	cpumask_set_cpu(c->cpu, &c->stream->cpus);
-	return cf_backend->describe(c);
-}
-
-int cf_cpu_allocate(struct cf_cpu *c)
-{
-	int err = cf_stream_allocate(c);
-	struct cpuflight_table slots;
-
-	if (err)
-		return err;
-	if (!c->switches) {
-		if (cf_switches_alloc(&slots, cf_params.buffer_size, cf_has_region()))
-			return cf_cpu_no_memory(c);
-		cf_switches_use(c, &slots);
-	}
-	c->shared_state = CPUFLIGHT_STREAM_STOPPED;
-	return 0;
-}
-
-void cf_cpu_free(struct cf_cpu *c)
-{
-	c->allocated = false;
-	cf_switches_free(&c->switch_log->slots);
-	cf_switches_free(&c->spare_switches);
-	if (c->stream)
-		cf_stream_free(c->stream);
-}
-
-static bool has_live_sink(const struct cf_cpu *c)
-{
-	return !cf_backend->sinks || READ_ONCE(c->stream->sink_on);
-}
-
 static void read_log_clock(struct cf_cpu *c)
 {
 	c->desc->log_time = cf_clock();
@@ -129,7 +93,7 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 	if (cf_cpu_running(c)) {
 		err = cf_backend->stop(c, &c->stream->ring_desc->head);
 		/* If its sink stopped first, that is where its trace ends. */
-		if (has_live_sink(c) || !c->desc->stop_cause)
+		if (cf_cpu_has_live_sink(c) || !c->desc->stop_cause)
 			describe_stop(c->desc, cause, current);
 		read_log_clock(c);
 		/* The state vouches for the head and for all of the above. */
@@ -149,27 +113,26 @@ void cf_cpu_stop_as_asked(enum cpuflight_cause cause)
 	}
 }
 
-/* A freeze begins a moment before it has said why. */
-static enum cpuflight_cause cause_of_freeze(void)
+/*
+ * Keeps the last stop, which is about to be overwritten. The stop cannot log
+ * itself: it may be an NMI in the midst of cf_note_switch().
+ */
+static void note_pause(struct cf_cpu *c)
 {
-	return READ_ONCE(cf_live.trigger.cause) ?: CPUFLIGHT_CAUSE_PANIC;
-}
-
-static enum cpuflight_cause reason_to_stop(const struct cf_cpu *c)
-{
-	if (cf_frozen())
-		return cause_of_freeze();
-	/* Pairs with the release in cf_take(). */
-	if (smp_load_acquire(&c->stream->is_changing))
-		return cf_taken.trigger.cause;
-	return READ_ONCE(cf_is_shut_down) ? CPUFLIGHT_CAUSE_SHUTDOWN : READ_ONCE(c->held);
+	*cf_next_switch(c) = (struct cpuflight_switch) {
+		.time		= c->desc->stop_time,
+		.prev		= c->desc->stop_thread,
+		.next_pid	= current->pid,
+		.flags		= CPUFLIGHT_SWITCH_PAUSE,
+	};
+	cf_log_commit(c->switch_log);
 }
 
 /*
  * An NMI can still stop the CPU between any two of these lines. If it was last stopped for the
  * cause @same_thread, it has not switched threads since, and the log need not say that it paused.
  */
-static int start_hardware(struct cf_cpu *c, enum cpuflight_cause same_thread)
+int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 {
 	u32 last_cause = c->desc->stop_cause;
 	int err = cf_backend->prepare(c);
@@ -177,7 +140,7 @@ static int start_hardware(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	if (err)
 		return err;
 	if (last_cause && last_cause != same_thread)
-		cf_switches_note_pause(c);
+		note_pause(c);
 	c->problem[0] = '\0';
 	c->task = current;
 	c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;
@@ -199,115 +162,9 @@ static int start_hardware(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	/* An NMI just before the hardware started has marked it stopped, wrongly. */
 	if (!cf_cpu_running(c) || cf_frozen()) {
 		WRITE_ONCE(*c->state, CPUFLIGHT_STREAM_RUNNING);
-		cf_cpu_stop(cf_frozen() ? cause_of_freeze() : cf_taken.trigger.cause);
+		cf_cpu_stop(cf_frozen() ? cf_freeze_cause() : cf_taken.trigger.cause);
 	}
 	return 0;
-}
-
-static void start_if_stopped(struct cf_cpu *c, enum cpuflight_cause same_thread)
-{
-	bool was_failing = c->start_error;
-
-	if (*c->state != CPUFLIGHT_STREAM_STOPPED || c->away || !has_live_sink(c) ||
-	    READ_ONCE(c->request) == CF_REQUEST_COPYING)
-		return;
-
-	c->start_error = start_hardware(c, same_thread);
-	if (!c->start_error)
-		c->has_complained = false;
-	else if (!was_failing)
-		cf_recorder_retry();
-}
-
-/* It answers after all. Its sink has been restarted, so it must synchronise its trace anew. */
-static void catch_up(struct cf_cpu *c)
-{
-	if (cf_backend->sinks)
-		cf_cpu_stop(CPUFLIGHT_CAUSE_UNANSWERED);
-	else
-		c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
-}
-
-static void update(struct cf_cpu *c, enum cpuflight_cause same_thread)
-{
-	enum cpuflight_cause cause;
-
-	/* Pairs with the release in cf_spare_allocate(). */
-	if (!smp_load_acquire(&c->allocated))
-		return;
-	if (c->busy || (in_nmi() && cf_is_entering_switch_probe(cf_nmi_ip()))) {
-		if (cf_frozen())
-			cf_cpu_stop_as_asked(cause_of_freeze());
-		cf_cpu_update_soon();
-		return;
-	}
-
-	/* We see another CPU's request, or it sees that we may be starting. */
-	smp_store_mb(c->busy, true);
-	cf_take_answer(c);
-	cause = reason_to_stop(c);
-	if (cause) {
-		cf_cpu_stop_as_asked(cause);
-	} else {
-		if (cf_cpu_running(c) && c->desc->stop_cause == CPUFLIGHT_CAUSE_UNANSWERED)
-			catch_up(c);
-		start_if_stopped(c, same_thread);
-	}
-	if (READ_ONCE(cf_is_shut_down) && xchg(&c->has_local_claim, false))
-		cf_backend->release_local(c);
-	smp_store_release(&c->busy, false);	/* after all of the above */
-	cf_worker_nudge();
-}
-
-/*
- * Has the calling CPU do whatever it should by now: hand over its ring, stop, or start. So it does
- * not matter how late, or how often, a request arrives. With interrupts off, in any context.
- */
-void cf_cpu_update(void)
-{
-	update(this_cpu_ptr(&cf_cpus), CPUFLIGHT_CAUSE_NONE);
-}
-
-/* Stops the calling CPU just for the optional @meanwhile. With interrupts off. */
-void cf_cpu_blink(enum cpuflight_cause cause, void (*meanwhile)(struct cf_cpu *c))
-{
-	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
-
-	WRITE_ONCE(c->busy, true);
-	cf_cpu_stop(cause);
-	if (meanwhile)
-		meanwhile(c);
-	smp_store_release(&c->busy, false);	/* after all of the above */
-	cf_cpu_update();
-}
-
-/* Stops the calling CPU until its cf_cpu_step_in(), with no context switch in between. */
-void cf_cpu_step_out(enum cpuflight_cause cause)
-{
-	unsigned long flags;
-	struct cf_cpu *c;
-
-	raw_local_irq_save(flags);
-	c = this_cpu_ptr(&cf_cpus);
-	if (!c->away) {
-		WRITE_ONCE(c->away, cause);
-		cf_cpu_stop(cause);
-	}
-	raw_local_irq_restore(flags);
-}
-
-void cf_cpu_step_in(enum cpuflight_cause cause)
-{
-	unsigned long flags;
-	struct cf_cpu *c;
-
-	raw_local_irq_save(flags);
-	c = this_cpu_ptr(&cf_cpus);
-	if (c->away == cause) {
-		WRITE_ONCE(c->away, CPUFLIGHT_CAUSE_NONE);
-		update(c, cause);
-	}
-	raw_local_irq_restore(flags);
 }
 
 /*
@@ -318,4 +175,23 @@ void cf_cpu_give_up_on(const struct cf_cpu *c, struct cpuflight_cpu *desc)
 {
 	if (cf_cpu_running(c))
 		describe_stop(desc, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
+}
+
+/* Begins a new log, while the CPU is stopped. */
+void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots)
+{
+	cf_table_withdraw(&c->switch_log->slots);
+	WRITE_ONCE(c->switch_log->written, 0);
+	c->switches = (void *)slots->address;
+	cf_table_publish(&c->switch_log->slots, c->switches, slots->count, slots->record_size);
+}
+
+void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
+			 const char *reason)
+{
+	trigger->cause = cause;
+	trigger->cpu = raw_smp_processor_id();
+	trigger->time = cf_clock();
+	cf_describe_thread(&trigger->thread, current);
+	strscpy_pad(trigger->reason, reason ?: "", sizeof(trigger->reason));
 }

@@ -5,11 +5,8 @@
  * the two would not join up, it is dropped.
  */
 #include <linux/sizes.h>
-#include <linux/slab.h>
 
-#include "blob.h"
-
-static atomic_long_t memory;
+#include "recorder/recorder.h"
 
 /* A reader of memory goes by the count of bytes. */
 static void publish(struct cf_stream *stream, struct cf_earlier earlier)
@@ -29,45 +26,6 @@ static void publish(struct cf_stream *stream, struct cf_earlier earlier)
 	smp_store_release(&stream->live->earlier.bytes, earlier.bytes);	/* likewise */
 }
 
-void cf_earlier_withdraw(struct cf_stream *stream)
-{
-	WRITE_ONCE(stream->live->earlier.bytes, 0);
-	smp_store_mb(stream->ring_desc->earlier_bytes, 0);	/* before the bytes change */
-}
-
-static struct cf_ring *alloc_store(size_t size)
-{
-	struct cf_ring *store = size <= cf_memory_to_spare() ? kzalloc(sizeof(*store), CF_GFP) :
-				NULL;
-
-	if (!store)
-		return NULL;
-	store->size = size;
-	if (cf_ring_alloc(store, NUMA_NO_NODE)) {
-		cf_ring_free(store);
-		kfree(store);
-		return NULL;
-	}
-	atomic_long_add(size, &memory);
-	return store;
-}
-
-void cf_earlier_free(struct cf_buffer *buffer)
-{
-	buffer->earlier = (struct cf_earlier) {};
-	if (!buffer->store)
-		return;
-	atomic_long_sub(buffer->store->size, &memory);
-	cf_ring_free(buffer->store);
-	kfree(buffer->store);
-	buffer->store = NULL;
-}
-
-size_t cf_earlier_memory(void)
-{
-	return atomic_long_read(&memory);
-}
-
 /* A CPU that ran on has lost bytes between the two rings, and nothing in its trace says so. */
 static bool can_continue(const struct cf_stream *stream, const struct cf_trace *trace)
 {
@@ -82,7 +40,7 @@ static struct cf_earlier store(const struct cf_stream *stream, struct cf_buffer 
 	size_t size;
 
 	if (trace.count && !buffer->store)
-		buffer->store = alloc_store(stream->buffers[0].ring.size);
+		buffer->store = cf_earlier_alloc(stream->buffers[0].ring.size);
 	if (!buffer->store)
 		return (struct cf_earlier) {};
 

@@ -11,7 +11,7 @@
 #include <linux/atomic.h>
 #include <linux/irqflags.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* Long enough for a virtual CPU to be scheduled, short enough not to matter to kdump. */
 #define WAIT_MS		100
@@ -19,38 +19,6 @@
 /* The rings end at an event that the kernel is known to have survived. */
 static bool is_stale;
 static atomic_t freezers;
-
-void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
-			 const char *reason)
-{
-	trigger->cause = cause;
-	trigger->cpu = raw_smp_processor_id();
-	trigger->time = cf_clock();
-	cf_describe_thread(&trigger->thread, current);
-	strscpy_pad(trigger->reason, reason ?: "", sizeof(trigger->reason));
-}
-
-static bool is_any_awaited(bool (*is_awaited)(const struct cf_cpu *c))
-{
-	unsigned int cpu;
-
-	for_each_online_cpu(cpu) {
-		if (is_awaited(cf_cpu(cpu)))
-			return true;
-	}
-	return false;
-}
-
-/* Spins until no CPU is awaited, or for so long. It looks after the sinks that are guarded. */
-void cf_wait_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms)
-{
-	u64 start = cf_clock();
-
-	while (is_any_awaited(is_awaited) && cf_clock() - start < cf_ms_to_ticks(ms)) {
-		cf_sinks_check();
-		cpu_relax();
-	}
-}
 
 static bool still_writes(const struct cf_cpu *c)
 {

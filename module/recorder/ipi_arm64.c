@@ -5,7 +5,7 @@
  */
 #include <linux/smp.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 static DEFINE_PER_CPU(u32, asked);
 

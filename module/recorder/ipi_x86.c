@@ -12,7 +12,7 @@
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* Long enough for a virtual CPU to be scheduled */
 #define WAIT_US		100000
@@ -26,7 +26,6 @@ struct requests {
 };
 
 static DEFINE_PER_CPU(struct requests, requests);
-DEFINE_PER_CPU(unsigned long, cf_last_nmi_ip);
 
 static void wait_for_arrival(struct requests *own)
 {

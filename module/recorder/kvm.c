@@ -6,7 +6,7 @@
 #include <linux/module.h>
 #include <linux/tracepoint.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 static void before_guest(void *unused)
 {

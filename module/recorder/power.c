@@ -7,15 +7,11 @@
 #include <linux/string.h>
 #include <linux/suspend.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* A CPU that is locked up must not hold up a reboot. One that is merely slow still stops. */
 #define SHUTDOWN_WAIT_MS	1
 
-bool cf_is_shut_down;
-
-/* How often sleep has set the clock back */
-u64 cf_epoch;
 static u64 fell_asleep_at;
 
 /* The trace that we have would seem to come after all that follows. Every CPU is stopped. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Starts and stops the sinks: the writers of rings that CPUs share. */
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* How much of a shared ring a CPU may overwrite while we wait for it to stop */
 #define RING_SHARE	8

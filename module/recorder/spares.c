@@ -13,13 +13,13 @@
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 
-#include "blob.h"
+#include "recorder/recorder.h"
 
 /* The smallest buffer_size. Without a spare of this size, a CPU is not recorded. */
 #define MIN_SIZE	SZ_64K
 
+DEFINE_MUTEX(cf_spares_mutex);
 static u32 spares_state;
-static DEFINE_MUTEX(spares_mutex);
 static size_t planned_size;	/* for each CPU */
 static bool in_region;
 static const char *shortfall;
@@ -41,12 +41,17 @@ static unsigned int count_cpus(const struct cpumask *among)
 	return count;
 }
 
+static size_t region_cost(size_t ring_size)
+{
+	return cf_region_cost(ring_size, cf_switches_size(ring_size));
+}
+
 /* CPUs that are offline keep their claim to a ring there. */
 static size_t region_left_for_each(void)
 {
 	size_t present = max(count_cpus(cpu_present_mask), 1U);
 	size_t claimed = (present - count_cpus(cpu_online_mask)) *
-			 cf_region_cost(cf_params.buffer_size);
+			 region_cost(cf_params.buffer_size);
 
 	return (cf_region_left() - min(claimed, cf_region_left())) / present;
 }
@@ -57,9 +62,9 @@ static void plan(void)
 	size_t left = region_left_for_each(), size = cf_params.buffer_size;
 
 	planned_size = size;
-	in_region = cf_region_cost(MIN_SIZE) <= left;
+	in_region = region_cost(MIN_SIZE) <= left;
 	if (in_region) {
-		while (cf_region_cost(size) > left)
+		while (region_cost(size) > left)
 			size = rounddown_pow_of_two(size - 1);
 		plan_at_most(size, "reserved RAM has no more room");
 		return;
@@ -123,13 +128,13 @@ int cf_spares_init(void)
 
 void cf_spares_exit(void)
 {
-	mutex_lock(&spares_mutex);
+	mutex_lock(&cf_spares_mutex);
 	if (xchg(&spares_state, CF_SPARES_NONE) != CF_SPARES_NONE) {
 		/* A reader of memory leaves the set alone, before it goes. */
 		smp_store_mb(cf_anchor.taken_state, CPUFLIGHT_TAKEN_NOTHING);
 		cf_set_free(&cf_taken, &cf_anchor.taken);
 	}
-	mutex_unlock(&spares_mutex);
+	mutex_unlock(&cf_spares_mutex);
 }
 
 /* Why a spare is not as good as its ring, or NULL if each is */
@@ -147,7 +152,7 @@ enum cf_spares_state cf_spares_state(void)
 /* An event can still take the rings, but nothing that has been taken is cleared. */
 void cf_spares_lock(void)
 {
-	mutex_lock(&spares_mutex);
+	mutex_lock(&cf_spares_mutex);
 }
 
 /*
@@ -158,7 +163,7 @@ bool cf_spares_hold(void)
 {
 	u32 state;
 
-	lockdep_assert_held(&spares_mutex);
+	lockdep_assert_held(&cf_spares_mutex);
 	while ((state = cmpxchg(&spares_state, CF_SPARES_READY, CF_SPARES_HELD)) ==
 	       CF_SPARES_TAKING)
 		usleep_range(100, 200);
@@ -168,7 +173,7 @@ bool cf_spares_hold(void)
 void cf_spares_unlock(void)
 {
 	cmpxchg(&spares_state, CF_SPARES_HELD, CF_SPARES_READY);
-	mutex_unlock(&spares_mutex);
+	mutex_unlock(&cf_spares_mutex);
 }
 
 /* For an event, which then takes the rings. Safe in any context. */
@@ -182,7 +187,7 @@ bool cf_spares_claim(void)
 /* The same for the worker, which holds them, on behalf of an event that has frozen the rings */
 void cf_spares_claim_held(void)
 {
-	lockdep_assert_held(&spares_mutex);
+	lockdep_assert_held(&cf_spares_mutex);
 	WRITE_ONCE(spares_state, CF_SPARES_TAKING);
 }
 
@@ -229,44 +234,4 @@ bool cf_log_is_second_best(const struct cf_cpu *c)
 	return c->switch_log->slots.count < c->spare_switches.count ||
 	       (cf_region_holds((void *)c->spare_switches.address) &&
 		!cf_region_holds(c->switches));
-}
-
-/* The CPUs that record in a ring which is second best, and whether any of their logs is too */
-static bool find_second_best(struct cpumask *cpus)
-{
-	bool has_log = false;
-	unsigned int cpu;
-
-	cpumask_clear(cpus);
-	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask) {
-		const struct cf_cpu *c = cf_cpu(cpu);
-
-		if (c->allocated && !READ_ONCE(c->held) && cf_ring_is_second_best(c->stream)) {
-			cpumask_or(cpus, cpus, &c->stream->cpus);
-			has_log |= cf_log_is_second_best(c);
-		}
-	}
-	return has_log;
-}
-
-/*
- * Under cf_spares_lock(): a spare that is smaller than its ring, or outside reserved RAM, is live
- * only until that ring is free again. Returns false if some CPU has yet to move back.
- */
-bool cf_spares_step_aside(void)
-{
-	static struct cpumask cpus;
-	bool keeps_trace = !find_second_best(&cpus) && cf_backend->sinks;
-
-	if (cpumask_empty(&cpus) || cf_state() != CPUFLIGHT_STATE_RUNNING || !cf_spares_hold())
-		return true;
-
-	cf_take_and_wait(&cpus, keeps_trace ? CF_TAKE_SINKS : CF_TAKE_SPARES);
-	if (keeps_trace) {
-		cf_earlier_lend_spares();
-		cf_earlier_store_spares();
-	}
-	cf_spares_clear();
-	find_second_best(&cpus);
-	return cpumask_empty(&cpus);
 }

@@ -1,44 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Streams: each has a live ring and a spare, and keeps the live set's record of the first. */
-#include <linux/sizes.h>
-#include <linux/string.h>
-
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 DEFINE_PER_CPU(struct cf_stream, cf_streams);
-
-/* For c->stream */
-int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_region)
-{
-	int err;
-
-	buffer->ring = (struct cf_ring) { .size = size, .is_reserved = in_region };
-	err = cf_backend->allocate(c, buffer);
-	if (err)
-		cf_backend->free(c->stream, buffer);
-	return err;
-}
-
-/* Makes a ring as new, of which so many bytes are @used. Sleeps, unless interrupts are off. */
-void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, size_t used)
-{
-	size_t done;
-
-	for (done = 0; done < used; done += SZ_1M) {
-		memset(buffer->ring.data + done, 0, min_t(size_t, used - done, SZ_1M));
-		if (!irqs_disabled())
-			cond_resched();
-	}
-	if (cf_backend->sinks)
-		cf_backend->sinks->sync_for_sink(stream, buffer);
-	/* The zeros, before any hardware is told to write there */
-	wmb();
-}
-
-size_t cf_buffer_memory(const struct cf_buffer *buffer)
-{
-	return buffer->ring.size + buffer->ring.size / PAGE_SIZE * sizeof(*buffer->ring.segments);
-}
 
 /* The live ring is empty. A reader of memory looks no further until the state is set. */
 static void describe_new_ring(struct cf_stream *stream)
@@ -108,6 +72,12 @@ void cf_stream_exchange(struct cf_stream *stream)
 	smp_store_release(&stream->exchanges, stream->exchanges + 1);	/* after all of it */
 }
 
+void cf_earlier_withdraw(struct cf_stream *stream)
+{
+	WRITE_ONCE(stream->live->earlier.bytes, 0);
+	smp_store_mb(stream->ring_desc->earlier_bytes, 0);	/* before the bytes change */
+}
+
 /* Throws away the trace of a stream that is stopped. */
 void cf_stream_discard(struct cf_stream *stream)
 {
@@ -115,4 +85,40 @@ void cf_stream_discard(struct cf_stream *stream)
 	cf_earlier_withdraw(stream);
 	cf_buffer_clear(stream, stream->live, stream->live->ring.size);
 	describe_new_ring(stream);
+}
+
+/* Its ring does not change meanwhile, or else the caller throws the result away. */
+struct cf_trace cf_trace_of(const struct cf_set *set, u32 id)
+{
+	const struct cf_stream *stream = cf_stream(id);
+	const struct cf_buffer *buffer;
+	struct cf_trace trace = {};
+	struct cf_earlier earlier;
+
+	if (READ_ONCE(set->streams[id].state) == CPUFLIGHT_STREAM_UNUSED)
+		set = &cf_live;
+	buffer = set == &cf_live ? READ_ONCE(stream->live) : stream->spare;
+	trace.desc = set->streams[id];
+	/* A CPU that answers late may stop now, and its state vouches for the head. */
+	smp_rmb();
+	if (trace.desc.state == CPUFLIGHT_STREAM_TURNING)
+		return trace;
+
+	if (cf_backend->sinks)
+		cf_backend->sinks->sync_for_cpu(stream, buffer);
+	if (!(READ_ONCE(set->rings[id].flags) & CPUFLIGHT_RING_EMPTY))
+		trace.newer = cf_ring_span(buffer->ring.data, buffer->ring.size,
+					   READ_ONCE(set->rings[id].head) % buffer->ring.size,
+					   trace.desc.state == CPUFLIGHT_STREAM_STOPPED);
+
+	earlier = buffer->earlier;
+	earlier.bytes = min(earlier.bytes, buffer->ring.size - trace.newer.count);
+	if (earlier.bytes) {
+		trace.earlier = cf_array_span(earlier.ring->data, earlier.ring->size, 1, 0);
+		trace.earlier.start = (earlier.head + earlier.ring->size - earlier.bytes) %
+				      earlier.ring->size;
+		trace.earlier.count = earlier.bytes;
+	}
+	trace.newer.first = earlier.bytes;
+	return trace;
 }

@@ -10,52 +10,16 @@
 #include <linux/delay.h>
 #include <linux/irqflags.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* Long enough for a virtual CPU to be scheduled */
 #define WAIT_MS		100
 
-static enum cf_take mode;
 static u64 asked_at;
 
 static bool is_for_event(void)
 {
-	return mode == CF_TAKE_ALL || mode == CF_TAKE_THAWING;
-}
-
-static bool is_to_stay(const struct cf_cpu *c)
-{
-	return mode == CF_TAKE_SINKS || (mode == CF_TAKE_SPARES && !cf_log_is_second_best(c));
-}
-
-/* Of a CPU that is stopped. A log that stays is described as it is now. */
-static void take_log(struct cf_cpu *c)
-{
-	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log, *live = c->switch_log;
-	struct cpuflight_table spare = c->spare_switches;
-
-	taken->written = live->written;
-	cf_table_publish(&taken->slots, c->switches, live->slots.count, live->slots.record_size);
-	if (is_to_stay(c))
-		return;
-
-	smp_wmb();	/* at every instant, one set or the other has the log */
-	c->spare_switches = live->slots;
-	cf_switches_use(c, &spare);
-}
-
-/* For cf_cpu_update(). A freeze comes first, since its trace must stay in the live set. */
-void cf_take_answer(struct cf_cpu *c)
-{
-	if (READ_ONCE(c->request) != CF_REQUEST_ASKED || cf_frozen() ||
-	    cmpxchg(&c->request, CF_REQUEST_ASKED, CF_REQUEST_ANSWERING) != CF_REQUEST_ASKED)
-		return;
-
-	cf_cpu_stop_as_asked(cf_taken.trigger.cause);
-	cf_taken.cpus[c->cpu] = *c->desc;
-	take_log(c);
-	cf_stream_exchange(c->stream);
-	smp_store_release(&c->request, CF_REQUEST_NONE);	/* after all of the above */
+	return cf_take_mode == CF_TAKE_ALL || cf_take_mode == CF_TAKE_THAWING;
 }
 
 static bool is_asked(const struct cf_cpu *c)
@@ -81,7 +45,7 @@ static void take_sink(struct cf_stream *stream)
 		cf_cpu_give_up_on(c, c->desc);
 		cf_taken.cpus[cpu] = *c->desc;
 		if (!cf_cpu_running(c) && !READ_ONCE(c->busy))
-			take_log(c);
+			cf_take_log(c);
 	}
 	cf_stream_exchange(stream);
 	if (cf_sink_start(stream))
@@ -134,7 +98,7 @@ void cf_take(const struct cpumask *cpus, enum cf_take what)
 {
 	unsigned int cpu;
 
-	mode = what;
+	cf_take_mode = what;
 	asked_at = cf_clock();
 	for_each_cpu(cpu, cpus) {
 		/* Pairs with the release in cf_spare_allocate(). */
@@ -203,4 +167,44 @@ void cf_take_and_wait(const struct cpumask *cpus, enum cf_take what)
 	local_irq_enable();
 	while (!cf_take_finish())
 		usleep_range(100, 1000);
+}
+
+/* The CPUs that record in a ring which is second best, and whether any of their logs is too */
+static bool find_second_best(struct cpumask *cpus)
+{
+	bool has_log = false;
+	unsigned int cpu;
+
+	cpumask_clear(cpus);
+	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+
+		if (c->allocated && !READ_ONCE(c->held) && cf_ring_is_second_best(c->stream)) {
+			cpumask_or(cpus, cpus, &c->stream->cpus);
+			has_log |= cf_log_is_second_best(c);
+		}
+	}
+	return has_log;
+}
+
+/*
+ * Under cf_spares_lock(): a spare that is smaller than its ring, or outside reserved RAM, is live
+ * only until that ring is free again. Returns false if some CPU has yet to move back.
+ */
+bool cf_spares_step_aside(void)
+{
+	static struct cpumask cpus;
+	bool keeps_trace = !find_second_best(&cpus) && cf_backend->sinks;
+
+	if (cpumask_empty(&cpus) || cf_state() != CPUFLIGHT_STATE_RUNNING || !cf_spares_hold())
+		return true;
+
+	cf_take_and_wait(&cpus, keeps_trace ? CF_TAKE_SINKS : CF_TAKE_SPARES);
+	if (keeps_trace) {
+		cf_earlier_lend_spares();
+		cf_earlier_store_spares();
+	}
+	cf_spares_clear();
+	find_second_best(&cpus);
+	return cpumask_empty(&cpus);
 }

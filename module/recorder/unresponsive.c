@@ -5,7 +5,7 @@
  */
 #include <linux/sizes.h>
 
-#include "blob.h"
+#include "recorder/recorder.h"
 
 static void copy_span(void *to, struct cf_span span)
 {

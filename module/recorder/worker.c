@@ -1,109 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What is left to do after an event, in process context: keep it as the incident, make the spares
- * ready again, and end a freeze. Recording waits for this only if the event had no spares.
+ * Runs a job in process context after an event, on whichever CPU still can.
  *
  * The CPU of the event may never run a worker again, and an unbound worker may be woken there too.
  * So the work is also queued on each CPU that answers or switches threads, until one has begun it.
- * It takes no lock that a CPU which is locked up can be keeping from it.
  */
 #include <linux/irq_work.h>
 #include <linux/rcupdate.h>
 #include <linux/tick.h>
 #include <linux/workqueue.h>
 
-#include "cpuflight.h"
-
-/* Between attempts that fail for want of memory, or of a CPU's answer */
-#define RETRY_JIFFIES	(2 * HZ)
+#include "recorder/recorder.h"
 
 struct local_worker {
 	struct irq_work irq_work;
 	struct work_struct work;
 };
 
+atomic_t cf_switch_watchers __read_mostly;
+
 static DEFINE_PER_CPU(struct local_worker, workers);
+static unsigned long (*job)(void);
 static u32 is_wanted;
 static bool is_available;
-
-/* Under cf_spares_lock(): the event in the taken set has been kept, or passed over. */
-static bool is_settled;
-
-static int settle_event(void)
-{
-	if (is_settled)
-		return 0;
-	if (cf_crash_set() == &cf_taken || !cf_take_finish())
-		return -EBUSY;
-
-	if (!cf_incident_is_kept())
-		cf_incident_keep();
-	is_settled = true;
-	return 0;
-}
-
-/* Unless it is @in_a_hurry, it leaves an event in the spares for as long as that is undecided. */
-static int free_spares(bool in_a_hurry)
-{
-	bool has_left;
-	int err;
-
-	if (cf_spares_state() == CF_SPARES_TAKING)
-		cf_spares_hold();
-	if (cf_spares_state() != CF_SPARES_TAKEN)
-		return 0;
-	err = settle_event();
-	if (err || (!in_a_hurry && cf_event_is_undecided()))
-		return err ?: -EBUSY;
-
-	/* A panic blames the event first, or finds it gone. */
-	has_left = cf_incident_leave_spares();
-	if ((has_left || !cf_incident_is_kept()) &&
-	    cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT, CPUFLIGHT_TAKEN_NOTHING) ==
-	    CPUFLIGHT_TAKEN_CRASH)
-		return -EBUSY;
-	if (!has_left)
-		return -ENOMEM;
-
-	cf_region_note_state();
-	is_settled = false;
-	cf_spares_clear();
-	return 0;
-}
-
-static void take_frozen_rings(void)
-{
-	local_irq_disable();
-	cf_spares_claim_held();
-	cf_taken.trigger = cf_live.trigger;
-	smp_store_release(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT);	/* after that */
-	cf_take(&cf_params.cpus, CF_TAKE_THAWING);
-	cf_spares_commit();
-	local_irq_enable();
-}
-
-static void resume_in_place(void)
-{
-	unsigned int cpu, id;
-
-	cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING);
-	for_each_stream_id(id) {
-		if (cf_sink_restart(cf_stream(id)))
-			cf_recorder_retry();
-	}
-	for_each_cpu(cpu, &cf_params.cpus)
-		cf_cpu_poke(cf_cpu(cpu));
-}
-
-static void thaw(void)
-{
-	cf_table_withdraw(&cf_anchor.rescued);
-	if (cf_spares_hold() && !cf_incident_is_kept() && READ_ONCE(cf_params.enable))
-		take_frozen_rings();
-	else
-		resume_in_place();
-	cf_region_note_state();
-}
 
 static void work(struct work_struct *unused);
 static DECLARE_DELAYED_WORK(unbound_work, work);
@@ -115,16 +34,7 @@ static void work(struct work_struct *unused)
 	if (xchg(&is_wanted, false))
 		atomic_dec(&cf_switch_watchers);
 
-	cf_spares_lock();
-	delay = cf_events_expire();
-	if (cf_can_thaw()) {
-		free_spares(false);
-		thaw();
-	}
-	if (cf_state() != CPUFLIGHT_STATE_DYING && (free_spares(false) || !cf_spares_step_aside()))
-		delay = min_t(unsigned long, delay, RETRY_JIFFIES);
-	cf_spares_unlock();
-
+	delay = job();
 	if (delay != MAX_SCHEDULE_TIMEOUT && READ_ONCE(is_available))
 		queue_delayed_work(system_unbound_wq, &unbound_work, delay);
 }
@@ -168,22 +78,16 @@ void cf_worker_wake(void)
 	cf_worker_nudge();
 }
 
-/* Under cf_spares_lock(): frees the spares now, if they hold an event. */
-int cf_worker_hurry(void)
-{
-	return free_spares(true);
-}
-
-int cf_worker_init(void)
+void cf_worker_init(unsigned long (*function)(void))
 {
 	unsigned int cpu;
 
+	job = function;
 	for_each_possible_cpu(cpu) {
 		init_irq_work(&per_cpu(workers, cpu).irq_work, queue);
 		INIT_WORK(&per_cpu(workers, cpu).work, work_locally);
 	}
 	smp_store_release(&is_available, true);	/* after the above */
-	return 0;
 }
 
 void cf_worker_exit(void)

@@ -5,11 +5,10 @@
  * is left with the CPU, and nobody waits for it longer than a second.
  */
 #include <linux/delay.h>
-#include <linux/irq_work.h>
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
-#include "cpuflight.h"
+#include "recorder/recorder.h"
 
 /* Not in jiffies, which may stand still if it is their keeper that is locked up */
 #define SPIN_US		1000
@@ -18,7 +17,6 @@
 struct errand {
 	call_single_data_t csd;
 	u32 is_sent;			/* whoever sets this sends the csd */
-	struct irq_work soon;
 
 	/* Only its CPU writes @done. The rest change under cf_recorder_lock(). */
 	void (*job)(struct cf_cpu *c);
@@ -54,19 +52,6 @@ void cf_cpu_poke(struct cf_cpu *c)
 	if (cpu_online(c->cpu) && !xchg(&errand->is_sent, true))
 		smp_call_function_single_async(c->cpu, &errand->csd);
 	preempt_enable();
-}
-
-static void update_now(struct irq_work *work)
-{
-	/* No interrupt comes while a CPU is busy, unless an oops has cut that short. */
-	this_cpu_write(cf_cpus.busy, false);
-	cf_cpu_update();
-}
-
-/* For an NMI that finds its CPU busy: once that takes interrupts again */
-void cf_cpu_update_soon(void)
-{
-	irq_work_queue(&this_cpu_ptr(&errands)->soon);
 }
 
 static void give(unsigned int cpu, void (*job)(struct cf_cpu *c))
@@ -141,6 +126,28 @@ bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 	return answered;
 }
 
+static bool is_any_awaited(bool (*is_awaited)(const struct cf_cpu *c))
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		if (is_awaited(cf_cpu(cpu)))
+			return true;
+	}
+	return false;
+}
+
+/* Spins until no CPU is awaited, or for so long. It looks after the sinks that are guarded. */
+void cf_wait_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms)
+{
+	u64 start = cf_clock();
+
+	while (is_any_awaited(is_awaited) && cf_clock() - start < cf_ms_to_ticks(ms)) {
+		cf_sinks_check();
+		cpu_relax();
+	}
+}
+
 void cf_errands_init(void)
 {
 	unsigned int cpu;
@@ -149,16 +156,11 @@ void cf_errands_init(void)
 		struct errand *errand = per_cpu_ptr(&errands, cpu);
 
 		INIT_CSD(&errand->csd, run_errand, errand);
-		errand->soon = IRQ_WORK_INIT_HARD(update_now);
 	}
 }
 
 void cf_errands_exit(void)
 {
-	unsigned int cpu;
-
 	/* A CPU takes its calls in order, so no request of ours outlives this. */
 	kick_all_cpus_sync();
-	for_each_possible_cpu(cpu)
-		irq_work_sync(&per_cpu_ptr(&errands, cpu)->soon);
 }

@@ -1,32 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sideband: where and when the kernel's code changed, and what it was before. A dump
- * holds only the last version, and trace decoded against the wrong one tells a wrong story.
+ * The log of where and when the kernel's code changed. A patch that other CPUs may not have
+ * seen yet is logged with no time, and gets one once they all must have.
  */
 #include <linux/context_tracking.h>
 #include <linux/delay.h>
 #include <linux/hardirq.h>
-#include <linux/irq_work.h>
 #include <linux/rcupdate.h>
 #include <linux/smp.h>
 #include <linux/spinlock.h>
 #include <linux/tick.h>
-#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
-#include <linux/workqueue.h>
 
-#include "cpuflight.h"
-
-/* The log's share of history_size. The rest is the attic's. */
-#define LOG_SHARE	4
+#include "text/text.h"
 
 /* Far longer than the lock is ever held */
 #define LOCK_WAIT_US	100000
 
 DEFINE_RAW_SPINLOCK(cf_changes_lock);
+struct cf_areas cf_areas;
+
 static struct cpuflight_log * const log = &cf_anchor.changes;
 static struct cpuflight_change *changes;
-static bool begun;
+static struct cf_deferred_work dating_work;
 
 static u64 first_undated;
 static u64 forgotten;		/* the latest date among the records that are gone */
@@ -60,75 +56,43 @@ static void append(struct cpuflight_change *change)
 	change->since = change->since ?: change->time;
 	change->forgotten = lost_undated > first_undated ? CPUFLIGHT_CHANGE_UNDATED : forgotten;
 	*slot_of(log->written) = *change;
-	cf_areas_add(change, log->written);
+	cf_areas_add(&cf_areas, change, log->written);
 	cf_region_note_change(change, log->written);
-	cf_log_commit(log);
-	cf_region_note_areas();
+	/* A dump may be taken at any instant: the record before its count. */
+	smp_store_release(&log->written, log->written + 1);
+	cf_region_note_areas(&cf_areas);
 }
-
-static void date_patches(struct work_struct *work);
-static DECLARE_WORK(dating_work, date_patches);
-
-static void queue_dating(struct irq_work *work)
-{
-	queue_work(system_unbound_wq, &dating_work);
-}
-
-static DEFINE_IRQ_WORK(dating_irq_work, queue_dating);
 
 /*
  * A kprobe's trap counts as an NMI on x86, and is safe. But a debugger sets its breakpoints
  * from one too, and may have stopped the lock's holder.
  */
-bool cf_changes_call_locked(void (*function)(void *argument), void *argument)
+static bool lock_in_nmi(void)
 {
 	unsigned int waited;
-	unsigned long flags;
 
-	if (!in_nmi()) {
-		raw_spin_lock_irqsave(&cf_changes_lock, flags);
-		function(argument);
-		raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
-		return true;
-	}
 	for (waited = 0; waited < LOCK_WAIT_US; waited++) {
-		if (raw_spin_trylock(&cf_changes_lock)) {
-			function(argument);
-			raw_spin_unlock(&cf_changes_lock);
+		if (raw_spin_trylock(&cf_changes_lock))
 			return true;
-		}
 		udelay(1);
 	}
 	return false;
 }
 
-static void append_locked(void *change)
+void cf_change_log_append(struct cpuflight_change *change)
 {
-	append(change);
-}
+	unsigned long flags;
 
-/**
- * cf_note_change() - record a change to the kernel's code
- * @change:	its times are now unless given. One that is undated is dated once
- *		every CPU must have seen it.
- * @old:	what the range held, or NULL
- * @names:	its symbols, or NULL
- */
-void cf_note_change(struct cpuflight_change change, const void *old, const struct cf_names *names)
-{
-	if (!change.size || !READ_ONCE(begun))
-		return;
-
-	if (names || (old && change.size > sizeof(change.old)))
-		cf_attic_keep(&change, old, names);
-	else if (old && !copy_from_kernel_nofault(change.old, old, change.size))
-		change.flags |= CPUFLIGHT_CHANGE_OLD_INLINE;
-
-	if (!cf_changes_call_locked(append_locked, &change))
-		return;
-	cf_pinned_note_change();
-	if (change.time == CPUFLIGHT_CHANGE_UNDATED)
-		irq_work_queue(&dating_irq_work);
+	if (!in_nmi()) {
+		raw_spin_lock_irqsave(&cf_changes_lock, flags);
+		append(change);
+		raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
+	} else if (lock_in_nmi()) {
+		append(change);
+		raw_spin_unlock(&cf_changes_lock);
+	}
+	if (change->time == CPUFLIGHT_CHANGE_UNDATED)
+		cf_deferred_work_queue(&dating_work);
 }
 
 static bool is_in_user_mode(int cpu)
@@ -152,7 +116,7 @@ static void fetch_afresh(void *unused)
 }
 
 /* Until all that were patching have finished, and all CPUs fetch what they wrote */
-static void wait_for_patches(void)
+void cf_wait_for_patches(void)
 {
 	synchronize_rcu_tasks();
 	on_each_cpu_cond(may_run_old_code, fetch_afresh, NULL, true);
@@ -163,7 +127,7 @@ static void date_patches(struct work_struct *work)
 	u64 end = READ_ONCE(log->written), now, n;
 	bool were_lost;
 
-	wait_for_patches();
+	cf_wait_for_patches();
 	now = cf_clock();
 
 	for (n = first_undated; n < end; n++) {
@@ -200,71 +164,24 @@ void cf_changes_end_epoch(u64 time)
 	raw_spin_unlock(&cf_changes_lock);
 }
 
-static void free_history(void)
+int cf_change_log_init(size_t size)
 {
-	cf_forgotten_exit();
-	cf_attic_exit();
+	BUILD_BUG_ON_NOT_POWER_OF_2(sizeof(*changes));
+	cf_deferred_work_init(&dating_work, date_patches);
+	changes = __vmalloc(size, CF_GFP);
+	if (!changes)
+		return -ENOMEM;
+	cf_table_publish(&log->slots, changes, size / sizeof(*changes), sizeof(*changes));
+
+	raw_spin_lock_irq(&cf_changes_lock);
+	cf_region_note_areas(&cf_areas);
+	raw_spin_unlock_irq(&cf_changes_lock);
+	return 0;
+}
+
+void cf_change_log_exit(void)
+{
+	cf_deferred_work_cancel(&dating_work);
 	cf_table_withdraw(&log->slots);
 	vfree(changes);
-}
-
-static int allocate_history(void)
-{
-	size_t size = rounddown_pow_of_two(cf_params.history_size / LOG_SHARE);
-
-	BUILD_BUG_ON_NOT_POWER_OF_2(sizeof(*changes));
-	changes = __vmalloc(size, CF_GFP);
-	if (!changes || cf_attic_init(cf_params.history_size - size) || cf_forgotten_init()) {
-		pr_err("cannot record: out of memory (try a smaller history_size)\n");
-		free_history();
-		return -ENOMEM;
-	}
-	cf_table_publish(&log->slots, changes, size / sizeof(*changes), sizeof(*changes));
-	return 0;
-}
-
-int cf_changes_init(void)
-{
-	int err = allocate_history();
-
-	if (err)
-		return err;
-	err = cf_patches_init();
-	if (err)
-		goto err_history;
-	err = cf_lifetimes_init();
-	if (err)
-		goto err_patches;
-	err = cf_kprobes_watch();
-	if (err)
-		goto err_lifetimes;
-	return 0;
-
-err_lifetimes:
-	cf_lifetimes_exit();
-err_patches:
-	cf_hooks_disarm(cf_patch_hooks);
-err_history:
-	free_history();
-	return err;
-}
-
-/* Our own hooks' patches precede all trace, and need no record. */
-void cf_changes_begin(void)
-{
-	WRITE_ONCE(begun, true);
-	if (CF_PATCHES_LAZILY)
-		wait_for_patches();
-}
-
-void cf_changes_exit(void)
-{
-	WRITE_ONCE(begun, false);
-	cf_kprobes_unwatch();
-	cf_lifetimes_exit();
-	cf_hooks_disarm(cf_patch_hooks);
-	cf_pinned_exit();
-	irq_work_sync(&dating_irq_work);
-	cancel_work_sync(&dating_work);
-	free_history();
 }

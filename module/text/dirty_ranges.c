@@ -5,48 +5,45 @@
  */
 #include <linux/string.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
-/* Under cf_changes_lock. They are in order, and apart. */
-struct cf_areas cf_areas;
-
-static void join_next(struct cpuflight_area *area)
+static void join_next(struct cf_areas *areas, struct cpuflight_area *area)
 {
 	area->end = max(area->end, area[1].end);
 	area->changes = max(area->changes, area[1].changes);
-	cf_areas.count--;
-	memmove(area + 1, area + 2, (cf_areas.at + cf_areas.count - area - 1) * sizeof(*area));
+	areas->count--;
+	memmove(area + 1, area + 2, (areas->at + areas->count - area - 1) * sizeof(*area));
 }
 
-static void join_nearest(void)
+static void join_nearest(struct cf_areas *areas)
 {
-	struct cpuflight_area *area, *best = cf_areas.at;
+	struct cpuflight_area *area, *best = areas->at;
 
-	for (area = best; area + 1 < cf_areas.at + cf_areas.count; area++) {
+	for (area = best; area + 1 < areas->at + areas->count; area++) {
 		if (area[1].address - area->end < best[1].address - best->end)
 			best = area;
 	}
-	join_next(best);
+	join_next(areas, best);
 }
 
-void cf_areas_add(const struct cpuflight_change *change, u64 number)
+void cf_areas_add(struct cf_areas *areas, const struct cpuflight_change *change, u64 number)
 {
-	struct cpuflight_area *area = cf_areas.at;
+	struct cpuflight_area *area = areas->at;
 
 	if (!change->size)
 		return;
 
-	while (area < cf_areas.at + cf_areas.count && area->address < change->address)
+	while (area < areas->at + areas->count && area->address < change->address)
 		area++;
-	memmove(area + 1, area, (cf_areas.at + cf_areas.count++ - area) * sizeof(*area));
+	memmove(area + 1, area, (areas->at + areas->count++ - area) * sizeof(*area));
 	*area = (struct cpuflight_area) {
 		change->address, change->address + change->size, number + 1,
 	};
 
-	if (area > cf_areas.at && area[-1].end >= area->address)
+	if (area > areas->at && area[-1].end >= area->address)
 		area--;
-	while (area + 1 < cf_areas.at + cf_areas.count && area->end >= area[1].address)
-		join_next(area);
-	if (cf_areas.count == ARRAY_SIZE(cf_areas.at))
-		join_nearest();
+	while (area + 1 < areas->at + areas->count && area->end >= area[1].address)
+		join_next(areas, area);
+	if (areas->count == ARRAY_SIZE(areas->at))
+		join_nearest(areas);
 }

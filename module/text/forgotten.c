@@ -6,7 +6,7 @@
 #include <linux/string.h>
 #include <linux/vmalloc.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
 /* Under cf_changes_lock. They are in order, and apart. */
 static struct cpuflight_table * const table = &cf_anchor.forgotten;

@@ -6,19 +6,9 @@
 #include <linux/module.h>
 #include <linux/perf_event.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
 #define NOTE_BUILD_ID	3
-
-void cf_note_loaded(const void *code, u32 size)
-{
-	cf_note_change(CF_CHANGE(LOADED, code, size, 0), NULL, NULL);
-}
-
-void cf_note_freed(const void *code, u32 size, u32 flags, const struct cf_names *names)
-{
-	cf_note_change(CF_CHANGE(FREED, code, size, flags), code, names);
-}
 
 /* perf_event_ksymbol(type, address, len, unregister, name) */
 static void on_ksymbol(const struct cf_call *call)

@@ -9,7 +9,7 @@
 #include <asm/fixmap.h>
 #include <asm/insn.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
 static DEFINE_PER_CPU(unsigned long, last_lookup);
 static const u32 *page_at_hand;

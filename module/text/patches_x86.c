@@ -11,7 +11,7 @@
 
 #include <asm/text-patching.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
 enum { HOOK_SYNC };
 
@@ -115,5 +115,6 @@ struct cf_hook cf_patch_hooks[] = {
 
 int cf_patches_init(void)
 {
+	cf_marks_init();
 	return cf_hooks_arm_for_changes(cf_patch_hooks);
 }

@@ -13,7 +13,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "blob.h"
+#include "text/text.h"
 
 #define MAX_SIZE	SZ_32M
 #define PINNED_GFP	(GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC)

@@ -8,7 +8,7 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
-#include "cpuflight.h"
+#include "text/text.h"
 
 static struct cpuflight_log * const log = &cf_anchor.attic;
 static u8 *attic;
@@ -81,14 +81,6 @@ static size_t put_entry(struct entry *entry)
 	return entry->size;
 }
 
-static void reserve(void *argument)
-{
-	struct entry *entry = argument;
-
-	entry->position = log->written;
-	WRITE_ONCE(log->written, entry->position + entry->size);
-}
-
 /* Fills in change->kept. No entry may push out more than half of the others. */
 void cf_attic_keep(struct cpuflight_change *change, const void *old, const struct cf_names *names)
 {
@@ -100,8 +92,10 @@ void cf_attic_keep(struct cpuflight_change *change, const void *old, const struc
 			return;
 	}
 
-	if (!cf_changes_call_locked(reserve, &entry))
-		return;
+	do {
+		entry.position = READ_ONCE(log->written);
+	} while (cmpxchg64(&log->written, entry.position, entry.position + entry.size) !=
+		 entry.position);
 
 	entry.reserved = true;
 	put_entry(&entry);

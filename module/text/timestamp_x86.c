@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Marks: where Intel PT has no timestamp near enough, a CPU spells the time in branches. */
-#include <linux/tick.h>
-
-#include "cpuflight.h"
+#include "text/text.h"
 
 /* Says where it does that, as offsets from itself: they are no targets for IBT to allow. */
 static noinline __noclone struct cpuflight_mark spell(u64 time)
@@ -34,43 +32,12 @@ u64 cf_mark(void)
 	return time;
 }
 
-/*
- * An isolated core has no periodic packets, which would soon fill its ring. Its entries
- * to the kernel are timed by these tracepoints, which fire on no other core.
- */
-static void cf_mark_boundary(void *unused, int dummy)
-{
-	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
-
-	if (cf_cpu_running(c) && c->desc->timing == CPUFLIGHT_TIMING_COARSE)
-		cf_mark();
-}
-
-int cf_marks_init(void)
+void cf_marks_init(void)
 {
 	struct cpuflight_mark offsets = spell(0);
 	unsigned long base = (unsigned long)spell;
-	int err;
 
 	cf_system.mark = (struct cpuflight_mark) {
 		base + offsets.start, base + offsets.zero, base + offsets.one,
 	};
-	if (!tick_nohz_full_enabled())
-		return 0;
-
-	err = cf_tracepoint_hook("user_exit", cf_mark_boundary, NULL);
-	if (err)
-		return err;
-	err = cf_tracepoint_hook("user_enter", cf_mark_boundary, NULL);
-	if (err)
-		cf_tracepoint_unhook("user_exit", cf_mark_boundary, NULL);
-	return err;
-}
-
-void cf_marks_exit(void)
-{
-	if (!tick_nohz_full_enabled())
-		return;
-	cf_tracepoint_unhook("user_enter", cf_mark_boundary, NULL);
-	cf_tracepoint_unhook("user_exit", cf_mark_boundary, NULL);
 }

@@ -6,7 +6,7 @@
 #include <linux/bitfield.h>
 #include <linux/io.h>
 
-#include "cpuflight.h"
+#include "hw/hw.h"
 
 #define DFR0_TRACE_UNIT		GENMASK_ULL(7, 4)
 #define DFR0_TRACE_FILTER	GENMASK_ULL(43, 40)

@@ -8,7 +8,7 @@
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
 
-#include "topa.h"
+#include "pt.h"
 
 #define CPUID_LEAF_PT		0x14
 #define CPUID_LEAF_CRYSTAL	0x15
@@ -273,12 +273,30 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	return 0;
 }
 
+static int pt_init(void)
+{
+	int err = cf_vmx_init();
+
+	if (err)
+		return err;
+	err = cf_nohz_init();
+	if (err)
+		cf_vmx_exit();
+	return err;
+}
+
+static void pt_exit(void)
+{
+	cf_nohz_exit();
+	cf_vmx_exit();
+}
+
 static const struct cf_backend intel_pt = {
 	.name		= "Intel PT",
 	.pmu		= "intel_pt",
 	.pmu_rivals	= ", or LBR or BTS, which some processors cannot have beside it",
-	.init		= cf_vmx_init,
-	.exit		= cf_vmx_exit,
+	.init		= pt_init,
+	.exit		= pt_exit,
 	.describe	= pt_describe,
 	.allocate	= pt_allocate,
 	.free		= pt_free,

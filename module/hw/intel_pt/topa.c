@@ -11,7 +11,7 @@
 #include <linux/io.h>
 #include <linux/slab.h>
 
-#include "topa.h"
+#include "pt.h"
 
 #define TOPA_END		BIT_ULL(0)
 #define TOPA_SIZE		GENMASK_ULL(9, 6)	/* 4 KiB << this */

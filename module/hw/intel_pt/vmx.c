@@ -6,7 +6,7 @@
 #include <asm/cpufeature.h>
 #include <asm/special_insns.h>
 
-#include "cpuflight.h"
+#include "pt.h"
 
 #define VMX_MISC_TRACES		BIT_ULL(14)
 

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The lowest layer, which knows nothing of trace: the parameters, the anchor and its state,
+ * the limits on memory, hooks, and what differs between architectures and kernels.
+ */
+#ifndef CPUFLIGHT_CORE_H
+#define CPUFLIGHT_CORE_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/cpumask.h>
+#include <linux/ftrace.h>
+#include <linux/gfp.h>
+#include <linux/irq_work.h>
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/workqueue.h>
+
+#include <cpuflight/anchor.h>
+
+#include "core/compat.h"
+
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#error "cpuflight needs a kernel with DYNAMIC_FTRACE"
+#endif
+#if !defined(CONFIG_KALLSYMS) || !defined(CONFIG_PERF_EVENTS)
+#error "cpuflight needs a kernel with KALLSYMS and PERF_EVENTS"
+#endif
+
+#if defined(CONFIG_X86_64)
+#include "core/arch_x86.h"
+#elif defined(CONFIG_ARM64)
+#include "core/arch_arm64.h"
+#else
+#error "cpuflight has no back end for this architecture"
+#endif
+
+/* Our buffers are not worth an OOM kill, and we explain a failure ourselves. */
+#define CF_GFP	(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+static inline int cf_no_memory(void)
+{
+	pr_err("cannot record: out of memory\n");
+	return -ENOMEM;
+}
+
+static inline void cf_describe_thread(struct cpuflight_thread *thread,
+				      const struct task_struct *task)
+{
+	thread->pid = task->pid;
+	thread->tgid = task->tgid;
+	memcpy(thread->comm, task->comm, sizeof(thread->comm));
+}
+
+/* arch_x86.c and arch_arm64.c */
+bool cf_firmware_has_ram(u64 address, u64 size);
+
+/* params.c */
+#define CF_TIMING_AUTO	CPUFLIGHT_TIMING_UNKNOWN
+
+struct cf_params {
+	size_t buffer_size;
+	size_t history_size;
+	u64 reserved_address, reserved_size;
+	unsigned int console_bytes;
+	unsigned int sync_period;
+	enum cpuflight_timing timing;
+	struct cpumask cpus;
+	bool enable;
+};
+
+extern struct cf_params cf_params;
+extern const char * const cf_timing_names[];
+
+int cf_params_parse(void);
+
+/* anchor.c */
+extern struct cpuflight_anchor cf_anchor;
+extern struct cpuflight_system cf_system;
+extern bool cf_is_shut_down;
+extern u64 cf_epoch;		/* how often sleep has set the clock back */
+
+void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size);
+void cf_table_withdraw(struct cpuflight_table *table);
+int cf_anchor_init(void);
+void cf_anchor_exit(void);
+
+static inline enum cpuflight_state cf_state(void)
+{
+	return READ_ONCE(cf_anchor.state);
+}
+
+static inline bool cf_frozen(void)
+{
+	return cf_state() >= CPUFLIGHT_STATE_FROZEN;
+}
+
+static inline u64 cf_ms_to_ticks(unsigned int ms)
+{
+	return cf_clock_hz() / MSEC_PER_SEC * ms;
+}
+
+/* memory.c */
+bool cf_memory_can_hold(u64 size);
+u64 cf_memory_to_spare(void);
+u64 cf_memory_limit(void);
+
+/* deferred_work.c */
+struct cf_deferred_work {
+	struct irq_work irq_work;
+	struct work_struct work;
+};
+
+void cf_deferred_work_init(struct cf_deferred_work *work, work_func_t function);
+void cf_deferred_work_queue(struct cf_deferred_work *work);
+void cf_deferred_work_cancel(struct cf_deferred_work *work);
+
+/* hooks.c */
+struct cf_hook;
+
+/* A call of a function that is hooked */
+struct cf_call {
+	struct cf_hook *hook;
+	unsigned long caller;		/* 0 where a kprobe stands in for ftrace */
+	unsigned long args[5];
+};
+
+/* A table of these ends with an empty entry. */
+struct cf_hook {
+	const char *function;
+	void (*handler)(const struct cf_call *call);
+	bool optional;			/* not every kernel has the function */
+	bool by_any_name;		/* it may be an alias, which ftrace does not know */
+	bool armed;
+	struct ftrace_ops ops;
+	struct cf_kprobe *kprobe;
+};
+
+/* For a line of the kernel log, as it is being stored */
+struct cf_message_hook {
+	const char *prefix;
+	void (*handler)(struct cf_message_hook *hook);
+	bool armed;
+};
+
+extern bool cf_has_ftrace;
+
+int cf_hooks_arm(struct cf_hook *hooks);
+int cf_hooks_arm_if_possible(struct cf_hook *hooks);
+void cf_hooks_disarm(struct cf_hook *hooks);
+int cf_tracepoint_hook(const char *name, void *probe, void *data);
+void cf_tracepoint_unhook(const char *name, void *probe, void *data);
+int cf_message_hook_arm(struct cf_message_hook *hook);
+void cf_message_hook_disarm(struct cf_message_hook *hook);
+
+/* kprobes.c */
+int cf_kprobe_arm(struct cf_hook *hook);
+void cf_kprobe_disarm(struct cf_hook *hook);
+unsigned long cf_function_address(const char *name);
+
+#endif

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What is left to do after an event, in process context: keep it as the incident, make the spares
+ * ready again, and end a freeze. Recording waits for this only if the event had no spares.
+ * It takes no lock that a CPU which is locked up can be holding.
+ */
+#include <linux/kstrtox.h>
+#include <linux/moduleparam.h>
+
+#include "events/events.h"
+
+/* Between attempts that fail for want of memory, or of a CPU's answer */
+#define RETRY_JIFFIES	(2 * HZ)
+
+/* Under cf_spares_lock(): the event in the taken set has been kept, or passed over. */
+static bool is_settled;
+
+static int settle_event(void)
+{
+	if (is_settled)
+		return 0;
+	if (cf_crash_set() == &cf_taken || !cf_take_finish())
+		return -EBUSY;
+
+	if (!cf_incident_is_kept())
+		cf_incident_keep();
+	is_settled = true;
+	return 0;
+}
+
+/* Unless it is @in_a_hurry, it leaves an event in the spares for as long as that is undecided. */
+static int free_spares(bool in_a_hurry)
+{
+	bool has_left;
+	int err;
+
+	if (cf_spares_state() == CF_SPARES_TAKING)
+		cf_spares_hold();
+	if (cf_spares_state() != CF_SPARES_TAKEN)
+		return 0;
+	err = settle_event();
+	if (err || (!in_a_hurry && cf_event_is_undecided()))
+		return err ?: -EBUSY;
+
+	/* A panic blames the event first, or finds it gone. */
+	has_left = cf_incident_leave_spares();
+	if ((has_left || !cf_incident_is_kept()) &&
+	    cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT, CPUFLIGHT_TAKEN_NOTHING) ==
+	    CPUFLIGHT_TAKEN_CRASH)
+		return -EBUSY;
+	if (!has_left)
+		return -ENOMEM;
+
+	cf_region_note_state();
+	is_settled = false;
+	cf_spares_clear();
+	return 0;
+}
+
+static void take_frozen_rings(void)
+{
+	local_irq_disable();
+	cf_spares_claim_held();
+	cf_taken.trigger = cf_live.trigger;
+	smp_store_release(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT);	/* after that */
+	cf_take(&cf_params.cpus, CF_TAKE_THAWING);
+	cf_spares_commit();
+	local_irq_enable();
+}
+
+static void resume_in_place(void)
+{
+	unsigned int cpu, id;
+
+	cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING);
+	for_each_stream_id(id) {
+		if (cf_sink_restart(cf_stream(id)))
+			cf_recorder_retry();
+	}
+	for_each_cpu(cpu, &cf_params.cpus)
+		cf_cpu_poke(cf_cpu(cpu));
+}
+
+static void thaw(void)
+{
+	cf_table_withdraw(&cf_anchor.rescued);
+	if (cf_spares_hold() && !cf_incident_is_kept() && READ_ONCE(cf_params.enable))
+		take_frozen_rings();
+	else
+		resume_in_place();
+	cf_region_note_state();
+}
+
+/* The worker's job. Returns the jiffies until it should run again. */
+static unsigned long reclaim(void)
+{
+	unsigned long delay;
+
+	cf_spares_lock();
+	delay = cf_events_expire();
+	if (cf_can_thaw()) {
+		free_spares(false);
+		thaw();
+	}
+	if (cf_state() != CPUFLIGHT_STATE_DYING && (free_spares(false) || !cf_spares_step_aside()))
+		delay = min_t(unsigned long, delay, RETRY_JIFFIES);
+	cf_spares_unlock();
+	return delay;
+}
+
+/* Under cf_spares_lock(): frees the spares now, if they hold an event. */
+int cf_worker_hurry(void)
+{
+	return free_spares(true);
+}
+
+/* When it returns, the next event will be kept, if the spares can be had at all. */
+static void rearm_incident(void)
+{
+	bool was_kept;
+
+	cf_spares_lock();
+	was_kept = cf_incident_is_kept();
+	cf_incident_drop("rearmed");
+	if (was_kept && (cf_worker_hurry() || !cf_spares_step_aside()))
+		cf_worker_wake();
+	cf_spares_unlock();
+}
+
+static int set_rearm(const char *text, const struct kernel_param *kp)
+{
+	bool rearm;
+
+	if (kstrtobool(text, &rearm))
+		return -EINVAL;
+	if (rearm)
+		rearm_incident();
+	return 0;
+}
+
+static const struct kernel_param_ops rearm_ops = { .set = set_rearm };
+module_param_cb(rearm, &rearm_ops, NULL, 0200);
+MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
+
+/* The last reader of a dropped incident may be all that keeps us from the spares. */
+void cf_incident_put(struct cf_blob *blob)
+{
+	bool borrows = blob && blob->extents && !READ_ONCE(blob->gathered);
+
+	cf_blob_put(blob);
+	if (!borrows)
+		return;
+	cf_spares_lock();
+	if (!cf_incident_is_kept() && !cf_worker_hurry())
+		cf_spares_step_aside();
+	cf_spares_unlock();
+}
+
+int cf_reclaim_init(void)
+{
+	cf_worker_init(reclaim);
+	return 0;
+}
+
+void cf_reclaim_exit(void)
+{
+	cf_worker_exit();
+}

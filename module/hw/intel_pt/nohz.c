@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An isolated core has no periodic packets, which would soon fill its ring. Its entries to the
+ * kernel and its exits get software timestamps, from tracepoints that fire on no other core.
+ */
+#include <linux/tick.h>
+
+#include "pt.h"
+
+static void cf_mark_boundary(void *unused, int dummy)
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	if (cf_cpu_running(c) && c->desc->timing == CPUFLIGHT_TIMING_COARSE)
+		cf_mark();
+}
+
+int cf_nohz_init(void)
+{
+	int err;
+
+	if (!tick_nohz_full_enabled())
+		return 0;
+
+	err = cf_tracepoint_hook("user_exit", cf_mark_boundary, NULL);
+	if (err)
+		return err;
+	err = cf_tracepoint_hook("user_enter", cf_mark_boundary, NULL);
+	if (err)
+		cf_tracepoint_unhook("user_exit", cf_mark_boundary, NULL);
+	return err;
+}
+
+void cf_nohz_exit(void)
+{
+	if (!tick_nohz_full_enabled())
+		return;
+	cf_tracepoint_unhook("user_enter", cf_mark_boundary, NULL);
+	cf_tracepoint_unhook("user_exit", cf_mark_boundary, NULL);
+}

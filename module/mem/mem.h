@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Where a recording lies: rings, logs and their records, in ordinary or in reserved RAM,
+ * and the buffers in which captures are built. This layer touches no trace hardware.
+ */
+#ifndef CPUFLIGHT_MEM_H
+#define CPUFLIGHT_MEM_H
+
+#include <linux/refcount.h>
+
+#include <cpuflight/capture.h>
+
+#include "core/core.h"
+
+/* span.c */
+
+/* @count records of a circular array, from the slot @start on */
+struct cf_span {
+	const void *slots;
+	size_t nr_slots;
+	size_t record_size;
+	size_t start;
+	size_t count;
+	u64 first;		/* the number of the record in @start */
+};
+
+struct cf_span cf_ring_span(const void *data, size_t size, size_t head, bool is_stopped);
+struct cf_span cf_log_span(const struct cpuflight_log *log);
+struct cf_span cf_array_span(const void *records, size_t count, size_t record_size, u64 first);
+void cf_span_keep_newest(struct cf_span *span, size_t count);
+size_t cf_span_take(struct cf_span *span, size_t limit, const void **records);
+
+/* ring.c */
+struct cf_ring {
+	void *data;
+	size_t size;
+	struct cpuflight_segment *segments;
+	unsigned int nr_segments;
+	bool is_reserved;		/* it lies in reserved RAM */
+};
+
+int cf_ring_alloc(struct cf_ring *ring, int node);
+int cf_ring_alloc_contiguous(struct cf_ring *ring, int node);
+void cf_ring_free(struct cf_ring *ring);
+
+/* log.c */
+size_t cf_switches_size(size_t ring_size);
+int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_region);
+void cf_switches_free(struct cpuflight_table *slots);
+
+/* Counts the record that has just been written to the log's next slot. */
+static inline void cf_log_commit(struct cpuflight_log *log)
+{
+	/* A dump may be taken at any instant: the record before its count. */
+	smp_store_release(&log->written, log->written + 1);
+}
+
+/* set.c */
+
+/* Every context switch writes to one of these. The padding reads as unknown fields. */
+struct cf_switch_log {
+	struct cpuflight_log log;
+} ____cacheline_aligned;
+
+/* The records of one of the anchor's sets, by the number of a stream or a CPU */
+struct cf_set {
+	struct cpuflight_trigger trigger;
+	struct cpuflight_stream *streams;
+	struct cpuflight_ring *rings;
+	struct cpuflight_cpu *cpus;
+	struct cf_switch_log *logs;
+};
+
+extern struct cf_set cf_live, cf_taken;
+
+int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_region);
+void cf_set_free(struct cf_set *set, struct cpuflight_set *tables);
+
+/* The set that ends at the crash, once there has been one */
+static inline const struct cf_set *cf_crash_set(void)
+{
+	return READ_ONCE(cf_anchor.taken_state) == CPUFLIGHT_TAKEN_CRASH ? &cf_taken : &cf_live;
+}
+
+/* capbuf.c */
+
+/* A stretch of a capture that is not all in one place. It ends where the next begins. */
+struct cf_extent {
+	size_t offset;
+	const void *bytes;
+};
+
+/* A share of memory, for blobs that outlive the call that made them */
+struct cf_quota {
+	atomic_long_t used;
+	gfp_t gfp;
+};
+
+struct cf_blob {
+	refcount_t users;
+	bool is_atomic;		/* it is filled in a crash */
+	struct cf_quota *quota;
+	size_t size, room;
+
+	/* Of a blob that only refers to its traces and logs: see scatter.c */
+	struct cf_extent *extents;
+	size_t nr_extents, borrowed;
+	struct cf_blob *gathered;
+
+	u8 data[];
+};
+
+struct cf_blob *cf_blob_alloc(size_t room);
+struct cf_blob *cf_blob_alloc_within(size_t room, struct cf_quota *quota, size_t limit);
+void cf_blob_put(struct cf_blob *blob);
+void cf_blobs_exit(void);
+void cf_blob_publish(struct cpuflight_table *table, struct cf_blob *blob);
+
+static inline size_t cf_blob_length(const struct cf_blob *blob)
+{
+	return blob->size + blob->borrowed;
+}
+
+/* writer.c */
+
+/* Roughly where the code has changed. They are in order, and apart. */
+struct cf_areas {
+	u64 count;
+	struct cpuflight_area at[128];	/* the last is used only in passing */
+};
+
+/* The most chunks that @size bytes of two spans can take. All but four are over half full. */
+static inline size_t cf_span_chunks(size_t size)
+{
+	return 4 + size / (CPUFLIGHT_CHUNK_MAX / 2);
+}
+
+static inline size_t cf_span_bound(size_t size)
+{
+	return size + cf_span_chunks(size) * CPUFLIGHT_CHUNK_LENGTH(8);
+}
+
+#define CF_PREAMBLE_SIZE	(sizeof(struct cpuflight_capture_header) + \
+				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_system)) + \
+				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_trigger)))
+#define CF_POSTAMBLE_SIZE	(CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cf_areas)) + \
+				 CPUFLIGHT_CHUNK_LENGTH(0))
+
+void cf_put_chunk(struct cf_blob *blob, struct cpuflight_chunk chunk, const void *records);
+void cf_put_record(struct cf_blob *blob, u16 type, const void *record, size_t size);
+void cf_put_span(struct cf_blob *blob, u16 type, u32 id, struct cf_span span);
+void cf_put_preamble(struct cf_blob *blob, const struct cpuflight_system *system,
+		     const struct cpuflight_trigger *trigger);
+void cf_put_postamble(struct cf_blob *blob, const struct cf_areas *areas,
+		      const struct cpuflight_table *forgotten);
+void cf_put_raw(struct cf_blob *blob, struct cf_span span);
+void cf_blob_seal(struct cf_blob *blob);
+
+/* scatter.c */
+struct cf_blob *cf_scattered_alloc(size_t room, size_t nr_borrowed);
+ssize_t cf_scattered_read(const struct cf_blob *blob, char __user *to, size_t count, loff_t *pos);
+void cf_scattered_gather(const struct cf_blob *blob, struct cf_blob *to);
+
+/* reserved_mem.c */
+bool cf_has_region(void);
+bool cf_region_holds(const void *memory);
+size_t cf_region_left(void);
+size_t cf_region_cost(size_t ring_size, size_t logs_size);
+void *cf_sideband_alloc(size_t size, bool in_region);
+void cf_sideband_free(void *memory);
+int cf_region_alloc_ring(struct cf_ring *ring, size_t alignment);
+
+/* mirror.c */
+extern struct cf_blob *cf_previous;
+extern const char *cf_previous_state;
+
+int cf_region_init(void);
+void cf_region_open(void);
+void cf_region_loaded(void);
+void cf_region_close(void);
+void cf_region_exit(void);
+void cf_region_note_state(void);
+void cf_region_note_change(const struct cpuflight_change *change, u64 number);
+void cf_region_note_areas(const struct cf_areas *areas);
+size_t cf_previous_memory(void);
+
+#endif

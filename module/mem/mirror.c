@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The head of reserved RAM, from which the next boot finds the recording. It mirrors what changes
+ * seldom and lives elsewhere: the anchor's tables, the triggers and the log of changes.
+ */
+#include <linux/sizes.h>
+#include <linux/vmalloc.h>
+
+#include "mem/reserved_layout.h"
+
+static struct cf_region_head *head;
+
+/* What the region held, until loading can no longer fail */
+static void *as_found;
+
+struct cf_blob *cf_previous;
+const char *cf_previous_state = "none";
+
+static void copy_region(void *to, const void *from)
+{
+	size_t done, part;
+
+	for (done = 0; done < cf_params.reserved_size; done += part) {
+		part = min_t(size_t, cf_params.reserved_size - done, SZ_1M);
+		memcpy(to + done, from + done, part);
+		cond_resched();
+	}
+}
+
+static void set_magic(const char *magic)
+{
+	memcpy(head->magic, magic, sizeof(head->magic));
+	/* Out of any write buffer, and before what follows */
+	wmb();
+}
+
+static int recover_previous(const struct cf_region_head *copy, size_t size)
+{
+	bool is_whole;
+
+	if (!memcmp(copy->magic, CF_REGION_CLOSED, sizeof(copy->magic)))
+		return 0;
+	if (!cf_recover_is_possible(copy, size)) {
+		cf_previous_state = "lost";
+		pr_info("reserved RAM holds no recording: it is new, or a loss of power or firmware has wiped it\n");
+		return 0;
+	}
+
+	cf_previous = cf_blob_alloc(cf_recover_bound(size));
+	if (!cf_previous)
+		return -ENOMEM;
+	is_whole = cf_recover(copy, size, cf_previous);
+	cf_previous_state = is_whole ? "kept" : "damaged";
+	pr_notice("the boot before left %s recording: see the file previous in debugfs\n",
+		  is_whole ? "its" : "a damaged");
+	return 0;
+}
+
+int cf_region_init(void)
+{
+	size_t size = cf_params.reserved_size;
+	struct cf_region_head *mapped = size ? cf_region_map() : NULL;
+
+	if (IS_ERR_OR_NULL(mapped))
+		return PTR_ERR_OR_ZERO(mapped);
+	head = mapped;
+
+	as_found = __vmalloc(size, CF_GFP);
+	if (as_found)
+		copy_region(as_found, head);
+	if (!as_found || recover_previous(as_found, size)) {
+		cf_region_exit();
+		return cf_region_refuse(-ENOMEM, "out of memory for a copy of it");
+	}
+	set_magic(CF_REGION_CLOSED);
+	return 0;
+}
+
+/* Just before recording starts, when cf_system is complete */
+void cf_region_open(void)
+{
+	typeof(head->layout) *layout = head ? &head->layout : NULL;
+
+	if (!head)
+		return;
+
+	*layout = (typeof(*layout)) {
+		.seed		= cf_region_seed,
+		.phys		= cf_params.reserved_address,
+		.address	= (unsigned long)head,
+		.size		= cf_params.reserved_size,
+		.margin		= CF_RING_MARGIN,
+		.live		= cf_anchor.live,
+		.system		= cf_system,
+	};
+	layout->crc = cf_part_crc(layout, sizeof(*layout), 0);
+	cf_region_note_state();
+	set_magic(CF_REGION_OPEN);
+}
+
+void cf_region_loaded(void)
+{
+	vfree(as_found);
+	as_found = NULL;
+}
+
+/* The recording has had an orderly end, and is of no interest to the next boot. */
+void cf_region_close(void)
+{
+	if (head && !cf_frozen())
+		set_magic(CF_REGION_CLOSED);
+}
+
+/* A load that fails leaves the last boot's recording for one that succeeds. */
+void cf_region_exit(void)
+{
+	if (!head)
+		return;
+	if (as_found)
+		copy_region(head, as_found);
+	vfree(as_found);
+	cf_blob_put(cf_previous);
+	cf_region_unmap();
+}
+
+/* After a change to either set's state, or to the system's flags. Safe in any context. */
+void cf_region_note_state(void)
+{
+	if (!head || head->layout.seed != cf_region_seed)
+		return;
+
+	head->freeze.trigger = cf_frozen() ? cf_live.trigger : (struct cpuflight_trigger) {};
+	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), cf_region_seed);
+	head->taken.state = READ_ONCE(cf_anchor.taken_state);
+	head->taken.set = cf_anchor.taken;
+	head->taken.trigger = cf_taken.trigger;
+	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_region_seed);
+	if (head->layout.system.flags != cf_system.flags) {
+		head->layout.system.flags = cf_system.flags;
+		head->layout.crc = cf_part_crc(&head->layout, sizeof(head->layout), 0);
+	}
+
+	/* The end of a shutdown was not so orderly after all. */
+	if (cf_frozen() && READ_ONCE(cf_is_shut_down))
+		set_magic(CF_REGION_OPEN);
+}
+
+/* This and the next under cf_changes_lock */
+void cf_region_note_change(const struct cpuflight_change *change, u64 number)
+{
+	struct cf_kept_change *kept;
+
+	if (!head || number + CF_REGION_CHANGES <= cf_anchor.changes.written)
+		return;
+	kept = &head->changes[number % CF_REGION_CHANGES];
+	kept->change = *change;
+	kept->crc = cf_part_crc(kept, sizeof(*kept), cf_region_seed + number);
+}
+
+void cf_region_note_areas(const struct cf_areas *areas)
+{
+	if (!head)
+		return;
+	head->summary.written = cf_anchor.changes.written;
+	head->summary.areas = *areas;
+	head->summary.crc = cf_part_crc(&head->summary, sizeof(head->summary), cf_region_seed);
+}
+
+size_t cf_previous_memory(void)
+{
+	return cf_previous ? cf_previous->room : 0;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Gives the CPUs their records, streams, rings and logs: at loading, or when one comes online. */
+#include <linux/mm.h>
+#include <linux/sizes.h>
+
+#include "recorder/recorder.h"
+
+static void init_cpu_and_stream(unsigned int cpu)
+{
+	struct cf_stream *stream = cf_stream(cpu);
+
+	cf_live.streams[cpu].id = cpu;
+	cf_live.cpus[cpu].cpu = cpu;
+	*stream = (struct cf_stream) {
+		.live		= &stream->buffers[0],
+		.spare		= &stream->buffers[1],
+		.desc		= &cf_live.streams[cpu],
+		.ring_desc	= &cf_live.rings[cpu],
+	};
+	*cf_cpu(cpu) = (struct cf_cpu) {
+		.cpu		= cpu,
+		.held		= CPUFLIGHT_CAUSE_DISABLED,
+		.state		= &cf_cpu(cpu)->shared_state,
+		.desc		= &cf_live.cpus[cpu],
+		.switch_log	= &cf_live.logs[cpu].log,
+	};
+}
+
+int cf_live_set_init(void)
+{
+	unsigned int cpu;
+
+	if (cf_set_alloc(&cf_live, &cf_anchor.live, cf_has_region()))
+		return cf_no_memory();
+	for_each_possible_cpu(cpu)
+		init_cpu_and_stream(cpu);
+	return 0;
+}
+
+void cf_live_set_exit(void)
+{
+	cf_set_free(&cf_live, &cf_anchor.live);
+}
+
+/* Gives the CPU its stream, which may have no ring yet, and its settings. */
+static int attach_cpu(struct cf_cpu *c)
+{
+	int err = 0;
+
+	if (!cf_backend->sinks) {
+		c->stream = cf_stream(c->cpu);
+		c->state = &c->stream->desc->state;
+	} else if (!c->stream) {
+		err = cf_backend->sinks->attach(c);
+	}
+	if (err)
+		return err;
+
+	c->desc->stream = c->stream->desc->id;
+	cpumask_set_cpu(c->cpu, &c->stream->cpus);
+	return cf_backend->describe(c);
+}
+
+static int allocate_cpu(struct cf_cpu *c)
+{
+	int err = cf_stream_allocate(c);
+	struct cpuflight_table slots;
+
+	if (err)
+		return err;
+	if (!c->switches) {
+		if (cf_switches_alloc(&slots, cf_params.buffer_size, cf_has_region()))
+			return cf_cpu_no_memory(c);
+		cf_switches_use(c, &slots);
+	}
+	c->shared_state = CPUFLIGHT_STREAM_STOPPED;
+	return 0;
+}
+
+static void free_cpu(struct cf_cpu *c)
+{
+	c->allocated = false;
+	cf_switches_free(&c->switch_log->slots);
+	cf_switches_free(&c->spare_switches);
+	if (c->stream)
+		cf_stream_free(c->stream);
+}
+
+static bool may_run_out(u64 size)
+{
+	return !cf_has_region() && !cf_memory_can_hold(size);
+}
+
+/* A CPU that joins a shared ring takes no more. */
+int cf_cpu_alloc_late(struct cf_cpu *c)
+{
+	u64 size = cf_params.buffer_size;
+	unsigned int id;
+	int err;
+
+	if (c->allocated)
+		return 0;
+	err = attach_cpu(c);
+	if (err)
+		return err;
+
+	for_each_stream_id(id)
+		size += cf_stream(id)->buffers[0].ring.size;
+	if (!c->stream->allocated && size > cf_memory_limit())
+		return cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
+	if (!c->stream->allocated && may_run_out(cf_params.buffer_size))
+		return cf_cpu_no_memory(c);
+	return allocate_cpu(c) ?: cf_spare_allocate(c);
+}
+
+static int for_online_cpus(int (*step)(struct cf_cpu *c))
+{
+	unsigned int cpu;
+	int err;
+
+	for_each_recorded_cpu(cpu) {
+		err = cf_cpu_complain(cf_cpu(cpu), step(cf_cpu(cpu)));
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int cf_cpus_alloc(void)
+{
+	unsigned int cpu, count = 0;
+	u64 size;
+
+	for_each_recorded_cpu(cpu)
+		count++;
+	size = (u64)count * cf_params.buffer_size;
+	if (size > cf_memory_limit()) {
+		pr_err("cannot record: %u rings of %zuK are more than a quarter of RAM (%luK)\n",
+		       count, cf_params.buffer_size / SZ_1K,
+		       totalram_pages() * (PAGE_SIZE / SZ_1K));
+		return -ENOMEM;
+	}
+	if (may_run_out(size)) {
+		pr_err("cannot record: out of memory (try a smaller buffer_size)\n");
+		return -ENOMEM;
+	}
+
+	/* A shared ring's size depends on how many share it. The spares get what is left. */
+	return for_online_cpus(attach_cpu) ?: for_online_cpus(allocate_cpu) ?:
+	       cf_spares_init() ?: for_online_cpus(cf_spare_allocate);
+}
+
+void cf_cpus_free(void)
+{
+	unsigned int cpu;
+
+	cf_spares_exit();
+	for_each_cpu(cpu, &cf_params.cpus)
+		free_cpu(cf_cpu(cpu));
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A stream's buffers: each is a ring, and for a sink perhaps a store of earlier trace. */
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+#include "recorder/recorder.h"
+
+static atomic_long_t memory;
+
+/* For c->stream */
+int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_region)
+{
+	int err;
+
+	buffer->ring = (struct cf_ring) { .size = size, .is_reserved = in_region };
+	err = cf_backend->allocate(c, buffer);
+	if (err)
+		cf_backend->free(c->stream, buffer);
+	return err;
+}
+
+/* Makes a ring as new, of which so many bytes are @used. Sleeps, unless interrupts are off. */
+void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, size_t used)
+{
+	size_t done;
+
+	for (done = 0; done < used; done += SZ_1M) {
+		memset(buffer->ring.data + done, 0, min_t(size_t, used - done, SZ_1M));
+		if (!irqs_disabled())
+			cond_resched();
+	}
+	if (cf_backend->sinks)
+		cf_backend->sinks->sync_for_sink(stream, buffer);
+	/* The zeros, before any hardware is told to write there */
+	wmb();
+}
+
+size_t cf_buffer_memory(const struct cf_buffer *buffer)
+{
+	return buffer->ring.size + buffer->ring.size / PAGE_SIZE * sizeof(*buffer->ring.segments);
+}
+
+struct cf_ring *cf_earlier_alloc(size_t size)
+{
+	struct cf_ring *store = size <= cf_memory_to_spare() ? kzalloc(sizeof(*store), CF_GFP) :
+				NULL;
+
+	if (!store)
+		return NULL;
+	store->size = size;
+	if (cf_ring_alloc(store, NUMA_NO_NODE)) {
+		cf_ring_free(store);
+		kfree(store);
+		return NULL;
+	}
+	atomic_long_add(size, &memory);
+	return store;
+}
+
+void cf_earlier_free(struct cf_buffer *buffer)
+{
+	buffer->earlier = (struct cf_earlier) {};
+	if (!buffer->store)
+		return;
+	atomic_long_sub(buffer->store->size, &memory);
+	cf_ring_free(buffer->store);
+	kfree(buffer->store);
+	buffer->store = NULL;
+}
+
+size_t cf_earlier_memory(void)
+{
+	return atomic_long_read(&memory);
+}

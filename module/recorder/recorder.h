@@ -1,0 +1,321 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The recorder: it starts and stops each CPU's trace, swaps the rings for their spares,
+ * and freezes them. It drives the hardware only through struct cf_backend.
+ *
+ * Locks nest in this order, the outermost first:
+ *
+ * 	the module's lock for parameters
+ * 	  switch_mutex				control.c
+ * 	    cpus_read_lock()
+ * 	      cf_recorder_mutex			the CPUs' memory and claims; cross-calls
+ * 	        cf_spares_mutex			the spares and the taken set
+ * 	          incident_mutex			events/incident.c
+ * 	          pinned_lock			text/pinned.c
+ * 	            cf_changes_lock		text/change_log.c
+ * 	        a live copy's lock		events/live_copy.c
+ *
+ * An event takes none of them. It changes the states of the anchor, of the spares and
+ * of each CPU by atomic operations. Documentation/internals/module.rst draws those states.
+ */
+#ifndef CPUFLIGHT_RECORDER_H
+#define CPUFLIGHT_RECORDER_H
+
+#include <linux/mutex.h>
+
+#include "recorder/backend.h"
+#include "text/text.h"
+
+/* What a sink wrote before it was last started: the @bytes that lead up to @head */
+struct cf_earlier {
+	const struct cf_ring *ring;
+	size_t head, bytes;
+};
+
+/* A ring that hardware can write */
+struct cf_buffer {
+	struct cf_ring ring;
+	void *hw;			/* the back end's */
+	struct cf_earlier earlier;
+	struct cf_ring *store;		/* for earlier trace, allocated when there is some */
+};
+
+/* One writer and its two rings: a CPU's own, or a sink that several share. */
+struct cf_stream {
+	bool allocated;
+	struct cpumask cpus;
+	struct cf_buffer buffers[2];	/* the second may be smaller, or outside reserved RAM */
+	struct cf_buffer *live, *spare;
+	unsigned int exchanges;		/* odd while those two are being exchanged */
+
+	/* Of a sink */
+	void *sink;			/* the back end's */
+	const char *sink_name;
+	bool is_wanted;			/* the recorder wants it on */
+	u32 sink_on;			/* whoever clears this stops it */
+	bool is_changing;		/* its CPUs must wait for the other ring */
+	bool is_cut;			/* it stopped in the midst of some CPU's trace */
+	bool is_guarded;		/* it is about to be stopped, */
+	u64 guarded_from;		/* and was here when that was decided */
+
+	/* Its records in the live set */
+	struct cpuflight_stream *desc;
+	struct cpuflight_ring *ring_desc;
+};
+
+/* How far a CPU has come with handing over its own ring, and its log */
+enum cf_request {
+	CF_REQUEST_NONE,
+	CF_REQUEST_ASKED,
+	CF_REQUEST_ANSWERING,
+	CF_REQUEST_COPYING,		/* another CPU copies them, and it must not start */
+};
+
+struct cf_cpu {
+	unsigned int cpu;
+	bool allocated;
+	bool reserved;			/* the hardware is ours to start */
+	u32 has_claim, has_local_claim;	/* whoever clears one releases it */
+	struct perf_event *reservation;
+	struct cf_stream *stream;
+
+	/* cf_cpu_update() stops it while either of these is set. */
+	u32 held;			/* a cause, from the recorder */
+	u32 away;			/* one of its own: it is powered down, or in a guest */
+	u32 request;
+	bool busy;			/* with its hardware or its log, which an NMI must leave */
+
+	u32 *state;			/* its stream's if that is its own, or else @shared_state */
+	u32 shared_state;
+	struct cpuflight_switch *switches;
+	struct cpuflight_table spare_switches;
+	struct task_struct *task;	/* while it is traced, the one that it runs */
+
+	/* Its records in the live set */
+	struct cpuflight_cpu *desc;
+	struct cpuflight_log *switch_log;
+
+	int start_error;		/* of the last attempt */
+	bool has_complained;		/* of that */
+	unsigned int trace_errors;	/* how often the hardware has given up by itself */
+	char problem[192];		/* why it is not recording */
+};
+
+#define for_each_recorded_cpu(cpu)	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask)
+
+/* Between cf_recorder_start() and cf_recorder_stop() */
+static inline bool cf_in_service(void)
+{
+	return (cf_state() == CPUFLIGHT_STATE_RUNNING || cf_frozen()) &&
+	       !READ_ONCE(cf_is_shut_down);
+}
+
+/* cpu.c */
+DECLARE_PER_CPU(struct cf_cpu, cf_cpus);
+extern struct mutex cf_recorder_mutex;
+
+void cf_recorder_lock(void);
+void cf_recorder_unlock(void);
+__printf(3, 4) int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...);
+int cf_cpu_no_memory(struct cf_cpu *c);
+int cf_cpu_complain(const struct cf_cpu *c, int err);
+int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c));
+void cf_cpu_stop(enum cpuflight_cause cause);
+void cf_cpu_stop_as_asked(enum cpuflight_cause cause);
+int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread);
+void cf_cpu_give_up_on(const struct cf_cpu *c, struct cpuflight_cpu *desc);
+void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots);
+void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
+			 const char *reason);
+
+static inline struct cf_cpu *cf_cpu(unsigned int cpu)
+{
+	return per_cpu_ptr(&cf_cpus, cpu);
+}
+
+static inline bool cf_cpu_running(const struct cf_cpu *c)
+{
+	return READ_ONCE(*c->state) == CPUFLIGHT_STREAM_RUNNING;
+}
+
+static inline bool cf_cpu_has_live_sink(const struct cf_cpu *c)
+{
+	return !cf_backend->sinks || READ_ONCE(c->stream->sink_on);
+}
+
+/* A freeze begins a moment before it has said why. */
+static inline enum cpuflight_cause cf_freeze_cause(void)
+{
+	return READ_ONCE(cf_live.trigger.cause) ?: CPUFLIGHT_CAUSE_PANIC;
+}
+
+static __always_inline struct cpuflight_switch *cf_next_switch(struct cf_cpu *c)
+{
+	return &c->switches[c->switch_log->written & (c->switch_log->slots.count - 1)];
+}
+
+/* buffer.c */
+int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_region);
+void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, size_t used);
+size_t cf_buffer_memory(const struct cf_buffer *buffer);
+struct cf_ring *cf_earlier_alloc(size_t size);
+void cf_earlier_free(struct cf_buffer *buffer);
+size_t cf_earlier_memory(void);
+
+/* stream.c: a CPU's own stream has its number, and sinks are numbered from 0 */
+DECLARE_PER_CPU(struct cf_stream, cf_streams);
+
+#define for_each_stream_id(id)	for_each_possible_cpu(id)
+
+/* A stream's trace, in two parts */
+struct cf_trace {
+	struct cpuflight_stream desc;
+	struct cf_span earlier, newer;
+};
+
+int cf_stream_allocate(struct cf_cpu *c);
+void cf_stream_free(struct cf_stream *stream);
+void cf_stream_exchange(struct cf_stream *stream);
+void cf_earlier_withdraw(struct cf_stream *stream);
+void cf_stream_discard(struct cf_stream *stream);
+struct cf_trace cf_trace_of(const struct cf_set *set, u32 id);
+
+static inline struct cf_stream *cf_stream(unsigned int id)
+{
+	return per_cpu_ptr(&cf_streams, id);
+}
+
+/* earlier.c */
+void cf_earlier_set_aside(struct cf_stream *stream);
+void cf_earlier_lend_spares(void);
+void cf_earlier_store_spares(void);
+
+/* sink.c */
+int cf_sink_start(struct cf_stream *stream);
+int cf_sink_restart(struct cf_stream *stream);
+void cf_sink_stop(struct cf_stream *stream);
+void cf_sinks_stop(void);
+void cf_sinks_sync(void);
+void cf_sink_guard(struct cf_stream *stream);
+void cf_sinks_check(void);
+bool cf_sink_awaits(const struct cf_cpu *c);
+
+/* spares.c */
+enum cf_spares_state {
+	CF_SPARES_NONE,
+	CF_SPARES_READY,
+	CF_SPARES_HELD,		/* until cf_spares_unlock(), which makes them ready */
+	CF_SPARES_TAKING,	/* an event is taking the rings */
+	CF_SPARES_TAKEN,	/* the rings that are not live hold that event */
+};
+
+extern struct mutex cf_spares_mutex;
+
+int cf_spare_allocate(struct cf_cpu *c);
+int cf_spares_init(void);
+void cf_spares_exit(void);
+const char *cf_spares_shortfall(void);
+enum cf_spares_state cf_spares_state(void);
+void cf_spares_lock(void);
+bool cf_spares_hold(void);
+void cf_spares_unlock(void);
+bool cf_spares_claim(void);
+void cf_spares_claim_held(void);
+void cf_spares_commit(void);
+void cf_spares_clear(void);
+bool cf_ring_is_second_best(const struct cf_stream *stream);
+bool cf_log_is_second_best(const struct cf_cpu *c);
+
+/* worker.c */
+extern atomic_t cf_switch_watchers;	/* while not 0, events/event.c sees each switch */
+
+void cf_worker_want(void);
+void cf_worker_nudge(void);
+void cf_worker_wake(void);
+void cf_worker_init(unsigned long (*function)(void));
+void cf_worker_exit(void);
+
+/* swap_local.c */
+enum cf_take {
+	CF_TAKE_ALL,		/* rings and logs, for an event */
+	CF_TAKE_THAWING,	/* the same, and end the freeze that has kept them */
+	CF_TAKE_SINKS,		/* shared rings, for a snapshot: the logs go on */
+	CF_TAKE_SPARES,		/* rings and logs that are second best, to be rid of them */
+};
+
+extern enum cf_take cf_take_mode;
+
+void cf_take_log(struct cf_cpu *c);
+void cf_take_answer(struct cf_cpu *c);
+
+/* update.c */
+void cf_recorder_retry(void);
+void cf_cpu_update_soon(void);
+void cf_cpu_update(void);
+void cf_cpu_blink(enum cpuflight_cause cause, void (*meanwhile)(struct cf_cpu *c));
+void cf_cpu_step_out(enum cpuflight_cause cause);
+void cf_cpu_step_in(enum cpuflight_cause cause);
+void cf_update_init(work_func_t retry);
+void cf_update_exit(void);
+
+/* xcall.c */
+void cf_cpu_poke(struct cf_cpu *c);
+bool cf_errand_pending(unsigned int cpu);
+bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c));
+void cf_wait_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms);
+void cf_errands_init(void);
+void cf_errands_exit(void);
+
+/* ipi_x86.c and ipi_arm64.c */
+void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c));
+int cf_others_init(void);
+void cf_others_exit(void);
+
+/* unresponsive.c */
+void cf_straggler_copy(struct cf_cpu *c);
+void cf_stragglers_copy_shared(void);
+
+/* swap.c */
+void cf_take(const struct cpumask *cpus, enum cf_take what);
+bool cf_take_finish(void);
+void cf_take_and_wait(const struct cpumask *cpus, enum cf_take what);
+bool cf_spares_step_aside(void);
+
+/* freeze.c */
+void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason);
+bool cf_can_thaw(void);
+
+/* claim.c */
+int cf_reserve_init(void);
+int cf_reserve(struct cf_cpu *c);
+void cf_release_shared(struct cf_cpu *c);
+void cf_unreserve(struct cf_cpu *c);
+
+/* alloc.c */
+int cf_live_set_init(void);
+void cf_live_set_exit(void);
+int cf_cpu_alloc_late(struct cf_cpu *c);
+int cf_cpus_alloc(void);
+void cf_cpus_free(void);
+
+/* control.c */
+bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause);
+void cf_recorder_resume(const struct cpumask *cpus);
+int cf_recorder_sleep(void);
+void cf_recorder_wake(void);
+int cf_recorder_init(void);
+void cf_recorder_exit(void);
+int cf_recorder_start(void);
+void cf_recorder_stop(void);
+
+/* power.c */
+void cf_shut_down(void);
+int cf_power_init(void);
+void cf_power_exit(void);
+
+/* kvm.c */
+const char *cf_guests_state(void);
+int cf_guests_init(void);
+void cf_guests_exit(void);
+
+#endif

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each CPU brings itself into line with the recorder's state: it swaps its ring, stops or starts.
+ * Other CPUs only change that state and interrupt it, so a request may come late, or twice.
+ */
+#include <linux/hardirq.h>
+#include <linux/irq_work.h>
+
+#include "recorder/recorder.h"
+
+/* The probe on sched_switch says that it is busy within so many bytes of its entry. */
+#define PROLOGUE_SIZE	64
+
+static DEFINE_PER_CPU(struct irq_work, update_work);
+static struct cf_deferred_work retry_work;
+
+/* Soon starts any CPU that should be recording and is not, or says why not. In any context. */
+void cf_recorder_retry(void)
+{
+	if (cf_in_service())
+		cf_deferred_work_queue(&retry_work);
+}
+
+static void update_now(struct irq_work *work)
+{
+	/* No interrupt comes while a CPU is busy, unless an oops has cut that short. */
+	this_cpu_write(cf_cpus.busy, false);
+	cf_cpu_update();
+}
+
+/* For an NMI that finds its CPU busy: once that takes interrupts again */
+void cf_cpu_update_soon(void)
+{
+	irq_work_queue(this_cpu_ptr(&update_work));
+}
+
+/* An NMI there must not change the log: the entry is in one trace, and its record would be lost. */
+static bool is_entering_switch_probe(unsigned long ip)
+{
+	return ip - cf_system.switch_probe < PROLOGUE_SIZE;
+}
+
+static enum cpuflight_cause reason_to_stop(const struct cf_cpu *c)
+{
+	if (cf_frozen())
+		return cf_freeze_cause();
+	/* Pairs with the release in cf_take(). */
+	if (smp_load_acquire(&c->stream->is_changing))
+		return cf_taken.trigger.cause;
+	return READ_ONCE(cf_is_shut_down) ? CPUFLIGHT_CAUSE_SHUTDOWN : READ_ONCE(c->held);
+}
+
+static void start_if_stopped(struct cf_cpu *c, enum cpuflight_cause same_thread)
+{
+	bool was_failing = c->start_error;
+
+	if (*c->state != CPUFLIGHT_STREAM_STOPPED || c->away || !cf_cpu_has_live_sink(c) ||
+	    READ_ONCE(c->request) == CF_REQUEST_COPYING)
+		return;
+
+	c->start_error = cf_cpu_start(c, same_thread);
+	if (!c->start_error)
+		c->has_complained = false;
+	else if (!was_failing)
+		cf_recorder_retry();
+}
+
+/* It answers after all. Its sink has been restarted, so it must synchronise its trace anew. */
+static void catch_up(struct cf_cpu *c)
+{
+	if (cf_backend->sinks)
+		cf_cpu_stop(CPUFLIGHT_CAUSE_UNANSWERED);
+	else
+		c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
+}
+
+static void update(struct cf_cpu *c, enum cpuflight_cause same_thread)
+{
+	enum cpuflight_cause cause;
+
+	/* Pairs with the release in cf_spare_allocate(). */
+	if (!smp_load_acquire(&c->allocated))
+		return;
+	if (c->busy || (in_nmi() && is_entering_switch_probe(cf_nmi_ip()))) {
+		if (cf_frozen())
+			cf_cpu_stop_as_asked(cf_freeze_cause());
+		cf_cpu_update_soon();
+		return;
+	}
+
+	/* We see another CPU's request, or it sees that we may be starting. */
+	smp_store_mb(c->busy, true);
+	cf_take_answer(c);
+	cause = reason_to_stop(c);
+	if (cause) {
+		cf_cpu_stop_as_asked(cause);
+	} else {
+		if (cf_cpu_running(c) && c->desc->stop_cause == CPUFLIGHT_CAUSE_UNANSWERED)
+			catch_up(c);
+		start_if_stopped(c, same_thread);
+	}
+	if (READ_ONCE(cf_is_shut_down) && xchg(&c->has_local_claim, false))
+		cf_backend->release_local(c);
+	smp_store_release(&c->busy, false);	/* after all of the above */
+	cf_worker_nudge();
+}
+
+/*
+ * Has the calling CPU do whatever it should by now: hand over its ring, stop, or start. So it does
+ * not matter how late, or how often, a request arrives. With interrupts off, in any context.
+ */
+void cf_cpu_update(void)
+{
+	update(this_cpu_ptr(&cf_cpus), CPUFLIGHT_CAUSE_NONE);
+}
+
+/* Stops the calling CPU just for the optional @meanwhile. With interrupts off. */
+void cf_cpu_blink(enum cpuflight_cause cause, void (*meanwhile)(struct cf_cpu *c))
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	WRITE_ONCE(c->busy, true);
+	cf_cpu_stop(cause);
+	if (meanwhile)
+		meanwhile(c);
+	smp_store_release(&c->busy, false);	/* after all of the above */
+	cf_cpu_update();
+}
+
+/* Stops the calling CPU until its cf_cpu_step_in(), with no context switch in between. */
+void cf_cpu_step_out(enum cpuflight_cause cause)
+{
+	unsigned long flags;
+	struct cf_cpu *c;
+
+	raw_local_irq_save(flags);
+	c = this_cpu_ptr(&cf_cpus);
+	if (!c->away) {
+		WRITE_ONCE(c->away, cause);
+		cf_cpu_stop(cause);
+	}
+	raw_local_irq_restore(flags);
+}
+
+void cf_cpu_step_in(enum cpuflight_cause cause)
+{
+	unsigned long flags;
+	struct cf_cpu *c;
+
+	raw_local_irq_save(flags);
+	c = this_cpu_ptr(&cf_cpus);
+	if (c->away == cause) {
+		WRITE_ONCE(c->away, CPUFLIGHT_CAUSE_NONE);
+		update(c, cause);
+	}
+	raw_local_irq_restore(flags);
+}
+
+void cf_update_init(work_func_t retry)
+{
+	unsigned int cpu;
+
+	cf_deferred_work_init(&retry_work, retry);
+	for_each_possible_cpu(cpu)
+		per_cpu(update_work, cpu) = IRQ_WORK_INIT_HARD(update_now);
+}
+
+void cf_update_exit(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&update_work, cpu));
+	/* For cross-calls and hooks that saw us still in service */
+	synchronize_rcu();
+	cf_deferred_work_cancel(&retry_work);
+}
