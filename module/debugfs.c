@@ -9,33 +9,33 @@ static struct dentry *root;
 
 DEFINE_SHOW_ATTRIBUTE(cf_status);
 
-static struct cf_blob *take_snapshot(void *c)
+static struct cf_capbuf *take_snapshot(void *c)
 {
 	return cf_snapshot(c);
 }
 
-static struct cf_blob *take_trace(void *stream)
+static struct cf_capbuf *take_trace(void *stream)
 {
 	return cf_snapshot_raw(stream);
 }
 
 /* It may come later, to a reader that polls. */
-static struct cf_blob *take_incident(void *unused)
+static struct cf_capbuf *take_incident(void *unused)
 {
-	struct cf_blob *blob = NULL;
+	struct cf_capbuf *buf = NULL;
 
-	cf_incident_get(&blob);
-	return blob;
+	cf_incident_get(&buf);
+	return buf;
 }
 
-static struct cf_blob *take_previous(void *unused)
+static struct cf_capbuf *take_previous(void *unused)
 {
 	if (cf_previous)
 		refcount_inc(&cf_previous->users);
 	return cf_previous;
 }
 
-static int open_blob(struct file *file, struct cf_blob *(*take)(void *subject))
+static int capture_open(struct file *file, struct cf_capbuf *(*take)(void *subject))
 {
 	/* A trace reveals what lockdown's confidentiality mode hides. */
 	int err = security_locked_down(LOCKDOWN_KCORE);
@@ -47,53 +47,53 @@ static int open_blob(struct file *file, struct cf_blob *(*take)(void *subject))
 	return PTR_ERR_OR_ZERO(file->private_data);
 }
 
-static int open_snapshot(struct inode *inode, struct file *file)
+static int snapshot_open(struct inode *inode, struct file *file)
 {
-	return open_blob(file, take_snapshot);
+	return capture_open(file, take_snapshot);
 }
 
-static int open_trace(struct inode *inode, struct file *file)
+static int trace_open(struct inode *inode, struct file *file)
 {
-	return open_blob(file, take_trace);
+	return capture_open(file, take_trace);
 }
 
-static int open_incident(struct inode *inode, struct file *file)
+static int incident_open(struct inode *inode, struct file *file)
 {
-	return open_blob(file, take_incident);
+	return capture_open(file, take_incident);
 }
 
-static int open_previous(struct inode *inode, struct file *file)
+static int previous_open(struct inode *inode, struct file *file)
 {
-	return open_blob(file, take_previous);
+	return capture_open(file, take_previous);
 }
 
-static ssize_t read_blob(struct file *file, char __user *to, size_t count, loff_t *pos)
+static ssize_t capture_read(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
-	const struct cf_blob *blob = file->private_data;
+	const struct cf_capbuf *buf = file->private_data;
 
-	return blob ? simple_read_from_buffer(to, count, pos, blob->data, blob->size) : 0;
+	return buf ? simple_read_from_buffer(to, count, pos, buf->data, buf->size) : 0;
 }
 
-static ssize_t read_incident(struct file *file, char __user *to, size_t count, loff_t *pos)
+static ssize_t incident_read(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
-	cf_incident_get((struct cf_blob **)&file->private_data);
+	cf_incident_get((struct cf_capbuf **)&file->private_data);
 	return file->private_data ? cf_incident_read(file->private_data, to, count, pos) : 0;
 }
 
-static loff_t seek_blob(struct file *file, loff_t offset, int whence)
+static loff_t capture_llseek(struct file *file, loff_t offset, int whence)
 {
-	const struct cf_blob *blob = file->private_data;
+	const struct cf_capbuf *buf = file->private_data;
 
-	return fixed_size_llseek(file, offset, whence, blob ? cf_blob_length(blob) : 0);
+	return fixed_size_llseek(file, offset, whence, buf ? cf_capbuf_length(buf) : 0);
 }
 
-static int release_blob(struct inode *inode, struct file *file)
+static int capture_release(struct inode *inode, struct file *file)
 {
-	cf_blob_put(file->private_data);
+	cf_capbuf_put(file->private_data);
 	return 0;
 }
 
-static int release_incident(struct inode *inode, struct file *file)
+static int incident_release(struct inode *inode, struct file *file)
 {
 	cf_incident_put(file->private_data);
 	return 0;
@@ -101,38 +101,38 @@ static int release_incident(struct inode *inode, struct file *file)
 
 static const struct file_operations snapshot_fops = {
 	.owner		= THIS_MODULE,
-	.open		= open_snapshot,
-	.read		= read_blob,
-	.llseek		= seek_blob,
-	.release	= release_blob,
+	.open		= snapshot_open,
+	.read		= capture_read,
+	.llseek		= capture_llseek,
+	.release	= capture_release,
 };
 
 static const struct file_operations trace_fops = {
 	.owner		= THIS_MODULE,
-	.open		= open_trace,
-	.read		= read_blob,
-	.llseek		= seek_blob,
-	.release	= release_blob,
+	.open		= trace_open,
+	.read		= capture_read,
+	.llseek		= capture_llseek,
+	.release	= capture_release,
 };
 
 static const struct file_operations incident_fops = {
 	.owner		= THIS_MODULE,
-	.open		= open_incident,
-	.read		= read_incident,
+	.open		= incident_open,
+	.read		= incident_read,
 	.poll		= cf_incident_poll,
-	.llseek		= seek_blob,
-	.release	= release_incident,
+	.llseek		= capture_llseek,
+	.release	= incident_release,
 };
 
 static const struct file_operations previous_fops = {
 	.owner		= THIS_MODULE,
-	.open		= open_previous,
-	.read		= read_blob,
-	.llseek		= seek_blob,
-	.release	= release_blob,
+	.open		= previous_open,
+	.read		= capture_read,
+	.llseek		= capture_llseek,
+	.release	= capture_release,
 };
 
-static struct dentry *create_dir(const char *prefix, unsigned int number)
+static struct dentry *create_numbered_dir(const char *prefix, unsigned int number)
 {
 	char name[16];
 
@@ -151,7 +151,7 @@ void cf_debugfs_init(void)
 	debugfs_create_file("previous", 0400, root, NULL, &previous_fops);
 
 	for_each_cpu(cpu, &cf_params.cpus) {
-		struct dentry *dir = create_dir("cpu", cpu);
+		struct dentry *dir = create_numbered_dir("cpu", cpu);
 
 		debugfs_create_file("snapshot", 0400, dir, cf_cpu(cpu), &snapshot_fops);
 		if (!cf_backend->sinks)
@@ -159,8 +159,8 @@ void cf_debugfs_init(void)
 	}
 	for_each_stream_id(id) {
 		if (cf_stream(id)->sink_name)
-			debugfs_create_file("trace", 0400, create_dir("sink", id), cf_stream(id),
-					    &trace_fops);
+			debugfs_create_file("trace", 0400, create_numbered_dir("sink", id),
+					    cf_stream(id), &trace_fops);
 	}
 }
 

@@ -22,22 +22,22 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ cf_region_init, cf_region_exit },
+	{ cf_mirror_init, cf_mirror_exit },
 	{ cf_live_set_init, cf_live_set_exit },
 	{ cf_anchor_init, cf_anchor_exit },
 	{ backend_init, backend_exit },
 	{ cf_recorder_init, cf_recorder_exit },
-	{ cf_copies_init, cf_copies_exit },
-	{ cf_changes_init, cf_changes_exit },
-	{ cf_rescue_init, cf_rescue_exit },
+	{ cf_live_copy_init, cf_live_copy_exit },
+	{ cf_text_init, cf_text_exit },
+	{ cf_kdump_init, cf_kdump_exit },
 	{ cf_incident_init, cf_incident_exit },
-	{ cf_others_init, cf_others_exit },
+	{ cf_ipi_init, cf_ipi_exit },
 	{ cf_reclaim_init, cf_reclaim_exit },
 	{ cf_crash_hooks_init, cf_crash_hooks_exit },
 	{ cf_power_init, cf_power_exit },
 	{ cf_console_init, cf_console_exit },
-	{ cf_switches_init, cf_switches_exit },
-	{ cf_guests_init, cf_guests_exit },
+	{ cf_sched_probe_init, cf_sched_probe_exit },
+	{ cf_kvm_init, cf_kvm_exit },
 	{ cf_triggers_init, cf_triggers_exit },
 };
 
@@ -45,7 +45,7 @@ static void exit_parts(size_t count)
 {
 	while (count--)
 		parts[count].exit();
-	cf_blobs_exit();
+	cf_capbuf_cache_free();
 }
 
 /*
@@ -69,14 +69,14 @@ static int cpuflight_init(void)
 	cf_backend = cf_find_backend();
 	if (!cf_backend)
 		return -ENODEV;
-	err = cf_reserve_init();
+	err = cf_claim_init();
 
 	while (!err && count < ARRAY_SIZE(parts)) {
 		err = parts[count].init();
 		count += !err;
 	}
 	if (!err) {
-		cf_changes_begin();
+		cf_text_start();
 		err = cf_recorder_start();
 	}
 	if (err) {
@@ -84,7 +84,7 @@ static int cpuflight_init(void)
 		return err;
 	}
 
-	cf_region_loaded();
+	cf_mirror_commit();
 	/* Last, since an open file cannot keep a module that fails to load. */
 	cf_debugfs_init();
 	return 0;

@@ -4,7 +4,7 @@
 
 #include "debugfs.h"
 
-static const char *recorder_state(void)
+static const char *status_recorder_state(void)
 {
 	if (cf_frozen())
 		return "frozen";
@@ -13,18 +13,18 @@ static const char *recorder_state(void)
 	return cf_params.enable ? "running" : "disabled";
 }
 
-static const char *why_not_recording(const struct cf_cpu *c)
+static const char *status_why_not_recording(const struct cf_cpu *c)
 {
 	if (!cpumask_test_cpu(c->cpu, &cf_params.cpus))
 		return "not in the cpus parameter";
 	if (!cpu_online(c->cpu))
 		return "offline";
-	if (cf_errand_pending(c->cpu))
+	if (cf_xcall_pending(c->cpu))
 		return "it does not answer";
-	return c->problem[0] ? c->problem : recorder_state();
+	return c->last_error[0] ? c->last_error : status_recorder_state();
 }
 
-static void show_hooks(struct seq_file *m, const struct cf_hook *hook)
+static void status_show_hooks(struct seq_file *m, const struct cf_hook *hook)
 {
 	for (; hook->function; hook++) {
 		if (hook->armed)
@@ -32,21 +32,21 @@ static void show_hooks(struct seq_file *m, const struct cf_hook *hook)
 	}
 }
 
-/* It counts as such while it dozes or runs a guest, and for the moment of an exchange. */
-static bool is_recording(const struct cf_cpu *c)
+/* It counts as such while it is idle or runs a guest, and for the moment of a swap. */
+static bool status_is_recording(const struct cf_cpu *c)
 {
 	if (cf_cpu_running(c))
 		return true;
-	return READ_ONCE(c->allocated) && !READ_ONCE(c->held) && !cf_frozen() && !c->problem[0] &&
-	       *c->state != CPUFLIGHT_STREAM_LOST &&
-	       (READ_ONCE(c->away) || READ_ONCE(c->busy) || READ_ONCE(c->stream->is_changing));
+	return READ_ONCE(c->allocated) && !READ_ONCE(c->held) && !cf_frozen() &&
+	       !c->last_error[0] && *c->state != CPUFLIGHT_STREAM_LOST &&
+	       (READ_ONCE(c->paused) || READ_ONCE(c->busy) || READ_ONCE(c->stream->is_swapping));
 }
 
-static void show_cpu(struct seq_file *m, const struct cf_cpu *c)
+static void status_show_cpu(struct seq_file *m, const struct cf_cpu *c)
 {
-	if (!is_recording(c)) {
-		seq_printf(m, "cpu%u: not recording, %.*s\n", c->cpu, (int)sizeof(c->problem),
-			   why_not_recording(c));
+	if (!status_is_recording(c)) {
+		seq_printf(m, "cpu%u: not recording, %.*s\n", c->cpu, (int)sizeof(c->last_error),
+			   status_why_not_recording(c));
 		return;
 	}
 
@@ -60,7 +60,7 @@ static void show_cpu(struct seq_file *m, const struct cf_cpu *c)
 	seq_putc(m, '\n');
 }
 
-static void show_spares(struct seq_file *m)
+static void status_show_spares(struct seq_file *m)
 {
 	size_t size = cf_params.buffer_size;
 	unsigned int id;
@@ -70,7 +70,7 @@ static void show_spares(struct seq_file *m)
 
 		if (buffers[0].ring.size && buffers[1].ring.size)
 			size = min(size, buffers[1].ring.size /
-					 (buffers[0].ring.size / cf_params.buffer_size));
+						 (buffers[0].ring.size / cf_params.buffer_size));
 	}
 	seq_printf(m, "spare_size: %zu\n", size);
 	seq_printf(m, "spare: %s",
@@ -80,7 +80,7 @@ static void show_spares(struct seq_file *m)
 	seq_putc(m, '\n');
 }
 
-static size_t buffers_memory(unsigned int which)
+static size_t status_buffers_memory(unsigned int which)
 {
 	size_t size = 0;
 	unsigned int id;
@@ -90,19 +90,19 @@ static size_t buffers_memory(unsigned int which)
 	return size;
 }
 
-static void show_memory(struct seq_file *m)
+static void status_show_memory(struct seq_file *m)
 {
 	struct {
 		const char *name;
 		size_t size;
 	} parts[] = {
-		{ "rings", buffers_memory(0) },
-		{ "spares", buffers_memory(1) },
+		{ "rings", status_buffers_memory(0) },
+		{ "spares", status_buffers_memory(1) },
 		{ "history", cf_params.history_size + cf_pinned_memory() },
 		{ "incidents", cf_incidents_memory() },
 		{ "earlier", cf_earlier_memory() },
 		{ "snapshots", cf_snapshots_memory() },
-		{ "reserved_copies", cf_previous_memory() + cf_rescue_memory() },
+		{ "reserved_copies", cf_previous_memory() + cf_kdump_memory() },
 	};
 	size_t total = 0;
 	unsigned int cpu, i;
@@ -125,26 +125,26 @@ int cf_status_show(struct seq_file *m, void *unused)
 {
 	unsigned int cpu, id;
 
-	seq_printf(m, "state: %s\n", recorder_state());
+	seq_printf(m, "state: %s\n", status_recorder_state());
 	cf_incident_show(m);
 	seq_printf(m, "previous: %s\n", cf_previous_state);
 	seq_printf(m, "load_id: %pU\n", cf_system.load_id);
 	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
-	show_spares(m);
+	status_show_spares(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);
 	seq_printf(m, "reserved: %llu\n", cf_params.reserved_size);
-	show_memory(m);
+	status_show_memory(m);
 	seq_printf(m, "patches: %s\n",
 		   cf_system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE ? "unseen" : "seen");
-	seq_printf(m, "guests: %s\n", cf_guests_state());
+	seq_printf(m, "guests: %s\n", cf_kvm_state());
 	seq_printf(m, "hooked_by: %s\n", cf_has_ftrace ? "ftrace" : "notifiers");
 	seq_printf(m, "console: %s\n", !READ_ONCE(cf_params.console_bytes) ? "off" :
 				       cf_console_is_hooked() ? "armed" : "not hooked");
 	seq_puts(m, "hooks: sched_switch");
-	show_hooks(m, cf_crash_hooks);
-	show_hooks(m, cf_patch_hooks);
-	show_hooks(m, cf_lifetime_hooks);
+	status_show_hooks(m, cf_crash_hooks);
+	status_show_hooks(m, cf_patch_hooks);
+	status_show_hooks(m, cf_load_hooks);
 	seq_putc(m, '\n');
 
 	for_each_stream_id(id) {
@@ -155,6 +155,6 @@ int cf_status_show(struct seq_file *m, void *unused)
 				   stream->buffers[0].ring.size, cpumask_pr_args(&stream->cpus));
 	}
 	for_each_present_cpu(cpu)
-		show_cpu(m, cf_cpu(cpu));
+		status_show_cpu(m, cf_cpu(cpu));
 	return 0;
 }

@@ -32,7 +32,7 @@ void cf_table_withdraw(struct cpuflight_table *table)
  * The kernel offers its boot ID only as a file, which we look up as the loader would. Without
  * /proc the ID stays unknown, and code that was saved earlier cannot be matched to this boot.
  */
-static void read_boot_id(u8 *id)
+static void anchor_read_boot_id(u8 *id)
 {
 	struct file *file = filp_open("/proc/sys/kernel/random/boot_id", O_RDONLY, 0);
 	char text[UUID_STRING_LEN + 1] = "";
@@ -48,7 +48,7 @@ static void read_boot_id(u8 *id)
 }
 
 /* The one node of the list that is not inside a module. */
-static unsigned long module_list_head(void)
+static unsigned long anchor_module_list_head(void)
 {
 	struct list_head *node = &THIS_MODULE->list;
 
@@ -59,9 +59,9 @@ static unsigned long module_list_head(void)
 	return (unsigned long)node;
 }
 
-static void describe_system(struct cpuflight_system *system)
+static void anchor_describe_system(struct cpuflight_system *system)
 {
-	read_boot_id(system->boot_id);
+	anchor_read_boot_id(system->boot_id);
 	generate_random_uuid(system->load_id);
 	strscpy(system->release, init_utsname()->release, sizeof(system->release));
 	system->arch = CF_ARCH;
@@ -69,7 +69,7 @@ static void describe_system(struct cpuflight_system *system)
 	system->recorder_text = (unsigned long)cf_module_text(THIS_MODULE);
 	system->recorder_text_size = cf_module_text_size(THIS_MODULE);
 	system->modules = (struct cpuflight_modules) {
-		.list_head	= module_list_head(),
+		.list_head	= anchor_module_list_head(),
 		.list		= offsetof(struct module, list),
 		.name		= offsetof(struct module, name),
 		.kallsyms	= offsetof(struct module, kallsyms),
@@ -89,7 +89,7 @@ static void describe_system(struct cpuflight_system *system)
 
 int cf_anchor_init(void)
 {
-	describe_system(&cf_system);
+	anchor_describe_system(&cf_system);
 	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
 	memcpy(cf_anchor.magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(cf_anchor.magic));
 	cf_anchor.version = CPUFLIGHT_ANCHOR_VERSION;

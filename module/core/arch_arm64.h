@@ -60,7 +60,7 @@ static inline unsigned long cf_nmi_ip(void)
 	return get_irq_regs() ? get_irq_regs()->pc : 0;
 }
 
-/* KVM calls these on either side of a guest's turn, with interrupts off from one to the other. */
+/* KVM calls these on either side of running a guest, with interrupts off from one to the other. */
 #define CF_BEFORE_GUEST	"kvm_vgic_flush_hwstate"
 #define CF_AFTER_GUEST	"kvm_vgic_sync_hwstate"
 

@@ -9,7 +9,7 @@
 bool cf_has_ftrace = true;
 
 /* By the sysctl, or by ftrace itself after a fault of its own */
-static bool means_ftrace_is_off(int err)
+static bool is_ftrace_off_error(int err)
 {
 	return err == -EBUSY || err == -ENODEV;
 }
@@ -18,7 +18,7 @@ static bool means_ftrace_is_off(int err)
  * Short of memory for the function's entry, ftrace_set_filter() succeeds and leaves
  * the filter empty, which means every function. All empty filters are one object.
  */
-static int set_filter(struct cf_hook *hook)
+static int hook_set_filter(struct cf_hook *hook)
 {
 	struct ftrace_ops *ops = &hook->ops;
 	unsigned long address;
@@ -37,8 +37,8 @@ static int set_filter(struct cf_hook *hook)
 	return err ?: rcu_access_pointer(ops->func_hash->filter_hash) == empty ? -ENOMEM : 0;
 }
 
-static void on_ftrace(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		      struct ftrace_regs *fregs)
+static void hook_ftrace_handler(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				struct ftrace_regs *fregs)
 {
 	const struct cf_call call = {
 		container_of(ops, struct cf_hook, ops), parent_ip, {
@@ -51,15 +51,15 @@ static void on_ftrace(unsigned long ip, unsigned long parent_ip, struct ftrace_o
 	call.hook->handler(&call);
 }
 
-static int arm_hook(struct cf_hook *hook)
+static int hook_arm(struct cf_hook *hook)
 {
 	int err;
 
-	hook->ops.func = on_ftrace;
+	hook->ops.func = hook_ftrace_handler;
 	/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
 	hook->ops.flags = FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
 
-	err = set_filter(hook);
+	err = hook_set_filter(hook);
 	if (!err)
 		err = register_ftrace_function(&hook->ops);
 	if (!err) {
@@ -70,7 +70,7 @@ static int arm_hook(struct cf_hook *hook)
 	ftrace_free_filter(&hook->ops);
 	if (err == -EINVAL && hook->optional)
 		return 0;
-	if (means_ftrace_is_off(err))
+	if (is_ftrace_off_error(err))
 		return -EBUSY;
 	pr_err("cannot hook %s(): ftrace says %pe\n", hook->function, ERR_PTR(err));
 	return err;
@@ -83,7 +83,7 @@ int cf_hooks_arm(struct cf_hook *hooks)
 	int err;
 
 	for (hook = hooks; hook->function; hook++) {
-		err = arm_hook(hook);
+		err = hook_arm(hook);
 		if (err) {
 			cf_hooks_disarm(hooks);
 			return err;
@@ -124,7 +124,7 @@ struct search {
 	struct tracepoint *found;
 };
 
-static void compare_name(struct tracepoint *tracepoint, void *data)
+static void tracepoint_match_name(struct tracepoint *tracepoint, void *data)
 {
 	struct search *search = data;
 
@@ -133,17 +133,17 @@ static void compare_name(struct tracepoint *tracepoint, void *data)
 }
 
 /* Few tracepoints are exported by name. */
-static struct tracepoint *find_tracepoint(const char *name)
+static struct tracepoint *tracepoint_find(const char *name)
 {
 	struct search search = { name };
 
-	for_each_kernel_tracepoint(compare_name, &search);
+	for_each_kernel_tracepoint(tracepoint_match_name, &search);
 	return search.found;
 }
 
 int cf_tracepoint_hook(const char *name, void *probe, void *data)
 {
-	struct tracepoint *tracepoint = find_tracepoint(name);
+	struct tracepoint *tracepoint = tracepoint_find(name);
 	int err = tracepoint ? tracepoint_probe_register(tracepoint, probe, data) : -ENOENT;
 
 	if (err)
@@ -153,11 +153,11 @@ int cf_tracepoint_hook(const char *name, void *probe, void *data)
 
 void cf_tracepoint_unhook(const char *name, void *probe, void *data)
 {
-	tracepoint_probe_unregister(find_tracepoint(name), probe, data);
+	tracepoint_probe_unregister(tracepoint_find(name), probe, data);
 	tracepoint_synchronize_unregister();
 }
 
-static void on_message(void *data, const char *text, size_t length)
+static void hook_probe_console(void *data, const char *text, size_t length)
 {
 	struct cf_message_hook *hook = data;
 
@@ -167,7 +167,7 @@ static void on_message(void *data, const char *text, size_t length)
 
 int cf_message_hook_arm(struct cf_message_hook *hook)
 {
-	int err = cf_tracepoint_hook("console", on_message, hook);
+	int err = cf_tracepoint_hook("console", hook_probe_console, hook);
 
 	hook->armed = !err;
 	return err;
@@ -176,6 +176,6 @@ int cf_message_hook_arm(struct cf_message_hook *hook)
 void cf_message_hook_disarm(struct cf_message_hook *hook)
 {
 	if (hook->armed)
-		cf_tracepoint_unhook("console", on_message, hook);
+		cf_tracepoint_unhook("console", hook_probe_console, hook);
 	hook->armed = false;
 }

@@ -10,7 +10,7 @@ struct cf_kprobe {
 	struct cf_hook *hook;
 };
 
-static int on_kprobe(struct kprobe *probe, struct pt_regs *regs)
+static int hook_kprobe_handler(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct cf_call call = { container_of(probe, struct cf_kprobe, probe)->hook };
 	unsigned int i;
@@ -22,14 +22,16 @@ static int on_kprobe(struct kprobe *probe, struct pt_regs *regs)
 }
 
 /* A probe that has one is never turned into a jump, which would be a patch to follow. */
-static void after_kprobe(struct kprobe *probe, struct pt_regs *regs, unsigned long flags)
+static void hook_kprobe_post_handler(struct kprobe *probe, struct pt_regs *regs,
+				     unsigned long flags)
 {
 }
 
 /* On x86 a probe at a function's entry would go through ftrace. Ours is just after that. */
-static int register_past_ftrace(struct kprobe *probe, const char *function)
+static int hook_kprobe_register(struct kprobe *probe, const char *function)
 {
-	const struct kprobe blank = { .pre_handler = on_kprobe, .post_handler = after_kprobe };
+	const struct kprobe blank = { .pre_handler = hook_kprobe_handler,
+				      .post_handler = hook_kprobe_post_handler };
 	kprobe_opcode_t *address;
 	int err;
 
@@ -54,7 +56,7 @@ int cf_kprobe_arm(struct cf_hook *hook)
 
 	if (kprobe) {
 		kprobe->hook = hook;
-		err = register_past_ftrace(&kprobe->probe, hook->function);
+		err = hook_kprobe_register(&kprobe->probe, hook->function);
 	}
 	if (err) {
 		kfree(kprobe);

@@ -56,7 +56,7 @@ module_param(reserved, charp, 0444);
 MODULE_PARM_DESC(reserved, "SIZE@ADDRESS of RAM that keeps the recording over a warm reset");
 
 /* Such as 4096, 4M, 4MiB or 1.5M. Returns 0 for what is not a size. */
-static u64 parse_size(const char *text)
+static u64 param_parse_size(const char *text)
 {
 	static const char units[] = "kmg";
 	u64 size = 0, divisor = 1;
@@ -86,14 +86,14 @@ static u64 parse_size(const char *text)
 	return div64_u64(size << 10 * (unit - units + 1), divisor);
 }
 
-static int set_console_bytes(const char *text, const struct kernel_param *kp)
+static int param_set_console_bytes(const char *text, const struct kernel_param *kp)
 {
 	char word[16];
 	u64 size;
 
 	if (strscpy(word, text, sizeof(word)) < 0)
 		return -EINVAL;
-	size = parse_size(strim(word));
+	size = param_parse_size(strim(word));
 	if (!sysfs_streq(text, "0") && (size < MIN_CONSOLE_BYTES || size > MAX_CONSOLE_BYTES)) {
 		pr_err("console_bytes=%s: give 0, or a size from 4K to 24K\n", word);
 		return -EINVAL;
@@ -103,14 +103,14 @@ static int set_console_bytes(const char *text, const struct kernel_param *kp)
 }
 
 static const struct kernel_param_ops console_ops = {
-	.set = set_console_bytes,
+	.set = param_set_console_bytes,
 	.get = param_get_uint,
 };
 module_param_cb(console_bytes, &console_ops, &cf_params.console_bytes, 0644);
 MODULE_PARM_DESC(console_bytes, "Trace of the crashing CPU to print at a panic (default: 0)");
 
 /* Each as in the kernel's own memmap= */
-static int parse_reserved(void)
+static int param_parse_reserved(void)
 {
 	char *at, *end = NULL;
 	u64 size = memparse(reserved, &at), address = *at == '@' ? memparse(at + 1, &end) : 0;
@@ -132,14 +132,14 @@ int cf_params_parse(void)
 	u64 size;
 	int mode;
 
-	size = parse_size(buffer_size);
+	size = param_parse_size(buffer_size);
 	if (size < SZ_64K || size > SZ_1G) {
 		pr_err("buffer_size=%s: give a size from 64K to 1G\n", buffer_size);
 		return -EINVAL;
 	}
 	cf_params.buffer_size = PAGE_ALIGN(size);
 
-	size = parse_size(history_size);
+	size = param_parse_size(history_size);
 	if (size < SZ_64K || size > SZ_64M) {
 		pr_err("history_size=%s: give a size from 64K to 64M\n", history_size);
 		return -EINVAL;
@@ -147,7 +147,7 @@ int cf_params_parse(void)
 	cf_params.history_size = PAGE_ALIGN(size);
 
 	/* What precedes a ring's first synchronisation point cannot be decoded. */
-	size = parse_size(sync_period);
+	size = param_parse_size(sync_period);
 	if (!is_power_of_2(size) || size < SZ_2K || size > cf_params.buffer_size / 4) {
 		pr_err("sync_period=%s: give a power of two from 2K to a quarter of buffer_size\n",
 		       sync_period);
@@ -170,5 +170,5 @@ int cf_params_parse(void)
 		       cpus, cpumask_pr_args(cpu_possible_mask));
 		return -EINVAL;
 	}
-	return parse_reserved();
+	return param_parse_reserved();
 }

@@ -17,9 +17,9 @@
 		 cf_span_bound(MAX_SWITCHES * sizeof(struct cpuflight_switch)) + \
 		 cf_span_bound(MAX_CHANGES * sizeof(struct cpuflight_change)) + CF_POSTAMBLE_SIZE)
 
-static struct cf_blob *description;
+static struct cf_capbuf *description;
 
-static void print_lines(char kind, struct cf_span bytes)
+static void console_print_lines(char kind, struct cf_span bytes)
 {
 	struct cpuflight_console_line line = {
 		.kind = kind, .total = DIV_ROUND_UP(bytes.count, sizeof(line.data)),
@@ -31,7 +31,7 @@ static void print_lines(char kind, struct cf_span bytes)
 	for (; line.number < line.total; line.number++) {
 		memset(line.data, 0, sizeof(line.data));
 		for (done = 0; done < sizeof(line.data) && bytes.count; done += size) {
-			size = cf_span_take(&bytes, sizeof(line.data) - done, &part);
+			size = cf_span_consume(&bytes, sizeof(line.data) - done, &part);
 			memcpy(line.data + done, part, size);
 		}
 		pr_emerg("%4phN %c%03u/%03u %*phN %08x\n", line.id, kind, line.number, line.total,
@@ -39,21 +39,22 @@ static void print_lines(char kind, struct cf_span bytes)
 	}
 }
 
-static void describe(const struct cf_set *set, unsigned int cpu, const struct cf_trace *trace)
+static void console_write_description(const struct cf_set *set, unsigned int cpu,
+				      const struct cf_trace *trace)
 {
 	const struct cf_set *own = set->cpus[cpu].protocol ? set : &cf_live;
 	struct cf_span switches = cf_log_span(cf_log_of(set, cpu));
 
 	cf_span_keep_newest(&switches, MAX_SWITCHES);
-	cf_put_preamble(description, &cf_system, &set->trigger);
-	cf_put_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
-	cf_put_record(description, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
-	cf_put_span(description, CPUFLIGHT_CHUNK_SWITCHES, cpu, switches);
-	cf_put_changes_in_crash(description, MAX_CHANGES);
-	cf_blob_seal(description);
+	cf_write_preamble(description, &cf_system, &set->trigger);
+	cf_write_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
+	cf_write_record(description, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
+	cf_write_span(description, CPUFLIGHT_CHUNK_SWITCHES, cpu, switches);
+	cf_write_changes_nolock(description, MAX_CHANGES);
+	cf_write_checksums(description);
 }
 
-static void print_recording(const struct cf_set *set, size_t size)
+static void console_print_recording(const struct cf_set *set, size_t size)
 {
 	const struct cf_cpu *c = cf_cpu(set->trigger.cpu);
 	struct cf_trace trace = {};
@@ -65,30 +66,30 @@ static void print_recording(const struct cf_set *set, size_t size)
 		pr_emerg("CPU %u has no trace with a known end\n", c->cpu);
 		return;
 	}
-	describe(set, c->cpu, &trace);
+	console_write_description(set, c->cpu, &trace);
 	whole = cf_array_span(description->data, description->size, 1, 0);
 	cf_span_keep_newest(&trace.newer,
 			    rounddown(min(size, trace.newer.count), CPUFLIGHT_CONSOLE_DATA));
 
 	/* A line of trace that is lost is a gap, but without the description all is lost. */
-	print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
-	print_lines(CPUFLIGHT_CONSOLE_TRACE, trace.newer);
-	print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
+	console_print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
+	console_print_lines(CPUFLIGHT_CONSOLE_TRACE, trace.newer);
+	console_print_lines(CPUFLIGHT_CONSOLE_DESCRIPTION, whole);
 }
 
-static void on_flush(const struct cf_call *call)
+static void hook_console_flush(const struct cf_call *call)
 {
 	size_t size = READ_ONCE(cf_params.console_bytes);
 	static u32 has_printed;
 
 	if (!size || xchg(&has_printed, true))
 		return;
-	cf_event_death();
-	print_recording(cf_crash_set(), size);
+	cf_event_panic();
+	console_print_recording(cf_crash_set(), size);
 }
 
 static struct cf_hook hooks[] = {
-	{ "console_flush_on_panic", on_flush, .optional = true },
+	{ "console_flush_on_panic", hook_console_flush, .optional = true },
 	{}
 };
 
@@ -101,19 +102,19 @@ int cf_console_init(void)
 {
 	int err;
 
-	description = cf_blob_alloc(ROOM);
+	description = cf_capbuf_alloc(ROOM);
 	if (!description)
 		return cf_no_memory();
 	description->is_atomic = true;
 
 	err = cf_hooks_arm_if_possible(hooks);
 	if (err)
-		cf_blob_put(description);
+		cf_capbuf_put(description);
 	return err;
 }
 
 void cf_console_exit(void)
 {
 	cf_hooks_disarm(hooks);
-	cf_blob_put(description);
+	cf_capbuf_put(description);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * What an oops, a panic or another event does to the recording. A ring holds milliseconds, and
- * printing a report takes longer, so each event takes the rings at its first sign. Whether it is
+ * printing a report takes longer, so each event swaps the rings before it prints. Whether it is
  * the crash or an incident is known only later: it is undecided until its task goes to sleep.
  */
 #include <linux/atomic.h>
@@ -13,38 +13,39 @@
 /* A task that never sleeps has survived after this, however slow the console is. */
 #define UNDECIDED_MS	10000
 
-struct suspect {
+struct undecided_event {
 	struct task_struct *task;	/* never dereferenced */
 	u64 since;
 };
 
 /* The tasks of the undecided events in the two sets */
-static struct suspect of_taken, of_live;
+static struct undecided_event of_taken, of_live;
 
-static void suspect_task(struct suspect *suspect, struct task_struct *task)
+static void event_set_task(struct undecided_event *undecided, struct task_struct *task)
 {
-	suspect->since = cf_clock();
-	atomic_add(!!task - !!xchg(&suspect->task, task), &cf_switch_watchers);
+	undecided->since = cf_clock();
+	atomic_add(!!task - !!xchg(&undecided->task, task), &cf_switch_watchers);
 }
 
-static bool is_suspected(const struct suspect *suspect)
+static bool event_is_of_current(const struct undecided_event *undecided)
 {
-	return READ_ONCE(suspect->task) == current;
+	return READ_ONCE(undecided->task) == current;
 }
 
-static bool has_oopsed(void)
+static bool current_has_oopsed(void)
 {
-	return (is_suspected(&of_taken) && cf_crash_set() == &cf_taken) || is_suspected(&of_live);
+	return (event_is_of_current(&of_taken) && cf_crash_set() == &cf_taken) ||
+	       event_is_of_current(&of_live);
 }
 
-static bool may_lead_to_panic(enum cpuflight_cause cause)
+static bool event_may_lead_to_panic(enum cpuflight_cause cause)
 {
 	return cause != CPUFLIGHT_CAUSE_FUNCTION && cause != CPUFLIGHT_CAUSE_REQUEST;
 }
 
 /* Fails if the spares are not to be had. Safe in any context. */
-static bool take_rings(enum cpuflight_cause cause, const char *reason,
-		       enum cpuflight_taken_state state)
+static bool event_swap_rings(enum cpuflight_cause cause, const char *reason,
+			     enum cpuflight_taken_state state)
 {
 	unsigned long flags;
 	bool is_ours;
@@ -53,14 +54,14 @@ static bool take_rings(enum cpuflight_cause cause, const char *reason,
 	is_ours = cf_spares_claim();
 	if (is_ours) {
 		cf_describe_trigger(&cf_taken.trigger, cause, reason);
-		suspect_task(&of_taken, may_lead_to_panic(cause) ? current : NULL);
+		event_set_task(&of_taken, event_may_lead_to_panic(cause) ? current : NULL);
 		smp_store_release(&cf_anchor.taken_state, state);	/* after the trigger */
 		/* Each CPU that answers wakes the worker too, since this one may be locked up. */
-		cf_worker_want();
-		cf_take(&cf_params.cpus, CF_TAKE_ALL);
+		cf_worker_request();
+		cf_swap_rings(&cf_params.cpus, CF_SWAP_ALL);
 		cf_spares_commit();
-		cf_region_note_state();
-		cf_worker_nudge();
+		cf_mirror_state();
+		cf_worker_kick();
 	}
 	raw_local_irq_restore(flags);
 	return is_ours;
@@ -68,7 +69,7 @@ static bool take_rings(enum cpuflight_cause cause, const char *reason,
 
 void cf_event_freeze(enum cpuflight_cause cause, const char *reason)
 {
-	suspect_task(&of_live, current);
+	event_set_task(&of_live, current);
 	cf_freeze(CPUFLIGHT_STATE_FROZEN, cause, reason);
 	cf_worker_wake();
 }
@@ -77,11 +78,11 @@ void cf_event_freeze(enum cpuflight_cause cause, const char *reason)
 void cf_event_oops(void)
 {
 	/* One oops may pass several hooks. */
-	if (has_oopsed())
+	if (current_has_oopsed())
 		return;
 
 	cf_incident_count();
-	if (!cf_has_ftrace || !take_rings(CPUFLIGHT_CAUSE_OOPS, NULL, CPUFLIGHT_TAKEN_CRASH))
+	if (!cf_has_ftrace || !event_swap_rings(CPUFLIGHT_CAUSE_OOPS, NULL, CPUFLIGHT_TAKEN_CRASH))
 		cf_event_freeze(CPUFLIGHT_CAUSE_OOPS, NULL);
 }
 
@@ -90,34 +91,34 @@ bool cf_event_survivable(enum cpuflight_cause cause, const char *reason)
 {
 	if (cf_incident_is_kept() || !READ_ONCE(cf_params.enable))
 		return false;
-	if (take_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT))
+	if (event_swap_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT))
 		return true;
 
 	/* The spares are not held for long, and the rings can wait that long. */
 	if (cf_spares_state() != CF_SPARES_HELD || cf_frozen())
 		return cf_spares_state() == CF_SPARES_READY &&
-		       take_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT);
+		       event_swap_rings(cause, reason, CPUFLIGHT_TAKEN_INCIDENT);
 	cf_freeze(CPUFLIGHT_STATE_SURVIVED, cause, reason);
 	cf_worker_wake();
 	return true;
 }
 
-void cf_event_death(void)
+void cf_event_panic(void)
 {
 	cf_freeze(CPUFLIGHT_STATE_DYING, CPUFLIGHT_CAUSE_PANIC, NULL);
 }
 
-static void acquit(struct suspect *suspect, struct task_struct *task)
+static void event_mark_survived(struct undecided_event *undecided, struct task_struct *task)
 {
-	if (cmpxchg(&suspect->task, task, NULL) != task)
+	if (cmpxchg(&undecided->task, task, NULL) != task)
 		return;
 	atomic_dec(&cf_switch_watchers);
 
-	if (suspect == &of_live)
+	if (undecided == &of_live)
 		cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_FROZEN, CPUFLIGHT_STATE_SURVIVED);
 	else if (cf_state() != CPUFLIGHT_STATE_DYING)
 		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_CRASH, CPUFLIGHT_TAKEN_INCIDENT);
-	cf_region_note_state();
+	cf_mirror_state();
 	cf_worker_wake();
 }
 
@@ -125,13 +126,13 @@ static void acquit(struct suspect *suspect, struct task_struct *task)
  * The task is going to sleep, or to its grave. No earlier point would do: after
  * oops_exit() the kernel has several more chances to panic.
  */
-void cf_event_note_switch(struct task_struct *prev, bool preempt)
+void cf_event_sched_out(struct task_struct *prev, bool preempt)
 {
 	if (!preempt && prev == READ_ONCE(of_taken.task))
-		acquit(&of_taken, prev);
+		event_mark_survived(&of_taken, prev);
 	if (!preempt && prev == READ_ONCE(of_live.task))
-		acquit(&of_live, prev);
-	cf_worker_nudge();
+		event_mark_survived(&of_live, prev);
+	cf_worker_kick();
 }
 
 /* Whether the taken set may yet turn out to be the crash */
@@ -140,26 +141,26 @@ bool cf_event_is_undecided(void)
 	return READ_ONCE(of_taken.task);
 }
 
-static unsigned long expire(struct suspect *suspect)
+static unsigned long event_expire(struct undecided_event *undecided)
 {
-	struct task_struct *task = READ_ONCE(suspect->task);
-	u64 ms = (cf_clock() - suspect->since) / cf_ms_to_ticks(1);
+	struct task_struct *task = READ_ONCE(undecided->task);
+	u64 ms = (cf_clock() - undecided->since) / cf_ms_to_ticks(1);
 
 	if (task && ms < UNDECIDED_MS)
 		return msecs_to_jiffies(UNDECIDED_MS - ms);
 	if (task)
-		acquit(suspect, task);
+		event_mark_survived(undecided, task);
 	return MAX_SCHEDULE_TIMEOUT;
 }
 
 /* Returns the jiffies until it should be called again. */
 unsigned long cf_events_expire(void)
 {
-	return min(expire(&of_taken), expire(&of_live));
+	return min(event_expire(&of_taken), event_expire(&of_live));
 }
 
 /* What panic() is told at the end of a report, if the kernel is set to go no further */
-static bool ends_report(const char *message)
+static bool panic_ends_report(const char *message)
 {
 	static const char * const messages[] = {
 		"%s: panic_on_warn", "panic_on_warn", "%s: system warned too often",
@@ -176,12 +177,12 @@ static bool ends_report(const char *message)
 }
 
 /* Decides whether the event in the taken set is the cause of this panic. */
-void cf_event_blame(const char *message)
+void cf_event_attribute_panic(const char *message)
 {
 	/* The second hook of one panic finds that its task "has oopsed", if the first blamed it. */
-	if (cf_state() == CPUFLIGHT_STATE_DYING || has_oopsed())
+	if (cf_state() == CPUFLIGHT_STATE_DYING || current_has_oopsed())
 		return;
-	if (is_suspected(&of_taken) && ends_report(message))
+	if (event_is_of_current(&of_taken) && panic_ends_report(message))
 		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT, CPUFLIGHT_TAKEN_CRASH);
 	else
 		cmpxchg(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_CRASH, CPUFLIGHT_TAKEN_INCIDENT);

@@ -17,11 +17,12 @@ const struct cpuflight_log *cf_log_of(const struct cf_set *set, unsigned int cpu
 bool cf_leads_stream(const struct cf_cpu *c);
 size_t cf_cpu_bound(const struct cf_cpu *c);
 size_t cf_set_bound(const struct cf_set *set);
-void cf_put_stream(struct cf_blob *blob, const struct cf_set *set, const struct cf_stream *stream);
-void cf_put_set(struct cf_blob *blob, const struct cf_set *set);
+void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
+		     const struct cf_stream *stream);
+void cf_write_set(struct cf_capbuf *buf, const struct cf_set *set);
 size_t cf_changes_bound(u64 newest);
-void cf_put_changes(struct cf_blob *blob, u64 newest);
-void cf_put_changes_in_crash(struct cf_blob *blob, u64 newest);
+void cf_write_changes(struct cf_capbuf *buf, u64 newest);
+void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest);
 
 /* incident.c */
 bool cf_incident_is_kept(void);
@@ -29,8 +30,8 @@ void cf_incident_count(void);
 void cf_incident_keep(void);
 bool cf_incident_leave_spares(void);
 void cf_incident_drop(const char *why);
-void cf_incident_get(struct cf_blob **blob);
-ssize_t cf_incident_read(struct cf_blob *blob, char __user *to, size_t count, loff_t *pos);
+void cf_incident_get(struct cf_capbuf **buf);
+ssize_t cf_incident_read(struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos);
 __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table);
 void cf_incident_show(struct seq_file *m);
 size_t cf_incidents_memory(void);
@@ -41,23 +42,23 @@ void cf_incident_exit(void);
 void cf_event_freeze(enum cpuflight_cause cause, const char *reason);
 void cf_event_oops(void);
 bool cf_event_survivable(enum cpuflight_cause cause, const char *reason);
-void cf_event_death(void);
-void cf_event_note_switch(struct task_struct *prev, bool preempt);
+void cf_event_panic(void);
+void cf_event_sched_out(struct task_struct *prev, bool preempt);
 bool cf_event_is_undecided(void);
 unsigned long cf_events_expire(void);
-void cf_event_blame(const char *message);
+void cf_event_attribute_panic(const char *message);
 
 /* reclaim.c */
-int cf_worker_hurry(void);
-void cf_incident_put(struct cf_blob *blob);
+int cf_reclaim_spares_now(void);
+void cf_incident_put(struct cf_capbuf *buf);
 int cf_reclaim_init(void);
 void cf_reclaim_exit(void);
 
 /* kdump.c */
-int cf_rescue_init(void);
-void cf_rescue_exit(void);
-void cf_rescue(void);
-size_t cf_rescue_memory(void);
+int cf_kdump_init(void);
+void cf_kdump_exit(void);
+void cf_kdump_copy(void);
+size_t cf_kdump_memory(void);
 
 /* triggers.c */
 extern unsigned long cf_trigger_causes;		/* a bit for each */
@@ -81,30 +82,30 @@ int cf_console_init(void);
 void cf_console_exit(void);
 
 /* sched_probe.c */
-int cf_switches_init(void);
-void cf_switches_exit(void);
+int cf_sched_probe_init(void);
+void cf_sched_probe_exit(void);
 
 /* live_copy.c: for CPUs with their own ring */
-struct cf_copy {
+struct cf_live_copy {
 	struct cpuflight_stream stream;
 	struct cpuflight_cpu cpu;
-	const u8 *trace;		/* both lie in the room that was given */
+	const u8 *trace;		/* both lie in the memory that was given */
 	const struct cpuflight_switch *switches;
 	size_t trace_size, nr_switches;
 	u64 first_switch;
 };
 
-size_t cf_copy_room(const struct cf_cpu *c);
-void cf_copy_prepare(const struct cf_cpu *c, void *room);
-void cf_copies_begin(const struct cpumask *cpus);
-void cf_copy_finish(const struct cf_cpu *c);
-const struct cf_copy *cf_copy_of(const struct cf_cpu *c);
-int cf_copies_init(void);
-void cf_copies_exit(void);
+size_t cf_live_copy_size(const struct cf_cpu *c);
+void cf_live_copy_prepare(const struct cf_cpu *c, void *capacity);
+void cf_live_copy_start(const struct cpumask *cpus);
+void cf_live_copy_finish(const struct cf_cpu *c);
+const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c);
+int cf_live_copy_init(void);
+void cf_live_copy_exit(void);
 
 /* snapshot.c */
 size_t cf_snapshots_memory(void);
-struct cf_blob *cf_snapshot(const struct cf_cpu *c);
-struct cf_blob *cf_snapshot_raw(struct cf_stream *stream);
+struct cf_capbuf *cf_snapshot(const struct cf_cpu *c);
+struct cf_capbuf *cf_snapshot_raw(struct cf_stream *stream);
 
 #endif

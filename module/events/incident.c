@@ -15,14 +15,14 @@
 /* As many as a scattered incident has itself. A reader finds the rest in the kernel. */
 #define SCATTERED_CHANGES	64
 
-/* It nests inside the spares' lock, which is needed as well to change either blob. */
+/* It nests inside the spares' lock, which is needed as well to change either buffer. */
 static DEFINE_MUTEX(incident_mutex);
 static DECLARE_WAIT_QUEUE_HEAD(incident_queue);
-static struct cf_blob *incident;
+static struct cf_capbuf *incident;
 static struct cf_quota quota;
 
 /* We hold one reference. With more than that, it is in use, and borrows from the taken set. */
-static struct cf_blob *scattered;
+static struct cf_capbuf *scattered;
 
 static DEFINE_PER_CPU(unsigned long, triggers);
 static unsigned long triggers_at_rearm;
@@ -37,7 +37,7 @@ void cf_incident_count(void)
 	this_cpu_inc(triggers);
 }
 
-static unsigned long all_triggers(void)
+static unsigned long incident_sum_triggers(void)
 {
 	unsigned long sum = 0;
 	unsigned int cpu;
@@ -48,7 +48,7 @@ static unsigned long all_triggers(void)
 }
 
 /* For all the CPUs that there may ever be, each as if it had a ring of its own */
-static struct cf_blob *alloc_scattered(void)
+static struct cf_capbuf *incident_alloc_scattered(void)
 {
 	size_t cpus = cpumask_weight(&cf_params.cpus);
 	size_t chunks = cpus * (cf_span_chunks(cf_params.buffer_size) +
@@ -60,17 +60,17 @@ static struct cf_blob *alloc_scattered(void)
 				  chunks * CPUFLIGHT_CHUNK_LENGTH(8), chunks);
 }
 
-static struct cf_blob *alloc_copy(size_t room)
+static struct cf_capbuf *incident_alloc_copy(size_t capacity)
 {
 	size_t full = CF_PREAMBLE_SIZE + cf_changes_bound(CF_ALL_CHANGES);
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &cf_params.cpus)
 		full += cf_cpu_bound(cf_cpu(cpu));
-	return cf_blob_alloc_within(room, &quota, MAX_COPIES * full);
+	return cf_capbuf_alloc_quota(capacity, &quota, MAX_COPIES * full);
 }
 
-static const char *describe_cause(enum cpuflight_cause cause)
+static const char *incident_cause_name(enum cpuflight_cause cause)
 {
 	static const char * const causes[] = {
 		[CPUFLIGHT_CAUSE_OOPS]		= "an oops",
@@ -89,45 +89,45 @@ static const char *describe_cause(enum cpuflight_cause cause)
 /* Under cf_spares_lock(): the taken set, which is complete, becomes the incident. */
 void cf_incident_keep(void)
 {
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 
 	cf_pinned_begin();
-	blob = alloc_copy(cf_set_bound(&cf_taken) + cf_changes_bound(CF_ALL_CHANGES));
-	if (blob) {
-		cf_put_set(blob, &cf_taken);
-		cf_put_changes(blob, CF_ALL_CHANGES);
-		cf_blob_seal(blob);
+	buf = incident_alloc_copy(cf_set_bound(&cf_taken) + cf_changes_bound(CF_ALL_CHANGES));
+	if (buf) {
+		cf_write_set(buf, &cf_taken);
+		cf_write_changes(buf, CF_ALL_CHANGES);
+		cf_write_checksums(buf);
 	} else {
-		blob = scattered;
-		refcount_inc(&blob->users);
-		cf_put_set(blob, &cf_taken);
-		cf_put_changes(blob, SCATTERED_CHANGES);
+		buf = scattered;
+		refcount_inc(&buf->users);
+		cf_write_set(buf, &cf_taken);
+		cf_write_changes(buf, SCATTERED_CHANGES);
 	}
 
 	mutex_lock(&incident_mutex);
 	WRITE_ONCE(cf_anchor.incident_time, cf_taken.trigger.time);
-	if (blob != scattered)
-		cf_blob_publish(&cf_anchor.incident, blob);
-	WRITE_ONCE(incident, blob);
+	if (buf != scattered)
+		cf_capbuf_publish(&cf_anchor.incident, buf);
+	WRITE_ONCE(incident, buf);
 	mutex_unlock(&incident_mutex);
 
 	pr_notice("kept an incident: %s on CPU %u (see cpuflight report --incident)\n",
-		  describe_cause(cf_taken.trigger.cause), cf_taken.trigger.cpu);
+		  incident_cause_name(cf_taken.trigger.cause), cf_taken.trigger.cpu);
 	wake_up_interruptible(&incident_queue);
 }
 
 /* Under cf_spares_lock(). Returns whether nothing borrows from the taken set any more. */
 bool cf_incident_leave_spares(void)
 {
-	struct cf_blob *copy, *next;
+	struct cf_capbuf *copy, *next;
 
 	if (refcount_read(&scattered->users) == 1)
 		return true;
 
-	copy = alloc_copy(cf_blob_length(scattered));
-	next = copy ? alloc_scattered() : NULL;
+	copy = incident_alloc_copy(cf_capbuf_length(scattered));
+	next = copy ? incident_alloc_scattered() : NULL;
 	if (!next) {
-		cf_blob_put(copy);
+		cf_capbuf_put(copy);
 		return false;
 	}
 	cf_scattered_gather(scattered, copy);
@@ -135,55 +135,55 @@ bool cf_incident_leave_spares(void)
 	mutex_lock(&incident_mutex);
 	scattered->gathered = copy;
 	if (incident == scattered)
-		cf_blob_publish(&cf_anchor.incident, copy);
+		cf_capbuf_publish(&cf_anchor.incident, copy);
 	swap(scattered, next);
 	mutex_unlock(&incident_mutex);
-	cf_blob_put(next);
+	cf_capbuf_put(next);
 	return true;
 }
 
 void cf_incident_drop(const char *why)
 {
-	struct cf_blob *dropped;
+	struct cf_capbuf *dropped;
 
 	mutex_lock(&incident_mutex);
 	cf_table_withdraw(&cf_anchor.incident);
 	WRITE_ONCE(cf_anchor.incident_time, 0);
 	dropped = incident;
 	WRITE_ONCE(incident, NULL);
-	WRITE_ONCE(triggers_at_rearm, all_triggers());
+	WRITE_ONCE(triggers_at_rearm, incident_sum_triggers());
 	mutex_unlock(&incident_mutex);
 
 	if (!dropped)
 		return;
 	cf_pinned_end();
-	cf_blob_put(dropped);
+	cf_capbuf_put(dropped);
 	pr_notice("dropped the incident: %s\n", why);
 }
 
-/* Gives *@blob a reference to the incident, unless it has one or there is none. */
-void cf_incident_get(struct cf_blob **blob)
+/* Gives *@buf a reference to the incident, unless it has one or there is none. */
+void cf_incident_get(struct cf_capbuf **buf)
 {
 	mutex_lock(&incident_mutex);
-	if (!*blob && incident) {
+	if (!*buf && incident) {
 		refcount_inc(&incident->users);
-		*blob = incident;
+		*buf = incident;
 	}
 	mutex_unlock(&incident_mutex);
 }
 
-ssize_t cf_incident_read(struct cf_blob *blob, char __user *to, size_t count, loff_t *pos)
+ssize_t cf_incident_read(struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos)
 {
 	ssize_t result = 0;
 	bool borrows;
 
 	mutex_lock(&incident_mutex);
-	blob = blob->gathered ?: blob;
-	borrows = blob->extents;
+	buf = buf->gathered ?: buf;
+	borrows = buf->extents;
 	if (borrows)
-		result = cf_scattered_read(blob, to, count, pos);
+		result = cf_scattered_read(buf, to, count, pos);
 	mutex_unlock(&incident_mutex);
-	return borrows ? result : simple_read_from_buffer(to, count, pos, blob->data, blob->size);
+	return borrows ? result : simple_read_from_buffer(to, count, pos, buf->data, buf->size);
 }
 
 __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table)
@@ -195,7 +195,7 @@ __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table)
 void cf_incident_show(struct seq_file *m)
 {
 	seq_printf(m, "incident: %s\n", cf_incident_is_kept() ? "kept" : "none");
-	seq_printf(m, "triggers: %lu\n", all_triggers() - READ_ONCE(triggers_at_rearm));
+	seq_printf(m, "triggers: %lu\n", incident_sum_triggers() - READ_ONCE(triggers_at_rearm));
 }
 
 size_t cf_incidents_memory(void)
@@ -205,7 +205,7 @@ size_t cf_incidents_memory(void)
 
 int cf_incident_init(void)
 {
-	scattered = alloc_scattered();
+	scattered = incident_alloc_scattered();
 	return scattered ? 0 : cf_no_memory();
 }
 
@@ -214,5 +214,5 @@ void cf_incident_exit(void)
 	cf_spares_lock();
 	cf_incident_drop("the module is being unloaded");
 	cf_spares_unlock();
-	cf_blob_put(scattered);
+	cf_capbuf_put(scattered);
 }

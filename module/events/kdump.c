@@ -10,14 +10,14 @@
 /* A reader has the whole log in the same dump. */
 #define MAX_CHANGES	32
 
-static struct cf_blob *of_crash, *of_incident;
+static struct cf_capbuf *of_crash, *of_incident;
 
-static int is_found(struct resource *resource, void *unused)
+static int kdump_found_resource(struct resource *resource, void *unused)
 {
 	return 1;
 }
 
-static struct cf_blob *alloc_for_set(void)
+static struct cf_capbuf *kdump_alloc_for_set(void)
 {
 	size_t each = CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
 		      CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu)) +
@@ -25,63 +25,65 @@ static struct cf_blob *alloc_for_set(void)
 		      cf_span_bound(cf_switches_size(cf_params.buffer_size));
 	size_t cpus = min_t(size_t, cpumask_weight(&cf_params.cpus),
 			    cf_params.reserved_size / cf_switches_size(cf_params.buffer_size));
-	size_t room = min_t(size_t, cpus * each, cf_span_bound(cf_params.reserved_size) +
+	size_t capacity = min_t(size_t, cpus * each, cf_span_bound(cf_params.reserved_size) +
 			    cpus * (each - cf_params.buffer_size));
 
-	room += CF_PREAMBLE_SIZE + cf_changes_bound(MAX_CHANGES);
-	if (of_crash && room > cf_memory_to_spare())
+	capacity += CF_PREAMBLE_SIZE + cf_changes_bound(MAX_CHANGES);
+	if (of_crash && capacity > cf_memory_to_spare())
 		return NULL;
-	return cf_blob_alloc(room);
+	return cf_capbuf_alloc(capacity);
 }
 
-/* The crash must have its room. An incident is seldom still in its rings, and may go without. */
-int cf_rescue_init(void)
+/* The crash must have its copy. An incident is seldom still in its rings, and may go without. */
+int cf_kdump_init(void)
 {
-	if (!cf_has_region() || walk_iomem_res_desc(IORES_DESC_CRASH_KERNEL, IORESOURCE_MEM, 0,
-						    U64_MAX, NULL, is_found) != 1)
+	if (!cf_has_reserved_mem() ||
+	    walk_iomem_res_desc(IORES_DESC_CRASH_KERNEL, IORESOURCE_MEM, 0, U64_MAX, NULL,
+				kdump_found_resource) != 1)
 		return 0;
 
-	of_crash = alloc_for_set();
+	of_crash = kdump_alloc_for_set();
 	if (!of_crash) {
 		pr_err("cannot record: out of memory for a copy of reserved RAM\n");
 		return -ENOMEM;
 	}
-	of_incident = alloc_for_set();
+	of_incident = kdump_alloc_for_set();
 	return 0;
 }
 
-void cf_rescue_exit(void)
+void cf_kdump_exit(void)
 {
-	cf_blob_put(of_incident);
-	cf_blob_put(of_crash);
+	cf_capbuf_put(of_incident);
+	cf_capbuf_put(of_crash);
 }
 
-static void rescue(const struct cf_set *set, struct cf_blob *blob, struct cpuflight_table *table)
+static void kdump_copy_set(const struct cf_set *set, struct cf_capbuf *buf,
+			   struct cpuflight_table *table)
 {
 	cf_table_withdraw(table);
-	blob->is_atomic = true;
-	cf_put_set(blob, set);
-	cf_put_changes_in_crash(blob, MAX_CHANGES);
-	cf_blob_seal(blob);
-	cf_blob_publish(table, blob);
+	buf->is_atomic = true;
+	cf_write_set(buf, set);
+	cf_write_changes_nolock(buf, MAX_CHANGES);
+	cf_write_checksums(buf);
+	cf_capbuf_publish(table, buf);
 }
 
 /* With the recording frozen, and a capture kernel perhaps about to start. Safe in any context. */
-void cf_rescue(void)
+void cf_kdump_copy(void)
 {
 	static u32 is_busy;
 
 	if (!of_crash || !cf_frozen() || xchg(&is_busy, true))
 		return;
 
-	rescue(cf_crash_set(), of_crash, &cf_anchor.rescued);
+	kdump_copy_set(cf_crash_set(), of_crash, &cf_anchor.rescued);
 	if (of_incident && cf_state() == CPUFLIGHT_STATE_DYING && !cf_anchor.incident.count &&
 	    READ_ONCE(cf_anchor.taken_state) == CPUFLIGHT_TAKEN_INCIDENT)
-		rescue(&cf_taken, of_incident, &cf_anchor.incident);
-	smp_store_release(&is_busy, false);	/* after the blobs, for the next crash */
+		kdump_copy_set(&cf_taken, of_incident, &cf_anchor.incident);
+	smp_store_release(&is_busy, false);	/* after the copies, for the next crash */
 }
 
-size_t cf_rescue_memory(void)
+size_t cf_kdump_memory(void)
 {
-	return (of_crash ? of_crash->room : 0) + (of_incident ? of_incident->room : 0);
+	return (of_crash ? of_crash->capacity : 0) + (of_incident ? of_incident->capacity : 0);
 }

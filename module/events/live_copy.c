@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Copies a CPU's own ring while it goes on recording. The CPU blinks twice: it
- * stops, its head is noted, and it starts again. In between, the ring is copied
- * from its oldest byte on. The copy ends at the first blink, and the second tells
- * how much of its beginning the hardware may have overwritten.
+ * Copies a CPU's own ring while it goes on recording. The CPU samples its head twice: it
+ * stops, the head is noted, and it starts again. In between, the ring is copied from its
+ * oldest byte on. The copy ends at the first sample, and the second tells how much of the
+ * copy's beginning the hardware may have overwritten.
  *
  * So that this is little, each CPU's own worker does the copying. It does so in small
  * steps. Whoever wants the copy never waits for the worker, but takes the steps that are left.
@@ -15,7 +15,7 @@
 
 #include "events/events.h"
 
-/* The way to a blink's stop is in so many bytes of trace, and is like no other. */
+/* The way to a sample's stop is in so many bytes of trace, and is like no other. */
 #define EDGE_SIZE	256
 
 /* Interrupts are off for a step, so that no CPU is held up within one. */
@@ -23,41 +23,41 @@
 
 enum stage {
 	IDLE,
-	WANTED,		/* the first blink has yet to come */
+	WANTED,		/* the first sample has yet to come */
 	MARKED,		/* and has come */
 };
 
-/* A circular array, as of the first blink */
+/* A circular array, as of the first sample */
 struct source {
 	const u8 *bytes;
 	size_t size, oldest;
 };
 
 struct job {
-	struct cf_copy copy;
+	struct cf_live_copy copy;
 	struct work_struct work;
 	raw_spinlock_t lock;	/* over the rest, until the stage is IDLE again */
 	enum stage stage;
-	u8 *room;
+	u8 *capacity;
 	struct source ring, log;
 	size_t done;		/* of both */
-	unsigned int exchanges;
+	unsigned int swap_sequence;
 
-	/* As of each blink */
+	/* As of each sample */
 	u64 later_head;
 	u64 switches, later_switches;
-	u8 edge[EDGE_SIZE];	/* the newest trace, which only a whole lap overwrites */
-	bool has_later, has_lapped;
+	u8 edge[EDGE_SIZE];	/* the newest trace, which only a whole wrap overwrites */
+	bool has_later, has_wrapped;
 };
 
 static DEFINE_PER_CPU(struct job, jobs);
 
-size_t cf_copy_room(const struct cf_cpu *c)
+size_t cf_live_copy_size(const struct cf_cpu *c)
 {
 	return c->stream->buffers[0].ring.size + cf_switches_size(cf_params.buffer_size);
 }
 
-static void read_edge(const struct source *ring, u8 *edge)
+static void copy_read_edge(const struct source *ring, u8 *edge)
 {
 	size_t head = ring->oldest;
 	size_t after_wrap = min_t(size_t, head, EDGE_SIZE), before_wrap = EDGE_SIZE - after_wrap;
@@ -66,39 +66,39 @@ static void read_edge(const struct source *ring, u8 *edge)
 	memcpy(edge + before_wrap, ring->bytes + head - after_wrap, after_wrap);
 }
 
-static bool has_head(const struct cf_cpu *c)
+static bool copy_has_head(const struct cf_cpu *c)
 {
 	return *c->state == CPUFLIGHT_STREAM_STOPPED;
 }
 
-static void mark(struct cf_cpu *c)
+static void copy_record_start(struct cf_cpu *c)
 {
 	const struct cf_ring *ring = &c->stream->live->ring;
 	const struct cpuflight_log *log = c->switch_log;
 	struct job *job = this_cpu_ptr(&jobs);
 
-	if (!has_head(c))
+	if (!copy_has_head(c))
 		return;
 	job->copy.stream = *c->stream->desc;
 	job->copy.cpu = *c->desc;
-	job->exchanges = c->stream->exchanges;
+	job->swap_sequence = c->stream->swap_sequence;
 	job->switches = log->written;
 	job->ring = (struct source) { ring->data, ring->size, c->stream->ring_desc->head };
 	job->log = (struct source) {
 		(const u8 *)c->switches, log->slots.count * sizeof(*c->switches),
 		log->written % log->slots.count * sizeof(*c->switches),
 	};
-	read_edge(&job->ring, job->edge);
+	copy_read_edge(&job->ring, job->edge);
 	job->stage = MARKED;
 }
 
-static void first_blink(struct cf_cpu *c)
+static void copy_sample_start(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
 
 	raw_spin_lock(&job->lock);
 	if (job->stage == WANTED && cf_cpu_running(c))
-		cf_cpu_blink(CPUFLIGHT_CAUSE_SNAPSHOT, mark);
+		cf_cpu_sample_head(CPUFLIGHT_CAUSE_SNAPSHOT, copy_record_start);
 	raw_spin_unlock(&job->lock);
 
 	/* An isolated core is left alone. */
@@ -107,35 +107,35 @@ static void first_blink(struct cf_cpu *c)
 }
 
 /* If an event has taken the ring, the copy is of no use. */
-static void mark_later(struct cf_cpu *c)
+static void copy_record_end(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
 
-	job->has_later = has_head(c) && c->stream->exchanges == job->exchanges;
+	job->has_later = copy_has_head(c) && c->stream->swap_sequence == job->swap_sequence;
 	job->later_head = c->stream->ring_desc->head;
 	job->later_switches = c->switch_log->written;
 }
 
-static bool is_copied(const struct job *job)
+static bool copy_is_complete(const struct job *job)
 {
 	return job->done == job->ring.size + job->log.size;
 }
 
-static void second_blink(struct cf_cpu *c)
+static void copy_sample_end(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
 	u8 edge[EDGE_SIZE];
 
 	raw_spin_lock(&job->lock);
-	if (job->stage == MARKED && is_copied(job) && !job->has_later) {
-		cf_cpu_blink(CPUFLIGHT_CAUSE_SNAPSHOT, mark_later);
-		read_edge(&job->ring, edge);
-		job->has_lapped = memcmp(edge, job->edge, sizeof(edge));
+	if (job->stage == MARKED && copy_is_complete(job) && !job->has_later) {
+		cf_cpu_sample_head(CPUFLIGHT_CAUSE_SNAPSHOT, copy_record_end);
+		copy_read_edge(&job->ring, edge);
+		job->has_wrapped = memcmp(edge, job->edge, sizeof(edge));
 	}
 	raw_spin_unlock(&job->lock);
 }
 
-static size_t copy_some(u8 *to, const struct source *source, size_t done)
+static size_t copy_part(u8 *to, const struct source *source, size_t done)
 {
 	size_t at = (source->oldest + done) % source->size;
 	size_t size = min3(source->size - done, source->size - at, (size_t)STEP_SIZE);
@@ -145,45 +145,45 @@ static size_t copy_some(u8 *to, const struct source *source, size_t done)
 }
 
 /* Returns whether there was any left to take. */
-static bool take_step(struct job *job)
+static bool copy_step(struct job *job)
 {
 	bool is_left;
 
 	raw_spin_lock_irq(&job->lock);
-	is_left = job->stage == MARKED && !is_copied(job);
+	is_left = job->stage == MARKED && !copy_is_complete(job);
 	if (is_left && job->done < job->ring.size)
-		job->done += copy_some(job->room + job->done, &job->ring, job->done);
+		job->done += copy_part(job->capacity + job->done, &job->ring, job->done);
 	else if (is_left)
-		job->done += copy_some(job->room + job->done, &job->log,
+		job->done += copy_part(job->capacity + job->done, &job->log,
 				       job->done - job->ring.size);
 	raw_spin_unlock_irq(&job->lock);
 	return is_left;
 }
 
-static void copy_all(struct job *job)
+static void copy_remaining(struct job *job)
 {
-	while (take_step(job))
+	while (copy_step(job))
 		cond_resched();
 }
 
-static void work_on_own_cpu(struct work_struct *work)
+static void copy_work_fn(struct work_struct *work)
 {
 	struct job *job = container_of(work, struct job, work);
 
-	copy_all(job);
+	copy_remaining(job);
 	local_irq_disable();
 	if (job == this_cpu_ptr(&jobs))
-		second_blink(this_cpu_ptr(&cf_cpus));
+		copy_sample_end(this_cpu_ptr(&cf_cpus));
 	local_irq_enable();
 }
 
-/* @room, of cf_copy_room() bytes, is in use until cf_copy_finish(). */
-void cf_copy_prepare(const struct cf_cpu *c, void *room)
+/* @capacity, of cf_live_copy_size() bytes, is in use until cf_live_copy_finish(). */
+void cf_live_copy_prepare(const struct cf_cpu *c, void *capacity)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
 	raw_spin_lock_irq(&job->lock);
-	job->room = room;
+	job->capacity = capacity;
 	job->done = 0;
 	job->has_later = false;
 	job->stage = WANTED;
@@ -191,61 +191,61 @@ void cf_copy_prepare(const struct cf_cpu *c, void *room)
 }
 
 /* The copies that have been prepared end now. */
-void cf_copies_begin(const struct cpumask *cpus)
+void cf_live_copy_start(const struct cpumask *cpus)
 {
-	cf_errands_run(cpus, first_blink);
+	cf_xcall_run(cpus, copy_sample_start);
 }
 
 /* Drops what may have been overwritten. Fails if that is more than half. */
-static bool trim(struct job *job)
+static bool copy_trim(struct job *job)
 {
 	const struct source *ring = &job->ring;
 	size_t lost = (job->later_head + ring->size - ring->oldest) % ring->size;
-	size_t older_lap = ring->size - ring->oldest;
+	size_t before_wrap = ring->size - ring->oldest;
 	size_t slots = job->log.size / sizeof(struct cpuflight_switch);
 	u64 first_switch = job->later_switches - min_t(u64, job->later_switches, slots);
-	struct cf_copy *copy = &job->copy;
+	struct cf_live_copy *copy = &job->copy;
 
-	if (job->has_lapped || lost > ring->size / 2 || first_switch > job->switches)
+	if (job->has_wrapped || lost > ring->size / 2 || first_switch > job->switches)
 		return false;
 
-	if (lost < older_lap && !memchr_inv(job->room + lost, 0, older_lap - lost))
-		lost = older_lap;
-	copy->trace = job->room + lost;
+	if (lost < before_wrap && !memchr_inv(job->capacity + lost, 0, before_wrap - lost))
+		lost = before_wrap;
+	copy->trace = job->capacity + lost;
 	copy->trace_size = ring->size - lost;
 	copy->first_switch = first_switch;
 	copy->nr_switches = job->switches - first_switch;
-	copy->switches = (const struct cpuflight_switch *)(job->room + ring->size) + slots -
+	copy->switches = (const struct cpuflight_switch *)(job->capacity + ring->size) + slots -
 			 copy->nr_switches;
 	return true;
 }
 
-/* Afterwards cf_copy_of() has the result. */
-void cf_copy_finish(const struct cf_cpu *c)
+/* Afterwards cf_live_copy_result() has the result. */
+void cf_live_copy_finish(const struct cf_cpu *c)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
-	copy_all(job);
+	copy_remaining(job);
 	if (READ_ONCE(job->stage) == MARKED && !READ_ONCE(job->has_later))
-		cf_errands_run(cpumask_of(c->cpu), second_blink);
+		cf_xcall_run(cpumask_of(c->cpu), copy_sample_end);
 
 	raw_spin_lock_irq(&job->lock);
 	job->has_later &= job->stage == MARKED;
 	job->stage = IDLE;
 	raw_spin_unlock_irq(&job->lock);
-	if (!job->has_later || !trim(job))
+	if (!job->has_later || !copy_trim(job))
 		job->copy.trace = NULL;
 }
 
 /* NULL if the CPU was not recording, did not answer, or wrote too much meanwhile */
-const struct cf_copy *cf_copy_of(const struct cf_cpu *c)
+const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c)
 {
-	const struct cf_copy *copy = &per_cpu_ptr(&jobs, c->cpu)->copy;
+	const struct cf_live_copy *copy = &per_cpu_ptr(&jobs, c->cpu)->copy;
 
 	return copy->trace ? copy : NULL;
 }
 
-int cf_copies_init(void)
+int cf_live_copy_init(void)
 {
 	unsigned int cpu;
 
@@ -253,13 +253,13 @@ int cf_copies_init(void)
 		struct job *job = per_cpu_ptr(&jobs, cpu);
 
 		raw_spin_lock_init(&job->lock);
-		INIT_WORK(&job->work, work_on_own_cpu);
+		INIT_WORK(&job->work, copy_work_fn);
 	}
 	return 0;
 }
 
 /* A worker whose steps were taken for it may have yet to find that out. */
-void cf_copies_exit(void)
+void cf_live_copy_exit(void)
 {
 	unsigned int cpu;
 

@@ -10,35 +10,37 @@
 
 #include "events/events.h"
 
-static int die_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int crash_die_notify(struct notifier_block *nb, unsigned long event, void *unused)
 {
 	if (event == DIE_OOPS) {
 		cf_event_oops();
-		cf_rescue();
+		cf_kdump_copy();
 	}
 	return NOTIFY_DONE;
 }
 
-static int panic_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int crash_panic_notify(struct notifier_block *nb, unsigned long event, void *unused)
 {
-	cf_event_death();
+	cf_event_panic();
 	return NOTIFY_DONE;
 }
 
 /* Anybody who can write to /dev/kmsg can say the words. */
-static void on_panic_message(struct cf_message_hook *hook)
+static void hook_panic_message(struct cf_message_hook *hook)
 {
 	if (oops_in_progress) {
-		cf_event_death();
-		cf_rescue();
+		cf_event_panic();
+		cf_kdump_copy();
 	}
 }
 
-static struct notifier_block die_notifier = { .notifier_call = die_event, .priority = INT_MAX };
-static struct notifier_block panic_notifier = { .notifier_call = panic_event, .priority = INT_MAX };
+static struct notifier_block die_notifier = { .notifier_call = crash_die_notify,
+					      .priority = INT_MAX };
+static struct notifier_block panic_notifier = { .notifier_call = crash_panic_notify,
+						.priority = INT_MAX };
 
 /* By default, panic() starts a capture kernel without calling its notifiers. */
-static struct cf_message_hook panic_message = { "Kernel panic - not syncing", on_panic_message };
+static struct cf_message_hook panic_message = { "Kernel panic - not syncing", hook_panic_message };
 
 int cf_notifiers_init(void)
 {

@@ -15,11 +15,11 @@
 /* Under cf_spares_lock(): the event in the taken set has been kept, or passed over. */
 static bool is_settled;
 
-static int settle_event(void)
+static int reclaim_settle_event(void)
 {
 	if (is_settled)
 		return 0;
-	if (cf_crash_set() == &cf_taken || !cf_take_finish())
+	if (cf_crash_set() == &cf_taken || !cf_swap_finish())
 		return -EBUSY;
 
 	if (!cf_incident_is_kept())
@@ -29,7 +29,7 @@ static int settle_event(void)
 }
 
 /* Unless it is @in_a_hurry, it leaves an event in the spares for as long as that is undecided. */
-static int free_spares(bool in_a_hurry)
+static int reclaim_spares(bool in_a_hurry)
 {
 	bool has_left;
 	int err;
@@ -38,7 +38,7 @@ static int free_spares(bool in_a_hurry)
 		cf_spares_hold();
 	if (cf_spares_state() != CF_SPARES_TAKEN)
 		return 0;
-	err = settle_event();
+	err = reclaim_settle_event();
 	if (err || (!in_a_hurry && cf_event_is_undecided()))
 		return err ?: -EBUSY;
 
@@ -51,24 +51,24 @@ static int free_spares(bool in_a_hurry)
 	if (!has_left)
 		return -ENOMEM;
 
-	cf_region_note_state();
+	cf_mirror_state();
 	is_settled = false;
 	cf_spares_clear();
 	return 0;
 }
 
-static void take_frozen_rings(void)
+static void reclaim_swap_frozen(void)
 {
 	local_irq_disable();
 	cf_spares_claim_held();
 	cf_taken.trigger = cf_live.trigger;
 	smp_store_release(&cf_anchor.taken_state, CPUFLIGHT_TAKEN_INCIDENT);	/* after that */
-	cf_take(&cf_params.cpus, CF_TAKE_THAWING);
+	cf_swap_rings(&cf_params.cpus, CF_SWAP_THAWING);
 	cf_spares_commit();
 	local_irq_enable();
 }
 
-static void resume_in_place(void)
+static void reclaim_resume_in_place(void)
 {
 	unsigned int cpu, id;
 
@@ -78,87 +78,87 @@ static void resume_in_place(void)
 			cf_recorder_retry();
 	}
 	for_each_cpu(cpu, &cf_params.cpus)
-		cf_cpu_poke(cf_cpu(cpu));
+		cf_xcall_kick(cf_cpu(cpu));
 }
 
-static void thaw(void)
+static void reclaim_thaw(void)
 {
 	cf_table_withdraw(&cf_anchor.rescued);
 	if (cf_spares_hold() && !cf_incident_is_kept() && READ_ONCE(cf_params.enable))
-		take_frozen_rings();
+		reclaim_swap_frozen();
 	else
-		resume_in_place();
-	cf_region_note_state();
+		reclaim_resume_in_place();
+	cf_mirror_state();
 }
 
 /* The worker's job. Returns the jiffies until it should run again. */
-static unsigned long reclaim(void)
+static unsigned long reclaim_work_fn(void)
 {
 	unsigned long delay;
 
 	cf_spares_lock();
 	delay = cf_events_expire();
 	if (cf_can_thaw()) {
-		free_spares(false);
-		thaw();
+		reclaim_spares(false);
+		reclaim_thaw();
 	}
-	if (cf_state() != CPUFLIGHT_STATE_DYING && (free_spares(false) || !cf_spares_step_aside()))
+	if (cf_state() != CPUFLIGHT_STATE_DYING && (reclaim_spares(false) || !cf_swap_back()))
 		delay = min_t(unsigned long, delay, RETRY_JIFFIES);
 	cf_spares_unlock();
 	return delay;
 }
 
 /* Under cf_spares_lock(): frees the spares now, if they hold an event. */
-int cf_worker_hurry(void)
+int cf_reclaim_spares_now(void)
 {
-	return free_spares(true);
+	return reclaim_spares(true);
 }
 
 /* When it returns, the next event will be kept, if the spares can be had at all. */
-static void rearm_incident(void)
+static void incident_rearm(void)
 {
 	bool was_kept;
 
 	cf_spares_lock();
 	was_kept = cf_incident_is_kept();
 	cf_incident_drop("rearmed");
-	if (was_kept && (cf_worker_hurry() || !cf_spares_step_aside()))
+	if (was_kept && (cf_reclaim_spares_now() || !cf_swap_back()))
 		cf_worker_wake();
 	cf_spares_unlock();
 }
 
-static int set_rearm(const char *text, const struct kernel_param *kp)
+static int param_set_rearm(const char *text, const struct kernel_param *kp)
 {
 	bool rearm;
 
 	if (kstrtobool(text, &rearm))
 		return -EINVAL;
 	if (rearm)
-		rearm_incident();
+		incident_rearm();
 	return 0;
 }
 
-static const struct kernel_param_ops rearm_ops = { .set = set_rearm };
+static const struct kernel_param_ops rearm_ops = { .set = param_set_rearm };
 module_param_cb(rearm, &rearm_ops, NULL, 0200);
 MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
 
 /* The last reader of a dropped incident may be all that keeps us from the spares. */
-void cf_incident_put(struct cf_blob *blob)
+void cf_incident_put(struct cf_capbuf *buf)
 {
-	bool borrows = blob && blob->extents && !READ_ONCE(blob->gathered);
+	bool borrows = buf && buf->extents && !READ_ONCE(buf->gathered);
 
-	cf_blob_put(blob);
+	cf_capbuf_put(buf);
 	if (!borrows)
 		return;
 	cf_spares_lock();
-	if (!cf_incident_is_kept() && !cf_worker_hurry())
-		cf_spares_step_aside();
+	if (!cf_incident_is_kept() && !cf_reclaim_spares_now())
+		cf_swap_back();
 	cf_spares_unlock();
 }
 
 int cf_reclaim_init(void)
 {
-	cf_worker_init(reclaim);
+	cf_worker_init(reclaim_work_fn);
 	return 0;
 }
 

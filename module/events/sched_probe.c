@@ -3,8 +3,8 @@
 #include "events/events.h"
 
 /* While the CPU is traced, each entry here writes one record: the reader counts on it. */
-static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
-			   struct task_struct *next, unsigned int prev_state)
+static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct *prev,
+				  struct task_struct *next, unsigned int prev_state)
 {
 	struct cf_cpu *c;
 
@@ -22,24 +22,24 @@ static void cf_note_switch(void *unused, bool preempt, struct task_struct *prev,
 		record->next_turns = next->nvcsw + next->nivcsw;
 		cf_log_commit(c->switch_log);
 		WRITE_ONCE(c->task, next);
-	} else if (c->away) {
+	} else if (c->paused) {
 		/* An entry to a guest that fails has no exit. */
-		WRITE_ONCE(c->away, CPUFLIGHT_CAUSE_NONE);
+		WRITE_ONCE(c->paused, CPUFLIGHT_CAUSE_NONE);
 		cf_cpu_update_soon();
 	}
 	smp_store_release(&c->busy, false);	/* after the record */
 
 	if (unlikely(atomic_read(&cf_switch_watchers)))
-		cf_event_note_switch(prev, preempt);
+		cf_event_sched_out(prev, preempt);
 }
 
-int cf_switches_init(void)
+int cf_sched_probe_init(void)
 {
-	cf_system.switch_probe = (unsigned long)cf_note_switch;
-	return cf_tracepoint_hook("sched_switch", cf_note_switch, NULL);
+	cf_system.switch_probe = (unsigned long)cf_probe_sched_switch;
+	return cf_tracepoint_hook("sched_switch", cf_probe_sched_switch, NULL);
 }
 
-void cf_switches_exit(void)
+void cf_sched_probe_exit(void)
 {
-	cf_tracepoint_unhook("sched_switch", cf_note_switch, NULL);
+	cf_tracepoint_unhook("sched_switch", cf_probe_sched_switch, NULL);
 }

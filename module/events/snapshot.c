@@ -18,7 +18,7 @@ struct request {
 	const struct cpumask *cpus;
 	const struct cpumask *asked;	/* only these are interrupted */
 	bool is_raw;			/* it is of one stream's trace alone */
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 };
 
 size_t cf_snapshots_memory(void)
@@ -36,62 +36,64 @@ static size_t snapshot_bound(const struct cpumask *cpus)
 	return size;
 }
 
-static void put_stream(const struct request *request, const struct cf_set *set,
-		       const struct cf_stream *stream)
+static void snapshot_write_stream(const struct request *request, const struct cf_set *set,
+				  const struct cf_stream *stream)
 {
 	struct cf_trace trace;
 
 	if (!request->is_raw) {
-		cf_put_stream(request->blob, set, stream);
+		cf_write_stream(request->buf, set, stream);
 		return;
 	}
 	trace = cf_trace_of(set, stream->desc->id);
-	cf_put_raw(request->blob, trace.earlier);
-	cf_put_raw(request->blob, trace.newer);
+	cf_write_raw(request->buf, trace.earlier);
+	cf_write_raw(request->buf, trace.newer);
 }
 
 /* An event may take the ring meanwhile, though only once while we have the spares' lock. */
-static void put_live_stream(const struct request *request, const struct cf_stream *stream)
+static void snapshot_write_live(const struct request *request, const struct cf_stream *stream)
 {
-	size_t size = request->blob->size;
-	unsigned int exchanges;
+	size_t size = request->buf->size;
+	unsigned int swap_sequence;
 
 	do {
-		/* Pairs with the release in cf_stream_exchange(). */
-		exchanges = smp_load_acquire(&stream->exchanges) & ~1U;
-		request->blob->size = size;
-		put_stream(request, &cf_live, stream);
+		/* Pairs with the release in cf_stream_swap(). */
+		swap_sequence = smp_load_acquire(&stream->swap_sequence) & ~1U;
+		request->buf->size = size;
+		snapshot_write_stream(request, &cf_live, stream);
 		smp_rmb();	/* the copy, before the count */
-	} while (READ_ONCE(stream->exchanges) != exchanges && !fatal_signal_pending(current));
+	} while (READ_ONCE(stream->swap_sequence) != swap_sequence &&
+		 !fatal_signal_pending(current));
 }
 
-static void put_copy(const struct request *request, const struct cf_copy *copy)
+static void snapshot_write_copy(const struct request *request, const struct cf_live_copy *copy)
 {
 	struct cf_span trace = cf_array_span(copy->trace, copy->trace_size, 1, 0);
-	struct cf_blob *blob = request->blob;
+	struct cf_capbuf *buf = request->buf;
 
 	if (request->is_raw) {
-		cf_put_raw(blob, trace);
+		cf_write_raw(buf, trace);
 		return;
 	}
-	cf_put_record(blob, CPUFLIGHT_CHUNK_STREAM, &copy->stream, sizeof(copy->stream));
-	cf_put_span(blob, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, trace);
-	cf_put_record(blob, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
-	cf_put_span(blob, CPUFLIGHT_CHUNK_SWITCHES, copy->cpu.cpu,
-		    cf_array_span(copy->switches, copy->nr_switches, sizeof(*copy->switches),
-				  copy->first_switch));
+	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &copy->stream, sizeof(copy->stream));
+	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, trace);
+	cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
+	cf_write_span(buf, CPUFLIGHT_CHUNK_SWITCHES, copy->cpu.cpu,
+		      cf_array_span(copy->switches, copy->nr_switches, sizeof(*copy->switches),
+				    copy->first_switch));
 }
 
-static void put_preamble(const struct request *request, const struct cpuflight_trigger *trigger)
+static void snapshot_write_preamble(const struct request *request,
+				    const struct cpuflight_trigger *trigger)
 {
 	if (!request->is_raw)
-		cf_put_preamble(request->blob, &cf_system, trigger);
+		cf_write_preamble(request->buf, &cf_system, trigger);
 }
 
-/* Each goes to the end of its CPU's part of the blob, so that its chunks never overtake it. */
-static void prepare_copies(const struct request *request)
+/* Each goes to the end of its CPU's part of the buffer, so that its chunks never overtake it. */
+static void snapshot_prepare_copies(const struct request *request)
 {
-	u8 *end = request->blob->data + CF_PREAMBLE_SIZE;
+	u8 *end = request->buf->data + CF_PREAMBLE_SIZE;
 	unsigned int cpu;
 
 	for_each_cpu(cpu, request->cpus) {
@@ -99,46 +101,46 @@ static void prepare_copies(const struct request *request)
 
 		end += cf_cpu_bound(c);
 		if (c->allocated)
-			cf_copy_prepare(c, end - cf_copy_room(c));
+			cf_live_copy_prepare(c, end - cf_live_copy_size(c));
 	}
 }
 
-static void put_own_ring(const struct request *request, const struct cf_cpu *c)
+static void snapshot_write_own_ring(const struct request *request, const struct cf_cpu *c)
 {
-	bool must_pause = c->reserved && cpumask_test_cpu(c->cpu, request->asked);
+	bool must_pause = c->claimed && cpumask_test_cpu(c->cpu, request->asked);
 
-	if (cf_copy_of(c)) {
-		put_copy(request, cf_copy_of(c));
+	if (cf_live_copy_result(c)) {
+		snapshot_write_copy(request, cf_live_copy_result(c));
 		return;
 	}
 	if (must_pause)
 		cf_recorder_pause(cpumask_of(c->cpu), CPUFLIGHT_CAUSE_SNAPSHOT);
-	put_live_stream(request, c->stream);
+	snapshot_write_live(request, c->stream);
 	if (must_pause)
 		cf_recorder_resume(cpumask_of(c->cpu));
 }
 
-static void put_own_rings(const struct request *request)
+static void snapshot_write_own_rings(const struct request *request)
 {
 	struct cpuflight_trigger trigger;
 	unsigned int cpu;
 
-	prepare_copies(request);
+	snapshot_prepare_copies(request);
 	migrate_disable();
 	cf_describe_trigger(&trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
-	cf_copies_begin(request->asked);
+	cf_live_copy_start(request->asked);
 	migrate_enable();
 
-	put_preamble(request, cf_frozen() ? &cf_live.trigger : &trigger);
+	snapshot_write_preamble(request, cf_frozen() ? &cf_live.trigger : &trigger);
 	for_each_cpu(cpu, request->cpus)
-		cf_copy_finish(cf_cpu(cpu));
+		cf_live_copy_finish(cf_cpu(cpu));
 	for_each_cpu(cpu, request->cpus) {
 		if (cf_cpu(cpu)->allocated)
-			put_own_ring(request, cf_cpu(cpu));
+			snapshot_write_own_ring(request, cf_cpu(cpu));
 	}
 }
 
-static bool has_sink_on(const struct cpumask *cpus)
+static bool snapshot_has_sink_on(const struct cpumask *cpus)
 {
 	unsigned int cpu;
 
@@ -149,75 +151,75 @@ static bool has_sink_on(const struct cpumask *cpus)
 	return false;
 }
 
-static int hold_spares(void)
+static int snapshot_hold_spares(void)
 {
 	int err = 0;
 
 	while (!err && !cf_spares_hold())
-		err = cf_worker_hurry();
+		err = cf_reclaim_spares_now();
 	return err;
 }
 
-static int put_shared_rings(const struct request *request)
+static int snapshot_write_shared(const struct request *request)
 {
-	bool takes = has_sink_on(request->asked);
+	bool takes = snapshot_has_sink_on(request->asked);
 	struct cpuflight_trigger trigger;
-	int err = takes ? hold_spares() : 0;
+	int err = takes ? snapshot_hold_spares() : 0;
 	unsigned int cpu;
 
 	if (err)
 		return err;
 	if (takes) {
-		cf_take_and_wait(request->asked, CF_TAKE_SINKS);
+		cf_swap_rings_sync(request->asked, CF_SWAP_SINKS);
 		cf_earlier_lend_spares();
 		trigger = cf_taken.trigger;
 	} else {
 		cf_describe_trigger(&trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
 	}
 
-	put_preamble(request, cf_frozen() && !takes ? &cf_live.trigger : &trigger);
+	snapshot_write_preamble(request, cf_frozen() && !takes ? &cf_live.trigger : &trigger);
 	for_each_cpu(cpu, request->cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
 		if (cf_leads_stream(c) && takes && cf_taken.streams[c->desc->stream].state)
-			put_stream(request, &cf_taken, c->stream);
+			snapshot_write_stream(request, &cf_taken, c->stream);
 		else if (cf_leads_stream(c))
-			put_live_stream(request, c->stream);
+			snapshot_write_live(request, c->stream);
 	}
 
 	if (takes) {
 		cf_earlier_store_spares();
 		cf_spares_clear();
-		cf_spares_step_aside();
+		cf_swap_back();
 	}
 	return 0;
 }
 
 /* Under cf_recorder_lock() */
-static struct cf_blob *take(struct request request)
+static struct cf_capbuf *snapshot_create(struct request request)
 {
 	int err = 0;
 
-	request.blob = cf_blob_alloc_within(snapshot_bound(request.cpus), &quota,
+	request.buf = cf_capbuf_alloc_quota(snapshot_bound(request.cpus), &quota,
 					    MAX_OPEN * snapshot_bound(&cf_params.cpus));
-	if (!request.blob)
+	if (!request.buf)
 		return ERR_PTR(-ENOMEM);
 
 	cf_spares_lock();
 	if (cf_backend->sinks)
-		err = put_shared_rings(&request);
+		err = snapshot_write_shared(&request);
 	else
-		put_own_rings(&request);
+		snapshot_write_own_rings(&request);
 	cf_spares_unlock();
 
 	if (!err && !fatal_signal_pending(current))
-		return request.blob;
-	cf_blob_put(request.blob);
+		return request.buf;
+	cf_capbuf_put(request.buf);
 	return ERR_PTR(err ?: -EINTR);
 }
 
 /* A ring that only isolated cores write is left alone, unless they are asked for by name. */
-static const struct cpumask *all_but_isolated(void)
+static const struct cpumask *snapshot_default_cpus(void)
 {
 	static struct cpumask asked;
 	unsigned int cpu;
@@ -231,31 +233,31 @@ static const struct cpumask *all_but_isolated(void)
 }
 
 /* A capture of the CPU and any that share its ring, or of all. */
-struct cf_blob *cf_snapshot(const struct cf_cpu *c)
+struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 {
 	const struct cpumask *cpus = &cf_params.cpus;
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 
 	cf_recorder_lock();
 	if (c)
 		cpus = c->stream ? &c->stream->cpus : cpu_none_mask;
-	blob = take((struct request) { cpus, c ? cpus : all_but_isolated() });
+	buf = snapshot_create((struct request) { cpus, c ? cpus : snapshot_default_cpus() });
 	cf_recorder_unlock();
 
-	if (!IS_ERR(blob)) {
-		cf_put_changes(blob, CF_ALL_CHANGES);
-		cf_blob_seal(blob);
+	if (!IS_ERR(buf)) {
+		cf_write_changes(buf, CF_ALL_CHANGES);
+		cf_write_checksums(buf);
 	}
-	return blob;
+	return buf;
 }
 
 /* The trace alone, oldest byte first */
-struct cf_blob *cf_snapshot_raw(struct cf_stream *stream)
+struct cf_capbuf *cf_snapshot_raw(struct cf_stream *stream)
 {
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 
 	cf_recorder_lock();
-	blob = take((struct request) { &stream->cpus, &stream->cpus, .is_raw = true });
+	buf = snapshot_create((struct request) { &stream->cpus, &stream->cpus, .is_raw = true });
 	cf_recorder_unlock();
-	return blob;
+	return buf;
 }

@@ -13,14 +13,14 @@
 #define CALL_PREFIX	"function:"
 
 /* It is hooked by the first of these three that it has. Panics and oopses are always hooked. */
-struct sign {
+struct trigger_site {
 	const char *event;
 	enum cpuflight_cause cause;
 	const char *message;	/* how its line in the log begins */
 	const char *tracepoint;
 	const char *function;
 	const char *caller;	/* only if this calls the function */
-	bool early;		/* another sign will follow, and do the counting */
+	bool early;		/* another site will follow, and do the counting */
 };
 
 #ifdef CONFIG_PREEMPT_RCU
@@ -29,45 +29,45 @@ struct sign {
 #define RCU_FLAVOUR	"rcu_sched"
 #endif
 
-#define SIGN(word, name, ...)	{ word, CPUFLIGHT_CAUSE_##name, __VA_ARGS__ }
+#define SITE(word, name, ...)	{ word, CPUFLIGHT_CAUSE_##name, __VA_ARGS__ }
 
-/* Every report of each event. It needs at least one of its signs, which differ between kernels. */
-static const struct sign signs[] = {
-	SIGN("panic", PANIC),
-	SIGN("oops", OOPS),
-	SIGN("warn", WARN, .function = "__warn"),
-	SIGN("warn", WARN, .function = "__warn_printk", .early = true),
+/* Every report of each event. It needs at least one of its sites, which differ between kernels. */
+static const struct trigger_site trigger_sites[] = {
+	SITE("panic", PANIC),
+	SITE("oops", OOPS),
+	SITE("warn", WARN, .function = "__warn"),
+	SITE("warn", WARN, .function = "__warn_printk", .early = true),
 
 	/* The lockup detectors report from within functions that run all the time. */
-	SIGN("softlockup", SOFTLOCKUP, .function = "print_modules", .caller = "watchdog_timer_fn"),
-	SIGN("hardlockup", HARDLOCKUP, .function = "print_modules",
+	SITE("softlockup", SOFTLOCKUP, .function = "print_modules", .caller = "watchdog_timer_fn"),
+	SITE("hardlockup", HARDLOCKUP, .function = "print_modules",
 	     .caller = "watchdog_hardlockup_check"),
-	SIGN("hardlockup", HARDLOCKUP, .function = "print_modules",
+	SITE("hardlockup", HARDLOCKUP, .function = "print_modules",
 	     .caller = "watchdog_overflow_callback"),
 
 	/* Of a CPU or a task, in a normal or an expedited grace period */
-	SIGN("rcu_stall", RCU_STALL, .tracepoint = "rcu_stall_warning"),
+	SITE("rcu_stall", RCU_STALL, .tracepoint = "rcu_stall_warning"),
 	/* One whose report is cut short, since a cross call is stuck too */
-	SIGN("rcu_stall", RCU_STALL, .message = "rcu: INFO: " RCU_FLAVOUR " detected stall, but"),
-	SIGN("rcu_stall", RCU_STALL, .message = "INFO: rcu_tasks"),
+	SITE("rcu_stall", RCU_STALL, .message = "rcu: INFO: " RCU_FLAVOUR " detected stall, but"),
+	SITE("rcu_stall", RCU_STALL, .message = "INFO: rcu_tasks"),
 
-	SIGN("corruption", CORRUPTION, .function = "slab_bug"),
-	SIGN("corruption", CORRUPTION, .function = "__slab_bug", .caller = "slab_err"),
-	SIGN("corruption", CORRUPTION, .message = "SLUB <none>: no slab for object"),
-	SIGN("corruption", CORRUPTION, .function = "bad_page"),
-	SIGN("corruption", CORRUPTION, .message = "BUG: Bad page map in"),
-	SIGN("corruption", CORRUPTION, .message = "BUG: Bad page cache"),
-	SIGN("corruption", CORRUPTION, .message = "pagealloc: "),
-	SIGN("corruption", CORRUPTION, .function = "kfence_report_error"),
+	SITE("corruption", CORRUPTION, .function = "slab_bug"),
+	SITE("corruption", CORRUPTION, .function = "__slab_bug", .caller = "slab_err"),
+	SITE("corruption", CORRUPTION, .message = "SLUB <none>: no slab for object"),
+	SITE("corruption", CORRUPTION, .function = "bad_page"),
+	SITE("corruption", CORRUPTION, .message = "BUG: Bad page map in"),
+	SITE("corruption", CORRUPTION, .message = "BUG: Bad page cache"),
+	SITE("corruption", CORRUPTION, .message = "pagealloc: "),
+	SITE("corruption", CORRUPTION, .function = "kfence_report_error"),
 #ifdef CONFIG_KASAN
 	/* Its code is built without ftrace. */
-	SIGN("corruption", CORRUPTION, .message = "BUG: KASAN:", .function = "kasan_report"),
+	SITE("corruption", CORRUPTION, .message = "BUG: KASAN:", .function = "kasan_report"),
 #endif
 };
 
 struct trigger {
 	struct list_head list;
-	struct sign sign;
+	struct trigger_site site;
 	struct cf_hook hooks[2];	/* the second ends the table */
 	struct cf_message_hook message;
 	bool has_tracepoint;
@@ -91,7 +91,7 @@ void cpuflight_trigger(const char *reason)
 }
 EXPORT_SYMBOL_GPL(cpuflight_trigger);
 
-static noinline bool is_in(unsigned long ip, const char *function)
+static noinline bool ip_is_in_function(unsigned long ip, const char *function)
 {
 	char name[KSYM_SYMBOL_LEN];
 
@@ -99,72 +99,72 @@ static noinline bool is_in(unsigned long ip, const char *function)
 	return str_has_prefix(name, function);
 }
 
-/* If the incident is dropped between an early sign and the next, that is no new event. */
-static void fire(const struct sign *sign)
+/* If the incident is dropped between an early site and the next, that is no new event. */
+static void trigger_fire(const struct trigger_site *site)
 {
 	static struct task_struct *has_fired_early;
-	const char *reason = sign->caller ?: sign->function ?: sign->tracepoint ?: sign->message;
+	const char *reason = site->caller ?: site->function ?: site->tracepoint ?: site->message;
 
-	if (!sign->early)
+	if (!site->early)
 		cf_incident_count();
-	if (sign->cause == CPUFLIGHT_CAUSE_WARN && READ_ONCE(has_fired_early) == current) {
+	if (site->cause == CPUFLIGHT_CAUSE_WARN && READ_ONCE(has_fired_early) == current) {
 		WRITE_ONCE(has_fired_early, NULL);
 		return;
 	}
-	if (cf_event_survivable(sign->cause, reason) && sign->early)
+	if (cf_event_survivable(site->cause, reason) && site->early)
 		WRITE_ONCE(has_fired_early, current);
 }
 
-static void on_sign(const struct cf_call *call)
+static void hook_trigger_site(const struct cf_call *call)
 {
-	const struct sign *sign = &container_of(call->hook, struct trigger, hooks[0])->sign;
+	const struct trigger_site *site = &container_of(call->hook, struct trigger, hooks[0])->site;
 
-	if (!sign->caller || is_in(call->caller, sign->caller))
-		fire(sign);
+	if (!site->caller || ip_is_in_function(call->caller, site->caller))
+		trigger_fire(site);
 }
 
 /* Its arguments are those of rcu_stall_warning, the only one. */
-static void on_tracepoint(void *sign, const char *flavour, const char *kind)
+static void trigger_probe_rcu_stall(void *site, const char *flavour, const char *kind)
 {
-	fire(sign);
+	trigger_fire(site);
 }
 
-static void on_message(struct cf_message_hook *hook)
+static void hook_trigger_message(struct cf_message_hook *hook)
 {
-	fire(&container_of(hook, struct trigger, message)->sign);
+	trigger_fire(&container_of(hook, struct trigger, message)->site);
 }
 
 /* Returns whether the kernel has the function, or an error. */
-static int arm_sign(struct triggers *triggers, const struct sign *sign)
+static int trigger_arm_site(struct triggers *triggers, const struct trigger_site *site)
 {
 	struct trigger *trigger;
 	int err;
 
-	if (sign->cause == CPUFLIGHT_CAUSE_HARDLOCKUP && !IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR))
+	if (site->cause == CPUFLIGHT_CAUSE_HARDLOCKUP && !IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR))
 		return false;
-	triggers->causes |= BIT(sign->cause);
-	if (!sign->message && !sign->tracepoint && !sign->function)
+	triggers->causes |= BIT(site->cause);
+	if (!site->message && !site->tracepoint && !site->function)
 		return true;
 
 	trigger = kzalloc(sizeof(*trigger), GFP_KERNEL);
 	if (!trigger)
 		return -ENOMEM;
-	trigger->sign = *sign;
-	trigger->hooks[0] = (struct cf_hook) { sign->function, on_sign, .optional = true };
-	trigger->hooks[0].by_any_name = sign->cause == CPUFLIGHT_CAUSE_FUNCTION;
-	trigger->message = (struct cf_message_hook) { sign->message, on_message };
+	trigger->site = *site;
+	trigger->hooks[0] = (struct cf_hook){ site->function, hook_trigger_site, .optional = true };
+	trigger->hooks[0].by_any_name = site->cause == CPUFLIGHT_CAUSE_FUNCTION;
+	trigger->message = (struct cf_message_hook) { site->message, hook_trigger_message };
 	list_add_tail(&trigger->list, &triggers->list);
-	if (sign->message)
+	if (site->message)
 		return cf_message_hook_arm(&trigger->message) ?: true;
-	if (sign->tracepoint) {
-		err = cf_tracepoint_hook(sign->tracepoint, on_tracepoint, &trigger->sign);
+	if (site->tracepoint) {
+		err = cf_tracepoint_hook(site->tracepoint, trigger_probe_rcu_stall, &trigger->site);
 		trigger->has_tracepoint = !err;
 		return err ?: true;
 	}
 
 	err = cf_hooks_arm(trigger->hooks);
 	if (err == -EBUSY)
-		pr_err("trigger_on=%s: ftrace is off (set kernel.ftrace_enabled=1)\n", sign->event);
+		pr_err("trigger_on=%s: ftrace is off (set kernel.ftrace_enabled=1)\n", site->event);
 	return err ?: trigger->hooks[0].armed;
 }
 
@@ -178,19 +178,19 @@ static bool is_identifier(const char *name)
 	return !*name;
 }
 
-static int arm_word(struct triggers *triggers, const char *word)
+static int trigger_arm_word(struct triggers *triggers, const char *word)
 {
 	const char *name = word + str_has_prefix(word, CALL_PREFIX);
-	const struct sign call = SIGN(word, FUNCTION, .function = name);
+	const struct trigger_site call = SITE(word, FUNCTION, .function = name);
 	bool known = name != word && is_identifier(name);
 	int i, hooked = 0;
 
 	if (known)
-		hooked = arm_sign(triggers, &call);
+		hooked = trigger_arm_site(triggers, &call);
 
-	for (i = 0; i < ARRAY_SIZE(signs) && hooked >= 0; i++) {
-		if (!strcmp(word, signs[i].event)) {
-			int result = arm_sign(triggers, &signs[i]);
+	for (i = 0; i < ARRAY_SIZE(trigger_sites) && hooked >= 0; i++) {
+		if (!strcmp(word, trigger_sites[i].event)) {
+			int result = trigger_arm_site(triggers, &trigger_sites[i]);
 
 			known = true;
 			hooked = result < 0 ? result : hooked + result;
@@ -206,7 +206,7 @@ static int arm_word(struct triggers *triggers, const char *word)
 	return hooked ? min(hooked, 0) : -EINVAL;
 }
 
-static void disarm(struct triggers *triggers)
+static void triggers_disarm(struct triggers *triggers)
 {
 	struct trigger *trigger, *next;
 
@@ -216,15 +216,15 @@ static void disarm(struct triggers *triggers)
 		cf_hooks_disarm(trigger->hooks);
 		cf_message_hook_disarm(&trigger->message);
 		if (trigger->has_tracepoint)
-			cf_tracepoint_unhook(trigger->sign.tracepoint, on_tracepoint,
-					     &trigger->sign);
+			cf_tracepoint_unhook(trigger->site.tracepoint, trigger_probe_rcu_stall,
+					     &trigger->site);
 		kfree(trigger);
 	}
 	kfree(triggers);
 }
 
 /* All of the list or none. The old triggers go only once the new are in force. */
-static int arm(const char *text)
+static int triggers_arm(const char *text)
 {
 	struct triggers *triggers = kzalloc(sizeof(*triggers), GFP_KERNEL);
 	char *rest, *word;
@@ -236,16 +236,16 @@ static int arm(const char *text)
 	strscpy(triggers->words, text, sizeof(triggers->words));
 
 	for (rest = triggers->words; !err && (word = strsep(&rest, ", \t\r\n"));)
-		err = *word ? arm_word(triggers, word) : 0;
+		err = *word ? trigger_arm_word(triggers, word) : 0;
 	if (!err) {
 		WRITE_ONCE(cf_trigger_causes, triggers->causes);
 		swap(triggers, in_force);
 	}
-	disarm(triggers);
+	triggers_disarm(triggers);
 	return err;
 }
 
-static int set_trigger_on(const char *text, const struct kernel_param *kp)
+static int param_set_trigger_on(const char *text, const struct kernel_param *kp)
 {
 	int err;
 
@@ -255,7 +255,7 @@ static int set_trigger_on(const char *text, const struct kernel_param *kp)
 	}
 
 	/* While we load, it waits for cf_triggers_init(). */
-	err = in_force ? arm(text) : 0;
+	err = in_force ? triggers_arm(text) : 0;
 	if (!err) {
 		strscpy(trigger_on, text, sizeof(trigger_on));
 		strim(trigger_on);
@@ -263,14 +263,14 @@ static int set_trigger_on(const char *text, const struct kernel_param *kp)
 	return err;
 }
 
-static int get_trigger_on(char *text, const struct kernel_param *kp)
+static int param_get_trigger_on(char *text, const struct kernel_param *kp)
 {
 	return sysfs_emit(text, "%s\n", trigger_on);
 }
 
 static const struct kernel_param_ops trigger_on_ops = {
-	.set = set_trigger_on,
-	.get = get_trigger_on,
+	.set = param_set_trigger_on,
+	.get = param_get_trigger_on,
 };
 module_param_cb(trigger_on, &trigger_on_ops, NULL, 0644);
 MODULE_PARM_DESC(trigger_on, "Events that freeze the recording (default: panic,oops)");
@@ -280,7 +280,7 @@ int cf_triggers_init(void)
 	int err;
 
 	kernel_param_lock(THIS_MODULE);
-	err = arm(trigger_on);
+	err = triggers_arm(trigger_on);
 	kernel_param_unlock(THIS_MODULE);
 	return err;
 }
@@ -288,7 +288,7 @@ int cf_triggers_init(void)
 void cf_triggers_exit(void)
 {
 	kernel_param_lock(THIS_MODULE);
-	disarm(in_force);
+	triggers_disarm(in_force);
 	in_force = NULL;
 	kernel_param_unlock(THIS_MODULE);
 }

@@ -6,67 +6,67 @@
 #include "mem/mem.h"
 
 /* Sooner or later, vfree() interrupts every CPU. Where some are isolated, one is used again. */
-static struct cf_blob *spare;
+static struct cf_capbuf *spare;
 
-static struct cf_blob *allocate(size_t room, gfp_t gfp)
+static struct cf_capbuf *capbuf_vmalloc(size_t capacity, gfp_t gfp)
 {
-	struct cf_blob *blob = __vmalloc(struct_size(blob, data, room), gfp);
+	struct cf_capbuf *buf = __vmalloc(struct_size(buf, data, capacity), gfp);
 
-	if (blob)
-		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = room };
-	return blob;
+	if (buf)
+		*buf = (struct cf_capbuf) { .users = REFCOUNT_INIT(1), .capacity = capacity };
+	return buf;
 }
 
 /* At loading */
-struct cf_blob *cf_blob_alloc(size_t room)
+struct cf_capbuf *cf_capbuf_alloc(size_t capacity)
 {
-	return allocate(room, CF_GFP);
+	return capbuf_vmalloc(capacity, CF_GFP);
 }
 
-/* Later: only if the machine can spare it, and the quota's blobs stay within the @limit. */
-struct cf_blob *cf_blob_alloc_within(size_t room, struct cf_quota *quota, size_t limit)
+/* Later: only if the machine can spare it, and the quota's buffers stay within the @limit. */
+struct cf_capbuf *cf_capbuf_alloc_quota(size_t capacity, struct cf_quota *quota, size_t limit)
 {
-	struct cf_blob *blob = xchg(&spare, NULL);
+	struct cf_capbuf *buf = xchg(&spare, NULL);
 	size_t left = limit - min_t(size_t, limit, atomic_long_read(&quota->used));
 
-	if (blob && blob->room >= room && blob->room <= left) {
-		*blob = (struct cf_blob) { .users = REFCOUNT_INIT(1), .room = blob->room };
+	if (buf && buf->capacity >= capacity && buf->capacity <= left) {
+		*buf = (struct cf_capbuf) { .users = REFCOUNT_INIT(1), .capacity = buf->capacity };
 	} else {
-		vfree(blob);
-		if (room > left || room > cf_memory_to_spare())
+		vfree(buf);
+		if (capacity > left || capacity > cf_memory_to_spare())
 			return NULL;
-		blob = allocate(room, CF_GFP | quota->gfp);
+		buf = capbuf_vmalloc(capacity, CF_GFP | quota->gfp);
 	}
-	if (blob) {
-		blob->quota = quota;
-		atomic_long_add(blob->room, &quota->used);
+	if (buf) {
+		buf->quota = quota;
+		atomic_long_add(buf->capacity, &quota->used);
 	}
-	return blob;
+	return buf;
 }
 
-static void free_blob(struct cf_blob *blob)
+static void capbuf_free(struct cf_capbuf *buf)
 {
-	if (blob->quota)
-		atomic_long_sub(blob->room, &blob->quota->used);
-	vfree(blob->quota && tick_nohz_full_enabled() ? xchg(&spare, blob) : blob);
+	if (buf->quota)
+		atomic_long_sub(buf->capacity, &buf->quota->used);
+	vfree(buf->quota && tick_nohz_full_enabled() ? xchg(&spare, buf) : buf);
 }
 
-void cf_blob_put(struct cf_blob *blob)
+void cf_capbuf_put(struct cf_capbuf *buf)
 {
-	while (blob && refcount_dec_and_test(&blob->users)) {
-		struct cf_blob *gathered = blob->gathered;
+	while (buf && refcount_dec_and_test(&buf->users)) {
+		struct cf_capbuf *gathered = buf->gathered;
 
-		free_blob(blob);
-		blob = gathered;
+		capbuf_free(buf);
+		buf = gathered;
 	}
 }
 
-void cf_blobs_exit(void)
+void cf_capbuf_cache_free(void)
 {
 	vfree(spare);
 }
 
-void cf_blob_publish(struct cpuflight_table *table, struct cf_blob *blob)
+void cf_capbuf_publish(struct cpuflight_table *table, struct cf_capbuf *buf)
 {
-	cf_table_publish(table, blob->data, blob->size / sizeof(u64), sizeof(u64));
+	cf_table_publish(table, buf->data, buf->size / sizeof(u64), sizeof(u64));
 }

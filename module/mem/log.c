@@ -14,10 +14,10 @@ size_t cf_switches_size(size_t ring_size)
 }
 
 /* For a CPU with so much ring */
-int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_region)
+int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_reserved)
 {
 	size_t size = cf_switches_size(ring_size), record_size = sizeof(struct cpuflight_switch);
-	void *records = cf_sideband_alloc(size, in_region);
+	void *records = cf_records_alloc(size, in_reserved);
 
 	if (!records)
 		return -ENOMEM;
@@ -28,5 +28,5 @@ int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_r
 void cf_switches_free(struct cpuflight_table *slots)
 {
 	cf_table_withdraw(slots);
-	cf_sideband_free((void *)slots->address);
+	cf_records_free((void *)slots->address);
 }

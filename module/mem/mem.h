@@ -28,7 +28,7 @@ struct cf_span cf_ring_span(const void *data, size_t size, size_t head, bool is_
 struct cf_span cf_log_span(const struct cpuflight_log *log);
 struct cf_span cf_array_span(const void *records, size_t count, size_t record_size, u64 first);
 void cf_span_keep_newest(struct cf_span *span, size_t count);
-size_t cf_span_take(struct cf_span *span, size_t limit, const void **records);
+size_t cf_span_consume(struct cf_span *span, size_t limit, const void **records);
 
 /* ring.c */
 struct cf_ring {
@@ -45,7 +45,7 @@ void cf_ring_free(struct cf_ring *ring);
 
 /* log.c */
 size_t cf_switches_size(size_t ring_size);
-int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_region);
+int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_reserved);
 void cf_switches_free(struct cpuflight_table *slots);
 
 /* Counts the record that has just been written to the log's next slot. */
@@ -73,7 +73,7 @@ struct cf_set {
 
 extern struct cf_set cf_live, cf_taken;
 
-int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_region);
+int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_reserved);
 void cf_set_free(struct cf_set *set, struct cpuflight_set *tables);
 
 /* The set that ends at the crash, once there has been one */
@@ -90,41 +90,41 @@ struct cf_extent {
 	const void *bytes;
 };
 
-/* A share of memory, for blobs that outlive the call that made them */
+/* A share of memory, for buffers that outlive the call that made them */
 struct cf_quota {
 	atomic_long_t used;
 	gfp_t gfp;
 };
 
-struct cf_blob {
+struct cf_capbuf {
 	refcount_t users;
 	bool is_atomic;		/* it is filled in a crash */
 	struct cf_quota *quota;
-	size_t size, room;
+	size_t size, capacity;
 
-	/* Of a blob that only refers to its traces and logs: see scatter.c */
+	/* Of a buffer that only refers to its traces and logs: see scatter.c */
 	struct cf_extent *extents;
 	size_t nr_extents, borrowed;
-	struct cf_blob *gathered;
+	struct cf_capbuf *gathered;
 
 	u8 data[];
 };
 
-struct cf_blob *cf_blob_alloc(size_t room);
-struct cf_blob *cf_blob_alloc_within(size_t room, struct cf_quota *quota, size_t limit);
-void cf_blob_put(struct cf_blob *blob);
-void cf_blobs_exit(void);
-void cf_blob_publish(struct cpuflight_table *table, struct cf_blob *blob);
+struct cf_capbuf *cf_capbuf_alloc(size_t capacity);
+struct cf_capbuf *cf_capbuf_alloc_quota(size_t capacity, struct cf_quota *quota, size_t limit);
+void cf_capbuf_put(struct cf_capbuf *buf);
+void cf_capbuf_cache_free(void);
+void cf_capbuf_publish(struct cpuflight_table *table, struct cf_capbuf *buf);
 
-static inline size_t cf_blob_length(const struct cf_blob *blob)
+static inline size_t cf_capbuf_length(const struct cf_capbuf *buf)
 {
-	return blob->size + blob->borrowed;
+	return buf->size + buf->borrowed;
 }
 
 /* writer.c */
 
 /* Roughly where the code has changed. They are in order, and apart. */
-struct cf_areas {
+struct cf_dirty_ranges {
 	u64 count;
 	struct cpuflight_area at[128];	/* the last is used only in passing */
 };
@@ -143,45 +143,45 @@ static inline size_t cf_span_bound(size_t size)
 #define CF_PREAMBLE_SIZE	(sizeof(struct cpuflight_capture_header) + \
 				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_system)) + \
 				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_trigger)))
-#define CF_POSTAMBLE_SIZE	(CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cf_areas)) + \
+#define CF_POSTAMBLE_SIZE	(CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cf_dirty_ranges)) + \
 				 CPUFLIGHT_CHUNK_LENGTH(0))
 
-void cf_put_chunk(struct cf_blob *blob, struct cpuflight_chunk chunk, const void *records);
-void cf_put_record(struct cf_blob *blob, u16 type, const void *record, size_t size);
-void cf_put_span(struct cf_blob *blob, u16 type, u32 id, struct cf_span span);
-void cf_put_preamble(struct cf_blob *blob, const struct cpuflight_system *system,
-		     const struct cpuflight_trigger *trigger);
-void cf_put_postamble(struct cf_blob *blob, const struct cf_areas *areas,
-		      const struct cpuflight_table *forgotten);
-void cf_put_raw(struct cf_blob *blob, struct cf_span span);
-void cf_blob_seal(struct cf_blob *blob);
+void cf_write_chunk(struct cf_capbuf *buf, struct cpuflight_chunk chunk, const void *records);
+void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t size);
+void cf_write_span(struct cf_capbuf *buf, u16 type, u32 id, struct cf_span span);
+void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *system,
+		       const struct cpuflight_trigger *trigger);
+void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
+			const struct cpuflight_table *forgotten);
+void cf_write_raw(struct cf_capbuf *buf, struct cf_span span);
+void cf_write_checksums(struct cf_capbuf *buf);
 
 /* scatter.c */
-struct cf_blob *cf_scattered_alloc(size_t room, size_t nr_borrowed);
-ssize_t cf_scattered_read(const struct cf_blob *blob, char __user *to, size_t count, loff_t *pos);
-void cf_scattered_gather(const struct cf_blob *blob, struct cf_blob *to);
+struct cf_capbuf *cf_scattered_alloc(size_t capacity, size_t nr_borrowed);
+ssize_t cf_scattered_read(const struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos);
+void cf_scattered_gather(const struct cf_capbuf *buf, struct cf_capbuf *to);
 
 /* reserved_mem.c */
-bool cf_has_region(void);
-bool cf_region_holds(const void *memory);
-size_t cf_region_left(void);
-size_t cf_region_cost(size_t ring_size, size_t logs_size);
-void *cf_sideband_alloc(size_t size, bool in_region);
-void cf_sideband_free(void *memory);
-int cf_region_alloc_ring(struct cf_ring *ring, size_t alignment);
+bool cf_has_reserved_mem(void);
+bool cf_is_reserved_mem(const void *memory);
+size_t cf_reserved_mem_left(void);
+size_t cf_reserved_mem_cost(size_t ring_size, size_t logs_size);
+void *cf_records_alloc(size_t size, bool in_reserved);
+void cf_records_free(void *memory);
+int cf_reserved_mem_alloc_ring(struct cf_ring *ring, size_t alignment);
 
 /* mirror.c */
-extern struct cf_blob *cf_previous;
+extern struct cf_capbuf *cf_previous;
 extern const char *cf_previous_state;
 
-int cf_region_init(void);
-void cf_region_open(void);
-void cf_region_loaded(void);
-void cf_region_close(void);
-void cf_region_exit(void);
-void cf_region_note_state(void);
-void cf_region_note_change(const struct cpuflight_change *change, u64 number);
-void cf_region_note_areas(const struct cf_areas *areas);
+int cf_mirror_init(void);
+void cf_mirror_open(void);
+void cf_mirror_commit(void);
+void cf_mirror_close(void);
+void cf_mirror_exit(void);
+void cf_mirror_state(void);
+void cf_mirror_change(const struct cpuflight_change *change, u64 number);
+void cf_mirror_dirty_ranges(const struct cf_dirty_ranges *areas);
 size_t cf_previous_memory(void);
 
 #endif

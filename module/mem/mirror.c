@@ -8,15 +8,15 @@
 
 #include "mem/reserved_layout.h"
 
-static struct cf_region_head *head;
+static struct cf_reserved_head *head;
 
-/* What the region held, until loading can no longer fail */
+/* What reserved RAM held, until loading can no longer fail */
 static void *as_found;
 
-struct cf_blob *cf_previous;
+struct cf_capbuf *cf_previous;
 const char *cf_previous_state = "none";
 
-static void copy_region(void *to, const void *from)
+static void mirror_copy_all(void *to, const void *from)
 {
 	size_t done, part;
 
@@ -27,18 +27,18 @@ static void copy_region(void *to, const void *from)
 	}
 }
 
-static void set_magic(const char *magic)
+static void mirror_set_magic(const char *magic)
 {
 	memcpy(head->magic, magic, sizeof(head->magic));
 	/* Out of any write buffer, and before what follows */
 	wmb();
 }
 
-static int recover_previous(const struct cf_region_head *copy, size_t size)
+static int mirror_recover_previous(const struct cf_reserved_head *copy, size_t size)
 {
 	bool is_whole;
 
-	if (!memcmp(copy->magic, CF_REGION_CLOSED, sizeof(copy->magic)))
+	if (!memcmp(copy->magic, CF_RESERVED_CLOSED, sizeof(copy->magic)))
 		return 0;
 	if (!cf_recover_is_possible(copy, size)) {
 		cf_previous_state = "lost";
@@ -46,7 +46,7 @@ static int recover_previous(const struct cf_region_head *copy, size_t size)
 		return 0;
 	}
 
-	cf_previous = cf_blob_alloc(cf_recover_bound(size));
+	cf_previous = cf_capbuf_alloc(cf_recover_bound(size));
 	if (!cf_previous)
 		return -ENOMEM;
 	is_whole = cf_recover(copy, size, cf_previous);
@@ -56,10 +56,10 @@ static int recover_previous(const struct cf_region_head *copy, size_t size)
 	return 0;
 }
 
-int cf_region_init(void)
+int cf_mirror_init(void)
 {
 	size_t size = cf_params.reserved_size;
-	struct cf_region_head *mapped = size ? cf_region_map() : NULL;
+	struct cf_reserved_head *mapped = size ? cf_reserved_mem_map() : NULL;
 
 	if (IS_ERR_OR_NULL(mapped))
 		return PTR_ERR_OR_ZERO(mapped);
@@ -67,17 +67,17 @@ int cf_region_init(void)
 
 	as_found = __vmalloc(size, CF_GFP);
 	if (as_found)
-		copy_region(as_found, head);
-	if (!as_found || recover_previous(as_found, size)) {
-		cf_region_exit();
-		return cf_region_refuse(-ENOMEM, "out of memory for a copy of it");
+		mirror_copy_all(as_found, head);
+	if (!as_found || mirror_recover_previous(as_found, size)) {
+		cf_mirror_exit();
+		return cf_reserved_mem_error(-ENOMEM, "out of memory for a copy of it");
 	}
-	set_magic(CF_REGION_CLOSED);
+	mirror_set_magic(CF_RESERVED_CLOSED);
 	return 0;
 }
 
 /* Just before recording starts, when cf_system is complete */
-void cf_region_open(void)
+void cf_mirror_open(void)
 {
 	typeof(head->layout) *layout = head ? &head->layout : NULL;
 
@@ -85,7 +85,7 @@ void cf_region_open(void)
 		return;
 
 	*layout = (typeof(*layout)) {
-		.seed		= cf_region_seed,
+		.seed		= cf_reserved_seed,
 		.phys		= cf_params.reserved_address,
 		.address	= (unsigned long)head,
 		.size		= cf_params.reserved_size,
@@ -94,47 +94,47 @@ void cf_region_open(void)
 		.system		= cf_system,
 	};
 	layout->crc = cf_part_crc(layout, sizeof(*layout), 0);
-	cf_region_note_state();
-	set_magic(CF_REGION_OPEN);
+	cf_mirror_state();
+	mirror_set_magic(CF_RESERVED_OPEN);
 }
 
-void cf_region_loaded(void)
+void cf_mirror_commit(void)
 {
 	vfree(as_found);
 	as_found = NULL;
 }
 
 /* The recording has had an orderly end, and is of no interest to the next boot. */
-void cf_region_close(void)
+void cf_mirror_close(void)
 {
 	if (head && !cf_frozen())
-		set_magic(CF_REGION_CLOSED);
+		mirror_set_magic(CF_RESERVED_CLOSED);
 }
 
 /* A load that fails leaves the last boot's recording for one that succeeds. */
-void cf_region_exit(void)
+void cf_mirror_exit(void)
 {
 	if (!head)
 		return;
 	if (as_found)
-		copy_region(head, as_found);
+		mirror_copy_all(head, as_found);
 	vfree(as_found);
-	cf_blob_put(cf_previous);
-	cf_region_unmap();
+	cf_capbuf_put(cf_previous);
+	cf_reserved_mem_unmap();
 }
 
 /* After a change to either set's state, or to the system's flags. Safe in any context. */
-void cf_region_note_state(void)
+void cf_mirror_state(void)
 {
-	if (!head || head->layout.seed != cf_region_seed)
+	if (!head || head->layout.seed != cf_reserved_seed)
 		return;
 
 	head->freeze.trigger = cf_frozen() ? cf_live.trigger : (struct cpuflight_trigger) {};
-	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), cf_region_seed);
+	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), cf_reserved_seed);
 	head->taken.state = READ_ONCE(cf_anchor.taken_state);
 	head->taken.set = cf_anchor.taken;
 	head->taken.trigger = cf_taken.trigger;
-	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_region_seed);
+	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_reserved_seed);
 	if (head->layout.system.flags != cf_system.flags) {
 		head->layout.system.flags = cf_system.flags;
 		head->layout.crc = cf_part_crc(&head->layout, sizeof(head->layout), 0);
@@ -142,31 +142,31 @@ void cf_region_note_state(void)
 
 	/* The end of a shutdown was not so orderly after all. */
 	if (cf_frozen() && READ_ONCE(cf_is_shut_down))
-		set_magic(CF_REGION_OPEN);
+		mirror_set_magic(CF_RESERVED_OPEN);
 }
 
-/* This and the next under cf_changes_lock */
-void cf_region_note_change(const struct cpuflight_change *change, u64 number)
+/* This and the next under cf_text_lock */
+void cf_mirror_change(const struct cpuflight_change *change, u64 number)
 {
-	struct cf_kept_change *kept;
+	struct cf_mirrored_change *kept;
 
-	if (!head || number + CF_REGION_CHANGES <= cf_anchor.changes.written)
+	if (!head || number + CF_RESERVED_CHANGES <= cf_anchor.changes.written)
 		return;
-	kept = &head->changes[number % CF_REGION_CHANGES];
+	kept = &head->changes[number % CF_RESERVED_CHANGES];
 	kept->change = *change;
-	kept->crc = cf_part_crc(kept, sizeof(*kept), cf_region_seed + number);
+	kept->crc = cf_part_crc(kept, sizeof(*kept), cf_reserved_seed + number);
 }
 
-void cf_region_note_areas(const struct cf_areas *areas)
+void cf_mirror_dirty_ranges(const struct cf_dirty_ranges *areas)
 {
 	if (!head)
 		return;
 	head->summary.written = cf_anchor.changes.written;
 	head->summary.areas = *areas;
-	head->summary.crc = cf_part_crc(&head->summary, sizeof(head->summary), cf_region_seed);
+	head->summary.crc = cf_part_crc(&head->summary, sizeof(head->summary), cf_reserved_seed);
 }
 
 size_t cf_previous_memory(void)
 {
-	return cf_previous ? cf_previous->room : 0;
+	return cf_previous ? cf_previous->capacity : 0;
 }

@@ -17,9 +17,9 @@ struct tables {
 };
 
 struct reading {
-	const struct cf_region_head *head;
+	const struct cf_reserved_head *head;
 	size_t size;
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 	bool is_damaged;
 
 	size_t count;
@@ -27,12 +27,12 @@ struct reading {
 	enum cpuflight_taken_state taken_state;
 };
 
-static bool is_intact(const void *part, size_t size, u64 seed)
+static bool recover_is_intact(const void *part, size_t size, u64 seed)
 {
 	return *(const u64 *)part == cf_part_crc(part, size, seed);
 }
 
-static bool has_guard(const struct reading *reading, u64 offset)
+static bool recover_has_guard(const struct reading *reading, u64 offset)
 {
 	u64 end = offset + CF_GUARD_SIZE;
 
@@ -44,9 +44,9 @@ static bool has_guard(const struct reading *reading, u64 offset)
 	return true;
 }
 
-static const void *bytes_at(const struct reading *reading, u64 offset, u64 size, u64 margin)
+static const void *recover_bytes_at(const struct reading *reading, u64 offset, u64 size, u64 margin)
 {
-	if (offset < offsetof(struct cf_region_head, taken) + margin || offset > reading->size ||
+	if (offset < offsetof(struct cf_reserved_head, taken) + margin || offset > reading->size ||
 	    size > reading->size || (offset | size | margin) % sizeof(u64) ||
 	    offset + size + margin + CF_GUARD_SIZE > reading->size)
 		return NULL;
@@ -54,53 +54,55 @@ static const void *bytes_at(const struct reading *reading, u64 offset, u64 size,
 }
 
 /* NULL unless just this was allocated, and nothing has run over its ends */
-static const void *guarded(const struct reading *reading, u64 offset, u64 size, u64 margin)
+static const void *recover_guarded_bytes(const struct reading *reading, u64 offset, u64 size,
+					 u64 margin)
 {
-	const void *bytes = bytes_at(reading, offset, size, margin);
+	const void *bytes = recover_bytes_at(reading, offset, size, margin);
 
-	return bytes && has_guard(reading, offset - margin - CF_GUARD_SIZE) &&
-	       has_guard(reading, offset + size + margin) ? bytes : NULL;
+	return bytes && recover_has_guard(reading, offset - margin - CF_GUARD_SIZE) &&
+	       recover_has_guard(reading, offset + size + margin) ? bytes : NULL;
 }
 
-static const void *table_at(const struct reading *reading, const struct cpuflight_table *table)
+static const void *recover_table_at(const struct reading *reading,
+				    const struct cpuflight_table *table)
 {
-	return guarded(reading, table->address - reading->head->layout.address,
-		       (u64)table->count * table->record_size, 0);
+	return recover_guarded_bytes(reading, table->address - reading->head->layout.address,
+				     (u64)table->count * table->record_size, 0);
 }
 
-static bool find_set(const struct reading *reading, const struct cpuflight_set *set,
-		     struct tables *tables)
+static bool recover_find_set(const struct reading *reading, const struct cpuflight_set *set,
+			     struct tables *tables)
 {
 	*tables = (struct tables) {
-		.streams	= table_at(reading, &set->streams),
-		.cpus		= table_at(reading, &set->cpus),
-		.rings		= table_at(reading, &set->rings),
-		.logs		= table_at(reading, &set->switches),
+		.streams	= recover_table_at(reading, &set->streams),
+		.cpus		= recover_table_at(reading, &set->cpus),
+		.rings		= recover_table_at(reading, &set->rings),
+		.logs		= recover_table_at(reading, &set->switches),
 		.ring_size	= set->rings.record_size,
 		.log_size	= set->switches.record_size,
 	};
 	return tables->streams && tables->cpus && tables->rings && tables->logs;
 }
 
-static bool find_tables(struct reading *reading)
+static bool recover_find_tables(struct reading *reading)
 {
-	const struct cf_region_head *head = reading->head;
-	bool has_taken = !memcmp(head->magic, CF_REGION_OPEN, sizeof(head->magic));
+	const struct cf_reserved_head *head = reading->head;
+	bool has_taken = !memcmp(head->magic, CF_RESERVED_OPEN, sizeof(head->magic));
 
-	if ((!has_taken && memcmp(head->magic, CF_REGION_OPEN_1, sizeof(head->magic))) ||
-	    !is_intact(&head->layout, sizeof(head->layout), 0) ||
+	if ((!has_taken && memcmp(head->magic, CF_RESERVED_OPEN_1, sizeof(head->magic))) ||
+	    !recover_is_intact(&head->layout, sizeof(head->layout), 0) ||
 	    head->layout.size != reading->size)
 		return false;
 
 	reading->count = head->layout.live.cpus.count;
-	if (has_taken && is_intact(&head->taken, sizeof(head->taken), head->layout.seed) &&
-	    find_set(reading, &head->taken.set, &reading->taken))
+	if (has_taken && recover_is_intact(&head->taken, sizeof(head->taken), head->layout.seed) &&
+	    recover_find_set(reading, &head->taken.set, &reading->taken))
 		reading->taken_state = head->taken.state;
-	return find_set(reading, &head->layout.live, &reading->live);
+	return recover_find_set(reading, &head->layout.live, &reading->live);
 }
 
-static bool find_trace(const struct reading *reading, const struct tables *tables, u32 id,
-		       struct cf_span *trace)
+static bool recover_find_trace(const struct reading *reading, const struct tables *tables, u32 id,
+			       struct cf_span *trace)
 {
 	const typeof(reading->head->layout) *layout = &reading->head->layout;
 	const struct cpuflight_stream *stream = &tables->streams[id];
@@ -110,11 +112,13 @@ static bool find_trace(const struct reading *reading, const struct tables *table
 	const void *bytes;
 
 	memcpy(&ring, tables->rings + id * tables->ring_size, min(tables->ring_size, sizeof(ring)));
-	first = bytes_at(reading, ring.segments.address - layout->address, sizeof(*first), 0);
+	first = recover_bytes_at(reading, ring.segments.address - layout->address, sizeof(*first),
+				 0);
 	if (!first || stream->id != id || ring.head >= stream->ring_size ||
 	    stream->state == CPUFLIGHT_STREAM_UNUSED || stream->state >= CPUFLIGHT_STREAM_TURNING)
 		return false;
-	bytes = guarded(reading, first->phys - layout->phys, stream->ring_size, layout->margin);
+	bytes = recover_guarded_bytes(reading, first->phys - layout->phys, stream->ring_size,
+				      layout->margin);
 	if (!bytes)
 		return false;
 
@@ -128,41 +132,42 @@ static bool find_trace(const struct reading *reading, const struct tables *table
  * A crash is in the taken set, as far as that has it. So is the last that we know of a stream
  * which has gone on in a spare outside reserved RAM.
  */
-static const struct tables *tables_for(const struct reading *reading, u32 id)
+static const struct tables *recover_tables_for(const struct reading *reading, u32 id)
 {
 	struct cf_span unused;
 
 	if (reading->taken_state == CPUFLIGHT_TAKEN_NOTHING || !reading->taken.streams[id].state)
 		return &reading->live;
 	if (reading->taken_state == CPUFLIGHT_TAKEN_CRASH ||
-	    !find_trace(reading, &reading->live, id, &unused))
+	    !recover_find_trace(reading, &reading->live, id, &unused))
 		return &reading->taken;
 	return &reading->live;
 }
 
-static const struct cpuflight_log *log_in(const struct tables *tables, u32 cpu)
+static const struct cpuflight_log *recover_log_in(const struct tables *tables, u32 cpu)
 {
 	return tables->logs + cpu * tables->log_size;
 }
 
-static void put_cpu_record(struct reading *reading, const struct tables *tables, u32 cpu)
+static void recover_write_cpu(struct reading *reading, const struct tables *tables, u32 cpu)
 {
 	const struct tables *own = tables->cpus[cpu].protocol ? tables : &reading->live;
 	struct cpuflight_log log =
-		*log_in(log_in(tables, cpu)->slots.count ? tables : &reading->live, cpu);
+		*recover_log_in(recover_log_in(tables, cpu)->slots.count ? tables : &reading->live,
+				cpu);
 
-	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
-	log.slots.address = (unsigned long)table_at(reading, &log.slots);
+	cf_write_record(reading->buf, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
+	log.slots.address = (unsigned long)recover_table_at(reading, &log.slots);
 	if (log.slots.address && log.slots.count &&
 	    log.slots.record_size == sizeof(struct cpuflight_switch))
-		cf_put_span(reading->blob, CPUFLIGHT_CHUNK_SWITCHES, cpu, cf_log_span(&log));
+		cf_write_span(reading->buf, CPUFLIGHT_CHUNK_SWITCHES, cpu, cf_log_span(&log));
 	else
 		reading->is_damaged |= log.slots.count;
 }
 
-static void put_stream(struct reading *reading, u32 id)
+static void recover_write_stream(struct reading *reading, u32 id)
 {
-	const struct tables *tables = tables_for(reading, id);
+	const struct tables *tables = recover_tables_for(reading, id);
 	/* The numbers of the bytes leap, and none follow. */
 	const struct cpuflight_chunk lost = {
 		.type = CPUFLIGHT_CHUNK_TRACE, .id = id, .first = 1, .record_size = 1,
@@ -170,94 +175,96 @@ static void put_stream(struct reading *reading, u32 id)
 	struct cf_span trace;
 	u32 cpu;
 
-	cf_put_record(reading->blob, CPUFLIGHT_CHUNK_STREAM, &tables->streams[id],
-		      sizeof(*tables->streams));
-	if (find_trace(reading, tables, id, &trace)) {
-		cf_put_span(reading->blob, CPUFLIGHT_CHUNK_TRACE, id, trace);
+	cf_write_record(reading->buf, CPUFLIGHT_CHUNK_STREAM, &tables->streams[id],
+			sizeof(*tables->streams));
+	if (recover_find_trace(reading, tables, id, &trace)) {
+		cf_write_span(reading->buf, CPUFLIGHT_CHUNK_TRACE, id, trace);
 	} else {
-		cf_put_chunk(reading->blob, lost, "");
+		cf_write_chunk(reading->buf, lost, "");
 		reading->is_damaged = true;
 	}
 
 	for (cpu = 0; cpu < reading->count; cpu++) {
 		if (reading->live.cpus[cpu].protocol && reading->live.cpus[cpu].stream == id)
-			put_cpu_record(reading, tables, cpu);
+			recover_write_cpu(reading, tables, cpu);
 	}
 }
 
-static const struct cf_kept_change *change_at(const struct cf_region_head *head, u64 number)
+static const struct cf_mirrored_change *recover_change_at(const struct cf_reserved_head *head,
+							  u64 number)
 {
-	const struct cf_kept_change *kept = &head->changes[number % CF_REGION_CHANGES];
+	const struct cf_mirrored_change *kept = &head->changes[number % CF_RESERVED_CHANGES];
 
-	return is_intact(kept, sizeof(*kept), head->layout.seed + number) ? kept : NULL;
+	return recover_is_intact(kept, sizeof(*kept), head->layout.seed + number) ? kept : NULL;
 }
 
 /* From the last that is damaged on */
-static void put_changes(struct reading *reading)
+static void recover_write_changes(struct reading *reading)
 {
-	const struct cf_region_head *head = reading->head;
+	const struct cf_reserved_head *head = reading->head;
 	struct cpuflight_chunk chunk = {
 		.type = CPUFLIGHT_CHUNK_CHANGES, .record_size = sizeof(struct cpuflight_change),
 	};
 	u64 end = head->summary.written;
-	bool has_summary = is_intact(&head->summary, sizeof(head->summary), head->layout.seed) &&
+	bool has_summary = recover_is_intact(&head->summary, sizeof(head->summary),
+					     head->layout.seed) &&
 			   head->summary.areas.count < ARRAY_SIZE(head->summary.areas.at);
 
 	chunk.first = end;
-	while (chunk.first && end - chunk.first < CF_REGION_CHANGES &&
-	       change_at(head, chunk.first - 1))
+	while (chunk.first && end - chunk.first < CF_RESERVED_CHANGES &&
+	       recover_change_at(head, chunk.first - 1))
 		chunk.first--;
 
 	if (!has_summary || (end && chunk.first == end)) {
 		reading->is_damaged = true;
 		chunk.first = ALL_CHANGES;
-		cf_put_chunk(reading->blob, chunk, "");
-		cf_put_postamble(reading->blob, NULL, NULL);
+		cf_write_chunk(reading->buf, chunk, "");
+		cf_write_postamble(reading->buf, NULL, NULL);
 		return;
 	}
 	for (chunk.count = 1; chunk.first < end; chunk.first++)
-		cf_put_chunk(reading->blob, chunk,
-			     &head->changes[chunk.first % CF_REGION_CHANGES].change);
-	cf_put_postamble(reading->blob, &head->summary.areas, NULL);
+		cf_write_chunk(reading->buf, chunk,
+			       &head->changes[chunk.first % CF_RESERVED_CHANGES].change);
+	cf_write_postamble(reading->buf, &head->summary.areas, NULL);
 }
 
-static void put_recording(struct reading *reading)
+static void recover_write_recording(struct reading *reading)
 {
-	const struct cf_region_head *head = reading->head;
+	const struct cf_reserved_head *head = reading->head;
 	struct cpuflight_trigger trigger = { .cause = CPUFLIGHT_CAUSE_RESET };
 	u32 id;
 
 	if (reading->taken_state == CPUFLIGHT_TAKEN_CRASH)
 		trigger = head->taken.trigger;
-	else if (!is_intact(&head->freeze, sizeof(head->freeze), head->layout.seed))
+	else if (!recover_is_intact(&head->freeze, sizeof(head->freeze), head->layout.seed))
 		trigger.cause = U32_MAX;
 	else if (head->freeze.trigger.cause)
 		trigger = head->freeze.trigger;
 	if (trigger.cause == CPUFLIGHT_CAUSE_RESET || trigger.cause == U32_MAX)
 		trigger.cpu = U32_MAX;
 
-	cf_put_preamble(reading->blob, &head->layout.system, &trigger);
+	cf_write_preamble(reading->buf, &head->layout.system, &trigger);
 	for (id = 0; id < reading->count; id++) {
 		if (reading->live.streams[id].state != CPUFLIGHT_STREAM_UNUSED)
-			put_stream(reading, id);
+			recover_write_stream(reading, id);
 	}
-	put_changes(reading);
-	cf_blob_seal(reading->blob);
+	recover_write_changes(reading);
+	cf_write_checksums(reading->buf);
 }
 
-bool cf_recover_is_possible(const struct cf_region_head *copy, size_t size)
+bool cf_recover_is_possible(const struct cf_reserved_head *copy, size_t size)
 {
 	struct reading reading = { copy, size };
 
-	return find_tables(&reading);
+	return recover_find_tables(&reading);
 }
 
-bool cf_recover(const struct cf_region_head *copy, size_t size, struct cf_blob *blob)
+bool cf_recover(const struct cf_reserved_head *copy, size_t size, struct cf_capbuf *buf)
 {
-	struct reading reading = { copy, size, blob };
+	struct reading reading = { copy, size, buf };
 
-	if (!find_tables(&reading))
+	if (!recover_find_tables(&reading))
 		return false;
-	put_recording(&reading);
+	recover_write_recording(&reading);
 	return !reading.is_damaged;
 }

@@ -3,18 +3,18 @@
  * The layout of reserved RAM. The next boot may load a later release, so a change
  * to this, or to a record in it, takes a new version and a reader of the old one.
  */
-#ifndef CPUFLIGHT_REGION_H
-#define CPUFLIGHT_REGION_H
+#ifndef CPUFLIGHT_MEM_RESERVED_LAYOUT_H
+#define CPUFLIGHT_MEM_RESERVED_LAYOUT_H
 
 #include <linux/crc32.h>
 
 #include "mem/mem.h"
 
-#define CF_REGION_OPEN		"cpuflight-open-2"
-#define CF_REGION_OPEN_1	"cpuflight-open-1"
-#define CF_REGION_CLOSED	"cpuflight-closed"
+#define CF_RESERVED_OPEN		"cpuflight-open-2"
+#define CF_RESERVED_OPEN_1	"cpuflight-open-1"
+#define CF_RESERVED_CLOSED	"cpuflight-closed"
 
-#define CF_REGION_CHANGES	4096
+#define CF_RESERVED_CHANGES	4096
 
 /* On both sides of all that is allocated, words that firmware is unlikely to spare */
 #define CF_GUARD_SIZE		64
@@ -23,7 +23,7 @@
 #define CF_RING_MARGIN		PAGE_SIZE
 
 /* Each part begins with a checksum of its rest, since a reset may come at any time. */
-struct cf_region_head {
+struct cf_reserved_head {
 	char magic[16];
 	struct {
 		u64 crc;
@@ -40,12 +40,12 @@ struct cf_region_head {
 	struct {
 		u64 crc;
 		u64 written;
-		struct cf_areas areas;
+		struct cf_dirty_ranges areas;
 	} summary;
-	struct cf_kept_change {
+	struct cf_mirrored_change {
 		u64 crc;			/* its seed has its number added */
 		struct cpuflight_change change;
-	} changes[CF_REGION_CHANGES];
+	} changes[CF_RESERVED_CHANGES];
 
 	/* Version 1 ends here, and its records of rings end with their heads. */
 	struct {
@@ -67,20 +67,20 @@ static inline u64 cf_guard_word(u64 seed, u64 offset)
 }
 
 /* reserved_mem.c */
-extern u64 cf_region_seed;
+extern u64 cf_reserved_seed;
 
-struct cf_region_head *cf_region_map(void);
-void cf_region_unmap(void);
-__printf(2, 3) int cf_region_refuse(int err, const char *format, ...);
+struct cf_reserved_head *cf_reserved_mem_map(void);
+void cf_reserved_mem_unmap(void);
+__printf(2, 3) int cf_reserved_mem_error(int err, const char *format, ...);
 
 /* recover.c */
-bool cf_recover_is_possible(const struct cf_region_head *copy, size_t size);
-bool cf_recover(const struct cf_region_head *copy, size_t size, struct cf_blob *blob);
+bool cf_recover_is_possible(const struct cf_reserved_head *copy, size_t size);
+bool cf_recover(const struct cf_reserved_head *copy, size_t size, struct cf_capbuf *buf);
 
-/* The room for the capture of a region of @size. Each stream's chunks take less than its margins. */
+/* The most that cf_recover() writes. Each stream's chunks take less than its ring's margins. */
 static inline size_t cf_recover_bound(size_t size)
 {
-	return cf_span_bound(size) + CF_REGION_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0);
+	return cf_span_bound(size) + CF_RESERVED_CHANGES * CPUFLIGHT_CHUNK_LENGTH(0);
 }
 
 #endif

@@ -16,34 +16,34 @@
 #define MAX_SEGMENT	SZ_128M
 #define MAX_SEGMENTS	64
 
-static struct cf_region_head *head;
+static struct cf_reserved_head *head;
 static size_t used;
-u64 cf_region_seed;
+u64 cf_reserved_seed;
 
-bool cf_has_region(void)
+bool cf_has_reserved_mem(void)
 {
 	return head;
 }
 
-bool cf_region_holds(const void *memory)
+bool cf_is_reserved_mem(const void *memory)
 {
 	return head && (size_t)(memory - (void *)head) < cf_params.reserved_size;
 }
 
-size_t cf_region_left(void)
+size_t cf_reserved_mem_left(void)
 {
 	return head ? cf_params.reserved_size - used : 0;
 }
 
 /* The most that a CPU with so much ring takes, unless that must be one aligned block */
-size_t cf_region_cost(size_t ring_size, size_t logs_size)
+size_t cf_reserved_mem_cost(size_t ring_size, size_t logs_size)
 {
 	return ring_size + logs_size + 2 * CF_RING_MARGIN + PAGE_SIZE +
 	       MAX_SEGMENTS * sizeof(struct cpuflight_segment) +
 	       3 * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
 }
 
-int cf_region_refuse(int err, const char *format, ...)
+int cf_reserved_mem_error(int err, const char *format, ...)
 {
 	struct va_format cause = { format };
 	va_list args;
@@ -56,26 +56,29 @@ int cf_region_refuse(int err, const char *format, ...)
 	return err;
 }
 
-static int claim(u64 address, u64 size)
+static int reserved_mem_claim(u64 address, u64 size)
 {
 	if (size <= sizeof(*head))
-		return cf_region_refuse(-EINVAL, "it is too small");
+		return cf_reserved_mem_error(-EINVAL, "it is too small");
 	if (size / PAGE_SIZE > totalram_pages() / 4)
-		return cf_region_refuse(-ENOMEM, "a copy of it would take more than a quarter of RAM");
+		return cf_reserved_mem_error(-ENOMEM,
+					     "a copy of it would take more than a quarter of RAM");
 	if (region_intersects(address, size, IORESOURCE_SYSTEM_RAM, IORES_DESC_NONE) !=
 	    REGION_DISJOINT)
-		return cf_region_refuse(-EBUSY, "the kernel uses that RAM (%s)", CF_HOW_TO_RESERVE);
+		return cf_reserved_mem_error(-EBUSY, "the kernel uses that RAM (%s)",
+					     CF_HOW_TO_RESERVE);
 	if (!cf_firmware_has_ram(address, size))
-		return cf_region_refuse(-EINVAL, "firmware does not say that all of it is RAM");
+		return cf_reserved_mem_error(-EINVAL,
+					     "firmware does not say that all of it is RAM");
 	if (!request_mem_region(address, size, KBUILD_MODNAME))
-		return cf_region_refuse(-EBUSY, "another driver has it (see /proc/iomem)");
+		return cf_reserved_mem_error(-EBUSY, "another driver has it (see /proc/iomem)");
 	return 0;
 }
 
-struct cf_region_head *cf_region_map(void)
+struct cf_reserved_head *cf_reserved_mem_map(void)
 {
 	u64 address = cf_params.reserved_address, size = cf_params.reserved_size;
-	int err = claim(address, size);
+	int err = reserved_mem_claim(address, size);
 
 	if (err)
 		return ERR_PTR(err);
@@ -83,29 +86,29 @@ struct cf_region_head *cf_region_map(void)
 	head = memremap(address, size, CF_DURABLE_MAPPING);
 	if (!head) {
 		release_mem_region(address, size);
-		return ERR_PTR(cf_region_refuse(-ENOMEM, "it cannot be mapped"));
+		return ERR_PTR(cf_reserved_mem_error(-ENOMEM, "it cannot be mapped"));
 	}
 	used = sizeof(*head);
-	cf_region_seed = get_random_u64();
+	cf_reserved_seed = get_random_u64();
 	return head;
 }
 
-void cf_region_unmap(void)
+void cf_reserved_mem_unmap(void)
 {
 	memunmap(head);
 	release_mem_region(cf_params.reserved_address, cf_params.reserved_size);
 }
 
-static void put_guard(size_t offset)
+static void reserved_mem_set_guard(size_t offset)
 {
 	size_t end = offset + CF_GUARD_SIZE;
 
 	for (; offset < end; offset += sizeof(u64))
-		*(u64 *)((void *)head + offset) = cf_guard_word(cf_region_seed, offset);
+		*(u64 *)((void *)head + offset) = cf_guard_word(cf_reserved_seed, offset);
 }
 
 /* Zeros, which are never given back. At loading, or under cf_recorder_lock(). */
-static void *allocate(size_t size, size_t alignment, size_t margin)
+static void *reserved_mem_alloc(size_t size, size_t alignment, size_t margin)
 {
 	u64 address = cf_params.reserved_address;
 	size_t start = ALIGN(address + used + CF_GUARD_SIZE + margin, alignment) - address;
@@ -118,32 +121,32 @@ static void *allocate(size_t size, size_t alignment, size_t margin)
 		memset((void *)head + at, 0, min_t(size_t, end - at, SZ_1M));
 		cond_resched();
 	}
-	put_guard(start - margin - CF_GUARD_SIZE);
-	put_guard(end);
+	reserved_mem_set_guard(start - margin - CF_GUARD_SIZE);
+	reserved_mem_set_guard(end);
 	used = end + CF_GUARD_SIZE;
 	return (void *)head + start;
 }
 
 /* Zeros for a table or a log */
-void *cf_sideband_alloc(size_t size, bool in_region)
+void *cf_records_alloc(size_t size, bool in_reserved)
 {
-	return in_region ? allocate(size, SMP_CACHE_BYTES, 0) : __vmalloc(size, CF_GFP);
+	return in_reserved ? reserved_mem_alloc(size, SMP_CACHE_BYTES, 0) : __vmalloc(size, CF_GFP);
 }
 
-void cf_sideband_free(void *memory)
+void cf_records_free(void *memory)
 {
-	if (!cf_region_holds(memory))
+	if (!cf_is_reserved_mem(memory))
 		vfree(memory);
 }
 
 /* In one piece, with CF_RING_MARGIN either side. Its segments are naturally aligned blocks. */
-int cf_region_alloc_ring(struct cf_ring *ring, size_t alignment)
+int cf_reserved_mem_alloc_ring(struct cf_ring *ring, size_t alignment)
 {
 	size_t size = ring->size;
 	u64 offset, phys, block;
 
-	ring->segments = cf_sideband_alloc(MAX_SEGMENTS * sizeof(*ring->segments), true);
-	ring->data = ring->segments ? allocate(size, alignment, CF_RING_MARGIN) : NULL;
+	ring->segments = cf_records_alloc(MAX_SEGMENTS * sizeof(*ring->segments), true);
+	ring->data = ring->segments ? reserved_mem_alloc(size, alignment, CF_RING_MARGIN) : NULL;
 	if (!ring->data)
 		return -ENOMEM;
 

@@ -12,7 +12,7 @@
 /* Large blocks spare the hardware table walks, but we take only those lying free. */
 #define MAX_BLOCK_ORDER	get_order(SZ_2M)
 
-static struct page *alloc_split(int node, gfp_t gfp, unsigned int order)
+static struct page *ring_alloc_split(int node, gfp_t gfp, unsigned int order)
 {
 	struct page *page = alloc_pages_node(node, gfp, order);
 
@@ -22,19 +22,19 @@ static struct page *alloc_split(int node, gfp_t gfp, unsigned int order)
 	return page;
 }
 
-static struct page *alloc_block(int node, unsigned int *order)
+static struct page *ring_alloc_block(int node, unsigned int *order)
 {
 	struct page *page;
 
 	for (; *order; (*order)--) {
-		page = alloc_split(node, (CF_GFP & ~__GFP_RECLAIM) | __GFP_THISNODE, *order);
+		page = ring_alloc_split(node, (CF_GFP & ~__GFP_RECLAIM) | __GFP_THISNODE, *order);
 		if (page)
 			return page;
 	}
 	return alloc_pages_node(node, CF_GFP, 0);
 }
 
-static int alloc_segments(struct cf_ring *ring, int node, bool contiguous, struct page **pages)
+static int ring_alloc_segments(struct cf_ring *ring, int node, bool contiguous, struct page **pages)
 {
 	unsigned int order = contiguous ? get_order(ring->size) : MAX_BLOCK_ORDER;
 	size_t offset, i;
@@ -43,7 +43,8 @@ static int alloc_segments(struct cf_ring *ring, int node, bool contiguous, struc
 		struct page *page;
 
 		order = min_t(unsigned int, order, ilog2(ring->size - offset) - PAGE_SHIFT);
-		page = contiguous ? alloc_split(node, CF_GFP, order) : alloc_block(node, &order);
+		page = contiguous ? ring_alloc_split(node, CF_GFP, order) :
+				    ring_alloc_block(node, &order);
 		if (!page)
 			return -ENOMEM;
 
@@ -59,17 +60,17 @@ static int alloc_segments(struct cf_ring *ring, int node, bool contiguous, struc
 	return 0;
 }
 
-static int alloc_ring(struct cf_ring *ring, int node, bool contiguous)
+static int ring_alloc(struct cf_ring *ring, int node, bool contiguous)
 {
 	size_t nr_pages = ring->size / PAGE_SIZE;
 	struct page **pages;
 
 	if (ring->is_reserved)
-		return cf_region_alloc_ring(ring, contiguous ? ring->size : PAGE_SIZE);
+		return cf_reserved_mem_alloc_ring(ring, contiguous ? ring->size : PAGE_SIZE);
 
 	ring->segments = __vmalloc(nr_pages * sizeof(*ring->segments), CF_GFP);
 	pages = kvmalloc_array(nr_pages, sizeof(*pages), CF_GFP);
-	if (ring->segments && pages && !alloc_segments(ring, node, contiguous, pages))
+	if (ring->segments && pages && !ring_alloc_segments(ring, node, contiguous, pages))
 		ring->data = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL);
 	kvfree(pages);
 	return ring->data ? 0 : -ENOMEM;
@@ -78,16 +79,16 @@ static int alloc_ring(struct cf_ring *ring, int node, bool contiguous)
 /* The caller sets the size and is_reserved, and calls cf_ring_free() after a failure too. */
 int cf_ring_alloc(struct cf_ring *ring, int node)
 {
-	return alloc_ring(ring, node, false);
+	return ring_alloc(ring, node, false);
 }
 
 /* The same, but in one block. The size is a power of two. */
 int cf_ring_alloc_contiguous(struct cf_ring *ring, int node)
 {
-	return alloc_ring(ring, node, true);
+	return ring_alloc(ring, node, true);
 }
 
-static void free_pages_of(const struct cf_ring *ring)
+static void ring_free_pages(const struct cf_ring *ring)
 {
 	const struct cpuflight_segment *segment;
 	unsigned int i;
@@ -106,6 +107,6 @@ static void free_pages_of(const struct cf_ring *ring)
 void cf_ring_free(struct cf_ring *ring)
 {
 	if (!ring->is_reserved)
-		free_pages_of(ring);
+		ring_free_pages(ring);
 	*ring = (struct cf_ring) {};
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A scattered blob is a capture that takes next to no memory. It holds the small chunks and the
+ * A scattered buffer is a capture that takes next to no memory. It holds the small chunks and the
  * framing of the large ones, and borrows their traces and logs from where those lie.
  */
 #include <linux/sizes.h>
@@ -8,45 +8,45 @@
 
 #include "mem/mem.h"
 
-/* Its extents come in turn from the blob itself and from a lender. They lie after its room. */
-struct cf_blob *cf_scattered_alloc(size_t room, size_t nr_borrowed)
+/* Its extents come in turn from the buffer itself and from a ring or log. They lie at its end. */
+struct cf_capbuf *cf_scattered_alloc(size_t capacity, size_t nr_borrowed)
 {
-	struct cf_blob *blob;
+	struct cf_capbuf *buf;
 
-	room = ALIGN(room, sizeof(long));
-	blob = cf_blob_alloc(room + (2 * nr_borrowed + 1) * sizeof(*blob->extents));
-	if (!blob)
+	capacity = ALIGN(capacity, sizeof(long));
+	buf = cf_capbuf_alloc(capacity + (2 * nr_borrowed + 1) * sizeof(*buf->extents));
+	if (!buf)
 		return NULL;
-	blob->room = room;
-	blob->extents = (void *)blob->data + room;
-	blob->extents[0].bytes = blob->data;
-	return blob;
+	buf->capacity = capacity;
+	buf->extents = (void *)buf->data + capacity;
+	buf->extents[0].bytes = buf->data;
+	return buf;
 }
 
 /* Gives the bytes at the @offset, and returns how many of them lie together. */
-static size_t find_bytes(const struct cf_blob *blob, size_t offset, const void **bytes)
+static size_t scatter_find_bytes(const struct cf_capbuf *buf, size_t offset, const void **bytes)
 {
-	size_t first = 0, end = blob->nr_extents;
+	size_t first = 0, end = buf->nr_extents;
 
 	while (end - first > 1) {
 		size_t middle = (first + end) / 2;
 
-		if (blob->extents[middle].offset <= offset)
+		if (buf->extents[middle].offset <= offset)
 			first = middle;
 		else
 			end = middle;
 	}
-	*bytes = blob->extents[first].bytes + offset - blob->extents[first].offset;
-	return (end < blob->nr_extents ? blob->extents[end].offset : cf_blob_length(blob)) - offset;
+	*bytes = buf->extents[first].bytes + offset - buf->extents[first].offset;
+	return (end < buf->nr_extents ? buf->extents[end].offset : cf_capbuf_length(buf)) - offset;
 }
 
-ssize_t cf_scattered_read(const struct cf_blob *blob, char __user *to, size_t count, loff_t *pos)
+ssize_t cf_scattered_read(const struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos)
 {
 	size_t done = 0, size;
 	const void *bytes;
 
-	for (; done < count && *pos < cf_blob_length(blob); done += size, *pos += size) {
-		size = min(find_bytes(blob, *pos, &bytes), count - done);
+	for (; done < count && *pos < cf_capbuf_length(buf); done += size, *pos += size) {
+		size = min(scatter_find_bytes(buf, *pos, &bytes), count - done);
 		if (copy_to_user(to + done, bytes, size))
 			return done ?: -EFAULT;
 		cond_resched();
@@ -54,14 +54,14 @@ ssize_t cf_scattered_read(const struct cf_blob *blob, char __user *to, size_t co
 	return done;
 }
 
-/* Copies all of it @to an ordinary blob that has the room. */
-void cf_scattered_gather(const struct cf_blob *blob, struct cf_blob *to)
+/* Copies all of it @to an ordinary buffer that has the room. */
+void cf_scattered_gather(const struct cf_capbuf *buf, struct cf_capbuf *to)
 {
 	const void *bytes;
 	size_t size;
 
-	for (to->size = 0; to->size < cf_blob_length(blob); to->size += size) {
-		size = find_bytes(blob, to->size, &bytes);
+	for (to->size = 0; to->size < cf_capbuf_length(buf); to->size += size) {
+		size = scatter_find_bytes(buf, to->size, &bytes);
 		memcpy(to->data + to->size, bytes, size);
 		cond_resched();
 	}

@@ -7,21 +7,21 @@
 struct cf_set cf_live, cf_taken;
 
 /* One record for each CPU, all zeros */
-static void *allocate_table(struct cpuflight_table *table, size_t record_size, bool in_region)
+static void *set_alloc_table(struct cpuflight_table *table, size_t record_size, bool in_reserved)
 {
-	void *records = cf_sideband_alloc(nr_cpu_ids * record_size, in_region);
+	void *records = cf_records_alloc(nr_cpu_ids * record_size, in_reserved);
 
 	if (records)
 		cf_table_publish(table, records, nr_cpu_ids, record_size);
 	return records;
 }
 
-int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_region)
+int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_reserved)
 {
-	set->streams = allocate_table(&tables->streams, sizeof(*set->streams), in_region);
-	set->rings = allocate_table(&tables->rings, sizeof(*set->rings), in_region);
-	set->cpus = allocate_table(&tables->cpus, sizeof(*set->cpus), in_region);
-	set->logs = allocate_table(&tables->switches, sizeof(*set->logs), in_region);
+	set->streams = set_alloc_table(&tables->streams, sizeof(*set->streams), in_reserved);
+	set->rings = set_alloc_table(&tables->rings, sizeof(*set->rings), in_reserved);
+	set->cpus = set_alloc_table(&tables->cpus, sizeof(*set->cpus), in_reserved);
+	set->logs = set_alloc_table(&tables->switches, sizeof(*set->logs), in_reserved);
 	if (!set->streams || !set->rings || !set->cpus || !set->logs) {
 		cf_set_free(set, tables);
 		return -ENOMEM;
@@ -34,8 +34,8 @@ int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_regio
 void cf_set_free(struct cf_set *set, struct cpuflight_set *tables)
 {
 	*tables = (struct cpuflight_set) {};
-	cf_sideband_free(set->streams);
-	cf_sideband_free(set->rings);
-	cf_sideband_free(set->cpus);
-	cf_sideband_free(set->logs);
+	cf_records_free(set->streams);
+	cf_records_free(set->rings);
+	cf_records_free(set->cpus);
+	cf_records_free(set->logs);
 }

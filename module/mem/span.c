@@ -55,7 +55,7 @@ void cf_span_keep_newest(struct cf_span *span, size_t count)
 }
 
 /* Takes the next records that lie together and fit in @limit bytes. Returns how many. */
-size_t cf_span_take(struct cf_span *span, size_t limit, const void **records)
+size_t cf_span_consume(struct cf_span *span, size_t limit, const void **records)
 {
 	size_t count = min3(span->count, span->nr_slots - span->start, limit / span->record_size);
 

@@ -5,7 +5,7 @@
 
 #include "recorder/recorder.h"
 
-static void init_cpu_and_stream(unsigned int cpu)
+static void live_set_init_cpu(unsigned int cpu)
 {
 	struct cf_stream *stream = cf_stream(cpu);
 
@@ -30,10 +30,10 @@ int cf_live_set_init(void)
 {
 	unsigned int cpu;
 
-	if (cf_set_alloc(&cf_live, &cf_anchor.live, cf_has_region()))
+	if (cf_set_alloc(&cf_live, &cf_anchor.live, cf_has_reserved_mem()))
 		return cf_no_memory();
 	for_each_possible_cpu(cpu)
-		init_cpu_and_stream(cpu);
+		live_set_init_cpu(cpu);
 	return 0;
 }
 
@@ -43,7 +43,7 @@ void cf_live_set_exit(void)
 }
 
 /* Gives the CPU its stream, which may have no ring yet, and its settings. */
-static int attach_cpu(struct cf_cpu *c)
+static int recorder_attach_cpu(struct cf_cpu *c)
 {
 	int err = 0;
 
@@ -61,15 +61,15 @@ static int attach_cpu(struct cf_cpu *c)
 	return cf_backend->describe(c);
 }
 
-static int allocate_cpu(struct cf_cpu *c)
+static int recorder_alloc_cpu(struct cf_cpu *c)
 {
-	int err = cf_stream_allocate(c);
+	int err = cf_stream_alloc(c);
 	struct cpuflight_table slots;
 
 	if (err)
 		return err;
 	if (!c->switches) {
-		if (cf_switches_alloc(&slots, cf_params.buffer_size, cf_has_region()))
+		if (cf_switches_alloc(&slots, cf_params.buffer_size, cf_has_reserved_mem()))
 			return cf_cpu_no_memory(c);
 		cf_switches_use(c, &slots);
 	}
@@ -77,7 +77,7 @@ static int allocate_cpu(struct cf_cpu *c)
 	return 0;
 }
 
-static void free_cpu(struct cf_cpu *c)
+static void recorder_free_cpu(struct cf_cpu *c)
 {
 	c->allocated = false;
 	cf_switches_free(&c->switch_log->slots);
@@ -86,9 +86,9 @@ static void free_cpu(struct cf_cpu *c)
 		cf_stream_free(c->stream);
 }
 
-static bool may_run_out(u64 size)
+static bool may_exhaust_memory(u64 size)
 {
-	return !cf_has_region() && !cf_memory_can_hold(size);
+	return !cf_has_reserved_mem() && !cf_memory_can_hold(size);
 }
 
 /* A CPU that joins a shared ring takes no more. */
@@ -100,17 +100,18 @@ int cf_cpu_alloc_late(struct cf_cpu *c)
 
 	if (c->allocated)
 		return 0;
-	err = attach_cpu(c);
+	err = recorder_attach_cpu(c);
 	if (err)
 		return err;
 
 	for_each_stream_id(id)
 		size += cf_stream(id)->buffers[0].ring.size;
 	if (!c->stream->allocated && size > cf_memory_limit())
-		return cf_cpu_fail(c, -ENOMEM, "the rings would take more than a quarter of RAM");
-	if (!c->stream->allocated && may_run_out(cf_params.buffer_size))
+		return cf_cpu_set_error(c, -ENOMEM,
+					"the rings would take more than a quarter of RAM");
+	if (!c->stream->allocated && may_exhaust_memory(cf_params.buffer_size))
 		return cf_cpu_no_memory(c);
-	return allocate_cpu(c) ?: cf_spare_allocate(c);
+	return recorder_alloc_cpu(c) ?: cf_spare_alloc(c);
 }
 
 static int for_online_cpus(int (*step)(struct cf_cpu *c))
@@ -119,7 +120,7 @@ static int for_online_cpus(int (*step)(struct cf_cpu *c))
 	int err;
 
 	for_each_recorded_cpu(cpu) {
-		err = cf_cpu_complain(cf_cpu(cpu), step(cf_cpu(cpu)));
+		err = cf_cpu_log_error(cf_cpu(cpu), step(cf_cpu(cpu)));
 		if (err)
 			return err;
 	}
@@ -140,14 +141,14 @@ int cf_cpus_alloc(void)
 		       totalram_pages() * (PAGE_SIZE / SZ_1K));
 		return -ENOMEM;
 	}
-	if (may_run_out(size)) {
+	if (may_exhaust_memory(size)) {
 		pr_err("cannot record: out of memory (try a smaller buffer_size)\n");
 		return -ENOMEM;
 	}
 
 	/* A shared ring's size depends on how many share it. The spares get what is left. */
-	return for_online_cpus(attach_cpu) ?: for_online_cpus(allocate_cpu) ?:
-	       cf_spares_init() ?: for_online_cpus(cf_spare_allocate);
+	return for_online_cpus(recorder_attach_cpu) ?: for_online_cpus(recorder_alloc_cpu) ?:
+	       cf_spares_init() ?: for_online_cpus(cf_spare_alloc);
 }
 
 void cf_cpus_free(void)
@@ -156,5 +157,5 @@ void cf_cpus_free(void)
 
 	cf_spares_exit();
 	for_each_cpu(cpu, &cf_params.cpus)
-		free_cpu(cf_cpu(cpu));
+		recorder_free_cpu(cf_cpu(cpu));
 }

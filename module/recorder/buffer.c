@@ -9,11 +9,11 @@
 static atomic_long_t memory;
 
 /* For c->stream */
-int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_region)
+int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_reserved)
 {
 	int err;
 
-	buffer->ring = (struct cf_ring) { .size = size, .is_reserved = in_region };
+	buffer->ring = (struct cf_ring) { .size = size, .is_reserved = in_reserved };
 	err = cf_backend->allocate(c, buffer);
 	if (err)
 		cf_backend->free(c->stream, buffer);

@@ -11,7 +11,7 @@
 /* Negative if perf has no driver for the hardware, and so cannot compete. */
 static int pmu_type = -1;
 
-static struct perf_event *create_event(u32 type, u64 config, unsigned int cpu)
+static struct perf_event *claim_create_event(u32 type, u64 config, unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = type,
@@ -25,12 +25,12 @@ static struct perf_event *create_event(u32 type, u64 config, unsigned int cpu)
 }
 
 /* A PMU's type is given out at boot. Its bus is not exported, but any event leads there. */
-int cf_reserve_init(void)
+int cf_claim_init(void)
 {
 	struct perf_event *event;
 	struct device *dev;
 
-	event = create_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, raw_smp_processor_id());
+	event = claim_create_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, raw_smp_processor_id());
 	if (IS_ERR(event)) {
 		pr_err("cannot record: perf refuses to create an event: %pe\n", event);
 		return PTR_ERR(event);
@@ -45,7 +45,7 @@ int cf_reserve_init(void)
 	return 0;
 }
 
-static int claim(struct cf_cpu *c)
+static int claim_backend(struct cf_cpu *c)
 {
 	int err = cf_backend->claim ? cf_backend->claim(c) : 0;
 
@@ -54,56 +54,58 @@ static int claim(struct cf_cpu *c)
 	WRITE_ONCE(c->has_claim, true);
 	err = cf_cpu_call(c, cf_backend->claim_local);
 	if (err)
-		cf_release_shared(c);
+		cf_cpu_release_shared(c);
 	WRITE_ONCE(c->has_local_claim, !err);
 	return err;
 }
 
-int cf_reserve(struct cf_cpu *c)
+int cf_cpu_claim(struct cf_cpu *c)
 {
 	struct perf_event *event = NULL;
 	int err;
 
-	if (c->reserved)
+	if (c->claimed)
 		return 0;
 
 	if (pmu_type >= 0)
-		event = create_event(pmu_type, 0, c->cpu);
+		event = claim_create_event(pmu_type, 0, c->cpu);
 	if (event == ERR_PTR(-EBUSY))
-		return cf_cpu_fail(c, -EBUSY, "perf is using the trace hardware%s (stop it first)",
-				   cf_backend->pmu_rivals ?: "");
+		return cf_cpu_set_error(c, -EBUSY,
+					"perf is using the trace hardware%s (stop it first)",
+					cf_backend->pmu_conflicts ?: "");
 	if (IS_ERR(event))
-		return cf_cpu_fail(c, PTR_ERR(event), "perf will not reserve the trace hardware");
+		return cf_cpu_set_error(c, PTR_ERR(event),
+					"perf will not reserve the trace hardware");
 
-	err = claim(c);
+	err = claim_backend(c);
 	if (err) {
 		if (event)
 			perf_event_release_kernel(event);
 		return err;
 	}
 
-	c->reservation = event;
-	c->reserved = true;
+	c->perf_event = event;
+	c->claimed = true;
 	return 0;
 }
 
 /* What the CPU has claimed besides its own hardware. It does not sleep. */
-void cf_release_shared(struct cf_cpu *c)
+void cf_cpu_release_shared(struct cf_cpu *c)
 {
 	if (xchg(&c->has_claim, false) && cf_backend->release)
 		cf_backend->release(c);
 }
 
 /* The registers are put back before perf can come: it skips writes that it thinks needless. */
-void cf_unreserve(struct cf_cpu *c)
+void cf_cpu_release(struct cf_cpu *c)
 {
 	if (xchg(&c->has_local_claim, false))
 		cf_cpu_call(c, cf_backend->release_local);
-	cf_release_shared(c);
-	if (c->reservation)
-		perf_event_release_kernel(c->reservation);
-	c->reservation = NULL;
-	c->reserved = false;
+	cf_cpu_release_shared(c);
+	if (c->perf_event)
+		perf_event_release_kernel(c->perf_event);
+	c->perf_event = NULL;
+	c->claimed = false;
 	c->start_error = 0;
-	c->has_complained = false;
+	c->error_is_logged = false;
 }

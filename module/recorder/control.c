@@ -2,7 +2,7 @@
 /*
  * The recorder's life cycle, outside crashes: loading, the enable switch, CPU hotplug and sleep.
  * All of it runs under cf_recorder_lock(), but for the back end's dealings with other drivers,
- * which switch_mutex covers. The spares' lock nests inside both.
+ * which enable_mutex covers. The spares' lock nests inside both.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -13,29 +13,29 @@
 
 #include "recorder/recorder.h"
 
-static DEFINE_MUTEX(switch_mutex);
+static DEFINE_MUTEX(enable_mutex);
 static enum cpuhp_state hotplug_state;
-static bool switched_on;		/* changes under both locks */
+static bool is_enabled;		/* changes under both locks */
 static bool asleep;
 
 /* Whether it is a sink, and none but these CPUs have a claim on it */
-static bool serves_only(const struct cf_stream *stream, const struct cpumask *cpus)
+static bool sink_serves_only(const struct cf_stream *stream, const struct cpumask *cpus)
 {
 	unsigned int cpu;
 
 	for_each_cpu_andnot(cpu, &stream->cpus, cpus) {
-		if (cf_cpu(cpu)->reserved)
+		if (cf_cpu(cpu)->claimed)
 			return false;
 	}
 	return stream->is_wanted;
 }
 
-static void stop_sinks(const struct cpumask *cpus)
+static void recorder_stop_sinks(const struct cpumask *cpus)
 {
 	unsigned int id;
 
 	for_each_stream_id(id) {
-		if (!serves_only(cf_stream(id), cpus))
+		if (!sink_serves_only(cf_stream(id), cpus))
 			continue;
 		cf_stream(id)->is_wanted = false;
 		cf_sink_stop(cf_stream(id));
@@ -52,39 +52,39 @@ bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 	bool answered;
 
 	for_each_stream_id(id) {
-		if (serves_only(cf_stream(id), cpus))
-			cf_sink_guard(cf_stream(id));
+		if (sink_serves_only(cf_stream(id), cpus))
+			cf_sink_watch_overwrite(cf_stream(id));
 	}
 	for_each_cpu(cpu, cpus)
 		WRITE_ONCE(cf_cpu(cpu)->held, cause);
-	answered = cf_errands_run(cpus, NULL);
-	stop_sinks(cpus);
+	answered = cf_xcall_run(cpus, NULL);
+	recorder_stop_sinks(cpus);
 
 	preempt_disable();
 	for_each_cpu(cpu, cpus)
-		cf_cpu_give_up_on(cf_cpu(cpu), cf_cpu(cpu)->desc);
+		cf_cpu_mark_unresponsive(cf_cpu(cpu), cf_cpu(cpu)->desc);
 	preempt_enable();
 	return answered;
 }
 
 /* One that does not answer starts when it does. One that runs is not interrupted. */
-static int start_cpu(struct cf_cpu *c)
+static int recorder_start_cpu(struct cf_cpu *c)
 {
 	struct cf_stream *stream = c->stream;
 	int err;
 
-	if (!c->reserved)
+	if (!c->claimed)
 		return 0;
 	if (cf_backend->sinks) {
 		stream->is_wanted = true;
 		err = cf_sink_restart(stream);
 		if (err)
-			return cf_cpu_fail(c, err, "%s does not start", stream->sink_name);
+			return cf_cpu_set_error(c, err, "%s does not start", stream->sink_name);
 	}
 
 	if (!xchg(&c->held, CPUFLIGHT_CAUSE_NONE) && cf_cpu_running(c))
 		return 0;
-	return cf_errands_run(cpumask_of(c->cpu), NULL) ? c->start_error : 0;
+	return cf_xcall_run(cpumask_of(c->cpu), NULL) ? c->start_error : 0;
 }
 
 /* Under the same conditions as cf_recorder_pause() */
@@ -94,15 +94,15 @@ void cf_recorder_resume(const struct cpumask *cpus)
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		struct cf_cpu *c = cf_cpu(cpu);
-		int err = start_cpu(c);
+		int err = recorder_start_cpu(c);
 
-		if (err && !c->has_complained)
-			c->has_complained = cf_cpu_complain(c, err);
+		if (err && !c->error_is_logged)
+			c->error_is_logged = cf_cpu_log_error(c, err);
 	}
 }
 
 /* An event restarts the sinks too, so none may take the rings while we do that. */
-static void lock_sinks(void)
+static void recorder_lock_sinks(void)
 {
 	if (!cf_backend->sinks)
 		return;
@@ -110,139 +110,139 @@ static void lock_sinks(void)
 	cf_spares_hold();
 }
 
-static void unlock_sinks(void)
+static void recorder_unlock_sinks(void)
 {
 	if (cf_backend->sinks)
 		cf_spares_unlock();
 }
 
-/* Hardware that may still run cannot be given up. All then go on, unless we @mean_to_wait. */
-static int release_hardware(const struct cpumask *cpus, enum cpuflight_cause cause,
-			    bool mean_to_wait)
+/* Hardware that may still run cannot be given up. All then go on, unless we @will_retry. */
+static int recorder_release_hardware(const struct cpumask *cpus, enum cpuflight_cause cause,
+				     bool will_retry)
 {
 	unsigned int cpu;
 	bool answered;
 
-	lock_sinks();
+	recorder_lock_sinks();
 	answered = cf_recorder_pause(cpus, cause);
-	if (!answered && !mean_to_wait)
+	if (!answered && !will_retry)
 		cf_recorder_resume(cpus);
-	unlock_sinks();
+	recorder_unlock_sinks();
 	if (!answered)
 		return -EBUSY;
 
 	for_each_cpu(cpu, cpus)
-		cf_unreserve(cf_cpu(cpu));
+		cf_cpu_release(cf_cpu(cpu));
 	return 0;
 }
 
 /* All of the CPUs or none. Nothing starts, and so no trace is lost, unless all are free. */
-static int take_hardware(const struct cpumask *cpus)
+static int recorder_claim_hardware(const struct cpumask *cpus)
 {
 	unsigned int cpu;
 	int err = 0;
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (!err && cf_cpu(cpu)->allocated)
-			err = cf_cpu_complain(cf_cpu(cpu), cf_reserve(cf_cpu(cpu)));
+			err = cf_cpu_log_error(cf_cpu(cpu), cf_cpu_claim(cf_cpu(cpu)));
 	}
-	lock_sinks();
+	recorder_lock_sinks();
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (!err)
-			err = cf_cpu_complain(cf_cpu(cpu), start_cpu(cf_cpu(cpu)));
+			err = cf_cpu_log_error(cf_cpu(cpu), recorder_start_cpu(cf_cpu(cpu)));
 	}
-	unlock_sinks();
+	recorder_unlock_sinks();
 
-	while (err && release_hardware(cpus, CPUFLIGHT_CAUSE_DISABLED, true))
+	while (err && recorder_release_hardware(cpus, CPUFLIGHT_CAUSE_DISABLED, true))
 		msleep(20);
 	return err;
 }
 
 /* A CPU that has just come online may be unable to start for now, and is not given up. */
-static void take_late_cpu(struct cf_cpu *c)
+static void recorder_claim_late_cpu(struct cf_cpu *c)
 {
-	if (!c->allocated || (!c->reserved && cf_cpu_complain(c, cf_reserve(c))))
+	if (!c->allocated || (!c->claimed && cf_cpu_log_error(c, cf_cpu_claim(c))))
 		return;
-	lock_sinks();
+	recorder_lock_sinks();
 	cf_recorder_resume(cpumask_of(c->cpu));
-	unlock_sinks();
+	recorder_unlock_sinks();
 }
 
-static void retry(struct work_struct *work)
+static void recorder_retry_fn(struct work_struct *work)
 {
 	unsigned int cpu;
 
 	cf_recorder_lock();
 	for_each_recorded_cpu(cpu) {
-		if (switched_on && cf_in_service())
-			take_late_cpu(cf_cpu(cpu));
+		if (is_enabled && cf_in_service())
+			recorder_claim_late_cpu(cf_cpu(cpu));
 	}
 	cf_recorder_unlock();
 }
 
-static int switch_on(void)
+static int recorder_enable(void)
 {
 	int err;
 
-	lockdep_assert_held(&switch_mutex);
-	if (switched_on || asleep || !cf_in_service())
+	lockdep_assert_held(&enable_mutex);
+	if (is_enabled || asleep || !cf_in_service())
 		return 0;
 	err = cf_backend->acquire ? cf_backend->acquire() : 0;
 	if (err)
 		return err;
 
 	cf_recorder_lock();
-	err = take_hardware(&cf_params.cpus);
-	switched_on = !err;
+	err = recorder_claim_hardware(&cf_params.cpus);
+	is_enabled = !err;
 	cf_recorder_unlock();
 	if (err && cf_backend->relinquish)
 		cf_backend->relinquish();
 	return err;
 }
 
-static int switch_off(enum cpuflight_cause cause, bool mean_to_wait)
+static int recorder_disable(enum cpuflight_cause cause, bool will_retry)
 {
 	int err;
 
-	lockdep_assert_held(&switch_mutex);
-	if (!switched_on)
+	lockdep_assert_held(&enable_mutex);
+	if (!is_enabled)
 		return 0;
 
 	cf_recorder_lock();
-	err = release_hardware(&cf_params.cpus, cause, mean_to_wait);
-	switched_on = err;
+	err = recorder_release_hardware(&cf_params.cpus, cause, will_retry);
+	is_enabled = err;
 	cf_recorder_unlock();
 	if (!err && cf_backend->relinquish)
 		cf_backend->relinquish();
-	if (err && !mean_to_wait)
+	if (err && !will_retry)
 		pr_err("cannot stop recording: a CPU does not answer\n");
 	return err;
 }
 
-static int recorder_enable(bool enable)
+static int recorder_set_enabled(bool enable)
 {
 	int err;
 
-	mutex_lock(&switch_mutex);
-	err = enable ? switch_on() : switch_off(CPUFLIGHT_CAUSE_DISABLED, false);
+	mutex_lock(&enable_mutex);
+	err = enable ? recorder_enable() : recorder_disable(CPUFLIGHT_CAUSE_DISABLED, false);
 	if (!err)
 		WRITE_ONCE(cf_params.enable, enable);
-	mutex_unlock(&switch_mutex);
+	mutex_unlock(&enable_mutex);
 	return err;
 }
 
-static int set_enable(const char *text, const struct kernel_param *kp)
+static int param_set_enable(const char *text, const struct kernel_param *kp)
 {
 	bool enable = true;
 
 	if (text && kstrtobool(text, &enable))
 		return -EINVAL;
-	return recorder_enable(enable);
+	return recorder_set_enabled(enable);
 }
 
 static const struct kernel_param_ops enable_ops = {
 	.flags = KERNEL_PARAM_OPS_FL_NOARG,
-	.set = set_enable,
+	.set = param_set_enable,
 	.get = param_get_bool,
 };
 module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
@@ -253,32 +253,32 @@ int cf_recorder_sleep(void)
 {
 	int err;
 
-	mutex_lock(&switch_mutex);
-	err = switch_off(CPUFLIGHT_CAUSE_SUSPEND, false);
+	mutex_lock(&enable_mutex);
+	err = recorder_disable(CPUFLIGHT_CAUSE_SUSPEND, false);
 	asleep = !err;
-	mutex_unlock(&switch_mutex);
+	mutex_unlock(&enable_mutex);
 	return err;
 }
 
 void cf_recorder_wake(void)
 {
-	mutex_lock(&switch_mutex);
+	mutex_lock(&enable_mutex);
 	asleep = false;
 	if (cf_params.enable)
-		switch_on();
-	mutex_unlock(&switch_mutex);
+		recorder_enable();
+	mutex_unlock(&enable_mutex);
 }
 
 /* A CPU that we cannot record comes online all the same. */
-static int cpu_comes_online(unsigned int cpu)
+static int recorder_cpu_online(unsigned int cpu)
 {
 	if (!cpumask_test_cpu(cpu, &cf_params.cpus))
 		return 0;
 
 	mutex_lock(&cf_recorder_mutex);
-	if (!cf_cpu_complain(cf_cpu(cpu), cf_cpu_alloc_late(cf_cpu(cpu))) && switched_on &&
+	if (!cf_cpu_log_error(cf_cpu(cpu), cf_cpu_alloc_late(cf_cpu(cpu))) && is_enabled &&
 	    cf_in_service())
-		take_late_cpu(cf_cpu(cpu));
+		recorder_claim_late_cpu(cf_cpu(cpu));
 	mutex_unlock(&cf_recorder_mutex);
 	return 0;
 }
@@ -287,18 +287,18 @@ static int cpu_comes_online(unsigned int cpu)
  * perf forgets the events of an offline CPU, our reservation among them. The ring stays.
  * This runs on that CPU, which therefore answers.
  */
-static int cpu_goes_offline(unsigned int cpu)
+static int recorder_cpu_offline(unsigned int cpu)
 {
 	mutex_lock(&cf_recorder_mutex);
-	release_hardware(cpumask_of(cpu), CPUFLIGHT_CAUSE_OFFLINE, true);
+	recorder_release_hardware(cpumask_of(cpu), CPUFLIGHT_CAUSE_OFFLINE, true);
 	mutex_unlock(&cf_recorder_mutex);
 	return 0;
 }
 
-static int follow_hotplug(void)
+static int recorder_register_hotplug(void)
 {
 	int state = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "cpuflight:online",
-							 cpu_comes_online, cpu_goes_offline);
+							 recorder_cpu_online, recorder_cpu_offline);
 
 	if (state < 0) {
 		pr_err("cannot follow CPU hotplug: %pe\n", ERR_PTR(state));
@@ -312,11 +312,11 @@ int cf_recorder_init(void)
 {
 	int err;
 
-	cf_errands_init();
-	cf_update_init(retry);
+	cf_xcall_init();
+	cf_update_init(recorder_retry_fn);
 	/* No hotplug callback can run yet, and the mutex must not nest outside cpuhp's. */
 	cpus_read_lock();
-	err = cf_cpus_alloc() ?: follow_hotplug();
+	err = cf_cpus_alloc() ?: recorder_register_hotplug();
 	cpus_read_unlock();
 	if (err)
 		cf_cpus_free();
@@ -326,7 +326,7 @@ int cf_recorder_init(void)
 void cf_recorder_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
-	cf_errands_exit();
+	cf_xcall_exit();
 	cf_update_exit();
 	cf_cpus_free();
 }
@@ -335,29 +335,29 @@ int cf_recorder_start(void)
 {
 	int err = 0;
 
-	mutex_lock(&switch_mutex);
-	cf_region_open();
+	mutex_lock(&enable_mutex);
+	cf_mirror_open();
 	/* The kernel may have begun to die since we loaded. */
 	cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_STARTING, CPUFLIGHT_STATE_RUNNING);
 	if (cf_params.enable)
-		err = switch_on();
+		err = recorder_enable();
 	if (err)
 		WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
-	mutex_unlock(&switch_mutex);
+	mutex_unlock(&enable_mutex);
 	return err;
 }
 
 /* The rings are about to be freed, so it waits for every CPU, though with no lock held. */
 void cf_recorder_stop(void)
 {
-	mutex_lock(&switch_mutex);
+	mutex_lock(&enable_mutex);
 	/* In this order, a crash in between still finds the hooks in charge. */
-	while (switch_off(CPUFLIGHT_CAUSE_SHUTDOWN, true)) {
-		mutex_unlock(&switch_mutex);
+	while (recorder_disable(CPUFLIGHT_CAUSE_SHUTDOWN, true)) {
+		mutex_unlock(&enable_mutex);
 		msleep(100);
-		mutex_lock(&switch_mutex);
+		mutex_lock(&enable_mutex);
 	}
 	WRITE_ONCE(cf_anchor.state, CPUFLIGHT_STATE_STOPPING);
-	cf_region_close();
-	mutex_unlock(&switch_mutex);
+	cf_mirror_close();
+	mutex_unlock(&enable_mutex);
 }

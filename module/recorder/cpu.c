@@ -22,28 +22,29 @@ void cf_recorder_unlock(void)
 	cpus_read_unlock();
 }
 
-int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...)
+int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(c->problem, sizeof(c->problem), format, args);
+	vsnprintf(c->last_error, sizeof(c->last_error), format, args);
 	va_end(args);
 	return err;
 }
 
 int cf_cpu_no_memory(struct cf_cpu *c)
 {
-	if (cf_has_region())
-		return cf_cpu_fail(c, -ENOMEM,
-				   "reserved RAM is full (reserve more, or try a smaller buffer_size)");
-	return cf_cpu_fail(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
+	if (cf_has_reserved_mem())
+		return cf_cpu_set_error(
+			c, -ENOMEM,
+			"reserved RAM is full (reserve more, or try a smaller buffer_size)");
+	return cf_cpu_set_error(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
 }
 
-int cf_cpu_complain(const struct cf_cpu *c, int err)
+int cf_cpu_log_error(const struct cf_cpu *c, int err)
 {
 	if (err)
-		pr_err("cannot record CPU %u: %s\n", c->cpu, c->problem);
+		pr_err("cannot record CPU %u: %s\n", c->cpu, c->last_error);
 	return err;
 }
 
@@ -52,7 +53,7 @@ struct call {
 	int result;
 };
 
-static void call_here(void *info)
+static void cpu_call_fn(void *info)
 {
 	struct call *call = info;
 
@@ -64,17 +65,17 @@ int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c))
 {
 	struct call call = { function };
 
-	return smp_call_function_single(c->cpu, call_here, &call, true) ?: call.result;
+	return smp_call_function_single(c->cpu, cpu_call_fn, &call, true) ?: call.result;
 }
 
-static void read_log_clock(struct cf_cpu *c)
+static void cpu_read_log_clock(struct cf_cpu *c)
 {
 	c->desc->log_time = cf_clock();
 	c->desc->log_ns = local_clock();
 }
 
-static void describe_stop(struct cpuflight_cpu *desc, enum cpuflight_cause cause,
-			  const struct task_struct *task)
+static void cpu_describe_stop(struct cpuflight_cpu *desc, enum cpuflight_cause cause,
+			      const struct task_struct *task)
 {
 	desc->stop_cause = cause;
 	desc->stop_time = cf_clock();
@@ -94,8 +95,8 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 		err = cf_backend->stop(c, &c->stream->ring_desc->head);
 		/* If its sink stopped first, that is where its trace ends. */
 		if (cf_cpu_has_live_sink(c) || !c->desc->stop_cause)
-			describe_stop(c->desc, cause, current);
-		read_log_clock(c);
+			cpu_describe_stop(c->desc, cause, current);
+		cpu_read_log_clock(c);
 		/* The state vouches for the head and for all of the above. */
 		smp_store_release(c->state, err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
 	}
@@ -103,7 +104,7 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 }
 
 /* The same, for another CPU's sake: a reader must not take the way here for a crash. */
-void cf_cpu_stop_as_asked(enum cpuflight_cause cause)
+void cf_cpu_stop_on_request(enum cpuflight_cause cause)
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
 
@@ -115,9 +116,9 @@ void cf_cpu_stop_as_asked(enum cpuflight_cause cause)
 
 /*
  * Keeps the last stop, which is about to be overwritten. The stop cannot log
- * itself: it may be an NMI in the midst of cf_note_switch().
+ * itself: it may be an NMI in the midst of cf_probe_sched_switch().
  */
-static void note_pause(struct cf_cpu *c)
+static void cpu_log_pause(struct cf_cpu *c)
 {
 	*cf_next_switch(c) = (struct cpuflight_switch) {
 		.time		= c->desc->stop_time,
@@ -140,11 +141,11 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	if (err)
 		return err;
 	if (last_cause && last_cause != same_thread)
-		note_pause(c);
-	c->problem[0] = '\0';
+		cpu_log_pause(c);
+	c->last_error[0] = '\0';
 	c->task = current;
 	c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;
-	read_log_clock(c);
+	cpu_read_log_clock(c);
 
 	/*
 	 * It is marked before the hardware runs, so that no dump has a stale
@@ -171,10 +172,10 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
  * Notes in @desc what another CPU is running, if it has not stopped when asked. The
  * caller cannot be preempted, so RCU keeps that task from being freed.
  */
-void cf_cpu_give_up_on(const struct cf_cpu *c, struct cpuflight_cpu *desc)
+void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc)
 {
 	if (cf_cpu_running(c))
-		describe_stop(desc, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
+		cpu_describe_stop(desc, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
 }
 
 /* Begins a new log, while the CPU is stopped. */

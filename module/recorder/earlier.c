@@ -9,7 +9,7 @@
 #include "recorder/recorder.h"
 
 /* A reader of memory goes by the count of bytes. */
-static void publish(struct cf_stream *stream, struct cf_earlier earlier)
+static void earlier_publish(struct cf_stream *stream, struct cf_earlier earlier)
 {
 	struct cpuflight_ring *desc = stream->ring_desc;
 
@@ -27,14 +27,14 @@ static void publish(struct cf_stream *stream, struct cf_earlier earlier)
 }
 
 /* A CPU that ran on has lost bytes between the two rings, and nothing in its trace says so. */
-static bool can_continue(const struct cf_stream *stream, const struct cf_trace *trace)
+static bool earlier_can_continue(const struct cf_stream *stream, const struct cf_trace *trace)
 {
 	return trace->desc.state == CPUFLIGHT_STREAM_STOPPED && !stream->is_cut;
 }
 
 /* Adds the buffer's @trace to the @earlier trace in its store, and returns all of that. */
-static struct cf_earlier store(const struct cf_stream *stream, struct cf_buffer *buffer,
-			       struct cf_earlier earlier, struct cf_span trace)
+static struct cf_earlier earlier_store(const struct cf_stream *stream, struct cf_buffer *buffer,
+				       struct cf_earlier earlier, struct cf_span trace)
 {
 	const void *bytes;
 	size_t size;
@@ -47,8 +47,9 @@ static struct cf_earlier store(const struct cf_stream *stream, struct cf_buffer 
 	if (trace.count == buffer->ring.size || !earlier.bytes)
 		earlier = (struct cf_earlier) { buffer->store };
 	while (trace.count) {
-		size = cf_span_take(&trace, min_t(size_t, earlier.ring->size - earlier.head, SZ_1M),
-				    &bytes);
+		size = cf_span_consume(&trace,
+				       min_t(size_t, earlier.ring->size - earlier.head, SZ_1M),
+				       &bytes);
 		memcpy(earlier.ring->data + earlier.head, bytes, size);
 		earlier.head = (earlier.head + size) % earlier.ring->size;
 		earlier.bytes = min(earlier.bytes + size, earlier.ring->size);
@@ -63,7 +64,7 @@ void cf_earlier_set_aside(struct cf_stream *stream)
 	struct cf_trace trace = cf_trace_of(&cf_live, stream->desc->id);
 	struct cf_earlier earlier = stream->live->earlier;
 
-	if (!can_continue(stream, &trace)) {
+	if (!earlier_can_continue(stream, &trace)) {
 		cf_stream_discard(stream);
 		return;
 	}
@@ -71,22 +72,22 @@ void cf_earlier_set_aside(struct cf_stream *stream)
 		return;
 
 	cf_earlier_withdraw(stream);
-	earlier = store(stream, stream->live, earlier, trace.newer);
+	earlier = earlier_store(stream, stream->live, earlier, trace.newer);
 	/* No dump may have the ring's trace twice. */
 	smp_store_mb(stream->ring_desc->flags, CPUFLIGHT_RING_EMPTY);
-	publish(stream, earlier);
+	earlier_publish(stream, earlier);
 
 	cf_buffer_clear(stream, stream->live, trace.newer.count);
 	stream->ring_desc->head = 0;
 	smp_store_release(&stream->ring_desc->flags, 0);	/* after the zeros and the head */
 }
 
-static bool was_taken(u32 id)
+static bool stream_was_taken(u32 id)
 {
 	return cf_taken.streams[id].state != CPUFLIGHT_STREAM_UNUSED;
 }
 
-/* After CF_TAKE_SINKS. Until they are stored, the taken rings serve as the earlier trace. */
+/* After CF_SWAP_SINKS. Until they are stored, the taken rings serve as the earlier trace. */
 void cf_earlier_lend_spares(void)
 {
 	unsigned int id;
@@ -95,11 +96,11 @@ void cf_earlier_lend_spares(void)
 		struct cf_stream *stream = cf_stream(id);
 		struct cf_trace trace;
 
-		if (!was_taken(id))
+		if (!stream_was_taken(id))
 			continue;
 		trace = cf_trace_of(&cf_taken, id);
-		if (can_continue(stream, &trace))
-			publish(stream, (struct cf_earlier) {
+		if (earlier_can_continue(stream, &trace))
+			earlier_publish(stream, (struct cf_earlier) {
 				&stream->spare->ring, cf_taken.rings[id].head, trace.newer.count,
 			});
 	}
@@ -114,10 +115,10 @@ void cf_earlier_store_spares(void)
 		struct cf_stream *stream = cf_stream(id);
 		struct cf_buffer *taken = stream->spare;
 
-		if (!was_taken(id) || !stream->live->earlier.ring)
+		if (!stream_was_taken(id) || !stream->live->earlier.ring)
 			continue;
-		publish(stream,
-			store(stream, taken, taken->earlier, cf_trace_of(&cf_taken, id).newer));
+		earlier_publish(stream, earlier_store(stream, taken, taken->earlier,
+						      cf_trace_of(&cf_taken, id).newer));
 		swap(stream->live->store, taken->store);
 	}
 }

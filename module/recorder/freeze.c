@@ -20,27 +20,27 @@
 static bool is_stale;
 static atomic_t freezers;
 
-static bool still_writes(const struct cf_cpu *c)
+static bool cpu_still_writes(const struct cf_cpu *c)
 {
 	return cf_cpu_running(c) && (!cf_backend->sinks || READ_ONCE(c->stream->sink_on));
 }
 
-static void wait_for_others(void)
+static void freeze_wait_for_others(void)
 {
 	unsigned int cpu, id;
 
 	for_each_stream_id(id)
-		cf_sink_guard(cf_stream(id));
-	cf_wait_for_cpus(still_writes, WAIT_MS);
+		cf_sink_watch_overwrite(cf_stream(id));
+	cf_spin_for_cpus(cpu_still_writes, WAIT_MS);
 
 	/* In this order, no timestamp in a shared ring is later than its CPU's time of stopping. */
 	cf_sinks_stop();
 	for_each_online_cpu(cpu)
-		cf_cpu_give_up_on(cf_cpu(cpu), cf_cpu(cpu)->desc);
+		cf_cpu_mark_unresponsive(cf_cpu(cpu), cf_cpu(cpu)->desc);
 	cf_sinks_sync();
 }
 
-static bool may_enter(enum cpuflight_state new, enum cpuflight_state old)
+static bool freeze_may_enter(enum cpuflight_state new, enum cpuflight_state old)
 {
 	if (new == CPUFLIGHT_STATE_DYING || old == CPUFLIGHT_STATE_RUNNING)
 		return true;
@@ -48,11 +48,11 @@ static bool may_enter(enum cpuflight_state new, enum cpuflight_state old)
 }
 
 /* Returns the state that it was in, and may still be. */
-static enum cpuflight_state enter_state(enum cpuflight_state new)
+static enum cpuflight_state freeze_enter_state(enum cpuflight_state new)
 {
 	u32 old = cf_state();
 
-	while (may_enter(new, old) && !try_cmpxchg(&cf_anchor.state, &old, new))
+	while (freeze_may_enter(new, old) && !try_cmpxchg(&cf_anchor.state, &old, new))
 		cpu_relax();
 	return old;
 }
@@ -69,21 +69,21 @@ void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const cha
 
 	raw_local_irq_save(flags);
 	atomic_inc(&freezers);
-	old = enter_state(state);
-	is_first = old < CPUFLIGHT_STATE_FROZEN && may_enter(state, old);
+	old = freeze_enter_state(state);
+	is_first = old < CPUFLIGHT_STATE_FROZEN && freeze_may_enter(state, old);
 	is_stale = !is_first && (is_stale || old == CPUFLIGHT_STATE_SURVIVED);
 	if (is_first ||
 	    (is_stale && state == CPUFLIGHT_STATE_DYING && old != CPUFLIGHT_STATE_DYING))
 		cf_describe_trigger(&cf_live.trigger, cause, reason);
 
 	if (is_first)
-		cf_others_ask(cf_cpu_running);
+		cf_ipi_send(cf_cpu_running);
 	if (cf_frozen())
 		cf_cpu_stop(cause);
 	if (is_first)
-		wait_for_others();
+		freeze_wait_for_others();
 	if (old != state)
-		cf_region_note_state();
+		cf_mirror_state();
 	atomic_dec_return_release(&freezers);
 	raw_local_irq_restore(flags);
 }

@@ -9,7 +9,7 @@
 
 static DEFINE_PER_CPU(u32, asked);
 
-static void on_timekeeping(const struct cf_call *call)
+static void hook_update_wall_time(const struct cf_call *call)
 {
 	unsigned long flags;
 
@@ -24,11 +24,11 @@ static void on_timekeeping(const struct cf_call *call)
  * our request, which takes longer than all the rest. This runs once a jiffy at most.
  */
 static struct cf_hook early_hooks[] = {
-	{ "update_wall_time", on_timekeeping, .optional = true },
+	{ "update_wall_time", hook_update_wall_time, .optional = true },
 	{}
 };
 
-void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c))
+void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 {
 	unsigned int cpu;
 
@@ -37,16 +37,16 @@ void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c))
 			continue;
 		/* After what is asked for, which it will read. */
 		smp_store_release(per_cpu_ptr(&asked, cpu), true);
-		cf_cpu_poke(cf_cpu(cpu));
+		cf_xcall_kick(cf_cpu(cpu));
 	}
 }
 
-int cf_others_init(void)
+int cf_ipi_init(void)
 {
 	return cf_hooks_arm_if_possible(early_hooks);
 }
 
-void cf_others_exit(void)
+void cf_ipi_exit(void)
 {
 	cf_hooks_disarm(early_hooks);
 }

@@ -27,7 +27,7 @@ struct requests {
 
 static DEFINE_PER_CPU(struct requests, requests);
 
-static void wait_for_arrival(struct requests *own)
+static void nmi_wait_for_arrival(struct requests *own)
 {
 	unsigned int waited = 0;
 
@@ -36,7 +36,7 @@ static void wait_for_arrival(struct requests *own)
 	udelay(FLIGHT_US);
 }
 
-static int stop_nmi_handler(unsigned int type, struct pt_regs *regs)
+static int cf_nmi_handler(unsigned int type, struct pt_regs *regs)
 {
 	struct requests *own = this_cpu_ptr(&requests);
 	int count = atomic_read_acquire(&own->made) - own->answered;
@@ -48,12 +48,12 @@ static int stop_nmi_handler(unsigned int type, struct pt_regs *regs)
 	WRITE_ONCE(own->answered, own->answered + count);
 	cf_cpu_update();
 	if (cf_state() != CPUFLIGHT_STATE_DYING)
-		wait_for_arrival(own);
+		nmi_wait_for_arrival(own);
 	/* Of two requests, the second NMI may be the one to follow. */
 	return min(count, 2);
 }
 
-static void send_nmi(unsigned int cpu)
+static void nmi_send(unsigned int cpu)
 {
 	struct requests *theirs = per_cpu_ptr(&requests, cpu);
 
@@ -63,7 +63,7 @@ static void send_nmi(unsigned int cpu)
 	atomic_inc_return(&theirs->sent);
 }
 
-static void restore_destination(u32 destination)
+static void nmi_restore_destination(u32 destination)
 {
 	unsigned int waited = 0;
 
@@ -76,7 +76,7 @@ static void restore_destination(u32 destination)
  * An NMI may have interrupted this CPU in sending an IPI. So we send to one CPU at a time, which
  * uses no mask of the APIC driver's, and put back the destination that an xAPIC keeps separately.
  */
-void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c))
+void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 {
 	bool may_interfere = in_nmi() && !x2apic_enabled();
 	u32 destination = may_interfere ? native_apic_mem_read(APIC_ICR2) : 0;
@@ -84,15 +84,15 @@ void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c))
 
 	for_each_online_cpu(cpu) {
 		if (cpu != smp_processor_id() && is_wanted(cf_cpu(cpu)))
-			send_nmi(cpu);
+			nmi_send(cpu);
 	}
 	if (may_interfere)
-		restore_destination(destination);
+		nmi_restore_destination(destination);
 }
 
-int cf_others_init(void)
+int cf_ipi_init(void)
 {
-	int err = register_nmi_handler(NMI_LOCAL, stop_nmi_handler, NMI_FLAG_FIRST,
+	int err = register_nmi_handler(NMI_LOCAL, cf_nmi_handler, NMI_FLAG_FIRST,
 				       KBUILD_MODNAME);
 
 	if (err)
@@ -100,7 +100,7 @@ int cf_others_init(void)
 	return err;
 }
 
-void cf_others_exit(void)
+void cf_ipi_exit(void)
 {
 	/* A CPU takes an NMI that is pending before it takes this. */
 	kick_all_cpus_sync();

@@ -8,14 +8,14 @@
 
 #include "recorder/recorder.h"
 
-static void before_guest(void *unused)
+static void guest_probe_entry(void *unused)
 {
-	cf_cpu_step_out(CPUFLIGHT_CAUSE_GUEST);
+	cf_cpu_pause_local(CPUFLIGHT_CAUSE_GUEST);
 }
 
-static void after_guest(void *unused)
+static void guest_probe_exit(void *unused)
 {
-	cf_cpu_step_in(CPUFLIGHT_CAUSE_GUEST);
+	cf_cpu_resume_local(CPUFLIGHT_CAUSE_GUEST);
 }
 
 static struct guest_probe {
@@ -23,19 +23,19 @@ static struct guest_probe {
 	void (*probe)(void *unused);
 	struct tracepoint *attached;
 } probes[] = {
-	{ "kvm_exit", after_guest },
-	{ "kvm_entry", before_guest },
+	{ "kvm_exit", guest_probe_exit },
+	{ "kvm_entry", guest_probe_entry },
 };
 
 static bool has_kvm;
 
 /* We leave out KVM's arguments, which are private to it. Control-flow integrity would object. */
-static bool can_probe(void)
+static bool guest_can_probe(void)
 {
 	return !CF_HAS_CFI;
 }
 
-static void attach(struct tracepoint *tracepoint, void *unused)
+static void guest_attach_probe(struct tracepoint *tracepoint, void *unused)
 {
 	struct guest_probe *p;
 
@@ -43,14 +43,14 @@ static void attach(struct tracepoint *tracepoint, void *unused)
 		if (p->attached || strcmp(tracepoint->name, p->name))
 			continue;
 		WRITE_ONCE(has_kvm, true);
-		if (can_probe() && !tracepoint_probe_register(tracepoint, p->probe, NULL))
+		if (guest_can_probe() && !tracepoint_probe_register(tracepoint, p->probe, NULL))
 			WRITE_ONCE(p->attached, tracepoint);
 		else
 			pr_warn("cannot hook the %s tracepoint: guests may be traced\n", p->name);
 	}
 }
 
-static void detach(struct tracepoint *tracepoint, void *unused)
+static void guest_detach_probe(struct tracepoint *tracepoint, void *unused)
 {
 	struct guest_probe *p;
 
@@ -64,7 +64,7 @@ static void detach(struct tracepoint *tracepoint, void *unused)
 }
 
 /* It is also told of the modules that are there when it comes, and when it goes. */
-static int module_event(struct notifier_block *nb, unsigned long state, void *data)
+static int guest_module_notify(struct notifier_block *nb, unsigned long state, void *data)
 {
 	const struct module *mod = ((struct tp_module *)data)->mod;
 	unsigned int i;
@@ -73,47 +73,47 @@ static int module_event(struct notifier_block *nb, unsigned long state, void *da
 		struct tracepoint *tracepoint = tracepoint_ptr_deref(&mod->tracepoints_ptrs[i]);
 
 		if (state == MODULE_STATE_COMING)
-			attach(tracepoint, NULL);
+			guest_attach_probe(tracepoint, NULL);
 		else
-			detach(tracepoint, NULL);
+			guest_detach_probe(tracepoint, NULL);
 	}
 	return NOTIFY_OK;
 }
 
-static struct notifier_block module_notifier = { .notifier_call = module_event };
+static struct notifier_block module_notifier = { .notifier_call = guest_module_notify };
 
-static void on_entry(const struct cf_call *call)
+static void hook_guest_entry(const struct cf_call *call)
 {
-	before_guest(NULL);
+	guest_probe_entry(NULL);
 }
 
-static void on_exit(const struct cf_call *call)
+static void hook_guest_exit(const struct cf_call *call)
 {
-	after_guest(NULL);
+	guest_probe_exit(NULL);
 }
 
 /* Where the architecture has these, they need no tracepoints. */
 static struct cf_hook hooks[] = {
-	{ CF_AFTER_GUEST, on_exit, .optional = true },
-	{ CF_BEFORE_GUEST, on_entry, .optional = true },
+	{ CF_AFTER_GUEST, hook_guest_exit, .optional = true },
+	{ CF_BEFORE_GUEST, hook_guest_entry, .optional = true },
 	{}
 };
 
-static bool has_hooks(void)
+static bool guest_has_hooks(void)
 {
 	return hooks[0].armed && hooks[1].armed;
 }
 
-const char *cf_guests_state(void)
+const char *cf_kvm_state(void)
 {
 	if (!cf_would_trace_guests())
 		return "excluded by the hardware";
-	if (has_hooks() || (READ_ONCE(probes[0].attached) && READ_ONCE(probes[1].attached)))
+	if (guest_has_hooks() || (READ_ONCE(probes[0].attached) && READ_ONCE(probes[1].attached)))
 		return "paused around";
 	return READ_ONCE(has_kvm) ? "not kept out" : "none";
 }
 
-int cf_guests_init(void)
+int cf_kvm_init(void)
 {
 	int err;
 
@@ -121,26 +121,26 @@ int cf_guests_init(void)
 		return 0;
 
 	err = cf_hooks_arm_if_possible(hooks);
-	if (err || has_hooks())
+	if (err || guest_has_hooks())
 		return err;
 	cf_hooks_disarm(hooks);
-	for_each_kernel_tracepoint(attach, NULL);
+	for_each_kernel_tracepoint(guest_attach_probe, NULL);
 	register_tracepoint_module_notifier(&module_notifier);
 
 	if (!cf_backend->follows_guests || !has_kvm || (probes[0].attached && probes[1].attached))
 		return 0;
 	pr_err("cannot record: KVM cannot be hooked, and the hardware would write into its guests (set kernel.ftrace_enabled=1)\n");
-	cf_guests_exit();
+	cf_kvm_exit();
 	return -EOPNOTSUPP;
 }
 
-void cf_guests_exit(void)
+void cf_kvm_exit(void)
 {
-	if (has_hooks()) {
+	if (guest_has_hooks()) {
 		cf_hooks_disarm(hooks);
 	} else if (cf_would_trace_guests()) {
 		unregister_tracepoint_module_notifier(&module_notifier);
-		for_each_kernel_tracepoint(detach, NULL);
+		for_each_kernel_tracepoint(guest_detach_probe, NULL);
 		tracepoint_synchronize_unregister();
 	}
 }

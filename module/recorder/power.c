@@ -15,11 +15,11 @@
 static u64 fell_asleep_at;
 
 /* The trace that we have would seem to come after all that follows. Every CPU is stopped. */
-static void begin_epoch(void)
+static void power_begin_epoch(void)
 {
 	unsigned int cpu, id;
 
-	cf_changes_end_epoch(fell_asleep_at);
+	cf_change_log_end_epoch(fell_asleep_at);
 	for_each_stream_id(id) {
 		if (cf_stream(id)->allocated)
 			cf_stream_discard(cf_stream(id));
@@ -35,24 +35,24 @@ static void begin_epoch(void)
 }
 
 /* On the last CPU, either side of the platform's sleep or of hibernation's image */
-static void on_sleep_phase(void *unused, const char *phase, int detail, bool begins)
+static void power_probe_suspend_resume(void *unused, const char *phase, int detail, bool begins)
 {
 	if (!strcmp(phase, "syscore_suspend") && !begins) {
-		cf_cpu_step_out(CPUFLIGHT_CAUSE_SUSPEND);
+		cf_cpu_pause_local(CPUFLIGHT_CAUSE_SUSPEND);
 		fell_asleep_at = cf_clock();
 	} else if (!strcmp(phase, "syscore_resume") && begins) {
 		if (cf_clock() < fell_asleep_at)
-			begin_epoch();
-		cf_cpu_step_in(CPUFLIGHT_CAUSE_SUSPEND);
+			power_begin_epoch();
+		cf_cpu_resume_local(CPUFLIGHT_CAUSE_SUSPEND);
 	}
 }
 
-static int sleep_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int power_pm_notify(struct notifier_block *nb, unsigned long event, void *unused)
 {
 	switch (event) {
 	case PM_HIBERNATION_PREPARE:
 		/* We would wake to find our tables gone, and write wherever they then pointed. */
-		if (!cf_has_region())
+		if (!cf_has_reserved_mem())
 			return NOTIFY_DONE;
 		pr_err("cannot hibernate: the image would lack reserved RAM (unload cpuflight first)\n");
 		return notifier_from_errno(-EBUSY);
@@ -67,9 +67,9 @@ static int sleep_event(struct notifier_block *nb, unsigned long event, void *unu
 	}
 }
 
-static struct notifier_block sleep_notifier = { .notifier_call = sleep_event };
+static struct notifier_block sleep_notifier = { .notifier_call = power_pm_notify };
 
-static bool has_local_claim(const struct cf_cpu *c)
+static bool cpu_has_local_claim(const struct cf_cpu *c)
 {
 	return READ_ONCE(c->has_local_claim) || READ_ONCE(c->busy);
 }
@@ -87,38 +87,38 @@ void cf_shut_down(void)
 	if (!READ_ONCE(cf_is_shut_down)) {
 		/* A CPU that is starting sees this, or we see its claim. */
 		smp_store_mb(cf_is_shut_down, true);
-		cf_others_ask(has_local_claim);
+		cf_ipi_send(cpu_has_local_claim);
 		cf_cpu_update();
-		cf_wait_for_cpus(has_local_claim, SHUTDOWN_WAIT_MS);
+		cf_spin_for_cpus(cpu_has_local_claim, SHUTDOWN_WAIT_MS);
 		cf_sinks_stop();
 		for_each_cpu(cpu, &cf_params.cpus)
-			cf_release_shared(cf_cpu(cpu));
-		cf_region_close();
+			cf_cpu_release_shared(cf_cpu(cpu));
+		cf_mirror_close();
 	}
 	raw_local_irq_restore(flags);
 }
 
-static void on_shutdown(const struct cf_call *call)
+static void hook_shutdown(const struct cf_call *call)
 {
 	cf_shut_down();
 }
 
 /* Both come after the drivers' methods. A kexec passes the first only since Linux 6.8. */
 static struct cf_hook shutdown_hooks[] = {
-	{ "syscore_shutdown", on_shutdown, .optional = true },
-	{ "machine_shutdown", on_shutdown, .optional = true },
+	{ "syscore_shutdown", hook_shutdown, .optional = true },
+	{ "machine_shutdown", hook_shutdown, .optional = true },
 	{}
 };
 
 /* This comes before them. */
-static int reboot_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int power_reboot_notify(struct notifier_block *nb, unsigned long event, void *unused)
 {
 	if (!shutdown_hooks[0].armed || !shutdown_hooks[1].armed)
 		cf_shut_down();
 	return NOTIFY_OK;
 }
 
-static struct notifier_block reboot_notifier = { .notifier_call = reboot_event };
+static struct notifier_block reboot_notifier = { .notifier_call = power_reboot_notify };
 
 int cf_power_init(void)
 {
@@ -126,7 +126,7 @@ int cf_power_init(void)
 
 	if (err)
 		return err;
-	err = cf_tracepoint_hook("suspend_resume", on_sleep_phase, NULL);
+	err = cf_tracepoint_hook("suspend_resume", power_probe_suspend_resume, NULL);
 	if (err) {
 		cf_hooks_disarm(shutdown_hooks);
 		return err;
@@ -140,6 +140,6 @@ void cf_power_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&sleep_notifier);
-	cf_tracepoint_unhook("suspend_resume", on_sleep_phase, NULL);
+	cf_tracepoint_unhook("suspend_resume", power_probe_suspend_resume, NULL);
 	cf_hooks_disarm(shutdown_hooks);
 }

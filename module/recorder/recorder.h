@@ -6,13 +6,13 @@
  * Locks nest in this order, the outermost first:
  *
  * 	the module's lock for parameters
- * 	  switch_mutex				control.c
+ * 	  enable_mutex				control.c
  * 	    cpus_read_lock()
  * 	      cf_recorder_mutex			the CPUs' memory and claims; cross-calls
  * 	        cf_spares_mutex			the spares and the taken set
  * 	          incident_mutex			events/incident.c
  * 	          pinned_lock			text/pinned.c
- * 	            cf_changes_lock		text/change_log.c
+ * 	            cf_text_lock		text/change_log.c
  * 	        a live copy's lock		events/live_copy.c
  *
  * An event takes none of them. It changes the states of the anchor, of the spares and
@@ -46,17 +46,17 @@ struct cf_stream {
 	struct cpumask cpus;
 	struct cf_buffer buffers[2];	/* the second may be smaller, or outside reserved RAM */
 	struct cf_buffer *live, *spare;
-	unsigned int exchanges;		/* odd while those two are being exchanged */
+	unsigned int swap_sequence;	/* odd while those two are being swapped */
 
 	/* Of a sink */
 	void *sink;			/* the back end's */
 	const char *sink_name;
 	bool is_wanted;			/* the recorder wants it on */
 	u32 sink_on;			/* whoever clears this stops it */
-	bool is_changing;		/* its CPUs must wait for the other ring */
+	bool is_swapping;		/* its CPUs must wait for the other ring */
 	bool is_cut;			/* it stopped in the midst of some CPU's trace */
-	bool is_guarded;		/* it is about to be stopped, */
-	u64 guarded_from;		/* and was here when that was decided */
+	bool is_watched;		/* it is about to be stopped, */
+	u64 watched_from;		/* and was here when that was decided */
 
 	/* Its records in the live set */
 	struct cpuflight_stream *desc;
@@ -66,22 +66,22 @@ struct cf_stream {
 /* How far a CPU has come with handing over its own ring, and its log */
 enum cf_request {
 	CF_REQUEST_NONE,
-	CF_REQUEST_ASKED,
-	CF_REQUEST_ANSWERING,
+	CF_REQUEST_PENDING,
+	CF_REQUEST_RUNNING,
 	CF_REQUEST_COPYING,		/* another CPU copies them, and it must not start */
 };
 
 struct cf_cpu {
 	unsigned int cpu;
 	bool allocated;
-	bool reserved;			/* the hardware is ours to start */
+	bool claimed;			/* the hardware is ours to start */
 	u32 has_claim, has_local_claim;	/* whoever clears one releases it */
-	struct perf_event *reservation;
+	struct perf_event *perf_event;
 	struct cf_stream *stream;
 
 	/* cf_cpu_update() stops it while either of these is set. */
 	u32 held;			/* a cause, from the recorder */
-	u32 away;			/* one of its own: it is powered down, or in a guest */
+	u32 paused;			/* one of its own: it is powered down, or in a guest */
 	u32 request;
 	bool busy;			/* with its hardware or its log, which an NMI must leave */
 
@@ -96,9 +96,9 @@ struct cf_cpu {
 	struct cpuflight_log *switch_log;
 
 	int start_error;		/* of the last attempt */
-	bool has_complained;		/* of that */
+	bool error_is_logged;		/* of that */
 	unsigned int trace_errors;	/* how often the hardware has given up by itself */
-	char problem[192];		/* why it is not recording */
+	char last_error[192];		/* why it is not recording */
 };
 
 #define for_each_recorded_cpu(cpu)	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask)
@@ -116,14 +116,14 @@ extern struct mutex cf_recorder_mutex;
 
 void cf_recorder_lock(void);
 void cf_recorder_unlock(void);
-__printf(3, 4) int cf_cpu_fail(struct cf_cpu *c, int err, const char *format, ...);
+__printf(3, 4) int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...);
 int cf_cpu_no_memory(struct cf_cpu *c);
-int cf_cpu_complain(const struct cf_cpu *c, int err);
+int cf_cpu_log_error(const struct cf_cpu *c, int err);
 int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c));
 void cf_cpu_stop(enum cpuflight_cause cause);
-void cf_cpu_stop_as_asked(enum cpuflight_cause cause);
+void cf_cpu_stop_on_request(enum cpuflight_cause cause);
 int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread);
-void cf_cpu_give_up_on(const struct cf_cpu *c, struct cpuflight_cpu *desc);
+void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc);
 void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots);
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
 			 const char *reason);
@@ -155,7 +155,7 @@ static __always_inline struct cpuflight_switch *cf_next_switch(struct cf_cpu *c)
 }
 
 /* buffer.c */
-int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_region);
+int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_reserved);
 void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, size_t used);
 size_t cf_buffer_memory(const struct cf_buffer *buffer);
 struct cf_ring *cf_earlier_alloc(size_t size);
@@ -173,9 +173,9 @@ struct cf_trace {
 	struct cf_span earlier, newer;
 };
 
-int cf_stream_allocate(struct cf_cpu *c);
+int cf_stream_alloc(struct cf_cpu *c);
 void cf_stream_free(struct cf_stream *stream);
-void cf_stream_exchange(struct cf_stream *stream);
+void cf_stream_swap(struct cf_stream *stream);
 void cf_earlier_withdraw(struct cf_stream *stream);
 void cf_stream_discard(struct cf_stream *stream);
 struct cf_trace cf_trace_of(const struct cf_set *set, u32 id);
@@ -196,8 +196,8 @@ int cf_sink_restart(struct cf_stream *stream);
 void cf_sink_stop(struct cf_stream *stream);
 void cf_sinks_stop(void);
 void cf_sinks_sync(void);
-void cf_sink_guard(struct cf_stream *stream);
-void cf_sinks_check(void);
+void cf_sink_watch_overwrite(struct cf_stream *stream);
+void cf_sinks_check_overwrite(void);
 bool cf_sink_awaits(const struct cf_cpu *c);
 
 /* spares.c */
@@ -211,7 +211,7 @@ enum cf_spares_state {
 
 extern struct mutex cf_spares_mutex;
 
-int cf_spare_allocate(struct cf_cpu *c);
+int cf_spare_alloc(struct cf_cpu *c);
 int cf_spares_init(void);
 void cf_spares_exit(void);
 const char *cf_spares_shortfall(void);
@@ -223,73 +223,73 @@ bool cf_spares_claim(void);
 void cf_spares_claim_held(void);
 void cf_spares_commit(void);
 void cf_spares_clear(void);
-bool cf_ring_is_second_best(const struct cf_stream *stream);
-bool cf_log_is_second_best(const struct cf_cpu *c);
+bool cf_ring_is_fallback(const struct cf_stream *stream);
+bool cf_logs_are_fallback(const struct cf_cpu *c);
 
 /* worker.c */
 extern atomic_t cf_switch_watchers;	/* while not 0, events/event.c sees each switch */
 
-void cf_worker_want(void);
-void cf_worker_nudge(void);
+void cf_worker_request(void);
+void cf_worker_kick(void);
 void cf_worker_wake(void);
 void cf_worker_init(unsigned long (*function)(void));
 void cf_worker_exit(void);
 
 /* swap_local.c */
-enum cf_take {
-	CF_TAKE_ALL,		/* rings and logs, for an event */
-	CF_TAKE_THAWING,	/* the same, and end the freeze that has kept them */
-	CF_TAKE_SINKS,		/* shared rings, for a snapshot: the logs go on */
-	CF_TAKE_SPARES,		/* rings and logs that are second best, to be rid of them */
+enum cf_swap_mode {
+	CF_SWAP_ALL,		/* rings and logs, for an event */
+	CF_SWAP_THAWING,	/* the same, and end the freeze that has kept them */
+	CF_SWAP_SINKS,		/* shared rings, for a snapshot: the logs go on */
+	CF_SWAP_FALLBACKS,	/* rings and logs that are fallbacks, to be rid of them */
 };
 
-extern enum cf_take cf_take_mode;
+extern enum cf_swap_mode cf_swap_mode;
 
-void cf_take_log(struct cf_cpu *c);
-void cf_take_answer(struct cf_cpu *c);
+void cf_swap_logs(struct cf_cpu *c);
+void cf_swap_local(struct cf_cpu *c);
 
 /* update.c */
 void cf_recorder_retry(void);
 void cf_cpu_update_soon(void);
 void cf_cpu_update(void);
-void cf_cpu_blink(enum cpuflight_cause cause, void (*meanwhile)(struct cf_cpu *c));
-void cf_cpu_step_out(enum cpuflight_cause cause);
-void cf_cpu_step_in(enum cpuflight_cause cause);
+void cf_cpu_sample_head(enum cpuflight_cause cause, void (*sample)(struct cf_cpu *c));
+void cf_cpu_pause_local(enum cpuflight_cause cause);
+void cf_cpu_resume_local(enum cpuflight_cause cause);
 void cf_update_init(work_func_t retry);
 void cf_update_exit(void);
 
 /* xcall.c */
-void cf_cpu_poke(struct cf_cpu *c);
-bool cf_errand_pending(unsigned int cpu);
-bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c));
-void cf_wait_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms);
-void cf_errands_init(void);
-void cf_errands_exit(void);
+void cf_xcall_kick(struct cf_cpu *c);
+bool cf_xcall_pending(unsigned int cpu);
+bool cf_xcall_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c));
+void cf_spin_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms);
+void cf_xcall_init(void);
+void cf_xcall_exit(void);
 
 /* ipi_x86.c and ipi_arm64.c */
-void cf_others_ask(bool (*is_wanted)(const struct cf_cpu *c));
-int cf_others_init(void);
-void cf_others_exit(void);
+void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c));
+int cf_ipi_init(void);
+void cf_ipi_exit(void);
 
 /* unresponsive.c */
-void cf_straggler_copy(struct cf_cpu *c);
-void cf_stragglers_copy_shared(void);
+void cf_unresponsive_copy(struct cf_cpu *c);
+void cf_unresponsive_copy_shared(void);
 
 /* swap.c */
-void cf_take(const struct cpumask *cpus, enum cf_take what);
-bool cf_take_finish(void);
-void cf_take_and_wait(const struct cpumask *cpus, enum cf_take what);
-bool cf_spares_step_aside(void);
+void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what);
+bool cf_swap_finish(void);
+void cf_swap_rings_sync(const struct cpumask *cpus, enum cf_swap_mode what);
+bool cf_swap_back(void);
 
 /* freeze.c */
 void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason);
 bool cf_can_thaw(void);
 
 /* claim.c */
-int cf_reserve_init(void);
-int cf_reserve(struct cf_cpu *c);
-void cf_release_shared(struct cf_cpu *c);
-void cf_unreserve(struct cf_cpu *c);
+int cf_claim_init(void);
+int cf_cpu_claim(struct cf_cpu *c);
+void cf_cpu_release_shared(struct cf_cpu *c);
+void cf_cpu_release(struct cf_cpu *c);
 
 /* alloc.c */
 int cf_live_set_init(void);
@@ -314,8 +314,8 @@ int cf_power_init(void);
 void cf_power_exit(void);
 
 /* kvm.c */
-const char *cf_guests_state(void);
-int cf_guests_init(void);
-void cf_guests_exit(void);
+const char *cf_kvm_state(void);
+int cf_kvm_init(void);
+void cf_kvm_exit(void);
 
 #endif

@@ -5,7 +5,7 @@
 /* How much of a shared ring a CPU may overwrite while we wait for it to stop */
 #define RING_SHARE	8
 
-static bool may_start(const struct cf_stream *stream)
+static bool sink_may_start(const struct cf_stream *stream)
 {
 	return stream->is_wanted && !READ_ONCE(stream->sink_on) && !READ_ONCE(cf_is_shut_down) &&
 	       cf_state() == CPUFLIGHT_STATE_RUNNING;
@@ -16,10 +16,10 @@ int cf_sink_start(struct cf_stream *stream)
 {
 	int err;
 
-	if (!may_start(stream))
+	if (!sink_may_start(stream))
 		return 0;
 
-	stream->is_guarded = false;
+	stream->is_watched = false;
 	/* No dump may have a stale head that looks valid. */
 	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_RUNNING);
 	err = cf_backend->sinks->start(stream);
@@ -38,13 +38,13 @@ int cf_sink_start(struct cf_stream *stream)
 /* The same, for a ring that may hold trace: a sink can start only at its beginning. Sleeps. */
 int cf_sink_restart(struct cf_stream *stream)
 {
-	if (!may_start(stream))
+	if (!sink_may_start(stream))
 		return 0;
 	cf_earlier_set_aside(stream);
 	return cf_sink_start(stream);
 }
 
-static bool has_running_cpu(const struct cf_stream *stream)
+static bool sink_has_running_cpu(const struct cf_stream *stream)
 {
 	unsigned int cpu;
 
@@ -63,7 +63,7 @@ void cf_sink_stop(struct cf_stream *stream)
 
 	raw_local_irq_save(flags);
 	if (xchg(&stream->sink_on, false)) {
-		stream->is_cut = has_running_cpu(stream);
+		stream->is_cut = sink_has_running_cpu(stream);
 		err = cf_backend->sinks->stop(stream, &stream->ring_desc->head);
 		/* The state vouches for the head. */
 		smp_store_release(&stream->desc->state,
@@ -99,27 +99,27 @@ void cf_sinks_sync(void)
 	}
 }
 
-/* From now until it is stopped, cf_sinks_check() looks after the ring. */
-void cf_sink_guard(struct cf_stream *stream)
+/* From now until it is stopped, cf_sinks_check_overwrite() looks after the ring. */
+void cf_sink_watch_overwrite(struct cf_stream *stream)
 {
 	if (!READ_ONCE(stream->sink_on))
 		return;
-	stream->guarded_from = cf_backend->sinks->position(stream);
-	smp_store_release(&stream->is_guarded, true);	/* after the position */
+	stream->watched_from = cf_backend->sinks->position(stream);
+	smp_store_release(&stream->is_watched, true);	/* after the position */
 }
 
-static bool is_being_overwritten(const struct cf_stream *stream)
+static bool sink_is_being_overwritten(const struct cf_stream *stream)
 {
 	u64 size = stream->live->ring.size;
 
-	/* Pairs with the release in cf_sink_guard(). */
-	return READ_ONCE(stream->sink_on) && smp_load_acquire(&stream->is_guarded) &&
-	       (cf_backend->sinks->position(stream) + size - stream->guarded_from) % size >
+	/* Pairs with the release in cf_sink_watch_overwrite(). */
+	return READ_ONCE(stream->sink_on) && smp_load_acquire(&stream->is_watched) &&
+	       (cf_backend->sinks->position(stream) + size - stream->watched_from) % size >
 	       size / RING_SHARE;
 }
 
 /* Gives up on any CPU that is pushing the others' history out of a ring. Safe in any context. */
-void cf_sinks_check(void)
+void cf_sinks_check_overwrite(void)
 {
 	unsigned int id, cpu;
 
@@ -128,11 +128,11 @@ void cf_sinks_check(void)
 
 	preempt_disable();
 	for_each_stream_id(id) {
-		if (!is_being_overwritten(cf_stream(id)))
+		if (!sink_is_being_overwritten(cf_stream(id)))
 			continue;
 		cf_sink_stop(cf_stream(id));
 		for_each_cpu(cpu, &cf_stream(id)->cpus)
-			cf_cpu_give_up_on(cf_cpu(cpu), cf_cpu(cpu)->desc);
+			cf_cpu_mark_unresponsive(cf_cpu(cpu), cf_cpu(cpu)->desc);
 	}
 	preempt_enable();
 }
@@ -140,6 +140,6 @@ void cf_sinks_check(void)
 /* Whether the CPU's trace may still reach a ring that is to be stopped */
 bool cf_sink_awaits(const struct cf_cpu *c)
 {
-	return c->stream && READ_ONCE(c->stream->sink_on) && READ_ONCE(c->stream->is_guarded) &&
+	return c->stream && READ_ONCE(c->stream->sink_on) && READ_ONCE(c->stream->is_watched) &&
 	       (cf_cpu_running(c) || READ_ONCE(c->busy));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The spares: a second ring for each stream and a second log for each CPU, in which recording
- * goes on when the first are taken. All are allocated at loading, since reserved RAM and a
+ * goes on when the rings are swapped. All are allocated at loading, since reserved RAM and a
  * contiguous block may not be had again. What is taken becomes the spare once it is cleared.
  *
  *	READY --an event--> TAKING --> TAKEN --the worker--> HELD --> READY
@@ -21,10 +21,10 @@
 DEFINE_MUTEX(cf_spares_mutex);
 static u32 spares_state;
 static size_t planned_size;	/* for each CPU */
-static bool in_region;
+static bool in_reserved;
 static const char *shortfall;
 
-static void plan_at_most(u64 size, const char *reason)
+static void spare_plan_at_most(u64 size, const char *reason)
 {
 	if (size >= planned_size || planned_size == MIN_SIZE)
 		return;
@@ -32,7 +32,7 @@ static void plan_at_most(u64 size, const char *reason)
 	shortfall = reason;
 }
 
-static unsigned int count_cpus(const struct cpumask *among)
+static unsigned int spare_count_cpus(const struct cpumask *among)
 {
 	unsigned int cpu, count = 0;
 
@@ -41,48 +41,49 @@ static unsigned int count_cpus(const struct cpumask *among)
 	return count;
 }
 
-static size_t region_cost(size_t ring_size)
+static size_t spare_reserved_cost(size_t ring_size)
 {
-	return cf_region_cost(ring_size, cf_switches_size(ring_size));
+	return cf_reserved_mem_cost(ring_size, cf_switches_size(ring_size));
 }
 
 /* CPUs that are offline keep their claim to a ring there. */
-static size_t region_left_for_each(void)
+static size_t spare_reserved_share(void)
 {
-	size_t present = max(count_cpus(cpu_present_mask), 1U);
-	size_t claimed = (present - count_cpus(cpu_online_mask)) *
-			 region_cost(cf_params.buffer_size);
+	size_t present = max(spare_count_cpus(cpu_present_mask), 1U);
+	size_t claimed = (present - spare_count_cpus(cpu_online_mask)) *
+			 spare_reserved_cost(cf_params.buffer_size);
 
-	return (cf_region_left() - min(claimed, cf_region_left())) / present;
+	return (cf_reserved_mem_left() - min(claimed, cf_reserved_mem_left())) / present;
 }
 
-static void plan(void)
+static void spare_plan(void)
 {
-	unsigned int online = max(count_cpus(cpu_online_mask), 1U);
-	size_t left = region_left_for_each(), size = cf_params.buffer_size;
+	unsigned int online = max(spare_count_cpus(cpu_online_mask), 1U);
+	size_t left = spare_reserved_share(), size = cf_params.buffer_size;
 
 	planned_size = size;
-	in_region = region_cost(MIN_SIZE) <= left;
-	if (in_region) {
-		while (region_cost(size) > left)
+	in_reserved = spare_reserved_cost(MIN_SIZE) <= left;
+	if (in_reserved) {
+		while (spare_reserved_cost(size) > left)
 			size = rounddown_pow_of_two(size - 1);
-		plan_at_most(size, "reserved RAM has no more room");
+		spare_plan_at_most(size, "reserved RAM has no more room");
 		return;
 	}
 
-	plan_at_most(cf_memory_limit() / online - min_t(u64, cf_memory_limit() / online, size),
-		     "rings and spares may take a quarter of RAM");
-	plan_at_most(cf_memory_to_spare() / online, "memory is short");
-	if (cf_has_region())
+	spare_plan_at_most(cf_memory_limit() / online -
+				   min_t(u64, cf_memory_limit() / online, size),
+			   "rings and spares may take a quarter of RAM");
+	spare_plan_at_most(cf_memory_to_spare() / online, "memory is short");
+	if (cf_has_reserved_mem())
 		shortfall = "reserved RAM has no room for it";
 }
 
 /* Halves it until it can be had, and in the end looks outside reserved RAM. */
-static int allocate_ring(struct cf_cpu *c)
+static int spare_alloc_ring(struct cf_cpu *c)
 {
 	struct cf_stream *stream = c->stream;
 	size_t sharers = stream->live->ring.size / cf_params.buffer_size, size = planned_size;
-	bool is_reserved = in_region;
+	bool is_reserved = in_reserved;
 	int err;
 
 	while ((err = cf_buffer_alloc(c, stream->spare, size * sharers, is_reserved))) {
@@ -94,18 +95,18 @@ static int allocate_ring(struct cf_cpu *c)
 			return err;
 		shortfall = "no larger block of memory is free";
 	}
-	c->problem[0] = '\0';
+	c->last_error[0] = '\0';
 	return 0;
 }
 
 /* After cf_cpu_allocate(). With this, the CPU can be recorded. */
-int cf_spare_allocate(struct cf_cpu *c)
+int cf_spare_alloc(struct cf_cpu *c)
 {
-	int err = c->stream->spare->ring.size ? 0 : allocate_ring(c);
+	int err = c->stream->spare->ring.size ? 0 : spare_alloc_ring(c);
 
 	if (err)
 		return err;
-	if (cf_switches_alloc(&c->spare_switches, planned_size, in_region) &&
+	if (cf_switches_alloc(&c->spare_switches, planned_size, in_reserved) &&
 	    cf_switches_alloc(&c->spare_switches, MIN_SIZE, false))
 		return cf_cpu_no_memory(c);
 
@@ -117,11 +118,11 @@ int cf_spare_allocate(struct cf_cpu *c)
 /* Once the CPUs that are online have their first rings, and before any has its spare */
 int cf_spares_init(void)
 {
-	if ((!cf_has_region() || cf_set_alloc(&cf_taken, &cf_anchor.taken, true)) &&
+	if ((!cf_has_reserved_mem() || cf_set_alloc(&cf_taken, &cf_anchor.taken, true)) &&
 	    cf_set_alloc(&cf_taken, &cf_anchor.taken, false))
 		return cf_no_memory();
 
-	plan();
+	spare_plan();
 	WRITE_ONCE(spares_state, CF_SPARES_READY);
 	return 0;
 }
@@ -221,7 +222,7 @@ void cf_spares_clear(void)
 	}
 }
 
-bool cf_ring_is_second_best(const struct cf_stream *stream)
+bool cf_ring_is_fallback(const struct cf_stream *stream)
 {
 	const struct cf_ring *live = &stream->live->ring, *spare = &stream->spare->ring;
 
@@ -229,9 +230,9 @@ bool cf_ring_is_second_best(const struct cf_stream *stream)
 }
 
 /* A log changes only with its ring, or else older trace would seem to have no switches. */
-bool cf_log_is_second_best(const struct cf_cpu *c)
+bool cf_logs_are_fallback(const struct cf_cpu *c)
 {
 	return c->switch_log->slots.count < c->spare_switches.count ||
-	       (cf_region_holds((void *)c->spare_switches.address) &&
-		!cf_region_holds(c->switches));
+	       (cf_is_reserved_mem((void *)c->spare_switches.address) &&
+		!cf_is_reserved_mem(c->switches));
 }

@@ -5,7 +5,7 @@
 DEFINE_PER_CPU(struct cf_stream, cf_streams);
 
 /* The live ring is empty. A reader of memory looks no further until the state is set. */
-static void describe_new_ring(struct cf_stream *stream)
+static void stream_describe_new_ring(struct cf_stream *stream)
 {
 	const struct cf_ring *ring = &stream->live->ring;
 
@@ -19,7 +19,7 @@ static void describe_new_ring(struct cf_stream *stream)
 }
 
 /* For c->stream, unless it has one: a ring of buffer_size for each of its CPUs. */
-int cf_stream_allocate(struct cf_cpu *c)
+int cf_stream_alloc(struct cf_cpu *c)
 {
 	struct cf_stream *stream = c->stream;
 	int err;
@@ -29,10 +29,10 @@ int cf_stream_allocate(struct cf_cpu *c)
 
 	err = cf_buffer_alloc(c, stream->live,
 			      cf_params.buffer_size * cpumask_weight(&stream->cpus),
-			      cf_has_region());
+			      cf_has_reserved_mem());
 	if (err)
 		return err;
-	describe_new_ring(stream);
+	stream_describe_new_ring(stream);
 	stream->allocated = true;
 	return 0;
 }
@@ -54,11 +54,11 @@ void cf_stream_free(struct cf_stream *stream)
 }
 
 /* Moves the ring, which is stopped, to the taken set, and makes the spare live. In any context. */
-void cf_stream_exchange(struct cf_stream *stream)
+void cf_stream_swap(struct cf_stream *stream)
 {
 	struct cpuflight_stream *taken = &cf_taken.streams[stream->desc->id];
 
-	WRITE_ONCE(stream->exchanges, stream->exchanges + 1);
+	WRITE_ONCE(stream->swap_sequence, stream->swap_sequence + 1);
 	cf_taken.rings[stream->desc->id] = *stream->ring_desc;
 	taken->id = stream->desc->id;
 	taken->ring_size = stream->desc->ring_size;
@@ -68,8 +68,9 @@ void cf_stream_exchange(struct cf_stream *stream)
 
 	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_TURNING);	/* before it changes */
 	swap(stream->live, stream->spare);
-	describe_new_ring(stream);
-	smp_store_release(&stream->exchanges, stream->exchanges + 1);	/* after all of it */
+	stream_describe_new_ring(stream);
+	/* After all of the above */
+	smp_store_release(&stream->swap_sequence, stream->swap_sequence + 1);
 }
 
 void cf_earlier_withdraw(struct cf_stream *stream)
@@ -84,7 +85,7 @@ void cf_stream_discard(struct cf_stream *stream)
 	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_TURNING);	/* before it changes */
 	cf_earlier_withdraw(stream);
 	cf_buffer_clear(stream, stream->live, stream->live->ring.size);
-	describe_new_ring(stream);
+	stream_describe_new_ring(stream);
 }
 
 /* Its ring does not change meanwhile, or else the caller throws the result away. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Takes the rings: moves them and the logs to the taken set, and goes on in the spares.
+ * Swaps the rings: moves them and the logs to the taken set, and goes on in the spares.
  * Nothing is allocated or copied, so this works in any context and takes the same short time
  * whatever their size.
  *
@@ -17,18 +17,18 @@
 
 static u64 asked_at;
 
-static bool is_for_event(void)
+static bool swap_is_for_event(void)
 {
-	return cf_take_mode == CF_TAKE_ALL || cf_take_mode == CF_TAKE_THAWING;
+	return cf_swap_mode == CF_SWAP_ALL || cf_swap_mode == CF_SWAP_THAWING;
 }
 
-static bool is_asked(const struct cf_cpu *c)
+static bool swap_needs_cpu(const struct cf_cpu *c)
 {
-	return READ_ONCE(c->request) == CF_REQUEST_ASKED ||
-	       (cf_cpu_running(c) && READ_ONCE(c->stream->is_changing));
+	return READ_ONCE(c->request) == CF_REQUEST_PENDING ||
+	       (cf_cpu_running(c) && READ_ONCE(c->stream->is_swapping));
 }
 
-static void take_sink(struct cf_stream *stream)
+static void swap_sink(struct cf_stream *stream)
 {
 	unsigned int cpu;
 
@@ -42,51 +42,51 @@ static void take_sink(struct cf_stream *stream)
 
 		if (!c->allocated)
 			continue;
-		cf_cpu_give_up_on(c, c->desc);
+		cf_cpu_mark_unresponsive(c, c->desc);
 		cf_taken.cpus[cpu] = *c->desc;
 		if (!cf_cpu_running(c) && !READ_ONCE(c->busy))
-			cf_take_log(c);
+			cf_swap_logs(c);
 	}
-	cf_stream_exchange(stream);
+	cf_stream_swap(stream);
 	if (cf_sink_start(stream))
 		cf_recorder_retry();
 }
 
-static bool is_awaited(const struct cf_cpu *c)
+static bool swap_awaits_cpu(const struct cf_cpu *c)
 {
 	return c->cpu != smp_processor_id() && cf_sink_awaits(c);
 }
 
-static void take_sinks(const struct cpumask *cpus)
+static void swap_sinks(const struct cpumask *cpus)
 {
 	unsigned int id, cpu;
 
-	cf_wait_for_cpus(is_awaited, WAIT_MS);
+	cf_spin_for_cpus(swap_awaits_cpu, WAIT_MS);
 	for_each_stream_id(id) {
 		struct cf_stream *stream = cf_stream(id);
 
-		if (!stream->is_changing)
+		if (!stream->is_swapping)
 			continue;
-		take_sink(stream);
-		smp_store_release(&stream->is_changing, false);	/* after the new ring and logs */
+		swap_sink(stream);
+		smp_store_release(&stream->is_swapping, false);	/* after the new ring and logs */
 	}
 
 	for_each_cpu(cpu, cpus) {
 		if (cpu != smp_processor_id() && cf_cpu(cpu)->allocated)
-			cf_cpu_poke(cf_cpu(cpu));
+			cf_xcall_kick(cf_cpu(cpu));
 	}
 }
 
-static void post_request(struct cf_cpu *c)
+static void swap_post_request(struct cf_cpu *c)
 {
 	struct cf_stream *stream = c->stream;
 
 	if (!cf_backend->sinks) {
 		/* After the trigger, which it will read. */
-		smp_store_release(&c->request, CF_REQUEST_ASKED);
-	} else if (!stream->is_changing && (is_for_event() || READ_ONCE(stream->sink_on))) {
-		cf_sink_guard(stream);
-		smp_store_release(&stream->is_changing, true);	/* likewise */
+		smp_store_release(&c->request, CF_REQUEST_PENDING);
+	} else if (!stream->is_swapping && (swap_is_for_event() || READ_ONCE(stream->sink_on))) {
+		cf_sink_watch_overwrite(stream);
+		smp_store_release(&stream->is_swapping, true);	/* likewise */
 	}
 }
 
@@ -94,83 +94,83 @@ static void post_request(struct cf_cpu *c)
  * The caller owns the spares, has filled in cf_taken.trigger, and has interrupts off.
  * Of a sink's CPUs, all are among the @cpus or none is.
  */
-void cf_take(const struct cpumask *cpus, enum cf_take what)
+void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what)
 {
 	unsigned int cpu;
 
-	cf_take_mode = what;
+	cf_swap_mode = what;
 	asked_at = cf_clock();
 	for_each_cpu(cpu, cpus) {
-		/* Pairs with the release in cf_spare_allocate(). */
+		/* Pairs with the release in cf_spare_alloc(). */
 		if (smp_load_acquire(&cf_cpu(cpu)->allocated))
-			post_request(cf_cpu(cpu));
+			swap_post_request(cf_cpu(cpu));
 	}
 	/* A CPU that is starting sees the request, or we see that it may be running. */
 	smp_mb();
-	if (what == CF_TAKE_THAWING)
+	if (what == CF_SWAP_THAWING)
 		cmpxchg(&cf_anchor.state, CPUFLIGHT_STATE_SURVIVED, CPUFLIGHT_STATE_RUNNING);
 
 	/* Asking takes no lock, so the others need not wait for this CPU's hardware to drain. */
-	cf_others_ask(is_asked);
-	if (is_asked(this_cpu_ptr(&cf_cpus)))
+	cf_ipi_send(swap_needs_cpu);
+	if (swap_needs_cpu(this_cpu_ptr(&cf_cpus)))
 		cf_cpu_stop(cf_taken.trigger.cause);
 	if (cf_backend->sinks)
-		take_sinks(cpus);
+		swap_sinks(cpus);
 	cf_cpu_update();
 }
 
-static bool may_yet_answer(const struct cf_cpu *c)
+static bool swap_may_yet_answer(const struct cf_cpu *c)
 {
 	u32 request = READ_ONCE(c->request);
 
-	return (request == CF_REQUEST_ANSWERING ||
-		(request == CF_REQUEST_ASKED && cpu_online(c->cpu) && !cf_frozen())) &&
+	return (request == CF_REQUEST_RUNNING ||
+		(request == CF_REQUEST_PENDING && cpu_online(c->cpu) && !cf_frozen())) &&
 	       cf_clock() - asked_at < cf_ms_to_ticks(WAIT_MS);
 }
 
 /*
- * Under cf_spares_lock(), some time after cf_take(): withdraws the requests that are still open.
+ * Under cf_spares_lock(), some time after cf_swap_rings(): withdraws the open requests.
  * An event then gets copies in their place. Fails while a CPU is in the midst of its answer.
  */
-bool cf_take_finish(void)
+bool cf_swap_finish(void)
 {
-	u32 instead = is_for_event() ? CF_REQUEST_COPYING : CF_REQUEST_NONE, request;
+	u32 instead = swap_is_for_event() ? CF_REQUEST_COPYING : CF_REQUEST_NONE, request;
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &cf_params.cpus) {
 		struct cf_cpu *c = cf_cpu(cpu);
 
-		while (may_yet_answer(c))
+		while (swap_may_yet_answer(c))
 			usleep_range(100, 1000);
-		request = cmpxchg(&c->request, CF_REQUEST_ASKED, instead);
-		if (request == CF_REQUEST_ANSWERING)
+		request = cmpxchg(&c->request, CF_REQUEST_PENDING, instead);
+		if (request == CF_REQUEST_RUNNING)
 			return false;
-		if (request != CF_REQUEST_ASKED || !is_for_event())
+		if (request != CF_REQUEST_PENDING || !swap_is_for_event())
 			continue;
 
-		cf_straggler_copy(c);
+		cf_unresponsive_copy(c);
 		smp_store_release(&c->request, CF_REQUEST_NONE);	/* after the copy */
-		cf_cpu_poke(c);
+		cf_xcall_kick(c);
 	}
 	smp_rmb();	/* the answers, before what they have written */
-	if (cf_backend->sinks && is_for_event())
-		cf_stragglers_copy_shared();
+	if (cf_backend->sinks && swap_is_for_event())
+		cf_unresponsive_copy_shared();
 	return true;
 }
 
 /* Both of those, for the recorder's own ends, with the spares held */
-void cf_take_and_wait(const struct cpumask *cpus, enum cf_take what)
+void cf_swap_rings_sync(const struct cpumask *cpus, enum cf_swap_mode what)
 {
 	local_irq_disable();
 	cf_describe_trigger(&cf_taken.trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
-	cf_take(cpus, what);
+	cf_swap_rings(cpus, what);
 	local_irq_enable();
-	while (!cf_take_finish())
+	while (!cf_swap_finish())
 		usleep_range(100, 1000);
 }
 
-/* The CPUs that record in a ring which is second best, and whether any of their logs is too */
-static bool find_second_best(struct cpumask *cpus)
+/* The CPUs that record in a fallback ring, and whether any of their logs is a fallback too */
+static bool swap_find_fallbacks(struct cpumask *cpus)
 {
 	bool has_log = false;
 	unsigned int cpu;
@@ -179,9 +179,9 @@ static bool find_second_best(struct cpumask *cpus)
 	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		if (c->allocated && !READ_ONCE(c->held) && cf_ring_is_second_best(c->stream)) {
+		if (c->allocated && !READ_ONCE(c->held) && cf_ring_is_fallback(c->stream)) {
 			cpumask_or(cpus, cpus, &c->stream->cpus);
-			has_log |= cf_log_is_second_best(c);
+			has_log |= cf_logs_are_fallback(c);
 		}
 	}
 	return has_log;
@@ -191,20 +191,20 @@ static bool find_second_best(struct cpumask *cpus)
  * Under cf_spares_lock(): a spare that is smaller than its ring, or outside reserved RAM, is live
  * only until that ring is free again. Returns false if some CPU has yet to move back.
  */
-bool cf_spares_step_aside(void)
+bool cf_swap_back(void)
 {
 	static struct cpumask cpus;
-	bool keeps_trace = !find_second_best(&cpus) && cf_backend->sinks;
+	bool keeps_trace = !swap_find_fallbacks(&cpus) && cf_backend->sinks;
 
 	if (cpumask_empty(&cpus) || cf_state() != CPUFLIGHT_STATE_RUNNING || !cf_spares_hold())
 		return true;
 
-	cf_take_and_wait(&cpus, keeps_trace ? CF_TAKE_SINKS : CF_TAKE_SPARES);
+	cf_swap_rings_sync(&cpus, keeps_trace ? CF_SWAP_SINKS : CF_SWAP_FALLBACKS);
 	if (keeps_trace) {
 		cf_earlier_lend_spares();
 		cf_earlier_store_spares();
 	}
 	cf_spares_clear();
-	find_second_best(&cpus);
+	swap_find_fallbacks(&cpus);
 	return cpumask_empty(&cpus);
 }

@@ -7,20 +7,20 @@
 
 #include "recorder/recorder.h"
 
-static void copy_span(void *to, struct cf_span span)
+static void unresponsive_copy_span(void *to, struct cf_span span)
 {
 	const void *records;
 	size_t size;
 
 	for (; span.count; to += size) {
-		size = cf_span_take(&span, SZ_1M, &records) * span.record_size;
+		size = cf_span_consume(&span, SZ_1M, &records) * span.record_size;
 		memcpy(to, records, size);
 		cond_resched();
 	}
 }
 
 /* Nobody knows where the newest bytes of a ring are that runs, so a small spare gets any part. */
-static void copy_ring(struct cf_stream *stream, bool is_still)
+static void unresponsive_copy_ring(struct cf_stream *stream, bool is_still)
 {
 	u32 id = stream->desc->id;
 	struct cf_trace trace = cf_trace_of(&cf_live, id);
@@ -30,7 +30,7 @@ static void copy_ring(struct cf_stream *stream, bool is_still)
 	if (!is_still)
 		span = cf_array_span(live->data, min(live->size, spare->size), 1, 0);
 	cf_span_keep_newest(&span, spare->size);
-	copy_span(spare->data, span);
+	unresponsive_copy_span(spare->data, span);
 	if (cf_backend->sinks)
 		cf_backend->sinks->sync_for_sink(stream, stream->spare);
 
@@ -45,7 +45,7 @@ static void copy_ring(struct cf_stream *stream, bool is_still)
 }
 
 /* From the oldest record on, so that a CPU which switches after all does not overtake us */
-static void copy_log(const struct cf_cpu *c)
+static void unresponsive_copy_log(const struct cf_cpu *c)
 {
 	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log;
 	struct cpuflight_switch *slots = (void *)c->spare_switches.address;
@@ -60,24 +60,24 @@ static void copy_log(const struct cf_cpu *c)
 }
 
 /* Of a CPU with a ring of its own, which will not start meanwhile */
-void cf_straggler_copy(struct cf_cpu *c)
+void cf_unresponsive_copy(struct cf_cpu *c)
 {
 	/* Pairs with the releases in cpu.c. */
 	bool is_still = !smp_load_acquire(&c->busy) && !cf_cpu_running(c);
 	struct cpuflight_cpu desc;
 
-	copy_ring(c->stream, is_still);
-	copy_log(c);
+	unresponsive_copy_ring(c->stream, is_still);
+	unresponsive_copy_log(c);
 
 	preempt_disable();
 	desc = *c->desc;
-	cf_cpu_give_up_on(c, &desc);
+	cf_cpu_mark_unresponsive(c, &desc);
 	preempt_enable();
 	cf_taken.cpus[c->cpu] = desc;
 }
 
 /* A sink's ring is missing only if a freeze got there first, and has stopped it. */
-void cf_stragglers_copy_shared(void)
+void cf_unresponsive_copy_shared(void)
 {
 	unsigned int cpu;
 
@@ -87,9 +87,9 @@ void cf_stragglers_copy_shared(void)
 		if (!c->allocated)
 			continue;
 		if (cf_taken.streams[c->desc->stream].state == CPUFLIGHT_STREAM_UNUSED)
-			copy_ring(c->stream, !READ_ONCE(c->stream->sink_on));
+			unresponsive_copy_ring(c->stream, !READ_ONCE(c->stream->sink_on));
 		if (!cf_taken.logs[cpu].log.slots.count)
-			copy_log(c);
+			unresponsive_copy_log(c);
 		if (!cf_taken.cpus[cpu].protocol)
 			cf_taken.cpus[cpu] = *c->desc;
 	}

@@ -21,7 +21,7 @@ void cf_recorder_retry(void)
 		cf_deferred_work_queue(&retry_work);
 }
 
-static void update_now(struct irq_work *work)
+static void update_irq_work_fn(struct irq_work *work)
 {
 	/* No interrupt comes while a CPU is busy, unless an oops has cut that short. */
 	this_cpu_write(cf_cpus.busy, false);
@@ -40,33 +40,33 @@ static bool is_entering_switch_probe(unsigned long ip)
 	return ip - cf_system.switch_probe < PROLOGUE_SIZE;
 }
 
-static enum cpuflight_cause reason_to_stop(const struct cf_cpu *c)
+static enum cpuflight_cause update_reason_to_stop(const struct cf_cpu *c)
 {
 	if (cf_frozen())
 		return cf_freeze_cause();
-	/* Pairs with the release in cf_take(). */
-	if (smp_load_acquire(&c->stream->is_changing))
+	/* Pairs with the release in cf_swap_rings(). */
+	if (smp_load_acquire(&c->stream->is_swapping))
 		return cf_taken.trigger.cause;
 	return READ_ONCE(cf_is_shut_down) ? CPUFLIGHT_CAUSE_SHUTDOWN : READ_ONCE(c->held);
 }
 
-static void start_if_stopped(struct cf_cpu *c, enum cpuflight_cause same_thread)
+static void update_start_if_stopped(struct cf_cpu *c, enum cpuflight_cause same_thread)
 {
 	bool was_failing = c->start_error;
 
-	if (*c->state != CPUFLIGHT_STREAM_STOPPED || c->away || !cf_cpu_has_live_sink(c) ||
+	if (*c->state != CPUFLIGHT_STREAM_STOPPED || c->paused || !cf_cpu_has_live_sink(c) ||
 	    READ_ONCE(c->request) == CF_REQUEST_COPYING)
 		return;
 
 	c->start_error = cf_cpu_start(c, same_thread);
 	if (!c->start_error)
-		c->has_complained = false;
+		c->error_is_logged = false;
 	else if (!was_failing)
 		cf_recorder_retry();
 }
 
 /* It answers after all. Its sink has been restarted, so it must synchronise its trace anew. */
-static void catch_up(struct cf_cpu *c)
+static void update_catch_up(struct cf_cpu *c)
 {
 	if (cf_backend->sinks)
 		cf_cpu_stop(CPUFLIGHT_CAUSE_UNANSWERED);
@@ -74,35 +74,35 @@ static void catch_up(struct cf_cpu *c)
 		c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
 }
 
-static void update(struct cf_cpu *c, enum cpuflight_cause same_thread)
+static void update_cpu(struct cf_cpu *c, enum cpuflight_cause same_thread)
 {
 	enum cpuflight_cause cause;
 
-	/* Pairs with the release in cf_spare_allocate(). */
+	/* Pairs with the release in cf_spare_alloc(). */
 	if (!smp_load_acquire(&c->allocated))
 		return;
 	if (c->busy || (in_nmi() && is_entering_switch_probe(cf_nmi_ip()))) {
 		if (cf_frozen())
-			cf_cpu_stop_as_asked(cf_freeze_cause());
+			cf_cpu_stop_on_request(cf_freeze_cause());
 		cf_cpu_update_soon();
 		return;
 	}
 
 	/* We see another CPU's request, or it sees that we may be starting. */
 	smp_store_mb(c->busy, true);
-	cf_take_answer(c);
-	cause = reason_to_stop(c);
+	cf_swap_local(c);
+	cause = update_reason_to_stop(c);
 	if (cause) {
-		cf_cpu_stop_as_asked(cause);
+		cf_cpu_stop_on_request(cause);
 	} else {
 		if (cf_cpu_running(c) && c->desc->stop_cause == CPUFLIGHT_CAUSE_UNANSWERED)
-			catch_up(c);
-		start_if_stopped(c, same_thread);
+			update_catch_up(c);
+		update_start_if_stopped(c, same_thread);
 	}
 	if (READ_ONCE(cf_is_shut_down) && xchg(&c->has_local_claim, false))
 		cf_backend->release_local(c);
 	smp_store_release(&c->busy, false);	/* after all of the above */
-	cf_worker_nudge();
+	cf_worker_kick();
 }
 
 /*
@@ -111,47 +111,47 @@ static void update(struct cf_cpu *c, enum cpuflight_cause same_thread)
  */
 void cf_cpu_update(void)
 {
-	update(this_cpu_ptr(&cf_cpus), CPUFLIGHT_CAUSE_NONE);
+	update_cpu(this_cpu_ptr(&cf_cpus), CPUFLIGHT_CAUSE_NONE);
 }
 
-/* Stops the calling CPU just for the optional @meanwhile. With interrupts off. */
-void cf_cpu_blink(enum cpuflight_cause cause, void (*meanwhile)(struct cf_cpu *c))
+/* Stops the calling CPU just for the optional @sample. With interrupts off. */
+void cf_cpu_sample_head(enum cpuflight_cause cause, void (*sample)(struct cf_cpu *c))
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
 
 	WRITE_ONCE(c->busy, true);
 	cf_cpu_stop(cause);
-	if (meanwhile)
-		meanwhile(c);
+	if (sample)
+		sample(c);
 	smp_store_release(&c->busy, false);	/* after all of the above */
 	cf_cpu_update();
 }
 
-/* Stops the calling CPU until its cf_cpu_step_in(), with no context switch in between. */
-void cf_cpu_step_out(enum cpuflight_cause cause)
+/* Stops the calling CPU until its cf_cpu_resume_local(), with no context switch in between. */
+void cf_cpu_pause_local(enum cpuflight_cause cause)
 {
 	unsigned long flags;
 	struct cf_cpu *c;
 
 	raw_local_irq_save(flags);
 	c = this_cpu_ptr(&cf_cpus);
-	if (!c->away) {
-		WRITE_ONCE(c->away, cause);
+	if (!c->paused) {
+		WRITE_ONCE(c->paused, cause);
 		cf_cpu_stop(cause);
 	}
 	raw_local_irq_restore(flags);
 }
 
-void cf_cpu_step_in(enum cpuflight_cause cause)
+void cf_cpu_resume_local(enum cpuflight_cause cause)
 {
 	unsigned long flags;
 	struct cf_cpu *c;
 
 	raw_local_irq_save(flags);
 	c = this_cpu_ptr(&cf_cpus);
-	if (c->away == cause) {
-		WRITE_ONCE(c->away, CPUFLIGHT_CAUSE_NONE);
-		update(c, cause);
+	if (c->paused == cause) {
+		WRITE_ONCE(c->paused, CPUFLIGHT_CAUSE_NONE);
+		update_cpu(c, cause);
 	}
 	raw_local_irq_restore(flags);
 }
@@ -162,7 +162,7 @@ void cf_update_init(work_func_t retry)
 
 	cf_deferred_work_init(&retry_work, retry);
 	for_each_possible_cpu(cpu)
-		per_cpu(update_work, cpu) = IRQ_WORK_INIT_HARD(update_now);
+		per_cpu(update_work, cpu) = IRQ_WORK_INIT_HARD(update_irq_work_fn);
 }
 
 void cf_update_exit(void)

@@ -24,10 +24,10 @@ static unsigned long (*job)(void);
 static u32 is_wanted;
 static bool is_available;
 
-static void work(struct work_struct *unused);
-static DECLARE_DELAYED_WORK(unbound_work, work);
+static void worker_fn(struct work_struct *unused);
+static DECLARE_DELAYED_WORK(unbound_work, worker_fn);
 
-static void work(struct work_struct *unused)
+static void worker_fn(struct work_struct *unused)
 {
 	unsigned long delay;
 
@@ -39,13 +39,13 @@ static void work(struct work_struct *unused)
 		queue_delayed_work(system_unbound_wq, &unbound_work, delay);
 }
 
-static void work_locally(struct work_struct *local)
+static void worker_local_fn(struct work_struct *local)
 {
 	if (READ_ONCE(is_wanted))
-		work(local);
+		worker_fn(local);
 }
 
-static void queue(struct irq_work *irq_work)
+static void worker_irq_work_fn(struct irq_work *irq_work)
 {
 	struct local_worker *worker = container_of(irq_work, struct local_worker, irq_work);
 	unsigned int cpu = raw_smp_processor_id();
@@ -58,13 +58,13 @@ static void queue(struct irq_work *irq_work)
 }
 
 /* These three are safe in any context. After the first, the second starts the work. */
-void cf_worker_want(void)
+void cf_worker_request(void)
 {
 	if (!xchg(&is_wanted, true))
 		atomic_inc(&cf_switch_watchers);
 }
 
-void cf_worker_nudge(void)
+void cf_worker_kick(void)
 {
 	preempt_disable();
 	if (unlikely(READ_ONCE(is_wanted)) && READ_ONCE(is_available))
@@ -74,8 +74,8 @@ void cf_worker_nudge(void)
 
 void cf_worker_wake(void)
 {
-	cf_worker_want();
-	cf_worker_nudge();
+	cf_worker_request();
+	cf_worker_kick();
 }
 
 void cf_worker_init(unsigned long (*function)(void))
@@ -84,8 +84,8 @@ void cf_worker_init(unsigned long (*function)(void))
 
 	job = function;
 	for_each_possible_cpu(cpu) {
-		init_irq_work(&per_cpu(workers, cpu).irq_work, queue);
-		INIT_WORK(&per_cpu(workers, cpu).work, work_locally);
+		init_irq_work(&per_cpu(workers, cpu).irq_work, worker_irq_work_fn);
+		INIT_WORK(&per_cpu(workers, cpu).work, worker_local_fn);
 	}
 	smp_store_release(&is_available, true);	/* after the above */
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Has other CPUs call cf_cpu_update(), by an ordinary interrupt. smp_call_function() would wait
- * for ever for one that is locked up, which is just when a snapshot is wanted. So the request
- * is left with the CPU, and nobody waits for it longer than a second.
+ * Cross-calls with a timeout, by which other CPUs call cf_cpu_update(). smp_call_function() would
+ * wait for ever for a CPU that is locked up, which is just when a snapshot is wanted. So the
+ * request is left with the CPU, and nobody waits for it longer than a second.
  */
 #include <linux/delay.h>
 #include <linux/smp.h>
@@ -12,69 +12,69 @@
 
 /* Not in jiffies, which may stand still if it is their keeper that is locked up */
 #define SPIN_US		1000
-#define PATIENCE_US	USEC_PER_SEC
+#define TIMEOUT_US	USEC_PER_SEC
 
-struct errand {
+struct xcall {
 	call_single_data_t csd;
 	u32 is_sent;			/* whoever sets this sends the csd */
 
 	/* Only its CPU writes @done. The rest change under cf_recorder_lock(). */
 	void (*job)(struct cf_cpu *c);
-	unsigned int given, done;
-	bool late;
+	unsigned int queued, done;
+	bool timed_out;
 };
 
-static DEFINE_PER_CPU(struct errand, errands);
+static DEFINE_PER_CPU(struct xcall, xcalls);
 
-static void run_errand(void *info)
+static void xcall_handler(void *info)
 {
-	struct errand *errand = info;
+	struct xcall *xcall = info;
 	void (*job)(struct cf_cpu *c);
-	unsigned int given;
+	unsigned int queued;
 
 	/* Our csd is free again: a newer request is sent with it, or we see that request. */
-	smp_store_mb(errand->is_sent, false);
-	given = smp_load_acquire(&errand->given);	/* and its job */
-	job = READ_ONCE(errand->job);
+	smp_store_mb(xcall->is_sent, false);
+	queued = smp_load_acquire(&xcall->queued);	/* and its job */
+	job = READ_ONCE(xcall->job);
 
 	cf_cpu_update();
-	if (job && given != errand->done)
+	if (job && queued != xcall->done)
 		job(this_cpu_ptr(&cf_cpus));
-	smp_store_release(&errand->done, given);	/* after all of the above */
+	smp_store_release(&xcall->done, queued);	/* after all of the above */
 }
 
 /* Safe in any context. It does not wait, and does nothing to a CPU that is offline. */
-void cf_cpu_poke(struct cf_cpu *c)
+void cf_xcall_kick(struct cf_cpu *c)
 {
-	struct errand *errand = per_cpu_ptr(&errands, c->cpu);
+	struct xcall *xcall = per_cpu_ptr(&xcalls, c->cpu);
 
 	preempt_disable();
-	if (cpu_online(c->cpu) && !xchg(&errand->is_sent, true))
-		smp_call_function_single_async(c->cpu, &errand->csd);
+	if (cpu_online(c->cpu) && !xchg(&xcall->is_sent, true))
+		smp_call_function_single_async(c->cpu, &xcall->csd);
 	preempt_enable();
 }
 
-static void give(unsigned int cpu, void (*job)(struct cf_cpu *c))
+static void xcall_queue(unsigned int cpu, void (*job)(struct cf_cpu *c))
 {
-	struct errand *errand = per_cpu_ptr(&errands, cpu);
+	struct xcall *xcall = per_cpu_ptr(&xcalls, cpu);
 
-	if (!cf_errand_pending(cpu))
-		errand->late = false;
-	WRITE_ONCE(errand->job, job);
-	smp_store_release(&errand->given, errand->given + 1);	/* see run_errand() */
-	cf_cpu_poke(cf_cpu(cpu));
+	if (!cf_xcall_pending(cpu))
+		xcall->timed_out = false;
+	WRITE_ONCE(xcall->job, job);
+	smp_store_release(&xcall->queued, xcall->queued + 1);	/* see xcall_handler() */
+	cf_xcall_kick(cf_cpu(cpu));
 }
 
-bool cf_errand_pending(unsigned int cpu)
+bool cf_xcall_pending(unsigned int cpu)
 {
-	const struct errand *errand = per_cpu_ptr(&errands, cpu);
+	const struct xcall *xcall = per_cpu_ptr(&xcalls, cpu);
 
-	/* Pairs with the release in run_errand(). */
-	return smp_load_acquire(&errand->done) != READ_ONCE(errand->given);
+	/* Pairs with the release in xcall_handler(). */
+	return smp_load_acquire(&xcall->done) != READ_ONCE(xcall->queued);
 }
 
 /* Each wake-up costs this CPU's ring some history. But a sink needs looking after. */
-static void nap(s64 waited)
+static void xcall_sleep(s64 waited)
 {
 	unsigned long us = cf_backend->sinks ? SPIN_US : max_t(s64, SPIN_US, waited / 8);
 
@@ -82,19 +82,19 @@ static void nap(s64 waited)
 }
 
 /* One that has been late all along is not waited for again. */
-static bool wait_for(unsigned int cpu, ktime_t start)
+static bool xcall_wait(unsigned int cpu, ktime_t start)
 {
-	struct errand *errand = per_cpu_ptr(&errands, cpu);
+	struct xcall *xcall = per_cpu_ptr(&xcalls, cpu);
 
-	while (cf_errand_pending(cpu)) {
+	while (cf_xcall_pending(cpu)) {
 		s64 waited = ktime_us_delta(ktime_get(), start);
 
-		errand->late |= waited > PATIENCE_US;
-		if (errand->late)
+		xcall->timed_out |= waited > TIMEOUT_US;
+		if (xcall->timed_out)
 			return false;
 		if (waited > SPIN_US) {
-			cf_sinks_check();
-			nap(waited);
+			cf_sinks_check_overwrite();
+			xcall_sleep(waited);
 		} else {
 			cpu_relax();
 		}
@@ -105,9 +105,9 @@ static bool wait_for(unsigned int cpu, ktime_t start)
 /*
  * Under cf_recorder_lock(): has those of the @cpus that are online update themselves, the caller's
  * last, and then run the optional @job. Returns whether all did so in time. One that is late may
- * run the job at any time, until it has been given another errand.
+ * run the job at any time, until it has been given another.
  */
-bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
+bool cf_xcall_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 {
 	unsigned int cpu, self = get_cpu();
 	ktime_t start = ktime_get();
@@ -115,18 +115,18 @@ bool cf_errands_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (cpu != self)
-			give(cpu, job);
+			xcall_queue(cpu, job);
 	}
 	if (cpumask_test_cpu(self, cpus))
-		give(self, job);
+		xcall_queue(self, job);
 	put_cpu();
 
 	for_each_cpu_and(cpu, cpus, cpu_online_mask)
-		answered &= wait_for(cpu, start);
+		answered &= xcall_wait(cpu, start);
 	return answered;
 }
 
-static bool is_any_awaited(bool (*is_awaited)(const struct cf_cpu *c))
+static bool any_cpu_is_awaited(bool (*is_awaited)(const struct cf_cpu *c))
 {
 	unsigned int cpu;
 
@@ -137,29 +137,29 @@ static bool is_any_awaited(bool (*is_awaited)(const struct cf_cpu *c))
 	return false;
 }
 
-/* Spins until no CPU is awaited, or for so long. It looks after the sinks that are guarded. */
-void cf_wait_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms)
+/* Spins until no CPU is awaited, or for so long. It looks after the sinks that are watched. */
+void cf_spin_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms)
 {
 	u64 start = cf_clock();
 
-	while (is_any_awaited(is_awaited) && cf_clock() - start < cf_ms_to_ticks(ms)) {
-		cf_sinks_check();
+	while (any_cpu_is_awaited(is_awaited) && cf_clock() - start < cf_ms_to_ticks(ms)) {
+		cf_sinks_check_overwrite();
 		cpu_relax();
 	}
 }
 
-void cf_errands_init(void)
+void cf_xcall_init(void)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct errand *errand = per_cpu_ptr(&errands, cpu);
+		struct xcall *xcall = per_cpu_ptr(&xcalls, cpu);
 
-		INIT_CSD(&errand->csd, run_errand, errand);
+		INIT_CSD(&xcall->csd, xcall_handler, xcall);
 	}
 }
 
-void cf_errands_exit(void)
+void cf_xcall_exit(void)
 {
 	/* A CPU takes its calls in order, so no request of ours outlives this. */
 	kick_all_cpus_sync();

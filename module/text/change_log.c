@@ -17,62 +17,62 @@
 /* Far longer than the lock is ever held */
 #define LOCK_WAIT_US	100000
 
-DEFINE_RAW_SPINLOCK(cf_changes_lock);
-struct cf_areas cf_areas;
+DEFINE_RAW_SPINLOCK(cf_text_lock);
+struct cf_dirty_ranges cf_dirty_ranges;
 
 static struct cpuflight_log * const log = &cf_anchor.changes;
 static struct cpuflight_change *changes;
-static struct cf_deferred_work dating_work;
+static struct cf_deferred_work timestamp_work;
 
-static u64 first_undated;
-static u64 forgotten;		/* the latest date among the records that are gone */
+static u64 first_pending;
+static u64 forgotten;		/* the latest time among the records that are gone */
 static u64 epoch_ended_at;
-static u64 lost_undated;	/* one past the newest that went without a date */
+static u64 lost_pending;	/* one past the newest that went without a time */
 
-static struct cpuflight_change *slot_of(u64 number)
+static struct cpuflight_change *change_log_slot(u64 number)
 {
 	return &changes[number & (log->slots.count - 1)];
 }
 
-static bool is_of_this_epoch(const struct cpuflight_change *change)
+static bool change_is_of_this_epoch(const struct cpuflight_change *change)
 {
 	return change->flags >> CPUFLIGHT_EPOCH_SHIFT == cf_epoch;
 }
 
-static void append(struct cpuflight_change *change)
+static void change_log_append(struct cpuflight_change *change)
 {
 	/* A reader of memory does without the slot that will be written next. */
-	const struct cpuflight_change *doomed = slot_of(log->written + 1);
+	const struct cpuflight_change *doomed = change_log_slot(log->written + 1);
 
-	lockdep_assert_held(&cf_changes_lock);
+	lockdep_assert_held(&cf_text_lock);
 	if (doomed->time == CPUFLIGHT_CHANGE_UNDATED)
-		lost_undated = log->written + 2 - log->slots.count;
-	else if (is_of_this_epoch(doomed))
+		lost_pending = log->written + 2 - log->slots.count;
+	else if (change_is_of_this_epoch(doomed))
 		forgotten = max(forgotten, doomed->time);
 	cf_forgotten_add(doomed, log->written + 1 - log->slots.count);
 
 	change->flags |= cf_epoch << CPUFLIGHT_EPOCH_SHIFT;
 	change->time = change->time ?: cf_clock();
 	change->since = change->since ?: change->time;
-	change->forgotten = lost_undated > first_undated ? CPUFLIGHT_CHANGE_UNDATED : forgotten;
-	*slot_of(log->written) = *change;
-	cf_areas_add(&cf_areas, change, log->written);
-	cf_region_note_change(change, log->written);
+	change->forgotten = lost_pending > first_pending ? CPUFLIGHT_CHANGE_UNDATED : forgotten;
+	*change_log_slot(log->written) = *change;
+	cf_dirty_ranges_add(&cf_dirty_ranges, change, log->written);
+	cf_mirror_change(change, log->written);
 	/* A dump may be taken at any instant: the record before its count. */
 	smp_store_release(&log->written, log->written + 1);
-	cf_region_note_areas(&cf_areas);
+	cf_mirror_dirty_ranges(&cf_dirty_ranges);
 }
 
 /*
  * A kprobe's trap counts as an NMI on x86, and is safe. But a debugger sets its breakpoints
  * from one too, and may have stopped the lock's holder.
  */
-static bool lock_in_nmi(void)
+static bool change_log_lock_in_nmi(void)
 {
 	unsigned int waited;
 
 	for (waited = 0; waited < LOCK_WAIT_US; waited++) {
-		if (raw_spin_trylock(&cf_changes_lock))
+		if (raw_spin_trylock(&cf_text_lock))
 			return true;
 		udelay(1);
 	}
@@ -84,18 +84,18 @@ void cf_change_log_append(struct cpuflight_change *change)
 	unsigned long flags;
 
 	if (!in_nmi()) {
-		raw_spin_lock_irqsave(&cf_changes_lock, flags);
-		append(change);
-		raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
-	} else if (lock_in_nmi()) {
-		append(change);
-		raw_spin_unlock(&cf_changes_lock);
+		raw_spin_lock_irqsave(&cf_text_lock, flags);
+		change_log_append(change);
+		raw_spin_unlock_irqrestore(&cf_text_lock, flags);
+	} else if (change_log_lock_in_nmi()) {
+		change_log_append(change);
+		raw_spin_unlock(&cf_text_lock);
 	}
 	if (change->time == CPUFLIGHT_CHANGE_UNDATED)
-		cf_deferred_work_queue(&dating_work);
+		cf_deferred_work_queue(&timestamp_work);
 }
 
-static bool is_in_user_mode(int cpu)
+static bool cpu_is_in_user_mode(int cpu)
 {
 #ifdef CONFIG_CONTEXT_TRACKING_USER
 	return (atomic_read(&per_cpu(context_tracking, cpu).state) & CT_STATE_MASK) ==
@@ -106,12 +106,12 @@ static bool is_in_user_mode(int cpu)
 }
 
 /* An isolated core that is in user mode fetches afresh when it leaves that. */
-static bool may_run_old_code(int cpu, void *unused)
+static bool cpu_may_run_old_code(int cpu, void *unused)
 {
-	return !tick_nohz_full_cpu(cpu) || !is_in_user_mode(cpu);
+	return !tick_nohz_full_cpu(cpu) || !cpu_is_in_user_mode(cpu);
 }
 
-static void fetch_afresh(void *unused)
+static void sync_core_ipi(void *unused)
 {
 }
 
@@ -119,10 +119,10 @@ static void fetch_afresh(void *unused)
 void cf_wait_for_patches(void)
 {
 	synchronize_rcu_tasks();
-	on_each_cpu_cond(may_run_old_code, fetch_afresh, NULL, true);
+	on_each_cpu_cond(cpu_may_run_old_code, sync_core_ipi, NULL, true);
 }
 
-static void date_patches(struct work_struct *work)
+static void change_log_timestamp_fn(struct work_struct *work)
 {
 	u64 end = READ_ONCE(log->written), now, n;
 	bool were_lost;
@@ -130,58 +130,59 @@ static void date_patches(struct work_struct *work)
 	cf_wait_for_patches();
 	now = cf_clock();
 
-	for (n = first_undated; n < end; n++) {
-		raw_spin_lock_irq(&cf_changes_lock);
+	for (n = first_pending; n < end; n++) {
+		raw_spin_lock_irq(&cf_text_lock);
 		if (n + log->slots.count >= log->written &&
-		    slot_of(n)->time == CPUFLIGHT_CHANGE_UNDATED) {
-			WRITE_ONCE(slot_of(n)->time,
-				   is_of_this_epoch(slot_of(n)) ? now : epoch_ended_at);
-			cf_region_note_change(slot_of(n), n);
+		    change_log_slot(n)->time == CPUFLIGHT_CHANGE_UNDATED) {
+			WRITE_ONCE(change_log_slot(n)->time,
+				   change_is_of_this_epoch(change_log_slot(n)) ? now :
+										 epoch_ended_at);
+			cf_mirror_change(change_log_slot(n), n);
 		}
-		raw_spin_unlock_irq(&cf_changes_lock);
+		raw_spin_unlock_irq(&cf_text_lock);
 		cond_resched();
 	}
 
-	raw_spin_lock_irq(&cf_changes_lock);
-	were_lost = lost_undated > first_undated;
-	first_undated = end;
+	raw_spin_lock_irq(&cf_text_lock);
+	were_lost = lost_pending > first_pending;
+	first_pending = end;
 	if (were_lost) {
 		forgotten = max(forgotten, now);
-		if (lost_undated <= end)
-			cf_forgotten_date(now);
-		append(&(struct cpuflight_change) { .kind = CPUFLIGHT_CHANGE_PATCHED });
+		if (lost_pending <= end)
+			cf_forgotten_set_time(now);
+		change_log_append(&(struct cpuflight_change) { .kind = CPUFLIGHT_CHANGE_PATCHED });
 	}
-	raw_spin_unlock_irq(&cf_changes_lock);
+	raw_spin_unlock_irq(&cf_text_lock);
 }
 
 /* The clock has been set back, since it last said this @time. With interrupts off. */
-void cf_changes_end_epoch(u64 time)
+void cf_change_log_end_epoch(u64 time)
 {
-	raw_spin_lock(&cf_changes_lock);
+	raw_spin_lock(&cf_text_lock);
 	cf_epoch++;
 	epoch_ended_at = time;
 	forgotten = 0;
-	raw_spin_unlock(&cf_changes_lock);
+	raw_spin_unlock(&cf_text_lock);
 }
 
 int cf_change_log_init(size_t size)
 {
 	BUILD_BUG_ON_NOT_POWER_OF_2(sizeof(*changes));
-	cf_deferred_work_init(&dating_work, date_patches);
+	cf_deferred_work_init(&timestamp_work, change_log_timestamp_fn);
 	changes = __vmalloc(size, CF_GFP);
 	if (!changes)
 		return -ENOMEM;
 	cf_table_publish(&log->slots, changes, size / sizeof(*changes), sizeof(*changes));
 
-	raw_spin_lock_irq(&cf_changes_lock);
-	cf_region_note_areas(&cf_areas);
-	raw_spin_unlock_irq(&cf_changes_lock);
+	raw_spin_lock_irq(&cf_text_lock);
+	cf_mirror_dirty_ranges(&cf_dirty_ranges);
+	raw_spin_unlock_irq(&cf_text_lock);
 	return 0;
 }
 
 void cf_change_log_exit(void)
 {
-	cf_deferred_work_cancel(&dating_work);
+	cf_deferred_work_cancel(&timestamp_work);
 	cf_table_withdraw(&log->slots);
 	vfree(changes);
 }

@@ -4,35 +4,36 @@
 
 #include "text/text.h"
 
-bool cf_changes_begun;
+bool cf_text_is_tracked;
 
 /**
- * cf_note_change() - record a change to the kernel's code
- * @change:	its times are now unless given. One that is undated is dated once
+ * cf_text_log_change() - record a change to the kernel's code
+ * @change:	its times are now unless given. With CPUFLIGHT_CHANGE_UNDATED, it gets one once
  *		every CPU must have seen it.
  * @old:	what the range held, or NULL
  * @names:	its symbols, or NULL
  */
-void cf_note_change(struct cpuflight_change change, const void *old, const struct cf_names *names)
+void cf_text_log_change(struct cpuflight_change change, const void *old,
+			const struct cf_symbols *names)
 {
-	if (!change.size || !READ_ONCE(cf_changes_begun))
+	if (!change.size || !READ_ONCE(cf_text_is_tracked))
 		return;
 
 	if (names || (old && change.size > sizeof(change.old)))
-		cf_attic_keep(&change, old, names);
+		cf_text_store_save(&change, old, names);
 	else if (old && !copy_from_kernel_nofault(change.old, old, change.size))
 		change.flags |= CPUFLIGHT_CHANGE_OLD_INLINE;
 
 	cf_change_log_append(&change);
-	cf_pinned_note_change();
+	cf_pinned_update();
 }
 
-void cf_note_loaded(const void *code, u32 size)
+void cf_text_log_load(const void *code, u32 size)
 {
-	cf_note_change(CF_CHANGE(LOADED, code, size, 0), NULL, NULL);
+	cf_text_log_change(CF_CHANGE(LOADED, code, size, 0), NULL, NULL);
 }
 
-void cf_note_freed(const void *code, u32 size, u32 flags, const struct cf_names *names)
+void cf_text_log_free(const void *code, u32 size, u32 flags, const struct cf_symbols *names)
 {
-	cf_note_change(CF_CHANGE(FREED, code, size, flags), code, names);
+	cf_text_log_change(CF_CHANGE(FREED, code, size, flags), code, names);
 }

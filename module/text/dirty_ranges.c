@@ -7,7 +7,7 @@
 
 #include "text/text.h"
 
-static void join_next(struct cf_areas *areas, struct cpuflight_area *area)
+static void ranges_merge_next(struct cf_dirty_ranges *areas, struct cpuflight_area *area)
 {
 	area->end = max(area->end, area[1].end);
 	area->changes = max(area->changes, area[1].changes);
@@ -15,7 +15,7 @@ static void join_next(struct cf_areas *areas, struct cpuflight_area *area)
 	memmove(area + 1, area + 2, (areas->at + areas->count - area - 1) * sizeof(*area));
 }
 
-static void join_nearest(struct cf_areas *areas)
+static void ranges_merge_nearest(struct cf_dirty_ranges *areas)
 {
 	struct cpuflight_area *area, *best = areas->at;
 
@@ -23,10 +23,11 @@ static void join_nearest(struct cf_areas *areas)
 		if (area[1].address - area->end < best[1].address - best->end)
 			best = area;
 	}
-	join_next(areas, best);
+	ranges_merge_next(areas, best);
 }
 
-void cf_areas_add(struct cf_areas *areas, const struct cpuflight_change *change, u64 number)
+void cf_dirty_ranges_add(struct cf_dirty_ranges *areas, const struct cpuflight_change *change,
+			 u64 number)
 {
 	struct cpuflight_area *area = areas->at;
 
@@ -43,7 +44,7 @@ void cf_areas_add(struct cf_areas *areas, const struct cpuflight_change *change,
 	if (area > areas->at && area[-1].end >= area->address)
 		area--;
 	while (area + 1 < areas->at + areas->count && area->end >= area[1].address)
-		join_next(areas, area);
+		ranges_merge_next(areas, area);
 	if (areas->count == ARRAY_SIZE(areas->at))
-		join_nearest(areas);
+		ranges_merge_nearest(areas);
 }

@@ -8,11 +8,12 @@
 
 #include "text/text.h"
 
-/* Under cf_changes_lock. They are in order, and apart. */
+/* Under cf_text_lock. They are in order, and apart. */
 static struct cpuflight_table * const table = &cf_anchor.forgotten;
 static struct cpuflight_forgotten *ranges;
 
-static void join(struct cpuflight_forgotten *range, const struct cpuflight_forgotten *other)
+static void forgotten_merge(struct cpuflight_forgotten *range,
+			    const struct cpuflight_forgotten *other)
 {
 	range->address = min(range->address, other->address);
 	range->end = max(range->end, other->end);
@@ -24,13 +25,13 @@ static void join(struct cpuflight_forgotten *range, const struct cpuflight_forgo
 	}
 }
 
-static void join_within(u64 distance)
+static void forgotten_merge_within(u64 distance)
 {
 	struct cpuflight_forgotten *last = ranges, *range;
 
 	for (range = ranges + 1; range < ranges + table->count; range++) {
 		if (range->address <= last->end || range->address - last->end <= distance)
-			join(last, range);
+			forgotten_merge(last, range);
 		else
 			*++last = *range;
 	}
@@ -38,16 +39,16 @@ static void join_within(u64 distance)
 }
 
 /* The nearest first, and many at a time, so that this is seldom needed. */
-static void make_room(void)
+static void forgotten_compact(void)
 {
 	u64 distance;
 
 	for (distance = 16; table->count > CF_MAX_FORGOTTEN / 8 * 7; distance += distance / 2)
-		join_within(distance);
+		forgotten_merge_within(distance);
 }
 
 /* The first that ends at or after the @address */
-static struct cpuflight_forgotten *find_range(u64 address)
+static struct cpuflight_forgotten *forgotten_find(u64 address)
 {
 	size_t first = 0, end = table->count;
 
@@ -62,7 +63,7 @@ static struct cpuflight_forgotten *find_range(u64 address)
 	return ranges + first;
 }
 
-static void insert(struct cpuflight_forgotten *at, const struct cpuflight_forgotten *new)
+static void forgotten_insert(struct cpuflight_forgotten *at, const struct cpuflight_forgotten *new)
 {
 	bool touches = at < ranges + table->count && at->address <= new->end;
 
@@ -70,10 +71,10 @@ static void insert(struct cpuflight_forgotten *at, const struct cpuflight_forgot
 	*at = *new;
 	if (touches) {
 		at->address = min(at->address, at[1].address);
-		join_within(0);
+		forgotten_merge_within(0);
 	}
 	if (table->count == CF_MAX_FORGOTTEN)
-		make_room();
+		forgotten_compact();
 }
 
 void cf_forgotten_add(const struct cpuflight_change *change, u64 number)
@@ -87,22 +88,22 @@ void cf_forgotten_add(const struct cpuflight_change *change, u64 number)
 	if (!change->size)
 		return;
 
-	range = find_range(new.address);
+	range = forgotten_find(new.address);
 	if (range < ranges + table->count && range->address <= new.address &&
 	    range->end >= new.end) {
-		join(range, &new);
+		forgotten_merge(range, &new);
 		return;
 	}
 
 	/* A reader of memory must not take the ranges for whole while they move. */
 	smp_store_mb(cf_anchor.forgotten_sequence, cf_anchor.forgotten_sequence + 1);
-	insert(range, &new);
+	forgotten_insert(range, &new);
 	/* Likewise */
 	smp_store_release(&cf_anchor.forgotten_sequence, cf_anchor.forgotten_sequence + 1);
 }
 
-/* By that @time, no CPU ran the old code of those that were dropped without a date. */
-void cf_forgotten_date(u64 time)
+/* By that @time, no CPU ran the old code of those that were dropped without a time. */
+void cf_forgotten_set_time(u64 time)
 {
 	struct cpuflight_forgotten *range;
 

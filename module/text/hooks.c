@@ -8,14 +8,14 @@
 
 #include "text/text.h"
 
-static void go_blind(void)
+static void text_mark_untracked(void)
 {
 	cf_system.flags |= CPUFLIGHT_SYSTEM_NO_FTRACE;
-	cf_region_note_state();
+	cf_mirror_state();
 }
 
 /* It fails only for want of memory. */
-static int kprobes_arm(struct cf_hook *hooks)
+static int text_kprobes_arm(struct cf_hook *hooks)
 {
 	struct cf_hook *hook;
 	int err;
@@ -27,67 +27,66 @@ static int kprobes_arm(struct cf_hook *hooks)
 			return cf_no_memory();
 		}
 		if (err && !hook->optional)
-			go_blind();
+			text_mark_untracked();
 	}
 	return 0;
 }
 
 /* The same, for hooks without which no code can be trusted. Kprobes stand in for ftrace there. */
-int cf_hooks_arm_for_changes(struct cf_hook *hooks)
+int cf_text_hooks_arm(struct cf_hook *hooks)
 {
 	int err = cf_hooks_arm_if_possible(hooks);
 
-	return err ?: cf_has_ftrace ? 0 : kprobes_arm(hooks);
+	return err ?: cf_has_ftrace ? 0 : text_kprobes_arm(hooks);
 }
 
 /* A write to kprobes/enabled in debugfs */
-static void on_switch(const struct cf_call *call)
+static void hook_kprobes_enabled(const struct cf_call *call)
 {
-	go_blind();
+	text_mark_untracked();
 }
 
-static struct cf_hook switch_hooks[] = {
-	{ "write_enabled_file_bool", on_switch, .optional = !IS_ENABLED(CONFIG_DEBUG_FS) },
-	{}
-};
+static struct cf_hook switch_hooks[] = { { "write_enabled_file_bool", hook_kprobes_enabled,
+					   .optional = !IS_ENABLED(CONFIG_DEBUG_FS) },
+					 {} };
 
 static bool has_fired;
 
-static void on_trial(const struct cf_call *call)
+static void hook_self_test(const struct cf_call *call)
 {
 	WRITE_ONCE(has_fired, true);
 }
 
 /* Any function would do that we can call to no effect. */
 static struct cf_hook trial_hooks[] = {
-	{ "si_mem_available", on_trial },
+	{ "si_mem_available", hook_self_test },
 	{}
 };
 
 /* Whether they are off already shows only in that none fires. */
-int cf_kprobes_watch(void)
+int cf_text_kprobes_check(void)
 {
 	int err;
 
 	if (cf_has_ftrace)
 		return 0;
 
-	err = kprobes_arm(switch_hooks) ?: kprobes_arm(trial_hooks);
+	err = text_kprobes_arm(switch_hooks) ?: text_kprobes_arm(trial_hooks);
 	si_mem_available();
 	cf_hooks_disarm(trial_hooks);
 	if (err) {
-		cf_kprobes_unwatch();
+		cf_text_kprobes_exit();
 		return err;
 	}
 
 	if (!READ_ONCE(has_fired))
-		go_blind();
+		text_mark_untracked();
 	if (cf_system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE)
 		pr_warn("kprobes are off too: patches to the code go unseen, so no trace will be decoded\n");
 	return 0;
 }
 
-void cf_kprobes_unwatch(void)
+void cf_text_kprobes_exit(void)
 {
 	cf_hooks_disarm(switch_hooks);
 }

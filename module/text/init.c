@@ -4,69 +4,69 @@
 
 #include "text/text.h"
 
-/* The log's share of history_size. The rest is the attic's. */
+/* The log's share of history_size. The rest is the text store's. */
 #define LOG_SHARE	4
 
-static void free_history(void)
+static void text_history_free(void)
 {
 	cf_change_log_exit();
 	cf_forgotten_exit();
-	cf_attic_exit();
+	cf_text_store_exit();
 }
 
-static int allocate_history(void)
+static int text_history_alloc(void)
 {
 	size_t size = rounddown_pow_of_two(cf_params.history_size / LOG_SHARE);
 
-	if (cf_change_log_init(size) || cf_attic_init(cf_params.history_size - size) ||
+	if (cf_change_log_init(size) || cf_text_store_init(cf_params.history_size - size) ||
 	    cf_forgotten_init()) {
 		pr_err("cannot record: out of memory (try a smaller history_size)\n");
-		free_history();
+		text_history_free();
 		return -ENOMEM;
 	}
 	return 0;
 }
 
-int cf_changes_init(void)
+int cf_text_init(void)
 {
-	int err = allocate_history();
+	int err = text_history_alloc();
 
 	if (err)
 		return err;
 	err = cf_patches_init();
 	if (err)
 		goto err_history;
-	err = cf_lifetimes_init();
+	err = cf_load_events_init();
 	if (err)
 		goto err_patches;
-	err = cf_kprobes_watch();
+	err = cf_text_kprobes_check();
 	if (err)
 		goto err_lifetimes;
 	return 0;
 
 err_lifetimes:
-	cf_lifetimes_exit();
+	cf_load_events_exit();
 err_patches:
 	cf_hooks_disarm(cf_patch_hooks);
 err_history:
-	free_history();
+	text_history_free();
 	return err;
 }
 
 /* Our own hooks' patches precede all trace, and need no record. */
-void cf_changes_begin(void)
+void cf_text_start(void)
 {
-	WRITE_ONCE(cf_changes_begun, true);
+	WRITE_ONCE(cf_text_is_tracked, true);
 	if (CF_PATCHES_LAZILY)
 		cf_wait_for_patches();
 }
 
-void cf_changes_exit(void)
+void cf_text_exit(void)
 {
-	WRITE_ONCE(cf_changes_begun, false);
-	cf_kprobes_unwatch();
-	cf_lifetimes_exit();
+	WRITE_ONCE(cf_text_is_tracked, false);
+	cf_text_kprobes_exit();
+	cf_load_events_exit();
 	cf_hooks_disarm(cf_patch_hooks);
 	cf_pinned_exit();
-	free_history();
+	text_history_free();
 }

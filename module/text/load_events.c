@@ -11,7 +11,7 @@
 #define NOTE_BUILD_ID	3
 
 /* perf_event_ksymbol(type, address, len, unregister, name) */
-static void on_ksymbol(const struct cf_call *call)
+static void hook_ksymbol(const struct cf_call *call)
 {
 	const void *code = (void *)call->args[1];
 	u32 size = call->args[2];
@@ -28,32 +28,33 @@ static void on_ksymbol(const struct cf_call *call)
 	}
 
 	if ((u8)call->args[3])
-		cf_note_freed(code, size, 0, NULL);
+		cf_text_log_free(code, size, 0, NULL);
 	else
-		cf_note_loaded(code, size);
+		cf_text_log_load(code, size);
 }
 
 /* bpf_jit_free(program) */
-static void on_bpf_free(const struct cf_call *call)
+static void hook_bpf_jit_free(const struct cf_call *call)
 {
 	const struct bpf_prog *program = (void *)call->args[0];
-	struct cf_names names = { .build.module = "bpf", .function = program->aux->ksym.name };
+	struct cf_symbols names = { .build.module = "bpf", .function = program->aux->ksym.name };
 
 	/* A classic filter, such as seccomp's, has no symbol. */
 	if (!*names.function)
 		names.function = bpf_prog_was_classic(program) ? "bpf_classic_filter" : "bpf_prog";
 	if (program->jited)
-		cf_note_freed(program->bpf_func, program->jited_len, 0, &names);
+		cf_text_log_free(program->bpf_func, program->jited_len, 0, &names);
 }
 
-struct cf_hook cf_lifetime_hooks[] = {
-	{ "perf_event_ksymbol", on_ksymbol },
-	{ "bpf_jit_free", on_bpf_free, .optional = true },
+struct cf_hook cf_load_hooks[] = {
+	{ "perf_event_ksymbol", hook_ksymbol },
+	{ "bpf_jit_free", hook_bpf_jit_free, .optional = true },
 	{}
 };
 
 /* Few kernels keep a module's build ID, but its note is among the constants and their red zones. */
-static noinline __no_sanitize_address const void *find_build_id(const struct module *mod, u32 size)
+static noinline __no_sanitize_address const void *module_find_build_id(const struct module *mod,
+								       u32 size)
 {
 	const void *start = mod->CF_MODULE_RODATA, *end = start + mod->CF_MODULE_RODATA_SIZE;
 	const u32 *note;
@@ -68,46 +69,47 @@ static noinline __no_sanitize_address const void *find_build_id(const struct mod
 	return NULL;
 }
 
-static int module_event(struct notifier_block *nb, unsigned long state, void *data)
+static int text_module_notify(struct notifier_block *nb, unsigned long state, void *data)
 {
 	const struct module *mod = data;
-	struct cf_names names = {};
+	struct cf_symbols names = {};
 	const void *id;
 
 	if (state == MODULE_STATE_COMING) {
-		cf_note_loaded(cf_module_text(mod), cf_module_text_size(mod));
-		cf_note_loaded(cf_module_init(mod), cf_module_init_size(mod));
+		cf_text_log_load(cf_module_text(mod), cf_module_text_size(mod));
+		cf_text_log_load(cf_module_init(mod), cf_module_init_size(mod));
 		return NOTIFY_OK;
 	}
 
 	/* Only the thread that calls us changes it. Until we return, it has the init symbols. */
 	names.table = rcu_dereference_protected(mod->kallsyms, true);
 	strscpy(names.build.module, mod->name, sizeof(names.build.module));
-	id = find_build_id(mod, sizeof(names.build.id));
+	id = module_find_build_id(mod, sizeof(names.build.id));
 	if (id)
 		memcpy(names.build.id, id, sizeof(names.build.id));
 
-	cf_note_freed(cf_module_init(mod), cf_module_init_size(mod), 0, &names);
+	cf_text_log_free(cf_module_init(mod), cf_module_init_size(mod), 0, &names);
 	if (state == MODULE_STATE_GOING)
-		cf_note_freed(cf_module_text(mod), cf_module_text_size(mod),
-			      CPUFLIGHT_CHANGE_UNLOADED, &names);
+		cf_text_log_free(cf_module_text(mod), cf_module_text_size(mod),
+				 CPUFLIGHT_CHANGE_UNLOADED, &names);
 	return NOTIFY_OK;
 }
 
 /* After the notifiers that patch a new module */
-static struct notifier_block module_notifier = { .notifier_call = module_event, .priority = -1 };
+static struct notifier_block module_notifier = { .notifier_call = text_module_notify,
+						 .priority = -1 };
 
-int cf_lifetimes_init(void)
+int cf_load_events_init(void)
 {
-	int err = cf_hooks_arm_for_changes(cf_lifetime_hooks);
+	int err = cf_text_hooks_arm(cf_load_hooks);
 
 	if (!err)
 		register_module_notifier(&module_notifier);
 	return err;
 }
 
-void cf_lifetimes_exit(void)
+void cf_load_events_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
-	cf_hooks_disarm(cf_lifetime_hooks);
+	cf_hooks_disarm(cf_load_hooks);
 }

@@ -17,12 +17,12 @@ static u64 mapped_at;
 static u32 before[PAGE_SIZE / sizeof(u32)];
 
 /* vmalloc_to_page(address) */
-static void on_lookup(const struct cf_call *call)
+static void hook_vmalloc_to_page(const struct cf_call *call)
 {
 	this_cpu_write(last_lookup, call->args[0]);
 }
 
-static void before_patch(phys_addr_t phys)
+static void patch_save_page(phys_addr_t phys)
 {
 	unsigned long address = phys + kimage_voffset;
 
@@ -37,21 +37,21 @@ static void before_patch(phys_addr_t phys)
 }
 
 /* BPF fills its unused memory with these. */
-static bool is_unused(const u32 *words, size_t count)
+static bool is_bpf_filler(const u32 *words, size_t count)
 {
 	while (count && words[count - 1] == AARCH64_BREAK_FAULT)
 		count--;
 	return !count;
 }
 
-static void note_patch(const u32 *site, const u32 *old, size_t count)
+static void patch_log(const u32 *site, const u32 *old, size_t count)
 {
 	struct cpuflight_change change = CF_CHANGE(PATCHED, site, count * sizeof(*site), 0);
 
-	if (is_unused(old, count)) {
+	if (is_bpf_filler(old, count)) {
 		change.kind = CPUFLIGHT_CHANGE_LOADED;
 		old = NULL;
-	} else if (is_unused(site, count)) {
+	} else if (is_bpf_filler(site, count)) {
 		change.kind = CPUFLIGHT_CHANGE_FREED;
 		change.flags = CPUFLIGHT_CHANGE_WIPED;
 	} else if (count == 1 && *site == BRK64_OPCODE_KPROBES) {
@@ -62,10 +62,10 @@ static void note_patch(const u32 *site, const u32 *old, size_t count)
 		cf_change_set_new(&change, site);
 	}
 	change.since = mapped_at;
-	cf_note_change(change, old, NULL);
+	cf_text_log_change(change, old, NULL);
 }
 
-static void after_patch(void)
+static void patch_compare_page(void)
 {
 	size_t first = 0, end = ARRAY_SIZE(before);
 
@@ -73,29 +73,29 @@ static void after_patch(void)
 		first++;
 	while (first < end && page_at_hand[end - 1] == before[end - 1])
 		end--;
-	note_patch(&page_at_hand[first], &before[first], end - first);
+	patch_log(&page_at_hand[first], &before[first], end - first);
 	page_at_hand = NULL;
 }
 
 /* __set_fixmap(index, phys, protection) */
-static void on_fixmap(const struct cf_call *call)
+static void hook_set_fixmap(const struct cf_call *call)
 {
 	if ((u32)call->args[0] != FIX_TEXT_POKE0)
 		return;
 
 	if (call->args[2])
-		before_patch(call->args[1] & PAGE_MASK);
+		patch_save_page(call->args[1] & PAGE_MASK);
 	else if (page_at_hand)
-		after_patch();
+		patch_compare_page();
 }
 
 struct cf_hook cf_patch_hooks[] = {
-	{ "vmalloc_to_page", on_lookup },
-	{ "__set_fixmap", on_fixmap },
+	{ "vmalloc_to_page", hook_vmalloc_to_page },
+	{ "__set_fixmap", hook_set_fixmap },
 	{}
 };
 
 int cf_patches_init(void)
 {
-	return cf_hooks_arm_for_changes(cf_patch_hooks);
+	return cf_text_hooks_arm(cf_patch_hooks);
 }

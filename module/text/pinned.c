@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * An incident must decode for as long as it is kept, however much code changes meanwhile. So what
- * it needs of the log and the attic is saved before they drop it: each change up to the incident,
- * and after that the first to each byte, whose old code is the code that ran. That is bounded by
- * the size of the kernel's code, not by the number of changes.
+ * it needs of the log and the text store is saved before they drop it: each change up to the
+ * incident, and after that the first to each byte, whose old code is the code that ran. That is
+ * bounded by the size of the kernel's code, not by the number of changes.
  *
- * Nothing is saved until half of the log or the attic has gone by. The hooks cannot allocate, and a
+ * Nothing is saved until half of the log or the store has gone by. The hooks cannot allocate, and a
  * worker cannot keep up with ftrace, so an irq_work does the saving between one patch and the next.
  */
 #include <linux/irq_work.h>
@@ -36,21 +36,21 @@ static DEFINE_SPINLOCK(lock);
 static struct cpuflight_pinned * const desc = &cf_anchor.pinned;
 static bool is_pinning;
 static u64 first_after;		/* the number of the first change after the incident */
-static u64 attic_saved;		/* no entry that is still to be saved lies before this */
+static u64 store_saved;		/* no entry that is still to be saved lies before this */
 static struct rb_root all_changed;
 static size_t nr_changed;
 
 static struct pinned_page *first_page, *last_page, *current_page;
-static size_t room, size;
+static size_t capacity, size;
 
-#define PAGE_ROOM	sizeof_field(struct pinned_page, bytes)
+#define PAGE_CAPACITY	sizeof_field(struct pinned_page, bytes)
 
 /* Not from a slab, which a dump filter may drop */
-static bool make_room(size_t wanted)
+static bool pinned_grow(size_t wanted)
 {
 	struct pinned_page *page;
 
-	while (room <= size + wanted) {
+	while (capacity <= size + wanted) {
 		page = size + wanted < MAX_SIZE ? (void *)get_zeroed_page(PINNED_GFP) : NULL;
 		if (!page)
 			return false;
@@ -60,36 +60,36 @@ static bool make_room(size_t wanted)
 			first_page = page;
 		current_page = current_page ?: page;
 		last_page = page;
-		room += PAGE_ROOM;
+		capacity += PAGE_CAPACITY;
 	}
 	return true;
 }
 
-static void append(const void *bytes, size_t count)
+static void pinned_append(const void *bytes, size_t count)
 {
 	size_t part;
 
 	for (; count; count -= part, bytes += part) {
-		part = min(count, PAGE_ROOM - size % PAGE_ROOM);
-		memcpy(current_page->bytes + size % PAGE_ROOM, bytes, part);
+		part = min(count, PAGE_CAPACITY - size % PAGE_CAPACITY);
+		memcpy(current_page->bytes + size % PAGE_CAPACITY, bytes, part);
 		size += part;
-		if (!(size % PAGE_ROOM))
+		if (!(size % PAGE_CAPACITY))
 			current_page = current_page->next;
 	}
 }
 
-static void append_entry(const struct cpuflight_kept *kept)
+static void pinned_append_entry(const struct cpuflight_kept *kept)
 {
 	const struct cpuflight_table *attic = &cf_anchor.attic.slots;
 	size_t at = kept->position % attic->count;
 	size_t part = min_t(size_t, kept->size, attic->count - at);
 
-	append((void *)attic->address + at, part);
-	append((void *)attic->address, kept->size - part);
+	pinned_append((void *)attic->address + at, part);
+	pinned_append((void *)attic->address, kept->size - part);
 }
 
 /* One that touches the range, or NULL */
-static struct changed *find_changed(u64 address, u64 end)
+static struct changed *pinned_find_changed(u64 address, u64 end)
 {
 	struct rb_node *node = all_changed.rb_node;
 
@@ -103,20 +103,20 @@ static struct changed *find_changed(u64 address, u64 end)
 	return NULL;
 }
 
-static bool is_before(struct rb_node *a, const struct rb_node *b)
+static bool changed_range_less(struct rb_node *a, const struct rb_node *b)
 {
 	return rb_entry(a, struct changed, node)->address <
 	       rb_entry(b, struct changed, node)->address;
 }
 
 /* Without memory for it, later changes to the range are saved needlessly. */
-static void note_changed(u64 address, u64 end)
+static void pinned_add_changed(u64 address, u64 end)
 {
 	struct changed *new = kmalloc(sizeof(*new), PINNED_GFP), *old;
 
 	if (!new)
 		return;
-	while ((old = find_changed(address, end))) {
+	while ((old = pinned_find_changed(address, end))) {
 		address = min(address, old->address);
 		end = max(end, old->end);
 		rb_erase(&old->node, &all_changed);
@@ -124,45 +124,45 @@ static void note_changed(u64 address, u64 end)
 		nr_changed--;
 	}
 	*new = (struct changed) { .address = address, .end = end };
-	rb_add(&new->node, &all_changed, is_before);
+	rb_add(&new->node, &all_changed, changed_range_less);
 	nr_changed++;
 }
 
-static bool has_entry(const struct cpuflight_change *change)
+static bool change_has_entry(const struct cpuflight_change *change)
 {
 	return !(change->flags & (CPUFLIGHT_CHANGE_OLD_INLINE | CPUFLIGHT_CHANGE_NEW_INLINE)) &&
 	       change->kept.size;
 }
 
-static bool save_change(const struct cpuflight_change *change, bool is_after)
+static bool pinned_save_change(const struct cpuflight_change *change, bool is_after)
 {
 	u64 end = change->address + change->size;
-	const struct changed *changed = is_after ? find_changed(change->address, end) : NULL;
+	const struct changed *changed = is_after ? pinned_find_changed(change->address, end) : NULL;
 
 	if (changed && changed->address <= change->address && changed->end >= end)
 		return true;
-	if (!make_room(sizeof(*change) + (has_entry(change) ? change->kept.size : 0)))
+	if (!pinned_grow(sizeof(*change) + (change_has_entry(change) ? change->kept.size : 0)))
 		return false;
 
-	append(change, sizeof(*change));
-	if (has_entry(change))
-		append_entry(&change->kept);
+	pinned_append(change, sizeof(*change));
+	if (change_has_entry(change))
+		pinned_append_entry(&change->kept);
 	if (is_after)
-		note_changed(change->address, end);
+		pinned_add_changed(change->address, end);
 	return true;
 }
 
 /* What the log had dropped before we began is as lost to the incident as to any trace. */
-static bool save_forgotten(void)
+static bool pinned_save_forgotten(void)
 {
 	const struct cpuflight_table *forgotten = &cf_anchor.forgotten;
 	unsigned long flags;
 
-	if (!make_room(CF_MAX_FORGOTTEN * sizeof(struct cpuflight_forgotten)))
+	if (!pinned_grow(CF_MAX_FORGOTTEN * sizeof(struct cpuflight_forgotten)))
 		return false;
 
-	raw_spin_lock_irqsave(&cf_changes_lock, flags);
-	append((void *)forgotten->address, forgotten->count * forgotten->record_size);
+	raw_spin_lock_irqsave(&cf_text_lock, flags);
+	pinned_append((void *)forgotten->address, forgotten->count * forgotten->record_size);
 	*desc = (struct cpuflight_pinned) {
 		.first_page	= (unsigned long)first_page,
 		.next		= cf_log_span(&cf_anchor.changes).first,
@@ -170,40 +170,40 @@ static bool save_forgotten(void)
 		.forgotten_size	= forgotten->record_size,
 		.change_size	= sizeof(struct cpuflight_change),
 	};
-	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
+	raw_spin_unlock_irqrestore(&cf_text_lock, flags);
 	return true;
 }
 
-static bool is_due(void)
+static bool pinned_is_due(void)
 {
 	u64 waiting = READ_ONCE(cf_anchor.changes.written) - READ_ONCE(desc->next);
 
 	return READ_ONCE(is_pinning) && waiting &&
 	       (waiting > cf_anchor.changes.slots.count / 2 ||
-		READ_ONCE(cf_anchor.attic.written) - attic_saved > cf_anchor.attic.slots.count / 2);
+		READ_ONCE(cf_anchor.attic.written) - store_saved > cf_anchor.attic.slots.count / 2);
 }
 
 /* Fails for want of memory, and for good once the log has dropped the change. */
-static bool save_next(void)
+static bool pinned_save_next(void)
 {
 	const struct cpuflight_change *slots = (void *)cf_anchor.changes.slots.address;
 	struct cpuflight_change change;
 	unsigned long flags;
 	bool is_there;
 
-	if (!desc->first_page && !save_forgotten())
+	if (!desc->first_page && !pinned_save_forgotten())
 		return false;
 
-	raw_spin_lock_irqsave(&cf_changes_lock, flags);
+	raw_spin_lock_irqsave(&cf_text_lock, flags);
 	is_there = desc->next >= cf_log_span(&cf_anchor.changes).first;
 	change = slots[desc->next % cf_anchor.changes.slots.count];
-	raw_spin_unlock_irqrestore(&cf_changes_lock, flags);
+	raw_spin_unlock_irqrestore(&cf_text_lock, flags);
 	WRITE_ONCE(is_pinning, is_there);
-	if (!is_there || !save_change(&change, desc->next >= first_after))
+	if (!is_there || !pinned_save_change(&change, desc->next >= first_after))
 		return false;
 
-	if (has_entry(&change))
-		attic_saved = max(attic_saved, change.kept.position + change.kept.size);
+	if (change_has_entry(&change))
+		store_saved = max(store_saved, change.kept.position + change.kept.size);
 	/* A dump may have a change twice, which does no harm, but must not lack one. */
 	smp_store_release(&desc->size, size);
 	smp_store_release(&desc->next, desc->next + 1);	/* likewise */
@@ -211,30 +211,30 @@ static bool save_next(void)
 }
 
 /* Returns whether there is more to do at once. */
-static bool save_some(void)
+static bool pinned_save_some(void)
 {
 	unsigned int steps = 0;
 	unsigned long flags;
 
 	spin_lock_irqsave(&lock, flags);
-	while (steps < MAX_STEPS && is_due() && save_next())
+	while (steps < MAX_STEPS && pinned_is_due() && pinned_save_next())
 		steps++;
 	spin_unlock_irqrestore(&lock, flags);
 	return steps == MAX_STEPS;
 }
 
-static void save_soon(struct irq_work *work)
+static void pinned_irq_work_fn(struct irq_work *work)
 {
-	if (save_some())
+	if (pinned_save_some())
 		irq_work_queue(work);
 }
 
-static DEFINE_IRQ_WORK(saving_work, save_soon);
+static DEFINE_IRQ_WORK(saving_work, pinned_irq_work_fn);
 
 /* After each change. Safe in any context. */
-void cf_pinned_note_change(void)
+void cf_pinned_update(void)
 {
-	if (is_due())
+	if (pinned_is_due())
 		irq_work_queue(&saving_work);
 }
 
@@ -244,11 +244,11 @@ void cf_pinned_begin(void)
 	spin_lock_irq(&lock);
 	first_after = READ_ONCE(cf_anchor.changes.written);
 	desc->next = cf_log_span(&cf_anchor.changes).first;
-	attic_saved = 0;
+	store_saved = 0;
 	WRITE_ONCE(is_pinning, true);
 	spin_unlock_irq(&lock);
 
-	while (save_some())
+	while (pinned_save_some())
 		cond_resched();
 }
 
@@ -274,7 +274,7 @@ void cf_pinned_end(void)
 	last_page = NULL;
 	current_page = NULL;
 	nr_changed = 0;
-	room = 0;
+	capacity = 0;
 	size = 0;
 }
 
@@ -285,6 +285,6 @@ void cf_pinned_exit(void)
 
 size_t cf_pinned_memory(void)
 {
-	return READ_ONCE(room) / PAGE_ROOM * PAGE_SIZE +
+	return READ_ONCE(capacity) / PAGE_CAPACITY * PAGE_SIZE +
 	       READ_ONCE(nr_changed) * sizeof(struct changed);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The attic: a ring of the bytes and symbols of code that has gone. A writer reserves
- * its part and fills it with no lock held. If another laps it, the checksums say so.
+ * The text store: a ring of the bytes and symbols of code that has gone. A writer reserves
+ * its part and fills it with no lock held. If another overwrites it, the checksums say so.
  */
 #include <linux/crc32.h>
 #include <linux/elf.h>
@@ -11,12 +11,12 @@
 #include "text/text.h"
 
 static struct cpuflight_log * const log = &cf_anchor.attic;
-static u8 *attic;
+static u8 *store;
 
 struct entry {
 	const struct cpuflight_change *change;
 	const void *old;
-	const struct cf_names *names;
+	const struct cf_symbols *names;
 
 	bool reserved;			/* until then it is only measured */
 	bool unreadable;
@@ -25,33 +25,34 @@ struct entry {
 	u32 crc;
 };
 
-static void put(struct entry *entry, const void *bytes, size_t size)
+static void store_write(struct entry *entry, const void *bytes, size_t size)
 {
 	size_t at, part;
 
 	if (entry->reserved && !entry->unreadable) {
 		at = (entry->position + entry->size) % log->slots.count;
 		part = min(size, log->slots.count - at);
-		entry->unreadable = copy_from_kernel_nofault(attic + at, bytes, part) ||
+		entry->unreadable = copy_from_kernel_nofault(store + at, bytes, part) ||
 				    (part < size &&
-				     copy_from_kernel_nofault(attic, bytes + part, size - part));
+				     copy_from_kernel_nofault(store, bytes + part, size - part));
 		if (!entry->unreadable)
 			entry->crc = crc32(entry->crc, bytes, size);
 	}
 	entry->size += size;
 }
 
-static void put_symbol(struct entry *entry, unsigned long address, u32 size, const char *name)
+static void store_write_symbol(struct entry *entry, unsigned long address, u32 size,
+			       const char *name)
 {
 	struct cpuflight_kept_symbol symbol = { address - entry->change->address, size };
 
 	if (address - entry->change->address >= entry->change->size)
 		return;
-	put(entry, &symbol, sizeof(symbol));
-	put(entry, name, strlen(name) + 1);
+	store_write(entry, &symbol, sizeof(symbol));
+	store_write(entry, name, strlen(name) + 1);
 }
 
-static void put_symbols(struct entry *entry, const struct mod_kallsyms *table)
+static void store_write_symbols(struct entry *entry, const struct mod_kallsyms *table)
 {
 	unsigned int i;
 
@@ -60,35 +61,37 @@ static void put_symbols(struct entry *entry, const struct mod_kallsyms *table)
 
 		if (symbol->st_shndx != SHN_UNDEF && (ELF_ST_TYPE(symbol->st_info) == STT_FUNC ||
 						      ELF_ST_TYPE(symbol->st_info) == STT_NOTYPE))
-			put_symbol(entry, symbol->st_value, symbol->st_size,
-				   table->strtab + symbol->st_name);
+			store_write_symbol(entry, symbol->st_value, symbol->st_size,
+					   table->strtab + symbol->st_name);
 	}
 }
 
-static size_t put_entry(struct entry *entry)
+static size_t store_write_entry(struct entry *entry)
 {
-	const struct cf_names *names = entry->names;
+	const struct cf_symbols *names = entry->names;
 
 	entry->size = 0;
 	if (entry->old)
-		put(entry, entry->old, entry->change->size);
+		store_write(entry, entry->old, entry->change->size);
 	if (names)
-		put(entry, &names->build, sizeof(names->build));
+		store_write(entry, &names->build, sizeof(names->build));
 	if (names && names->table)
-		put_symbols(entry, names->table);
+		store_write_symbols(entry, names->table);
 	else if (names)
-		put_symbol(entry, entry->change->address, entry->change->size, names->function);
+		store_write_symbol(entry, entry->change->address, entry->change->size,
+				   names->function);
 	return entry->size;
 }
 
 /* Fills in change->kept. No entry may push out more than half of the others. */
-void cf_attic_keep(struct cpuflight_change *change, const void *old, const struct cf_names *names)
+void cf_text_store_save(struct cpuflight_change *change, const void *old,
+			const struct cf_symbols *names)
 {
 	struct entry entry = { change, old, names, .crc = ~0 };
 
-	if (put_entry(&entry) > log->slots.count / 2) {
+	if (store_write_entry(&entry) > log->slots.count / 2) {
 		entry.old = NULL;
-		if (put_entry(&entry) > log->slots.count / 2)
+		if (store_write_entry(&entry) > log->slots.count / 2)
 			return;
 	}
 
@@ -98,7 +101,7 @@ void cf_attic_keep(struct cpuflight_change *change, const void *old, const struc
 		 entry.position);
 
 	entry.reserved = true;
-	put_entry(&entry);
+	store_write_entry(&entry);
 	if (entry.unreadable)
 		return;
 	change->kept = (struct cpuflight_kept) { entry.position, entry.size, ~entry.crc };
@@ -106,17 +109,17 @@ void cf_attic_keep(struct cpuflight_change *change, const void *old, const struc
 		change->flags |= CPUFLIGHT_CHANGE_OLD_KEPT;
 }
 
-int cf_attic_init(size_t size)
+int cf_text_store_init(size_t size)
 {
-	attic = __vmalloc(size, CF_GFP);
-	if (!attic)
+	store = __vmalloc(size, CF_GFP);
+	if (!store)
 		return -ENOMEM;
-	cf_table_publish(&log->slots, attic, size, 1);
+	cf_table_publish(&log->slots, store, size, 1);
 	return 0;
 }
 
-void cf_attic_exit(void)
+void cf_text_store_exit(void)
 {
 	cf_table_withdraw(&log->slots);
-	vfree(attic);
+	vfree(store);
 }

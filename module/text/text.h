@@ -15,7 +15,7 @@
 	.flags = (flag_bits) })
 
 /* The symbols of some code: those of a @table that lie in it, or else one @function */
-struct cf_names {
+struct cf_symbols {
 	struct cpuflight_build build;
 	const struct mod_kallsyms *table;
 	const char *function;
@@ -31,59 +31,62 @@ static inline void cf_change_set_new(struct cpuflight_change *change, const void
 }
 
 /* dirty_ranges.c */
-void cf_areas_add(struct cf_areas *areas, const struct cpuflight_change *change, u64 number);
+void cf_dirty_ranges_add(struct cf_dirty_ranges *areas, const struct cpuflight_change *change,
+			 u64 number);
 
 /* forgotten.c */
 #define CF_MAX_FORGOTTEN	1024
 
 void cf_forgotten_add(const struct cpuflight_change *change, u64 number);
-void cf_forgotten_date(u64 time);
+void cf_forgotten_set_time(u64 time);
 int cf_forgotten_init(void);
 void cf_forgotten_exit(void);
 
 /* store.c */
-void cf_attic_keep(struct cpuflight_change *change, const void *old, const struct cf_names *names);
-int cf_attic_init(size_t size);
-void cf_attic_exit(void);
+void cf_text_store_save(struct cpuflight_change *change, const void *old,
+			const struct cf_symbols *names);
+int cf_text_store_init(size_t size);
+void cf_text_store_exit(void);
 
 /* change_log.c: the lock covers the log, the dirty ranges and the forgotten ranges */
-extern raw_spinlock_t cf_changes_lock;
-extern struct cf_areas cf_areas;
+extern raw_spinlock_t cf_text_lock;
+extern struct cf_dirty_ranges cf_dirty_ranges;
 
 void cf_change_log_append(struct cpuflight_change *change);
 void cf_wait_for_patches(void);
-void cf_changes_end_epoch(u64 time);
+void cf_change_log_end_epoch(u64 time);
 int cf_change_log_init(size_t size);
 void cf_change_log_exit(void);
 
 /* pinned.c */
-void cf_pinned_note_change(void);
+void cf_pinned_update(void);
 void cf_pinned_begin(void);
 void cf_pinned_end(void);
 void cf_pinned_exit(void);
 size_t cf_pinned_memory(void);
 
 /* changes.c */
-extern bool cf_changes_begun;
+extern bool cf_text_is_tracked;
 
-void cf_note_change(struct cpuflight_change change, const void *old, const struct cf_names *names);
-void cf_note_loaded(const void *code, u32 size);
-void cf_note_freed(const void *code, u32 size, u32 flags, const struct cf_names *names);
+void cf_text_log_change(struct cpuflight_change change, const void *old,
+			const struct cf_symbols *names);
+void cf_text_log_load(const void *code, u32 size);
+void cf_text_log_free(const void *code, u32 size, u32 flags, const struct cf_symbols *names);
 
 /* hooks.c */
-int cf_hooks_arm_for_changes(struct cf_hook *hooks);
-int cf_kprobes_watch(void);
-void cf_kprobes_unwatch(void);
+int cf_text_hooks_arm(struct cf_hook *hooks);
+int cf_text_kprobes_check(void);
+void cf_text_kprobes_exit(void);
 
 /* load_events.c */
-extern struct cf_hook cf_lifetime_hooks[];
+extern struct cf_hook cf_load_hooks[];
 
-int cf_lifetimes_init(void);
-void cf_lifetimes_exit(void);
+int cf_load_events_init(void);
+void cf_load_events_exit(void);
 
 /* timestamp_x86.c */
-u64 cf_mark(void);
-void cf_marks_init(void);
+u64 cf_emit_timestamp(void);
+void cf_timestamp_init(void);
 
 /* patches_x86.c and patches_arm64.c */
 extern struct cf_hook cf_patch_hooks[];
@@ -91,8 +94,8 @@ extern struct cf_hook cf_patch_hooks[];
 int cf_patches_init(void);
 
 /* init.c */
-int cf_changes_init(void);
-void cf_changes_begin(void);
-void cf_changes_exit(void);
+int cf_text_init(void);
+void cf_text_start(void);
+void cf_text_exit(void);
 
 #endif

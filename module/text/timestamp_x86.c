@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Marks: where Intel PT has no timestamp near enough, a CPU spells the time in branches. */
+/*
+ * Software timestamps, for where Intel PT has none near enough. The CPU runs 64 conditional
+ * branches, one for each bit of the TSC, and the decoder reads the time from which were taken.
+ */
 #include "text/text.h"
 
-/* Says where it does that, as offsets from itself: they are no targets for IBT to allow. */
-static noinline __noclone struct cpuflight_mark spell(u64 time)
+/* Returns where its branches are, as offsets from itself: IBT must not take them for targets. */
+static noinline __noclone struct cpuflight_mark timestamp_branches(u64 time)
 {
 	struct cpuflight_mark mark;
 	unsigned int bits;
@@ -18,24 +21,25 @@ static noinline __noclone struct cpuflight_mark spell(u64 time)
 		     "	mov $1b - %c[self], %[start]\n"
 		     "	mov $3b - %c[self], %[zero]\n"
 		     "	mov $4b - %c[self], %[one]\n"
-		     : [time] "+r" (time), [bits] "=&r" (bits), [start] "=r" (mark.start),
-		       [zero] "=r" (mark.zero), [one] "=r" (mark.one)
-		     : [self] "i" (spell) : "cc");
+		     : [time] "+r"(time), [bits] "=&r"(bits), [start] "=r"(mark.start),
+		       [zero] "=r"(mark.zero), [one] "=r"(mark.one)
+		     : [self] "i"(timestamp_branches)
+		     : "cc");
 	return mark;
 }
 
-u64 cf_mark(void)
+u64 cf_emit_timestamp(void)
 {
 	u64 time = cf_clock();
 
-	spell(time);
+	timestamp_branches(time);
 	return time;
 }
 
-void cf_marks_init(void)
+void cf_timestamp_init(void)
 {
-	struct cpuflight_mark offsets = spell(0);
-	unsigned long base = (unsigned long)spell;
+	struct cpuflight_mark offsets = timestamp_branches(0);
+	unsigned long base = (unsigned long)timestamp_branches;
 
 	cf_system.mark = (struct cpuflight_mark) {
 		base + offsets.start, base + offsets.zero, base + offsets.one,

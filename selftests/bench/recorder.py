@@ -22,7 +22,7 @@ def switch_costs(log: Sequence[int], symbols: Symbols) -> list[int]:
     The compiler puts a tracepoint's code out of line, so it is one range of the scheduler that
     only that jump leads to. What is counted ends where that range is left for good.
     """
-    probe, costs = symbols.address("cf_note_switch"), []
+    probe, costs = symbols.address("cf_probe_sched_switch"), []
     for at in (at for at, address in enumerate(log) if address == probe):
         around = log[max(at - REACH, 0):at + REACH]
         at = min(at, REACH)

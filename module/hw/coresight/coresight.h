@@ -37,7 +37,7 @@ extern const struct cf_backend cf_trbe_backend, cf_etr_backend;
 
 /* etm.c: all but the first two work on the calling CPU's trace unit, an ETMv4 or an ETE */
 void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks_for_power);
-void cf_etm_look_for_rival(struct cf_cpu *c);
+void cf_etm_check_stock_driver(struct cf_cpu *c);
 int cf_etm_describe(struct cf_cpu *c);
 int cf_etm_claim(struct cf_cpu *c);
 int cf_etm_release(struct cf_cpu *c);

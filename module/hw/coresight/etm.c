@@ -91,7 +91,7 @@ struct etm {
 	void __iomem *base;	/* NULL for system registers */
 	bool has_filter;	/* TRFCR, of Armv8.4 */
 	bool asks_for_power;
-	bool has_rival;		/* the stock driver has a session on it */
+	bool stock_driver_uses;		/* the stock driver has a session on it */
 
 	/* As we found them */
 	bool was_locked;
@@ -120,24 +120,23 @@ static __always_inline void etm_write(const struct etm *etm, unsigned int offset
 		writel_relaxed(value, etm->base + offset);
 		return;
 	}
-	asm volatile("msr s2_1_c%c1_c%c2_%c3, %0"
-		     :: "r" (value), "i" (offset >> 9), "i" (offset >> 2 & 15),
-			"i" (offset >> 6 & 7));
+	asm volatile("msr s2_1_c%c1_c%c2_%c3, %0" ::"r"(value), "i"(offset >> 9),
+		     "i"(offset >> 2 & 15), "i"(offset >> 6 & 7));
 }
 
 /* The stock driver locks it after each look, and so does a loss of power. */
-static __always_inline void set_software_lock(const struct etm *etm, bool locked)
+static __always_inline void etm_set_software_lock(const struct etm *etm, bool locked)
 {
 	if (etm->base)
 		writel(locked ? 0 : CS_UNLOCK_KEY, etm->base + CS_LAR);
 }
 
 /* Few registers may even be read under the OS lock. Returns whether its own was set. */
-static bool unlock(const struct etm *etm)
+static bool etm_unlock(const struct etm *etm)
 {
 	u32 os_lock;
 
-	set_software_lock(etm, false);
+	etm_set_software_lock(etm, false);
 	os_lock = etm_read(etm, TRCOSLSR);
 	if (os_lock & OSLSR_OWN_LOCK)
 		etm_write(etm, TRCOSLAR, 0);
@@ -147,28 +146,28 @@ static bool unlock(const struct etm *etm)
 	return (os_lock & OSLSR_OWN_LOCK) && (os_lock & OSLSR_LOCKED);
 }
 
-static void relock(const struct etm *etm, bool was_locked)
+static void etm_relock(const struct etm *etm, bool was_locked)
 {
 	if (was_locked)
 		etm_write(etm, TRCOSLAR, 1);
 	isb();
-	set_software_lock(etm, true);
+	etm_set_software_lock(etm, true);
 }
 
 /* As a system register, its status may be stale until the context is synchronised. */
-static __always_inline bool is_idle(const struct etm *etm)
+static __always_inline bool etm_is_idle(const struct etm *etm)
 {
 	isb();
 	return etm_read(etm, TRCSTATR) & STATR_IDLE;
 }
 
-static __always_inline bool wait_until_idle(const struct etm *etm, bool idle)
+static __always_inline bool etm_wait_until_idle(const struct etm *etm, bool idle)
 {
 	u64 start = cf_clock();
 
-	while (is_idle(etm) != idle) {
+	while (etm_is_idle(etm) != idle) {
 		if (!cf_keep_waiting(start))
-			return is_idle(etm) == idle;
+			return etm_is_idle(etm) == idle;
 	}
 	return true;
 }
@@ -181,12 +180,12 @@ void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks
 }
 
 /* Before cf_etm_claim(), which cannot sleep */
-void cf_etm_look_for_rival(struct cf_cpu *c)
+void cf_etm_check_stock_driver(struct cf_cpu *c)
 {
-	per_cpu(units, c->cpu).has_rival = cf_source_is_enabled(c->cpu);
+	per_cpu(units, c->cpu).stock_driver_uses = cf_source_is_enabled(c->cpu);
 }
 
-static void read_ids(const struct etm *etm, u32 *idr)
+static void etm_read_ids(const struct etm *etm, u32 *idr)
 {
 	idr[0] = etm_read(etm, TRCIDR0);
 	idr[1] = etm_read(etm, TRCIDR0 + 4);
@@ -202,7 +201,7 @@ static void read_ids(const struct etm *etm, u32 *idr)
 	idr[13] = etm_read(etm, TRCIDR8 + 20);
 }
 
-static int choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settings)
+static int etm_choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settings)
 {
 	const u32 *idr = settings->idr;
 	bool has_timestamps = idr[0] & IDR0_TIMESTAMP_SIZE;
@@ -214,10 +213,11 @@ static int choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settin
 		timing = periodic && !tick_nohz_full_cpu(c->cpu) ?
 			 CPUFLIGHT_TIMING_FINE : CPUFLIGHT_TIMING_COARSE;
 	if (timing != CPUFLIGHT_TIMING_COARSE && !periodic)
-		return cf_cpu_fail(c, -EOPNOTSUPP,
-				   "it has no periodic timestamps (use timing=coarse)");
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"it has no periodic timestamps (use timing=coarse)");
 	if (timing == CPUFLIGHT_TIMING_CYCLES && !(idr[0] & IDR0_CYCLES))
-		return cf_cpu_fail(c, -EOPNOTSUPP, "it does not count cycles (use timing=fine)");
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"it does not count cycles (use timing=fine)");
 
 	settings->configr = CONFIGR_RES1 | (has_timestamps ? CONFIGR_TIMESTAMPS : 0) |
 			    (timing == CPUFLIGHT_TIMING_CYCLES ? CONFIGR_CYCLES : 0);
@@ -226,7 +226,7 @@ static int choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *settin
 }
 
 /* Such a unit starts and stops like any other, and traces nothing. */
-static bool is_forbidden(const struct etm *etm)
+static bool etm_is_forbidden(const struct etm *etm)
 {
 	u32 status = etm_read(etm, TRCAUTHSTATUS);
 
@@ -235,17 +235,17 @@ static bool is_forbidden(const struct etm *etm)
 		FIELD_GET(AUTHSTATUS_HYPERVISOR, status) == AUTHSTATUS_FORBIDDEN);
 }
 
-static int describe_unlocked(struct cf_cpu *c, struct etm *etm)
+static int etm_describe_unlocked(struct cf_cpu *c, struct etm *etm)
 {
 	struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
 	unsigned int sync_order = min(ilog2(cf_params.sync_period), SYNCPR_MAX);
 	int err;
 
-	read_ids(etm, settings->idr);
+	etm_read_ids(etm, settings->idr);
 	if (settings->idr[8])
-		return cf_cpu_fail(c, -EOPNOTSUPP,
-				   "its trace is speculative, which cpuflight cannot decode");
-	err = choose_timing(c, settings);
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"its trace is speculative, which cpuflight cannot decode");
+	err = etm_choose_timing(c, settings);
 	if (err)
 		return err;
 
@@ -265,27 +265,28 @@ static int describe_unlocked(struct cf_cpu *c, struct etm *etm)
 int cf_etm_describe(struct cf_cpu *c)
 {
 	struct etm *etm = this_cpu_ptr(&units);
-	bool was_locked = unlock(etm);
-	int err = describe_unlocked(c, etm);
+	bool was_locked = etm_unlock(etm);
+	int err = etm_describe_unlocked(c, etm);
 
-	relock(etm, was_locked);
+	etm_relock(etm, was_locked);
 	return err;
 }
 
-static int refuse_claim(struct cf_cpu *c, u32 tags)
+static int etm_refuse_claim(struct cf_cpu *c, u32 tags)
 {
-	return cf_cpu_fail(c, -EBUSY, "its trace unit is in use by %s",
-			   tags & CLAIM_DEBUGGER ? "an external debugger" :
-			   "another driver (see enable_source in /sys/bus/coresight)");
+	return cf_cpu_set_error(c, -EBUSY, "its trace unit is in use by %s",
+				tags & CLAIM_DEBUGGER ?
+					"an external debugger" :
+					"another driver (see enable_source in /sys/bus/coresight)");
 }
 
 /* A debugger may set its own tag at the same moment. */
-static int set_tag(struct cf_cpu *c, const struct etm *etm)
+static int etm_set_claim_tag(struct cf_cpu *c, const struct etm *etm)
 {
 	u32 tags = etm_read(etm, CS_CLAIMCLR);
 
 	if ((tags & CLAIM_DEBUGGER) || (etm_read(etm, TRCPRGCTLR) & PRGCTLR_ENABLE))
-		return refuse_claim(c, tags);
+		return etm_refuse_claim(c, tags);
 
 	etm_write(etm, CS_CLAIMSET, CLAIM_KERNEL);
 	isb();
@@ -293,11 +294,11 @@ static int set_tag(struct cf_cpu *c, const struct etm *etm)
 	if (!(tags & CLAIM_DEBUGGER))
 		return 0;
 	etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
-	return refuse_claim(c, tags);
+	return etm_refuse_claim(c, tags);
 }
 
-static __always_inline void transfer(const struct etm *etm, unsigned int offset, u32 *value,
-				     bool is_saving)
+static __always_inline void etm_transfer_reg(const struct etm *etm, unsigned int offset, u32 *value,
+					     bool is_saving)
 {
 	if (is_saving)
 		*value = etm_read(etm, offset);
@@ -306,64 +307,64 @@ static __always_inline void transfer(const struct etm *etm, unsigned int offset,
 }
 
 /* Saves, or puts back, each register that cf_etm_prepare() writes. The unit is idle. */
-static void transfer_settings(struct etm *etm, const struct cpuflight_cpu *desc, bool is_saving)
+static void etm_transfer_settings(struct etm *etm, const struct cpuflight_cpu *desc, bool is_saving)
 {
 	const struct cpuflight_etm_settings *settings = &desc->settings.etm;
 	const u32 *idr = settings->idr;
 	u32 *value = etm->settings;
 
-	transfer(etm, TRCCONFIGR, value++, is_saving);
-	transfer(etm, TRCTRACEIDR, value++, is_saving);
-	transfer(etm, TRCVICTLR, value++, is_saving);
-	transfer(etm, TRCAUXCTLR, value++, is_saving);
-	transfer(etm, TRCEVENTCTL1R, value++, is_saving);
+	etm_transfer_reg(etm, TRCCONFIGR, value++, is_saving);
+	etm_transfer_reg(etm, TRCTRACEIDR, value++, is_saving);
+	etm_transfer_reg(etm, TRCVICTLR, value++, is_saving);
+	etm_transfer_reg(etm, TRCAUXCTLR, value++, is_saving);
+	etm_transfer_reg(etm, TRCEVENTCTL1R, value++, is_saving);
 	if (etm->base || (idr[4] & IDR4_RESOURCES))
-		transfer(etm, TRCEVENTCTL0R, value++, is_saving);
+		etm_transfer_reg(etm, TRCEVENTCTL0R, value++, is_saving);
 	if (idr[3] & IDR3_OTHER_CPUS)
-		transfer(etm, TRCPROCSELR, value++, is_saving);
+		etm_transfer_reg(etm, TRCPROCSELR, value++, is_saving);
 	if (idr[3] & IDR3_STALLS)
-		transfer(etm, TRCSTALLCTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCSTALLCTLR, value++, is_saving);
 	if (!(idr[3] & IDR3_FIXED_SYNC))
-		transfer(etm, TRCSYNCPR, value++, is_saving);
+		etm_transfer_reg(etm, TRCSYNCPR, value++, is_saving);
 	if (idr[4] & IDR4_COMPARATORS) {
-		transfer(etm, TRCVIIECTLR, value++, is_saving);
-		transfer(etm, TRCVISSCTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCVIIECTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCVISSCTLR, value++, is_saving);
 	}
 	if (idr[4] & IDR4_CPU_COMPARATORS)
-		transfer(etm, TRCVIPCSSCTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCVIPCSSCTLR, value++, is_saving);
 	if (settings->configr & CONFIGR_TIMESTAMPS)
-		transfer(etm, TRCTSCTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCTSCTLR, value++, is_saving);
 	if (desc->timing != CPUFLIGHT_TIMING_COARSE) {
-		transfer(etm, TRCCNTRLDVR0, value++, is_saving);
-		transfer(etm, TRCCNTVR0, value++, is_saving);
-		transfer(etm, TRCCNTCTLR0, value++, is_saving);
-		transfer(etm, TRCRSCTLR2, value++, is_saving);
+		etm_transfer_reg(etm, TRCCNTRLDVR0, value++, is_saving);
+		etm_transfer_reg(etm, TRCCNTVR0, value++, is_saving);
+		etm_transfer_reg(etm, TRCCNTCTLR0, value++, is_saving);
+		etm_transfer_reg(etm, TRCRSCTLR2, value++, is_saving);
 	}
 	if (settings->configr & CONFIGR_CYCLES)
-		transfer(etm, TRCCCCTLR, value++, is_saving);
+		etm_transfer_reg(etm, TRCCCCTLR, value++, is_saving);
 	if (desc->protocol == CPUFLIGHT_PROTOCOL_ETE)
-		transfer(etm, TRCRSR, value++, is_saving);
+		etm_transfer_reg(etm, TRCRSR, value++, is_saving);
 	if (etm->asks_for_power)
-		transfer(etm, TRCPDCR, value++, is_saving);
+		etm_transfer_reg(etm, TRCPDCR, value++, is_saving);
 }
 
 /*
  * The kernel's tag outlives a crash where the reset spares the debug domain. If the stock driver
  * has no session, the tag is such a one, and the unit may even be running still.
  */
-static int claim_unlocked(struct cf_cpu *c, const struct etm *etm)
+static int etm_claim_unlocked(struct cf_cpu *c, const struct etm *etm)
 {
 	u32 tags = etm_read(etm, CS_CLAIMCLR) & CLAIM_ANY;
 
-	if (is_forbidden(etm))
-		return cf_cpu_fail(c, -EACCES, "firmware or a fuse does not let it trace");
-	if (tags == CLAIM_KERNEL && etm->has_rival)
-		return refuse_claim(c, tags);
+	if (etm_is_forbidden(etm))
+		return cf_cpu_set_error(c, -EACCES, "firmware or a fuse does not let it trace");
+	if (tags == CLAIM_KERNEL && etm->stock_driver_uses)
+		return etm_refuse_claim(c, tags);
 	if (tags == CLAIM_KERNEL) {
 		etm_write(etm, TRCPRGCTLR, 0);
-		wait_until_idle(etm, true);
+		etm_wait_until_idle(etm, true);
 	}
-	return set_tag(c, etm);
+	return etm_set_claim_tag(c, etm);
 }
 
 int cf_etm_claim(struct cf_cpu *c)
@@ -371,14 +372,14 @@ int cf_etm_claim(struct cf_cpu *c)
 	struct etm *etm = this_cpu_ptr(&units);
 	int err;
 
-	etm->was_locked = unlock(etm);
-	err = claim_unlocked(c, etm);
+	etm->was_locked = etm_unlock(etm);
+	err = etm_claim_unlocked(c, etm);
 	if (err) {
-		relock(etm, etm->was_locked);
+		etm_relock(etm, etm->was_locked);
 		return err;
 	}
 
-	transfer_settings(etm, c->desc, true);
+	etm_transfer_settings(etm, c->desc, true);
 	if (etm->has_filter)
 		etm->filter = read_sysreg_s(SYS_TRFCR);
 	if (etm->has_filter && is_kernel_in_hyp_mode())
@@ -390,21 +391,21 @@ int cf_etm_release(struct cf_cpu *c)
 {
 	struct etm *etm = this_cpu_ptr(&units);
 
-	unlock(etm);
+	etm_unlock(etm);
 	/* While it was powered down, a debugger may have taken it. */
-	if (!(etm_read(etm, CS_CLAIMCLR) & CLAIM_DEBUGGER) && wait_until_idle(etm, true))
-		transfer_settings(etm, c->desc, false);
+	if (!(etm_read(etm, CS_CLAIMCLR) & CLAIM_DEBUGGER) && etm_wait_until_idle(etm, true))
+		etm_transfer_settings(etm, c->desc, false);
 	if (etm->has_filter)
 		write_sysreg_s(etm->filter, SYS_TRFCR);
 	if (etm->has_filter && is_kernel_in_hyp_mode())
 		write_sysreg_s(etm->guests_filter, SYS_GUESTS_TRFCR);
 	etm_write(etm, CS_CLAIMCLR, CLAIM_KERNEL);
-	relock(etm, etm->was_locked);
+	etm_relock(etm, etm->was_locked);
 	return 0;
 }
 
 /* A register that belongs to a missing feature may not be written. */
-static void clear_features(const struct etm *etm, const u32 *idr)
+static void etm_clear_features(const struct etm *etm, const u32 *idr)
 {
 	etm_write(etm, TRCAUXCTLR, 0);
 	etm_write(etm, TRCEVENTCTL1R, 0);
@@ -423,7 +424,7 @@ static void clear_features(const struct etm *etm, const u32 *idr)
 }
 
 /* Exceptions and synchronisation points have timestamps anyway. A counter asks for more. */
-static void set_timing(const struct etm *etm, const struct cpuflight_cpu *desc)
+static void etm_set_timing(const struct etm *etm, const struct cpuflight_cpu *desc)
 {
 	const struct cpuflight_etm_settings *settings = &desc->settings.etm;
 	u32 period = desc->timing == CPUFLIGHT_TIMING_FINE ? FINE_PERIOD : CYCLES_PERIOD;
@@ -452,15 +453,15 @@ int cf_etm_prepare(struct cf_cpu *c)
 	u32 kernel = VICTLR_EXCLUDE_NS(is_kernel_in_hyp_mode() ? 2 : 1);
 	int err;
 
-	unlock(etm);
-	err = set_tag(c, etm);
+	etm_unlock(etm);
+	err = etm_set_claim_tag(c, etm);
 	if (err)
 		return err;
-	if (!wait_until_idle(etm, true))
-		return cf_cpu_fail(c, -EIO, "its trace unit does not come to rest");
+	if (!etm_wait_until_idle(etm, true))
+		return cf_cpu_set_error(c, -EIO, "its trace unit does not come to rest");
 
-	clear_features(etm, settings->idr);
-	set_timing(etm, c->desc);
+	etm_clear_features(etm, settings->idr);
+	etm_set_timing(etm, c->desc);
 	etm_write(etm, TRCCONFIGR, settings->configr);
 	etm_write(etm, TRCTRACEIDR, settings->traceidr);
 	etm_write(etm, TRCVICTLR, VICTLR_ALWAYS | (settings->idr[3] & IDR3_LEVELS & ~kernel));
@@ -485,9 +486,9 @@ int cf_etm_start(struct cf_cpu *c)
 	}
 	isb();
 	etm_write(etm, TRCPRGCTLR, PRGCTLR_ENABLE);
-	if (!wait_until_idle(etm, false)) {
+	if (!etm_wait_until_idle(etm, false)) {
 		cf_etm_stop(c);
-		return cf_cpu_fail(c, -EIO, "its trace unit does not start");
+		return cf_cpu_set_error(c, -EIO, "its trace unit does not start");
 	}
 	dsb(sy);
 	isb();
@@ -499,12 +500,12 @@ void cf_etm_stop(struct cf_cpu *c)
 {
 	const struct etm *etm = this_cpu_ptr(&units);
 
-	set_software_lock(etm, false);
+	etm_set_software_lock(etm, false);
 	if (etm->has_filter)
 		write_sysreg_s(0, SYS_TRFCR);
 	dsb(sy);
 	isb();
 	tsb_csync();
 	etm_write(etm, TRCPRGCTLR, 0);
-	wait_until_idle(etm, true);
+	etm_wait_until_idle(etm, true);
 }

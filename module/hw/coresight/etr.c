@@ -26,7 +26,7 @@ struct mapping {
 static DEFINE_PER_CPU(struct cf_path, paths);
 static unsigned int nr_sinks;
 
-static struct cf_path *path_of(const struct cf_cpu *c)
+static struct cf_path *etr_path_of(const struct cf_cpu *c)
 {
 	return per_cpu_ptr(&paths, c->cpu);
 }
@@ -60,7 +60,7 @@ static void etr_exit(void)
 }
 
 /* Firmware says where a unit must not, or cannot, keep its power domain up. */
-static bool can_ask_for_power(const struct cf_part *unit)
+static bool etr_can_ask_for_power(const struct cf_part *unit)
 {
 	return unit->base && !device_property_present(unit->dev, "qcom,skip-power-up") &&
 	       !device_property_present(unit->dev, "arm,coresight-loses-context-with-cpu");
@@ -68,7 +68,7 @@ static bool can_ask_for_power(const struct cf_part *unit)
 
 static int etr_attach(struct cf_cpu *c)
 {
-	struct cf_path *path = path_of(c);
+	struct cf_path *path = etr_path_of(c);
 	unsigned int sharing;
 	struct cf_part *etr;
 	int err;
@@ -77,7 +77,7 @@ static int etr_attach(struct cf_cpu *c)
 	err = cf_path_find(c, path);
 	if (err)
 		return err;
-	c->problem[0] = '\0';
+	c->last_error[0] = '\0';
 
 	etr = path->parts[path->length - 1];
 	if (!etr->stream) {
@@ -88,18 +88,19 @@ static int etr_attach(struct cf_cpu *c)
 
 	sharing = cpumask_weight(&etr->stream->cpus);
 	if (sharing == HIGHEST_TRACE_ID)
-		return cf_cpu_fail(c, -EOPNOTSUPP,
-				   "%s cannot tell more than %u CPUs apart (choose some with cpus=)",
-				   cf_part_name(etr), HIGHEST_TRACE_ID);
+		return cf_cpu_set_error(
+			c, -EOPNOTSUPP,
+			"%s cannot tell more than %u CPUs apart (choose some with cpus=)",
+			cf_part_name(etr), HIGHEST_TRACE_ID);
 	cf_etm_attach(c, path->parts[0]->base, HIGHEST_TRACE_ID - sharing,
-		      can_ask_for_power(path->parts[0]));
+		      etr_can_ask_for_power(path->parts[0]));
 	c->stream = etr->stream;
 	return 0;
 }
 
 static int etr_describe(struct cf_cpu *c)
 {
-	struct device *unit = path_of(c)->parts[0]->dev;
+	struct device *unit = etr_path_of(c)->parts[0]->dev;
 	int err;
 
 	pm_runtime_get_sync(unit);
@@ -108,7 +109,7 @@ static int etr_describe(struct cf_cpu *c)
 	return err;
 }
 
-static int list_segments(struct cf_ring *ring, struct sg_table *memory)
+static int etr_list_segments(struct cf_ring *ring, struct sg_table *memory)
 {
 	struct scatterlist *block;
 	u64 offset = 0;
@@ -129,18 +130,18 @@ static int list_segments(struct cf_ring *ring, struct sg_table *memory)
 	return 0;
 }
 
-static int allocate_reserved(struct cf_cpu *c, struct cf_ring *ring, struct mapping *mapping)
+static int etr_allocate_reserved(struct cf_cpu *c, struct cf_ring *ring, struct mapping *mapping)
 {
 	struct cf_part *etr = c->stream->sink;
 	dma_addr_t address;
 
-	if (cf_region_alloc_ring(ring, PAGE_SIZE))
+	if (cf_reserved_mem_alloc_ring(ring, PAGE_SIZE))
 		return cf_cpu_no_memory(c);
 	address = dma_map_resource(etr->dev, ring->segments->phys, ring->size,
 				   DMA_BIDIRECTIONAL, 0);
 	if (dma_mapping_error(etr->dev, address))
-		return cf_cpu_fail(c, -EINVAL, "%s cannot reach the reserved RAM",
-				   cf_part_name(etr));
+		return cf_cpu_set_error(c, -EINVAL, "%s cannot reach the reserved RAM",
+					cf_part_name(etr));
 	mapping->address = address;
 	return 0;
 }
@@ -153,25 +154,27 @@ static int etr_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	struct mapping *mapping;
 
 	if (ring->size > SZ_2G)
-		return cf_cpu_fail(c, -EINVAL,
-				   "a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
-				   ring->size / SZ_1K, cf_part_name(etr));
+		return cf_cpu_set_error(
+			c, -EINVAL,
+			"a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
+			ring->size / SZ_1K, cf_part_name(etr));
 
 	mapping = kzalloc(sizeof(*mapping), CF_GFP);
 	if (!mapping)
 		return cf_cpu_no_memory(c);
 	buffer->hw = mapping;
 	if (ring->is_reserved)
-		return allocate_reserved(c, ring, mapping);
+		return etr_allocate_reserved(c, ring, mapping);
 
 	mapping->memory = dma_alloc_noncontiguous(etr->dev, ring->size, DMA_BIDIRECTIONAL,
 						  CF_GFP, 0);
 	if (mapping->memory)
 		ring->data = dma_vmap_noncontiguous(etr->dev, ring->size, mapping->memory);
-	if (!ring->data || list_segments(ring, mapping->memory))
-		return cf_cpu_fail(c, -ENOMEM,
-				   "out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
-				   cf_part_name(etr), ring->size / SZ_1K);
+	if (!ring->data || etr_list_segments(ring, mapping->memory))
+		return cf_cpu_set_error(
+			c, -ENOMEM,
+			"out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
+			cf_part_name(etr), ring->size / SZ_1K);
 	mapping->address = sg_dma_address(mapping->memory->sgl);
 	dma_sync_sgtable_for_device(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
 	return 0;
@@ -198,13 +201,13 @@ static void etr_free(struct cf_stream *stream, struct cf_buffer *buffer)
 
 static int etr_claim(struct cf_cpu *c)
 {
-	cf_etm_look_for_rival(c);
-	return cf_path_enable(c, path_of(c));
+	cf_etm_check_stock_driver(c);
+	return cf_path_enable(c, etr_path_of(c));
 }
 
 static void etr_release(struct cf_cpu *c)
 {
-	cf_path_disable(path_of(c));
+	cf_path_disable(etr_path_of(c));
 }
 
 static int etr_stop_source(struct cf_cpu *c, u64 *head)
@@ -213,7 +216,7 @@ static int etr_stop_source(struct cf_cpu *c, u64 *head)
 	return 0;
 }
 
-static dma_addr_t live_address(const struct cf_stream *stream)
+static dma_addr_t etr_live_address(const struct cf_stream *stream)
 {
 	const struct mapping *mapping = stream->live->hw;
 
@@ -222,7 +225,7 @@ static dma_addr_t live_address(const struct cf_stream *stream)
 
 static int etr_start_sink(struct cf_stream *stream)
 {
-	return cf_etr_start(stream->sink, live_address(stream), &stream->live->ring);
+	return cf_etr_start(stream->sink, etr_live_address(stream), &stream->live->ring);
 }
 
 static int etr_stop_sink(struct cf_stream *stream, u64 *head)
@@ -230,16 +233,16 @@ static int etr_stop_sink(struct cf_stream *stream, u64 *head)
 	dma_addr_t end;
 
 	if (cf_etr_stop(stream->sink, &end) ||
-	    end - live_address(stream) >= stream->live->ring.size)
+	    end - etr_live_address(stream) >= stream->live->ring.size)
 		return -EIO;
-	*head = end - live_address(stream);
+	*head = end - etr_live_address(stream);
 	return 0;
 }
 
 /* The low half is enough, and is read in one go. */
 static u64 etr_position(const struct cf_stream *stream)
 {
-	return lower_32_bits(cf_etr_position(stream->sink) - live_address(stream));
+	return lower_32_bits(cf_etr_position(stream->sink) - etr_live_address(stream));
 }
 
 static void etr_sync_for_cpu(const struct cf_stream *stream, const struct cf_buffer *buffer)

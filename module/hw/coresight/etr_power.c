@@ -10,32 +10,32 @@
 
 static struct platform_device *device;
 
-static int give_up_hardware(struct device *dev)
+static int etr_suspend_late(struct device *dev)
 {
 	return cf_recorder_sleep();
 }
 
-static int take_hardware_back(struct device *dev)
+static int etr_resume(struct device *dev)
 {
 	cf_recorder_wake();
 	return 0;
 }
 
 /* An SMMU may go to sleep in the first phase. */
-static int give_up_early(struct device *dev)
+static int etr_suspend(struct device *dev)
 {
-	return cf_any_part_has_iommu() ? give_up_hardware(dev) : 0;
+	return cf_any_part_has_iommu() ? etr_suspend_late(dev) : 0;
 }
 
-static int take_back_early(struct device *dev)
+static int etr_resume_early(struct device *dev)
 {
-	return cf_any_part_has_iommu() ? 0 : take_hardware_back(dev);
+	return cf_any_part_has_iommu() ? 0 : etr_resume(dev);
 }
 
 /* Being newer than the parts, our device comes before them in each phase of a sleep. */
 static const struct dev_pm_ops sleep_ops = {
-	SYSTEM_SLEEP_PM_OPS(give_up_early, take_hardware_back)
-	LATE_SYSTEM_SLEEP_PM_OPS(give_up_hardware, take_back_early)
+	SYSTEM_SLEEP_PM_OPS(etr_suspend, etr_resume)
+	LATE_SYSTEM_SLEEP_PM_OPS(etr_suspend_late, etr_resume_early)
 };
 
 static struct platform_driver driver = {
@@ -48,19 +48,19 @@ static struct platform_driver driver = {
 };
 
 /* amba_shutdown(device) and platform_shutdown(device). Ours would come before the other drivers. */
-static void on_shutdown(const struct cf_call *call)
+static void hook_device_shutdown(const struct cf_call *call)
 {
 	if (cf_is_part((const struct device *)call->args[0]))
 		cf_shut_down();
 }
 
 static struct cf_hook hooks[] = {
-	{ "amba_shutdown", on_shutdown },
-	{ "platform_shutdown", on_shutdown },
+	{ "amba_shutdown", hook_device_shutdown },
+	{ "platform_shutdown", hook_device_shutdown },
 	{}
 };
 
-static int add_device(void)
+static int etr_add_pm_device(void)
 {
 	int err = platform_driver_register(&driver);
 
@@ -81,7 +81,7 @@ int cf_etr_power_init(void)
 
 	if (err)
 		return err;
-	err = add_device();
+	err = etr_add_pm_device();
 	if (err) {
 		pr_err("cannot follow sleep: %pe\n", ERR_PTR(err));
 		cf_hooks_disarm(hooks);

@@ -8,17 +8,18 @@
 
 #include "coresight.h"
 
-static int power_event(struct notifier_block *nb, unsigned long event, void *unused)
+static int idle_cpu_pm_notify(struct notifier_block *nb, unsigned long event, void *unused)
 {
 	if (event == CPU_PM_ENTER)
-		cf_cpu_step_out(CPUFLIGHT_CAUSE_IDLE);
+		cf_cpu_pause_local(CPUFLIGHT_CAUSE_IDLE);
 	else if (event == CPU_PM_EXIT || event == CPU_PM_ENTER_FAILED)
-		cf_cpu_step_in(CPUFLIGHT_CAUSE_IDLE);
+		cf_cpu_resume_local(CPUFLIGHT_CAUSE_IDLE);
 	return NOTIFY_OK;
 }
 
 /* After coresight_etm4x, which would otherwise save our cleared TRFCR, and restore it over ours */
-static struct notifier_block power_notifier = { .notifier_call = power_event, .priority = -1 };
+static struct notifier_block power_notifier = { .notifier_call = idle_cpu_pm_notify,
+						.priority = -1 };
 
 int cf_idle_init(void)
 {

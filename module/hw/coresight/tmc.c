@@ -59,7 +59,7 @@ unsigned int cf_etr_address_bits(void __iomem *base)
 	return (id & DEVID_HAS_WIDTH) && bits >= 32 && bits <= 64 ? bits : DEFAULT_ADDRESS_BITS;
 }
 
-static bool wait_for(void __iomem *reg, u32 mask, u32 wanted)
+static bool tmc_wait_for(void __iomem *reg, u32 mask, u32 wanted)
 {
 	u64 start = cf_clock();
 
@@ -71,12 +71,12 @@ static bool wait_for(void __iomem *reg, u32 mask, u32 wanted)
 }
 
 /* The flush reaches back to the trace units. */
-static bool flush_and_stop(void __iomem *base)
+static bool tmc_flush_and_stop(void __iomem *base)
 {
 	writel_relaxed(FFCR_FORMAT | FFCR_STOP_ON_FLUSH, base + TMC_FFCR);
 	writel_relaxed(FFCR_FORMAT | FFCR_STOP_ON_FLUSH | FFCR_FLUSH, base + TMC_FFCR);
-	wait_for(base + TMC_FFCR, FFCR_FLUSH, 0);
-	return wait_for(base + TMC_STS, STS_READY, STS_READY);
+	tmc_wait_for(base + TMC_FFCR, FFCR_FLUSH, 0);
+	return tmc_wait_for(base + TMC_STS, STS_READY, STS_READY);
 }
 
 /* What we write. The last eight are an ETR's, and of those the last four only for SoC-600. */
@@ -85,26 +85,26 @@ static const unsigned int settings[] = {
 	TMC_RRP, TMC_RRPHI, TMC_RWP, TMC_RWPHI,
 };
 
-static unsigned int nr_settings(const struct cf_part *tmc)
+static unsigned int tmc_nr_settings(const struct cf_part *tmc)
 {
 	BUILD_BUG_ON(ARRAY_SIZE(settings) != ARRAY_SIZE(tmc->settings));
 	return tmc->kind == CF_PART_ETF ? 3 : ARRAY_SIZE(settings) - (tmc->is_soc600 ? 0 : 4);
 }
 
 /* As with a trace unit, a kernel's tag that the stock driver has no session for is from a crash. */
-static void end_stale_session(const struct cf_part *tmc)
+static void tmc_end_stale_session(const struct cf_part *tmc)
 {
 	if ((readl_relaxed(tmc->base + CS_CLAIMCLR) & CLAIM_ANY) != CLAIM_KERNEL ||
 	    (tmc->csdev && cf_cs_is_enabled(tmc->csdev)))
 		return;
 
 	if (readl_relaxed(tmc->base + TMC_CTL) & CTL_CAPTURE)
-		flush_and_stop(tmc->base);
+		tmc_flush_and_stop(tmc->base);
 	writel_relaxed(0, tmc->base + TMC_CTL);
 	writel_relaxed(CLAIM_KERNEL, tmc->base + CS_CLAIMCLR);
 }
 
-static bool take_claim_tag(void __iomem *base)
+static bool tmc_set_claim_tag(void __iomem *base)
 {
 	if ((readl_relaxed(base + CS_CLAIMCLR) & CLAIM_ANY) ||
 	    (readl_relaxed(base + TMC_CTL) & CTL_CAPTURE))
@@ -125,20 +125,21 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 
 	if (tmc->kind == CF_PART_ETR &&
 	    (~readl_relaxed(base + TMC_AUTHSTATUS) & AUTHSTATUS_NON_SECURE))
-		return cf_cpu_fail(c, -EACCES, "firmware does not let %s write to memory",
-				   cf_part_name(tmc));
+		return cf_cpu_set_error(c, -EACCES, "firmware does not let %s write to memory",
+					cf_part_name(tmc));
 
 	writel(CS_UNLOCK_KEY, base + CS_LAR);
-	end_stale_session(tmc);
-	if (!take_claim_tag(base)) {
+	tmc_end_stale_session(tmc);
+	if (!tmc_set_claim_tag(base)) {
 		writel(0, base + CS_LAR);
-		return cf_cpu_fail(c, -EBUSY,
-				   "%s is in use by a debugger or another driver (see enable_source in /sys/bus/coresight)",
-				   cf_part_name(tmc));
+		return cf_cpu_set_error(
+			c, -EBUSY,
+			"%s is in use by a debugger or another driver (see enable_source in /sys/bus/coresight)",
+			cf_part_name(tmc));
 	}
 
 	tmc->is_soc600 = readl_relaxed(base + TMC_PIDR0) == PIDR0_SOC600_ETR;
-	for (i = 0; i < nr_settings(tmc); i++)
+	for (i = 0; i < tmc_nr_settings(tmc); i++)
 		tmc->settings[i] = readl_relaxed(base + settings[i]);
 
 	if (tmc->kind == CF_PART_ETR) {
@@ -159,16 +160,16 @@ void cf_tmc_release(struct cf_part *tmc)
 
 	writel(CS_UNLOCK_KEY, tmc->base + CS_LAR);
 	if (readl_relaxed(tmc->base + TMC_CTL) & CTL_CAPTURE) {
-		flush_and_stop(tmc->base);
+		tmc_flush_and_stop(tmc->base);
 		writel_relaxed(0, tmc->base + TMC_CTL);
 	}
-	for (i = 0; i < nr_settings(tmc); i++)
+	for (i = 0; i < tmc_nr_settings(tmc); i++)
 		writel_relaxed(tmc->settings[i], tmc->base + settings[i]);
 	writel_relaxed(CLAIM_KERNEL, tmc->base + CS_CLAIMCLR);
 	writel(0, tmc->base + CS_LAR);
 }
 
-static void write_address(void __iomem *base, unsigned int low, unsigned int high, u64 address)
+static void tmc_write_address(void __iomem *base, unsigned int low, unsigned int high, u64 address)
 {
 	writel_relaxed(lower_32_bits(address), base + low);
 	writel_relaxed(upper_32_bits(address), base + high);
@@ -180,15 +181,15 @@ int cf_etr_start(struct cf_part *etr, dma_addr_t address, const struct cf_ring *
 	void __iomem *base = etr->base;
 
 	writel(CS_UNLOCK_KEY, base + CS_LAR);
-	if (!wait_for(base + TMC_STS, STS_READY, STS_READY))
+	if (!tmc_wait_for(base + TMC_STS, STS_READY, STS_READY))
 		return -ETIMEDOUT;
 
-	write_address(base, TMC_DBALO, TMC_DBAHI, address);
+	tmc_write_address(base, TMC_DBALO, TMC_DBAHI, address);
 	writel_relaxed(ring->size / sizeof(u32), base + TMC_RSZ);
 	/* SoC-400 sets these itself. */
 	if (etr->is_soc600) {
-		write_address(base, TMC_RRP, TMC_RRPHI, address);
-		write_address(base, TMC_RWP, TMC_RWPHI, address);
+		tmc_write_address(base, TMC_RRP, TMC_RRPHI, address);
+		tmc_write_address(base, TMC_RWP, TMC_RWPHI, address);
 		writel_relaxed(readl_relaxed(base + TMC_STS) & ~STS_FULL, base + TMC_STS);
 		bus |= AXICTL_CACHED_READS;
 	}
@@ -212,7 +213,7 @@ int cf_etr_stop(struct cf_part *etr, dma_addr_t *end)
 	bool stopped;
 
 	writel(CS_UNLOCK_KEY, etr->base + CS_LAR);
-	stopped = flush_and_stop(etr->base) &&
+	stopped = tmc_flush_and_stop(etr->base) &&
 		  !(readl_relaxed(etr->base + TMC_STS) & STS_MEMORY_ERROR);
 	*end = cf_etr_position(etr);
 	writel_relaxed(0, etr->base + TMC_CTL);

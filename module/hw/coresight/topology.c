@@ -21,7 +21,7 @@ static LIST_HEAD(parts);
 static typeof_member(struct device, bus) coresight_bus;
 static struct coresight_platform_data *(*read_connections)(struct device *dev);
 
-static struct cf_part *add_part(struct cf_part part)
+static struct cf_part *topology_add_part(struct cf_part part)
 {
 	struct cf_part *added = kmemdup(&part, sizeof(part), GFP_KERNEL);
 
@@ -31,7 +31,7 @@ static struct cf_part *add_part(struct cf_part part)
 }
 
 /* The bus has powered it, and we leave it so. */
-static int adopt_tmc(struct amba_device *device, const struct amba_id *id)
+static int topology_probe_tmc(struct amba_device *device, const struct amba_id *id)
 {
 	struct cf_part part = { .dev = &device->dev };
 	int i, err;
@@ -53,11 +53,11 @@ static int adopt_tmc(struct amba_device *device, const struct amba_id *id)
 	/* We only compare these, and their devices hold them. */
 	for (i = 0; i < cf_cs_nr_outputs(part.pdata); i++)
 		fwnode_handle_put(cf_cs_destination(cf_cs_output(part.pdata, i)));
-	return add_part(part) ? 0 : -ENOMEM;
+	return topology_add_part(part) ? 0 : -ENOMEM;
 }
 
 static struct amba_driver tmc_driver = {
-	.probe = adopt_tmc,
+	.probe = topology_probe_tmc,
 	.id_table = (const struct amba_id[]) {
 		{ 0xbb961, 0xfffff },		/* SoC-400 */
 		{ 0xbb9e8, 0xfffff },		/* SoC-600 ETR */
@@ -72,27 +72,27 @@ static struct amba_driver tmc_driver = {
 	},
 };
 
-static int note_bus(struct device *dev, void *unused)
+static int topology_note_bus(struct device *dev, void *unused)
 {
 	if (dev->bus && !strcmp(dev->bus->name, "coresight"))
 		coresight_bus = dev->bus;
 	return !!coresight_bus;
 }
 
-static int search_children(struct device *dev, void *unused)
+static int topology_search_children(struct device *dev, void *unused)
 {
-	return device_for_each_child(dev, NULL, note_bus);
+	return device_for_each_child(dev, NULL, topology_note_bus);
 }
 
 /* Any device on it leads there. It goes with the framework, which the caller holds. */
-static bool find_bus(void)
+static bool topology_find_bus(void)
 {
 	coresight_bus = NULL;
-	return bus_for_each_dev(&amba_bustype, NULL, NULL, search_children) ||
-	       bus_for_each_dev(&platform_bus_type, NULL, NULL, search_children);
+	return bus_for_each_dev(&amba_bustype, NULL, NULL, topology_search_children) ||
+	       bus_for_each_dev(&platform_bus_type, NULL, NULL, topology_search_children);
 }
 
-static struct device *find_source_device(unsigned int cpu)
+static struct device *topology_find_source_device(unsigned int cpu)
 {
 	struct device *dev;
 	char name[16];
@@ -111,8 +111,8 @@ bool cf_source_is_enabled(unsigned int cpu)
 
 	if (!symbol_get(coresight_get_platform_data))
 		return false;
-	if (read_connections || find_bus())
-		dev = find_source_device(cpu);
+	if (read_connections || topology_find_bus())
+		dev = topology_find_source_device(cpu);
 	is_enabled = dev && cf_cs_is_enabled(to_coresight_device(dev));
 	put_device(dev);
 	symbol_put(coresight_get_platform_data);
@@ -124,7 +124,7 @@ int cf_topology_init(void)
 	int err = -ENODEV;
 
 	read_connections = symbol_get(coresight_get_platform_data);
-	if (read_connections && find_bus())
+	if (read_connections && topology_find_bus())
 		err = amba_driver_register(&tmc_driver);
 	if (!err)
 		return 0;
@@ -155,7 +155,7 @@ void cf_topology_exit(void)
 	symbol_put(coresight_get_platform_data);
 }
 
-static enum cf_part_kind kind_of(const struct coresight_device *csdev)
+static enum cf_part_kind topology_kind_of(const struct coresight_device *csdev)
 {
 	if (str_has_prefix(dev_name(&csdev->dev), "tmc_etr"))
 		return CF_PART_ETR;
@@ -167,7 +167,7 @@ static enum cf_part_kind kind_of(const struct coresight_device *csdev)
 }
 
 /* NULL if it has no driver */
-static struct cf_part *find_part(const struct fwnode_handle *node)
+static struct cf_part *topology_find_part(const struct fwnode_handle *node)
 {
 	struct coresight_device *csdev;
 	struct cf_part *part;
@@ -184,8 +184,8 @@ static struct cf_part *find_part(const struct fwnode_handle *node)
 	csdev = to_coresight_device(dev);
 
 	if (try_module_get(dev->parent->driver->owner)) {
-		part = add_part((struct cf_part) {
-			.kind = kind_of(csdev),
+		part = topology_add_part((struct cf_part) {
+			.kind = topology_kind_of(csdev),
 			.dev = dev->parent,
 			.csdev = csdev,
 			.pdata = csdev->pdata,
@@ -199,10 +199,10 @@ static struct cf_part *find_part(const struct fwnode_handle *node)
 	return NULL;
 }
 
-static struct cf_part *find_source(unsigned int cpu)
+static struct cf_part *topology_find_source(unsigned int cpu)
 {
-	struct device *dev = find_source_device(cpu);
-	struct cf_part *part = dev ? find_part(dev_fwnode(dev->parent)) : NULL;
+	struct device *dev = topology_find_source_device(cpu);
+	struct cf_part *part = dev ? topology_find_part(dev_fwnode(dev->parent)) : NULL;
 
 	put_device(dev);
 	return part;
@@ -232,7 +232,7 @@ bool cf_any_part_has_iommu(void)
 }
 
 /* An ETR's other helpers, such as Qualcomm's CTCU, do not stand between it and memory. */
-static bool is_catu(struct fwnode_handle *node)
+static bool topology_is_catu(struct fwnode_handle *node)
 {
 	if (is_acpi_device_node(node))
 		return acpi_dev_hid_uid_match(to_acpi_device_node(node), "ARMHC9CA", NULL);
@@ -240,16 +240,16 @@ static bool is_catu(struct fwnode_handle *node)
 }
 
 /* A cross trigger is connected by no port. */
-static bool carries_trace(const struct coresight_connection *connection)
+static bool topology_carries_trace(const struct coresight_connection *connection)
 {
 	return cf_cs_destination(connection) && cf_cs_source_port(connection) >= 0;
 }
 
 /* Depth first. Of several dead ends, c->problem tells of the last. */
-static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *part)
+static int path_extend(struct cf_cpu *c, struct cf_path *path, struct cf_part *part)
 {
-	int i, err = cf_cpu_fail(c, -ENODEV, "its trace ends at %s, and reaches no TMC-ETR",
-				 cf_part_name(part));
+	int i, err = cf_cpu_set_error(c, -ENODEV, "its trace ends at %s, and reaches no TMC-ETR",
+				      cf_part_name(part));
 	unsigned int place = path->length;
 
 	if (place == CF_MAX_PATH || part->kind == CF_PART_OTHER)
@@ -262,22 +262,24 @@ static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 		struct coresight_connection *connection = cf_cs_output(part->pdata, i);
 		struct cf_part *next;
 
-		if (!carries_trace(connection) ||
-		    (part->kind == CF_PART_ETR && !is_catu(cf_cs_destination(connection))))
+		if (!topology_carries_trace(connection) ||
+		    (part->kind == CF_PART_ETR && !topology_is_catu(cf_cs_destination(connection))))
 			continue;
 		if (part->kind == CF_PART_ETR) {
-			err = cf_cpu_fail(c, -EOPNOTSUPP,
-					  "%s writes through a CATU, which cpuflight does not support",
-					  cf_part_name(part));
+			err = cf_cpu_set_error(
+				c, -EOPNOTSUPP,
+				"%s writes through a CATU, which cpuflight does not support",
+				cf_part_name(part));
 			break;
 		}
 
 		path->connections[place] = connection;
-		next = find_part(cf_cs_destination(connection));
-		err = next ? extend_path(c, path, next) :
-		      cf_cpu_fail(c, -ENODEV,
-				  "its trace goes to %pfwP, which has no driver (are coresight_funnel, coresight_replicator and coresight_tmc loaded?)",
-				  cf_cs_destination(connection));
+		next = topology_find_part(cf_cs_destination(connection));
+		err = next ? path_extend(c, path, next) :
+			     cf_cpu_set_error(
+				     c, -ENODEV,
+				     "its trace goes to %pfwP, which has no driver (are coresight_funnel, coresight_replicator and coresight_tmc loaded?)",
+				     cf_cs_destination(connection));
 		if (!err)
 			break;
 	}
@@ -288,15 +290,16 @@ static int extend_path(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 
 int cf_path_find(struct cf_cpu *c, struct cf_path *path)
 {
-	struct cf_part *source = find_source(c->cpu);
+	struct cf_part *source = topology_find_source(c->cpu);
 
 	if (!source)
-		return cf_cpu_fail(c, -ENODEV,
-				   "it has no trace unit with a driver (is coresight_etm4x loaded?)");
-	return extend_path(c, path, source);
+		return cf_cpu_set_error(
+			c, -ENODEV,
+			"it has no trace unit with a driver (is coresight_etm4x loaded?)");
+	return path_extend(c, path, source);
 }
 
-static int switch_part_on(struct cf_cpu *c, struct cf_path *path, unsigned int i)
+static int path_enable_part(struct cf_cpu *c, struct cf_path *path, unsigned int i)
 {
 	struct cf_part *part = path->parts[i];
 	int err = 0;
@@ -314,20 +317,20 @@ static int switch_part_on(struct cf_cpu *c, struct cf_path *path, unsigned int i
 						 cf_cs_link_input(path->connections[i - 1]),
 						 cf_cs_link_output(path->connections[i]));
 	if (err)
-		cf_cpu_fail(c, err, "%s does not let its trace through: %pe", cf_part_name(part),
-			    ERR_PTR(err));
+		cf_cpu_set_error(c, err, "%s does not let its trace through: %pe",
+				 cf_part_name(part), ERR_PTR(err));
 	return err;
 }
 
-static void disable_from(struct cf_path *path, unsigned int i)
+static void path_disable_from(struct cf_path *path, unsigned int i)
 {
 	for (; i < path->length; i++) {
 		struct cf_part *part = path->parts[i];
 
 		if (part->kind == CF_PART_LINK)
-			part->csdev->ops->link_ops->disable(part->csdev,
-					cf_cs_link_input(path->connections[i - 1]),
-					cf_cs_link_output(path->connections[i]));
+			part->csdev->ops->link_ops->disable(
+				part->csdev, cf_cs_link_input(path->connections[i - 1]),
+				cf_cs_link_output(path->connections[i]));
 		else if (part->kind != CF_PART_SOURCE && !--part->users)
 			cf_tmc_release(part);
 		pm_runtime_put(part->dev);
@@ -342,10 +345,10 @@ int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
 
 	for (i = path->length; i--;) {
 		pm_runtime_get_sync(path->parts[i]->dev);
-		err = switch_part_on(c, path, i);
+		err = path_enable_part(c, path, i);
 		if (err) {
 			pm_runtime_put(path->parts[i]->dev);
-			disable_from(path, i + 1);
+			path_disable_from(path, i + 1);
 			return err;
 		}
 	}
@@ -355,5 +358,5 @@ int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
 /* It does not sleep. */
 void cf_path_disable(struct cf_path *path)
 {
-	disable_from(path, 0);
+	path_disable_from(path, 0);
 }

@@ -62,7 +62,7 @@ struct mapping {
 static DEFINE_PER_CPU(struct trbe, buffers);
 static int irq;
 
-static void *ring_start(const struct cf_buffer *buffer)
+static void *trbe_ring_start(const struct cf_buffer *buffer)
 {
 	const struct mapping *mapping = buffer->hw;
 
@@ -80,7 +80,7 @@ static int trbe_init(void)
 }
 
 /* The kernel knows of TRBE's errata only if it is built with the stock driver. */
-static bool is_up_to(u32 model, u32 variant, u32 revision)
+static bool midr_is_up_to(u32 model, u32 variant, u32 revision)
 {
 	u32 midr = read_cpuid_id();
 
@@ -89,42 +89,45 @@ static bool is_up_to(u32 model, u32 variant, u32 revision)
 	       MIDR_CPU_VAR_REV(variant, revision);
 }
 
-static bool writes_past_limit(void)
+static bool trbe_writes_past_limit(void)
 {
-	return is_up_to(MIDR_NEOVERSE_N2, 15, 15) || is_up_to(COBALT_100, 15, 15) ||
-	       is_up_to(MIDR_CORTEX_A710, 15, 15) || is_up_to(MIDR_CORTEX_X2, 2, 0) ||
+	return midr_is_up_to(MIDR_NEOVERSE_N2, 15, 15) || midr_is_up_to(COBALT_100, 15, 15) ||
+	       midr_is_up_to(MIDR_CORTEX_A710, 15, 15) || midr_is_up_to(MIDR_CORTEX_X2, 2, 0) ||
 	       this_cpu_has_cap(ARM64_WORKAROUND_TRBE_WRITE_OUT_OF_RANGE);
 }
 
-static int describe_here(struct cf_cpu *c)
+static int trbe_describe_local(struct cf_cpu *c)
 {
 	struct trbe *trbe = this_cpu_ptr(&buffers);
 	u64 features = read_sysreg(id_aa64dfr0_el1), id;
 
 	if (!(features & DFR0_TRACE_BUFFER) || !(features & DFR0_TRACE_UNIT))
-		return cf_cpu_fail(c, -ENODEV, "it has no ETE and TRBE (leave it out of cpus=)");
+		return cf_cpu_set_error(c, -ENODEV,
+					"it has no ETE and TRBE (leave it out of cpus=)");
 
 	id = read_sysreg_s(SYS_ID);
 	if (id & ID_NOT_OURS)
-		return cf_cpu_fail(c, -EACCES,
-				   "firmware or a hypervisor owns its TRBE (look for a setting that gives it to the kernel)");
-	if (is_up_to(MIDR_CORTEX_A510, 0, 1))
-		return cf_cpu_fail(c, -EOPNOTSUPP,
-				   "its TRBE corrupts trace, by erratum 1902691 (leave it out of cpus=)");
+		return cf_cpu_set_error(
+			c, -EACCES,
+			"firmware or a hypervisor owns its TRBE (look for a setting that gives it to the kernel)");
+	if (midr_is_up_to(MIDR_CORTEX_A510, 0, 1))
+		return cf_cpu_set_error(
+			c, -EOPNOTSUPP,
+			"its TRBE corrupts trace, by erratum 1902691 (leave it out of cpus=)");
 
 	trbe->alignment = BIT(id & ID_ALIGNMENT);
-	trbe->stops_when_full = writes_past_limit();
-	trbe->is_slow_to_switch = is_up_to(MIDR_CORTEX_A510, 0, 2);
+	trbe->stops_when_full = trbe_writes_past_limit();
+	trbe->is_slow_to_switch = midr_is_up_to(MIDR_CORTEX_A510, 0, 2);
 	cf_etm_attach(c, NULL, TRACE_ID, false);
 	return cf_etm_describe(c);
 }
 
 static int trbe_describe(struct cf_cpu *c)
 {
-	return cf_cpu_call(c, describe_here);
+	return cf_cpu_call(c, trbe_describe_local);
 }
 
-static void *map_for_hardware(const struct cf_ring *ring, struct page *guard)
+static void *trbe_map_for_hardware(const struct cf_ring *ring, struct page *guard)
 {
 	size_t i, count = ring->size / PAGE_SIZE;
 	struct page **pages = kvmalloc_array(count + 2, sizeof(*pages), CF_GFP);
@@ -156,7 +159,7 @@ static int trbe_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 
 	mapping->guard = alloc_pages_node(cpu_to_mem(c->cpu), CF_GFP, 0);
 	if (mapping->guard)
-		mapping->address = map_for_hardware(&buffer->ring, mapping->guard);
+		mapping->address = trbe_map_for_hardware(&buffer->ring, mapping->guard);
 	return mapping->address ? 0 : cf_cpu_no_memory(c);
 }
 
@@ -173,11 +176,11 @@ static void trbe_free(struct cf_stream *stream, struct cf_buffer *buffer)
 	cf_ring_free(&buffer->ring);
 }
 
-static int check_is_off(struct cf_cpu *c)
+static int trbe_check_is_off(struct cf_cpu *c)
 {
 	if (read_sysreg_s(SYS_LIMIT) & LIMIT_ENABLE)
-		return cf_cpu_fail(c, -EBUSY,
-				   "its TRBE is already on (firmware or another module)");
+		return cf_cpu_set_error(c, -EBUSY,
+					"its TRBE is already on (firmware or another module)");
 	return 0;
 }
 
@@ -186,27 +189,27 @@ static int trbe_prepare(struct cf_cpu *c)
 	const struct cf_buffer *buffer = c->stream->live;
 	u64 *head = &c->stream->ring_desc->head;
 	u64 aligned = ALIGN(*head, this_cpu_ptr(&buffers)->alignment);
-	int err = check_is_off(c);
+	int err = trbe_check_is_off(c);
 
 	if (err)
 		return err;
-	memset(ring_start(buffer) + *head, IGNORE_PACKET, aligned - *head);
+	memset(trbe_ring_start(buffer) + *head, IGNORE_PACKET, aligned - *head);
 	*head = aligned % buffer->ring.size;
 	return cf_etm_prepare(c);
 }
 
-static __always_inline void drain(void)
+static __always_inline void trbe_drain(void)
 {
 	tsb_csync();
 	dsb(nsh);
 }
 
-static void disable_buffer(const struct trbe *trbe)
+static void trbe_disable_buffer(const struct trbe *trbe)
 {
-	drain();
+	trbe_drain();
 	write_sysreg_s(read_sysreg_s(SYS_LIMIT) & ~LIMIT_ENABLE, SYS_LIMIT);
 	if (trbe->is_slow_to_switch)
-		drain();
+		trbe_drain();
 	isb();
 }
 
@@ -214,7 +217,7 @@ static void disable_buffer(const struct trbe *trbe)
 static int trbe_start(struct cf_cpu *c)
 {
 	const struct trbe *trbe = this_cpu_ptr(&buffers);
-	unsigned long start = (unsigned long)ring_start(c->stream->live);
+	unsigned long start = (unsigned long)trbe_ring_start(c->stream->live);
 	u64 limit = (start + c->stream->live->ring.size) | LIMIT_NO_TRIGGER | LIMIT_ENABLE;
 	int err;
 
@@ -229,7 +232,7 @@ static int trbe_start(struct cf_cpu *c)
 
 	err = cf_etm_start(c);
 	if (err)
-		disable_buffer(trbe);
+		trbe_disable_buffer(trbe);
 	return err;
 }
 
@@ -240,9 +243,9 @@ static int trbe_stop(struct cf_cpu *c, u64 *head)
 	u64 offset, status;
 
 	cf_etm_stop(c);
-	disable_buffer(trbe);
+	trbe_disable_buffer(trbe);
 	status = read_sysreg_s(SYS_STATUS);
-	offset = read_sysreg_s(SYS_POINTER) - (unsigned long)ring_start(buffer);
+	offset = read_sysreg_s(SYS_POINTER) - (unsigned long)trbe_ring_start(buffer);
 	write_sysreg_s(0, SYS_STATUS);
 	isb();
 
@@ -250,7 +253,7 @@ static int trbe_stop(struct cf_cpu *c, u64 *head)
 	if (trbe->stops_when_full && (status & STATUS_WRAPPED))
 		offset = 0;
 	if (offset >= buffer->ring.size)
-		return cf_cpu_fail(c, -EIO, "its TRBE lost our settings (reload cpuflight)");
+		return cf_cpu_set_error(c, -EIO, "its TRBE lost our settings (reload cpuflight)");
 	*head = offset;
 	return 0;
 }
@@ -271,9 +274,9 @@ static irqreturn_t trbe_interrupt(int number, void *unused)
 		isb();
 	} else if (status & (STATUS_FAULT_CLASS | STATUS_EXTERNAL_ABORT)) {
 		cf_cpu_stop(CPUFLIGHT_CAUSE_NONE);
-		cf_cpu_fail(c, -EIO, "its TRBE faulted, with the status %#llx", status);
+		cf_cpu_set_error(c, -EIO, "its TRBE faulted, with the status %#llx", status);
 	} else if (status & STATUS_INTERRUPT) {
-		cf_cpu_blink(CPUFLIGHT_CAUSE_NONE, NULL);
+		cf_cpu_sample_head(CPUFLIGHT_CAUSE_NONE, NULL);
 	}
 	return IRQ_HANDLED;
 }
@@ -281,16 +284,17 @@ static irqreturn_t trbe_interrupt(int number, void *unused)
 static int trbe_claim(struct cf_cpu *c)
 {
 	if (per_cpu(buffers, c->cpu).stops_when_full && !irq)
-		return cf_cpu_fail(c, -EOPNOTSUPP,
-				   "an erratum of its TRBE needs an interrupt that this kernel does not know of (with ACPI, Linux 6.1 does not and 6.12 does)");
-	cf_etm_look_for_rival(c);
+		return cf_cpu_set_error(
+			c, -EOPNOTSUPP,
+			"an erratum of its TRBE needs an interrupt that this kernel does not know of (with ACPI, Linux 6.1 does not and 6.12 does)");
+	cf_etm_check_stock_driver(c);
 	return 0;
 }
 
 static int trbe_claim_local(struct cf_cpu *c)
 {
 	struct trbe *trbe = this_cpu_ptr(&buffers);
-	int err = check_is_off(c) ?: cf_etm_claim(c);
+	int err = trbe_check_is_off(c) ?: cf_etm_claim(c);
 
 	if (err)
 		return err;
@@ -312,7 +316,7 @@ static int trbe_release_local(struct cf_cpu *c)
 
 	if (irq)
 		disable_percpu_irq(irq);
-	if (!check_is_off(c)) {
+	if (!trbe_check_is_off(c)) {
 		write_sysreg_s(trbe->limit, SYS_LIMIT);
 		write_sysreg_s(trbe->pointer, SYS_POINTER);
 		write_sysreg_s(trbe->base, SYS_BASE);
@@ -325,13 +329,13 @@ static int trbe_release_local(struct cf_cpu *c)
  * TRBE has no claim tag. The stock driver wipes its registers whenever it likes,
  * and would oops on our interrupts, so we keep it off by taking its place.
  */
-static int take_device(struct platform_device *device)
+static int trbe_probe(struct platform_device *device)
 {
 	return 0;
 }
 
 static struct platform_driver placeholder = {
-	.probe = take_device,
+	.probe = trbe_probe,
 	.id_table = (const struct platform_device_id[]) { { "arm,trbe" }, {} },
 	.driver = {
 		.name = KBUILD_MODNAME,
@@ -343,7 +347,7 @@ static struct platform_driver placeholder = {
 	},
 };
 
-static int take_interrupt(struct device *dev)
+static int trbe_request_irq(struct device *dev)
 {
 	int err, number;
 
@@ -380,7 +384,7 @@ static int trbe_acquire(void)
 	}
 
 	dev = platform_find_device_by_driver(NULL, &placeholder.driver);
-	err = dev ? take_interrupt(dev) : 0;
+	err = dev ? trbe_request_irq(dev) : 0;
 	put_device(dev);
 	if (err)
 		platform_driver_unregister(&placeholder);

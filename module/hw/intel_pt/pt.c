@@ -43,7 +43,7 @@ struct capabilities {
 };
 
 /* Each CPU is asked for itself, since the cores of a hybrid part differ. */
-static struct capabilities read_capabilities(void)
+static struct capabilities pt_read_capabilities(void)
 {
 	u32 last_subleaf, features, outputs, mtc = 0, psb = 0, unused;
 
@@ -60,7 +60,7 @@ static struct capabilities read_capabilities(void)
 }
 
 /* The greatest encoding in @offered up to @wanted, or else the least. */
-static unsigned int nearest_encoding(u32 offered, unsigned int wanted)
+static unsigned int pt_nearest_encoding(u32 offered, unsigned int wanted)
 {
 	u32 below = offered & GENMASK(wanted, 0);
 
@@ -69,7 +69,7 @@ static unsigned int nearest_encoding(u32 offered, unsigned int wanted)
 	return below ? __fls(below) : __ffs(offered);
 }
 
-static int choose_timing(struct cf_cpu *c, const struct capabilities *caps, u64 *ctl)
+static int pt_choose_timing(struct cf_cpu *c, const struct capabilities *caps, u64 *ctl)
 {
 	u32 mtc_periods = caps->mtc_periods;
 	enum cpuflight_timing timing = cf_params.timing;
@@ -81,15 +81,16 @@ static int choose_timing(struct cf_cpu *c, const struct capabilities *caps, u64 
 
 	if (timing != CPUFLIGHT_TIMING_COARSE) {
 		if (!mtc_periods)
-			return cf_cpu_fail(c, -EOPNOTSUPP,
-					   "it has no periodic timestamps (use timing=coarse)");
-		*ctl |= RTIT_CTL_MTC_EN |
-			FIELD_PREP(RTIT_CTL_MTC_RANGE, nearest_encoding(mtc_periods, MTC_PERIOD));
+			return cf_cpu_set_error(
+				c, -EOPNOTSUPP,
+				"it has no periodic timestamps (use timing=coarse)");
+		*ctl |= RTIT_CTL_MTC_EN | FIELD_PREP(RTIT_CTL_MTC_RANGE,
+						     pt_nearest_encoding(mtc_periods, MTC_PERIOD));
 	}
 	if (timing == CPUFLIGHT_TIMING_CYCLES) {
 		if (!caps->cycles)
-			return cf_cpu_fail(c, -EOPNOTSUPP,
-					   "it does not count cycles (use timing=fine)");
+			return cf_cpu_set_error(c, -EOPNOTSUPP,
+						"it does not count cycles (use timing=fine)");
 		*ctl |= RTIT_CTL_CYCLEACC;
 	}
 
@@ -97,31 +98,32 @@ static int choose_timing(struct cf_cpu *c, const struct capabilities *caps, u64 
 	return 0;
 }
 
-static void choose_sync_period(struct cf_cpu *c, const struct capabilities *caps, u64 *ctl)
+static void pt_choose_sync_period(struct cf_cpu *c, const struct capabilities *caps, u64 *ctl)
 {
-	unsigned int encoding = nearest_encoding(caps->psb_periods,
-						 ilog2(cf_params.sync_period / SZ_2K));
+	unsigned int encoding = pt_nearest_encoding(caps->psb_periods,
+						    ilog2(cf_params.sync_period / SZ_2K));
 
 	*ctl |= FIELD_PREP(RTIT_CTL_PSB_FREQ, encoding);
 	c->desc->sync_period = SZ_2K << encoding;
 }
 
-static int describe_here(struct cf_cpu *c)
+static int pt_describe_local(struct cf_cpu *c)
 {
 	struct cpuflight_pt_settings *settings = &c->desc->settings.pt;
 	const struct cpuinfo_x86 *info = &cpu_data(c->cpu);
-	struct capabilities caps = read_capabilities();
+	struct capabilities caps = pt_read_capabilities();
 	u64 platform_info;
 	int err;
 
 	if (!caps.topa)
-		return cf_cpu_fail(c, -EOPNOTSUPP, "its Intel PT has no table of outputs (ToPA)");
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"its Intel PT has no table of outputs (ToPA)");
 
 	settings->ctl = BASE_CTL;
-	err = choose_timing(c, &caps, &settings->ctl);
+	err = pt_choose_timing(c, &caps, &settings->ctl);
 	if (err)
 		return err;
-	choose_sync_period(c, &caps, &settings->ctl);
+	pt_choose_sync_period(c, &caps, &settings->ctl);
 
 	settings->family = info->x86;
 	settings->model = info->x86_model;
@@ -138,7 +140,7 @@ static int describe_here(struct cf_cpu *c)
 
 static int pt_describe(struct cf_cpu *c)
 {
-	return cf_cpu_call(c, describe_here);
+	return cf_cpu_call(c, pt_describe_local);
 }
 
 static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
@@ -149,13 +151,16 @@ static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	int node = cpu_to_mem(c->cpu);
 
 	if (one_block && !is_power_of_2(ring->size))
-		return cf_cpu_fail(c, -EINVAL,
-				   "its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
+		return cf_cpu_set_error(
+			c, -EINVAL,
+			"its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
 	if (one_block && cf_ring_alloc_contiguous(ring, node))
-		return ring->is_reserved ? cf_cpu_no_memory(c) :
-		       cf_cpu_fail(c, -ENOMEM,
-				   "its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
-				   ring->size / SZ_1K);
+		return ring->is_reserved ?
+			       cf_cpu_no_memory(c) :
+			       cf_cpu_set_error(
+				       c, -ENOMEM,
+				       "its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
+				       ring->size / SZ_1K);
 
 	if (one_block || !cf_ring_alloc(ring, node))
 		buffer->hw = cf_topa_alloc(ring, node);
@@ -175,20 +180,21 @@ static void pt_free(struct cf_stream *stream, struct cf_buffer *buffer)
  * Every access is the _safe kind: a hypervisor may advertise more than it
  * implements, and without ftrace we do not see VMXON coming.
  */
-static int refused(struct cf_cpu *c)
+static int pt_msr_error(struct cf_cpu *c)
 {
-	return cf_cpu_fail(c, -EIO, "it refuses our Intel PT settings");
+	return cf_cpu_set_error(c, -EIO, "it refuses our Intel PT settings");
 }
 
-static int check_is_off(struct cf_cpu *c)
+static int pt_check_is_off(struct cf_cpu *c)
 {
 	u64 ctl;
 
 	if (rdmsrq_safe(MSR_IA32_RTIT_CTL, &ctl))
-		return refused(c);
+		return pt_msr_error(c);
 	if (ctl & RTIT_CTL_TRACEEN)
-		return cf_cpu_fail(c, -EBUSY,
-				   "Intel PT is already on (firmware, a debugger or another module)");
+		return cf_cpu_set_error(
+			c, -EBUSY,
+			"Intel PT is already on (firmware, a debugger or another module)");
 	return 0;
 }
 
@@ -202,12 +208,12 @@ static DEFINE_PER_CPU(u64 [ARRAY_SIZE(msrs)], as_found);
 
 static int pt_claim_local(struct cf_cpu *c)
 {
-	int err = check_is_off(c);
+	int err = pt_check_is_off(c);
 	size_t i;
 
 	for (i = 0; !err && i < ARRAY_SIZE(msrs); i++) {
 		if (rdmsrq_safe(msrs[i], this_cpu_ptr(&as_found[i])))
-			err = refused(c);
+			err = pt_msr_error(c);
 	}
 	return err;
 }
@@ -217,7 +223,7 @@ static int pt_release_local(struct cf_cpu *c)
 {
 	size_t i;
 
-	if (check_is_off(c))
+	if (pt_check_is_off(c))
 		return 0;
 	for (i = 0; i < ARRAY_SIZE(msrs); i++)
 		wrmsrq_safe(msrs[i], this_cpu_read(as_found[i]));
@@ -232,8 +238,8 @@ static int pt_prepare(struct cf_cpu *c)
 	int err;
 
 	if (cf_vmx_forbids_tracing())
-		return cf_cpu_fail(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
-	err = check_is_off(c);
+		return cf_cpu_set_error(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
+	err = pt_check_is_off(c);
 	if (err)
 		return err;
 
@@ -241,14 +247,14 @@ static int pt_prepare(struct cf_cpu *c)
 	if (wrmsrq_safe(MSR_IA32_RTIT_STATUS, 0) ||
 	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, position.base) ||
 	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, position.mask_ptrs))
-		return refused(c);
+		return pt_msr_error(c);
 	return 0;
 }
 
 static int pt_start(struct cf_cpu *c)
 {
 	if (wrmsrq_safe(MSR_IA32_RTIT_CTL, c->desc->settings.pt.ctl | RTIT_CTL_TRACEEN))
-		return refused(c);
+		return pt_msr_error(c);
 	return 0;
 }
 
@@ -269,7 +275,7 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	if (rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
 	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
 	    cf_topa_offset(buffer->hw, &buffer->ring, position, head))
-		return cf_cpu_fail(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
+		return cf_cpu_set_error(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
 	return 0;
 }
 
@@ -294,7 +300,7 @@ static void pt_exit(void)
 static const struct cf_backend intel_pt = {
 	.name		= "Intel PT",
 	.pmu		= "intel_pt",
-	.pmu_rivals	= ", or LBR or BTS, which some processors cannot have beside it",
+	.pmu_conflicts	= ", or LBR or BTS, which some processors cannot have beside it",
 	.init		= pt_init,
 	.exit		= pt_exit,
 	.describe	= pt_describe,

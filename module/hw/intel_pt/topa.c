@@ -22,7 +22,7 @@
 
 #define OUTPUTS_PER_TABLE	(PAGE_SIZE / sizeof(u64) - 1)
 
-static void fill_table(struct topa *topa, const struct cf_ring *ring, unsigned int table)
+static void topa_fill_table(struct topa *topa, const struct cf_ring *ring, unsigned int table)
 {
 	unsigned int first = table * OUTPUTS_PER_TABLE;
 	unsigned int end = min_t(unsigned int, first + OUTPUTS_PER_TABLE, ring->nr_segments);
@@ -54,7 +54,7 @@ struct topa *cf_topa_alloc(const struct cf_ring *ring, int node)
 	}
 
 	for (i = 0; i < nr_tables; i++)
-		fill_table(topa, ring, i);
+		topa_fill_table(topa, ring, i);
 	return topa;
 }
 

@@ -16,7 +16,7 @@ static bool vmx_ends_tracing;
 static DEFINE_PER_CPU(bool, vmx_is_on);
 
 /* intel_pt_handle_vmx(on) */
-static void on_vmx(const struct cf_call *call)
+static void hook_handle_vmx(const struct cf_call *call)
 {
 	bool on = (int)call->args[0];
 	unsigned long flags;
@@ -31,7 +31,7 @@ static void on_vmx(const struct cf_call *call)
 }
 
 static struct cf_hook vmx_hooks[] = {
-	{ "intel_pt_handle_vmx", on_vmx, .optional = true },
+	{ "intel_pt_handle_vmx", hook_handle_vmx, .optional = true },
 	{}
 };
 

@@ -96,7 +96,7 @@ class Matrix:
         if death.name != "snapshot" and not (death.name == "race" and end is death.other):
             self.assertLessEqual({line.get("function") for line in lines
                                   if line.get("module") == "cpuflight"},
-                                 {"stop_nmi_handler"} if "nmi" in death.name else set())
+                                 {"cf_nmi_handler"} if "nmi" in death.name else set())
         return summary, lines
 
     def check_culprit(self, death, cpu):

@@ -41,7 +41,8 @@ class Incidents(GuestTest):
                          [True, True])
         functions = tool.functions(records, 1)
         self.assertEqual(functions[len(functions) - len(last):], last)
-        self.assertFalse({"cpuflight_trigger", "cf_event_survivable", "on_sign"} & {*functions})
+        ours = {"cpuflight_trigger", "cf_event_survivable", "hook_trigger_site"}
+        self.assertFalse(ours & {*functions})
 
     def counts(self, name):
         tracing, status = self.state(name)
