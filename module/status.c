@@ -105,14 +105,16 @@ static void status_show_memory(struct seq_file *m)
 		{ "reserved_copies", cf_previous_memory() + cf_kdump_memory() },
 	};
 	size_t total = 0;
-	unsigned int cpu, i;
+	unsigned int cpu, kind, i;
 
 	for_each_possible_cpu(cpu) {
-		size_t live = cf_cpu(cpu)->switch_log->slots.count;
-		size_t spare = cf_cpu(cpu)->spare_switches.count;
+		for_each_log_kind(kind) {
+			const struct cf_log *log = &cf_cpu(cpu)->logs[kind];
+			size_t live = log->desc->log.slots.count, spare = log->spare.count;
 
-		parts[0].size += max(live, spare) * sizeof(struct cpuflight_switch);
-		parts[1].size += min(live, spare) * sizeof(struct cpuflight_switch);
+			parts[0].size += max(live, spare) * cf_log_types[kind].record_size;
+			parts[1].size += min(live, spare) * cf_log_types[kind].record_size;
+		}
 	}
 	for (i = 0; i < ARRAY_SIZE(parts); i++)
 		total += parts[i].size;

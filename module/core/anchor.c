@@ -14,20 +14,6 @@ struct cpuflight_system cf_system;
 bool cf_is_shut_down;
 u64 cf_epoch;
 
-void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size)
-{
-	table->address = (unsigned long)records;
-	table->record_size = record_size;
-	/* A dump may be taken at any instant: an empty table, or a whole one. */
-	smp_store_release(&table->count, count);
-}
-
-void cf_table_withdraw(struct cpuflight_table *table)
-{
-	/* Before the caller frees the records, for the same reason. */
-	smp_store_mb(table->count, 0);
-}
-
 /*
  * The kernel offers its boot ID only as a file, which we look up as the loader would. Without
  * /proc the ID stays unknown, and code that was saved earlier cannot be matched to this boot.

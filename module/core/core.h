@@ -81,10 +81,23 @@ extern struct cpuflight_system cf_system;
 extern bool cf_is_shut_down;
 extern u64 cf_epoch;		/* how often sleep has set the clock back */
 
-void cf_table_publish(struct cpuflight_table *table, void *records, u32 count, u32 record_size);
-void cf_table_withdraw(struct cpuflight_table *table);
 int cf_anchor_init(void);
 void cf_anchor_exit(void);
+
+static inline void cf_table_publish(struct cpuflight_table *table, void *records, u32 count,
+				    u32 record_size)
+{
+	table->address = (unsigned long)records;
+	table->record_size = record_size;
+	/* A dump may be taken at any instant: an empty table, or a whole one. */
+	smp_store_release(&table->count, count);
+}
+
+static inline void cf_table_withdraw(struct cpuflight_table *table)
+{
+	/* Before the caller frees the records, for the same reason. */
+	smp_store_mb(table->count, 0);
+}
 
 static inline enum cpuflight_state cf_state(void)
 {

@@ -2,10 +2,12 @@
 /* Puts a set's rings and logs, and the log of changes, into a capture. */
 #include "events/events.h"
 
-const struct cpuflight_log *cf_log_of(const struct cf_set *set, unsigned int cpu)
+const struct cpuflight_cpu_log *cf_log_of(const struct cf_set *set, unsigned int cpu,
+					  enum cpuflight_log_kind kind)
 {
-	return READ_ONCE(set->logs[cpu].log.slots.count) ? &set->logs[cpu].log :
-							   &cf_live.logs[cpu].log;
+	const struct cpuflight_cpu_log *log = &set->logs[cpu].of[kind];
+
+	return READ_ONCE(log->log.slots.count) ? log : &cf_live.logs[cpu].of[kind];
 }
 
 /* A capture has all the CPUs of a stream or none, and the first stands for it. */
@@ -21,9 +23,9 @@ static bool capture_has_cpu(const struct cf_set *set, const struct cf_cpu *c,
 	return c->allocated && (set->cpus[c->cpu].protocol || buf->is_atomic);
 }
 
-static size_t capture_cpu_bound(const struct cf_cpu *c, size_t trace_size, size_t log_size)
+static size_t capture_cpu_bound(const struct cf_cpu *c, size_t trace_size, size_t logs_bound)
 {
-	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + cf_span_bound(log_size);
+	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + logs_bound;
 
 	if (cf_leads_stream(c))
 		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
@@ -37,7 +39,20 @@ size_t cf_cpu_bound(const struct cf_cpu *c)
 	if (!c->stream)
 		return 0;
 	return capture_cpu_bound(c, c->stream->buffers[0].ring.size,
-				 cf_switches_size(cf_params.buffer_size));
+				 cf_logs_bound(cf_params.buffer_size));
+}
+
+static size_t capture_logs_bound(const struct cf_set *set, unsigned int cpu)
+{
+	unsigned int kind;
+	size_t size = 0;
+
+	for_each_log_kind(kind) {
+		struct cf_span span = cf_cpu_log_span(cf_log_of(set, cpu, kind));
+
+		size += cf_span_bound(span.count * span.record_size);
+	}
+	return size;
 }
 
 /* The same for cf_write_set(), as far as its rings and logs are filled. They are not live. */
@@ -55,34 +70,36 @@ size_t cf_set_bound(const struct cf_set *set)
 		if (cf_leads_stream(c) && set->streams[c->desc->stream].state)
 			trace = cf_trace_of(set, c->desc->stream);
 		size += capture_cpu_bound(c, trace.earlier.count + trace.newer.count,
-					  cf_log_span(cf_log_of(set, cpu)).count *
-						  sizeof(*c->switches));
+					  capture_logs_bound(set, cpu));
 	}
 	return size;
 }
 
 /* If the log goes on, it may overtake us. We then try again without its oldest records. */
-static void capture_write_log(struct cf_capbuf *buf, unsigned int cpu, struct cpuflight_log log)
+static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, unsigned int cpu,
+			      enum cpuflight_log_kind kind)
 {
-	const struct cpuflight_log *live = cf_cpu(cpu)->switch_log;
-	struct cf_span span = cf_log_span(&log);
+	const struct cpuflight_cpu_log *live = &cf_live.logs[cpu].of[kind];
+	const struct cpuflight_cpu_log desc = *cf_log_of(set, cpu, kind);
+	struct cf_span span = cf_cpu_log_span(&desc);
+	u16 type = cf_log_types[kind].chunk_type;
 	size_t size = buf->size;
-	u64 written;
+	u64 head;
 
 	while (span.count) {
-		cf_write_span(buf, CPUFLIGHT_CHUNK_SWITCHES, cpu, span);
+		cf_write_span(buf, type, cpu, span);
 		smp_rmb();	/* the records, before how many there are by now */
-		written = READ_ONCE(live->written);
-		if (live->slots.address != log.slots.address ||
-		    written < span.first + span.nr_slots)
+		head = cf_log_head(live);
+		if (live->log.slots.address != desc.log.slots.address ||
+		    head <= span.first + span.nr_slots)
 			return;
 		buf->size = size;
 		cf_span_keep_newest(&span, span.count - min_t(u64, span.count,
-							      2 * (written - log.written)));
+							      2 * (head - cf_log_head(&desc))));
 	}
 	if (span.first)
 		cf_write_chunk(buf, (struct cpuflight_chunk) {
-			.type = CPUFLIGHT_CHUNK_SWITCHES, .id = cpu, .first = span.first,
+			.type = type, .id = cpu, .first = span.first,
 		}, "");
 }
 
@@ -91,7 +108,7 @@ void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 		     const struct cf_stream *stream)
 {
 	struct cf_trace trace = cf_trace_of(set, stream->desc->id);
-	unsigned int cpu;
+	unsigned int cpu, kind;
 
 	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &trace.desc, sizeof(trace.desc));
 	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, trace.desc.id, trace.earlier);
@@ -104,7 +121,8 @@ void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 			continue;
 		cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, desc->protocol ? desc : c->desc,
 				sizeof(*desc));
-		capture_write_log(buf, cpu, *cf_log_of(set, cpu));
+		for_each_log_kind(kind)
+			capture_write_log(buf, set, cpu, kind);
 	}
 }
 

@@ -9,13 +9,7 @@
 
 #include "events/events.h"
 
-#define MAX_SWITCHES	16
 #define MAX_CHANGES	32
-
-#define ROOM	(CF_PREAMBLE_SIZE + CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) + \
-		 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu)) + \
-		 cf_span_bound(MAX_SWITCHES * sizeof(struct cpuflight_switch)) + \
-		 cf_span_bound(MAX_CHANGES * sizeof(struct cpuflight_change)) + CF_POSTAMBLE_SIZE)
 
 static struct cf_capbuf *description;
 
@@ -39,17 +33,33 @@ static void console_print_lines(char kind, struct cf_span bytes)
 	}
 }
 
+static size_t console_description_bound(void)
+{
+	size_t size = CF_PREAMBLE_SIZE + CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
+		      CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu));
+	unsigned int kind;
+
+	for_each_log_kind(kind)
+		size += cf_span_bound(cf_log_types[kind].console_records *
+				      cf_log_types[kind].record_size);
+	return size + cf_changes_bound(MAX_CHANGES);
+}
+
 static void console_write_description(const struct cf_set *set, unsigned int cpu,
 				      const struct cf_trace *trace)
 {
 	const struct cf_set *own = set->cpus[cpu].protocol ? set : &cf_live;
-	struct cf_span switches = cf_log_span(cf_log_of(set, cpu));
+	unsigned int kind;
 
-	cf_span_keep_newest(&switches, MAX_SWITCHES);
 	cf_write_preamble(description, &cf_system, &set->trigger);
 	cf_write_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
 	cf_write_record(description, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
-	cf_write_span(description, CPUFLIGHT_CHUNK_SWITCHES, cpu, switches);
+	for_each_log_kind(kind) {
+		struct cf_span records = cf_cpu_log_span(cf_log_of(set, cpu, kind));
+
+		cf_span_keep_newest(&records, cf_log_types[kind].console_records);
+		cf_write_span(description, cf_log_types[kind].chunk_type, cpu, records);
+	}
 	cf_write_changes_nolock(description, MAX_CHANGES);
 	cf_write_checksums(description);
 }
@@ -102,7 +112,7 @@ int cf_console_init(void)
 {
 	int err;
 
-	description = cf_capbuf_alloc(ROOM);
+	description = cf_capbuf_alloc(console_description_bound());
 	if (!description)
 		return cf_no_memory();
 	description->is_atomic = true;

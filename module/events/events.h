@@ -13,7 +13,8 @@
 /* capture.c: what the taken set lacks comes from the live set */
 #define CF_ALL_CHANGES	U64_MAX
 
-const struct cpuflight_log *cf_log_of(const struct cf_set *set, unsigned int cpu);
+const struct cpuflight_cpu_log *cf_log_of(const struct cf_set *set, unsigned int cpu,
+					  enum cpuflight_log_kind kind);
 bool cf_leads_stream(const struct cf_cpu *c);
 size_t cf_cpu_bound(const struct cf_cpu *c);
 size_t cf_set_bound(const struct cf_set *set);
@@ -89,14 +90,12 @@ void cf_sched_probe_exit(void);
 struct cf_live_copy {
 	struct cpuflight_stream stream;
 	struct cpuflight_cpu cpu;
-	const u8 *trace;		/* both lie in the memory that was given */
-	const struct cpuflight_switch *switches;
-	size_t trace_size, nr_switches;
-	u64 first_switch;
+	/* These lie in the memory that was given to cf_live_copy_prepare(). */
+	struct cf_span trace, logs[CPUFLIGHT_NR_LOG_KINDS];
 };
 
 size_t cf_live_copy_size(const struct cf_cpu *c);
-void cf_live_copy_prepare(const struct cf_cpu *c, void *capacity);
+void cf_live_copy_prepare(const struct cf_cpu *c, void *memory);
 void cf_live_copy_start(const struct cpumask *cpus);
 void cf_live_copy_finish(const struct cf_cpu *c);
 const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c);

@@ -52,7 +52,7 @@ static struct cf_capbuf *incident_alloc_scattered(void)
 {
 	size_t cpus = cpumask_weight(&cf_params.cpus);
 	size_t chunks = cpus * (cf_span_chunks(cf_params.buffer_size) +
-				cf_span_chunks(cf_switches_size(cf_params.buffer_size)));
+				cf_logs_chunks(cf_params.buffer_size));
 
 	return cf_scattered_alloc(CF_PREAMBLE_SIZE + cf_changes_bound(SCATTERED_CHANGES) +
 				  cpus * (CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +

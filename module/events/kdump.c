@@ -22,9 +22,9 @@ static struct cf_capbuf *kdump_alloc_for_set(void)
 	size_t each = CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
 		      CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu)) +
 		      cf_span_bound(cf_params.buffer_size) +
-		      cf_span_bound(cf_switches_size(cf_params.buffer_size));
+		      cf_logs_bound(cf_params.buffer_size);
 	size_t cpus = min_t(size_t, cpumask_weight(&cf_params.cpus),
-			    cf_params.reserved_size / cf_switches_size(cf_params.buffer_size));
+			    cf_params.reserved_size / cf_logs_size(cf_params.buffer_size));
 	size_t capacity = min_t(size_t, cpus * each, cf_span_bound(cf_params.reserved_size) +
 			    cpus * (each - cf_params.buffer_size));
 

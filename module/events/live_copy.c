@@ -24,7 +24,7 @@
 enum stage {
 	IDLE,
 	WANTED,		/* the first sample has yet to come */
-	MARKED,		/* and has come */
+	STARTED,	/* and has come */
 };
 
 /* A circular array, as of the first sample */
@@ -33,19 +33,22 @@ struct source {
 	size_t size, oldest;
 };
 
+/* The ring, and then each log */
+#define NR_SOURCES	(1 + CPUFLIGHT_NR_LOG_KINDS)
+
 struct job {
 	struct cf_live_copy copy;
 	struct work_struct work;
 	raw_spinlock_t lock;	/* over the rest, until the stage is IDLE again */
 	enum stage stage;
-	u8 *capacity;
-	struct source ring, log;
-	size_t done;		/* of both */
+	u8 *memory;
+	struct source sources[NR_SOURCES];
+	size_t size, done;	/* of them all */
 	unsigned int swap_sequence;
 
 	/* As of each sample */
 	u64 later_head;
-	u64 switches, later_switches;
+	u64 written[CPUFLIGHT_NR_LOG_KINDS], later_begun[CPUFLIGHT_NR_LOG_KINDS];
 	u8 edge[EDGE_SIZE];	/* the newest trace, which only a whole wrap overwrites */
 	bool has_later, has_wrapped;
 };
@@ -54,7 +57,7 @@ static DEFINE_PER_CPU(struct job, jobs);
 
 size_t cf_live_copy_size(const struct cf_cpu *c)
 {
-	return c->stream->buffers[0].ring.size + cf_switches_size(cf_params.buffer_size);
+	return c->stream->buffers[0].ring.size + cf_logs_size(cf_params.buffer_size);
 }
 
 static void copy_read_edge(const struct source *ring, u8 *edge)
@@ -74,22 +77,29 @@ static bool copy_has_head(const struct cf_cpu *c)
 static void copy_record_start(struct cf_cpu *c)
 {
 	const struct cf_ring *ring = &c->stream->live->ring;
-	const struct cpuflight_log *log = c->switch_log;
 	struct job *job = this_cpu_ptr(&jobs);
+	unsigned int kind;
 
 	if (!copy_has_head(c))
 		return;
 	job->copy.stream = *c->stream->desc;
 	job->copy.cpu = *c->desc;
 	job->swap_sequence = c->stream->swap_sequence;
-	job->switches = log->written;
-	job->ring = (struct source) { ring->data, ring->size, c->stream->ring_desc->head };
-	job->log = (struct source) {
-		(const u8 *)c->switches, log->slots.count * sizeof(*c->switches),
-		log->written % log->slots.count * sizeof(*c->switches),
-	};
-	copy_read_edge(&job->ring, job->edge);
-	job->stage = MARKED;
+	job->sources[0] = (struct source) { ring->data, ring->size, c->stream->ring_desc->head };
+	job->size = ring->size;
+	for_each_log_kind(kind) {
+		const struct cpuflight_log *log = &c->logs[kind].desc->log;
+		size_t record_size = log->slots.record_size;
+
+		job->written[kind] = log->written;
+		job->sources[1 + kind] = (struct source) {
+			(const u8 *)log->slots.address, log->slots.count * record_size,
+			log->written % log->slots.count * record_size,
+		};
+		job->size += job->sources[1 + kind].size;
+	}
+	copy_read_edge(job->sources, job->edge);
+	job->stage = STARTED;
 }
 
 static void copy_sample_start(struct cf_cpu *c)
@@ -102,7 +112,7 @@ static void copy_sample_start(struct cf_cpu *c)
 	raw_spin_unlock(&job->lock);
 
 	/* An isolated core is left alone. */
-	if (READ_ONCE(job->stage) == MARKED && !tick_nohz_full_cpu(c->cpu))
+	if (READ_ONCE(job->stage) == STARTED && !tick_nohz_full_cpu(c->cpu))
 		queue_work_on(c->cpu, system_highpri_wq, &job->work);
 }
 
@@ -110,15 +120,17 @@ static void copy_sample_start(struct cf_cpu *c)
 static void copy_record_end(struct cf_cpu *c)
 {
 	struct job *job = this_cpu_ptr(&jobs);
+	unsigned int kind;
 
 	job->has_later = copy_has_head(c) && c->stream->swap_sequence == job->swap_sequence;
 	job->later_head = c->stream->ring_desc->head;
-	job->later_switches = c->switch_log->written;
+	for_each_log_kind(kind)
+		job->later_begun[kind] = local64_read(&c->logs[kind].head);
 }
 
 static bool copy_is_complete(const struct job *job)
 {
-	return job->done == job->ring.size + job->log.size;
+	return job->done == job->size;
 }
 
 static void copy_sample_end(struct cf_cpu *c)
@@ -127,21 +139,25 @@ static void copy_sample_end(struct cf_cpu *c)
 	u8 edge[EDGE_SIZE];
 
 	raw_spin_lock(&job->lock);
-	if (job->stage == MARKED && copy_is_complete(job) && !job->has_later) {
+	if (job->stage == STARTED && copy_is_complete(job) && !job->has_later) {
 		cf_cpu_sample_head(CPUFLIGHT_CAUSE_SNAPSHOT, copy_record_end);
-		copy_read_edge(&job->ring, edge);
+		copy_read_edge(job->sources, edge);
 		job->has_wrapped = memcmp(edge, job->edge, sizeof(edge));
 	}
 	raw_spin_unlock(&job->lock);
 }
 
-static size_t copy_part(u8 *to, const struct source *source, size_t done)
+static void copy_part(struct job *job)
 {
-	size_t at = (source->oldest + done) % source->size;
-	size_t size = min3(source->size - done, source->size - at, (size_t)STEP_SIZE);
+	const struct source *source = job->sources;
+	size_t done = job->done, at, size;
 
-	memcpy(to, source->bytes + at, size);
-	return size;
+	for (; done >= source->size; source++)
+		done -= source->size;
+	at = (source->oldest + done) % source->size;
+	size = min3(source->size - done, source->size - at, (size_t)STEP_SIZE);
+	memcpy(job->memory + job->done, source->bytes + at, size);
+	job->done += size;
 }
 
 /* Returns whether there was any left to take. */
@@ -150,12 +166,9 @@ static bool copy_step(struct job *job)
 	bool is_left;
 
 	raw_spin_lock_irq(&job->lock);
-	is_left = job->stage == MARKED && !copy_is_complete(job);
-	if (is_left && job->done < job->ring.size)
-		job->done += copy_part(job->capacity + job->done, &job->ring, job->done);
-	else if (is_left)
-		job->done += copy_part(job->capacity + job->done, &job->log,
-				       job->done - job->ring.size);
+	is_left = job->stage == STARTED && !copy_is_complete(job);
+	if (is_left)
+		copy_part(job);
 	raw_spin_unlock_irq(&job->lock);
 	return is_left;
 }
@@ -177,13 +190,13 @@ static void copy_work_fn(struct work_struct *work)
 	local_irq_enable();
 }
 
-/* @capacity, of cf_live_copy_size() bytes, is in use until cf_live_copy_finish(). */
-void cf_live_copy_prepare(const struct cf_cpu *c, void *capacity)
+/* @memory, of cf_live_copy_size() bytes, is in use until cf_live_copy_finish(). */
+void cf_live_copy_prepare(const struct cf_cpu *c, void *memory)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
 	raw_spin_lock_irq(&job->lock);
-	job->capacity = capacity;
+	job->memory = memory;
 	job->done = 0;
 	job->has_later = false;
 	job->stage = WANTED;
@@ -196,27 +209,40 @@ void cf_live_copy_start(const struct cpumask *cpus)
 	cf_xcall_run(cpus, copy_sample_start);
 }
 
+/* Fails if the log has overwritten all of the records that were copied. */
+static bool copy_trim_logs(struct job *job)
+{
+	const u8 *end = job->memory + job->sources[0].size;
+	unsigned int kind;
+
+	for_each_log_kind(kind) {
+		size_t record_size = cf_log_types[kind].record_size;
+		size_t size = job->sources[1 + kind].size;
+		u64 begun = job->later_begun[kind], written = job->written[kind];
+		u64 first = begun - min_t(u64, begun, size / record_size);
+
+		if (first > written)
+			return false;
+		end += size;
+		job->copy.logs[kind] = cf_array_span(end - (written - first) * record_size,
+						     written - first, record_size, first);
+	}
+	return true;
+}
+
 /* Drops what may have been overwritten. Fails if that is more than half. */
 static bool copy_trim(struct job *job)
 {
-	const struct source *ring = &job->ring;
+	const struct source *ring = job->sources;
 	size_t lost = (job->later_head + ring->size - ring->oldest) % ring->size;
 	size_t before_wrap = ring->size - ring->oldest;
-	size_t slots = job->log.size / sizeof(struct cpuflight_switch);
-	u64 first_switch = job->later_switches - min_t(u64, job->later_switches, slots);
-	struct cf_live_copy *copy = &job->copy;
 
-	if (job->has_wrapped || lost > ring->size / 2 || first_switch > job->switches)
+	if (job->has_wrapped || lost > ring->size / 2 || !copy_trim_logs(job))
 		return false;
 
-	if (lost < before_wrap && !memchr_inv(job->capacity + lost, 0, before_wrap - lost))
+	if (lost < before_wrap && !memchr_inv(job->memory + lost, 0, before_wrap - lost))
 		lost = before_wrap;
-	copy->trace = job->capacity + lost;
-	copy->trace_size = ring->size - lost;
-	copy->first_switch = first_switch;
-	copy->nr_switches = job->switches - first_switch;
-	copy->switches = (const struct cpuflight_switch *)(job->capacity + ring->size) + slots -
-			 copy->nr_switches;
+	job->copy.trace = cf_array_span(job->memory + lost, ring->size - lost, 1, 0);
 	return true;
 }
 
@@ -226,15 +252,15 @@ void cf_live_copy_finish(const struct cf_cpu *c)
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
 	copy_remaining(job);
-	if (READ_ONCE(job->stage) == MARKED && !READ_ONCE(job->has_later))
+	if (READ_ONCE(job->stage) == STARTED && !READ_ONCE(job->has_later))
 		cf_xcall_run(cpumask_of(c->cpu), copy_sample_end);
 
 	raw_spin_lock_irq(&job->lock);
-	job->has_later &= job->stage == MARKED;
+	job->has_later &= job->stage == STARTED;
 	job->stage = IDLE;
 	raw_spin_unlock_irq(&job->lock);
 	if (!job->has_later || !copy_trim(job))
-		job->copy.trace = NULL;
+		job->copy.trace.slots = NULL;
 }
 
 /* NULL if the CPU was not recording, did not answer, or wrote too much meanwhile */
@@ -242,7 +268,7 @@ const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c)
 {
 	const struct cf_live_copy *copy = &per_cpu_ptr(&jobs, c->cpu)->copy;
 
-	return copy->trace ? copy : NULL;
+	return copy->trace.slots ? copy : NULL;
 }
 
 int cf_live_copy_init(void)

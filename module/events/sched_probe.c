@@ -2,6 +2,24 @@
 /* The probe on sched_switch, which logs which thread ran when. */
 #include "events/events.h"
 
+static __always_inline void sched_log_switch(struct cf_log *log, const struct task_struct *prev,
+					     const struct task_struct *next)
+{
+	struct cpuflight_switch *record;
+	u64 number;
+
+	record = cf_log_reserve(log, sizeof(*record), &number);
+	if (unlikely(!record))
+		return;
+	record->time = cf_clock();
+	cf_describe_thread(&record->prev, prev);
+	record->next_pid = next->pid;
+	record->flags = 0;
+	record->prev_turns = prev->nvcsw + prev->nivcsw;
+	record->next_turns = next->nvcsw + next->nivcsw;
+	cf_log_commit(log, number);
+}
+
 /* While the CPU is traced, each entry here writes one record: the reader counts on it. */
 static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct *prev,
 				  struct task_struct *next, unsigned int prev_state)
@@ -12,15 +30,7 @@ static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct
 	barrier();
 	c = this_cpu_ptr(&cf_cpus);
 	if (likely(cf_cpu_running(c))) {
-		struct cpuflight_switch *record = cf_next_switch(c);
-
-		record->time = cf_clock();
-		cf_describe_thread(&record->prev, prev);
-		record->next_pid = next->pid;
-		record->flags = 0;
-		record->prev_turns = prev->nvcsw + prev->nivcsw;
-		record->next_turns = next->nvcsw + next->nivcsw;
-		cf_log_commit(c->switch_log);
+		sched_log_switch(&c->logs[CPUFLIGHT_LOG_SWITCHES], prev, next);
 		WRITE_ONCE(c->task, next);
 	} else if (c->paused) {
 		/* An entry to a guest that fails has no exit. */

@@ -68,19 +68,18 @@ static void snapshot_write_live(const struct request *request, const struct cf_s
 
 static void snapshot_write_copy(const struct request *request, const struct cf_live_copy *copy)
 {
-	struct cf_span trace = cf_array_span(copy->trace, copy->trace_size, 1, 0);
 	struct cf_capbuf *buf = request->buf;
+	unsigned int kind;
 
 	if (request->is_raw) {
-		cf_write_raw(buf, trace);
+		cf_write_raw(buf, copy->trace);
 		return;
 	}
 	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &copy->stream, sizeof(copy->stream));
-	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, trace);
+	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, copy->trace);
 	cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
-	cf_write_span(buf, CPUFLIGHT_CHUNK_SWITCHES, copy->cpu.cpu,
-		      cf_array_span(copy->switches, copy->nr_switches, sizeof(*copy->switches),
-				    copy->first_switch));
+	for_each_log_kind(kind)
+		cf_write_span(buf, cf_log_types[kind].chunk_type, copy->cpu.cpu, copy->logs[kind]);
 }
 
 static void snapshot_write_preamble(const struct request *request,

@@ -1,32 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The logs that each CPU has beside its trace. */
+/*
+ * The logs that each CPU has beside its trace. All kinds are allocated, swapped, copied and
+ * recovered alike, so a new kind needs only a row here, and a probe that writes it.
+ *
+ * A writer reserves a record, fills it in, and commits it. An interrupt may do the same at any
+ * point of that. Only the outermost writer publishes, for itself and all that interrupted it:
+ *
+ * 	  good records		being written		free, or oldest
+ * 	... [n - 2] [n - 1]	[n] [n + 1] [n + 2]	[n + 3] ...
+ * 				 ^ written		 ^ head
+ */
 #include <linux/log2.h>
 
 #include "mem/mem.h"
 
-/* A CPU that does little but switch writes about this much trace for each. */
-#define TRACE_BYTES_PER_SWITCH	512
+const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
+	[CPUFLIGHT_LOG_SWITCHES] = {
+		.chunk_type		= CPUFLIGHT_CHUNK_SWITCHES,
+		.record_size		= sizeof(struct cpuflight_switch),
+		.trace_per_record	= 512,
+		.console_records	= 16,
+	},
+};
 
-size_t cf_switches_size(size_t ring_size)
+size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size)
 {
-	return rounddown_pow_of_two(ring_size / TRACE_BYTES_PER_SWITCH) *
-	       sizeof(struct cpuflight_switch);
+	const struct cf_log_type *type = &cf_log_types[kind];
+
+	return rounddown_pow_of_two(ring_size / type->trace_per_record) * type->record_size;
 }
 
-/* For a CPU with so much ring */
-int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_reserved)
+size_t cf_logs_size(size_t ring_size)
 {
-	size_t size = cf_switches_size(ring_size), record_size = sizeof(struct cpuflight_switch);
-	void *records = cf_records_alloc(size, in_reserved);
+	unsigned int kind;
+	size_t size = 0;
 
-	if (!records)
-		return -ENOMEM;
-	cf_table_publish(slots, records, size / record_size, record_size);
-	return 0;
+	for_each_log_kind(kind)
+		size += cf_log_size(kind, ring_size);
+	return size;
 }
 
-void cf_switches_free(struct cpuflight_table *slots)
+bool cf_is_log_chunk(u16 type)
 {
+	unsigned int kind;
+
+	for_each_log_kind(kind) {
+		if (cf_log_types[kind].chunk_type == type)
+			return true;
+	}
+	return false;
+}
+
+bool cf_log_reserve_nested(struct cf_log *log, u64 number)
+{
+	struct cpuflight_cpu_log *desc = log->desc;
+	u64 head;
+
+	/* It would overwrite the record of the writer that it has interrupted. */
+	if (number - READ_ONCE(desc->log.written) >= desc->log.slots.count) {
+		local64_dec(&log->head);
+		return false;
+	}
+
+	do {
+		head = local64_read(&log->head);
+		WRITE_ONCE(desc->head, head);
+	} while (head != local64_read(&log->head));
+	smp_wmb();	/* a reader gives up the slot's old record before that changes */
+	return true;
+}
+
+void cf_log_clear(struct cf_log *log)
+{
+	WRITE_ONCE(log->desc->log.written, 0);
+	WRITE_ONCE(log->desc->head, 0);
+	local64_set(&log->head, 0);
+}
+
+void cf_log_swap(struct cf_log *log)
+{
+	struct cpuflight_table *slots = &log->desc->log.slots, spare = log->spare;
+
+	log->spare = *slots;
 	cf_table_withdraw(slots);
-	cf_records_free((void *)slots->address);
+	cf_log_clear(log);
+	cf_table_publish(slots, (void *)spare.address, spare.count, spare.record_size);
 }

@@ -8,6 +8,8 @@
 
 #include <linux/refcount.h>
 
+#include <asm/local64.h>
+
 #include <cpuflight/capture.h>
 
 #include "core/core.h"
@@ -29,6 +31,7 @@ struct cf_span cf_log_span(const struct cpuflight_log *log);
 struct cf_span cf_array_span(const void *records, size_t count, size_t record_size, u64 first);
 void cf_span_keep_newest(struct cf_span *span, size_t count);
 size_t cf_span_consume(struct cf_span *span, size_t limit, const void **records);
+struct cf_span cf_cpu_log_span(const struct cpuflight_cpu_log *desc);
 
 /* ring.c */
 struct cf_ring {
@@ -44,22 +47,83 @@ int cf_ring_alloc_contiguous(struct cf_ring *ring, int node);
 void cf_ring_free(struct cf_ring *ring);
 
 /* log.c */
-size_t cf_switches_size(size_t ring_size);
-int cf_switches_alloc(struct cpuflight_table *slots, size_t ring_size, bool in_reserved);
-void cf_switches_free(struct cpuflight_table *slots);
+struct cf_log_type {
+	u16 chunk_type;
+	u32 record_size;
+	u32 trace_per_record;	/* bytes, from a CPU that does little but write such records */
+	u32 console_records;	/* how many of the newest a panic prints */
+};
 
-/* Counts the record that has just been written to the log's next slot. */
-static inline void cf_log_commit(struct cpuflight_log *log)
+/* The writers' side of one CPU's log of one kind */
+struct cf_log {
+	struct cpuflight_cpu_log *desc;	/* in the live set */
+	local64_t head;			/* not in @desc: reserved RAM may not allow atomics */
+	struct cpuflight_table spare;
+};
+
+extern const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS];
+
+#define for_each_log_kind(kind)	for (kind = 0; kind < CPUFLIGHT_NR_LOG_KINDS; kind++)
+
+size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size);
+size_t cf_logs_size(size_t ring_size);
+bool cf_is_log_chunk(u16 type);
+bool cf_log_reserve_nested(struct cf_log *log, u64 number);
+void cf_log_clear(struct cf_log *log);
+void cf_log_swap(struct cf_log *log);
+
+/**
+ * cf_log_reserve() - begin a record
+ * @log: the calling CPU's own
+ * @size: the kind's record_size, as a constant
+ * @number: gets the record's number, for cf_log_commit()
+ *
+ * Context: Any, even in the midst of another writer. Until it commits, the caller stays on
+ * the CPU and keeps it marked as busy, so that the log is not swapped.
+ * Return: The record's slot, or NULL if interrupts have filled the log under another writer.
+ */
+static __always_inline void *cf_log_reserve(struct cf_log *log, size_t size, u64 *number)
 {
-	/* A dump may be taken at any instant: the record before its count. */
-	smp_store_release(&log->written, log->written + 1);
+	const struct cpuflight_log *desc = &log->desc->log;
+
+	*number = local64_inc_return(&log->head) - 1;
+	/* Readers already distrust the slot of the outermost writer. */
+	if (unlikely(*number != READ_ONCE(desc->written)) && !cf_log_reserve_nested(log, *number))
+		return NULL;
+	return (void *)desc->slots.address + (*number & (desc->slots.count - 1)) * size;
+}
+
+/**
+ * cf_log_commit() - finish a record
+ * @log: the calling CPU's own
+ * @number: from cf_log_reserve()
+ *
+ * Context: That of cf_log_reserve().
+ */
+static __always_inline void cf_log_commit(struct cf_log *log, u64 number)
+{
+	struct cpuflight_log *desc = &log->desc->log;
+
+	if (unlikely(number != READ_ONCE(desc->written)))
+		return;
+	do {
+		number = local64_read(&log->head);
+		/* A dump may be taken at any instant: the records before their count. */
+		smp_store_release(&desc->written, number);
+	} while (unlikely(number != local64_read(&log->head)));
+}
+
+/* One past the newest record whose slot may have been written to */
+static inline u64 cf_log_head(const struct cpuflight_cpu_log *desc)
+{
+	return max(READ_ONCE(desc->head), READ_ONCE(desc->log.written) + 1);
 }
 
 /* set.c */
 
 /* Every context switch writes to one of these. The padding reads as unknown fields. */
-struct cf_switch_log {
-	struct cpuflight_log log;
+struct cf_cpu_logs {
+	struct cpuflight_cpu_log of[CPUFLIGHT_NR_LOG_KINDS];
 } ____cacheline_aligned;
 
 /* The records of one of the anchor's sets, by the number of a stream or a CPU */
@@ -68,13 +132,15 @@ struct cf_set {
 	struct cpuflight_stream *streams;
 	struct cpuflight_ring *rings;
 	struct cpuflight_cpu *cpus;
-	struct cf_switch_log *logs;
+	struct cf_cpu_logs *logs;
 };
 
 extern struct cf_set cf_live, cf_taken;
 
 int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_reserved);
 void cf_set_free(struct cf_set *set, struct cpuflight_set *tables);
+int cf_logs_alloc_spare(struct cf_log *logs, size_t ring_size, bool in_reserved);
+void cf_logs_free(struct cf_log *logs);
 
 /* The set that ends at the crash, once there has been one */
 static inline const struct cf_set *cf_crash_set(void)
@@ -138,6 +204,18 @@ static inline size_t cf_span_chunks(size_t size)
 static inline size_t cf_span_bound(size_t size)
 {
 	return size + cf_span_chunks(size) * CPUFLIGHT_CHUNK_LENGTH(8);
+}
+
+/* The same two for all of a CPU's logs, if it has a ring of @ring_size */
+static inline size_t cf_logs_chunks(size_t ring_size)
+{
+	return cf_span_chunks(cf_logs_size(ring_size)) +
+	       (CPUFLIGHT_NR_LOG_KINDS - 1) * cf_span_chunks(0);
+}
+
+static inline size_t cf_logs_bound(size_t ring_size)
+{
+	return cf_logs_size(ring_size) + cf_logs_chunks(ring_size) * CPUFLIGHT_CHUNK_LENGTH(8);
 }
 
 #define CF_PREAMBLE_SIZE	(sizeof(struct cpuflight_capture_header) + \

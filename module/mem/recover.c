@@ -144,25 +144,39 @@ static const struct tables *recover_tables_for(const struct reading *reading, u3
 	return &reading->live;
 }
 
-static const struct cpuflight_log *recover_log_in(const struct tables *tables, u32 cpu)
+/* A record that ends sooner than ours reads as zeros from there on. */
+static struct cf_cpu_logs recover_logs_in(const struct tables *tables, u32 cpu)
 {
-	return tables->logs + cpu * tables->log_size;
+	struct cf_cpu_logs logs = {};
+
+	memcpy(&logs, tables->logs + cpu * tables->log_size, min(tables->log_size, sizeof(logs)));
+	return logs;
+}
+
+static void recover_write_log(struct reading *reading, const struct tables *tables, u32 cpu,
+			      enum cpuflight_log_kind kind)
+{
+	struct cpuflight_cpu_log desc = recover_logs_in(tables, cpu).of[kind];
+	const struct cf_log_type *type = &cf_log_types[kind];
+	struct cpuflight_table *slots = &desc.log.slots;
+
+	if (!slots->count)
+		desc = recover_logs_in(&reading->live, cpu).of[kind];
+	slots->address = (unsigned long)recover_table_at(reading, slots);
+	if (slots->address && slots->count && slots->record_size == type->record_size)
+		cf_write_span(reading->buf, type->chunk_type, cpu, cf_cpu_log_span(&desc));
+	else
+		reading->is_damaged |= slots->count;
 }
 
 static void recover_write_cpu(struct reading *reading, const struct tables *tables, u32 cpu)
 {
 	const struct tables *own = tables->cpus[cpu].protocol ? tables : &reading->live;
-	struct cpuflight_log log =
-		*recover_log_in(recover_log_in(tables, cpu)->slots.count ? tables : &reading->live,
-				cpu);
+	unsigned int kind;
 
 	cf_write_record(reading->buf, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
-	log.slots.address = (unsigned long)recover_table_at(reading, &log.slots);
-	if (log.slots.address && log.slots.count &&
-	    log.slots.record_size == sizeof(struct cpuflight_switch))
-		cf_write_span(reading->buf, CPUFLIGHT_CHUNK_SWITCHES, cpu, cf_log_span(&log));
-	else
-		reading->is_damaged |= log.slots.count;
+	for_each_log_kind(kind)
+		recover_write_log(reading, tables, cpu, kind);
 }
 
 static void recover_write_stream(struct reading *reading, u32 id)

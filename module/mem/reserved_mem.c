@@ -40,7 +40,7 @@ size_t cf_reserved_mem_cost(size_t ring_size, size_t logs_size)
 {
 	return ring_size + logs_size + 2 * CF_RING_MARGIN + PAGE_SIZE +
 	       MAX_SEGMENTS * sizeof(struct cpuflight_segment) +
-	       3 * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
+	       (2 + CPUFLIGHT_NR_LOG_KINDS) * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
 }
 
 int cf_reserved_mem_error(int err, const char *format, ...)

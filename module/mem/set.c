@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The anchor's two sets of records: the live one, and the one that an event has taken. */
+/* The memory of the anchor's two sets, the live and the taken, and of their logs. */
 #include <linux/cpumask.h>
 
 #include "mem/mem.h"
@@ -38,4 +38,40 @@ void cf_set_free(struct cf_set *set, struct cpuflight_set *tables)
 	cf_records_free(set->rings);
 	cf_records_free(set->cpus);
 	cf_records_free(set->logs);
+}
+
+static void set_free_slots(struct cpuflight_table *slots)
+{
+	cf_table_withdraw(slots);
+	cf_records_free((void *)slots->address);
+	slots->address = 0;
+}
+
+int cf_logs_alloc_spare(struct cf_log *logs, size_t ring_size, bool in_reserved)
+{
+	unsigned int kind;
+
+	for_each_log_kind(kind) {
+		u32 record_size = cf_log_types[kind].record_size;
+		size_t size = cf_log_size(kind, ring_size);
+		void *records = cf_records_alloc(size, in_reserved);
+
+		if (!records) {
+			while (kind--)
+				set_free_slots(&logs[kind].spare);
+			return -ENOMEM;
+		}
+		cf_table_publish(&logs[kind].spare, records, size / record_size, record_size);
+	}
+	return 0;
+}
+
+void cf_logs_free(struct cf_log *logs)
+{
+	unsigned int kind;
+
+	for_each_log_kind(kind) {
+		set_free_slots(&logs[kind].desc->log.slots);
+		set_free_slots(&logs[kind].spare);
+	}
 }

@@ -8,6 +8,7 @@
 static void live_set_init_cpu(unsigned int cpu)
 {
 	struct cf_stream *stream = cf_stream(cpu);
+	unsigned int kind;
 
 	cf_live.streams[cpu].id = cpu;
 	cf_live.cpus[cpu].cpu = cpu;
@@ -22,8 +23,9 @@ static void live_set_init_cpu(unsigned int cpu)
 		.held		= CPUFLIGHT_CAUSE_DISABLED,
 		.state		= &cf_cpu(cpu)->shared_state,
 		.desc		= &cf_live.cpus[cpu],
-		.switch_log	= &cf_live.logs[cpu].log,
 	};
+	for_each_log_kind(kind)
+		cf_cpu(cpu)->logs[kind].desc = &cf_live.logs[cpu].of[kind];
 }
 
 int cf_live_set_init(void)
@@ -64,14 +66,15 @@ static int recorder_attach_cpu(struct cf_cpu *c)
 static int recorder_alloc_cpu(struct cf_cpu *c)
 {
 	int err = cf_stream_alloc(c);
-	struct cpuflight_table slots;
+	unsigned int kind;
 
 	if (err)
 		return err;
-	if (!c->switches) {
-		if (cf_switches_alloc(&slots, cf_params.buffer_size, cf_has_reserved_mem()))
+	if (!c->logs->desc->log.slots.count) {
+		if (cf_logs_alloc_spare(c->logs, cf_params.buffer_size, cf_has_reserved_mem()))
 			return cf_cpu_no_memory(c);
-		cf_switches_use(c, &slots);
+		for_each_log_kind(kind)
+			cf_log_swap(&c->logs[kind]);
 	}
 	c->shared_state = CPUFLIGHT_STREAM_STOPPED;
 	return 0;
@@ -80,8 +83,7 @@ static int recorder_alloc_cpu(struct cf_cpu *c)
 static void recorder_free_cpu(struct cf_cpu *c)
 {
 	c->allocated = false;
-	cf_switches_free(&c->switch_log->slots);
-	cf_switches_free(&c->spare_switches);
+	cf_logs_free(c->logs);
 	if (c->stream)
 		cf_stream_free(c->stream);
 }

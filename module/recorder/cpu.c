@@ -120,13 +120,20 @@ void cf_cpu_stop_on_request(enum cpuflight_cause cause)
  */
 static void cpu_log_pause(struct cf_cpu *c)
 {
-	*cf_next_switch(c) = (struct cpuflight_switch) {
+	struct cf_log *log = &c->logs[CPUFLIGHT_LOG_SWITCHES];
+	struct cpuflight_switch *record;
+	u64 number;
+
+	record = cf_log_reserve(log, sizeof(*record), &number);
+	if (!record)
+		return;
+	*record = (struct cpuflight_switch) {
 		.time		= c->desc->stop_time,
 		.prev		= c->desc->stop_thread,
 		.next_pid	= current->pid,
 		.flags		= CPUFLIGHT_SWITCH_PAUSE,
 	};
-	cf_log_commit(c->switch_log);
+	cf_log_commit(log, number);
 }
 
 /*
@@ -137,9 +144,13 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 {
 	u32 last_cause = c->desc->stop_cause;
 	int err = cf_backend->prepare(c);
+	unsigned int kind;
 
 	if (err)
 		return err;
+	/* An oops may have cut a writer short, and all later ones would wait for it. */
+	for_each_log_kind(kind)
+		local64_set(&c->logs[kind].head, c->logs[kind].desc->log.written);
 	if (last_cause && last_cause != same_thread)
 		cpu_log_pause(c);
 	c->last_error[0] = '\0';
@@ -176,15 +187,6 @@ void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc
 {
 	if (cf_cpu_running(c))
 		cpu_describe_stop(desc, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
-}
-
-/* Begins a new log, while the CPU is stopped. */
-void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots)
-{
-	cf_table_withdraw(&c->switch_log->slots);
-	WRITE_ONCE(c->switch_log->written, 0);
-	c->switches = (void *)slots->address;
-	cf_table_publish(&c->switch_log->slots, c->switches, slots->count, slots->record_size);
 }
 
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,

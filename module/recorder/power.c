@@ -17,7 +17,7 @@ static u64 fell_asleep_at;
 /* The trace that we have would seem to come after all that follows. Every CPU is stopped. */
 static void power_begin_epoch(void)
 {
-	unsigned int cpu, id;
+	unsigned int cpu, id, kind;
 
 	cf_change_log_end_epoch(fell_asleep_at);
 	for_each_stream_id(id) {
@@ -27,7 +27,8 @@ static void power_begin_epoch(void)
 	for_each_cpu(cpu, &cf_params.cpus) {
 		struct cf_cpu *c = cf_cpu(cpu);
 
-		c->switch_log->written = 0;
+		for_each_log_kind(kind)
+			cf_log_clear(&c->logs[kind]);
 		c->desc->stop_cause = CPUFLIGHT_CAUSE_NONE;
 		c->desc->stop_time = 0;
 		c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;

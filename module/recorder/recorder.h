@@ -63,7 +63,7 @@ struct cf_stream {
 	struct cpuflight_ring *ring_desc;
 };
 
-/* How far a CPU has come with handing over its own ring, and its log */
+/* How far a CPU has come with handing over its own ring, and its logs */
 enum cf_request {
 	CF_REQUEST_NONE,
 	CF_REQUEST_PENDING,
@@ -83,17 +83,13 @@ struct cf_cpu {
 	u32 held;			/* a cause, from the recorder */
 	u32 paused;			/* one of its own: it is powered down, or in a guest */
 	u32 request;
-	bool busy;			/* with its hardware or its log, which an NMI must leave */
+	bool busy;			/* with its hardware or its logs, which an NMI must leave */
 
 	u32 *state;			/* its stream's if that is its own, or else @shared_state */
 	u32 shared_state;
-	struct cpuflight_switch *switches;
-	struct cpuflight_table spare_switches;
+	struct cf_log logs[CPUFLIGHT_NR_LOG_KINDS];
 	struct task_struct *task;	/* while it is traced, the one that it runs */
-
-	/* Its records in the live set */
-	struct cpuflight_cpu *desc;
-	struct cpuflight_log *switch_log;
+	struct cpuflight_cpu *desc;	/* in the live set */
 
 	int start_error;		/* of the last attempt */
 	bool error_is_logged;		/* of that */
@@ -124,7 +120,6 @@ void cf_cpu_stop(enum cpuflight_cause cause);
 void cf_cpu_stop_on_request(enum cpuflight_cause cause);
 int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread);
 void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc);
-void cf_switches_use(struct cf_cpu *c, const struct cpuflight_table *slots);
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
 			 const char *reason);
 
@@ -147,11 +142,6 @@ static inline bool cf_cpu_has_live_sink(const struct cf_cpu *c)
 static inline enum cpuflight_cause cf_freeze_cause(void)
 {
 	return READ_ONCE(cf_live.trigger.cause) ?: CPUFLIGHT_CAUSE_PANIC;
-}
-
-static __always_inline struct cpuflight_switch *cf_next_switch(struct cf_cpu *c)
-{
-	return &c->switches[c->switch_log->written & (c->switch_log->slots.count - 1)];
 }
 
 /* buffer.c */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The spares: a second ring for each stream and a second log for each CPU, in which recording
+ * The spares: a second ring for each stream and second logs for each CPU, in which recording
  * goes on when the rings are swapped. All are allocated at loading, since reserved RAM and a
  * contiguous block may not be had again. What is taken becomes the spare once it is cleared.
  *
@@ -43,7 +43,7 @@ static unsigned int spare_count_cpus(const struct cpumask *among)
 
 static size_t spare_reserved_cost(size_t ring_size)
 {
-	return cf_reserved_mem_cost(ring_size, cf_switches_size(ring_size));
+	return cf_reserved_mem_cost(ring_size, cf_logs_size(ring_size));
 }
 
 /* CPUs that are offline keep their claim to a ring there. */
@@ -106,8 +106,8 @@ int cf_spare_alloc(struct cf_cpu *c)
 
 	if (err)
 		return err;
-	if (cf_switches_alloc(&c->spare_switches, planned_size, in_reserved) &&
-	    cf_switches_alloc(&c->spare_switches, MIN_SIZE, false))
+	if (cf_logs_alloc_spare(c->logs, planned_size, in_reserved) &&
+	    cf_logs_alloc_spare(c->logs, MIN_SIZE, false))
 		return cf_cpu_no_memory(c);
 
 	/* An event may come at any time, and goes by this. */
@@ -202,7 +202,7 @@ void cf_spares_commit(void)
 /* Under cf_spares_lock(), with the spares held or their event done with: empties the taken set. */
 void cf_spares_clear(void)
 {
-	unsigned int id, cpu;
+	unsigned int id, cpu, kind;
 
 	WRITE_ONCE(spares_state, CF_SPARES_HELD);
 	for_each_stream_id(id) {
@@ -218,7 +218,8 @@ void cf_spares_clear(void)
 	}
 	for_each_possible_cpu(cpu) {
 		cf_taken.cpus[cpu].protocol = CPUFLIGHT_PROTOCOL_NONE;
-		cf_table_withdraw(&cf_taken.logs[cpu].log.slots);
+		for_each_log_kind(kind)
+			cf_table_withdraw(&cf_taken.logs[cpu].of[kind].log.slots);
 	}
 }
 
@@ -232,7 +233,9 @@ bool cf_ring_is_fallback(const struct cf_stream *stream)
 /* A log changes only with its ring, or else older trace would seem to have no switches. */
 bool cf_logs_are_fallback(const struct cf_cpu *c)
 {
-	return c->switch_log->slots.count < c->spare_switches.count ||
-	       (cf_is_reserved_mem((void *)c->spare_switches.address) &&
-		!cf_is_reserved_mem(c->switches));
+	/* All kinds are allocated together, so the first stands for them. */
+	const struct cpuflight_table *live = &c->logs->desc->log.slots, *spare = &c->logs->spare;
+
+	return live->count < spare->count || (cf_is_reserved_mem((void *)spare->address) &&
+					      !cf_is_reserved_mem((void *)live->address));
 }

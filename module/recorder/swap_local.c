@@ -15,17 +15,21 @@ static bool swap_keeps_logs(const struct cf_cpu *c)
 /* Of a CPU that is stopped. A log that stays is described as it is now. */
 void cf_swap_logs(struct cf_cpu *c)
 {
-	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log, *live = c->switch_log;
-	struct cpuflight_table spare = c->spare_switches;
+	bool keeps_logs = swap_keeps_logs(c);
+	unsigned int kind;
 
-	taken->written = live->written;
-	cf_table_publish(&taken->slots, c->switches, live->slots.count, live->slots.record_size);
-	if (swap_keeps_logs(c))
-		return;
+	for_each_log_kind(kind) {
+		struct cpuflight_cpu_log *taken = &cf_taken.logs[c->cpu].of[kind];
+		const struct cpuflight_cpu_log *live = c->logs[kind].desc;
 
-	smp_wmb();	/* at every instant, one set or the other has the log */
-	c->spare_switches = live->slots;
-	cf_switches_use(c, &spare);
+		taken->log.written = live->log.written;
+		taken->head = live->head;
+		cf_table_publish(&taken->log.slots, (void *)live->log.slots.address,
+				 live->log.slots.count, live->log.slots.record_size);
+		smp_wmb();	/* at every instant, one set or the other has the log */
+		if (!keeps_logs)
+			cf_log_swap(&c->logs[kind]);
+	}
 }
 
 /* For cf_cpu_update(). A freeze comes first, since its trace must stay in the live set. */

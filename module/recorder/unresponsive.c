@@ -44,19 +44,33 @@ static void unresponsive_copy_ring(struct cf_stream *stream, bool is_still)
 			  is_still ? trace.desc.state : CPUFLIGHT_STREAM_RUNNING);
 }
 
-/* From the oldest record on, so that a CPU which switches after all does not overtake us */
-static void unresponsive_copy_log(const struct cf_cpu *c)
+/* From the oldest record on, so that a CPU which writes after all does not overtake us */
+static void unresponsive_copy_log(const struct cf_log *log, struct cpuflight_cpu_log *taken)
 {
-	struct cpuflight_log *taken = &cf_taken.logs[c->cpu].log;
-	struct cpuflight_switch *slots = (void *)c->spare_switches.address;
-	u32 live_count = c->switch_log->slots.count;
-	u32 count = min(live_count, c->spare_switches.count);
-	u64 end = READ_ONCE(c->switch_log->written), n;
+	struct cf_span span = cf_cpu_log_span(log->desc);
+	u32 count = min_t(u32, span.nr_slots, log->spare.count);
+	void *slots = (void *)log->spare.address;
+	const void *record;
 
-	for (n = end - min_t(u64, end, count - 1); n < end; n++)
-		slots[n & (count - 1)] = c->switches[n & (live_count - 1)];
-	taken->written = end;
-	cf_table_publish(&taken->slots, slots, count, sizeof(*slots));
+	cf_span_keep_newest(&span, count - 1);
+	taken->log.written = span.first + span.count;
+	/* The slots that we leave unfilled do not count. */
+	taken->head = span.first ? span.first + count : 0;
+	while (span.count) {
+		void *to = slots + (span.first & (count - 1)) * span.record_size;
+
+		cf_span_consume(&span, span.record_size, &record);
+		memcpy(to, record, span.record_size);
+	}
+	cf_table_publish(&taken->log.slots, slots, count, span.record_size);
+}
+
+static void unresponsive_copy_logs(const struct cf_cpu *c)
+{
+	unsigned int kind;
+
+	for_each_log_kind(kind)
+		unresponsive_copy_log(&c->logs[kind], &cf_taken.logs[c->cpu].of[kind]);
 }
 
 /* Of a CPU with a ring of its own, which will not start meanwhile */
@@ -67,7 +81,7 @@ void cf_unresponsive_copy(struct cf_cpu *c)
 	struct cpuflight_cpu desc;
 
 	unresponsive_copy_ring(c->stream, is_still);
-	unresponsive_copy_log(c);
+	unresponsive_copy_logs(c);
 
 	preempt_disable();
 	desc = *c->desc;
@@ -88,8 +102,8 @@ void cf_unresponsive_copy_shared(void)
 			continue;
 		if (cf_taken.streams[c->desc->stream].state == CPUFLIGHT_STREAM_UNUSED)
 			unresponsive_copy_ring(c->stream, !READ_ONCE(c->stream->sink_on));
-		if (!cf_taken.logs[cpu].log.slots.count)
-			unresponsive_copy_log(c);
+		if (!cf_taken.logs[cpu].of->log.slots.count)
+			unresponsive_copy_logs(c);
 		if (!cf_taken.cpus[cpu].protocol)
 			cf_taken.cpus[cpu] = *c->desc;
 	}
