@@ -10,11 +10,13 @@ GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu phy
 # Besides every class that is not marked as slow, make test has these guests on each machine:
 # the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
 # also holds the switch log against ftrace.
+# The hooks' prototypes are checked on one kernel of each architecture.
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
 	$(addprefix insn_log_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
+	$(addprefix prototypes_test.,X86On612 Arm64On61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -7,6 +7,7 @@
 #include <linux/sizes.h>
 
 #include <asm/arch_timer.h>
+#include <asm/fixmap.h>
 #include <asm/irq_regs.h>
 #include <asm/memory.h>
 #include <asm/sysreg.h>
@@ -59,10 +60,6 @@ static inline unsigned long cf_nmi_ip(void)
 {
 	return get_irq_regs() ? get_irq_regs()->pc : 0;
 }
-
-/* KVM calls these on either side of running a guest, with interrupts off from one to the other. */
-#define CF_BEFORE_GUEST	"kvm_vgic_flush_hwstate"
-#define CF_AFTER_GUEST	"kvm_vgic_sync_hwstate"
 
 /* We trace one exception level, and with VHE no guest shares it. */
 static inline bool cf_would_trace_guests(void)

@@ -38,10 +38,6 @@ static inline unsigned long cf_nmi_ip(void)
 	return this_cpu_read(cf_last_nmi_ip);
 }
 
-/* KVM's tracepoints lie closest to the guest. */
-#define CF_BEFORE_GUEST	NULL
-#define CF_AFTER_GUEST	NULL
-
 static inline bool cf_would_trace_guests(void)
 {
 	return true;

@@ -130,13 +130,36 @@ void cf_deferred_work_queue(struct cf_deferred_work *work);
 void cf_deferred_work_cancel(struct cf_deferred_work *work);
 
 /* hooks.c */
+
+/* Each argument comes in a register, and is in the low bytes of that. */
+#define CF_ARG(type, name)	type name __aligned(sizeof(long));
+#define CF_VA_ARG		CF_ARG
+#define CF_FUNCTION(name, need, ...) \
+	struct cf_args_##name { __VA_ARGS__ }; \
+	enum { CF_NEED_##name = need }
+#define CF_TRACEPOINT(name, ...) \
+	typedef void cf_probe_##name##_t(void *data, __VA_ARGS__)
+
+enum { CF_REQUIRED, CF_OPTIONAL };
+
+#include "core/hook_table.h"
+
+#define CF_FUNCTION_NAME(name)	(#name + 0 * CF_NEED_##name)
+#define CF_HOOK(name, function)	{ #name, function, .optional = CF_NEED_##name }
+
+#define cf_tracepoint_hook(name, probe, data) \
+	cf_tracepoint_register(#name, (cf_probe_##name##_t *){ probe }, data)
+#define cf_tracepoint_unhook(name, probe, data)	cf_tracepoint_unregister(#name, probe, data)
+
+#define CF_MAX_ARGS	5
+
 struct cf_hook;
 
 /* A call of a function that is hooked */
 struct cf_call {
 	struct cf_hook *hook;
 	unsigned long caller;		/* 0 where a kprobe stands in for ftrace */
-	unsigned long args[5];
+	const void *args;		/* the function's struct cf_args_NAME */
 };
 
 /* A table of these ends with an empty entry. */
@@ -162,8 +185,8 @@ extern bool cf_has_ftrace;
 int cf_hooks_arm(struct cf_hook *hooks);
 int cf_hooks_arm_if_possible(struct cf_hook *hooks);
 void cf_hooks_disarm(struct cf_hook *hooks);
-int cf_tracepoint_hook(const char *name, void *probe, void *data);
-void cf_tracepoint_unhook(const char *name, void *probe, void *data);
+int cf_tracepoint_register(const char *name, void *probe, void *data);
+void cf_tracepoint_unregister(const char *name, void *probe, void *data);
 int cf_message_hook_arm(struct cf_message_hook *hook);
 void cf_message_hook_disarm(struct cf_message_hook *hook);
 

@@ -40,13 +40,12 @@ static int hook_set_filter(struct cf_hook *hook)
 static void hook_ftrace_handler(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 				struct ftrace_regs *fregs)
 {
-	const struct cf_call call = {
-		container_of(ops, struct cf_hook, ops), parent_ip, {
-			ftrace_regs_get_argument(fregs, 0), ftrace_regs_get_argument(fregs, 1),
-			ftrace_regs_get_argument(fregs, 2), ftrace_regs_get_argument(fregs, 3),
-			ftrace_regs_get_argument(fregs, 4),
-		},
+	const unsigned long args[CF_MAX_ARGS] = {
+		ftrace_regs_get_argument(fregs, 0), ftrace_regs_get_argument(fregs, 1),
+		ftrace_regs_get_argument(fregs, 2), ftrace_regs_get_argument(fregs, 3),
+		ftrace_regs_get_argument(fregs, 4),
 	};
+	const struct cf_call call = { container_of(ops, struct cf_hook, ops), parent_ip, args };
 
 	call.hook->handler(&call);
 }
@@ -141,7 +140,7 @@ static struct tracepoint *tracepoint_find(const char *name)
 	return search.found;
 }
 
-int cf_tracepoint_hook(const char *name, void *probe, void *data)
+int cf_tracepoint_register(const char *name, void *probe, void *data)
 {
 	struct tracepoint *tracepoint = tracepoint_find(name);
 	int err = tracepoint ? tracepoint_probe_register(tracepoint, probe, data) : -ENOENT;
@@ -151,7 +150,7 @@ int cf_tracepoint_hook(const char *name, void *probe, void *data)
 	return err;
 }
 
-void cf_tracepoint_unhook(const char *name, void *probe, void *data)
+void cf_tracepoint_unregister(const char *name, void *probe, void *data)
 {
 	tracepoint_probe_unregister(tracepoint_find(name), probe, data);
 	tracepoint_synchronize_unregister();
@@ -167,7 +166,7 @@ static void hook_probe_console(void *data, const char *text, size_t length)
 
 int cf_message_hook_arm(struct cf_message_hook *hook)
 {
-	int err = cf_tracepoint_hook("console", hook_probe_console, hook);
+	int err = cf_tracepoint_hook(console, hook_probe_console, hook);
 
 	hook->armed = !err;
 	return err;
@@ -176,6 +175,6 @@ int cf_message_hook_arm(struct cf_message_hook *hook)
 void cf_message_hook_disarm(struct cf_message_hook *hook)
 {
 	if (hook->armed)
-		cf_tracepoint_unhook("console", hook_probe_console, hook);
+		cf_tracepoint_unhook(console, hook_probe_console, hook);
 	hook->armed = false;
 }

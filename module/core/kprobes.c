@@ -12,12 +12,14 @@ struct cf_kprobe {
 
 static int hook_kprobe_handler(struct kprobe *probe, struct pt_regs *regs)
 {
-	struct cf_call call = { container_of(probe, struct cf_kprobe, probe)->hook };
+	struct cf_hook *hook = container_of(probe, struct cf_kprobe, probe)->hook;
+	unsigned long args[CF_MAX_ARGS];
+	const struct cf_call call = { hook, 0, args };
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(call.args); i++)
-		call.args[i] = regs_get_kernel_argument(regs, i);
-	call.hook->handler(&call);
+	for (i = 0; i < CF_MAX_ARGS; i++)
+		args[i] = regs_get_kernel_argument(regs, i);
+	hook->handler(&call);
 	return 0;
 }
 

@@ -99,7 +99,7 @@ static void hook_console_flush(const struct cf_call *call)
 }
 
 static struct cf_hook hooks[] = {
-	{ "console_flush_on_panic", hook_console_flush, .optional = true },
+	CF_HOOK(console_flush_on_panic, hook_console_flush),
 	{}
 };
 

@@ -15,20 +15,21 @@ static void hook_oops(const struct cf_call *call)
 		cf_event_oops();
 }
 
-/* vpanic(format, arguments) */
 static void hook_vpanic(const struct cf_call *call)
 {
-	cf_event_attribute_panic((const char *)call->args[0]);
+	const struct cf_args_vpanic *args = call->args;
+
+	cf_event_attribute_panic(args->format);
 	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
 		cf_event_panic();
 }
 
-/* panic(format, ...), to which an older nmi_panic() gives its message as an argument */
+/* An older nmi_panic() gives its message as an argument. */
 static void hook_panic(const struct cf_call *call)
 {
-	const char *format = (const char *)call->args[0];
+	const struct cf_args_panic *args = call->args;
 
-	cf_event_attribute_panic(strcmp(format, "%s") ? format : (const char *)call->args[1]);
+	cf_event_attribute_panic(strcmp(args->format, "%s") ? args->format : args->message);
 	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
 		cf_event_panic();
 }
@@ -58,23 +59,23 @@ static void hook_crash_shutdown(const struct cf_call *call)
 }
 
 struct cf_hook cf_crash_hooks[] = {
-	{ "oops_enter", hook_oops },
+	CF_HOOK(oops_enter, hook_oops),
 	/* These print before they come to oops_enter() or panic(). */
 #ifdef CONFIG_X86
-	{ "handle_stack_overflow", hook_oops, .optional = true },
-	{ "mce_gen_pool_prepare_records", hook_machine_check, .optional = true },
+	CF_HOOK(handle_stack_overflow, hook_oops),
+	CF_HOOK(mce_gen_pool_prepare_records, hook_machine_check),
 #else
-	{ "die_kernel_fault", hook_oops, .optional = true },
-	{ "panic_bad_stack", hook_oops, .optional = true },
-	{ "arm64_serror_panic", hook_oops, .optional = true },
+	CF_HOOK(die_kernel_fault, hook_oops),
+	CF_HOOK(panic_bad_stack, hook_oops),
+	CF_HOOK(arm64_serror_panic, hook_oops),
 #endif
-	{ "panic", hook_panic },
+	CF_HOOK(panic, hook_panic),
 	/* Where it exists, nmi_panic() calls this and not panic(). */
-	{ "vpanic", hook_vpanic, .optional = true },
+	CF_HOOK(vpanic, hook_vpanic),
 	/* With kdump loaded, a fatal oops never reaches panic(). This precedes the others' halt. */
-	{ "machine_crash_shutdown", hook_crash_shutdown, .optional = true },
+	CF_HOOK(machine_crash_shutdown, hook_crash_shutdown),
 	/* Each CPU's last chance: all pass through here on the way to a capture kernel. */
-	{ "crash_save_cpu", hook_crash_save_cpu, .optional = true },
+	CF_HOOK(crash_save_cpu, hook_crash_save_cpu),
 	{}
 };
 

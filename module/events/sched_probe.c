@@ -46,10 +46,10 @@ static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct
 int cf_sched_probe_init(void)
 {
 	cf_system.switch_probe = (unsigned long)cf_probe_sched_switch;
-	return cf_tracepoint_hook("sched_switch", cf_probe_sched_switch, NULL);
+	return cf_tracepoint_hook(sched_switch, cf_probe_sched_switch, NULL);
 }
 
 void cf_sched_probe_exit(void)
 {
-	cf_tracepoint_unhook("sched_switch", cf_probe_sched_switch, NULL);
+	cf_tracepoint_unhook(sched_switch, cf_probe_sched_switch, NULL);
 }

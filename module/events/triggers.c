@@ -35,14 +35,15 @@ struct trigger_site {
 static const struct trigger_site trigger_sites[] = {
 	SITE("panic", PANIC),
 	SITE("oops", OOPS),
-	SITE("warn", WARN, .function = "__warn"),
-	SITE("warn", WARN, .function = "__warn_printk", .early = true),
+	SITE("warn", WARN, .function = CF_FUNCTION_NAME(__warn)),
+	SITE("warn", WARN, .function = CF_FUNCTION_NAME(__warn_printk), .early = true),
 
 	/* The lockup detectors report from within functions that run all the time. */
-	SITE("softlockup", SOFTLOCKUP, .function = "print_modules", .caller = "watchdog_timer_fn"),
-	SITE("hardlockup", HARDLOCKUP, .function = "print_modules",
+	SITE("softlockup", SOFTLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
+	     .caller = "watchdog_timer_fn"),
+	SITE("hardlockup", HARDLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
 	     .caller = "watchdog_hardlockup_check"),
-	SITE("hardlockup", HARDLOCKUP, .function = "print_modules",
+	SITE("hardlockup", HARDLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
 	     .caller = "watchdog_overflow_callback"),
 
 	/* Of a CPU or a task, in a normal or an expedited grace period */
@@ -51,14 +52,15 @@ static const struct trigger_site trigger_sites[] = {
 	SITE("rcu_stall", RCU_STALL, .message = "rcu: INFO: " RCU_FLAVOUR " detected stall, but"),
 	SITE("rcu_stall", RCU_STALL, .message = "INFO: rcu_tasks"),
 
-	SITE("corruption", CORRUPTION, .function = "slab_bug"),
-	SITE("corruption", CORRUPTION, .function = "__slab_bug", .caller = "slab_err"),
+	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(slab_bug)),
+	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(__slab_bug),
+	     .caller = "slab_err"),
 	SITE("corruption", CORRUPTION, .message = "SLUB <none>: no slab for object"),
-	SITE("corruption", CORRUPTION, .function = "bad_page"),
+	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(bad_page)),
 	SITE("corruption", CORRUPTION, .message = "BUG: Bad page map in"),
 	SITE("corruption", CORRUPTION, .message = "BUG: Bad page cache"),
 	SITE("corruption", CORRUPTION, .message = "pagealloc: "),
-	SITE("corruption", CORRUPTION, .function = "kfence_report_error"),
+	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(kfence_report_error)),
 #ifdef CONFIG_KASAN
 	/* Its code is built without ftrace. */
 	SITE("corruption", CORRUPTION, .message = "BUG: KASAN:", .function = "kasan_report"),
@@ -150,14 +152,17 @@ static int trigger_arm_site(struct triggers *triggers, const struct trigger_site
 	if (!trigger)
 		return -ENOMEM;
 	trigger->site = *site;
-	trigger->hooks[0] = (struct cf_hook){ site->function, hook_trigger_site, .optional = true };
-	trigger->hooks[0].by_any_name = site->cause == CPUFLIGHT_CAUSE_FUNCTION;
+	trigger->hooks[0] = (struct cf_hook) {
+		site->function, hook_trigger_site,
+		.optional = true, .by_any_name = site->cause == CPUFLIGHT_CAUSE_FUNCTION,
+	};
 	trigger->message = (struct cf_message_hook) { site->message, hook_trigger_message };
 	list_add_tail(&trigger->list, &triggers->list);
 	if (site->message)
 		return cf_message_hook_arm(&trigger->message) ?: true;
 	if (site->tracepoint) {
-		err = cf_tracepoint_hook(site->tracepoint, trigger_probe_rcu_stall, &trigger->site);
+		err = cf_tracepoint_hook(rcu_stall_warning, trigger_probe_rcu_stall,
+					 &trigger->site);
 		trigger->has_tracepoint = !err;
 		return err ?: true;
 	}
@@ -216,7 +221,7 @@ static void triggers_disarm(struct triggers *triggers)
 		cf_hooks_disarm(trigger->hooks);
 		cf_message_hook_disarm(&trigger->message);
 		if (trigger->has_tracepoint)
-			cf_tracepoint_unhook(trigger->site.tracepoint, trigger_probe_rcu_stall,
+			cf_tracepoint_unhook(rcu_stall_warning, trigger_probe_rcu_stall,
 					     &trigger->site);
 		kfree(trigger);
 	}

@@ -24,7 +24,7 @@ static void hook_update_wall_time(const struct cf_call *call)
  * our request, which takes longer than all the rest. This runs once a jiffy at most.
  */
 static struct cf_hook early_hooks[] = {
-	{ "update_wall_time", hook_update_wall_time, .optional = true },
+	CF_HOOK(update_wall_time, hook_update_wall_time),
 	{}
 };
 

@@ -82,6 +82,7 @@ static int guest_module_notify(struct notifier_block *nb, unsigned long state, v
 
 static struct notifier_block module_notifier = { .notifier_call = guest_module_notify };
 
+#ifdef CONFIG_ARM64
 static void hook_guest_entry(const struct cf_call *call)
 {
 	guest_probe_entry(NULL);
@@ -92,12 +93,16 @@ static void hook_guest_exit(const struct cf_call *call)
 	guest_probe_exit(NULL);
 }
 
-/* Where the architecture has these, they need no tracepoints. */
+/* KVM calls these on either side of running a guest, with interrupts off from one to the other. */
 static struct cf_hook hooks[] = {
-	{ CF_AFTER_GUEST, hook_guest_exit, .optional = true },
-	{ CF_BEFORE_GUEST, hook_guest_entry, .optional = true },
+	CF_HOOK(kvm_vgic_sync_hwstate, hook_guest_exit),
+	CF_HOOK(kvm_vgic_flush_hwstate, hook_guest_entry),
 	{}
 };
+#else
+/* KVM's tracepoints lie closest to the guest. */
+static struct cf_hook hooks[2];
+#endif
 
 static bool guest_has_hooks(void)
 {

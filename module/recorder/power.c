@@ -106,8 +106,8 @@ static void hook_shutdown(const struct cf_call *call)
 
 /* Both come after the drivers' methods. A kexec passes the first only since Linux 6.8. */
 static struct cf_hook shutdown_hooks[] = {
-	{ "syscore_shutdown", hook_shutdown, .optional = true },
-	{ "machine_shutdown", hook_shutdown, .optional = true },
+	CF_HOOK(syscore_shutdown, hook_shutdown),
+	CF_HOOK(machine_shutdown, hook_shutdown),
 	{}
 };
 
@@ -127,7 +127,7 @@ int cf_power_init(void)
 
 	if (err)
 		return err;
-	err = cf_tracepoint_hook("suspend_resume", power_probe_suspend_resume, NULL);
+	err = cf_tracepoint_hook(suspend_resume, power_probe_suspend_resume, NULL);
 	if (err) {
 		cf_hooks_disarm(shutdown_hooks);
 		return err;
@@ -141,6 +141,6 @@ void cf_power_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&sleep_notifier);
-	cf_tracepoint_unhook("suspend_resume", power_probe_suspend_resume, NULL);
+	cf_tracepoint_unhook(suspend_resume, power_probe_suspend_resume, NULL);
 	cf_hooks_disarm(shutdown_hooks);
 }

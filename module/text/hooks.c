@@ -46,9 +46,10 @@ static void hook_kprobes_enabled(const struct cf_call *call)
 	text_mark_untracked();
 }
 
-static struct cf_hook switch_hooks[] = { { "write_enabled_file_bool", hook_kprobes_enabled,
-					   .optional = !IS_ENABLED(CONFIG_DEBUG_FS) },
-					 {} };
+static struct cf_hook switch_hooks[] = {
+	CF_HOOK(write_enabled_file_bool, hook_kprobes_enabled),
+	{}
+};
 
 static bool has_fired;
 
@@ -59,7 +60,7 @@ static void hook_self_test(const struct cf_call *call)
 
 /* Any function would do that we can call to no effect. */
 static struct cf_hook trial_hooks[] = {
-	{ "si_mem_available", hook_self_test },
+	CF_HOOK(si_mem_available, hook_self_test),
 	{}
 };
 

@@ -10,15 +10,15 @@
 
 #define NOTE_BUILD_ID	3
 
-/* perf_event_ksymbol(type, address, len, unregister, name) */
 static void hook_ksymbol(const struct cf_call *call)
 {
-	const void *code = (void *)call->args[1];
-	u32 size = call->args[2];
+	const struct cf_args_perf_event_ksymbol *args = call->args;
+	const void *code = (void *)args->address;
+	u32 size = args->size;
 
-	if ((u16)call->args[0] == PERF_RECORD_KSYMBOL_TYPE_BPF) {
+	if (args->type == PERF_RECORD_KSYMBOL_TYPE_BPF) {
 		const struct bpf_ksym *symbol =
-			(void *)call->args[4] - offsetof(struct bpf_ksym, name);
+			(void *)args->name - offsetof(struct bpf_ksym, name);
 
 		/* A program loses its symbol while it may still be running. */
 		if (symbol->prog)
@@ -27,16 +27,16 @@ static void hook_ksymbol(const struct cf_call *call)
 		size = symbol->end - symbol->start;
 	}
 
-	if ((u8)call->args[3])
+	if (args->unregister)
 		cf_text_log_free(code, size, 0, NULL);
 	else
 		cf_text_log_load(code, size);
 }
 
-/* bpf_jit_free(program) */
 static void hook_bpf_jit_free(const struct cf_call *call)
 {
-	const struct bpf_prog *program = (void *)call->args[0];
+	const struct cf_args_bpf_jit_free *args = call->args;
+	const struct bpf_prog *program = args->program;
 	struct cf_symbols names = { .build.module = "bpf", .function = program->aux->ksym.name };
 
 	/* A classic filter, such as seccomp's, has no symbol. */
@@ -47,8 +47,8 @@ static void hook_bpf_jit_free(const struct cf_call *call)
 }
 
 struct cf_hook cf_load_hooks[] = {
-	{ "perf_event_ksymbol", hook_ksymbol },
-	{ "bpf_jit_free", hook_bpf_jit_free, .optional = true },
+	CF_HOOK(perf_event_ksymbol, hook_ksymbol),
+	CF_HOOK(bpf_jit_free, hook_bpf_jit_free),
 	{}
 };
 

@@ -6,7 +6,6 @@
  * write, and unmap it. So we compare the page before and after.
  */
 #include <asm/debug-monitors.h>
-#include <asm/fixmap.h>
 #include <asm/insn.h>
 
 #include "text/text.h"
@@ -16,10 +15,11 @@ static const u32 *page_at_hand;
 static u64 mapped_at;
 static u32 before[PAGE_SIZE / sizeof(u32)];
 
-/* vmalloc_to_page(address) */
 static void hook_vmalloc_to_page(const struct cf_call *call)
 {
-	this_cpu_write(last_lookup, call->args[0]);
+	const struct cf_args_vmalloc_to_page *args = call->args;
+
+	this_cpu_write(last_lookup, (unsigned long)args->address);
 }
 
 static void patch_save_page(phys_addr_t phys)
@@ -77,21 +77,22 @@ static void patch_compare_page(void)
 	page_at_hand = NULL;
 }
 
-/* __set_fixmap(index, phys, protection) */
 static void hook_set_fixmap(const struct cf_call *call)
 {
-	if ((u32)call->args[0] != FIX_TEXT_POKE0)
+	const struct cf_args___set_fixmap *args = call->args;
+
+	if (args->index != FIX_TEXT_POKE0)
 		return;
 
-	if (call->args[2])
-		patch_save_page(call->args[1] & PAGE_MASK);
+	if (pgprot_val(args->protection))
+		patch_save_page(args->phys & PAGE_MASK);
 	else if (page_at_hand)
 		patch_compare_page();
 }
 
 struct cf_hook cf_patch_hooks[] = {
-	{ "vmalloc_to_page", hook_vmalloc_to_page },
-	{ "__set_fixmap", hook_set_fixmap },
+	CF_HOOK(vmalloc_to_page, hook_vmalloc_to_page),
+	CF_HOOK(__set_fixmap, hook_set_fixmap),
 	{}
 };
 

@@ -17,7 +17,7 @@ enum { HOOK_SYNC };
 
 static DEFINE_PER_CPU(u64, last_timestamp);
 
-/* do_sync_core(unused): the interrupt */
+/* The interrupt */
 static void hook_sync_core(const struct cf_call *call)
 {
 	this_cpu_write(last_timestamp, cf_emit_timestamp());
@@ -53,63 +53,60 @@ static void patch_log(const u8 *site, u32 size, const u8 *old, const u8 *new)
 	cf_text_log_change(change, old, NULL);
 }
 
-/* perf_event_text_poke(address, old_bytes, old_len, new_bytes, new_len) */
+/* The report */
 static void hook_perf_text_poke(const struct cf_call *call)
 {
-	const u8 *site = (void *)call->args[0];
-	const u8 *old = (void *)call->args[1];
-	const u8 *new = (void *)call->args[3];
-	u32 old_size = call->args[2];
-	u32 new_size = call->args[4];
+	const struct cf_args_perf_event_text_poke *args = call->args;
 
-	if (!old_size)
-		cf_text_log_load(site, new_size);
-	else if (!new_size)
-		cf_text_log_free(site, old_size, 0, NULL);
-	else if (old_size > 1)
-		patch_log(site, old_size, old, new);
-	else if (*new == INT3_INSN_OPCODE)
-		patch_log_breakpoint(site, old);
+	if (!args->old_size)
+		cf_text_log_load(args->site, args->new_size);
+	else if (!args->new_size)
+		cf_text_log_free(args->site, args->old_size, 0, NULL);
+	else if (args->old_size > 1)
+		patch_log(args->site, args->old_size, args->old, args->new);
+	else if (*(const u8 *)args->new == INT3_INSN_OPCODE)
+		patch_log_breakpoint(args->site, args->old);
 }
 
 /*
- * __text_poke(how, address, bytes, len). A kernel with a stuck CPU often dies waiting
- * for the first interrupt, with breakpoints in its code that it has yet to report.
+ * A kernel with a stuck CPU often dies waiting for the first interrupt, with breakpoints
+ * in its code that it has yet to report.
  */
 static void hook_text_poke(const struct cf_call *call)
 {
-	const u8 *site = (void *)call->args[1];
-	const u8 *bytes = (void *)call->args[2];
+	const struct cf_args___text_poke *args = call->args;
 	u8 old, new;
 
-	if (call->args[3] == 1 && !copy_from_kernel_nofault(&old, site, 1) &&
-	    !copy_from_kernel_nofault(&new, bytes, 1) && new == INT3_INSN_OPCODE && old != new)
-		patch_log_breakpoint(site, &old);
+	if (args->size == 1 && !copy_from_kernel_nofault(&old, args->site, 1) &&
+	    !copy_from_kernel_nofault(&new, args->bytes, 1) && new == INT3_INSN_OPCODE &&
+	    old != new)
+		patch_log_breakpoint(args->site, &old);
 }
 
-/* text_poke_copy(address, bytes, len): BPF's code, which may take the place of other */
+/* BPF's code, which may take the place of other code */
 static void hook_text_poke_copy(const struct cf_call *call)
 {
-	const void *code = (void *)call->args[0];
-	u32 size = call->args[2];
+	const struct cf_args_text_poke_copy *args = call->args;
 
-	if (memchr_inv(code, INT3_INSN_OPCODE, size))
-		cf_text_log_free(code, size, 0, NULL);
-	cf_text_log_load(code, size);
+	if (memchr_inv(args->code, INT3_INSN_OPCODE, args->size))
+		cf_text_log_free(args->code, args->size, 0, NULL);
+	cf_text_log_load(args->code, args->size);
 }
 
-/* text_poke_set(address, byte, len): the same, being wiped */
+/* BPF's code, being wiped */
 static void hook_text_poke_set(const struct cf_call *call)
 {
-	cf_text_log_free((void *)call->args[0], call->args[2], CPUFLIGHT_CHANGE_WIPED, NULL);
+	const struct cf_args_text_poke_set *args = call->args;
+
+	cf_text_log_free(args->code, args->size, CPUFLIGHT_CHANGE_WIPED, NULL);
 }
 
 struct cf_hook cf_patch_hooks[] = {
-	[HOOK_SYNC] = { "do_sync_core", hook_sync_core, .optional = true },
-	{ "perf_event_text_poke", hook_perf_text_poke },
-	{ "__text_poke", hook_text_poke, .optional = true },
-	{ "text_poke_copy", hook_text_poke_copy },
-	{ "text_poke_set", hook_text_poke_set },
+	[HOOK_SYNC] = CF_HOOK(do_sync_core, hook_sync_core),
+	CF_HOOK(perf_event_text_poke, hook_perf_text_poke),
+	CF_HOOK(__text_poke, hook_text_poke),
+	CF_HOOK(text_poke_copy, hook_text_poke_copy),
+	CF_HOOK(text_poke_set, hook_text_poke_set),
 	{}
 };
 

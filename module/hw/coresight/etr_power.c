@@ -47,16 +47,18 @@ static struct platform_driver driver = {
 	},
 };
 
-/* amba_shutdown(device) and platform_shutdown(device). Ours would come before the other drivers. */
+/* Both functions take the device. A shutdown method of our own would run too early. */
 static void hook_device_shutdown(const struct cf_call *call)
 {
-	if (cf_is_part((const struct device *)call->args[0]))
+	const struct cf_args_amba_shutdown *args = call->args;
+
+	if (cf_is_part(args->dev))
 		cf_shut_down();
 }
 
 static struct cf_hook hooks[] = {
-	{ "amba_shutdown", hook_device_shutdown },
-	{ "platform_shutdown", hook_device_shutdown },
+	CF_HOOK(amba_shutdown, hook_device_shutdown),
+	CF_HOOK(platform_shutdown, hook_device_shutdown),
 	{}
 };
 

@@ -22,12 +22,12 @@ int cf_nohz_init(void)
 	if (!tick_nohz_full_enabled())
 		return 0;
 
-	err = cf_tracepoint_hook("user_exit", cf_probe_user_boundary, NULL);
+	err = cf_tracepoint_hook(user_exit, cf_probe_user_boundary, NULL);
 	if (err)
 		return err;
-	err = cf_tracepoint_hook("user_enter", cf_probe_user_boundary, NULL);
+	err = cf_tracepoint_hook(user_enter, cf_probe_user_boundary, NULL);
 	if (err)
-		cf_tracepoint_unhook("user_exit", cf_probe_user_boundary, NULL);
+		cf_tracepoint_unhook(user_exit, cf_probe_user_boundary, NULL);
 	return err;
 }
 
@@ -35,6 +35,6 @@ void cf_nohz_exit(void)
 {
 	if (!tick_nohz_full_enabled())
 		return;
-	cf_tracepoint_unhook("user_enter", cf_probe_user_boundary, NULL);
-	cf_tracepoint_unhook("user_exit", cf_probe_user_boundary, NULL);
+	cf_tracepoint_unhook(user_enter, cf_probe_user_boundary, NULL);
+	cf_tracepoint_unhook(user_exit, cf_probe_user_boundary, NULL);
 }

@@ -15,10 +15,10 @@ static bool vmx_ends_tracing;
 /* From a little before CR4 says so */
 static DEFINE_PER_CPU(bool, vmx_is_on);
 
-/* intel_pt_handle_vmx(on) */
 static void hook_handle_vmx(const struct cf_call *call)
 {
-	bool on = (int)call->args[0];
+	const struct cf_args_intel_pt_handle_vmx *args = call->args;
+	bool on = args->on;
 	unsigned long flags;
 
 	raw_local_irq_save(flags);
@@ -31,7 +31,7 @@ static void hook_handle_vmx(const struct cf_call *call)
 }
 
 static struct cf_hook vmx_hooks[] = {
-	{ "intel_pt_handle_vmx", hook_handle_vmx, .optional = true },
+	CF_HOOK(intel_pt_handle_vmx, hook_handle_vmx),
 	{}
 };
 

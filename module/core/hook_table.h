@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Every function and tracepoint of the kernel's that we hook, and the prototype that we assume.
+ * None of them is an interface that the kernel promises to keep, so the tests check this table
+ * against each kernel's BTF. A hook that is not listed here does not compile.
+ *
+ * A function lists its arguments up to the last that we read; void * stands for any pointer.
+ * If it is CF_OPTIONAL, we load without it. A tracepoint lists all of its arguments.
+ * KVM's tracepoints are not here: they may be in a module, and we read no argument of theirs.
+ */
+
+/* Crashes */
+CF_FUNCTION(oops_enter, CF_REQUIRED);
+CF_FUNCTION(panic, CF_REQUIRED, CF_ARG(const char *, format) CF_VA_ARG(const char *, message));
+CF_FUNCTION(vpanic, CF_OPTIONAL, CF_ARG(const char *, format));
+CF_FUNCTION(machine_crash_shutdown, CF_OPTIONAL);
+CF_FUNCTION(crash_save_cpu, CF_OPTIONAL);
+CF_FUNCTION(console_flush_on_panic, CF_OPTIONAL);
+
+/* Events that the kernel survives */
+CF_FUNCTION(__warn, CF_OPTIONAL);
+CF_FUNCTION(__warn_printk, CF_OPTIONAL);
+CF_FUNCTION(print_modules, CF_OPTIONAL);
+CF_FUNCTION(slab_bug, CF_OPTIONAL);
+CF_FUNCTION(__slab_bug, CF_OPTIONAL);
+CF_FUNCTION(bad_page, CF_OPTIONAL);
+CF_FUNCTION(kfence_report_error, CF_OPTIONAL);
+CF_TRACEPOINT(rcu_stall_warning, const char *, const char *);
+CF_TRACEPOINT(console, const char *, size_t);
+
+/* Threads, sleep and shutdown */
+CF_TRACEPOINT(sched_switch, bool, struct task_struct *, struct task_struct *, unsigned int);
+CF_TRACEPOINT(suspend_resume, const char *, int, bool);
+CF_FUNCTION(syscore_shutdown, CF_OPTIONAL);
+CF_FUNCTION(machine_shutdown, CF_OPTIONAL);
+
+/* Code that comes and goes */
+CF_FUNCTION(perf_event_ksymbol, CF_REQUIRED,
+	    CF_ARG(u16, type) CF_ARG(u64, address) CF_ARG(u32, size) CF_ARG(bool, unregister)
+	    CF_ARG(const char *, name));
+CF_FUNCTION(bpf_jit_free, CF_OPTIONAL, CF_ARG(struct bpf_prog *, program));
+
+/* Whether kprobes work, if they stand in for ftrace */
+CF_FUNCTION(si_mem_available, CF_REQUIRED);
+#ifdef CONFIG_DEBUG_FS
+CF_FUNCTION(write_enabled_file_bool, CF_REQUIRED);
+#else
+CF_FUNCTION(write_enabled_file_bool, CF_OPTIONAL);
+#endif
+
+#ifdef CONFIG_X86_64
+CF_FUNCTION(handle_stack_overflow, CF_OPTIONAL);
+CF_FUNCTION(mce_gen_pool_prepare_records, CF_OPTIONAL);
+CF_FUNCTION(intel_pt_handle_vmx, CF_OPTIONAL, CF_ARG(int, on));
+CF_TRACEPOINT(user_enter, int);
+CF_TRACEPOINT(user_exit, int);
+
+CF_FUNCTION(do_sync_core, CF_OPTIONAL);
+CF_FUNCTION(perf_event_text_poke, CF_REQUIRED,
+	    CF_ARG(const void *, site) CF_ARG(const void *, old) CF_ARG(size_t, old_size)
+	    CF_ARG(const void *, new) CF_ARG(size_t, new_size));
+CF_FUNCTION(__text_poke, CF_OPTIONAL,
+	    CF_ARG(void *, function) CF_ARG(void *, site) CF_ARG(const void *, bytes)
+	    CF_ARG(size_t, size));
+CF_FUNCTION(text_poke_copy, CF_REQUIRED,
+	    CF_ARG(void *, code) CF_ARG(const void *, bytes) CF_ARG(size_t, size));
+CF_FUNCTION(text_poke_set, CF_REQUIRED,
+	    CF_ARG(void *, code) CF_ARG(int, byte) CF_ARG(size_t, size));
+#endif
+
+#ifdef CONFIG_ARM64
+CF_FUNCTION(die_kernel_fault, CF_OPTIONAL);
+CF_FUNCTION(panic_bad_stack, CF_OPTIONAL);
+CF_FUNCTION(arm64_serror_panic, CF_OPTIONAL);
+CF_FUNCTION(update_wall_time, CF_OPTIONAL);
+CF_FUNCTION(kvm_vgic_flush_hwstate, CF_OPTIONAL);
+CF_FUNCTION(kvm_vgic_sync_hwstate, CF_OPTIONAL);
+CF_FUNCTION(amba_shutdown, CF_REQUIRED, CF_ARG(struct device *, dev));
+CF_FUNCTION(platform_shutdown, CF_REQUIRED, CF_ARG(struct device *, dev));
+
+CF_FUNCTION(vmalloc_to_page, CF_REQUIRED, CF_ARG(const void *, address));
+CF_FUNCTION(__set_fixmap, CF_REQUIRED,
+	    CF_ARG(enum fixed_addresses, index) CF_ARG(phys_addr_t, phys)
+	    CF_ARG(pgprot_t, protection));
+#endif

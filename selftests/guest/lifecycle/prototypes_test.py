@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Each function and tracepoint that the module hooks has the prototype that the module assumes."""
+
+import json
+import re
+from collections import defaultdict
+
+from harness import CHECKOUT, ktap
+from harness.guest import TRBE, GuestTest
+from lablib.host import run
+
+TABLE = (CHECKOUT / "module/core/hook_table.h").read_text()
+AS_LINES = ["-DCF_FUNCTION(name, need, ...)=name|need|__VA_ARGS__",
+            "-DCF_TRACEPOINT(name, ...)=name|tracepoint|__VA_ARGS__",
+            "-DCF_ARG(type, name)=type,", "-DCF_VA_ARG(type, name)=...,"]
+
+
+def hooks(table, arch):
+    """Each one's name, whether it is needed, and the types of its arguments"""
+    text = run(["cpp", "-P", *AS_LINES, f"-DCONFIG_{arch}", "-DCONFIG_DEBUG_FS", table])
+    for name, need, types in re.findall(r"(\w+) *\| *(\w+) *\|(.*);", text):
+        yield name, need, [each.strip() for each in types.replace("const ", "").split(",")
+                           if each.strip()]
+
+
+class Btf:
+    def __init__(self, path):
+        dump = json.loads(run(["/usr/sbin/bpftool", "-j", "btf", "dump", "file", path]))
+        self.types = {each["id"]: each for each in dump["types"]}
+        self.named = defaultdict(list)
+        for each in self.types.values():
+            if each["kind"] == "FUNC" or each["name"].startswith("btf_trace_"):
+                self.named[each["name"]].append(each)
+
+    def spelling(self, number):
+        """As C has it, less the qualifiers"""
+        if not number:
+            return "void"
+        found = self.types[number]
+        if found["kind"] in ("CONST", "VOLATILE", "TYPE_TAG"):
+            return self.spelling(found["type_id"])
+        if found["kind"] == "PTR":
+            return f"{self.spelling(found['type_id'])} *"
+        tag = {"STRUCT": "struct ", "FWD": "struct ", "ENUM": "enum "}.get(found["kind"], "")
+        return tag + found["name"]
+
+    def prototypes(self, name):
+        """The types of the arguments, of each that has this name"""
+        for found in self.named[name]:
+            while found["kind"] != "FUNC_PROTO":
+                found = self.types[found["type_id"]]
+            yield [self.spelling(each["type_id"]) if each["type_id"] else "..."
+                   for each in found["params"]]
+
+
+def agree(ours, theirs):
+    return len(ours) <= len(theirs) and all(
+        one == other or (one == "void *" and other.endswith("*"))
+        for one, other in zip(ours, theirs))
+
+
+class X86On61(GuestTest):
+    scenario = "btf"
+    options = ["--dump", "none"]
+    arch = "X86_64"
+    # Optional functions that Debian's kernel does not have
+    absent = {"vpanic", "__slab_bug"}
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.btf = Btf(cls.out / "btf")
+
+    def faults(self, table):
+        (self.tmp / "table.h").write_text(table)
+        faults = {}
+        for name, need, ours in hooks(self.tmp / "table.h", self.arch):
+            if need == "tracepoint":
+                found = [types[1:] for types in self.btf.prototypes(f"btf_trace_{name}")]
+                is_right = found == [ours]
+            else:
+                found = list(self.btf.prototypes(name))
+                is_right = all(agree(ours, types) for types in found) and (
+                    found or (need == "CF_OPTIONAL" and name in self.absent))
+            if not is_right:
+                faults[name] = found
+        return faults
+
+    def test_each_prototype_is_the_kernels(self):
+        self.assertEqual(self.faults(TABLE), {})
+
+    def test_a_wrong_one_is_noticed(self):
+        for name, right, wrong in [
+                ("perf_event_ksymbol", "CF_ARG(u16, type) ", ""),
+                ("bpf_jit_free", "program)", "program) CF_ARG(int, more)"),
+                ("sched_switch", ", unsigned int)", ")"),
+                ("oops_entered", "oops_enter", "oops_entered")]:
+            self.assertEqual([*self.faults(TABLE.replace(right, wrong))], [name])
+
+
+class X86On612(X86On61):
+    kernel = "6.12"
+
+
+class Arm64On61(X86On61):
+    machine, arch = TRBE, "ARM64"
+
+
+class Arm64On612(Arm64On61):
+    kernel = "6.12"
+
+
+if __name__ == "__main__":
+    ktap.main()
