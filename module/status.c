@@ -13,15 +13,30 @@ static const char *status_recorder_state(void)
 	return cf_params.enable ? "running" : "disabled";
 }
 
-static const char *status_why_not_recording(const struct cf_cpu *c)
+/* The text is for people. Programs go by the word in *@cause. */
+static const char *status_why_not_recording(const struct cf_cpu *c, const char **cause)
 {
-	if (!cpumask_test_cpu(c->cpu, &cf_params.cpus))
+	const char *state;
+
+	if (!cpumask_test_cpu(c->cpu, &cf_params.cpus)) {
+		*cause = "excluded";
 		return "not in the cpus parameter";
-	if (!cpu_online(c->cpu))
+	}
+	if (!cpu_online(c->cpu)) {
+		*cause = "offline";
 		return "offline";
-	if (cf_xcall_pending(c->cpu))
+	}
+	if (cf_xcall_pending(c->cpu)) {
+		*cause = "unresponsive";
 		return "it does not answer";
-	return c->last_error[0] ? c->last_error : status_recorder_state();
+	}
+	if (c->last_error[0]) {
+		*cause = c->is_blocked_by_vmx ? "vmx" : "error";
+		return c->last_error;
+	}
+	state = status_recorder_state();
+	*cause = strcmp(state, "running") ? state : "starting";
+	return state;
 }
 
 static void status_show_hooks(struct seq_file *m, const struct cf_hook *hook)
@@ -45,8 +60,10 @@ static bool status_is_recording(const struct cf_cpu *c)
 static void status_show_cpu(struct seq_file *m, const struct cf_cpu *c)
 {
 	if (!status_is_recording(c)) {
-		seq_printf(m, "cpu%u: not recording, %.*s\n", c->cpu, (int)sizeof(c->last_error),
-			   status_why_not_recording(c));
+		const char *cause, *text = status_why_not_recording(c, &cause);
+
+		seq_printf(m, "cpu%u: not recording, %.*s\ncause%u: %s\n", c->cpu,
+			   (int)sizeof(c->last_error), text, c->cpu, cause);
 		return;
 	}
 

@@ -26,6 +26,7 @@ int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...)
 {
 	va_list args;
 
+	c->is_blocked_by_vmx = false;
 	va_start(args, format);
 	vsnprintf(c->last_error, sizeof(c->last_error), format, args);
 	va_end(args);

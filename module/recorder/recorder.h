@@ -95,6 +95,7 @@ struct cf_cpu {
 	bool error_is_logged;		/* of that */
 	unsigned int trace_errors;	/* how often the hardware has given up by itself */
 	char last_error[192];		/* why it is not recording */
+	bool is_blocked_by_vmx;		/* that is why */
 };
 
 #define for_each_recorded_cpu(cpu)	for_each_cpu_and(cpu, &cf_params.cpus, cpu_online_mask)

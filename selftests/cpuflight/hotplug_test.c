@@ -36,6 +36,7 @@ TEST_F(hotplug, a_cpu_keeps_its_ring_and_resumes)
 
 	ASSERT_EQ(0, set_last_cpu_online(false));
 	EXPECT_STREQ("not recording, offline", cpu_status(last_cpu));
+	EXPECT_STREQ("offline", status(format("cause%d", last_cpu)));
 	EXPECT_TRUE(matches(cpu_status(first_cpu), "^recording, "));
 	EXPECT_TRUE(capture_has_cpu(read_file(FILES "snapshot"), last_cpu));
 
@@ -53,6 +54,7 @@ TEST_F(hotplug, a_chosen_cpu_that_comes_later_is_recorded_alone)
 
 	ASSERT_TRUE(matches(cpu_status(last_cpu), "^recording, "));
 	EXPECT_STREQ("not recording, not in the cpus parameter", cpu_status(first_cpu));
+	EXPECT_STREQ("excluded", status(format("cause%d", first_cpu)));
 	EXPECT_TRUE(!perf_has_trace_pmu() || perf_try(first_cpu) == 0);
 
 	ring = ring_of(last_cpu);

@@ -100,6 +100,7 @@ TEST_F(load, disabled_until_enabled)
 	ASSERT_EQ(0, module_load(format("%s enable=0", recorder_parameters())));
 	EXPECT_STREQ("disabled", status("state"));
 	EXPECT_STREQ("not recording, disabled", cpu_status(last_cpu));
+	EXPECT_STREQ("disabled", status(format("cause%d", last_cpu)));
 
 	ASSERT_EQ(0, recorder_enable(true));
 	EXPECT_TRUE(is_recording());

@@ -237,8 +237,11 @@ static int pt_prepare(struct cf_cpu *c)
 		cf_topa_position(buffer->hw, &buffer->ring, c->stream->ring_desc->head);
 	int err;
 
-	if (cf_vmx_forbids_tracing())
-		return cf_cpu_set_error(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
+	if (cf_vmx_forbids_tracing()) {
+		cf_cpu_set_error(c, -EBUSY, "it cannot trace while KVM has VMX turned on");
+		c->is_blocked_by_vmx = true;
+		return -EBUSY;
+	}
 	err = pt_check_is_off(c);
 	if (err)
 		return err;

@@ -96,6 +96,7 @@ class DegradedX86(Degraded, ResumedTest):
         for name in "on", "replugged":
             tracing, status = self.state(name)
             self.assertEqual((tracing, status["cpu1"]), ("10", f"not recording, {why}"))
+            self.assertEqual(status["cause1"], "vmx")
         self.assert_recording("off")
         self.assert_recording("off-again")
 

@@ -61,16 +61,20 @@ mkdir -p /etc
 echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
 step not-root su nobody -c "$STATUS"
 
+stopped() {
+	printf 'cpu%s: not recording, %s\ncause%s: %s\n' "$1" "$3" "$1" "$2"
+}
+
 # What the module says of more CPUs, and of other hardware, than the lab has
 {
-	grep -v '^cpu\|^guests' "$FILES/status"
+	grep -v '^cpu\|^cause\|^guests' "$FILES/status"
 	echo 'guests: not kept out'
 	for cpu in {0..63}; do
 		case $cpu in
-		5 | 4?) echo "cpu$cpu: not recording, it cannot trace while KVM has VMX turned on" ;;
-		7) echo "cpu$cpu: not recording, perf is using the trace hardware (stop it first)" ;;
-		61) echo "cpu$cpu: not recording, it does not answer" ;;
-		6[23]) echo "cpu$cpu: not recording, not in the cpus parameter" ;;
+		5 | 4?) stopped "$cpu" vmx "it cannot trace while KVM has VMX turned on" ;;
+		7) stopped "$cpu" error "perf is using the trace hardware (stop it first)" ;;
+		61) stopped "$cpu" unresponsive "it does not answer" ;;
+		6[23]) stopped "$cpu" excluded "not in the cpus parameter" ;;
 		*) echo "cpu$cpu: recording, timing=fine sync_period=4096 segments=$cpu" ;;
 		esac
 	done
@@ -78,7 +82,7 @@ step not-root su nobody -c "$STATUS"
 mount --bind /tmp/many "$FILES/status"
 check many
 step many-text cpuflight status
-{ grep -v '^cpu' /tmp/many && echo 'cpu0: not recording, offline'; } >/tmp/none
+{ grep -v '^cpu\|^cause' /tmp/many && stopped 0 offline offline; } >/tmp/none
 cat /tmp/none >/tmp/many
 check none
 umount "$FILES/status"

@@ -156,20 +156,29 @@ static int length_of_gist(const char *text)
 	return (int)((strstr(text, " segments=") ?: text + strlen(text)) - text);
 }
 
+/* The module's word for why the CPU is not recording, or "" if it is */
+static const char *cause_of(const struct status *status, unsigned long cpu)
+{
+	char key[32];
+
+	snprintf(key, sizeof(key), "cause%lu", cpu);
+	return value_of(status, key);
+}
+
 static void judge_cpus(struct cf_preflight *preflight, const struct cf_cpu_set *cpus,
-		       const char *text)
+		       const char *text, const char *cause)
 {
 	struct cf_finding finding = { "cpus", CF_PROBLEM, "remove that cause, then " RELOAD, cpus };
 
-	if (!cf_starts_with(text, NOT_RECORDING) || !strcmp(text, NOT_RECORDING "offline")) {
+	if (!cf_starts_with(text, NOT_RECORDING) || !strcmp(cause, "offline")) {
 		finding.verdict = CF_OK;
 		finding.remedy = NULL;
-	} else if (strstr(text, "not in the cpus parameter")) {
+	} else if (!strcmp(cause, "excluded")) {
 		finding.verdict = CF_WARNING;
 		finding.remedy = "to have a trace of a crash there, load cpuflight without cpus=";
-	} else if (strstr(text, "VMX turned on")) {
+	} else if (!strcmp(cause, "vmx")) {
 		finding.remedy = END_VMX;
-	} else if (strstr(text, "does not answer")) {
+	} else if (!strcmp(cause, "unresponsive")) {
 		finding.remedy = "cpuflight save the trace, and look for a lockup in the log";
 	}
 	cf_found(preflight, finding, "%.*s", length_of_gist(text), text);
@@ -212,9 +221,9 @@ static void check_cpus(struct cf_preflight *preflight, const struct status *stat
 		/* Where the reason is the recorder's state, that has been said. */
 		if (!cf_starts_with(text, NOT_RECORDING))
 			any = true;
-		else if (!running && strcmp(text + strlen(NOT_RECORDING), state) == 0)
+		else if (!running && strcmp(cause_of(status, cpu), state) == 0)
 			continue;
-		judge_cpus(preflight, &cpus, text);
+		judge_cpus(preflight, &cpus, text, cause_of(status, cpu));
 	}
 
 	if (running && !any && problems == preflight->counts[CF_PROBLEM])
