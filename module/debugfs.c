@@ -9,62 +9,41 @@ static struct dentry *root;
 
 DEFINE_SHOW_ATTRIBUTE(cf_status);
 
-static struct cf_capbuf *take_snapshot(void *c)
+/* A trace reveals what lockdown's confidentiality mode hides. */
+static int capture_check_access(void)
 {
-	return cf_snapshot(c);
+	return security_locked_down(LOCKDOWN_KCORE);
 }
 
-static struct cf_capbuf *take_trace(void *stream)
+static int capture_attach(struct file *file, struct cf_capbuf *buf)
 {
-	return cf_snapshot_raw(stream);
-}
-
-/* It may come later, to a reader that polls. */
-static struct cf_capbuf *take_incident(void *unused)
-{
-	struct cf_capbuf *buf = NULL;
-
-	cf_incident_get(&buf);
-	return buf;
-}
-
-static struct cf_capbuf *take_previous(void *unused)
-{
-	if (cf_previous)
-		refcount_inc(&cf_previous->users);
-	return cf_previous;
-}
-
-static int capture_open(struct file *file, struct cf_capbuf *(*take)(void *subject))
-{
-	/* A trace reveals what lockdown's confidentiality mode hides. */
-	int err = security_locked_down(LOCKDOWN_KCORE);
-
-	if (err)
-		return err;
-
-	file->private_data = take(file_inode(file)->i_private);
-	return PTR_ERR_OR_ZERO(file->private_data);
+	file->private_data = buf;
+	return PTR_ERR_OR_ZERO(buf);
 }
 
 static int snapshot_open(struct inode *inode, struct file *file)
 {
-	return capture_open(file, take_snapshot);
+	return capture_check_access() ?: capture_attach(file, cf_snapshot(inode->i_private));
 }
 
 static int trace_open(struct inode *inode, struct file *file)
 {
-	return capture_open(file, take_trace);
-}
-
-static int incident_open(struct inode *inode, struct file *file)
-{
-	return capture_open(file, take_incident);
+	return capture_check_access() ?: capture_attach(file, cf_snapshot_raw(inode->i_private));
 }
 
 static int previous_open(struct inode *inode, struct file *file)
 {
-	return capture_open(file, take_previous);
+	return capture_check_access() ?: capture_attach(file, cf_capbuf_get(cf_previous));
+}
+
+/* The incident may come later, to a reader that polls. */
+static int incident_open(struct inode *inode, struct file *file)
+{
+	int err = capture_check_access();
+
+	if (!err)
+		cf_incident_get((struct cf_capbuf **)&file->private_data);
+	return err;
 }
 
 static ssize_t capture_read(struct file *file, char __user *to, size_t count, loff_t *pos)
@@ -99,21 +78,18 @@ static int incident_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static const struct file_operations snapshot_fops = {
-	.owner		= THIS_MODULE,
-	.open		= snapshot_open,
-	.read		= capture_read,
-	.llseek		= capture_llseek,
-	.release	= capture_release,
-};
+#define DEFINE_CAPTURE_FOPS(name)				\
+	static const struct file_operations name##_fops = {	\
+		.owner		= THIS_MODULE,			\
+		.open		= name##_open,			\
+		.read		= capture_read,			\
+		.llseek		= capture_llseek,		\
+		.release	= capture_release,		\
+	}
 
-static const struct file_operations trace_fops = {
-	.owner		= THIS_MODULE,
-	.open		= trace_open,
-	.read		= capture_read,
-	.llseek		= capture_llseek,
-	.release	= capture_release,
-};
+DEFINE_CAPTURE_FOPS(snapshot);
+DEFINE_CAPTURE_FOPS(trace);
+DEFINE_CAPTURE_FOPS(previous);
 
 static const struct file_operations incident_fops = {
 	.owner		= THIS_MODULE,
@@ -122,14 +98,6 @@ static const struct file_operations incident_fops = {
 	.poll		= cf_incident_poll,
 	.llseek		= capture_llseek,
 	.release	= incident_release,
-};
-
-static const struct file_operations previous_fops = {
-	.owner		= THIS_MODULE,
-	.open		= previous_open,
-	.read		= capture_read,
-	.llseek		= capture_llseek,
-	.release	= capture_release,
 };
 
 static struct dentry *create_numbered_dir(const char *prefix, unsigned int number)

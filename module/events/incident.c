@@ -98,8 +98,7 @@ void cf_incident_keep(void)
 		cf_write_changes(buf, CF_ALL_CHANGES);
 		cf_write_checksums(buf);
 	} else {
-		buf = scattered;
-		refcount_inc(&buf->users);
+		buf = cf_capbuf_get(scattered);
 		cf_write_set(buf, &cf_taken);
 		cf_write_changes(buf, SCATTERED_CHANGES);
 	}
@@ -165,10 +164,8 @@ void cf_incident_drop(const char *why)
 void cf_incident_get(struct cf_capbuf **buf)
 {
 	mutex_lock(&incident_mutex);
-	if (!*buf && incident) {
-		refcount_inc(&incident->users);
-		*buf = incident;
-	}
+	if (!*buf)
+		*buf = cf_capbuf_get(incident);
 	mutex_unlock(&incident_mutex);
 }
 

@@ -182,6 +182,13 @@ void cf_capbuf_put(struct cf_capbuf *buf);
 void cf_capbuf_cache_free(void);
 void cf_capbuf_publish(struct cpuflight_table *table, struct cf_capbuf *buf);
 
+static inline struct cf_capbuf *cf_capbuf_get(struct cf_capbuf *buf)
+{
+	if (buf)
+		refcount_inc(&buf->users);
+	return buf;
+}
+
 static inline size_t cf_capbuf_length(const struct cf_capbuf *buf)
 {
 	return buf->size + buf->borrowed;
