@@ -91,6 +91,7 @@ void cf_incident_keep(void)
 {
 	struct cf_capbuf *buf;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	cf_pinned_begin();
 	buf = incident_alloc_copy(cf_set_bound(&cf_taken) + cf_changes_bound(CF_ALL_CHANGES));
 	if (buf) {
@@ -120,6 +121,7 @@ bool cf_incident_leave_spares(void)
 {
 	struct cf_capbuf *copy, *next;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	if (refcount_read(&scattered->users) == 1)
 		return true;
 
@@ -145,6 +147,7 @@ void cf_incident_drop(const char *why)
 {
 	struct cf_capbuf *dropped;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	mutex_lock(&incident_mutex);
 	cf_table_withdraw(&cf_anchor.incident);
 	WRITE_ONCE(cf_anchor.incident_time, 0);

@@ -195,6 +195,7 @@ void cf_live_copy_prepare(const struct cf_cpu *c, void *memory)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	raw_spin_lock_irq(&job->lock);
 	job->memory = memory;
 	job->done = 0;
@@ -251,6 +252,7 @@ void cf_live_copy_finish(const struct cf_cpu *c)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	copy_remaining(job);
 	if (READ_ONCE(job->stage) == STARTED && !READ_ONCE(job->has_later))
 		cf_xcall_run(cpumask_of(c->cpu), copy_sample_end);

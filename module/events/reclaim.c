@@ -34,6 +34,7 @@ static int reclaim_spares(bool in_a_hurry)
 	bool has_left;
 	int err;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	if (cf_spares_state() == CF_SPARES_TAKING)
 		cf_spares_hold();
 	if (cf_spares_state() != CF_SPARES_TAKEN)
@@ -83,6 +84,7 @@ static void reclaim_resume_in_place(void)
 
 static void reclaim_thaw(void)
 {
+	lockdep_assert_held(&cf_spares_mutex);
 	cf_table_withdraw(&cf_anchor.rescued);
 	if (cf_spares_hold() && !cf_incident_is_kept() && READ_ONCE(cf_params.enable))
 		reclaim_swap_frozen();

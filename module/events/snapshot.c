@@ -199,6 +199,7 @@ static struct cf_capbuf *snapshot_create(struct request request)
 {
 	int err = 0;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	request.buf = cf_capbuf_alloc_quota(snapshot_bound(request.cpus), &quota,
 					    MAX_OPEN * snapshot_bound(&cf_params.cpus));
 	if (!request.buf)

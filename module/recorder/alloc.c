@@ -100,6 +100,7 @@ int cf_cpu_alloc_late(struct cf_cpu *c)
 	unsigned int id;
 	int err;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	if (c->allocated)
 		return 0;
 	err = recorder_attach_cpu(c);

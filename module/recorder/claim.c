@@ -64,6 +64,7 @@ int cf_cpu_claim(struct cf_cpu *c)
 	struct perf_event *event = NULL;
 	int err;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	if (c->claimed)
 		return 0;
 
@@ -99,6 +100,7 @@ void cf_cpu_release_shared(struct cf_cpu *c)
 /* The registers are put back before perf can come: it skips writes that it thinks needless. */
 void cf_cpu_release(struct cf_cpu *c)
 {
+	lockdep_assert_held(&cf_recorder_mutex);
 	if (xchg(&c->has_local_claim, false))
 		cf_cpu_call(c, cf_backend->release_local);
 	cf_cpu_release_shared(c);

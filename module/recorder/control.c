@@ -51,6 +51,7 @@ bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 	unsigned int cpu, id;
 	bool answered;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	for_each_stream_id(id) {
 		if (sink_serves_only(cf_stream(id), cpus))
 			cf_sink_watch_overwrite(cf_stream(id));
@@ -92,6 +93,7 @@ void cf_recorder_resume(const struct cpumask *cpus)
 {
 	unsigned int cpu;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		struct cf_cpu *c = cf_cpu(cpu);
 		int err = recorder_start_cpu(c);

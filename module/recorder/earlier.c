@@ -64,6 +64,7 @@ void cf_earlier_set_aside(struct cf_stream *stream)
 	struct cf_trace trace = cf_trace_of(&cf_live, stream->desc->id);
 	struct cf_earlier earlier = stream->live->earlier;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	if (!earlier_can_continue(stream, &trace)) {
 		cf_stream_discard(stream);
 		return;
@@ -92,6 +93,7 @@ void cf_earlier_lend_spares(void)
 {
 	unsigned int id;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	for_each_stream_id(id) {
 		struct cf_stream *stream = cf_stream(id);
 		struct cf_trace trace;
@@ -111,6 +113,7 @@ void cf_earlier_store_spares(void)
 {
 	unsigned int id;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	for_each_stream_id(id) {
 		struct cf_stream *stream = cf_stream(id);
 		struct cf_buffer *taken = stream->spare;

@@ -204,6 +204,7 @@ void cf_spares_clear(void)
 {
 	unsigned int id, cpu, kind;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	WRITE_ONCE(spares_state, CF_SPARES_HELD);
 	for_each_stream_id(id) {
 		struct cf_stream *stream = cf_stream(id);

@@ -137,6 +137,7 @@ bool cf_swap_finish(void)
 	u32 instead = swap_is_for_event() ? CF_REQUEST_COPYING : CF_REQUEST_NONE, request;
 	unsigned int cpu;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	for_each_cpu(cpu, &cf_params.cpus) {
 		struct cf_cpu *c = cf_cpu(cpu);
 
@@ -161,6 +162,7 @@ bool cf_swap_finish(void)
 /* Both of those, for the recorder's own ends, with the spares held */
 void cf_swap_rings_sync(const struct cpumask *cpus, enum cf_swap_mode what)
 {
+	lockdep_assert_held(&cf_spares_mutex);
 	local_irq_disable();
 	cf_describe_trigger(&cf_taken.trigger, CPUFLIGHT_CAUSE_SNAPSHOT, NULL);
 	cf_swap_rings(cpus, what);
@@ -196,6 +198,7 @@ bool cf_swap_back(void)
 	static struct cpumask cpus;
 	bool keeps_trace = !swap_find_fallbacks(&cpus) && cf_backend->sinks;
 
+	lockdep_assert_held(&cf_spares_mutex);
 	if (cpumask_empty(&cpus) || cf_state() != CPUFLIGHT_STATE_RUNNING || !cf_spares_hold())
 		return true;
 

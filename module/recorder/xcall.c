@@ -113,6 +113,7 @@ bool cf_xcall_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 	ktime_t start = ktime_get();
 	bool answered = true;
 
+	lockdep_assert_held(&cf_recorder_mutex);
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (cpu != self)
 			xcall_queue(cpu, job);

@@ -32,7 +32,7 @@ struct changed {
 	u64 address, end;
 };
 
-static DEFINE_SPINLOCK(lock);
+static DEFINE_SPINLOCK(pinned_lock);
 static struct cpuflight_pinned * const desc = &cf_anchor.pinned;
 static bool is_pinning;
 static u64 first_after;		/* the number of the first change after the incident */
@@ -191,6 +191,7 @@ static bool pinned_save_next(void)
 	unsigned long flags;
 	bool is_there;
 
+	lockdep_assert_held(&pinned_lock);
 	if (!desc->first_page && !pinned_save_forgotten())
 		return false;
 
@@ -216,10 +217,10 @@ static bool pinned_save_some(void)
 	unsigned int steps = 0;
 	unsigned long flags;
 
-	spin_lock_irqsave(&lock, flags);
+	spin_lock_irqsave(&pinned_lock, flags);
 	while (steps < MAX_STEPS && pinned_is_due() && pinned_save_next())
 		steps++;
-	spin_unlock_irqrestore(&lock, flags);
+	spin_unlock_irqrestore(&pinned_lock, flags);
 	return steps == MAX_STEPS;
 }
 
@@ -241,12 +242,12 @@ void cf_pinned_update(void)
 /* For an incident whose trace is complete */
 void cf_pinned_begin(void)
 {
-	spin_lock_irq(&lock);
+	spin_lock_irq(&pinned_lock);
 	first_after = READ_ONCE(cf_anchor.changes.written);
 	desc->next = cf_log_span(&cf_anchor.changes).first;
 	store_saved = 0;
 	WRITE_ONCE(is_pinning, true);
-	spin_unlock_irq(&lock);
+	spin_unlock_irq(&pinned_lock);
 
 	while (pinned_save_some())
 		cond_resched();
@@ -257,9 +258,9 @@ void cf_pinned_end(void)
 	struct changed *changed, *next;
 	struct pinned_page *page;
 
-	spin_lock_irq(&lock);
+	spin_lock_irq(&pinned_lock);
 	WRITE_ONCE(is_pinning, false);
-	spin_unlock_irq(&lock);
+	spin_unlock_irq(&pinned_lock);
 
 	smp_store_mb(desc->size, 0);	/* before the pages go */
 	desc->first_page = 0;
