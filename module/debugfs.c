@@ -108,6 +108,11 @@ static struct dentry *create_numbered_dir(const char *prefix, unsigned int numbe
 	return debugfs_create_dir(name, root);
 }
 
+/**
+ * cf_debugfs_init() - create the files
+ *
+ * Context: Module loading.
+ */
 void cf_debugfs_init(void)
 {
 	unsigned int cpu, id;
@@ -132,6 +137,11 @@ void cf_debugfs_init(void)
 	}
 }
 
+/**
+ * cf_debugfs_exit() - undo cf_debugfs_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_debugfs_exit(void)
 {
 	debugfs_remove(root);

@@ -140,6 +140,14 @@ static void status_show_memory(struct seq_file *m)
 		seq_printf(m, "memory_%s: %zu\n", parts[i].name, parts[i].size);
 }
 
+/**
+ * cf_status_show() - print the status file
+ * @m: the status file
+ * @unused: seq_file's iterator
+ *
+ * Context: Process context.
+ * Return: 0.
+ */
 int cf_status_show(struct seq_file *m, void *unused)
 {
 	unsigned int cpu, id;

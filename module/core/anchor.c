@@ -73,6 +73,12 @@ static void anchor_describe_system(struct cpuflight_system *system)
 	};
 }
 
+/**
+ * cf_anchor_init() - describe the system, and make the anchor valid for readers of memory
+ *
+ * Context: Module loading.
+ * Return: 0.
+ */
 int cf_anchor_init(void)
 {
 	anchor_describe_system(&cf_system);
@@ -84,6 +90,11 @@ int cf_anchor_init(void)
 	return 0;
 }
 
+/**
+ * cf_anchor_exit() - undo cf_anchor_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_anchor_exit(void)
 {
 	/* It stops being an anchor before what it leads to goes. */

@@ -5,7 +5,16 @@
 
 #include "core/core.h"
 
-/* Under UEFI the device tree has no memory, and a module cannot ask. The user's word must do. */
+/**
+ * cf_firmware_has_ram() - check firmware's map for RAM that the kernel does not use
+ * @address: physical
+ * @size: in bytes
+ *
+ * Under UEFI the device tree has no memory, and a module cannot ask. The user's word must do.
+ *
+ * Context: Process context.
+ * Return: Whether firmware says that all of the range is RAM.
+ */
 bool cf_firmware_has_ram(u64 address, u64 size)
 {
 	struct resource bank, wanted = DEFINE_RES_MEM(address, size);

@@ -6,6 +6,14 @@
 
 DEFINE_PER_CPU(unsigned long, cf_last_nmi_ip);
 
+/**
+ * cf_firmware_has_ram() - check firmware's map for RAM that the kernel does not use
+ * @address: physical
+ * @size: in bytes
+ *
+ * Context: Process context.
+ * Return: Whether firmware says that all of the range is RAM.
+ */
 bool cf_firmware_has_ram(u64 address, u64 size)
 {
 	for (; size; size -= PAGE_SIZE, address += PAGE_SIZE) {

@@ -75,7 +75,13 @@ static int hook_arm(struct cf_hook *hook)
 	return err;
 }
 
-/* Fails with -EBUSY, and without a word, if ftrace is off. */
+/**
+ * cf_hooks_arm() - hook each function of a table by ftrace, or none of them
+ * @hooks: a table that ends with an empty entry
+ *
+ * Context: Process context.
+ * Return: 0, -EBUSY without a message if ftrace is off, or another errno, which it has logged.
+ */
 int cf_hooks_arm(struct cf_hook *hooks)
 {
 	struct cf_hook *hook;
@@ -91,7 +97,15 @@ int cf_hooks_arm(struct cf_hook *hooks)
 	return 0;
 }
 
-/* For loading, which goes on without ftrace. Once one hook is armed, it cannot be turned off. */
+/**
+ * cf_hooks_arm_if_possible() - arm a table of hooks, or go on without ftrace
+ * @hooks: a table that ends with an empty entry
+ *
+ * If ftrace is off, it clears cf_has_ftrace. Once one hook is armed, ftrace cannot be turned off.
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_hooks_arm_if_possible(struct cf_hook *hooks)
 {
 	int err = cf_has_ftrace ? cf_hooks_arm(hooks) : 0;
@@ -103,6 +117,12 @@ int cf_hooks_arm_if_possible(struct cf_hook *hooks)
 	return 0;
 }
 
+/**
+ * cf_hooks_disarm() - remove those hooks of a table that are armed
+ * @hooks: a table that ends with an empty entry
+ *
+ * Context: Process context.
+ */
 void cf_hooks_disarm(struct cf_hook *hooks)
 {
 	struct cf_hook *hook;
@@ -140,6 +160,15 @@ static struct tracepoint *tracepoint_find(const char *name)
 	return search.found;
 }
 
+/**
+ * cf_tracepoint_register() - attach a probe, for cf_tracepoint_hook()
+ * @name: a tracepoint of the kernel's own
+ * @probe: has the tracepoint's prototype
+ * @data: the probe's first argument
+ *
+ * Context: Process context.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_tracepoint_register(const char *name, void *probe, void *data)
 {
 	struct tracepoint *tracepoint = tracepoint_find(name);
@@ -150,6 +179,14 @@ int cf_tracepoint_register(const char *name, void *probe, void *data)
 	return err;
 }
 
+/**
+ * cf_tracepoint_unregister() - detach a probe, and wait until it no longer runs
+ * @name: the tracepoint
+ * @probe: has the tracepoint's prototype
+ * @data: the probe's first argument
+ *
+ * Context: Process context.
+ */
 void cf_tracepoint_unregister(const char *name, void *probe, void *data)
 {
 	tracepoint_probe_unregister(tracepoint_find(name), probe, data);
@@ -164,6 +201,13 @@ static void hook_probe_console(void *data, const char *text, size_t length)
 		hook->handler(hook);
 }
 
+/**
+ * cf_message_hook_arm() - call a handler for each line of the log that has a prefix
+ * @hook: the hook
+ *
+ * Context: Process context.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_message_hook_arm(struct cf_message_hook *hook)
 {
 	int err = cf_tracepoint_hook(console, hook_probe_console, hook);
@@ -172,6 +216,12 @@ int cf_message_hook_arm(struct cf_message_hook *hook)
 	return err;
 }
 
+/**
+ * cf_message_hook_disarm() - undo cf_message_hook_arm(), if that succeeded
+ * @hook: the hook
+ *
+ * Context: Process context.
+ */
 void cf_message_hook_disarm(struct cf_message_hook *hook)
 {
 	if (hook->armed)

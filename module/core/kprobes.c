@@ -51,6 +51,13 @@ static int hook_kprobe_register(struct kprobe *probe, const char *function)
 	return register_kprobe(probe);
 }
 
+/**
+ * cf_kprobe_arm() - hook a function by a kprobe instead of ftrace
+ * @hook: the hook
+ *
+ * Context: Process context.
+ * Return: 0, -ENOMEM, or the errno of register_kprobe().
+ */
 int cf_kprobe_arm(struct cf_hook *hook)
 {
 	struct cf_kprobe *kprobe = kzalloc(sizeof(*kprobe), GFP_KERNEL);
@@ -69,6 +76,12 @@ int cf_kprobe_arm(struct cf_hook *hook)
 	return 0;
 }
 
+/**
+ * cf_kprobe_disarm() - undo cf_kprobe_arm()
+ * @hook: the hook
+ *
+ * Context: Process context.
+ */
 void cf_kprobe_disarm(struct cf_hook *hook)
 {
 	unregister_kprobe(&hook->kprobe->probe);
@@ -76,7 +89,15 @@ void cf_kprobe_disarm(struct cf_hook *hook)
 	hook->kprobe = NULL;
 }
 
-/* Or 0. Of all that is exported, only a kprobe can look up a name. This one is never armed. */
+/**
+ * cf_function_address() - look up a function by any of its names
+ * @name: the symbol
+ *
+ * Of all that is exported, only a kprobe can look up a name. This one is never armed.
+ *
+ * Context: Process context.
+ * Return: Its address, or 0.
+ */
 unsigned long cf_function_address(const char *name)
 {
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };

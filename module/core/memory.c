@@ -9,13 +9,24 @@
 
 #include "core/core.h"
 
-/* For the rings, without which we cannot record */
+/**
+ * cf_memory_can_hold() - check that there is memory for rings, without which we cannot record
+ * @size: in bytes
+ *
+ * Context: Any.
+ * Return: Whether so much is available, or can be made so by swapping.
+ */
 bool cf_memory_can_hold(u64 size)
 {
 	return size / PAGE_SIZE <= si_mem_available() + get_nr_swap_pages();
 }
 
-/* For all else: half of what is available. The kernel counts CMA in that, which is not for us. */
+/**
+ * cf_memory_to_spare() - find how much memory we may take for anything but the rings
+ *
+ * Context: Any.
+ * Return: Half of the available bytes, less the CMA that the kernel counts among them.
+ */
 u64 cf_memory_to_spare(void)
 {
 	long pages = si_mem_available() - (long)global_zone_page_state(NR_FREE_CMA_PAGES);
@@ -23,7 +34,12 @@ u64 cf_memory_to_spare(void)
 	return (u64)max(pages, 0L) * PAGE_SIZE / 2;
 }
 
-/* The most that the rings may take */
+/**
+ * cf_memory_limit() - find the most that the rings may take
+ *
+ * Context: Any.
+ * Return: A quarter of RAM, in bytes.
+ */
 u64 cf_memory_limit(void)
 {
 	return (u64)(totalram_pages() / 4) * PAGE_SIZE;

@@ -127,6 +127,12 @@ static int param_parse_reserved(void)
 	return 0;
 }
 
+/**
+ * cf_params_parse() - check the parameters that were given as text, and fill in cf_params
+ *
+ * Context: Module loading.
+ * Return: 0, or -EINVAL with a message.
+ */
 int cf_params_parse(void)
 {
 	u64 size;

@@ -2,6 +2,15 @@
 /* Puts a set's rings and logs, and the log of changes, into a capture. */
 #include "events/events.h"
 
+/**
+ * cf_log_of() - find a CPU's log in a set, or else in the live set
+ * @set: the live set or the taken one
+ * @cpu: the CPU's number
+ * @kind: of log
+ *
+ * Context: Any.
+ * Return: The log's record.
+ */
 const struct cpuflight_cpu_log *cf_log_of(const struct cf_set *set, unsigned int cpu,
 					  enum cpuflight_log_kind kind)
 {
@@ -10,7 +19,15 @@ const struct cpuflight_cpu_log *cf_log_of(const struct cf_set *set, unsigned int
 	return READ_ONCE(log->log.slots.count) ? log : &cf_live.logs[cpu].of[kind];
 }
 
-/* A capture has all the CPUs of a stream or none, and the first stands for it. */
+/**
+ * cf_leads_stream() - check whether a CPU stands for its stream
+ * @c: the CPU
+ *
+ * A capture has all the CPUs of a stream or none.
+ *
+ * Context: Any.
+ * Return: True for the first CPU of a stream that has a ring.
+ */
 bool cf_leads_stream(const struct cf_cpu *c)
 {
 	return c->stream && c->stream->allocated && c->cpu == cpumask_first(&c->stream->cpus);
@@ -33,7 +50,13 @@ static size_t capture_cpu_bound(const struct cf_cpu *c, size_t trace_size, size_
 	return size;
 }
 
-/* The most that the CPU's part of any capture takes */
+/**
+ * cf_cpu_bound() - find the most that a CPU's part of any capture takes
+ * @c: the CPU
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_cpu_bound(const struct cf_cpu *c)
 {
 	if (!c->stream)
@@ -55,7 +78,13 @@ static size_t capture_logs_bound(const struct cf_set *set, unsigned int cpu)
 	return size;
 }
 
-/* The same for cf_write_set(), as far as its rings and logs are filled. They are not live. */
+/**
+ * cf_set_bound() - find the most that cf_write_set() writes
+ * @set: one whose rings and logs are not live
+ *
+ * Context: Under cf_spares_lock().
+ * Return: The size in bytes.
+ */
 size_t cf_set_bound(const struct cf_set *set)
 {
 	size_t size = CF_PREAMBLE_SIZE;
@@ -103,7 +132,14 @@ static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, u
 		}, "");
 }
 
-/* With its CPUs */
+/**
+ * cf_write_stream() - add a stream to a capture, with its CPUs and their logs
+ * @buf: the capture buffer
+ * @set: the live set or the taken one
+ * @stream: the stream
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 		     const struct cf_stream *stream)
 {
@@ -126,7 +162,13 @@ void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 	}
 }
 
-/* It begins the buffer anew, and leaves out only the changes. */
+/**
+ * cf_write_set() - begin a capture anew, and add all of a set but the changes
+ * @buf: the capture buffer
+ * @set: the live set or the taken one
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_set(struct cf_capbuf *buf, const struct cf_set *set)
 {
 	unsigned int cpu;
@@ -140,6 +182,13 @@ void cf_write_set(struct cf_capbuf *buf, const struct cf_set *set)
 	}
 }
 
+/**
+ * cf_changes_bound() - find the most that cf_write_changes() writes
+ * @newest: how many of the changes, or CF_ALL_CHANGES
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_changes_bound(u64 newest)
 {
 	size_t size = cf_span_bound(min_t(u64, newest, cf_anchor.changes.slots.count) *
@@ -151,7 +200,15 @@ size_t cf_changes_bound(u64 newest)
 	return size;
 }
 
-/* The @newest, and the capture's end. The log goes on. If it overtakes us, the numbers leap. */
+/**
+ * cf_write_changes() - add the log of changes to a capture, and end the capture
+ * @buf: the capture buffer
+ * @newest: how many of the changes, or CF_ALL_CHANGES
+ *
+ * The log goes on meanwhile. If it overtakes us, the numbers of the records leap.
+ *
+ * Context: Process context.
+ */
 void cf_write_changes(struct cf_capbuf *buf, u64 newest)
 {
 	struct cpuflight_chunk chunk = {
@@ -184,7 +241,15 @@ void cf_write_changes(struct cf_capbuf *buf, u64 newest)
 	raw_spin_unlock_irq(&cf_text_lock);
 }
 
-/* The same with no lock, whose holder may have been stopped with the ranges in disorder. */
+/**
+ * cf_write_changes_nolock() - add the log of changes to a capture of a crash, and end it
+ * @buf: the capture buffer
+ * @newest: how many of the changes, or CF_ALL_CHANGES
+ *
+ * The holder of cf_text_lock may have been stopped with the dirty ranges in disorder.
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest)
 {
 	struct cf_span changes = cf_log_span(&cf_anchor.changes);

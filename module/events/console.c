@@ -103,11 +103,23 @@ static struct cf_hook hooks[] = {
 	{}
 };
 
+/**
+ * cf_console_is_hooked() - check whether a panic can print the trace
+ *
+ * Context: Any.
+ * Return: False if the kernel's function could not be hooked.
+ */
 bool cf_console_is_hooked(void)
 {
 	return hooks->armed;
 }
 
+/**
+ * cf_console_init() - prepare to print the trace at a panic
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_console_init(void)
 {
 	int err;
@@ -123,6 +135,11 @@ int cf_console_init(void)
 	return err;
 }
 
+/**
+ * cf_console_exit() - undo cf_console_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_console_exit(void)
 {
 	cf_hooks_disarm(hooks);

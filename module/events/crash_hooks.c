@@ -79,6 +79,12 @@ struct cf_hook cf_crash_hooks[] = {
 	{}
 };
 
+/**
+ * cf_crash_hooks_init() - hook oopses, panics and kdump, by notifiers if ftrace is off
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_crash_hooks_init(void)
 {
 	int err = cf_hooks_arm_if_possible(cf_crash_hooks);
@@ -86,6 +92,11 @@ int cf_crash_hooks_init(void)
 	return err ?: cf_has_ftrace ? 0 : cf_notifiers_init();
 }
 
+/**
+ * cf_crash_hooks_exit() - undo cf_crash_hooks_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_crash_hooks_exit(void)
 {
 	if (!cf_has_ftrace)

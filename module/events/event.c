@@ -67,6 +67,13 @@ static bool event_swap_rings(enum cpuflight_cause cause, const char *reason,
 	return is_ours;
 }
 
+/**
+ * cf_event_freeze() - freeze the rings until the current task proves to have survived
+ * @cause: why
+ * @reason: a few words for the report, or NULL
+ *
+ * Context: Any.
+ */
 void cf_event_freeze(enum cpuflight_cause cause, const char *reason)
 {
 	event_set_task(&of_live, current);
@@ -74,7 +81,13 @@ void cf_event_freeze(enum cpuflight_cause cause, const char *reason)
 	cf_worker_wake();
 }
 
-/* Without ftrace, nothing else would stop the hardware before a capture kernel. */
+/**
+ * cf_event_oops() - swap or freeze the rings for an oops
+ *
+ * Without ftrace it always freezes: nothing else would stop the hardware before a capture kernel.
+ *
+ * Context: Any.
+ */
 void cf_event_oops(void)
 {
 	/* One oops may pass several hooks. */
@@ -86,7 +99,14 @@ void cf_event_oops(void)
 		cf_event_freeze(CPUFLIGHT_CAUSE_OOPS, NULL);
 }
 
-/* Returns whether it will be the incident. Safe in any context. */
+/**
+ * cf_event_survivable() - swap or freeze the rings for an event that the kernel should survive
+ * @cause: why
+ * @reason: a few words for the report, or NULL
+ *
+ * Context: Any.
+ * Return: Whether the event will be the incident.
+ */
 bool cf_event_survivable(enum cpuflight_cause cause, const char *reason)
 {
 	if (cf_incident_is_kept() || !READ_ONCE(cf_params.enable))
@@ -103,6 +123,11 @@ bool cf_event_survivable(enum cpuflight_cause cause, const char *reason)
 	return true;
 }
 
+/**
+ * cf_event_panic() - freeze the rings for good
+ *
+ * Context: Any.
+ */
 void cf_event_panic(void)
 {
 	cf_freeze(CPUFLIGHT_STATE_DYING, CPUFLIGHT_CAUSE_PANIC, NULL);
@@ -122,9 +147,14 @@ static void event_mark_survived(struct undecided_event *undecided, struct task_s
 	cf_worker_wake();
 }
 
-/*
- * The task is going to sleep, or to its grave. No earlier point would do: after
- * oops_exit() the kernel has several more chances to panic.
+/**
+ * cf_event_sched_out() - decide an event as survived, if its task is going to sleep or exit
+ * @prev: the task that leaves the CPU
+ * @preempt: whether it was preempted
+ *
+ * No earlier point would do: after oops_exit() the kernel has several more chances to panic.
+ *
+ * Context: The probe on sched_switch.
  */
 void cf_event_sched_out(struct task_struct *prev, bool preempt)
 {
@@ -135,7 +165,12 @@ void cf_event_sched_out(struct task_struct *prev, bool preempt)
 	cf_worker_kick();
 }
 
-/* Whether the taken set may yet turn out to be the crash */
+/**
+ * cf_event_is_undecided() - check whether the taken set may yet turn out to be the crash
+ *
+ * Context: Any.
+ * Return: True until the event's task has slept, or its time is up.
+ */
 bool cf_event_is_undecided(void)
 {
 	return READ_ONCE(of_taken.task);
@@ -153,7 +188,12 @@ static unsigned long event_expire(struct undecided_event *undecided)
 	return MAX_SCHEDULE_TIMEOUT;
 }
 
-/* Returns the jiffies until it should be called again. */
+/**
+ * cf_events_expire() - decide as survived any event whose task has not slept in time
+ *
+ * Context: Under cf_spares_lock().
+ * Return: The jiffies until it should be called again.
+ */
 unsigned long cf_events_expire(void)
 {
 	return min(event_expire(&of_taken), event_expire(&of_live));
@@ -176,7 +216,12 @@ static bool panic_ends_report(const char *message)
 	return false;
 }
 
-/* Decides whether the event in the taken set is the cause of this panic. */
+/**
+ * cf_event_attribute_panic() - decide whether the event in the taken set caused this panic
+ * @message: what panic() was told
+ *
+ * Context: Any.
+ */
 void cf_event_attribute_panic(const char *message)
 {
 	/* The second hook of one panic finds that its task "has oopsed", if the first blamed it. */

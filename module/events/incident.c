@@ -27,11 +27,22 @@ static struct cf_capbuf *scattered;
 static DEFINE_PER_CPU(unsigned long, triggers);
 static unsigned long triggers_at_rearm;
 
+/**
+ * cf_incident_is_kept() - check whether there is an incident
+ *
+ * Context: Any.
+ * Return: True from cf_incident_keep() until cf_incident_drop().
+ */
 bool cf_incident_is_kept(void)
 {
 	return READ_ONCE(incident);
 }
 
+/**
+ * cf_incident_count() - count a trigger, whether or not it is kept
+ *
+ * Context: Any.
+ */
 void cf_incident_count(void)
 {
 	this_cpu_inc(triggers);
@@ -86,7 +97,11 @@ static const char *incident_cause_name(enum cpuflight_cause cause)
 	return cause < ARRAY_SIZE(causes) && causes[cause] ? causes[cause] : "an event";
 }
 
-/* Under cf_spares_lock(): the taken set, which is complete, becomes the incident. */
+/**
+ * cf_incident_keep() - make the taken set, which is complete, the incident
+ *
+ * Context: Under cf_spares_lock().
+ */
 void cf_incident_keep(void)
 {
 	struct cf_capbuf *buf;
@@ -116,7 +131,12 @@ void cf_incident_keep(void)
 	wake_up_interruptible(&incident_queue);
 }
 
-/* Under cf_spares_lock(). Returns whether nothing borrows from the taken set any more. */
+/**
+ * cf_incident_leave_spares() - copy out an incident that is still in the spares
+ *
+ * Context: Under cf_spares_lock().
+ * Return: Whether nothing borrows from the taken set any more. False for want of memory.
+ */
 bool cf_incident_leave_spares(void)
 {
 	struct cf_capbuf *copy, *next;
@@ -143,6 +163,12 @@ bool cf_incident_leave_spares(void)
 	return true;
 }
 
+/**
+ * cf_incident_drop() - drop the incident, if there is one
+ * @why: for the kernel's log
+ *
+ * Context: Under cf_spares_lock().
+ */
 void cf_incident_drop(const char *why)
 {
 	struct cf_capbuf *dropped;
@@ -163,7 +189,12 @@ void cf_incident_drop(const char *why)
 	pr_notice("dropped the incident: %s\n", why);
 }
 
-/* Gives *@buf a reference to the incident, unless it has one or there is none. */
+/**
+ * cf_incident_get() - get a reference to the incident, if there is one
+ * @buf: gets the reference, unless it already has one
+ *
+ * Context: Process context.
+ */
 void cf_incident_get(struct cf_capbuf **buf)
 {
 	mutex_lock(&incident_mutex);
@@ -172,6 +203,16 @@ void cf_incident_get(struct cf_capbuf **buf)
 	mutex_unlock(&incident_mutex);
 }
 
+/**
+ * cf_incident_read() - read from an incident, wherever its bytes lie by now
+ * @buf: the capture buffer
+ * @to: the reader's buffer
+ * @count: its size
+ * @pos: the offset, which is advanced
+ *
+ * Context: Process context.
+ * Return: The number of bytes read, or a negative errno.
+ */
 ssize_t cf_incident_read(struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos)
 {
 	ssize_t result = 0;
@@ -186,29 +227,60 @@ ssize_t cf_incident_read(struct cf_capbuf *buf, char __user *to, size_t count, l
 	return borrows ? result : simple_read_from_buffer(to, count, pos, buf->data, buf->size);
 }
 
+/**
+ * cf_incident_poll() - poll the incident's file
+ * @file: the open file
+ * @table: as for poll_wait()
+ *
+ * Context: Process context.
+ * Return: EPOLLIN and EPOLLRDNORM if there is an incident to read, or else 0.
+ */
 __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table)
 {
 	poll_wait(file, &incident_queue, table);
 	return READ_ONCE(incident) || READ_ONCE(file->private_data) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
+/**
+ * cf_incident_show() - print the incident's lines of the status file
+ * @m: the status file
+ *
+ * Context: Process context.
+ */
 void cf_incident_show(struct seq_file *m)
 {
 	seq_printf(m, "incident: %s\n", cf_incident_is_kept() ? "kept" : "none");
 	seq_printf(m, "triggers: %lu\n", incident_sum_triggers() - READ_ONCE(triggers_at_rearm));
 }
 
+/**
+ * cf_incidents_memory() - count the memory of the incident, and of dropped ones that are open
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_incidents_memory(void)
 {
 	return atomic_long_read(&quota.used);
 }
 
+/**
+ * cf_incident_init() - allocate what an incident needs when no memory is free
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_incident_init(void)
 {
 	scattered = incident_alloc_scattered();
 	return scattered ? 0 : cf_no_memory();
 }
 
+/**
+ * cf_incident_exit() - undo cf_incident_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_incident_exit(void)
 {
 	cf_spares_lock();

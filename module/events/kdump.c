@@ -34,7 +34,14 @@ static struct cf_capbuf *kdump_alloc_for_set(void)
 	return cf_capbuf_alloc(capacity);
 }
 
-/* The crash must have its copy. An incident is seldom still in its rings, and may go without. */
+/**
+ * cf_kdump_init() - allocate the copies, if there are both reserved RAM and a crash kernel
+ *
+ * The crash must have its copy. An incident is seldom still in its rings, and may go without.
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_kdump_init(void)
 {
 	if (!cf_has_reserved_mem() ||
@@ -51,6 +58,11 @@ int cf_kdump_init(void)
 	return 0;
 }
 
+/**
+ * cf_kdump_exit() - undo cf_kdump_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_kdump_exit(void)
 {
 	cf_capbuf_put(of_incident);
@@ -68,7 +80,11 @@ static void kdump_copy_set(const struct cf_set *set, struct cf_capbuf *buf,
 	cf_capbuf_publish(table, buf);
 }
 
-/* With the recording frozen, and a capture kernel perhaps about to start. Safe in any context. */
+/**
+ * cf_kdump_copy() - copy a frozen recording from reserved RAM to where kdump finds it
+ *
+ * Context: Any.
+ */
 void cf_kdump_copy(void)
 {
 	static u32 is_busy;
@@ -83,6 +99,12 @@ void cf_kdump_copy(void)
 	smp_store_release(&is_busy, false);	/* after the copies, for the next crash */
 }
 
+/**
+ * cf_kdump_memory() - count the memory of the copies for kdump
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_kdump_memory(void)
 {
 	return (of_crash ? of_crash->capacity : 0) + (of_incident ? of_incident->capacity : 0);

@@ -55,6 +55,13 @@ struct job {
 
 static DEFINE_PER_CPU(struct job, jobs);
 
+/**
+ * cf_live_copy_size() - find how much memory a copy of a CPU's ring and logs needs
+ * @c: the CPU
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_live_copy_size(const struct cf_cpu *c)
 {
 	return c->stream->buffers[0].ring.size + cf_logs_size(cf_params.buffer_size);
@@ -190,7 +197,13 @@ static void copy_work_fn(struct work_struct *work)
 	local_irq_enable();
 }
 
-/* @memory, of cf_live_copy_size() bytes, is in use until cf_live_copy_finish(). */
+/**
+ * cf_live_copy_prepare() - give a CPU's next copy its memory
+ * @c: the CPU
+ * @memory: cf_live_copy_size() bytes, in use until cf_live_copy_finish()
+ *
+ * Context: Under cf_recorder_lock().
+ */
 void cf_live_copy_prepare(const struct cf_cpu *c, void *memory)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
@@ -204,7 +217,12 @@ void cf_live_copy_prepare(const struct cf_cpu *c, void *memory)
 	raw_spin_unlock_irq(&job->lock);
 }
 
-/* The copies that have been prepared end now. */
+/**
+ * cf_live_copy_start() - begin the copies that have been prepared, whose traces end now
+ * @cpus: the CPUs
+ *
+ * Context: Under cf_recorder_lock().
+ */
 void cf_live_copy_start(const struct cpumask *cpus)
 {
 	cf_xcall_run(cpus, copy_sample_start);
@@ -247,7 +265,12 @@ static bool copy_trim(struct job *job)
 	return true;
 }
 
-/* Afterwards cf_live_copy_result() has the result. */
+/**
+ * cf_live_copy_finish() - complete a CPU's copy, for cf_live_copy_result()
+ * @c: the CPU
+ *
+ * Context: Under cf_recorder_lock().
+ */
 void cf_live_copy_finish(const struct cf_cpu *c)
 {
 	struct job *job = per_cpu_ptr(&jobs, c->cpu);
@@ -265,7 +288,13 @@ void cf_live_copy_finish(const struct cf_cpu *c)
 		job->copy.trace.slots = NULL;
 }
 
-/* NULL if the CPU was not recording, did not answer, or wrote too much meanwhile */
+/**
+ * cf_live_copy_result() - get a CPU's finished copy
+ * @c: the CPU
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: The copy, or NULL if the CPU was not recording, did not answer, or wrote too much.
+ */
 const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c)
 {
 	const struct cf_live_copy *copy = &per_cpu_ptr(&jobs, c->cpu)->copy;
@@ -273,6 +302,12 @@ const struct cf_live_copy *cf_live_copy_result(const struct cf_cpu *c)
 	return copy->trace.slots ? copy : NULL;
 }
 
+/**
+ * cf_live_copy_init() - set up each CPU's job
+ *
+ * Context: Module loading.
+ * Return: 0.
+ */
 int cf_live_copy_init(void)
 {
 	unsigned int cpu;
@@ -286,7 +321,11 @@ int cf_live_copy_init(void)
 	return 0;
 }
 
-/* A worker whose steps were taken for it may have yet to find that out. */
+/**
+ * cf_live_copy_exit() - wait for workers whose steps were taken for them
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_live_copy_exit(void)
 {
 	unsigned int cpu;

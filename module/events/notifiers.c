@@ -42,6 +42,12 @@ static struct notifier_block panic_notifier = { .notifier_call = crash_panic_not
 /* By default, panic() starts a capture kernel without calling its notifiers. */
 static struct cf_message_hook panic_message = { "Kernel panic - not syncing", hook_panic_message };
 
+/**
+ * cf_notifiers_init() - register the notifiers that stand in for the crash hooks
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_notifiers_init(void)
 {
 	int err = cf_message_hook_arm(&panic_message);
@@ -53,6 +59,11 @@ int cf_notifiers_init(void)
 	return 0;
 }
 
+/**
+ * cf_notifiers_exit() - undo cf_notifiers_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_notifiers_exit(void)
 {
 	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);

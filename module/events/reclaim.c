@@ -110,7 +110,12 @@ static unsigned long reclaim_work_fn(void)
 	return delay;
 }
 
-/* Under cf_spares_lock(): frees the spares now, if they hold an event. */
+/**
+ * cf_reclaim_spares_now() - free the spares at once, if they hold an event
+ *
+ * Context: Under cf_spares_lock().
+ * Return: 0, -EBUSY if the event is the crash or a CPU is still swapping, or -ENOMEM.
+ */
 int cf_reclaim_spares_now(void)
 {
 	return reclaim_spares(true);
@@ -144,7 +149,14 @@ static const struct kernel_param_ops rearm_ops = { .set = param_set_rearm };
 module_param_cb(rearm, &rearm_ops, NULL, 0200);
 MODULE_PARM_DESC(rearm, "Write 1 to drop the incident and wait for the next");
 
-/* The last reader of a dropped incident may be all that keeps us from the spares. */
+/**
+ * cf_incident_put() - drop a reference from cf_incident_get()
+ * @buf: the incident, or NULL
+ *
+ * The last reader of a dropped incident may be all that keeps us from the spares.
+ *
+ * Context: Process context.
+ */
 void cf_incident_put(struct cf_capbuf *buf)
 {
 	bool borrows = buf && buf->extents && !READ_ONCE(buf->gathered);
@@ -158,12 +170,23 @@ void cf_incident_put(struct cf_capbuf *buf)
 	cf_spares_unlock();
 }
 
+/**
+ * cf_reclaim_init() - start the worker that follows up each event
+ *
+ * Context: Module loading.
+ * Return: 0.
+ */
 int cf_reclaim_init(void)
 {
 	cf_worker_init(reclaim_work_fn);
 	return 0;
 }
 
+/**
+ * cf_reclaim_exit() - undo cf_reclaim_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_reclaim_exit(void)
 {
 	cf_worker_exit();

@@ -43,12 +43,23 @@ static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct
 		cf_event_sched_out(prev, preempt);
 }
 
+/**
+ * cf_sched_probe_init() - begin to log context switches
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_sched_probe_init(void)
 {
 	cf_system.switch_probe = (unsigned long)cf_probe_sched_switch;
 	return cf_tracepoint_hook(sched_switch, cf_probe_sched_switch, NULL);
 }
 
+/**
+ * cf_sched_probe_exit() - undo cf_sched_probe_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_sched_probe_exit(void)
 {
 	cf_tracepoint_unhook(sched_switch, cf_probe_sched_switch, NULL);

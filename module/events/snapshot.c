@@ -21,6 +21,12 @@ struct request {
 	struct cf_capbuf *buf;
 };
 
+/**
+ * cf_snapshots_memory() - count the memory of the snapshots that are open
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_snapshots_memory(void)
 {
 	return atomic_long_read(&quota.used);
@@ -232,7 +238,13 @@ static const struct cpumask *snapshot_default_cpus(void)
 	return &asked;
 }
 
-/* A capture of the CPU and any that share its ring, or of all. */
+/**
+ * cf_snapshot() - make a capture of the running kernel
+ * @c: a CPU, to have only it and any that share its ring; or NULL for all
+ *
+ * Context: Process context.
+ * Return: A reference to the capture, or ERR_PTR() of -ENOMEM, -EBUSY or -EINTR.
+ */
 struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 {
 	const struct cpumask *cpus = &cf_params.cpus;
@@ -251,7 +263,13 @@ struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 	return buf;
 }
 
-/* The trace alone, oldest byte first */
+/**
+ * cf_snapshot_raw() - copy one stream's trace alone, oldest byte first
+ * @stream: the stream
+ *
+ * Context: Process context.
+ * Return: As cf_snapshot() does.
+ */
 struct cf_capbuf *cf_snapshot_raw(struct cf_stream *stream)
 {
 	struct cf_capbuf *buf;

@@ -280,6 +280,12 @@ static const struct kernel_param_ops trigger_on_ops = {
 module_param_cb(trigger_on, &trigger_on_ops, NULL, 0644);
 MODULE_PARM_DESC(trigger_on, "Events that freeze the recording (default: panic,oops)");
 
+/**
+ * cf_triggers_init() - arm the events that trigger_on names
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno.
+ */
 int cf_triggers_init(void)
 {
 	int err;
@@ -290,6 +296,11 @@ int cf_triggers_init(void)
 	return err;
 }
 
+/**
+ * cf_triggers_exit() - undo cf_triggers_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_triggers_exit(void)
 {
 	kernel_param_lock(THIS_MODULE);

@@ -17,13 +17,27 @@ static struct cf_capbuf *capbuf_vmalloc(size_t capacity, gfp_t gfp)
 	return buf;
 }
 
-/* At loading */
+/**
+ * cf_capbuf_alloc() - allocate a capture buffer that counts against no quota
+ * @capacity: in bytes
+ *
+ * Context: Process context.
+ * Return: A reference to the buffer, or NULL.
+ */
 struct cf_capbuf *cf_capbuf_alloc(size_t capacity)
 {
 	return capbuf_vmalloc(capacity, CF_GFP);
 }
 
-/* Later: only if the machine can spare it, and the quota's buffers stay within the @limit. */
+/**
+ * cf_capbuf_alloc_quota() - allocate a capture buffer, if the machine can spare it
+ * @capacity: in bytes
+ * @quota: what it counts against
+ * @limit: the most that the quota's buffers may take together
+ *
+ * Context: Process context.
+ * Return: A reference to the buffer, or NULL.
+ */
 struct cf_capbuf *cf_capbuf_alloc_quota(size_t capacity, struct cf_quota *quota, size_t limit)
 {
 	struct cf_capbuf *buf = xchg(&spare, NULL);
@@ -51,6 +65,12 @@ static void capbuf_free(struct cf_capbuf *buf)
 	vfree(buf->quota && tick_nohz_full_enabled() ? xchg(&spare, buf) : buf);
 }
 
+/**
+ * cf_capbuf_put() - drop a reference, and free the buffer with the last
+ * @buf: the buffer, or NULL
+ *
+ * Context: Process context.
+ */
 void cf_capbuf_put(struct cf_capbuf *buf)
 {
 	while (buf && refcount_dec_and_test(&buf->users)) {
@@ -61,11 +81,23 @@ void cf_capbuf_put(struct cf_capbuf *buf)
 	}
 }
 
+/**
+ * cf_capbuf_cache_free() - free the buffer that is kept for reuse
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_capbuf_cache_free(void)
 {
 	vfree(spare);
 }
 
+/**
+ * cf_capbuf_publish() - let readers of memory find a finished capture
+ * @table: in the anchor
+ * @buf: the capture buffer
+ *
+ * Context: Any.
+ */
 void cf_capbuf_publish(struct cpuflight_table *table, struct cf_capbuf *buf)
 {
 	cf_table_publish(table, buf->data, buf->size / sizeof(u64), sizeof(u64));

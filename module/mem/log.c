@@ -6,9 +6,9 @@
  * A writer reserves a record, fills it in, and commits it. An interrupt may do the same at any
  * point of that. Only the outermost writer publishes, for itself and all that interrupted it:
  *
- * 	  good records		being written		free, or oldest
- * 	... [n - 2] [n - 1]	[n] [n + 1] [n + 2]	[n + 3] ...
- * 				 ^ written		 ^ head
+ *	  good records		being written		free, or oldest
+ *	... [n - 2] [n - 1]	[n] [n + 1] [n + 2]	[n + 3] ...
+ *				 ^ written		 ^ head
  */
 #include <linux/log2.h>
 
@@ -23,6 +23,14 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
 	},
 };
 
+/**
+ * cf_log_size() - find the size of one log
+ * @kind: of log
+ * @ring_size: of the CPU's ring
+ *
+ * Context: Any.
+ * Return: The size in bytes, of a power of two of records.
+ */
 size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size)
 {
 	const struct cf_log_type *type = &cf_log_types[kind];
@@ -30,6 +38,13 @@ size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size)
 	return rounddown_pow_of_two(ring_size / type->trace_per_record) * type->record_size;
 }
 
+/**
+ * cf_logs_size() - find the size of one log of each kind
+ * @ring_size: of the CPU's ring
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_logs_size(size_t ring_size)
 {
 	unsigned int kind;
@@ -40,6 +55,13 @@ size_t cf_logs_size(size_t ring_size)
 	return size;
 }
 
+/**
+ * cf_is_log_chunk() - check whether a type of chunk holds a CPU's log
+ * @type: of chunk
+ *
+ * Context: Any.
+ * Return: True if some kind of log has that type.
+ */
 bool cf_is_log_chunk(u16 type)
 {
 	unsigned int kind;
@@ -51,6 +73,14 @@ bool cf_is_log_chunk(u16 type)
 	return false;
 }
 
+/**
+ * cf_log_reserve_nested() - reserve a record for a writer that has interrupted another
+ * @log: the log
+ * @number: of the record
+ *
+ * Context: That of cf_log_reserve(), whose slow path it is.
+ * Return: False if the log has no slot left, and the number has been given back.
+ */
 bool cf_log_reserve_nested(struct cf_log *log, u64 number)
 {
 	struct cpuflight_cpu_log *desc = log->desc;
@@ -70,6 +100,12 @@ bool cf_log_reserve_nested(struct cf_log *log, u64 number)
 	return true;
 }
 
+/**
+ * cf_log_clear() - empty a log
+ * @log: the log
+ *
+ * Context: Any. The log's CPU is stopped.
+ */
 void cf_log_clear(struct cf_log *log)
 {
 	WRITE_ONCE(log->desc->log.written, 0);
@@ -77,6 +113,12 @@ void cf_log_clear(struct cf_log *log)
 	local64_set(&log->head, 0);
 }
 
+/**
+ * cf_log_swap() - go on in a log's spare, which begins empty
+ * @log: the log
+ *
+ * Context: Any. The log's CPU is stopped.
+ */
 void cf_log_swap(struct cf_log *log)
 {
 	struct cpuflight_table *slots = &log->desc->log.slots, spare = log->spare;

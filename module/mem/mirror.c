@@ -56,6 +56,12 @@ static int mirror_recover_previous(const struct cf_reserved_head *copy, size_t s
 	return 0;
 }
 
+/**
+ * cf_mirror_init() - map reserved RAM, if any, and recover what the boot before left there
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_mirror_init(void)
 {
 	size_t size = cf_params.reserved_size;
@@ -76,7 +82,11 @@ int cf_mirror_init(void)
 	return 0;
 }
 
-/* Just before recording starts, when cf_system is complete */
+/**
+ * cf_mirror_open() - let the next boot find this recording
+ *
+ * Context: Just before recording starts, when cf_system is complete.
+ */
 void cf_mirror_open(void)
 {
 	typeof(head->layout) *layout = head ? &head->layout : NULL;
@@ -98,20 +108,37 @@ void cf_mirror_open(void)
 	mirror_set_magic(CF_RESERVED_OPEN);
 }
 
+/**
+ * cf_mirror_commit() - give up the copy of what reserved RAM held
+ *
+ * Context: Once loading can no longer fail.
+ */
 void cf_mirror_commit(void)
 {
 	vfree(as_found);
 	as_found = NULL;
 }
 
-/* The recording has had an orderly end, and is of no interest to the next boot. */
+/**
+ * cf_mirror_close() - mark the recording as having had an orderly end
+ *
+ * The next boot then has no interest in it. A frozen recording stays open.
+ *
+ * Context: Any.
+ */
 void cf_mirror_close(void)
 {
 	if (head && !cf_frozen())
 		mirror_set_magic(CF_RESERVED_CLOSED);
 }
 
-/* A load that fails leaves the last boot's recording for one that succeeds. */
+/**
+ * cf_mirror_exit() - unmap reserved RAM
+ *
+ * A load that fails leaves the last boot's recording for one that succeeds.
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_mirror_exit(void)
 {
 	if (!head)
@@ -123,7 +150,11 @@ void cf_mirror_exit(void)
 	cf_reserved_mem_unmap();
 }
 
-/* After a change to either set's state, or to the system's flags. Safe in any context. */
+/**
+ * cf_mirror_state() - mirror a change to either set's state, or to the system's flags
+ *
+ * Context: Any.
+ */
 void cf_mirror_state(void)
 {
 	if (!head || head->layout.seed != cf_reserved_seed)
@@ -145,7 +176,13 @@ void cf_mirror_state(void)
 		mirror_set_magic(CF_RESERVED_OPEN);
 }
 
-/* This and the next under cf_text_lock */
+/**
+ * cf_mirror_change() - mirror a record of the log of changes
+ * @change: the change
+ * @number: the change's number in the log
+ *
+ * Context: Under cf_text_lock.
+ */
 void cf_mirror_change(const struct cpuflight_change *change, u64 number)
 {
 	struct cf_mirrored_change *kept;
@@ -157,6 +194,12 @@ void cf_mirror_change(const struct cpuflight_change *change, u64 number)
 	kept->crc = cf_part_crc(kept, sizeof(*kept), cf_reserved_seed + number);
 }
 
+/**
+ * cf_mirror_dirty_ranges() - mirror the dirty ranges, and the length of the log of changes
+ * @areas: the dirty ranges
+ *
+ * Context: Under cf_text_lock.
+ */
 void cf_mirror_dirty_ranges(const struct cf_dirty_ranges *areas)
 {
 	if (!head)
@@ -166,6 +209,12 @@ void cf_mirror_dirty_ranges(const struct cf_dirty_ranges *areas)
 	head->summary.crc = cf_part_crc(&head->summary, sizeof(head->summary), cf_reserved_seed);
 }
 
+/**
+ * cf_previous_memory() - count the memory of the capture of the boot before
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_previous_memory(void)
 {
 	return cf_previous ? cf_previous->capacity : 0;

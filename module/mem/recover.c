@@ -266,6 +266,14 @@ static void recover_write_recording(struct reading *reading)
 	cf_write_checksums(reading->buf);
 }
 
+/**
+ * cf_recover_is_possible() - check whether reserved RAM holds a recording that can be read
+ * @copy: of all of reserved RAM
+ * @size: of @copy
+ *
+ * Context: Any.
+ * Return: False if its layout or its tables are missing or damaged.
+ */
 bool cf_recover_is_possible(const struct cf_reserved_head *copy, size_t size)
 {
 	struct reading reading = { copy, size };
@@ -273,6 +281,15 @@ bool cf_recover_is_possible(const struct cf_reserved_head *copy, size_t size)
 	return recover_find_tables(&reading);
 }
 
+/**
+ * cf_recover() - make a capture of the recording in reserved RAM
+ * @copy: of all of reserved RAM
+ * @size: of @copy
+ * @buf: has room for cf_recover_bound() bytes
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ * Return: Whether nothing was damaged. What was is a gap in the capture.
+ */
 bool cf_recover(const struct cf_reserved_head *copy, size_t size, struct cf_capbuf *buf)
 {
 	struct reading reading = { copy, size, buf };

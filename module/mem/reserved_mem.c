@@ -20,22 +20,48 @@ static struct cf_reserved_head *head;
 static size_t used;
 u64 cf_reserved_seed;
 
+/**
+ * cf_has_reserved_mem() - check whether the reserved parameter was given
+ *
+ * Context: Any.
+ * Return: True once that RAM is mapped.
+ */
 bool cf_has_reserved_mem(void)
 {
 	return head;
 }
 
+/**
+ * cf_is_reserved_mem() - check whether an address is in reserved RAM
+ * @memory: any address
+ *
+ * Context: Any.
+ * Return: True if it is.
+ */
 bool cf_is_reserved_mem(const void *memory)
 {
 	return head && (size_t)(memory - (void *)head) < cf_params.reserved_size;
 }
 
+/**
+ * cf_reserved_mem_left() - find how much of reserved RAM is free
+ *
+ * Context: Any.
+ * Return: The size in bytes, which is 0 if there is no reserved RAM.
+ */
 size_t cf_reserved_mem_left(void)
 {
 	return head ? cf_params.reserved_size - used : 0;
 }
 
-/* The most that a CPU with so much ring takes, unless that must be one aligned block */
+/**
+ * cf_reserved_mem_cost() - find the most that one CPU takes of reserved RAM
+ * @ring_size: of the CPU's ring
+ * @logs_size: of the CPU's logs
+ *
+ * Context: Any.
+ * Return: The size in bytes. A ring that must be one aligned block may take more.
+ */
 size_t cf_reserved_mem_cost(size_t ring_size, size_t logs_size)
 {
 	return ring_size + logs_size + 2 * CF_RING_MARGIN + PAGE_SIZE +
@@ -43,6 +69,15 @@ size_t cf_reserved_mem_cost(size_t ring_size, size_t logs_size)
 	       (2 + CPUFLIGHT_NR_LOG_KINDS) * (2 * CF_GUARD_SIZE + SMP_CACHE_BYTES);
 }
 
+/**
+ * cf_reserved_mem_error() - log why the reserved parameter cannot be used
+ * @err: a negative errno
+ * @format: as for printk()
+ * @...: its arguments
+ *
+ * Context: Module loading.
+ * Return: @err.
+ */
 int cf_reserved_mem_error(int err, const char *format, ...)
 {
 	struct va_format cause = { format };
@@ -75,6 +110,12 @@ static int reserved_mem_claim(u64 address, u64 size)
 	return 0;
 }
 
+/**
+ * cf_reserved_mem_map() - check the range of the reserved parameter, claim it and map it
+ *
+ * Context: Module loading.
+ * Return: Its head, or an ERR_PTR(), which it has logged.
+ */
 struct cf_reserved_head *cf_reserved_mem_map(void)
 {
 	u64 address = cf_params.reserved_address, size = cf_params.reserved_size;
@@ -93,6 +134,11 @@ struct cf_reserved_head *cf_reserved_mem_map(void)
 	return head;
 }
 
+/**
+ * cf_reserved_mem_unmap() - undo cf_reserved_mem_map()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_reserved_mem_unmap(void)
 {
 	memunmap(head);
@@ -127,19 +173,41 @@ static void *reserved_mem_alloc(size_t size, size_t alignment, size_t margin)
 	return (void *)head + start;
 }
 
-/* Zeros for a table or a log */
+/**
+ * cf_records_alloc() - allocate zeros for a table or a log
+ * @size: in bytes
+ * @in_reserved: whether to allocate in reserved RAM
+ *
+ * Context: Module loading, or under cf_recorder_lock().
+ * Return: The memory, or NULL.
+ */
 void *cf_records_alloc(size_t size, bool in_reserved)
 {
 	return in_reserved ? reserved_mem_alloc(size, SMP_CACHE_BYTES, 0) : __vmalloc(size, CF_GFP);
 }
 
+/**
+ * cf_records_free() - undo cf_records_alloc(), though reserved RAM is never given back
+ * @memory: the records, or NULL
+ *
+ * Context: Process context.
+ */
 void cf_records_free(void *memory)
 {
 	if (!cf_is_reserved_mem(memory))
 		vfree(memory);
 }
 
-/* In one piece, with CF_RING_MARGIN either side. Its segments are naturally aligned blocks. */
+/**
+ * cf_reserved_mem_alloc_ring() - allocate a ring in reserved RAM
+ * @ring: the ring
+ * @alignment: of its physical address
+ *
+ * It is in one piece, with CF_RING_MARGIN either side. Its segments are naturally aligned blocks.
+ *
+ * Context: Module loading, or under cf_recorder_lock().
+ * Return: 0 or -ENOMEM.
+ */
 int cf_reserved_mem_alloc_ring(struct cf_ring *ring, size_t alignment)
 {
 	size_t size = ring->size;

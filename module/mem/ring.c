@@ -76,13 +76,27 @@ static int ring_alloc(struct cf_ring *ring, int node, bool contiguous)
 	return ring->data ? 0 : -ENOMEM;
 }
 
-/* The caller sets the size and is_reserved, and calls cf_ring_free() after a failure too. */
+/**
+ * cf_ring_alloc() - allocate a ring's pages, and map them end to end
+ * @ring: has its size and is_reserved set
+ * @node: the preferred NUMA node
+ *
+ * Context: Process context.
+ * Return: 0 or -ENOMEM. The caller calls cf_ring_free() after a failure too.
+ */
 int cf_ring_alloc(struct cf_ring *ring, int node)
 {
 	return ring_alloc(ring, node, false);
 }
 
-/* The same, but in one block. The size is a power of two. */
+/**
+ * cf_ring_alloc_contiguous() - allocate a ring in one block
+ * @ring: has is_reserved set, and a size that is a power of two
+ * @node: the preferred NUMA node
+ *
+ * Context: Process context.
+ * Return: As cf_ring_alloc() does.
+ */
 int cf_ring_alloc_contiguous(struct cf_ring *ring, int node)
 {
 	return ring_alloc(ring, node, true);
@@ -104,6 +118,12 @@ static void ring_free_pages(const struct cf_ring *ring)
 	vfree(ring->segments);
 }
 
+/**
+ * cf_ring_free() - free whatever a ring has
+ * @ring: the ring
+ *
+ * Context: Process context.
+ */
 void cf_ring_free(struct cf_ring *ring)
 {
 	if (!ring->is_reserved)

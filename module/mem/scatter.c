@@ -8,7 +8,16 @@
 
 #include "mem/mem.h"
 
-/* Its extents come in turn from the buffer itself and from a ring or log. They lie at its end. */
+/**
+ * cf_scattered_alloc() - allocate a buffer that borrows its traces and logs
+ * @capacity: for the bytes that it holds itself
+ * @nr_borrowed: the most chunks that it will borrow
+ *
+ * Its extents come in turn from the buffer itself and from a ring or log. They lie at its end.
+ *
+ * Context: Process context.
+ * Return: A reference to the buffer, or NULL.
+ */
 struct cf_capbuf *cf_scattered_alloc(size_t capacity, size_t nr_borrowed)
 {
 	struct cf_capbuf *buf;
@@ -40,6 +49,16 @@ static size_t scatter_find_bytes(const struct cf_capbuf *buf, size_t offset, con
 	return (end < buf->nr_extents ? buf->extents[end].offset : cf_capbuf_length(buf)) - offset;
 }
 
+/**
+ * cf_scattered_read() - read from a scattered buffer
+ * @buf: the capture buffer
+ * @to: the reader's buffer
+ * @count: its size
+ * @pos: the offset, which is advanced
+ *
+ * Context: Process context.
+ * Return: The number of bytes read, or -EFAULT.
+ */
 ssize_t cf_scattered_read(const struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos)
 {
 	size_t done = 0, size;
@@ -54,7 +73,13 @@ ssize_t cf_scattered_read(const struct cf_capbuf *buf, char __user *to, size_t c
 	return done;
 }
 
-/* Copies all of it @to an ordinary buffer that has the room. */
+/**
+ * cf_scattered_gather() - copy all of a scattered buffer
+ * @buf: the capture buffer
+ * @to: an ordinary buffer that has the room
+ *
+ * Context: Process context.
+ */
 void cf_scattered_gather(const struct cf_capbuf *buf, struct cf_capbuf *to)
 {
 	const void *bytes;

@@ -16,6 +16,15 @@ static void *set_alloc_table(struct cpuflight_table *table, size_t record_size, 
 	return records;
 }
 
+/**
+ * cf_set_alloc() - allocate a set's records for every CPU, as zeros
+ * @set: the live set or the taken one
+ * @tables: the same set as the anchor has it
+ * @in_reserved: whether to allocate in reserved RAM
+ *
+ * Context: Module loading.
+ * Return: 0 or -ENOMEM.
+ */
 int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_reserved)
 {
 	set->streams = set_alloc_table(&tables->streams, sizeof(*set->streams), in_reserved);
@@ -31,6 +40,13 @@ int cf_set_alloc(struct cf_set *set, struct cpuflight_set *tables, bool in_reser
 	return 0;
 }
 
+/**
+ * cf_set_free() - undo cf_set_alloc()
+ * @set: the live set or the taken one
+ * @tables: the same set as the anchor has it
+ *
+ * Context: Process context.
+ */
 void cf_set_free(struct cf_set *set, struct cpuflight_set *tables)
 {
 	*tables = (struct cpuflight_set) {};
@@ -47,6 +63,15 @@ static void set_free_slots(struct cpuflight_table *slots)
 	slots->address = 0;
 }
 
+/**
+ * cf_logs_alloc_spare() - allocate a spare for each of a CPU's logs, or for none
+ * @logs: one for each kind
+ * @ring_size: of the CPU's ring
+ * @in_reserved: whether to allocate in reserved RAM
+ *
+ * Context: Module loading, or under cf_recorder_lock().
+ * Return: 0 or -ENOMEM.
+ */
 int cf_logs_alloc_spare(struct cf_log *logs, size_t ring_size, bool in_reserved)
 {
 	unsigned int kind;
@@ -66,6 +91,12 @@ int cf_logs_alloc_spare(struct cf_log *logs, size_t ring_size, bool in_reserved)
 	return 0;
 }
 
+/**
+ * cf_logs_free() - free a CPU's logs and their spares
+ * @logs: one for each kind
+ *
+ * Context: Process context.
+ */
 void cf_logs_free(struct cf_log *logs)
 {
 	unsigned int kind;

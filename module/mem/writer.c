@@ -33,7 +33,16 @@ static u32 chunk_crc(const struct cpuflight_chunk *chunk, const void *payload)
 	return ~crc32(crc, payload, chunk->stored_size);
 }
 
-/* A scattered buffer cannot get its checksums later, and only borrows the bulk. */
+/**
+ * cf_write_chunk() - add a chunk to a capture, unless there is no room for it
+ * @buf: the capture buffer
+ * @chunk: all but its stored size and its checksum
+ * @records: the records
+ *
+ * A scattered buffer cannot get its checksums later, and only borrows the bulk.
+ *
+ * Context: Any.
+ */
 void cf_write_chunk(struct cf_capbuf *buf, struct cpuflight_chunk chunk, const void *records)
 {
 	bool is_borrowed = buf->extents &&
@@ -57,6 +66,15 @@ void cf_write_chunk(struct cf_capbuf *buf, struct cpuflight_chunk chunk, const v
 	capbuf_append(buf, &length, sizeof(length));
 }
 
+/**
+ * cf_write_record() - add a chunk of one record to a capture
+ * @buf: the capture buffer
+ * @type: of chunk
+ * @record: its bytes
+ * @size: of the record
+ *
+ * Context: Any.
+ */
 void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t size)
 {
 	struct cpuflight_chunk chunk = { .type = type, .count = 1, .record_size = size };
@@ -64,6 +82,15 @@ void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t
 	cf_write_chunk(buf, chunk, record);
 }
 
+/**
+ * cf_write_span() - add a span to a capture, in as many chunks as it takes
+ * @buf: the capture buffer
+ * @type: of chunk
+ * @id: of the stream or the CPU
+ * @span: the span
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_span(struct cf_capbuf *buf, u16 type, u32 id, struct cf_span span)
 {
 	struct cpuflight_chunk chunk = { .type = type, .id = id, .record_size = span.record_size };
@@ -76,7 +103,14 @@ void cf_write_span(struct cf_capbuf *buf, u16 type, u32 id, struct cf_span span)
 	}
 }
 
-/* It begins the buffer anew. */
+/**
+ * cf_write_preamble() - begin a capture anew
+ * @buf: the capture buffer
+ * @system: describes the machine
+ * @trigger: says why the capture was made
+ *
+ * Context: Any.
+ */
 void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *system,
 		       const struct cpuflight_trigger *trigger)
 {
@@ -93,9 +127,13 @@ void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *sys
 	cf_write_record(buf, CPUFLIGHT_CHUNK_TRIGGER, trigger, sizeof(*trigger));
 }
 
-/*
- * @areas is NULL if none of the changes is missing, or if they cannot be trusted.
- * @forgotten is NULL then too, and if more are missing than the log itself has dropped.
+/**
+ * cf_write_postamble() - end a capture
+ * @buf: the capture buffer
+ * @areas: the dirty ranges; NULL if no change is missing, or if they cannot be trusted
+ * @forgotten: NULL then too, and if more changes are missing than the log itself has dropped
+ *
+ * Context: Any.
  */
 void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
 			const struct cpuflight_table *forgotten)
@@ -115,7 +153,13 @@ void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *are
 	cf_write_chunk(buf, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
-/* The caller has made sure of the room. */
+/**
+ * cf_write_raw() - add bytes to a buffer, with no chunk around them
+ * @buf: has the room
+ * @span: the span
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_raw(struct cf_capbuf *buf, struct cf_span span)
 {
 	const void *bytes;
@@ -127,6 +171,12 @@ void cf_write_raw(struct cf_capbuf *buf, struct cf_span span)
 	}
 }
 
+/**
+ * cf_write_checksums() - finish a capture that is not scattered
+ * @buf: the capture buffer
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
 void cf_write_checksums(struct cf_capbuf *buf)
 {
 	size_t offset = sizeof(struct cpuflight_capture_header);

@@ -28,6 +28,12 @@ static void live_set_init_cpu(unsigned int cpu)
 		cf_cpu(cpu)->logs[kind].desc = &cf_live.logs[cpu].of[kind];
 }
 
+/**
+ * cf_live_set_init() - allocate the live set, and point each CPU and stream at its records
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_live_set_init(void)
 {
 	unsigned int cpu;
@@ -39,6 +45,11 @@ int cf_live_set_init(void)
 	return 0;
 }
 
+/**
+ * cf_live_set_exit() - undo cf_live_set_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_live_set_exit(void)
 {
 	cf_set_free(&cf_live, &cf_anchor.live);
@@ -93,7 +104,15 @@ static bool may_exhaust_memory(u64 size)
 	return !cf_has_reserved_mem() && !cf_memory_can_hold(size);
 }
 
-/* A CPU that joins a shared ring takes no more. */
+/**
+ * cf_cpu_alloc_late() - allocate for a CPU that comes online, unless it has been before
+ * @c: the CPU
+ *
+ * A CPU that joins a shared ring takes no more memory for trace.
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_cpu_alloc_late(struct cf_cpu *c)
 {
 	u64 size = cf_params.buffer_size;
@@ -130,6 +149,12 @@ static int for_online_cpus(int (*step)(struct cf_cpu *c))
 	return 0;
 }
 
+/**
+ * cf_cpus_alloc() - allocate for all of the CPUs that are online and to be recorded
+ *
+ * Context: Module loading, under cpus_read_lock().
+ * Return: 0 or a negative errno, which it has logged. Call cf_cpus_free() after a failure too.
+ */
 int cf_cpus_alloc(void)
 {
 	unsigned int cpu, count = 0;
@@ -154,6 +179,11 @@ int cf_cpus_alloc(void)
 	       cf_spares_init() ?: for_online_cpus(cf_spare_alloc);
 }
 
+/**
+ * cf_cpus_free() - free all rings, logs and spares
+ *
+ * Context: Process context. No hardware is running.
+ */
 void cf_cpus_free(void)
 {
 	unsigned int cpu;

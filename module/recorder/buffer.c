@@ -8,7 +8,16 @@
 
 static atomic_long_t memory;
 
-/* For c->stream */
+/**
+ * cf_buffer_alloc() - have the back end allocate one of a stream's rings
+ * @c: a CPU of the stream
+ * @buffer: one of the stream's two
+ * @size: of the ring
+ * @in_reserved: whether to allocate in reserved RAM
+ *
+ * Context: Process context.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_reserved)
 {
 	int err;
@@ -20,7 +29,14 @@ int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, boo
 	return err;
 }
 
-/* Makes a ring as new, of which so many bytes are @used. Sleeps, unless interrupts are off. */
+/**
+ * cf_buffer_clear() - fill a ring with zeros again
+ * @stream: the stream
+ * @buffer: one of the stream's two
+ * @used: how many of its bytes have been written
+ *
+ * Context: Any. It sleeps unless interrupts are off.
+ */
 void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, size_t used)
 {
 	size_t done;
@@ -36,11 +52,25 @@ void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, s
 	wmb();
 }
 
+/**
+ * cf_buffer_memory() - count the memory of a ring and its list of segments
+ * @buffer: one of the stream's two
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_buffer_memory(const struct cf_buffer *buffer)
 {
 	return buffer->ring.size + buffer->ring.size / PAGE_SIZE * sizeof(*buffer->ring.segments);
 }
 
+/**
+ * cf_earlier_alloc() - allocate a store for earlier trace, if the machine can spare it
+ * @size: in bytes
+ *
+ * Context: Process context.
+ * Return: The store, or NULL.
+ */
 struct cf_ring *cf_earlier_alloc(size_t size)
 {
 	struct cf_ring *store = size <= cf_memory_to_spare() ? kzalloc(sizeof(*store), CF_GFP) :
@@ -58,6 +88,12 @@ struct cf_ring *cf_earlier_alloc(size_t size)
 	return store;
 }
 
+/**
+ * cf_earlier_free() - drop a buffer's earlier trace, and free its store
+ * @buffer: one of the stream's two
+ *
+ * Context: Process context.
+ */
 void cf_earlier_free(struct cf_buffer *buffer)
 {
 	buffer->earlier = (struct cf_earlier) {};
@@ -69,6 +105,12 @@ void cf_earlier_free(struct cf_buffer *buffer)
 	buffer->store = NULL;
 }
 
+/**
+ * cf_earlier_memory() - count the memory of all stores of earlier trace
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_earlier_memory(void)
 {
 	return atomic_long_read(&memory);

@@ -24,7 +24,14 @@ static struct perf_event *claim_create_event(u32 type, u64 config, unsigned int 
 	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 }
 
-/* A PMU's type is given out at boot. Its bus is not exported, but any event leads there. */
+/**
+ * cf_claim_init() - find perf's PMU for the same hardware, if there is one
+ *
+ * A PMU's type is given out at boot. Its bus is not exported, but any event leads there.
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_claim_init(void)
 {
 	struct perf_event *event;
@@ -59,6 +66,13 @@ static int claim_backend(struct cf_cpu *c)
 	return err;
 }
 
+/**
+ * cf_cpu_claim() - take a CPU's trace hardware, and keep perf off it
+ * @c: the CPU
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_cpu_claim(struct cf_cpu *c)
 {
 	struct perf_event *event = NULL;
@@ -90,14 +104,26 @@ int cf_cpu_claim(struct cf_cpu *c)
 	return 0;
 }
 
-/* What the CPU has claimed besides its own hardware. It does not sleep. */
+/**
+ * cf_cpu_release_shared() - give up what a CPU has claimed besides its own hardware
+ * @c: the CPU
+ *
+ * Context: Any but an NMI. It does not sleep.
+ */
 void cf_cpu_release_shared(struct cf_cpu *c)
 {
 	if (xchg(&c->has_claim, false) && cf_backend->release)
 		cf_backend->release(c);
 }
 
-/* The registers are put back before perf can come: it skips writes that it thinks needless. */
+/**
+ * cf_cpu_release() - undo cf_cpu_claim(), for a CPU that is stopped
+ * @c: the CPU
+ *
+ * The registers are put back before perf can come: it skips writes that it thinks needless.
+ *
+ * Context: Under cf_recorder_lock().
+ */
 void cf_cpu_release(struct cf_cpu *c)
 {
 	lockdep_assert_held(&cf_recorder_mutex);

@@ -42,9 +42,13 @@ static void recorder_stop_sinks(const struct cpumask *cpus)
 	}
 }
 
-/*
- * Returns whether all have answered. One that has not may still be writing its ring.
- * Where CPUs share rings, the caller holds the spares.
+/**
+ * cf_recorder_pause() - stop some CPUs, and any sink that only they use
+ * @cpus: the CPUs
+ * @cause: why
+ *
+ * Context: Under cf_recorder_lock(). Where CPUs share rings, the caller holds the spares too.
+ * Return: Whether all have answered. One that has not may still be writing its ring.
  */
 bool cf_recorder_pause(const struct cpumask *cpus, enum cpuflight_cause cause)
 {
@@ -88,7 +92,12 @@ static int recorder_start_cpu(struct cf_cpu *c)
 	return cf_xcall_run(cpumask_of(c->cpu), NULL) ? c->start_error : 0;
 }
 
-/* Under the same conditions as cf_recorder_pause() */
+/**
+ * cf_recorder_resume() - start some CPUs again, and log why any does not start
+ * @cpus: the CPUs
+ *
+ * Context: That of cf_recorder_pause().
+ */
 void cf_recorder_resume(const struct cpumask *cpus)
 {
 	unsigned int cpu;
@@ -250,7 +259,12 @@ static const struct kernel_param_ops enable_ops = {
 module_param_cb(enable, &enable_ops, &cf_params.enable, 0644);
 MODULE_PARM_DESC(enable, "0 stops recording, keeps the trace and frees the hardware (default: 1)");
 
-/* Gives up the hardware until cf_recorder_wake(), for a sleep that it cannot record through. */
+/**
+ * cf_recorder_sleep() - give up the hardware, for a sleep that it cannot record through
+ *
+ * Context: Process context.
+ * Return: 0, or -EBUSY if a CPU does not answer.
+ */
 int cf_recorder_sleep(void)
 {
 	int err;
@@ -262,6 +276,11 @@ int cf_recorder_sleep(void)
 	return err;
 }
 
+/**
+ * cf_recorder_wake() - undo cf_recorder_sleep()
+ *
+ * Context: Process context.
+ */
 void cf_recorder_wake(void)
 {
 	mutex_lock(&enable_mutex);
@@ -310,6 +329,12 @@ static int recorder_register_hotplug(void)
 	return 0;
 }
 
+/**
+ * cf_recorder_init() - allocate for the CPUs, and follow their hotplug
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_recorder_init(void)
 {
 	int err;
@@ -325,6 +350,11 @@ int cf_recorder_init(void)
 	return err;
 }
 
+/**
+ * cf_recorder_exit() - undo cf_recorder_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_recorder_exit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
@@ -333,6 +363,12 @@ void cf_recorder_exit(void)
 	cf_cpus_free();
 }
 
+/**
+ * cf_recorder_start() - claim the hardware and start recording, unless enable is 0
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_recorder_start(void)
 {
 	int err = 0;
@@ -349,7 +385,13 @@ int cf_recorder_start(void)
 	return err;
 }
 
-/* The rings are about to be freed, so it waits for every CPU, though with no lock held. */
+/**
+ * cf_recorder_stop() - stop recording and give up the hardware
+ *
+ * The rings are about to be freed, so this waits for every CPU, though with no lock held.
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_recorder_stop(void)
 {
 	mutex_lock(&enable_mutex);

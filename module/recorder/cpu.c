@@ -10,18 +10,38 @@ const struct cf_backend *cf_backend __ro_after_init;
 DEFINE_PER_CPU(struct cf_cpu, cf_cpus);
 DEFINE_MUTEX(cf_recorder_mutex);
 
+/**
+ * cf_recorder_lock() - keep CPUs from coming, going, and being claimed or released
+ *
+ * Context: Process context.
+ */
 void cf_recorder_lock(void)
 {
 	cpus_read_lock();
 	mutex_lock(&cf_recorder_mutex);
 }
 
+/**
+ * cf_recorder_unlock() - undo cf_recorder_lock()
+ *
+ * Context: Process context.
+ */
 void cf_recorder_unlock(void)
 {
 	mutex_unlock(&cf_recorder_mutex);
 	cpus_read_unlock();
 }
 
+/**
+ * cf_cpu_set_error() - say why a CPU cannot record, for the log and the status file
+ * @c: the CPU
+ * @err: a negative errno
+ * @format: as for printk()
+ * @...: its arguments
+ *
+ * Context: Any.
+ * Return: @err.
+ */
 int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...)
 {
 	va_list args;
@@ -33,6 +53,13 @@ int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...)
 	return err;
 }
 
+/**
+ * cf_cpu_no_memory() - set a CPU's error for want of memory or of reserved RAM
+ * @c: the CPU
+ *
+ * Context: Any.
+ * Return: -ENOMEM.
+ */
 int cf_cpu_no_memory(struct cf_cpu *c)
 {
 	if (cf_has_reserved_mem())
@@ -42,6 +69,14 @@ int cf_cpu_no_memory(struct cf_cpu *c)
 	return cf_cpu_set_error(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
 }
 
+/**
+ * cf_cpu_log_error() - log a CPU's last error, after a failure
+ * @c: the CPU
+ * @err: 0 if there was no failure
+ *
+ * Context: Process context.
+ * Return: @err.
+ */
 int cf_cpu_log_error(const struct cf_cpu *c, int err)
 {
 	if (err)
@@ -61,7 +96,14 @@ static void cpu_call_fn(void *info)
 	call->result = call->function(this_cpu_ptr(&cf_cpus));
 }
 
-/* On that CPU, which is online, with interrupts off */
+/**
+ * cf_cpu_call() - call a function on a CPU, with interrupts off, and wait for it
+ * @c: the CPU
+ * @function: what to call
+ *
+ * Context: Process context.
+ * Return: What @function returns, or -ENXIO if the CPU is offline.
+ */
 int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c))
 {
 	struct call call = { function };
@@ -83,7 +125,12 @@ static void cpu_describe_stop(struct cpuflight_cpu *desc, enum cpuflight_cause c
 	cf_describe_thread(&desc->stop_thread, task);
 }
 
-/* Stops the calling CPU, with interrupts off. Safe in an NMI, also one that interrupts it. */
+/**
+ * cf_cpu_stop() - stop the calling CPU's trace
+ * @cause: why
+ *
+ * Context: Any, with interrupts off. It is safe in an NMI, also one that interrupts it.
+ */
 void cf_cpu_stop(enum cpuflight_cause cause)
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
@@ -104,7 +151,14 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 	smp_store_release(&c->busy, was_busy);	/* after all of the above */
 }
 
-/* The same, for another CPU's sake: a reader must not take the way here for a crash. */
+/**
+ * cf_cpu_stop_on_request() - stop the calling CPU's trace for another CPU's sake
+ * @cause: why
+ *
+ * A reader must not take the way here for a crash.
+ *
+ * Context: That of cf_cpu_stop().
+ */
 void cf_cpu_stop_on_request(enum cpuflight_cause cause)
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
@@ -137,9 +191,16 @@ static void cpu_log_pause(struct cf_cpu *c)
 	cf_log_commit(log, number);
 }
 
-/*
- * An NMI can still stop the CPU between any two of these lines. If it was last stopped for the
- * cause @same_thread, it has not switched threads since, and the log need not say that it paused.
+/**
+ * cf_cpu_start() - start the calling CPU's trace
+ * @c: the CPU
+ * @same_thread: a cause of stopping after which the CPU has not switched threads
+ *
+ * After a stop for any other cause, the log says that the CPU paused. An NMI can still stop the CPU
+ * between any two lines of this.
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0 or a negative errno, with the CPU's error set.
  */
 int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 {
@@ -180,9 +241,12 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	return 0;
 }
 
-/*
- * Notes in @desc what another CPU is running, if it has not stopped when asked. The
- * caller cannot be preempted, so RCU keeps that task from being freed.
+/**
+ * cf_cpu_mark_unresponsive() - note what a CPU is running, if it has not stopped when asked
+ * @c: the CPU
+ * @desc: gets the note
+ *
+ * Context: Any. The caller cannot be preempted, so RCU keeps that task from being freed.
  */
 void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc)
 {
@@ -190,6 +254,14 @@ void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc
 		cpu_describe_stop(desc, CPUFLIGHT_CAUSE_UNANSWERED, READ_ONCE(c->task));
 }
 
+/**
+ * cf_describe_trigger() - describe an event of the current task's, as of now
+ * @trigger: gets the description
+ * @cause: why
+ * @reason: a few words for the report, or NULL
+ *
+ * Context: Any.
+ */
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
 			 const char *reason)
 {

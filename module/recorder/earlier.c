@@ -58,7 +58,12 @@ static struct cf_earlier earlier_store(const struct cf_stream *stream, struct cf
 	return earlier;
 }
 
-/* Empties the live ring of a sink that is stopped. */
+/**
+ * cf_earlier_set_aside() - empty a stopped sink's live ring, and keep its trace as earlier trace
+ * @stream: the stream
+ *
+ * Context: Under cf_spares_lock().
+ */
 void cf_earlier_set_aside(struct cf_stream *stream)
 {
 	struct cf_trace trace = cf_trace_of(&cf_live, stream->desc->id);
@@ -88,7 +93,11 @@ static bool stream_was_taken(u32 id)
 	return cf_taken.streams[id].state != CPUFLIGHT_STREAM_UNUSED;
 }
 
-/* After CF_SWAP_SINKS. Until they are stored, the taken rings serve as the earlier trace. */
+/**
+ * cf_earlier_lend_spares() - let the taken rings serve as earlier trace until they are stored
+ *
+ * Context: Under cf_spares_lock(), after a swap with CF_SWAP_SINKS.
+ */
 void cf_earlier_lend_spares(void)
 {
 	unsigned int id;
@@ -108,7 +117,11 @@ void cf_earlier_lend_spares(void)
 	}
 }
 
-/* After cf_earlier_lend_spares(), and before the spares are cleared */
+/**
+ * cf_earlier_store_spares() - copy the rings that were lent into stores of their own
+ *
+ * Context: Under cf_spares_lock(), before the spares are cleared.
+ */
 void cf_earlier_store_spares(void)
 {
 	unsigned int id;

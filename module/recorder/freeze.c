@@ -57,9 +57,16 @@ static enum cpuflight_state freeze_enter_state(enum cpuflight_state new)
 	return old;
 }
 
-/*
- * Safe in any context. The first cause is the trigger, but a death is not blamed on an event that
- * was survived. The others are asked first, so that they need not wait for our hardware to drain.
+/**
+ * cf_freeze() - stop every CPU in the live rings
+ * @state: FROZEN, SURVIVED or DYING
+ * @cause: why
+ * @reason: a few words for the report, or NULL
+ *
+ * The first cause is the trigger, but a panic is not blamed on an event that was survived. The
+ * other CPUs are asked first, so that they need not wait for our hardware to drain.
+ *
+ * Context: Any.
  */
 void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason)
 {
@@ -88,7 +95,12 @@ void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const cha
 	raw_local_irq_restore(flags);
 }
 
-/* Not while a CPU is still at work on the freeze. That one wakes the worker afterwards. */
+/**
+ * cf_can_thaw() - check whether a freeze is over
+ *
+ * Context: Any.
+ * Return: False also while a CPU is still at work on the freeze. That CPU wakes the worker later.
+ */
 bool cf_can_thaw(void)
 {
 	/* The state before the count, which went up before it was set */

@@ -28,6 +28,12 @@ static struct cf_hook early_hooks[] = {
 	{}
 };
 
+/**
+ * cf_ipi_send() - make other online CPUs call cf_cpu_update(), in the surest way there is
+ * @is_wanted: picks the CPUs
+ *
+ * Context: Any, with interrupts off. It does not wait.
+ */
 void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 {
 	unsigned int cpu;
@@ -41,11 +47,22 @@ void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 	}
 }
 
+/**
+ * cf_ipi_init() - prepare for cf_ipi_send()
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_ipi_init(void)
 {
 	return cf_hooks_arm_if_possible(early_hooks);
 }
 
+/**
+ * cf_ipi_exit() - undo cf_ipi_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_ipi_exit(void)
 {
 	cf_hooks_disarm(early_hooks);

@@ -72,9 +72,14 @@ static void nmi_restore_destination(u32 destination)
 	native_apic_mem_write(APIC_ICR2, destination);
 }
 
-/*
+/**
+ * cf_ipi_send() - make other online CPUs call cf_cpu_update(), in the surest way there is
+ * @is_wanted: picks the CPUs
+ *
  * An NMI may have interrupted this CPU in sending an IPI. So we send to one CPU at a time, which
  * uses no mask of the APIC driver's, and put back the destination that an xAPIC keeps separately.
+ *
+ * Context: Any, with interrupts off. It does not wait.
  */
 void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 {
@@ -90,6 +95,12 @@ void cf_ipi_send(bool (*is_wanted)(const struct cf_cpu *c))
 		nmi_restore_destination(destination);
 }
 
+/**
+ * cf_ipi_init() - prepare for cf_ipi_send()
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_ipi_init(void)
 {
 	int err = register_nmi_handler(NMI_LOCAL, cf_nmi_handler, NMI_FLAG_FIRST,
@@ -100,6 +111,11 @@ int cf_ipi_init(void)
 	return err;
 }
 
+/**
+ * cf_ipi_exit() - undo cf_ipi_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_ipi_exit(void)
 {
 	/* A CPU takes an NMI that is pending before it takes this. */

@@ -109,6 +109,12 @@ static bool guest_has_hooks(void)
 	return hooks[0].armed && hooks[1].armed;
 }
 
+/**
+ * cf_kvm_state() - say how guests are kept out of the rings
+ *
+ * Context: Any.
+ * Return: The text for the status file.
+ */
 const char *cf_kvm_state(void)
 {
 	if (!cf_would_trace_guests())
@@ -118,6 +124,12 @@ const char *cf_kvm_state(void)
 	return READ_ONCE(has_kvm) ? "not kept out" : "none";
 }
 
+/**
+ * cf_kvm_init() - hook KVM's entries and exits, if the hardware would trace its guests
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_kvm_init(void)
 {
 	int err;
@@ -139,6 +151,11 @@ int cf_kvm_init(void)
 	return -EOPNOTSUPP;
 }
 
+/**
+ * cf_kvm_exit() - undo cf_kvm_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_kvm_exit(void)
 {
 	if (guest_has_hooks()) {

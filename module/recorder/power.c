@@ -75,9 +75,12 @@ static bool cpu_has_local_claim(const struct cf_cpu *c)
 	return READ_ONCE(c->has_local_claim) || READ_ONCE(c->busy);
 }
 
-/*
- * Stops and gives up the hardware for good, or it would write into the next kernel's memory. It
- * takes no lock and does not sleep. The hooks stay, so a later crash is still named as one.
+/**
+ * cf_shut_down() - stop the hardware for good, or it would write into the next kernel's memory
+ *
+ * The hooks stay, so a later crash is still named as one.
+ *
+ * Context: Any but an NMI. It takes no lock and does not sleep.
  */
 void cf_shut_down(void)
 {
@@ -121,6 +124,12 @@ static int power_reboot_notify(struct notifier_block *nb, unsigned long event, v
 
 static struct notifier_block reboot_notifier = { .notifier_call = power_reboot_notify };
 
+/**
+ * cf_power_init() - follow sleep, hibernation and shutdown
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_power_init(void)
 {
 	int err = cf_hooks_arm_if_possible(shutdown_hooks);
@@ -137,6 +146,11 @@ int cf_power_init(void)
 	return 0;
 }
 
+/**
+ * cf_power_exit() - undo cf_power_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_power_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);

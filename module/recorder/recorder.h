@@ -5,15 +5,16 @@
  *
  * Locks nest in this order, the outermost first:
  *
- * 	the module's lock for parameters
- * 	  enable_mutex				control.c
- * 	    cpus_read_lock()
- * 	      cf_recorder_mutex			the CPUs' memory and claims; cross-calls
- * 	        cf_spares_mutex			the spares and the taken set
- * 	          incident_mutex			events/incident.c
- * 	          pinned_lock			text/pinned.c
- * 	            cf_text_lock		text/change_log.c
- * 	        a live copy's lock		events/live_copy.c
+ *	the module's lock for parameters
+ *	enable_mutex		control.c
+ *	cpus_read_lock()
+ *	cf_recorder_mutex	the CPUs' memory and claims, and cross-calls
+ *	cf_spares_mutex		the spares and the taken set
+ *	incident_mutex		events/incident.c
+ *	pinned_lock		text/pinned.c
+ *	cf_text_lock		the log of changes, and its ranges
+ *
+ * The lock of a live copy is taken inside any of the mutexes, and holds no other.
  *
  * An event takes none of them. It changes the states of the anchor, of the spares and
  * of each CPU by atomic operations. Documentation/internals/module.rst draws those states.

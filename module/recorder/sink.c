@@ -11,7 +11,13 @@ static bool sink_may_start(const struct cf_stream *stream)
 	       cf_state() == CPUFLIGHT_STATE_RUNNING;
 }
 
-/* If it should be on. Its ring is empty, and the caller owns the spares. In any context. */
+/**
+ * cf_sink_start() - start a sink in an empty ring, if it should be on
+ * @stream: the stream
+ *
+ * Context: Any. The caller owns the spares.
+ * Return: 0, or the back end's errno.
+ */
 int cf_sink_start(struct cf_stream *stream)
 {
 	int err;
@@ -35,7 +41,15 @@ int cf_sink_start(struct cf_stream *stream)
 	return 0;
 }
 
-/* The same, for a ring that may hold trace: a sink can start only at its beginning. Sleeps. */
+/**
+ * cf_sink_restart() - start a sink whose ring may hold trace, if it should be on
+ * @stream: the stream
+ *
+ * A sink can start only at its ring's beginning, so the trace is set aside first.
+ *
+ * Context: Under cf_spares_lock().
+ * Return: 0, or the back end's errno.
+ */
 int cf_sink_restart(struct cf_stream *stream)
 {
 	if (!sink_may_start(stream))
@@ -55,7 +69,12 @@ static bool sink_has_running_cpu(const struct cf_stream *stream)
 	return false;
 }
 
-/* Safe in any context. */
+/**
+ * cf_sink_stop() - stop a sink, if it is on
+ * @stream: the stream
+ *
+ * Context: Any.
+ */
 void cf_sink_stop(struct cf_stream *stream)
 {
 	unsigned long flags;
@@ -72,6 +91,11 @@ void cf_sink_stop(struct cf_stream *stream)
 	raw_local_irq_restore(flags);
 }
 
+/**
+ * cf_sinks_stop() - stop every sink
+ *
+ * Context: Any.
+ */
 void cf_sinks_stop(void)
 {
 	unsigned int id;
@@ -82,7 +106,13 @@ void cf_sinks_stop(void)
 		cf_sink_stop(cf_stream(id));
 }
 
-/* For a capture kernel, which reads through the caches as we leave them */
+/**
+ * cf_sinks_sync() - let CPUs see all that the sinks have written
+ *
+ * A capture kernel reads through the caches as we leave them.
+ *
+ * Context: Any.
+ */
 void cf_sinks_sync(void)
 {
 	unsigned int id;
@@ -99,7 +129,12 @@ void cf_sinks_sync(void)
 	}
 }
 
-/* From now until it is stopped, cf_sinks_check_overwrite() looks after the ring. */
+/**
+ * cf_sink_watch_overwrite() - have cf_sinks_check_overwrite() watch a ring until its sink stops
+ * @stream: the stream
+ *
+ * Context: Any.
+ */
 void cf_sink_watch_overwrite(struct cf_stream *stream)
 {
 	if (!READ_ONCE(stream->sink_on))
@@ -118,7 +153,11 @@ static bool sink_is_being_overwritten(const struct cf_stream *stream)
 	       size / RING_SHARE;
 }
 
-/* Gives up on any CPU that is pushing the others' history out of a ring. Safe in any context. */
+/**
+ * cf_sinks_check_overwrite() - stop any watched sink in which a CPU is overwriting the history
+ *
+ * Context: Any.
+ */
 void cf_sinks_check_overwrite(void)
 {
 	unsigned int id, cpu;
@@ -137,7 +176,13 @@ void cf_sinks_check_overwrite(void)
 	preempt_enable();
 }
 
-/* Whether the CPU's trace may still reach a ring that is to be stopped */
+/**
+ * cf_sink_awaits() - check whether a CPU's trace may still reach a ring that is to be stopped
+ * @c: the CPU
+ *
+ * Context: Any.
+ * Return: True while the CPU's sink is watched, and the CPU has yet to stop.
+ */
 bool cf_sink_awaits(const struct cf_cpu *c)
 {
 	return c->stream && READ_ONCE(c->stream->sink_on) && READ_ONCE(c->stream->is_watched) &&

@@ -99,7 +99,15 @@ static int spare_alloc_ring(struct cf_cpu *c)
 	return 0;
 }
 
-/* After cf_cpu_allocate(). With this, the CPU can be recorded. */
+/**
+ * cf_spare_alloc() - allocate a CPU's spare ring and logs, after its live ones
+ * @c: the CPU
+ *
+ * With these, the CPU can be recorded.
+ *
+ * Context: Module loading, or under cf_recorder_lock().
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_spare_alloc(struct cf_cpu *c)
 {
 	int err = c->stream->spare->ring.size ? 0 : spare_alloc_ring(c);
@@ -115,7 +123,12 @@ int cf_spare_alloc(struct cf_cpu *c)
 	return 0;
 }
 
-/* Once the CPUs that are online have their first rings, and before any has its spare */
+/**
+ * cf_spares_init() - allocate the taken set, and choose the size of the spares
+ *
+ * Context: Module loading, once the online CPUs have their live rings.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_spares_init(void)
 {
 	if ((!cf_has_reserved_mem() || cf_set_alloc(&cf_taken, &cf_anchor.taken, true)) &&
@@ -127,6 +140,11 @@ int cf_spares_init(void)
 	return 0;
 }
 
+/**
+ * cf_spares_exit() - undo cf_spares_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_spares_exit(void)
 {
 	mutex_lock(&cf_spares_mutex);
@@ -138,27 +156,46 @@ void cf_spares_exit(void)
 	mutex_unlock(&cf_spares_mutex);
 }
 
-/* Why a spare is not as good as its ring, or NULL if each is */
+/**
+ * cf_spares_shortfall() - say why a spare is not as good as its ring
+ *
+ * Context: Any.
+ * Return: The text for the status file, or NULL if each is as good.
+ */
 const char *cf_spares_shortfall(void)
 {
 	return shortfall;
 }
 
+/**
+ * cf_spares_state() - read the state of the spares
+ *
+ * Context: Any.
+ * Return: The state, which an event may change at any time.
+ */
 enum cf_spares_state cf_spares_state(void)
 {
 	/* Pairs with the release in cf_spares_commit(). */
 	return smp_load_acquire(&spares_state);
 }
 
-/* An event can still take the rings, but nothing that has been taken is cleared. */
+/**
+ * cf_spares_lock() - keep whatever has been taken from being cleared
+ *
+ * An event can still swap the rings.
+ *
+ * Context: Process context.
+ */
 void cf_spares_lock(void)
 {
 	mutex_lock(&cf_spares_mutex);
 }
 
-/*
- * Under that lock: from now on no event takes the rings either. Returns whether the spares
- * are free for the caller's own use. If not, they hold an event.
+/**
+ * cf_spares_hold() - keep events from swapping the rings, until cf_spares_unlock()
+ *
+ * Context: Under cf_spares_lock().
+ * Return: Whether the spares are free for the caller's own use. If not, they hold an event.
  */
 bool cf_spares_hold(void)
 {
@@ -171,13 +208,23 @@ bool cf_spares_hold(void)
 	return state == CF_SPARES_READY || state == CF_SPARES_HELD;
 }
 
+/**
+ * cf_spares_unlock() - undo cf_spares_lock(), and any cf_spares_hold()
+ *
+ * Context: Process context.
+ */
 void cf_spares_unlock(void)
 {
 	cmpxchg(&spares_state, CF_SPARES_HELD, CF_SPARES_READY);
 	mutex_unlock(&cf_spares_mutex);
 }
 
-/* For an event, which then takes the rings. Safe in any context. */
+/**
+ * cf_spares_claim() - get the spares for an event, which then swaps the rings
+ *
+ * Context: Any.
+ * Return: False if they are in use, or if we are not recording.
+ */
 bool cf_spares_claim(void)
 {
 	return cf_state() == CPUFLIGHT_STATE_RUNNING && READ_ONCE(cf_params.enable) &&
@@ -185,21 +232,33 @@ bool cf_spares_claim(void)
 	       cmpxchg(&spares_state, CF_SPARES_READY, CF_SPARES_TAKING) == CF_SPARES_READY;
 }
 
-/* The same for the worker, which holds them, on behalf of an event that has frozen the rings */
+/**
+ * cf_spares_claim_held() - get the spares for an event that has frozen the rings
+ *
+ * Context: Under cf_spares_lock(), with the spares held.
+ */
 void cf_spares_claim_held(void)
 {
 	lockdep_assert_held(&cf_spares_mutex);
 	WRITE_ONCE(spares_state, CF_SPARES_TAKING);
 }
 
-/* After either claim: the rings have been taken. */
+/**
+ * cf_spares_commit() - say that the rings have been swapped, after either claim
+ *
+ * Context: Any.
+ */
 void cf_spares_commit(void)
 {
 	/* Whoever sees this state sees the whole taken set. */
 	smp_store_release(&spares_state, CF_SPARES_TAKEN);
 }
 
-/* Under cf_spares_lock(), with the spares held or their event done with: empties the taken set. */
+/**
+ * cf_spares_clear() - empty the taken set, whose rings and logs become the spares
+ *
+ * Context: Under cf_spares_lock(), with the spares held or their event done with.
+ */
 void cf_spares_clear(void)
 {
 	unsigned int id, cpu, kind;
@@ -224,6 +283,13 @@ void cf_spares_clear(void)
 	}
 }
 
+/**
+ * cf_ring_is_fallback() - check whether a stream records in the worse of its two rings
+ * @stream: the stream
+ *
+ * Context: Any.
+ * Return: True if the live ring is the smaller, or the one outside reserved RAM.
+ */
 bool cf_ring_is_fallback(const struct cf_stream *stream)
 {
 	const struct cf_ring *live = &stream->live->ring, *spare = &stream->spare->ring;
@@ -231,7 +297,15 @@ bool cf_ring_is_fallback(const struct cf_stream *stream)
 	return live->size < spare->size || (spare->is_reserved && !live->is_reserved);
 }
 
-/* A log changes only with its ring, or else older trace would seem to have no switches. */
+/**
+ * cf_logs_are_fallback() - check whether a CPU writes the worse of its two sets of logs
+ * @c: the CPU
+ *
+ * A log changes only with its ring, or else older trace would seem to have no switches.
+ *
+ * Context: Any.
+ * Return: True if the live logs are the smaller, or those outside reserved RAM.
+ */
 bool cf_logs_are_fallback(const struct cf_cpu *c)
 {
 	/* All kinds are allocated together, so the first stands for them. */

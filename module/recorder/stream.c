@@ -18,7 +18,15 @@ static void stream_describe_new_ring(struct cf_stream *stream)
 	smp_store_release(&stream->desc->state, CPUFLIGHT_STREAM_STOPPED);	/* see above */
 }
 
-/* For c->stream, unless it has one: a ring of buffer_size for each of its CPUs. */
+/**
+ * cf_stream_alloc() - give a CPU's stream its live ring, unless it has one
+ * @c: the CPU
+ *
+ * The ring has buffer_size for each of the stream's CPUs.
+ *
+ * Context: Module loading, or under cf_recorder_lock().
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_stream_alloc(struct cf_cpu *c)
 {
 	struct cf_stream *stream = c->stream;
@@ -37,6 +45,12 @@ int cf_stream_alloc(struct cf_cpu *c)
 	return 0;
 }
 
+/**
+ * cf_stream_free() - free both of a stream's rings
+ * @stream: the stream
+ *
+ * Context: Process context.
+ */
 void cf_stream_free(struct cf_stream *stream)
 {
 	unsigned int i;
@@ -53,7 +67,12 @@ void cf_stream_free(struct cf_stream *stream)
 	}
 }
 
-/* Moves the ring, which is stopped, to the taken set, and makes the spare live. In any context. */
+/**
+ * cf_stream_swap() - move a stopped ring to the taken set, and make the spare live
+ * @stream: the stream
+ *
+ * Context: Any.
+ */
 void cf_stream_swap(struct cf_stream *stream)
 {
 	struct cpuflight_stream *taken = &cf_taken.streams[stream->desc->id];
@@ -73,13 +92,24 @@ void cf_stream_swap(struct cf_stream *stream)
 	smp_store_release(&stream->swap_sequence, stream->swap_sequence + 1);
 }
 
+/**
+ * cf_earlier_withdraw() - hide a stream's earlier trace from all readers
+ * @stream: the stream
+ *
+ * Context: Any.
+ */
 void cf_earlier_withdraw(struct cf_stream *stream)
 {
 	WRITE_ONCE(stream->live->earlier.bytes, 0);
 	smp_store_mb(stream->ring_desc->earlier_bytes, 0);	/* before the bytes change */
 }
 
-/* Throws away the trace of a stream that is stopped. */
+/**
+ * cf_stream_discard() - throw away the trace of a stream that is stopped
+ * @stream: the stream
+ *
+ * Context: Any. It sleeps unless interrupts are off.
+ */
 void cf_stream_discard(struct cf_stream *stream)
 {
 	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_TURNING);	/* before it changes */
@@ -88,7 +118,14 @@ void cf_stream_discard(struct cf_stream *stream)
 	stream_describe_new_ring(stream);
 }
 
-/* Its ring does not change meanwhile, or else the caller throws the result away. */
+/**
+ * cf_trace_of() - find a stream's trace in a set, or else in the live set
+ * @set: the live set or the taken one
+ * @id: of the stream
+ *
+ * Context: Any. If the ring changes meanwhile, the caller throws the result away.
+ * Return: The stream's record and its bytes.
+ */
 struct cf_trace cf_trace_of(const struct cf_set *set, u32 id)
 {
 	const struct cf_stream *stream = cf_stream(id);

@@ -90,9 +90,13 @@ static void swap_post_request(struct cf_cpu *c)
 	}
 }
 
-/*
- * The caller owns the spares, has filled in cf_taken.trigger, and has interrupts off.
- * Of a sink's CPUs, all are among the @cpus or none is.
+/**
+ * cf_swap_rings() - have some CPUs' rings moved to the taken set, and go on in the spares
+ * @cpus: of a sink's CPUs, all or none
+ * @what: what is to be swapped
+ *
+ * Context: Any, with interrupts off. The caller owns the spares, and has filled in
+ * cf_taken.trigger.
  */
 void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what)
 {
@@ -128,9 +132,13 @@ static bool swap_may_yet_answer(const struct cf_cpu *c)
 	       cf_clock() - asked_at < cf_ms_to_ticks(WAIT_MS);
 }
 
-/*
- * Under cf_spares_lock(), some time after cf_swap_rings(): withdraws the open requests.
- * An event then gets copies in their place. Fails while a CPU is in the midst of its answer.
+/**
+ * cf_swap_finish() - withdraw the requests of cf_swap_rings() that are still open
+ *
+ * An event gets copies in place of the rings that were not handed over.
+ *
+ * Context: Under cf_spares_lock().
+ * Return: False while a CPU is in the midst of its answer.
  */
 bool cf_swap_finish(void)
 {
@@ -159,7 +167,13 @@ bool cf_swap_finish(void)
 	return true;
 }
 
-/* Both of those, for the recorder's own ends, with the spares held */
+/**
+ * cf_swap_rings_sync() - swap rings for the recorder's own ends, and wait for that
+ * @cpus: of a sink's CPUs, all or none
+ * @what: what is to be swapped
+ *
+ * Context: Under cf_spares_lock(), with the spares held.
+ */
 void cf_swap_rings_sync(const struct cpumask *cpus, enum cf_swap_mode what)
 {
 	lockdep_assert_held(&cf_spares_mutex);
@@ -189,9 +203,11 @@ static bool swap_find_fallbacks(struct cpumask *cpus)
 	return has_log;
 }
 
-/*
- * Under cf_spares_lock(): a spare that is smaller than its ring, or outside reserved RAM, is live
- * only until that ring is free again. Returns false if some CPU has yet to move back.
+/**
+ * cf_swap_back() - move each CPU from a fallback back to its better ring, once that is free
+ *
+ * Context: Under cf_spares_lock().
+ * Return: False if some CPU has yet to move back.
  */
 bool cf_swap_back(void)
 {

@@ -12,7 +12,14 @@ static bool swap_keeps_logs(const struct cf_cpu *c)
 	       (cf_swap_mode == CF_SWAP_FALLBACKS && !cf_logs_are_fallback(c));
 }
 
-/* Of a CPU that is stopped. A log that stays is described as it is now. */
+/**
+ * cf_swap_logs() - move a stopped CPU's logs to the taken set
+ * @c: the CPU
+ *
+ * A log that stays live is described as it is now.
+ *
+ * Context: Any.
+ */
 void cf_swap_logs(struct cf_cpu *c)
 {
 	bool keeps_logs = swap_keeps_logs(c);
@@ -32,7 +39,14 @@ void cf_swap_logs(struct cf_cpu *c)
 	}
 }
 
-/* For cf_cpu_update(). A freeze comes first, since its trace must stay in the live set. */
+/**
+ * cf_swap_local() - hand over the calling CPU's own ring and its logs, if that is asked for
+ * @c: the CPU
+ *
+ * A freeze comes first, since its trace must stay in the live set.
+ *
+ * Context: That of cf_cpu_update().
+ */
 void cf_swap_local(struct cf_cpu *c)
 {
 	if (READ_ONCE(c->request) != CF_REQUEST_PENDING || cf_frozen() ||

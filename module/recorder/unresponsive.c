@@ -73,7 +73,12 @@ static void unresponsive_copy_logs(const struct cf_cpu *c)
 		unresponsive_copy_log(&c->logs[kind], &cf_taken.logs[c->cpu].of[kind]);
 }
 
-/* Of a CPU with a ring of its own, which will not start meanwhile */
+/**
+ * cf_unresponsive_copy() - copy a CPU's own ring and its logs into its spares
+ * @c: the CPU
+ *
+ * Context: Under cf_spares_lock(). The CPU will not start meanwhile.
+ */
 void cf_unresponsive_copy(struct cf_cpu *c)
 {
 	/* Pairs with the releases in cpu.c. */
@@ -90,7 +95,13 @@ void cf_unresponsive_copy(struct cf_cpu *c)
 	cf_taken.cpus[c->cpu] = desc;
 }
 
-/* A sink's ring is missing only if a freeze got there first, and has stopped it. */
+/**
+ * cf_unresponsive_copy_shared() - copy what the taken set lacks of the CPUs that share rings
+ *
+ * A sink's ring is missing only if a freeze got there first, and has stopped it.
+ *
+ * Context: Under cf_spares_lock().
+ */
 void cf_unresponsive_copy_shared(void)
 {
 	unsigned int cpu;

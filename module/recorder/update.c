@@ -14,7 +14,11 @@
 static DEFINE_PER_CPU(struct irq_work, update_work);
 static struct cf_deferred_work retry_work;
 
-/* Soon starts any CPU that should be recording and is not, or says why not. In any context. */
+/**
+ * cf_recorder_retry() - soon start any CPU that should be recording, or log why it cannot
+ *
+ * Context: Any.
+ */
 void cf_recorder_retry(void)
 {
 	if (cf_in_service())
@@ -28,7 +32,11 @@ static void update_irq_work_fn(struct irq_work *work)
 	cf_cpu_update();
 }
 
-/* For an NMI that finds its CPU busy: once that takes interrupts again */
+/**
+ * cf_cpu_update_soon() - call cf_cpu_update() once this CPU takes interrupts again
+ *
+ * Context: Any, with interrupts off.
+ */
 void cf_cpu_update_soon(void)
 {
 	irq_work_queue(this_cpu_ptr(&update_work));
@@ -105,16 +113,23 @@ static void update_cpu(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	cf_worker_kick();
 }
 
-/*
- * Has the calling CPU do whatever it should by now: hand over its ring, stop, or start. So it does
- * not matter how late, or how often, a request arrives. With interrupts off, in any context.
+/**
+ * cf_cpu_update() - have the calling CPU hand over its ring, stop or start, as it should by now
+ *
+ * Context: Any, with interrupts off.
  */
 void cf_cpu_update(void)
 {
 	update_cpu(this_cpu_ptr(&cf_cpus), CPUFLIGHT_CAUSE_NONE);
 }
 
-/* Stops the calling CPU just for the optional @sample. With interrupts off. */
+/**
+ * cf_cpu_sample_head() - stop the calling CPU for a moment, so that its head is known
+ * @cause: why
+ * @sample: is called in that moment; or NULL
+ *
+ * Context: Any, with interrupts off.
+ */
 void cf_cpu_sample_head(enum cpuflight_cause cause, void (*sample)(struct cf_cpu *c))
 {
 	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
@@ -127,7 +142,12 @@ void cf_cpu_sample_head(enum cpuflight_cause cause, void (*sample)(struct cf_cpu
 	cf_cpu_update();
 }
 
-/* Stops the calling CPU until its cf_cpu_resume_local(), with no context switch in between. */
+/**
+ * cf_cpu_pause_local() - stop the calling CPU until its cf_cpu_resume_local()
+ * @cause: why
+ *
+ * Context: Any. There is no context switch in between.
+ */
 void cf_cpu_pause_local(enum cpuflight_cause cause)
 {
 	unsigned long flags;
@@ -142,6 +162,12 @@ void cf_cpu_pause_local(enum cpuflight_cause cause)
 	raw_local_irq_restore(flags);
 }
 
+/**
+ * cf_cpu_resume_local() - undo cf_cpu_pause_local(), if that was for this cause
+ * @cause: why
+ *
+ * Context: Any.
+ */
 void cf_cpu_resume_local(enum cpuflight_cause cause)
 {
 	unsigned long flags;
@@ -156,6 +182,12 @@ void cf_cpu_resume_local(enum cpuflight_cause cause)
 	raw_local_irq_restore(flags);
 }
 
+/**
+ * cf_update_init() - prepare for the updates that are put off
+ * @retry: what cf_recorder_retry() runs, in process context
+ *
+ * Context: Module loading.
+ */
 void cf_update_init(work_func_t retry)
 {
 	unsigned int cpu;
@@ -165,6 +197,11 @@ void cf_update_init(work_func_t retry)
 		per_cpu(update_work, cpu) = IRQ_WORK_INIT_HARD(update_irq_work_fn);
 }
 
+/**
+ * cf_update_exit() - undo cf_update_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_update_exit(void)
 {
 	unsigned int cpu;

@@ -57,13 +57,22 @@ static void worker_irq_work_fn(struct irq_work *irq_work)
 	mod_delayed_work(system_unbound_wq, &unbound_work, 0);
 }
 
-/* These three are safe in any context. After the first, the second starts the work. */
+/**
+ * cf_worker_request() - ask for the job to run, from the next cf_worker_kick() on any CPU
+ *
+ * Context: Any.
+ */
 void cf_worker_request(void)
 {
 	if (!xchg(&is_wanted, true))
 		atomic_inc(&cf_switch_watchers);
 }
 
+/**
+ * cf_worker_kick() - queue the job from the calling CPU, if it has been asked for
+ *
+ * Context: Any.
+ */
 void cf_worker_kick(void)
 {
 	preempt_disable();
@@ -72,12 +81,23 @@ void cf_worker_kick(void)
 	preempt_enable();
 }
 
+/**
+ * cf_worker_wake() - ask for the job to run, and queue it
+ *
+ * Context: Any.
+ */
 void cf_worker_wake(void)
 {
 	cf_worker_request();
 	cf_worker_kick();
 }
 
+/**
+ * cf_worker_init() - set up the workers
+ * @function: the job; it returns the jiffies until it should run again, or MAX_SCHEDULE_TIMEOUT
+ *
+ * Context: Module loading.
+ */
 void cf_worker_init(unsigned long (*function)(void))
 {
 	unsigned int cpu;
@@ -90,6 +110,11 @@ void cf_worker_init(unsigned long (*function)(void))
 	smp_store_release(&is_available, true);	/* after the above */
 }
 
+/**
+ * cf_worker_exit() - undo cf_worker_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_worker_exit(void)
 {
 	unsigned int cpu;

@@ -43,7 +43,12 @@ static void xcall_handler(void *info)
 	smp_store_release(&xcall->done, queued);	/* after all of the above */
 }
 
-/* Safe in any context. It does not wait, and does nothing to a CPU that is offline. */
+/**
+ * cf_xcall_kick() - interrupt a CPU, if it is online, so that it updates itself
+ * @c: the CPU
+ *
+ * Context: Any. It does not wait.
+ */
 void cf_xcall_kick(struct cf_cpu *c)
 {
 	struct xcall *xcall = per_cpu_ptr(&xcalls, c->cpu);
@@ -65,6 +70,13 @@ static void xcall_queue(unsigned int cpu, void (*job)(struct cf_cpu *c))
 	cf_xcall_kick(cf_cpu(cpu));
 }
 
+/**
+ * cf_xcall_pending() - check whether a CPU has yet to answer cf_xcall_run()
+ * @cpu: the CPU's number
+ *
+ * Context: Any.
+ * Return: True if it has not answered.
+ */
 bool cf_xcall_pending(unsigned int cpu)
 {
 	const struct xcall *xcall = per_cpu_ptr(&xcalls, cpu);
@@ -102,10 +114,15 @@ static bool xcall_wait(unsigned int cpu, ktime_t start)
 	return true;
 }
 
-/*
- * Under cf_recorder_lock(): has those of the @cpus that are online update themselves, the caller's
- * last, and then run the optional @job. Returns whether all did so in time. One that is late may
- * run the job at any time, until it has been given another.
+/**
+ * cf_xcall_run() - have online CPUs update themselves, the caller's last, and run a job
+ * @cpus: the CPUs
+ * @job: runs on each CPU with interrupts off; or NULL
+ *
+ * A CPU that is late may run the job at any time, until it has been given another.
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: Whether all did so in time.
  */
 bool cf_xcall_run(const struct cpumask *cpus, void (*job)(struct cf_cpu *c))
 {
@@ -138,7 +155,13 @@ static bool any_cpu_is_awaited(bool (*is_awaited)(const struct cf_cpu *c))
 	return false;
 }
 
-/* Spins until no CPU is awaited, or for so long. It looks after the sinks that are watched. */
+/**
+ * cf_spin_for_cpus() - spin until no online CPU is awaited, watching the sinks meanwhile
+ * @is_awaited: picks the CPUs
+ * @ms: the longest to wait
+ *
+ * Context: Any.
+ */
 void cf_spin_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int ms)
 {
 	u64 start = cf_clock();
@@ -149,6 +172,11 @@ void cf_spin_for_cpus(bool (*is_awaited)(const struct cf_cpu *c), unsigned int m
 	}
 }
 
+/**
+ * cf_xcall_init() - set up each CPU's cross-call
+ *
+ * Context: Module loading.
+ */
 void cf_xcall_init(void)
 {
 	unsigned int cpu;
@@ -160,6 +188,11 @@ void cf_xcall_init(void)
 	}
 }
 
+/**
+ * cf_xcall_exit() - wait until no cross-call of ours is under way
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_xcall_exit(void)
 {
 	/* A CPU takes its calls in order, so no request of ours outlives this. */

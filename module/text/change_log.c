@@ -79,6 +79,12 @@ static bool change_log_lock_in_nmi(void)
 	return false;
 }
 
+/**
+ * cf_change_log_append() - add a change to the log
+ * @change: the change
+ *
+ * Context: Any. In an NMI the change is lost if the lock is not to be had.
+ */
 void cf_change_log_append(struct cpuflight_change *change)
 {
 	unsigned long flags;
@@ -115,7 +121,11 @@ static void sync_core_ipi(void *unused)
 {
 }
 
-/* Until all that were patching have finished, and all CPUs fetch what they wrote */
+/**
+ * cf_wait_for_patches() - wait until every CPU fetches what has been patched so far
+ *
+ * Context: Process context.
+ */
 void cf_wait_for_patches(void)
 {
 	synchronize_rcu_tasks();
@@ -155,7 +165,12 @@ static void change_log_timestamp_fn(struct work_struct *work)
 	raw_spin_unlock_irq(&cf_text_lock);
 }
 
-/* The clock has been set back, since it last said this @time. With interrupts off. */
+/**
+ * cf_change_log_end_epoch() - begin a new epoch, since sleep has set the clock back
+ * @time: the last that the old clock said
+ *
+ * Context: Interrupts are off, and every CPU is stopped.
+ */
 void cf_change_log_end_epoch(u64 time)
 {
 	raw_spin_lock(&cf_text_lock);
@@ -165,6 +180,13 @@ void cf_change_log_end_epoch(u64 time)
 	raw_spin_unlock(&cf_text_lock);
 }
 
+/**
+ * cf_change_log_init() - allocate the log
+ * @size: in bytes, a power of two
+ *
+ * Context: Module loading.
+ * Return: 0 or -ENOMEM.
+ */
 int cf_change_log_init(size_t size)
 {
 	BUILD_BUG_ON_NOT_POWER_OF_2(sizeof(*changes));
@@ -180,6 +202,11 @@ int cf_change_log_init(size_t size)
 	return 0;
 }
 
+/**
+ * cf_change_log_exit() - undo cf_change_log_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_change_log_exit(void)
 {
 	cf_deferred_work_cancel(&timestamp_work);

@@ -8,10 +8,13 @@ bool cf_text_is_tracked;
 
 /**
  * cf_text_log_change() - record a change to the kernel's code
- * @change:	its times are now unless given. With CPUFLIGHT_CHANGE_UNDATED, it gets one once
- *		every CPU must have seen it.
- * @old:	what the range held, or NULL
- * @names:	its symbols, or NULL
+ * @change: its times are now unless they are given
+ * @old: what the range held, or NULL
+ * @names: its symbols, or NULL
+ *
+ * If its time is CPUFLIGHT_CHANGE_UNDATED, it gets one once every CPU must have seen it.
+ *
+ * Context: Any.
  */
 void cf_text_log_change(struct cpuflight_change change, const void *old,
 			const struct cf_symbols *names)
@@ -28,11 +31,27 @@ void cf_text_log_change(struct cpuflight_change change, const void *old,
 	cf_pinned_update();
 }
 
+/**
+ * cf_text_log_load() - record that code has appeared
+ * @code: its address
+ * @size: in bytes
+ *
+ * Context: Any.
+ */
 void cf_text_log_load(const void *code, u32 size)
 {
 	cf_text_log_change(CF_CHANGE(LOADED, code, size, 0), NULL, NULL);
 }
 
+/**
+ * cf_text_log_free() - record that code is about to go, and keep its bytes
+ * @code: its address
+ * @size: in bytes
+ * @flags: CPUFLIGHT_CHANGE_*
+ * @names: its symbols, or NULL
+ *
+ * Context: Any.
+ */
 void cf_text_log_free(const void *code, u32 size, u32 flags, const struct cf_symbols *names)
 {
 	cf_text_log_change(CF_CHANGE(FREED, code, size, flags), code, names);

@@ -26,6 +26,14 @@ static void ranges_merge_nearest(struct cf_dirty_ranges *areas)
 	ranges_merge_next(areas, best);
 }
 
+/**
+ * cf_dirty_ranges_add() - cover a change, merging the nearest ranges if there are too many
+ * @areas: the dirty ranges
+ * @change: the change
+ * @number: the change's number in the log
+ *
+ * Context: Under cf_text_lock.
+ */
 void cf_dirty_ranges_add(struct cf_dirty_ranges *areas, const struct cpuflight_change *change,
 			 u64 number)
 {

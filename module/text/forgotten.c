@@ -77,6 +77,13 @@ static void forgotten_insert(struct cpuflight_forgotten *at, const struct cpufli
 		forgotten_compact();
 }
 
+/**
+ * cf_forgotten_add() - cover a change that the log is dropping
+ * @change: the change
+ * @number: the change's number in the log
+ *
+ * Context: Under cf_text_lock.
+ */
 void cf_forgotten_add(const struct cpuflight_change *change, u64 number)
 {
 	const struct cpuflight_forgotten new = {
@@ -102,7 +109,12 @@ void cf_forgotten_add(const struct cpuflight_change *change, u64 number)
 	smp_store_release(&cf_anchor.forgotten_sequence, cf_anchor.forgotten_sequence + 1);
 }
 
-/* By that @time, no CPU ran the old code of those that were dropped without a time. */
+/**
+ * cf_forgotten_set_time() - give a time to the changes that were dropped without one
+ * @time: by when no CPU ran their old code
+ *
+ * Context: Under cf_text_lock.
+ */
 void cf_forgotten_set_time(u64 time)
 {
 	struct cpuflight_forgotten *range;
@@ -115,6 +127,12 @@ void cf_forgotten_set_time(u64 time)
 	}
 }
 
+/**
+ * cf_forgotten_init() - allocate the forgotten ranges
+ *
+ * Context: Module loading.
+ * Return: 0 or -ENOMEM.
+ */
 int cf_forgotten_init(void)
 {
 	ranges = __vmalloc(CF_MAX_FORGOTTEN * sizeof(*ranges), CF_GFP);
@@ -124,6 +142,11 @@ int cf_forgotten_init(void)
 	return 0;
 }
 
+/**
+ * cf_forgotten_exit() - undo cf_forgotten_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_forgotten_exit(void)
 {
 	cf_table_withdraw(table);

@@ -32,7 +32,13 @@ static int text_kprobes_arm(struct cf_hook *hooks)
 	return 0;
 }
 
-/* The same, for hooks without which no code can be trusted. Kprobes stand in for ftrace there. */
+/**
+ * cf_text_hooks_arm() - arm hooks that report changes to the code, as kprobes if ftrace is off
+ * @hooks: a table that ends with an empty entry
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_text_hooks_arm(struct cf_hook *hooks)
 {
 	int err = cf_hooks_arm_if_possible(hooks);
@@ -64,7 +70,14 @@ static struct cf_hook trial_hooks[] = {
 	{}
 };
 
-/* Whether they are off already shows only in that none fires. */
+/**
+ * cf_text_kprobes_check() - make sure that kprobes work, if they stand in for ftrace
+ *
+ * Whether they are off already shows only in that none fires.
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_text_kprobes_check(void)
 {
 	int err;
@@ -87,6 +100,11 @@ int cf_text_kprobes_check(void)
 	return 0;
 }
 
+/**
+ * cf_text_kprobes_exit() - undo cf_text_kprobes_check()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_text_kprobes_exit(void)
 {
 	cf_hooks_disarm(switch_hooks);

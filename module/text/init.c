@@ -27,6 +27,12 @@ static int text_history_alloc(void)
 	return 0;
 }
 
+/**
+ * cf_text_init() - allocate the history of the code, and hook its changes
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_text_init(void)
 {
 	int err = text_history_alloc();
@@ -53,7 +59,13 @@ err_history:
 	return err;
 }
 
-/* Our own hooks' patches precede all trace, and need no record. */
+/**
+ * cf_text_start() - begin to record changes
+ *
+ * Our own hooks' patches precede all trace, and need no record.
+ *
+ * Context: Module loading, after all hooks are armed.
+ */
 void cf_text_start(void)
 {
 	WRITE_ONCE(cf_text_is_tracked, true);
@@ -61,6 +73,11 @@ void cf_text_start(void)
 		cf_wait_for_patches();
 }
 
+/**
+ * cf_text_exit() - undo cf_text_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_text_exit(void)
 {
 	WRITE_ONCE(cf_text_is_tracked, false);

@@ -99,6 +99,12 @@ static int text_module_notify(struct notifier_block *nb, unsigned long state, vo
 static struct notifier_block module_notifier = { .notifier_call = text_module_notify,
 						 .priority = -1 };
 
+/**
+ * cf_load_events_init() - follow the coming and going of modules and generated code
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_load_events_init(void)
 {
 	int err = cf_text_hooks_arm(cf_load_hooks);
@@ -108,6 +114,11 @@ int cf_load_events_init(void)
 	return err;
 }
 
+/**
+ * cf_load_events_exit() - undo cf_load_events_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_load_events_exit(void)
 {
 	unregister_module_notifier(&module_notifier);

@@ -110,6 +110,12 @@ struct cf_hook cf_patch_hooks[] = {
 	{}
 };
 
+/**
+ * cf_patches_init() - arm cf_patch_hooks
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_patches_init(void)
 {
 	cf_timestamp_init();

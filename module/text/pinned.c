@@ -232,14 +232,22 @@ static void pinned_irq_work_fn(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(saving_work, pinned_irq_work_fn);
 
-/* After each change. Safe in any context. */
+/**
+ * cf_pinned_update() - after a change, see that the incident's changes are saved in time
+ *
+ * Context: Any.
+ */
 void cf_pinned_update(void)
 {
 	if (pinned_is_due())
 		irq_work_queue(&saving_work);
 }
 
-/* For an incident whose trace is complete */
+/**
+ * cf_pinned_begin() - begin to save the changes that an incident needs
+ *
+ * Context: Process context. The incident's trace is complete.
+ */
 void cf_pinned_begin(void)
 {
 	spin_lock_irq(&pinned_lock);
@@ -253,6 +261,11 @@ void cf_pinned_begin(void)
 		cond_resched();
 }
 
+/**
+ * cf_pinned_end() - free what was saved for the incident
+ *
+ * Context: Process context.
+ */
 void cf_pinned_end(void)
 {
 	struct changed *changed, *next;
@@ -279,11 +292,22 @@ void cf_pinned_end(void)
 	size = 0;
 }
 
+/**
+ * cf_pinned_exit() - wait for any saving that is under way
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_pinned_exit(void)
 {
 	irq_work_sync(&saving_work);
 }
 
+/**
+ * cf_pinned_memory() - count the memory of what has been saved
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
 size_t cf_pinned_memory(void)
 {
 	return READ_ONCE(capacity) / PAGE_CAPACITY * PAGE_SIZE +

@@ -83,7 +83,16 @@ static size_t store_write_entry(struct entry *entry)
 	return entry->size;
 }
 
-/* Fills in change->kept. No entry may push out more than half of the others. */
+/**
+ * cf_text_store_save() - keep the bytes and symbols of code that goes
+ * @change: gets the entry's place in its member kept, unless nothing could be kept
+ * @old: what the range held, or NULL
+ * @names: its symbols, or NULL
+ *
+ * No entry may push out more than half of the others.
+ *
+ * Context: Any.
+ */
 void cf_text_store_save(struct cpuflight_change *change, const void *old,
 			const struct cf_symbols *names)
 {
@@ -109,6 +118,13 @@ void cf_text_store_save(struct cpuflight_change *change, const void *old,
 		change->flags |= CPUFLIGHT_CHANGE_OLD_KEPT;
 }
 
+/**
+ * cf_text_store_init() - allocate the text store
+ * @size: in bytes
+ *
+ * Context: Module loading.
+ * Return: 0 or -ENOMEM.
+ */
 int cf_text_store_init(size_t size)
 {
 	store = __vmalloc(size, CF_GFP);
@@ -118,6 +134,11 @@ int cf_text_store_init(size_t size)
 	return 0;
 }
 
+/**
+ * cf_text_store_exit() - undo cf_text_store_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_text_store_exit(void)
 {
 	cf_table_withdraw(&log->slots);

@@ -28,6 +28,12 @@ static noinline __noclone struct cpuflight_mark timestamp_branches(u64 time)
 	return mark;
 }
 
+/**
+ * cf_emit_timestamp() - write the time into the calling CPU's trace
+ *
+ * Context: Any.
+ * Return: That time.
+ */
 u64 cf_emit_timestamp(void)
 {
 	u64 time = cf_clock();
@@ -36,6 +42,11 @@ u64 cf_emit_timestamp(void)
 	return time;
 }
 
+/**
+ * cf_timestamp_init() - tell readers where the branches of a software timestamp are
+ *
+ * Context: Module loading.
+ */
 void cf_timestamp_init(void)
 {
 	struct cpuflight_mark offsets = timestamp_branches(0);

@@ -6,7 +6,14 @@
 
 #include "coresight.h"
 
-/* A trace unit that has no system registers is known only to the CoreSight drivers. */
+/**
+ * cf_find_backend() - choose the back end for this machine
+ *
+ * A trace unit that has no system registers is known only to the CoreSight drivers.
+ *
+ * Context: Module loading.
+ * Return: The back end, or NULL with a message if there is none.
+ */
 const struct cf_backend *cf_find_backend(void)
 {
 	return read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_BUFFER ?

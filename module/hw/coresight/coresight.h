@@ -35,7 +35,7 @@ static __always_inline bool cf_keep_waiting(u64 start)
 /* backend.c */
 extern const struct cf_backend cf_trbe_backend, cf_etr_backend;
 
-/* etm.c: all but the first two work on the calling CPU's trace unit, an ETMv4 or an ETE */
+/* etm.c: a CPU's trace unit, an ETMv4 or an ETE */
 void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks_for_power);
 void cf_etm_check_stock_driver(struct cf_cpu *c);
 int cf_etm_describe(struct cf_cpu *c);
@@ -45,7 +45,7 @@ int cf_etm_prepare(struct cf_cpu *c);
 int cf_etm_start(struct cf_cpu *c);
 void cf_etm_stop(struct cf_cpu *c);
 
-/* topology.c: whether the stock driver has a session on the CPU's trace unit */
+/* topology.c */
 bool cf_source_is_enabled(unsigned int cpu);
 
 /* idle.c */

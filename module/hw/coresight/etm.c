@@ -172,6 +172,15 @@ static __always_inline bool etm_wait_until_idle(const struct etm *etm, bool idle
 	return true;
 }
 
+/**
+ * cf_etm_attach() - say where a CPU's trace unit is
+ * @c: the CPU
+ * @base: its registers, or NULL if they are system registers
+ * @trace_id: marks its trace in a shared ring
+ * @asks_for_power: whether it is to keep its power domain up
+ *
+ * Context: Any.
+ */
 void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks_for_power)
 {
 	per_cpu(units, c->cpu).base = base;
@@ -179,7 +188,14 @@ void cf_etm_attach(struct cf_cpu *c, void __iomem *base, u32 trace_id, bool asks
 	c->desc->settings.etm.traceidr = trace_id;
 }
 
-/* Before cf_etm_claim(), which cannot sleep */
+/**
+ * cf_etm_check_stock_driver() - note whether the stock driver is using a CPU's trace unit
+ * @c: the CPU
+ *
+ * This comes before cf_etm_claim(), which cannot sleep.
+ *
+ * Context: Under cf_recorder_lock().
+ */
 void cf_etm_check_stock_driver(struct cf_cpu *c)
 {
 	per_cpu(units, c->cpu).stock_driver_uses = cf_source_is_enabled(c->cpu);
@@ -262,6 +278,13 @@ static int etm_describe_unlocked(struct cf_cpu *c, struct etm *etm)
 	return 0;
 }
 
+/**
+ * cf_etm_describe() - choose a trace unit's settings, and fill in the CPU's record
+ * @c: the CPU
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_etm_describe(struct cf_cpu *c)
 {
 	struct etm *etm = this_cpu_ptr(&units);
@@ -367,6 +390,13 @@ static int etm_claim_unlocked(struct cf_cpu *c, const struct etm *etm)
 	return etm_set_claim_tag(c, etm);
 }
 
+/**
+ * cf_etm_claim() - set a trace unit's claim tag, and save its registers
+ * @c: the CPU
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_etm_claim(struct cf_cpu *c)
 {
 	struct etm *etm = this_cpu_ptr(&units);
@@ -387,6 +417,13 @@ int cf_etm_claim(struct cf_cpu *c)
 	return 0;
 }
 
+/**
+ * cf_etm_release() - put back a trace unit's registers, and clear its claim tag
+ * @c: the CPU
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0.
+ */
 int cf_etm_release(struct cf_cpu *c)
 {
 	struct etm *etm = this_cpu_ptr(&units);
@@ -445,7 +482,15 @@ static void etm_set_timing(const struct etm *etm, const struct cpuflight_cpu *de
 			  max_t(u32, CYCLES_THRESHOLD, settings->idr[3] & IDR3_LEAST_CYCLES));
 }
 
-/* It may have been powered down since it last ran, and lost all, our claim included. */
+/**
+ * cf_etm_prepare() - program a trace unit that is idle
+ * @c: the CPU
+ *
+ * The unit may have been powered down since it last ran, and lost all, our claim included.
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_etm_prepare(struct cf_cpu *c)
 {
 	const struct cpuflight_etm_settings *settings = &c->desc->settings.etm;
@@ -475,6 +520,13 @@ int cf_etm_prepare(struct cf_cpu *c)
 	return 0;
 }
 
+/**
+ * cf_etm_start() - start a trace unit
+ * @c: the CPU
+ *
+ * Context: On that CPU, with interrupts off.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_etm_start(struct cf_cpu *c)
 {
 	const struct etm *etm = this_cpu_ptr(&units);
@@ -495,7 +547,14 @@ int cf_etm_start(struct cf_cpu *c)
 	return 0;
 }
 
-/* Once it is idle, it has sent all of its trace. If it never is, the reader sees no end. */
+/**
+ * cf_etm_stop() - stop a trace unit, and wait until it has sent all of its trace
+ * @c: the CPU
+ *
+ * If the unit never becomes idle, the reader sees no end.
+ *
+ * Context: On that CPU, with interrupts off.
+ */
 void cf_etm_stop(struct cf_cpu *c)
 {
 	const struct etm *etm = this_cpu_ptr(&units);

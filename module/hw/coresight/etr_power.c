@@ -77,6 +77,12 @@ static int etr_add_pm_device(void)
 	return PTR_ERR_OR_ZERO(device) ?: -ENXIO;
 }
 
+/**
+ * cf_etr_power_init() - follow the sleep and the shutdown of the devices on the way to an ETR
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_etr_power_init(void)
 {
 	int err = cf_hooks_arm_if_possible(hooks);
@@ -91,6 +97,11 @@ int cf_etr_power_init(void)
 	return err;
 }
 
+/**
+ * cf_etr_power_exit() - undo cf_etr_power_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_etr_power_exit(void)
 {
 	platform_device_unregister(device);

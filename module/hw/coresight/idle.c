@@ -21,11 +21,22 @@ static int idle_cpu_pm_notify(struct notifier_block *nb, unsigned long event, vo
 static struct notifier_block power_notifier = { .notifier_call = idle_cpu_pm_notify,
 						.priority = -1 };
 
+/**
+ * cf_idle_init() - pause each CPU's trace while the CPU is powered down in idle
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno.
+ */
 int cf_idle_init(void)
 {
 	return cpu_pm_register_notifier(&power_notifier);
 }
 
+/**
+ * cf_idle_exit() - undo cf_idle_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_idle_exit(void)
 {
 	cpu_pm_unregister_notifier(&power_notifier);

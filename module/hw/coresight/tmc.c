@@ -43,6 +43,13 @@
 
 #define DEFAULT_ADDRESS_BITS	40
 
+/**
+ * cf_tmc_kind() - find out what a TMC is configured as
+ * @base: the TMC's registers
+ *
+ * Context: Any. The TMC has power.
+ * Return: CF_PART_ETR, CF_PART_ETF or CF_PART_OTHER.
+ */
 enum cf_part_kind cf_tmc_kind(void __iomem *base)
 {
 	static const enum cf_part_kind kinds[] = {
@@ -52,6 +59,13 @@ enum cf_part_kind cf_tmc_kind(void __iomem *base)
 	return kinds[FIELD_GET(DEVID_KIND, readl_relaxed(base + TMC_DEVID))];
 }
 
+/**
+ * cf_etr_address_bits() - find how wide an ETR's addresses are
+ * @base: the TMC's registers
+ *
+ * Context: Any. The TMC has power.
+ * Return: The number of bits.
+ */
 unsigned int cf_etr_address_bits(void __iomem *base)
 {
 	u32 id = readl_relaxed(base + TMC_DEVID), bits = FIELD_GET(DEVID_WIDTH, id);
@@ -117,7 +131,16 @@ static bool tmc_set_claim_tag(void __iomem *base)
 	return false;
 }
 
-/* The stock driver respects the tag. An ETF starts passing trace on at once. */
+/**
+ * cf_tmc_claim() - set a TMC's claim tag, and save its registers
+ * @c: the CPU on whose path it lies
+ * @tmc: an ETF or an ETR
+ *
+ * The stock driver respects the tag. An ETF starts passing trace on at once.
+ *
+ * Context: Process context. The TMC has power.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 {
 	void __iomem *base = tmc->base;
@@ -154,6 +177,12 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 	return 0;
 }
 
+/**
+ * cf_tmc_release() - stop a TMC, put back its registers, and clear its claim tag
+ * @tmc: an ETF or an ETR
+ *
+ * Context: Any. The TMC has power.
+ */
 void cf_tmc_release(struct cf_part *tmc)
 {
 	unsigned int i;
@@ -175,6 +204,15 @@ static void tmc_write_address(void __iomem *base, unsigned int low, unsigned int
 	writel_relaxed(upper_32_bits(address), base + high);
 }
 
+/**
+ * cf_etr_start() - start an ETR at the beginning of a ring
+ * @etr: the ETR
+ * @address: of the ring, as the ETR sees it
+ * @ring: the ring
+ *
+ * Context: Any. The TMC has power.
+ * Return: 0, or -ETIMEDOUT if the ETR is not ready.
+ */
 int cf_etr_start(struct cf_part *etr, dma_addr_t address, const struct cf_ring *ring)
 {
 	u32 bus = AXICTL_NON_SECURE | (ring->is_reserved ? AXICTL_UNCACHED : AXICTL_CACHED);
@@ -201,13 +239,28 @@ int cf_etr_start(struct cf_part *etr, dma_addr_t address, const struct cf_ring *
 	return 0;
 }
 
-/* The manual vouches for it only after a stop. Until then the halves may not even agree. */
+/**
+ * cf_etr_position() - read where an ETR is writing
+ * @etr: the ETR
+ *
+ * The manual vouches for the position only after a stop. Until then its halves may not agree.
+ *
+ * Context: Any. The TMC has power.
+ * Return: The address, as the ETR sees it.
+ */
 dma_addr_t cf_etr_position(const struct cf_part *etr)
 {
 	return readl(etr->base + TMC_RWP) | (u64)readl(etr->base + TMC_RWPHI) << 32;
 }
 
-/* Fails if *@end may not be where the trace ends. */
+/**
+ * cf_etr_stop() - flush an ETR and stop it
+ * @etr: the ETR
+ * @end: gets the write position
+ *
+ * Context: Any. The TMC has power.
+ * Return: 0, or -EIO if *@end may not be where the trace ends.
+ */
 int cf_etr_stop(struct cf_part *etr, dma_addr_t *end)
 {
 	bool stopped;

@@ -103,7 +103,15 @@ static struct device *topology_find_source_device(unsigned int cpu)
 	return dev ?: bus_find_device_by_name(coresight_bus, NULL, name);
 }
 
-/* For TRBE too, which needs none of the rest. Under cf_recorder_lock(). */
+/**
+ * cf_source_is_enabled() - check whether the stock driver has a session on a trace unit
+ * @cpu: the number of the unit's CPU
+ *
+ * TRBE needs this too, and nothing else of this file.
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: False also if CoreSight's drivers are not loaded.
+ */
 bool cf_source_is_enabled(unsigned int cpu)
 {
 	struct device *dev = NULL;
@@ -119,6 +127,12 @@ bool cf_source_is_enabled(unsigned int cpu)
 	return is_enabled;
 }
 
+/**
+ * cf_topology_init() - find CoreSight's bus, and become the driver of any TMC that has none
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_topology_init(void)
 {
 	int err = -ENODEV;
@@ -140,6 +154,11 @@ int cf_topology_init(void)
 	return err;
 }
 
+/**
+ * cf_topology_exit() - undo cf_topology_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_topology_exit(void)
 {
 	struct cf_part *part, *next;
@@ -208,7 +227,13 @@ static struct cf_part *topology_find_source(unsigned int cpu)
 	return part;
 }
 
-/* Parts are only ever added while we are loaded, so this is safe in any context. */
+/**
+ * cf_is_part() - check whether a device is on some CPU's way to an ETR
+ * @dev: any device
+ *
+ * Context: Any. Parts are only ever added while we are loaded.
+ * Return: True if it is.
+ */
 bool cf_is_part(const struct device *dev)
 {
 	const struct cf_part *part;
@@ -220,6 +245,12 @@ bool cf_is_part(const struct device *dev)
 	return false;
 }
 
+/**
+ * cf_any_part_has_iommu() - check whether any part is behind an SMMU
+ *
+ * Context: Any.
+ * Return: True if one is.
+ */
 bool cf_any_part_has_iommu(void)
 {
 	const struct cf_part *part;
@@ -288,6 +319,14 @@ static int path_extend(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 	return err;
 }
 
+/**
+ * cf_path_find() - find the way from a CPU's trace unit to an ETR
+ * @c: the CPU
+ * @path: is empty, and gets the parts
+ *
+ * Context: Process context.
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_path_find(struct cf_cpu *c, struct cf_path *path)
 {
 	struct cf_part *source = topology_find_source(c->cpu);
@@ -337,7 +376,14 @@ static void path_disable_from(struct cf_path *path, unsigned int i)
 	}
 }
 
-/* From the sink back to the source */
+/**
+ * cf_path_enable() - power and switch on each part of a path, from the sink back
+ * @c: the CPU
+ * @path: the CPU's path
+ *
+ * Context: Under cf_recorder_lock().
+ * Return: 0 or a negative errno, with the CPU's error set.
+ */
 int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
 {
 	unsigned int i;
@@ -355,7 +401,12 @@ int cf_path_enable(struct cf_cpu *c, struct cf_path *path)
 	return 0;
 }
 
-/* It does not sleep. */
+/**
+ * cf_path_disable() - undo cf_path_enable()
+ * @path: the CPU's path
+ *
+ * Context: Any but an NMI. It does not sleep.
+ */
 void cf_path_disable(struct cf_path *path)
 {
 	path_disable_from(path, 0);

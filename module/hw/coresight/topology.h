@@ -55,7 +55,7 @@ static inline const char *cf_part_name(const struct cf_part *part)
 	return dev_name(part->csdev ? &part->csdev->dev : part->dev);
 }
 
-/* tmc.c: these need the part to have power */
+/* tmc.c */
 enum cf_part_kind cf_tmc_kind(void __iomem *base);
 unsigned int cf_etr_address_bits(void __iomem *base);
 int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc);

@@ -15,6 +15,12 @@ static void cf_probe_user_boundary(void *unused, int dummy)
 		cf_emit_timestamp();
 }
 
+/**
+ * cf_nohz_init() - hook the entries and exits of isolated cores, if there are any
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_nohz_init(void)
 {
 	int err;
@@ -31,6 +37,11 @@ int cf_nohz_init(void)
 	return err;
 }
 
+/**
+ * cf_nohz_exit() - undo cf_nohz_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_nohz_exit(void)
 {
 	if (!tick_nohz_full_enabled())

@@ -316,6 +316,12 @@ static const struct cf_backend intel_pt = {
 	.stop		= pt_stop,
 };
 
+/**
+ * cf_find_backend() - choose the back end for this machine
+ *
+ * Context: Module loading.
+ * Return: The back end, or NULL with a message if there is none.
+ */
 const struct cf_backend *cf_find_backend(void)
 {
 	if (boot_cpu_has(X86_FEATURE_INTEL_PT))

@@ -35,6 +35,14 @@ static void topa_fill_table(struct topa *topa, const struct cf_ring *ring, unsig
 	*entry = virt_to_phys(topa->tables[(table + 1) % topa->nr_tables]) | TOPA_END;
 }
 
+/**
+ * cf_topa_alloc() - make the tables that lead Intel PT round a ring
+ * @ring: the ring
+ * @node: the preferred NUMA node
+ *
+ * Context: Process context.
+ * Return: The tables, or NULL for want of memory.
+ */
 struct topa *cf_topa_alloc(const struct cf_ring *ring, int node)
 {
 	unsigned int i, nr_tables = DIV_ROUND_UP(ring->nr_segments, OUTPUTS_PER_TABLE);
@@ -58,6 +66,12 @@ struct topa *cf_topa_alloc(const struct cf_ring *ring, int node)
 	return topa;
 }
 
+/**
+ * cf_topa_free() - free the tables
+ * @topa: the tables, or NULL
+ *
+ * Context: Process context.
+ */
 void cf_topa_free(struct topa *topa)
 {
 	if (!topa)
@@ -68,9 +82,17 @@ void cf_topa_free(struct topa *topa)
 	kfree(topa);
 }
 
-/*
- * Where to start so as to write at that @offset. The position at which the hardware stopped
- * will not do: that may be the very end of an entry, and to start there is an error.
+/**
+ * cf_topa_position() - find where to start so as to write at an offset
+ * @topa: the ring's tables
+ * @ring: the ring
+ * @offset: in the ring
+ *
+ * The position at which the hardware stopped will not do: that may be the very end of an entry, and
+ * to start there is an error.
+ *
+ * Context: Any.
+ * Return: The values for the output registers.
  */
 struct topa_position cf_topa_position(const struct topa *topa, const struct cf_ring *ring,
 				      u64 offset)
@@ -92,7 +114,16 @@ struct topa_position cf_topa_position(const struct topa *topa, const struct cf_r
 	};
 }
 
-/* Where in the ring @position is. Fails if it is somewhere else. */
+/**
+ * cf_topa_offset() - find where in a ring the hardware stopped
+ * @topa: the ring's tables
+ * @ring: the ring
+ * @position: from the output registers
+ * @offset: gets the offset in the ring
+ *
+ * Context: Any.
+ * Return: 0, or -ERANGE if the position is somewhere else.
+ */
 int cf_topa_offset(const struct topa *topa, const struct cf_ring *ring,
 		   struct topa_position position, u64 *offset)
 {

@@ -35,13 +35,24 @@ static struct cf_hook vmx_hooks[] = {
 	{}
 };
 
-/* For the calling CPU, with interrupts off */
+/**
+ * cf_vmx_forbids_tracing() - check whether VMX keeps the calling CPU from tracing
+ *
+ * Context: Any, with interrupts off.
+ * Return: True from just before VMXON until VMXOFF, on processors that cannot have both.
+ */
 bool cf_vmx_forbids_tracing(void)
 {
 	return vmx_ends_tracing &&
 	       (__this_cpu_read(vmx_is_on) || (__read_cr4() & X86_CR4_VMXE));
 }
 
+/**
+ * cf_vmx_init() - listen to KVM, if VMXON ends tracing on this processor
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
 int cf_vmx_init(void)
 {
 	u64 misc;
@@ -51,6 +62,11 @@ int cf_vmx_init(void)
 	return vmx_ends_tracing ? cf_hooks_arm_if_possible(vmx_hooks) : 0;
 }
 
+/**
+ * cf_vmx_exit() - undo cf_vmx_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
 void cf_vmx_exit(void)
 {
 	cf_hooks_disarm(vmx_hooks);
