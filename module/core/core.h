@@ -132,10 +132,10 @@ void cf_deferred_work_cancel(struct cf_deferred_work *work);
 /* hooks.c */
 
 /* Each argument comes in a register, and is in the low bytes of that. */
-#define CF_ARG(type, name)	type name __aligned(sizeof(long));
+#define CF_ARG(type, name)	type name __aligned(sizeof(long))
 #define CF_VA_ARG		CF_ARG
 #define CF_FUNCTION(name, need, ...) \
-	struct cf_args_##name { __VA_ARGS__ }; \
+	struct cf_args_##name { __VA_ARGS__; }; \
 	enum { CF_NEED_##name = need }
 #define CF_TRACEPOINT(name, ...) \
 	typedef void cf_probe_##name##_t(void *data, __VA_ARGS__)
@@ -148,7 +148,7 @@ enum { CF_REQUIRED, CF_OPTIONAL };
 #define CF_HOOK(name, function)	{ #name, function, .optional = CF_NEED_##name }
 
 #define cf_tracepoint_hook(name, probe, data) \
-	cf_tracepoint_register(#name, (cf_probe_##name##_t *){ probe }, data)
+	cf_tracepoint_register(#name, (cf_probe_##name##_t *) { probe }, data)
 #define cf_tracepoint_unhook(name, probe, data)	cf_tracepoint_unregister(#name, probe, data)
 
 #define CF_MAX_ARGS	5

@@ -11,7 +11,7 @@
 
 /* Crashes */
 CF_FUNCTION(oops_enter, CF_REQUIRED);
-CF_FUNCTION(panic, CF_REQUIRED, CF_ARG(const char *, format) CF_VA_ARG(const char *, message));
+CF_FUNCTION(panic, CF_REQUIRED, CF_ARG(const char *, format); CF_VA_ARG(const char *, message));
 CF_FUNCTION(vpanic, CF_OPTIONAL, CF_ARG(const char *, format));
 CF_FUNCTION(machine_crash_shutdown, CF_OPTIONAL);
 CF_FUNCTION(crash_save_cpu, CF_OPTIONAL);
@@ -36,7 +36,7 @@ CF_FUNCTION(machine_shutdown, CF_OPTIONAL);
 
 /* Code that comes and goes */
 CF_FUNCTION(perf_event_ksymbol, CF_REQUIRED,
-	    CF_ARG(u16, type) CF_ARG(u64, address) CF_ARG(u32, size) CF_ARG(bool, unregister)
+	    CF_ARG(u16, type); CF_ARG(u64, address); CF_ARG(u32, size); CF_ARG(bool, unregister);
 	    CF_ARG(const char *, name));
 CF_FUNCTION(bpf_jit_free, CF_OPTIONAL, CF_ARG(struct bpf_prog *, program));
 
@@ -57,15 +57,15 @@ CF_TRACEPOINT(user_exit, int);
 
 CF_FUNCTION(do_sync_core, CF_OPTIONAL);
 CF_FUNCTION(perf_event_text_poke, CF_REQUIRED,
-	    CF_ARG(const void *, site) CF_ARG(const void *, old) CF_ARG(size_t, old_size)
-	    CF_ARG(const void *, new) CF_ARG(size_t, new_size));
+	    CF_ARG(const void *, site); CF_ARG(const void *, old); CF_ARG(size_t, old_size);
+	    CF_ARG(const void *, new); CF_ARG(size_t, new_size));
 CF_FUNCTION(__text_poke, CF_OPTIONAL,
-	    CF_ARG(void *, function) CF_ARG(void *, site) CF_ARG(const void *, bytes)
+	    CF_ARG(void *, function); CF_ARG(void *, site); CF_ARG(const void *, bytes);
 	    CF_ARG(size_t, size));
 CF_FUNCTION(text_poke_copy, CF_REQUIRED,
-	    CF_ARG(void *, code) CF_ARG(const void *, bytes) CF_ARG(size_t, size));
+	    CF_ARG(void *, code); CF_ARG(const void *, bytes); CF_ARG(size_t, size));
 CF_FUNCTION(text_poke_set, CF_REQUIRED,
-	    CF_ARG(void *, code) CF_ARG(int, byte) CF_ARG(size_t, size));
+	    CF_ARG(void *, code); CF_ARG(int, byte); CF_ARG(size_t, size));
 #endif
 
 #ifdef CONFIG_ARM64
@@ -80,6 +80,6 @@ CF_FUNCTION(platform_shutdown, CF_REQUIRED, CF_ARG(struct device *, dev));
 
 CF_FUNCTION(vmalloc_to_page, CF_REQUIRED, CF_ARG(const void *, address));
 CF_FUNCTION(__set_fixmap, CF_REQUIRED,
-	    CF_ARG(enum fixed_addresses, index) CF_ARG(phys_addr_t, phys)
+	    CF_ARG(enum fixed_addresses, index); CF_ARG(phys_addr_t, phys);
 	    CF_ARG(pgprot_t, protection));
 #endif

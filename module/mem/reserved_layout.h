@@ -10,7 +10,7 @@
 
 #include "mem/mem.h"
 
-#define CF_RESERVED_OPEN		"cpuflight-open-2"
+#define CF_RESERVED_OPEN	"cpuflight-open-2"
 #define CF_RESERVED_OPEN_1	"cpuflight-open-1"
 #define CF_RESERVED_CLOSED	"cpuflight-closed"
 
@@ -28,7 +28,7 @@ struct cf_reserved_head {
 	struct {
 		u64 crc;
 		u64 seed;			/* of the other checksums, and of the guards */
-		u64 phys, address, size;	/* of the region */
+		u64 phys, address, size;	/* of reserved RAM */
 		u64 margin;
 		struct cpuflight_set live;
 		struct cpuflight_system system;

@@ -8,7 +8,7 @@
 
 const struct cf_backend *cf_backend __ro_after_init;
 DEFINE_PER_CPU(struct cf_cpu, cf_cpus);
-DEFINE_MUTEX(cf_recorder_mutex);
+DEFINE_MUTEX(cf_recorder_mutex);	/* over the CPUs' memory and claims, and cross-calls */
 
 /**
  * cf_recorder_lock() - keep CPUs from coming, going, and being claimed or released
@@ -63,9 +63,8 @@ int cf_cpu_set_error(struct cf_cpu *c, int err, const char *format, ...)
 int cf_cpu_no_memory(struct cf_cpu *c)
 {
 	if (cf_has_reserved_mem())
-		return cf_cpu_set_error(
-			c, -ENOMEM,
-			"reserved RAM is full (reserve more, or try a smaller buffer_size)");
+		return cf_cpu_set_error(c, -ENOMEM,
+					"reserved RAM is full (reserve more, or try a smaller buffer_size)");
 	return cf_cpu_set_error(c, -ENOMEM, "out of memory (try a smaller buffer_size)");
 }
 

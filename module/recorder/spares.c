@@ -18,7 +18,7 @@
 /* The smallest buffer_size. Without a spare of this size, a CPU is not recorded. */
 #define MIN_SIZE	SZ_64K
 
-DEFINE_MUTEX(cf_spares_mutex);
+DEFINE_MUTEX(cf_spares_mutex);	/* over the spares and the taken set */
 static u32 spares_state;
 static size_t planned_size;	/* for each CPU */
 static bool in_reserved;

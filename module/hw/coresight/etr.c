@@ -88,10 +88,9 @@ static int etr_attach(struct cf_cpu *c)
 
 	sharing = cpumask_weight(&etr->stream->cpus);
 	if (sharing == HIGHEST_TRACE_ID)
-		return cf_cpu_set_error(
-			c, -EOPNOTSUPP,
-			"%s cannot tell more than %u CPUs apart (choose some with cpus=)",
-			cf_part_name(etr), HIGHEST_TRACE_ID);
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"%s cannot tell more than %u CPUs apart (choose some with cpus=)",
+					cf_part_name(etr), HIGHEST_TRACE_ID);
 	cf_etm_attach(c, path->parts[0]->base, HIGHEST_TRACE_ID - sharing,
 		      etr_can_ask_for_power(path->parts[0]));
 	c->stream = etr->stream;
@@ -154,10 +153,9 @@ static int etr_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	struct mapping *mapping;
 
 	if (ring->size > SZ_2G)
-		return cf_cpu_set_error(
-			c, -EINVAL,
-			"a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
-			ring->size / SZ_1K, cf_part_name(etr));
+		return cf_cpu_set_error(c, -EINVAL,
+					"a ring of %zuK for %s is more than 2G (try a smaller buffer_size)",
+					ring->size / SZ_1K, cf_part_name(etr));
 
 	mapping = kzalloc(sizeof(*mapping), CF_GFP);
 	if (!mapping)
@@ -171,10 +169,9 @@ static int etr_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	if (mapping->memory)
 		ring->data = dma_vmap_noncontiguous(etr->dev, ring->size, mapping->memory);
 	if (!ring->data || etr_list_segments(ring, mapping->memory))
-		return cf_cpu_set_error(
-			c, -ENOMEM,
-			"out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
-			cf_part_name(etr), ring->size / SZ_1K);
+		return cf_cpu_set_error(c, -ENOMEM,
+					"out of memory: %s needs %zuK in one piece (try a smaller buffer_size, or boot with a larger cma=)",
+					cf_part_name(etr), ring->size / SZ_1K);
 	mapping->address = sg_dma_address(mapping->memory->sgl);
 	dma_sync_sgtable_for_device(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
 	return 0;

@@ -155,10 +155,9 @@ int cf_tmc_claim(struct cf_cpu *c, struct cf_part *tmc)
 	tmc_end_stale_session(tmc);
 	if (!tmc_set_claim_tag(base)) {
 		writel(0, base + CS_LAR);
-		return cf_cpu_set_error(
-			c, -EBUSY,
-			"%s is in use by a debugger or another driver (see enable_source in /sys/bus/coresight)",
-			cf_part_name(tmc));
+		return cf_cpu_set_error(c, -EBUSY,
+					"%s is in use by a debugger or another driver (see enable_source in /sys/bus/coresight)",
+					cf_part_name(tmc));
 	}
 
 	tmc->is_soc600 = readl_relaxed(base + TMC_PIDR0) == PIDR0_SOC600_ETR;

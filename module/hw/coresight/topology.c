@@ -297,20 +297,18 @@ static int path_extend(struct cf_cpu *c, struct cf_path *path, struct cf_part *p
 		    (part->kind == CF_PART_ETR && !topology_is_catu(cf_cs_destination(connection))))
 			continue;
 		if (part->kind == CF_PART_ETR) {
-			err = cf_cpu_set_error(
-				c, -EOPNOTSUPP,
-				"%s writes through a CATU, which cpuflight does not support",
-				cf_part_name(part));
+			err = cf_cpu_set_error(c, -EOPNOTSUPP,
+					       "%s writes through a CATU, which cpuflight does not support",
+					       cf_part_name(part));
 			break;
 		}
 
 		path->connections[place] = connection;
 		next = topology_find_part(cf_cs_destination(connection));
 		err = next ? path_extend(c, path, next) :
-			     cf_cpu_set_error(
-				     c, -ENODEV,
-				     "its trace goes to %pfwP, which has no driver (are coresight_funnel, coresight_replicator and coresight_tmc loaded?)",
-				     cf_cs_destination(connection));
+			     cf_cpu_set_error(c, -ENODEV,
+					      "its trace goes to %pfwP, which has no driver (are coresight_funnel, coresight_replicator and coresight_tmc loaded?)",
+					      cf_cs_destination(connection));
 		if (!err)
 			break;
 	}
@@ -332,9 +330,8 @@ int cf_path_find(struct cf_cpu *c, struct cf_path *path)
 	struct cf_part *source = topology_find_source(c->cpu);
 
 	if (!source)
-		return cf_cpu_set_error(
-			c, -ENODEV,
-			"it has no trace unit with a driver (is coresight_etm4x loaded?)");
+		return cf_cpu_set_error(c, -ENODEV,
+					"it has no trace unit with a driver (is coresight_etm4x loaded?)");
 	return path_extend(c, path, source);
 }
 

@@ -107,13 +107,11 @@ static int trbe_describe_local(struct cf_cpu *c)
 
 	id = read_sysreg_s(SYS_ID);
 	if (id & ID_NOT_OURS)
-		return cf_cpu_set_error(
-			c, -EACCES,
-			"firmware or a hypervisor owns its TRBE (look for a setting that gives it to the kernel)");
+		return cf_cpu_set_error(c, -EACCES,
+					"firmware or a hypervisor owns its TRBE (look for a setting that gives it to the kernel)");
 	if (midr_is_up_to(MIDR_CORTEX_A510, 0, 1))
-		return cf_cpu_set_error(
-			c, -EOPNOTSUPP,
-			"its TRBE corrupts trace, by erratum 1902691 (leave it out of cpus=)");
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"its TRBE corrupts trace, by erratum 1902691 (leave it out of cpus=)");
 
 	trbe->alignment = BIT(id & ID_ALIGNMENT);
 	trbe->stops_when_full = trbe_writes_past_limit();
@@ -284,9 +282,8 @@ static irqreturn_t trbe_interrupt(int number, void *unused)
 static int trbe_claim(struct cf_cpu *c)
 {
 	if (per_cpu(buffers, c->cpu).stops_when_full && !irq)
-		return cf_cpu_set_error(
-			c, -EOPNOTSUPP,
-			"an erratum of its TRBE needs an interrupt that this kernel does not know of (with ACPI, Linux 6.1 does not and 6.12 does)");
+		return cf_cpu_set_error(c, -EOPNOTSUPP,
+					"an erratum of its TRBE needs an interrupt that this kernel does not know of (with ACPI, Linux 6.1 does not and 6.12 does)");
 	cf_etm_check_stock_driver(c);
 	return 0;
 }

@@ -81,9 +81,8 @@ static int pt_choose_timing(struct cf_cpu *c, const struct capabilities *caps, u
 
 	if (timing != CPUFLIGHT_TIMING_COARSE) {
 		if (!mtc_periods)
-			return cf_cpu_set_error(
-				c, -EOPNOTSUPP,
-				"it has no periodic timestamps (use timing=coarse)");
+			return cf_cpu_set_error(c, -EOPNOTSUPP,
+						"it has no periodic timestamps (use timing=coarse)");
 		*ctl |= RTIT_CTL_MTC_EN | FIELD_PREP(RTIT_CTL_MTC_RANGE,
 						     pt_nearest_encoding(mtc_periods, MTC_PERIOD));
 	}
@@ -151,16 +150,14 @@ static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	int node = cpu_to_mem(c->cpu);
 
 	if (one_block && !is_power_of_2(ring->size))
-		return cf_cpu_set_error(
-			c, -EINVAL,
-			"its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
+		return cf_cpu_set_error(c, -EINVAL,
+					"its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
 	if (one_block && cf_ring_alloc_contiguous(ring, node))
 		return ring->is_reserved ?
 			       cf_cpu_no_memory(c) :
-			       cf_cpu_set_error(
-				       c, -ENOMEM,
-				       "its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
-				       ring->size / SZ_1K);
+			       cf_cpu_set_error(c, -ENOMEM,
+						"its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
+						ring->size / SZ_1K);
 
 	if (one_block || !cf_ring_alloc(ring, node))
 		buffer->hw = cf_topa_alloc(ring, node);
@@ -192,9 +189,8 @@ static int pt_check_is_off(struct cf_cpu *c)
 	if (rdmsrq_safe(MSR_IA32_RTIT_CTL, &ctl))
 		return pt_msr_error(c);
 	if (ctl & RTIT_CTL_TRACEEN)
-		return cf_cpu_set_error(
-			c, -EBUSY,
-			"Intel PT is already on (firmware, a debugger or another module)");
+		return cf_cpu_set_error(c, -EBUSY,
+					"Intel PT is already on (firmware, a debugger or another module)");
 	return 0;
 }
 

@@ -13,15 +13,14 @@ from lablib.host import run
 TABLE = (CHECKOUT / "module/core/hook_table.h").read_text()
 AS_LINES = ["-DCF_FUNCTION(name, need, ...)=name|need|__VA_ARGS__",
             "-DCF_TRACEPOINT(name, ...)=name|tracepoint|__VA_ARGS__",
-            "-DCF_ARG(type, name)=type,", "-DCF_VA_ARG(type, name)=...,"]
+            "-DCF_ARG(type, name)=type", "-DCF_VA_ARG(type, name)=..."]
 
 
 def hooks(table, arch):
     """Each one's name, whether it is needed, and the types of its arguments"""
     text = run(["cpp", "-P", *AS_LINES, f"-DCONFIG_{arch}", "-DCONFIG_DEBUG_FS", table])
     for name, need, types in re.findall(r"(\w+) *\| *(\w+) *\|(.*);", text):
-        yield name, need, [each.strip() for each in types.replace("const ", "").split(",")
-                           if each.strip()]
+        yield name, need, re.findall(r"[^,;\s][^,;]*", types.replace("const ", ""))
 
 
 class Btf:
@@ -92,8 +91,8 @@ class X86On61(GuestTest):
 
     def test_a_wrong_one_is_noticed(self):
         for name, right, wrong in [
-                ("perf_event_ksymbol", "CF_ARG(u16, type) ", ""),
-                ("bpf_jit_free", "program)", "program) CF_ARG(int, more)"),
+                ("perf_event_ksymbol", "CF_ARG(u16, type); ", ""),
+                ("bpf_jit_free", "program)", "program); CF_ARG(int, more)"),
                 ("sched_switch", ", unsigned int)", ")"),
                 ("oops_entered", "oops_enter", "oops_entered")]:
             self.assertEqual([*self.faults(TABLE.replace(right, wrong))], [name])
