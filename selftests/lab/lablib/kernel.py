@@ -113,6 +113,9 @@ class Kernel:
             with self._our_tree() as tree:
                 self._make_ours(tree)
                 shutil.copy(tree / "Module.symvers", path)
+                objects = sorted(file.relative_to(tree) for file in tree.glob("module/**/*.o"))
+                (path / "symbols").write_text(run(
+                    [f"{self.arch.tool_prefix}nm", "-APg", *objects], cwd=tree))
                 for module in tree.rglob("*.ko"):
                     self.split_debuginfo(module, path, path)
 
@@ -130,6 +133,10 @@ class Kernel:
 
     def our_exports(self) -> Path:
         return self._our_build() / "Module.symvers"
+
+    def our_symbols(self) -> str:
+        """What nm says of each object of cpuflight.ko"""
+        return (self._our_build() / "symbols").read_text()
 
     def our_modules(self) -> list[Path]:
         return sorted(self._our_build().glob("*.ko"))
