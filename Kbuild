@@ -25,6 +25,11 @@ cpuflight-$(CONFIG_ARM64) += $(addprefix module/, core/arch_arm64.o text/patches
 cpuflight-$(CONFIG_ARM64) += $(addprefix module/hw/coresight/, backend.o etm.o etr.o etr_power.o \
 	idle.o tmc.o topology.o trbe.o)
 
+# Each suite includes the file that it tests.
+obj-$(CPUFLIGHT_SELFTESTS) += $(if $(CONFIG_KUNIT),cpuflight_kunit.o)
+cpuflight_kunit-y := $(patsubst %,selftests/modules/kunit/%_kunit.o,span log ranges recover \
+	$(if $(CONFIG_X86_64),topa))
+
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)
 
 # Our hooks run from ftrace, and in NMIs of a dying kernel.
@@ -42,5 +47,5 @@ filechk_probes = for probe in $(probes); do \
 $(obj)/probed.h: $(src)/module/core/feature_tests.c FORCE
 	$(call filechk,probes)
 
-$(addprefix $(obj)/, $(cpuflight-y)): $(obj)/probed.h
+$(addprefix $(obj)/, $(cpuflight-y) $(cpuflight_kunit-y)): $(obj)/probed.h
 clean-files := probed.h

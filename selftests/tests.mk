@@ -21,7 +21,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test test-full lint test-setup test-programs guest-programs units print-tool-flags
+.PHONY: test test-full kunit lint test-setup test-programs guest-programs units print-tool-flags
 
 RUN_TESTS = selftests/run_tests $(TEST_GEN_PROGS) $(TEST_PROGS) $(addprefix --shard=,$(SHARD))
 
@@ -29,7 +29,12 @@ test: test-setup
 	@$(RUN_TESTS) --pick '$(or $(TESTS),quick $(GATE_GUESTS))'
 
 test-full: test-setup
+	@scripts/install-deps stress
 	@$(RUN_TESTS) --pick '$(TESTS)' --journal $(O)/selftests/journal $(if $(MEASURE),--measure)
+
+kunit:
+	@scripts/install-deps stress
+	@$(MAKE) test TESTS=kunit_test
 
 lint:
 	@$(MAKE) test TESTS='$(wildcard selftests/lint/*_test.py)'
