@@ -259,7 +259,7 @@ def print_table():
 
 class Documentation(unittest.TestCase):
     def test_the_table_has_the_cells_that_are_run(self):
-        text = (CHECKOUT / "Documentation/crashes.rst").read_text()
+        text = (CHECKOUT / "Documentation/internals/crashes.rst").read_text()
         body = re.search(r"^Death .*\n=.*\n((?:[^=].*\n)+)", text, re.MULTILINE)[1]
         self.assertEqual([[title, *(cell if cell == "n/a" else "run" for cell in cells)]
                           for title, *cells in (re.split("  +", row) for row in body.splitlines())],
