@@ -1,18 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make install and make deb: see Documentation/installing.rst. Included by the top Makefile.
+# make install, uninstall and deb: see Documentation/getting-started/installing.rst.
+# Included by the top Makefile.
 
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 ROOT = $(DESTDIR)$(PREFIX)
 MODULE_SOURCES := Kbuild dkms.conf $(shell find include module -name '*.[ch]')
+DOCS := README.md CONTRIBUTING.md Documentation/index.rst \
+	$(wildcard $(addprefix Documentation/,*/*.rst */*.png */*.svg ABI/*))
 HAS_HEADERS = $(or $(wildcard $(KDIR)/Makefile),$(filter-out file,$(origin KDIR)))
+RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
+
+# Kbuild skips depmod if the headers have no System.map, as Debian's have not.
+DEPMOD = $(if $(DESTDIR),,PATH="$$PATH:/sbin" depmod $(RELEASE))
 
 # $(call configure,MODE,FILE,DIRECTORY)
 configure = sed 's|@PREFIX@|$(PREFIX)|g; s|@VERSION@|$(VERSION)|g' $(2) | \
 	install -D -m $(1) /dev/stdin "$(3)/$(notdir $(2))"
 
-.PHONY: install install-tools install-boot install-source install-module deb
+.PHONY: install install-tools install-boot install-source install-module uninstall deb
 
 install: install-tools install-boot install-source $(if $(HAS_HEADERS),install-module)
 	@$(if $(HAS_HEADERS),,echo "No kernel headers in $(KDIR), so the module is installed only as source" >&2)
@@ -23,9 +30,8 @@ install-tools: tools
 	$(call configure,644,Documentation/man/cpuflight.1,$(ROOT)/share/man/man1)
 	$(call configure,644,Documentation/man/cpuflight.4,$(ROOT)/share/man/man4)
 	install -D -m 644 dist/completion.bash "$(ROOT)/share/bash-completion/completions/cpuflight"
-	install -D -m 644 -t "$(ROOT)/share/doc/cpuflight" README.md
-	install -D -m 644 -t "$(ROOT)/share/doc/cpuflight/Documentation" Documentation/*.*
-	install -D -m 644 -t "$(ROOT)/share/doc/cpuflight/Documentation/ABI" Documentation/ABI/*
+	@for file in $(DOCS); do \
+		install -D -m 644 $$file "$(ROOT)/share/doc/cpuflight/$$file" || exit; done
 	install -D -m 644 -t "$(ROOT)/share/doc/cpuflight/examples" dist/modprobe.conf
 	install -D -t "$(ROOT)/share/doc/cpuflight/examples/90cpuflight" dist/dracut/*
 
@@ -49,6 +55,37 @@ install-source:
 
 install-module: module
 	$(MAKE) -C $(KDIR) M=$(abspath $(O)/module) O= INSTALL_MOD_PATH="$(DESTDIR)" modules_install
+	$(DEPMOD)
+
+# $(call remove,DIRECTORY,FILES)
+remove = for file in $(2); do rm -f "$(1)/$$file" || exit; done
+# $(call prune,DIRECTORY): one of our own, unless somebody has put a file there
+prune = [ ! -d "$(1)" ] || find "$(1)" -depth -type d -empty -delete
+
+EXAMPLE = $(ROOT)/share/doc/cpuflight/examples/modprobe.conf
+
+uninstall:
+	@$(call remove,$(ROOT),bin/cpuflight lib/crash/extensions/cpuflight.so \
+		share/man/man1/cpuflight.1 share/man/man4/cpuflight.4 \
+		share/bash-completion/completions/cpuflight)
+	@$(call remove,$(ROOT)/share/doc/cpuflight,$(DOCS) \
+		$(patsubst dist/dracut/%,examples/90cpuflight/%,$(wildcard dist/dracut/*)))
+	@! cmp -s dist/modprobe.conf "$(EXAMPLE)" || rm "$(EXAMPLE)"
+	@$(call prune,$(ROOT)/share/doc/cpuflight)
+	@$(call remove,$(ROOT)/libexec/cpuflight,load save-at-crash keep-code)
+	@$(call prune,$(ROOT)/libexec/cpuflight)
+	@$(call remove,$(DESTDIR)$(UNITDIR),$(notdir $(wildcard dist/*.service dist/*.timer)) \
+		cpuflight.service.wants/cpuflight-code.service \
+		cpuflight.service.wants/cpuflight-code.timer \
+		kdump-tools-dump.service.wants/cpuflight-kdump.service)
+	@$(call prune,$(DESTDIR)$(UNITDIR)/cpuflight.service.wants)
+	@$(call prune,$(DESTDIR)$(UNITDIR)/kdump-tools-dump.service.wants)
+	@$(call remove,$(ROOT)/src/cpuflight-$(VERSION),$(MODULE_SOURCES))
+	@$(call prune,$(ROOT)/src/cpuflight-$(VERSION))
+	@# Kbuild's folder depends on the kernel's version, and it may have compressed the module.
+	@$(if $(HAS_HEADERS),for folder in extra updates; do \
+		rm -f "$(DESTDIR)/lib/modules/$(RELEASE)/$$folder"/cpuflight.ko* || exit; done)
+	@$(if $(HAS_HEADERS),$(DEPMOD))
 
 # From a copy, since dpkg-buildpackage cleans the tree and writes beside it.
 deb:

@@ -1,18 +1,20 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""make install. The packages and the units are run by integration/packages_test.py."""
+"""make install and uninstall. integration/packages_test.py runs the packages and the units."""
 
 import os
 import re
 
 from harness import BUILD, CHECKOUT, ktap
 from harness.fixtures import Fixtures
-from harness.tool import ToolTest
+from harness.tool import PLAIN, ToolTest
 from lablib.host import LabError, run
 from lablib.kernel import module_sources
 
 
 class Install(Fixtures, ToolTest):
+    tool = PLAIN
+
     def test_everything_goes_under_destdir_and_prefix(self):
         stage, version = self.tmp / "a stage", self.output("--version").split()[1]
         run(["make", "-C", CHECKOUT, "install", f"DESTDIR={stage}", "PREFIX=/opt/x",
@@ -22,6 +24,10 @@ class Install(Fixtures, ToolTest):
         for name in ("lib/crash/extensions/cpuflight.so", "share/man/man1/cpuflight.1",
                      "share/man/man4/cpuflight.4", "share/bash-completion/completions/cpuflight",
                      "share/doc/cpuflight/examples/modprobe.conf",
+                     *(f"share/doc/cpuflight/{file.relative_to(CHECKOUT)}"
+                       for pattern in ("*.md", "Documentation/**/*.rst", "Documentation/ABI/*",
+                                       "Documentation/**/*.png", "Documentation/**/*.svg")
+                       for file in CHECKOUT.glob(pattern)),
                      "lib/systemd/system/kdump-tools-dump.service.wants/cpuflight-kdump.service",
                      "lib/systemd/system/cpuflight.service.wants/cpuflight-code.service",
                      "lib/systemd/system/cpuflight.service.wants/cpuflight-code.timer",
@@ -39,6 +45,46 @@ class Install(Fixtures, ToolTest):
         source = self.fixture("trbe")
         self.assertEqual(run([root / "bin/cpuflight", "report", source], cwd=self.tmp),
                          self.output("report", source))
+
+    def make(self, target, *variables):
+        run(["make", "-C", CHECKOUT, target, f"DESTDIR={self.tmp}/a stage", "PREFIX=/opt/x",
+             "HAS_HEADERS=", *variables])
+
+    def staged(self, *names):
+        """Makes these files, and returns the names of all that are there."""
+        stage = self.tmp / "a stage"
+        for name in names:
+            (stage / name).parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).write_text("somebody's")
+        return {str(file.relative_to(stage)) for file in stage.rglob("*") if not file.is_dir()}
+
+    def test_uninstall_removes_all_that_was_installed(self):
+        self.make("install", "UNITDIR=/units")
+        for _ in range(2):
+            self.make("uninstall", "UNITDIR=/units")
+            self.assertEqual(self.staged(), set())
+            self.assertEqual(list(self.tmp.rglob("*cpuflight*")), [])
+
+    def test_uninstall_keeps_configuration_recordings_and_others_files(self):
+        kept = {"etc/modprobe.d/cpuflight.conf", "var/lib/cpuflight/code", "var/crash/cpuflight.1",
+                "opt/x/share/doc/cpuflight/examples/modprobe.conf", "opt/x/bin/other",
+                "opt/x/share/doc/cpuflight/notes",
+                "opt/x/lib/systemd/system/kdump-tools-dump.service.wants/other.service"}
+        self.make("install")
+        self.staged(*kept)
+        self.make("uninstall")
+        self.assertEqual(self.staged(), kept)
+
+    def test_uninstall_removes_the_module_of_one_kernel(self):
+        headers = self.tmp / "include/generated"
+        headers.mkdir(parents=True)
+        (headers / "utsrelease.h").write_text('#define UTS_RELEASE "6.1.0-1"\n')
+        kept = {"lib/modules/6.1.0-2/extra/cpuflight.ko", "lib/modules/6.1.0-1/extra/other.ko",
+                "lib/modules/6.1.0-1/updates/dkms/cpuflight.ko"}
+        self.staged(*kept, "lib/modules/6.1.0-1/extra/cpuflight.ko",
+                    "lib/modules/6.1.0-1/updates/cpuflight.ko.xz")
+        self.make("uninstall", "HAS_HEADERS=1", f"KDIR={self.tmp}")
+        self.assertEqual(self.staged(), kept)
 
     def test_headers_that_were_asked_for_must_be_there(self):
         with self.assertRaisesRegex(LabError, "No kernel headers in"):
