@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The kselftest collection in cpuflight/: see Documentation/kselftests.rst.
+# The kselftest collection in cpuflight/: see Documentation/development/kselftests.rst.
 #
 # It is copied among the kernel's own kselftest files, in a tree under $(O), and the kernel's
 # Makefile does the rest there.

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make test and make test-full: see Documentation/testing.rst. Included by the top Makefile.
+# make test and make test-full: see Documentation/development/testing.rst.
+# Included by the top Makefile.
 
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \

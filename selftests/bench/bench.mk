@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make bench: see Documentation/speed.rst. Included by tests.mk.
+# make bench: see Documentation/internals/performance.rst. Included by tests.mk.
 
 .PHONY: bench
 

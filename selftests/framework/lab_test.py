@@ -53,7 +53,7 @@ class Modules(Lab):
     slow = True
 
     def test_the_manuals_example(self):
-        manual = (CHECKOUT / "Documentation/your-driver.rst").read_text()
+        manual = (CHECKOUT / "Documentation/guides/your-driver.rst").read_text()
         source, commands, report = (textwrap.dedent(block).strip() for block in
                                     re.findall(r"::\n((?:\n|    .*\n)+)", manual))
         self.write({"ring/ring.c": source, "ring/Kbuild": "obj-m := ring.o\n"})

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make integration: see Documentation/testing.rst. Included by tests.mk.
+# make integration: see Documentation/development/testing.rst. Included by tests.mk.
 
 INTEGRATION ?= $(addprefix selftests/integration/,packages_test.py extension_test.py newest_test.py)
 

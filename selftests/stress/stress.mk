@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make stress: see Documentation/stress.rst. Included by tests.mk.
+# make stress: see Documentation/development/stress.rst. Included by tests.mk.
 
 STRESS_CYCLES := 500
 STRESS_SECONDS := 1200
