@@ -7,7 +7,7 @@
 #include "cpu.h"
 #include "lab-cs.h"
 
-/* lab-cs-board.c: the words of $LAB_HARDWARE, which Documentation/models.rst explains */
+/* lab-cs-board.c: the words of $LAB_HARDWARE, which the manual's page on models explains */
 extern struct lab_hardware {
 	bool trbe, catu, claimed, cluster_power, ctcu, ecv, firmware_owned, fused, idle_loss,
 	     markers, no_etr, os_lock, overflow, own_clock, slow_start, source_address, two_sinks,

@@ -27,7 +27,7 @@
 #define HELD_BYTES		256
 #define MAX_DEFERRED_TIPS	32
 
-/* The words of $LAB_HARDWARE, which Documentation/models.rst explains */
+/* The words of $LAB_HARDWARE, which the manual's page on models explains */
 extern struct pt_variants {
 	bool deferred_tips, full_entry, long_tnt, loose_timing, overflow, padding, single_topa,
 	     smi, vmx_root;
