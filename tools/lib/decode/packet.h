@@ -5,11 +5,6 @@
 
 #include "capture/capture.h"
 
-struct cf_span {
-	const u8 *at;
-	size_t size;
-};
-
 enum cf_packet_kind {
 	CF_PACKET_BAD,		/* one byte that begins no packet */
 	CF_PACKET_CUT,		/* the bytes end inside it */
