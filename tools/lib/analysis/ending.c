@@ -152,3 +152,13 @@ int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
 	free(stack);
 	return err;
 }
+
+bool cf_end_is_lost(const struct cf_trace *trace)
+{
+	struct cf_span last;
+
+	if (!trace->stream->holes.count || !trace->syncs.count)
+		return trace->stream->holes.count;
+	last = cf_trace_segment(trace, trace->syncs.count - 1);
+	return cf_find_hole(last) < last.size;
+}

@@ -42,4 +42,7 @@ u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *endin
  */
 u64 cf_wider_tail(const struct cf_trace *trace, u64 end, u64 bytes);
 
+/* Whether damage has taken the newest of the trace. Its lines then end with a gap. */
+bool cf_end_is_lost(const struct cf_trace *trace);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "analysis/calls.h"
 #include "analysis/contexts.h"
+#include "analysis/ending.h"
 #include "analysis/flat.h"
 
 /* A window's stack is followed from so many segments before it. */
@@ -177,16 +178,6 @@ static int list_flow(void *context, const struct cf_flow *flow)
 	if (result || flow->kind != CF_FLOW_GAP || !lister->in_window)
 		return result;
 	return put_gap(lister, flow);
-}
-
-bool cf_end_is_lost(const struct cf_trace *trace)
-{
-	struct cf_span last;
-
-	if (!trace->stream->holes.count || !trace->syncs.count)
-		return trace->stream->holes.count;
-	last = cf_trace_segment(trace, trace->syncs.count - 1);
-	return cf_find_hole(last) < last.size;
 }
 
 static bool allocate_parts(struct cf_lister *lister, const struct cf_trace *trace)

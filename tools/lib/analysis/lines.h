@@ -102,7 +102,4 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 int cf_lister_step(struct cf_lister *lister);
 void cf_lister_free(struct cf_lister *lister);
 
-/* Whether damage has taken the newest of the trace. Its lines then end with a gap. */
-bool cf_end_is_lost(const struct cf_trace *trace);
-
 #endif

@@ -5,6 +5,7 @@
 
 #include "analysis/ending.h"
 #include "analysis/turns.h"
+#include "capture/clock.h"
 
 struct cf_history {
 	struct cf_trace trace;
@@ -30,10 +31,5 @@ void cf_recording_expect_decoding(const struct cf_recording *recording);
 
 /* Fails, with the @remedy, unless the traces' times can be had in seconds. */
 int cf_recording_check_clock(const struct cf_recording *recording, const char *remedy);
-u64 cf_ticks_in(const struct cf_capture *capture, u64 ns);
-
-/* Between our times and the kernel log's nanoseconds. Each fails if no CPU has related them. */
-int cf_time_to_log(const struct cf_capture *capture, u64 time, u64 *ns);
-int cf_time_from_log(const struct cf_capture *capture, u64 ns, u64 *time);
 
 #endif

@@ -111,6 +111,21 @@ static inline bool cf_times_entries(const struct cf_cpu *cpu)
 	       cpu->desc.timing > CPUFLIGHT_TIMING_COARSE;
 }
 
+static inline bool cf_is_kernel_address(u64 address)
+{
+	return address >> 63;
+}
+
+static inline bool cf_is_imported(const struct cf_capture *capture)
+{
+	return !capture->system.release[0];
+}
+
+static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)
+{
+	return address - capture->system.recorder_text < capture->system.recorder_text_size;
+}
+
 /* capture.c */
 void cf_stream_free(struct cf_stream *stream);
 void cf_infer_last_thread(struct cf_cpu *cpu);
@@ -140,6 +155,9 @@ int cf_lose_forgotten(struct cf_changes *changes, const struct cf_changes *later
 bool cf_is_untracked(const struct cf_capture *capture);
 void cf_lose_trigger(struct cf_capture *capture);
 void cf_lose_system(struct cf_capture *capture);
+
+/* How much of the segment precedes its first hole, such as a page that the dump left out */
+size_t cf_find_hole(struct cf_span segment);
 
 /*
  * reader.c: the caller has read the file's header, to see what kind of file it is.

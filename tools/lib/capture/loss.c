@@ -4,6 +4,9 @@
 
 #include "capture/capture.h"
 
+/* More zeros than any hardware pads with */
+#define MIN_HOLE_SIZE	2048
+
 /* More than any log can have seen */
 #define ALL_CHANGES	BIT(62)
 
@@ -118,4 +121,20 @@ void cf_lose_system(struct cf_capture *capture)
 			capture->system.arch = CPUFLIGHT_ARCH_X86_64;
 		cf_lose_switches(cpu);
 	}
+}
+
+size_t cf_find_hole(struct cf_span segment)
+{
+	static const u8 zeros[MIN_HOLE_SIZE];
+	const size_t stride = MIN_HOLE_SIZE / 2, probe = 16;
+	const u8 *hole = NULL;
+
+	/* The search is slow to set up, and a hole cannot miss all of these places. */
+	for (size_t at = 0; at + probe <= segment.size; at += stride) {
+		if (!memcmp(segment.at + at, zeros, probe)) {
+			hole = memmem(segment.at, segment.size, zeros, sizeof(zeros));
+			break;
+		}
+	}
+	return hole ? (size_t)(hole - segment.at) : segment.size;
 }

@@ -125,21 +125,6 @@ static inline u64 cf_block_end(const struct cf_flow *block)
 	return block->last + block->sizes[block->count - 1];
 }
 
-static inline bool cf_is_kernel_address(u64 address)
-{
-	return address >> 63;
-}
-
-static inline bool cf_is_imported(const struct cf_capture *capture)
-{
-	return !capture->system.release[0];
-}
-
-static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)
-{
-	return address - capture->system.recorder_text < capture->system.recorder_text_size;
-}
-
 /* Returns 0 for more, CF_DONE to end the decoding there, or -1 for an error. */
 typedef int cf_flow_sink(void *context, const struct cf_flow *flow);
 

@@ -7,7 +7,6 @@
  * Synchronisation points and timestamps stay, since their time is the host's.
  */
 #include "decode/etm-addresses.h"
-#include "decode/flow.h"
 #include "decode/guests.h"
 
 #define LEVEL(context)		((context) & 3)

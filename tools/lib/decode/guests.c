@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "decode/guests.h"
-#include "decode/trace.h"
 
 static bool is_arm(const struct cpuflight_cpu *cpu)
 {

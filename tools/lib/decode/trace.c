@@ -6,9 +6,6 @@
 #include "decode/pt-runs.h"
 #include "decode/trace.h"
 
-/* More zeros than any hardware pads with */
-#define HOLE_SIZE	2048
-
 #define TSC_BITS	56
 
 /* A synchronisation point is looked for among so many of a trace's oldest bytes. */
@@ -18,28 +15,6 @@
 
 /* So much of a trace is searched at a time. */
 #define PIECE_SIZE	MIB
-
-const char *cf_gap_name(enum cf_gap gap)
-{
-	static const char * const names[] = {
-		[CF_GAP_OVERFLOW]	= "overflow",
-		[CF_GAP_NO_CODE]	= "no code",
-		[CF_GAP_CODE_CHANGED]	= "code changed",
-		[CF_GAP_CODE_MISMATCH]	= "code mismatch",
-		[CF_GAP_BAD_PACKET]	= "bad packet",
-		[CF_GAP_MISSING_TRACE]	= "missing trace",
-		[CF_GAP_PAUSED]		= "paused",
-		[CF_GAP_NO_SYNC]	= "no sync point",
-		[CF_GAP_NEVER_STOPPED]	= "never stopped",
-		[CF_GAP_AARCH32]	= "AArch32 code",
-		[CF_GAP_GUEST]		= "guest",
-		[CF_GAP_CODE_CHANGING]	= "code changing",
-		[CF_GAP_HISTORY_FULL]	= "code history full",
-		[CF_GAP_UNKNOWN_INSN]	= "unknown instruction",
-	};
-
-	return names[gap];
-}
 
 int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture,
 		     enum cf_decoder decoder)
@@ -293,22 +268,6 @@ struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync)
 	u64 end = sync + 1 < trace->syncs.count ? at[1].offset : trace->bytes.size;
 
 	return (struct cf_span) { trace->bytes.at + at->offset, end - at->offset };
-}
-
-size_t cf_find_hole(struct cf_span segment)
-{
-	static const u8 zeros[HOLE_SIZE];
-	const size_t stride = HOLE_SIZE / 2, probe = 16;
-	const u8 *hole = NULL;
-
-	/* The search is slow to set up, and a hole cannot miss all of these places. */
-	for (size_t at = 0; at + probe <= segment.size; at += stride) {
-		if (!memcmp(segment.at + at, zeros, probe)) {
-			hole = memmem(segment.at, segment.size, zeros, sizeof(zeros));
-			break;
-		}
-	}
-	return hole ? (size_t)(hole - segment.at) : segment.size;
 }
 
 /* A TSC packet has 56 bits, which run out after months. The sideband has all 64. */

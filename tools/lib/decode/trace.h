@@ -129,9 +129,6 @@ static inline size_t cf_segment_at(const struct cf_trace *trace, u64 time)
 	return (vec_rank(&trace->syncs, moment.latest, time) ?: 1) - 1;
 }
 
-/* How much of the segment precedes its first hole, such as a page that the dump left out */
-size_t cf_find_hole(struct cf_span segment);
-
 /* The protocol's sync_slack_ns, in ticks */
 static inline u64 cf_trace_slack(const struct cf_trace *trace)
 {

@@ -2,8 +2,8 @@
 /* From a dump to a capture, in memory that grows with neither the rings nor the code. */
 #include <stdlib.h>
 
-#include "analysis/recording.h"
 #include "base/progress.h"
+#include "capture/clock.h"
 #include "capture/writer.h"
 #include "decode/guest-watch.h"
 #include "decode/guests.h"

@@ -4,7 +4,6 @@
 
 #include "decode/guests.h"
 #include "decode/survey.h"
-#include "decode/trace.h"
 #include "export/trim.h"
 
 /* Times count from the fault, and the freeze follows that by up to 16 KB. */
