@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "bench.h"
+#include "decode/protocols.h"
+#include "decode/pt.h"
+#include "decode/reading.h"
 #include "source/source.h"
 
 static int add_flow(void *context, const struct cf_flow *flow)

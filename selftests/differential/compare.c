@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decode/pt.h"
 #include "decode/run.h"
 #include "differential.h"
 

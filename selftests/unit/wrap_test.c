@@ -11,7 +11,8 @@
 
 #include <sanitizer/lsan_interface.h>
 
-#include "decode/trace.h"
+#include "decode/protocols.h"
+#include "decode/reading.h"
 
 #include <cmocka.h>
 

@@ -4,6 +4,7 @@
 
 #include "analysis/contexts.h"
 #include "analysis/counts.h"
+#include "decode/reading.h"
 
 /* The instructions since the last timestamp, or since the last count of cycles */
 struct debt {

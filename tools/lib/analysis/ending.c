@@ -5,6 +5,7 @@
 #include "analysis/ending.h"
 #include "analysis/stack.h"
 #include "analysis/threads.h"
+#include "decode/reading.h"
 
 #define FIRST_TAIL	(16 * KIB)
 #define WIDEST_TAIL	(256 * KIB)

@@ -9,6 +9,7 @@
 #include "analysis/entries.h"
 #include "analysis/stack.h"
 #include "analysis/threads.h"
+#include "decode/reading.h"
 
 struct visit {
 	struct cf_entry_row key;

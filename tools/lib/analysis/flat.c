@@ -90,7 +90,7 @@ int cf_flat_step(struct cf_flat *flat, const struct cf_flow *flow)
 		break;
 	case CF_FLOW_LEAVE:
 		line.kind = CF_LINE_LEAVE;
-		if (!flow->comes_back || flat->trace->protocol != &cf_intel_pt)
+		if (!flow->comes_back || !flat->trace->protocol->resumes_after_firmware)
 			break;
 		flat->smi = *flow;
 		return 0;

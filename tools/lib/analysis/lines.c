@@ -5,6 +5,7 @@
 #include "analysis/contexts.h"
 #include "analysis/ending.h"
 #include "analysis/flat.h"
+#include "decode/reading.h"
 
 /* A window's stack is followed from so many segments before it. */
 #define LEAD_IN		64

@@ -3,6 +3,7 @@
 
 #include "analysis/recording.h"
 #include "base/progress.h"
+#include "decode/protocols.h"
 
 /* Then the last that any CPU did is the nearest that we come to the reset. */
 static bool was_reset(const struct cf_capture *capture)

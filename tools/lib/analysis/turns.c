@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/turns.h"
+#include "decode/reading.h"
 
 /* What little effort comes to */
 #define LAST_TURNS	2

@@ -3,7 +3,7 @@
 #ifndef CF_DECODE_ETM_EVENTS_H
 #define CF_DECODE_ETM_EVENTS_H
 
-#include "decode/trace.h"
+#include "decode/timeline.h"
 
 enum cf_etm_kind {
 	/* What packets say */
@@ -105,6 +105,9 @@ int cf_etm_check_clock(struct cf_trace *trace);
 
 /* The segment up to its first hole */
 struct cf_span cf_etm_segment(const struct cf_trace *trace, size_t sync);
+
+/* etm-timeline.c: the caller calls cf_timeline_free() after a failure too */
+int cf_etm_timeline_read(struct cf_timeline *timeline, const struct cf_trace *trace, size_t sync);
 
 /* Such as 0x43 for ETMv4.3, or 0x50 for the first ETE */
 static inline unsigned int cf_etm_version(const struct cpuflight_cpu *desc)

@@ -12,7 +12,6 @@
 #include "decode/a64.h"
 #include "decode/etm-events.h"
 #include "decode/guests.h"
-#include "decode/timeline.h"
 
 /*
  * The sink gets nothing before the end, so that threads do not wait for each other.
@@ -524,7 +523,8 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 		.time = at->time,
 		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
 	};
-	int result = cf_timeline_read(&d.timeline, trace, sync) ?: follow_segment(&d, sync, read);
+	int result = cf_etm_timeline_read(&d.timeline, trace, sync) ?:
+		     follow_segment(&d, sync, read);
 
 	drop_interrupt_without_target(&d);
 	result = result ?: sink(context, d.held.at, d.held.count);

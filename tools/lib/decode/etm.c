@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ETMv4 and ETE trace to flow, a segment at a time. */
 #include "decode/etm-events.h"
+#include "decode/etm.h"
 
 static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
 			  void *context)
@@ -16,13 +17,15 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_si
 #endif
 }
 
-#define ETM_PROTOCOL(protocol_name) {		\
-	.name = protocol_name,			\
-	.sync_slack_ns = 500,			\
-	.find_syncs = cf_etm_find_syncs,	\
-	.read_time = cf_etm_read_time,		\
-	.check_clock = cf_etm_check_clock,	\
-	.decode = decode_segment,		\
+#define ETM_PROTOCOL(protocol_id, protocol_name) {	\
+	.id = protocol_id,				\
+	.name = protocol_name,				\
+	.sync_slack_ns = 500,				\
+	.find_syncs = cf_etm_find_syncs,		\
+	.read_time = cf_etm_read_time,			\
+	.check_clock = cf_etm_check_clock,		\
+	.decode = decode_segment,			\
 }
 
-const struct cf_protocol cf_etm4 = ETM_PROTOCOL("Arm ETMv4"), cf_ete = ETM_PROTOCOL("Arm ETE");
+const struct cf_protocol cf_etm4 = ETM_PROTOCOL(CPUFLIGHT_PROTOCOL_ETM4, "Arm ETMv4");
+const struct cf_protocol cf_ete = ETM_PROTOCOL(CPUFLIGHT_PROTOCOL_ETE, "Arm ETE");

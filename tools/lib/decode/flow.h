@@ -125,6 +125,19 @@ static inline u64 cf_block_end(const struct cf_flow *block)
 	return block->last + block->sizes[block->count - 1];
 }
 
+/* A place has its segment's number above these bits, and its rank in the segment below. */
+#define CF_PLACE_SHIFT	32
+
+static inline size_t cf_place_sync(u64 place)
+{
+	return place >> CF_PLACE_SHIFT;
+}
+
+static inline size_t cf_flow_sync(const struct cf_flow *flow)
+{
+	return cf_place_sync(flow->place);
+}
+
 /* Returns 0 for more, CF_DONE to end the decoding there, or -1 for an error. */
 typedef int cf_flow_sink(void *context, const struct cf_flow *flow);
 

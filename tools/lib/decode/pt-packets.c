@@ -3,6 +3,8 @@
 
 #include "decode/pt-packets.h"
 
+#define TSC_BITS	56
+
 /* In segments. A mode is stated in each PSB+ of traced code. */
 #define MODE_SEARCH	16
 
@@ -94,4 +96,17 @@ enum cf_x86_mode cf_pt_mode_before(const struct cf_trace *trace, size_t sync)
 			return CF_X86_NO_MODE;
 	}
 	return mode;
+}
+
+/* A TSC packet has 56 bits, which run out after months. The sideband has all 64. */
+u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
+{
+	const struct cf_cpu *cpu = trace->cpu;
+	u64 near = cpu->desc.stop_time;
+
+	if (cpu->switches.count)
+		near = max_u64(near, vec_last(&cpu->switches)->time);
+	if (!near)
+		return tsc;
+	return near + ((s64)((tsc - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS));
 }

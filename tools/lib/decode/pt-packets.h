@@ -24,4 +24,7 @@ u64 cf_pt_first_entry(const struct cf_trace *trace, size_t sync);
 /* As the segments before this one last stated it */
 enum cf_x86_mode cf_pt_mode_before(const struct cf_trace *trace, size_t sync);
 
+/* An Intel PT TSC packet's value, as a whole time */
+u64 cf_pt_time(const struct cf_trace *trace, u64 tsc);
+
 #endif

@@ -9,7 +9,7 @@
 #include "decode/mark.h"
 #include "decode/pt-insn.h"
 #include "decode/pt-packets.h"
-#include "decode/timeline.h"
+#include "decode/pt-timeline.h"
 
 /* What a step can end with, besides 0, CF_DONE and -1: a gap, with no address to go on at */
 #define CF_PT_LOST	2

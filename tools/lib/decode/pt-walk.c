@@ -589,9 +589,10 @@ static int follow(struct walk *walk)
 
 int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
 {
+	struct cf_pt_runs *runs = segment->trace->state;
 	struct walk walk = {
-		.graph = segment->trace->runs->graph,
-		.runs = segment->trace->runs,
+		.graph = runs->graph,
+		.runs = runs,
 		.bits = NO_BITS,
 		.returns.is_in_use = !(segment->trace->cpu->desc.settings.pt.ctl & CTL_DIS_RETC),
 		.returns.why_empty = CF_GAP_CODE_MISMATCH,

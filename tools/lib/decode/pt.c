@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Intel PT to flow, a segment at a time. */
 #include "decode/pt-path.h"
+#include "decode/pt-runs.h"
+#include "decode/pt.h"
 
 /* Where the segment's first hole begins, or its size. Padding at the very end is none. */
 static size_t find_hole(struct cf_span segment, bool is_last)
@@ -49,8 +51,45 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_si
 #endif
 }
 
+/* The state is the cache of runs, which leads to the graph. libipt needs neither. */
+static int pt_open(const struct cf_decoding *decoding, void **state)
+{
+	struct cf_graph *graph;
+
+	if (!decoding->is_fast)
+		return 0;
+	graph = cf_graph_new(&decoding->functions);
+	*state = graph ? cf_pt_runs_new(graph) : NULL;
+	if (*state)
+		return 0;
+	cf_graph_free(graph);
+	return -1;
+}
+
+static void pt_close(void *state)
+{
+	struct cf_pt_runs *runs = state;
+
+	if (!runs)
+		return;
+	cf_graph_free(runs->graph);
+	cf_pt_runs_free(runs);
+}
+
+static int pt_check_cpu(const struct cf_capture *capture, const struct cpuflight_cpu *cpu)
+{
+	if (capture->system.arch == CPUFLIGHT_ARCH_ARM64)
+		return cf_fail("CPU %u has Intel PT, in a recording of arm64", cpu->cpu);
+	return 0;
+}
+
 const struct cf_protocol cf_intel_pt = {
+	.id = CPUFLIGHT_PROTOCOL_INTEL_PT,
 	.name = "Intel PT",
+	.resumes_after_firmware = true,
+	.open = pt_open,
+	.close = pt_close,
+	.check_cpu = pt_check_cpu,
 	.find_syncs = cf_pt_find_syncs,
 	.read_time = cf_pt_read_time,
 	.decode = decode_segment,

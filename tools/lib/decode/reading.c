@@ -9,8 +9,8 @@
 #include <stdio.h>
 
 #include "base/progress.h"
+#include "decode/reading.h"
 #include "decode/run.h"
-#include "decode/trace.h"
 
 /* The sink has the time of one, which more than these would only wait for. */
 #define MAX_THREADS	8
@@ -101,7 +101,7 @@ static int begin_leg(struct leg *leg)
 	trace = reading->trace;
 	at = &trace->syncs.at[leg->sync];
 	reading->sync = leg->sync + 1;
-	reading->place = (u64)leg->sync << 32;
+	reading->place = (u64)leg->sync << CF_PLACE_SHIFT;
 	reading->near_seam = at->torn || (cf_trace_leads_on(trace, leg->sync) && at[1].torn);
 	size = cf_trace_segment(trace, leg->sync).size;
 	if (nesting == 1)

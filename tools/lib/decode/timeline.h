@@ -23,37 +23,18 @@ struct cf_timeline {
 	u64 end;			/* the deadline for the rest */
 };
 
-/* The caller calls cf_timeline_free() after a failure too. */
-int cf_timeline_read(struct cf_timeline *timeline, const struct cf_trace *trace, size_t sync);
+void cf_timeline_init(struct cf_timeline *timeline, const struct cf_trace *trace, size_t sync);
 void cf_timeline_free(struct cf_timeline *timeline);
 
-/* For a caller that reads the packets anyway */
-struct cf_timeline_reader {
-	const struct cf_trace *trace;
-	struct cf_timeline *timeline;
-	u64 time;			/* the last whole one */
-	u64 last_flow;			/* where the last packet of flow starts, */
-	u64 flow_before_time;		/* and the last before that time */
+/* One that is no further on than the last is ignored. */
+static inline int cf_milestones_add(struct cf_milestones *list, u64 offset, u64 value)
+{
+	const struct cf_milestone milestone = { offset, value };
 
-	/* Intel PT's crystal clock, as of that time and of the last MTC */
-	bool has_crystal;
-	u64 crystal_time, crystal_start, crystal;
-
-	bool is_off;
-	u64 cycles;
-};
-
-struct cf_timeline_reader cf_timeline_begin(struct cf_timeline *timeline,
-					    const struct cf_trace *trace, size_t sync);
-int cf_timeline_add(struct cf_timeline_reader *reader, const struct cf_packet *packet,
-		    const u8 *bytes, u64 offset);
-
-/* Packets of nothing but branches start at these offsets, and between them. */
-int cf_timeline_add_branches(struct cf_timeline_reader *reader, u64 first, u64 last);
-
-/* An MTC, and so many more that come straight after it, a period apart */
-int cf_timeline_add_tick(struct cf_timeline_reader *reader, u8 tick);
-void cf_timeline_skip_ticks(struct cf_timeline_reader *reader, u64 count);
+	if (list->count && vec_last(list)->offset >= offset)
+		return 0;
+	return vec_append(list, &milestone, 1);
+}
 
 /* How many are before @offset */
 static inline size_t cf_milestones_before(struct cf_milestones *list, u64 offset)

@@ -1,79 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+
 #include <stdlib.h>
-#include <string.h>
 
 #include "decode/guests.h"
-#include "decode/pt-runs.h"
 #include "decode/trace.h"
-
-#define TSC_BITS	56
 
 /* A synchronisation point is looked for among so many of a trace's oldest bytes. */
 #define OLDEST_SIZE	(32 * KIB)
 
-#define MAX_TOUCHED	(32 * MIB)
-
 /* So much of a trace is searched at a time. */
 #define PIECE_SIZE	MIB
-
-int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture,
-		     enum cf_decoder decoder)
-{
-	*decoding = (struct cf_decoding) {
-		.capture = capture,
-		.is_fast = decoder == CF_DECODER_FAST,
-		.spares = { PTHREAD_MUTEX_INITIALIZER },
-	};
-	if (cf_versions_init(&decoding->versions, capture) ||
-	    cf_functions_init(&decoding->functions, &decoding->versions))
-		return -1;
-	if (decoding->is_fast && capture->system.arch != CPUFLIGHT_ARCH_ARM64) {
-		decoding->graph = cf_graph_new(&decoding->functions);
-		decoding->runs = decoding->graph ? cf_pt_runs_new(decoding->graph) : NULL;
-		if (!decoding->runs)
-			return -1;
-	}
-	return 0;
-}
-
-void cf_decoding_close(struct cf_decoding *decoding)
-{
-	cf_pt_runs_free(decoding->runs);
-	cf_graph_free(decoding->graph);
-	cf_spares_free(&decoding->spares);
-	cf_frames_free(&decoding->frames);
-	cf_functions_free(&decoding->functions);
-	cf_versions_free(&decoding->versions);
-	cf_spill_free(&decoding->spill);
-}
-
-void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
-{
-	decoding->touched += bytes;
-	if (decoding->touched < MAX_TOUCHED)
-		return;
-	decoding->touched = 0;
-	cf_spill_shed(&decoding->capture->spill);
-	cf_spill_shed(&decoding->spill);
-}
 
 static int choose_protocol(struct cf_trace *trace)
 {
 	const struct cpuflight_cpu *desc = &trace->cpu->desc;
 
-	switch (desc->protocol) {
-	case CPUFLIGHT_PROTOCOL_INTEL_PT:
-		if (trace->capture->system.arch == CPUFLIGHT_ARCH_ARM64)
-			return cf_fail("CPU %u has Intel PT, in a recording of arm64", desc->cpu);
-		trace->protocol = &cf_intel_pt;
-		return 0;
-	case CPUFLIGHT_PROTOCOL_ETM4:
-	case CPUFLIGHT_PROTOCOL_ETE:
-		trace->protocol = desc->protocol == CPUFLIGHT_PROTOCOL_ETE ? &cf_ete : &cf_etm4;
-		return 0;
-	default:
-		return cf_fail("CPU %u's kind of trace needs a newer cpuflight", desc->cpu);
+	vec_for_each(instance, &trace->decoding->protocols) {
+		const struct cf_protocol *ops = instance->ops;
+
+		if (ops->id != desc->protocol)
+			continue;
+		trace->protocol = ops;
+		trace->state = instance->state;
+		return ops->check_cpu ? ops->check_cpu(trace->capture, desc) : 0;
 	}
+	return cf_fail("CPU %u's kind of trace needs a newer cpuflight", desc->cpu);
 }
 
 /* Saves going through a whole ring at once, as stripping does. */
@@ -126,7 +77,6 @@ static int begin_trace(struct cf_trace *trace, struct cf_decoding *decoding,
 		.functions = &decoding->functions,
 		.is_fast = decoding->is_fast,
 		.spares = &decoding->spares,
-		.runs = decoding->runs,
 		.cpu = cpu,
 		.stream = cf_capture_stream(decoding->capture, cpu->desc.stream),
 	};
@@ -268,19 +218,6 @@ struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync)
 	u64 end = sync + 1 < trace->syncs.count ? at[1].offset : trace->bytes.size;
 
 	return (struct cf_span) { trace->bytes.at + at->offset, end - at->offset };
-}
-
-/* A TSC packet has 56 bits, which run out after months. The sideband has all 64. */
-u64 cf_pt_time(const struct cf_trace *trace, u64 tsc)
-{
-	const struct cf_cpu *cpu = trace->cpu;
-	u64 near = cpu->desc.stop_time;
-
-	if (cpu->switches.count)
-		near = max_u64(near, vec_last(&cpu->switches)->time);
-	if (!near)
-		return tsc;
-	return near + ((s64)((tsc - near) << (64 - TSC_BITS)) >> (64 - TSC_BITS));
 }
 
 size_t cf_trace_tail(const struct cf_trace *trace, u64 end, u64 bytes)

@@ -3,11 +3,8 @@
 #ifndef CF_DECODE_TRACE_H
 #define CF_DECODE_TRACE_H
 
-#include "decode/flow.h"
-#include "decode/frames.h"
-#include "decode/functions.h"
+#include "decode/decoding.h"
 #include "decode/packet.h"
-#include "decode/spares.h"
 
 /*
  * A segment is the trace from one of these up to the next. One may have no time: after an
@@ -20,27 +17,6 @@ struct cf_sync {
 	bool torn;			/* it breaks off short of a seam, and does not lead on */
 };
 
-enum cf_decoder {
-	CF_DECODER_FAST,
-	CF_DECODER_LIBIPT,
-	CF_DECODER_OPENCSD,
-};
-
-/* What the traces of one capture share */
-struct cf_decoding {
-	const struct cf_capture *capture;
-	struct cf_versions versions;
-	struct cf_functions functions;
-	struct cf_frames frames;
-	bool is_fast;			/* else all is left to libipt and OpenCSD */
-	struct cf_spares spares;
-	struct cf_graph *graph;
-	struct cf_pt_runs *runs;
-	struct cf_spill spill;		/* of syncs, and traces that differ from their streams */
-	u64 touched;			/* bytes of either spill, since pages were last shed */
-	bool needs_more;		/* than an abridged capture has: that is why it failed */
-};
-
 struct cf_trace {
 	struct cf_decoding *decoding;
 	const struct cf_capture *capture;
@@ -48,10 +24,10 @@ struct cf_trace {
 	const struct cf_functions *functions;
 	bool is_fast;
 	struct cf_spares *spares;
-	struct cf_pt_runs *runs;
 	const struct cf_cpu *cpu;
 	const struct cf_stream *stream;
 	const struct cf_protocol *protocol;
+	void *state;			/* the protocol's own */
 	struct cf_span bytes;		/* this CPU's, oldest first */
 	struct cf_bytes without_guests;	/* holds them if guests were among them, */
 	struct cf_bytes reordered;	/* and this if the ring was never stopped */
@@ -60,37 +36,8 @@ struct cf_trace {
 	bool foreign_clock;		/* its timestamps are not the sideband's, and are ignored */
 };
 
-struct cf_protocol {
-	const char *name;
-	/* How far from the truth a synchronisation point's time can be */
-	u64 sync_slack_ns;
-	/* Calls cf_trace_add_sync() for each, in order. */
-	int (*find_syncs)(struct cf_trace *trace);
-	int (*read_time)(const struct cf_trace *trace, size_t sync, u64 *time);
-	/* If not NULL, sets trace->foreign_clock. */
-	int (*check_clock)(struct cf_trace *trace);
-	/* The segment's flow, with no @place. Other threads may be decoding other segments. */
-	int (*decode)(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-		      void *context);
-};
-
-/* Only one thread at a time is past the first call of its sink. */
-static inline int cf_await_turn(cf_flows_sink *sink, void *context)
-{
-	return sink(context, NULL, 0);
-}
-
-extern const struct cf_protocol cf_intel_pt, cf_etm4, cf_ete;
-
-/* The caller calls each of these closes after a failure too. */
-int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture,
-		     enum cf_decoder decoder);
-void cf_decoding_close(struct cf_decoding *decoding);
 int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const struct cf_cpu *cpu);
 void cf_trace_close(struct cf_trace *trace);
-
-/* Bounds the memory that spilled arrays take. Only one thread at a time may call it. */
-void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes);
 
 /* The trace's start_time from its oldest bytes alone, or 0 if it takes more to tell */
 u64 cf_guess_start_time(struct cf_decoding *decoding, const struct cf_cpu *cpu);
@@ -135,9 +82,6 @@ static inline u64 cf_trace_slack(const struct cf_trace *trace)
 	return trace->capture->system.clock_hz / 1000 * trace->protocol->sync_slack_ns / 1000000;
 }
 
-/* An Intel PT TSC packet's value, as a whole time */
-u64 cf_pt_time(const struct cf_trace *trace, u64 tsc);
-
 /* The synchronisation points of trace->bytes as they lie, with their times */
 int cf_trace_find_syncs(struct cf_trace *trace);
 int cf_trace_add_sync(struct cf_trace *trace, u64 offset);
@@ -147,40 +91,5 @@ int cf_trace_reorder(struct cf_trace *trace);
 
 /* The last synchronisation point at least @bytes before the offset @end, or else the first */
 size_t cf_trace_tail(const struct cf_trace *trace, u64 end, u64 bytes);
-
-/* reading.c: a decoding that its caller drives, a segment at a time */
-struct cf_reading {
-	const struct cf_trace *trace;
-	size_t sync;			/* the next to decode */
-	cf_flow_sink *sink;
-	void *context;
-	bool skims;			/* the sink takes stretches: see struct cf_flow */
-
-	u64 place;
-	u64 time;
-	bool in_gap;			/* nothing has followed it yet */
-	enum cf_gap gap;
-	bool near_seam;			/* where the trace breaks off, it is we that cut it */
-};
-
-/* Returns as the sink does, and CF_DONE also after the last segment. */
-int cf_read_segment(struct cf_reading *reading);
-
-/* Until that is not 0. The sink may be called by other threads, one at a time. */
-int cf_read_rest(struct cf_reading *reading);
-
-/* From the synchronisation point @first to the end. */
-int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
-int cf_trace_skim(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
-
-static inline size_t cf_place_sync(u64 place)
-{
-	return place >> 32;
-}
-
-static inline size_t cf_flow_sync(const struct cf_flow *flow)
-{
-	return cf_place_sync(flow->place);
-}
 
 #endif

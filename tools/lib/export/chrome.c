@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/calls.h"
+#include "decode/reading.h"
 #include "export/parts.h"
 #include "export/slices.h"
 #include "view/text.h"

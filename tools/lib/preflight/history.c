@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "decode/protocols.h"
 #include "preflight/preflight.h"
 #include "view/json.h"
 #include "view/text.h"
