@@ -9,6 +9,7 @@
 #include "decode/guests.h"
 #include "export/save.h"
 #include "export/trim.h"
+#include "source/kernel.h"
 
 static void put_trace(void *writer, const struct cf_stream *piece)
 {

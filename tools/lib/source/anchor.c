@@ -1,38 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Finds the module's anchor in a kernel's memory, and reads what it leads to. */
-#include <string.h>
+/* Reads the records that the anchor leads to: the system, the trigger, the streams and the CPUs. */
 
-#include "source/dump.h"
+#include "source/anchor-parts.h"
 
 #define MAX_WARNINGS	10
-#define MAX_BLANK	(4ULL * CPUFLIGHT_CHUNK_MAX)
-
-static int check_page(struct cf_dump *dump, const struct cf_page *page, void *context)
-{
-	struct cpuflight_anchor *anchor = context;
-
-	return !cf_dump_read_phys(dump, page->phys, anchor, sizeof(*anchor)) &&
-	       !memcmp(anchor->magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(anchor->magic)) &&
-	       anchor->self == page->address;
-}
-
-/* Returns 1 if it is found, and 0 if cpuflight.ko is not loaded. */
-int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
-{
-	int found;
-
-	cf_dump_begin_part(dump);
-	found = cf_paging_walk(dump, dump->modules, CF_WRITABLE, check_page, anchor);
-	if (!found && dump->truncated && !dump->paging.orphan.phys) {
-		found = cf_find_orphan(dump);
-		return found > 0 ? cf_anchor_find(dump, anchor) : found;
-	}
-	if (found <= 0)
-		return found;
-	if (!anchor->version || anchor->version > CPUFLIGHT_ANCHOR_VERSION)
-		return cf_fail("anchor version %u needs a newer cpuflight", anchor->version);
-	return 1;
-}
 
 /* Of the event that has taken the rings, or else of the live recording */
 struct cf_sets cf_anchor_sets(const struct cpuflight_anchor *anchor, bool taken)
@@ -180,53 +151,4 @@ int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *
 		cf_lose_system(capture);
 	}
 	return cf_history_read(dump, anchor, capture);
-}
-
-struct inner_file {
-	struct cf_dump *dump;
-	u64 address, left;
-	u64 blank;		/* bytes in a row that were zeros, or unreadable */
-};
-
-/* Zeros stand for a page that cannot be read. They will fail their chunk's checksum. */
-static ssize_t read_inner_bytes(void *context, char *to, size_t size)
-{
-	struct inner_file *file = context;
-
-	size = min_u64(min_u64(size, file->left), CF_PAGE_SIZE - file->address % CF_PAGE_SIZE);
-	if (cf_dump_read(file->dump, file->address, to, size))
-		memset(to, 0, size);
-
-	/* Even among zeros a capture has a chunk's header every so often. */
-	file->blank = cf_is_zeros(to, size) ? file->blank + size : 0;
-	if (file->blank > MAX_BLANK)
-		return 0;
-	file->address += size;
-	file->left -= size;
-	return (ssize_t)size;
-}
-
-/* One that the module has made: the incident, or the copy of reserved RAM */
-int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *table,
-			   struct cf_capture *capture)
-{
-	struct inner_file bytes = {
-		dump, table->address, (u64)table->count * table->record_size,
-	};
-	struct cpuflight_capture_header header;
-	FILE *file;
-	int err;
-
-	file = fopencookie(&bytes, "r", (cookie_io_functions_t) { .read = read_inner_bytes });
-	if (!file)
-		return cf_no_memory();
-
-	cf_dump_begin_part(dump);
-	if (fread(&header, sizeof(header), 1, file) &&
-	    !memcmp(header.magic, CPUFLIGHT_CAPTURE_MAGIC, sizeof(header.magic)))
-		err = cf_capture_read(capture, &header, file, dump->allowance);
-	else
-		err = cf_fail("damaged: its beginning cannot be read");
-	fclose(file);
-	return err;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The names of the BPF programs that are loaded. */
-#include "source/dump.h"
+#include "source/kernel.h"
 
 #define MAX_PROGRAMS	65536
 

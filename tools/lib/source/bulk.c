@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "source/bulk.h"
+#include "source/kernel.h"
 
 void cf_bulk_close(struct cf_bulk *bulk)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "source/kernel.h"
 #include "source/parts.h"
 
 static int read_donor(const struct cf_capture *capture, const char *path, struct cf_capture *donor)

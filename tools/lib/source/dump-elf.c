@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/formats.h"
 
 #define MAX_SEGMENTS	(4 * MIB)
 

@@ -11,7 +11,7 @@
 
 #include <libkdumpfile/kdumpfile.h>
 
-#include "source/dump.h"
+#include "source/formats.h"
 
 /* The file has this header, a sub-header, two bitmaps, page descriptors and pages. */
 struct header {

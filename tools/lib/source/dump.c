@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/progress.h"
-#include "source/dump.h"
+#include "source/formats.h"
 
 /* The kernel gives it one page. */
 #define MAX_VMCOREINFO		(64 * KIB)

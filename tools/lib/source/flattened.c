@@ -8,7 +8,7 @@
 
 #include "base/progress.h"
 #include "base/scratch.h"
-#include "source/dump.h"
+#include "source/formats.h"
 
 #define HEADER_SIZE	4096
 #define END_MARK	UINT64_MAX

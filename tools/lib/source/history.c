@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/anchor-parts.h"
 
 /* Where the pinned entries go in the attic: past any position that the module's own can have */
 #define PINNED_POSITION	BIT(62)

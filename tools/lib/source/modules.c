@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/kernel.h"
 
 #define MODULE_NAME_SIZE	56
 #define MAX_RODATA		(64 * MIB)

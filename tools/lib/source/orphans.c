@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/progress.h"
-#include "source/dump.h"
+#include "source/anchor-parts.h"
 
 #define ENTRIES_PER_PAGE	(CF_PAGE_SIZE / sizeof(u64))
 #define MAX_ANCHORS		16

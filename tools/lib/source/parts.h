@@ -13,6 +13,11 @@ int cf_read_file(struct cf_capture *capture, const char *path);
 int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
 		      const char *code_path);
 
+/* vmcore.c: a dump's last moments, or its incident */
+cf_dump_reader cf_read_dumped_kernel, cf_read_dumped_incident;
+/* All but the bulky parts. Returns 1 if the dump held a whole capture, which has been read. */
+int cf_read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_capture *capture);
+
 /* file.c: a capture or a log is read at once, and a dump only opened */
 int cf_open_file(struct cf_capture *capture, const char *path, struct cf_bulk *bulk);
 

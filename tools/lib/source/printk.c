@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The end of the kernel log, from the ring buffer that VMCOREINFO describes. */
-#include "source/dump.h"
+#include "source/kernel.h"
 
 #define MAX_RECORDS	1000
 #define MAX_TEXT	1024

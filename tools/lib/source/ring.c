@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/anchor-parts.h"
 
 /* No hardware pads the end of its trace with so many. */
 #define TOO_MANY_ZEROS	2048

@@ -2,7 +2,7 @@
 /* The anchor's tables and logs. */
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/anchor-parts.h"
 
 #define MAX_RECORD_SIZE	4096
 

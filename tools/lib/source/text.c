@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/dump.h"
+#include "source/kernel.h"
 
 struct copy {
 	struct cf_code *code;
