@@ -8,7 +8,7 @@ TOOL_WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-paramet
 	-Wno-missing-field-initializers $(if $(filter 0,$(WERROR)),,-Werror)
 TOOL_LIBS := -lkdumpfile -ldw -lZydis -ljson-c -linih -lzstd -lz
 
-LIB_SOURCES := $(wildcard tools/lib/*/*.c)
+LIB_SOURCES := $(wildcard tools/lib/*/*.c tools/lib/*/*/*.c)
 COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)
 
 # The vendors' decoders are only for --decoder and the tests. Debian has libipt for x86 hosts only.
@@ -19,7 +19,7 @@ ifeq ($(LIBIPT),1)
 TOOL_CPPFLAGS += -DHAVE_LIBIPT
 TOOL_LIBS += -lipt
 else
-LIB_SOURCES := $(filter-out tools/lib/decode/pt-libipt%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out tools/lib/decode/pt/libipt%,$(LIB_SOURCES))
 endif
 
 OPENCSD ?= $(call have_library,opencsd_c_api)
@@ -27,7 +27,7 @@ ifeq ($(OPENCSD),1)
 TOOL_CPPFLAGS += -DHAVE_OPENCSD
 TOOL_LIBS += -lopencsd_c_api
 else
-LIB_SOURCES := $(filter-out tools/lib/decode/etm-opencsd%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out tools/lib/decode/etm/opencsd%,$(LIB_SOURCES))
 endif
 
 # For x86, GCC would clear each record of the flow with REP STOS, which is slow to start.
@@ -65,4 +65,4 @@ $(O)/obj/flags: FORCE
 	@mkdir -p $(@D)
 	@echo '$(COMPILE)' | cmp -s - $@ || echo '$(COMPILE)' >$@
 
--include $(wildcard $(O)/obj/*/*.d $(O)/obj/*/*/*.d $(O)/obj/*/*/*/*.d)
+-include $(wildcard $(addprefix $(O)/obj/,*/*.d */*/*.d */*/*/*.d */*/*/*/*.d))

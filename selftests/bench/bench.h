@@ -3,7 +3,7 @@
 #ifndef CF_BENCH_H
 #define CF_BENCH_H
 
-#include "decode/trace.h"
+#include "trace/trace.h"
 
 struct tally {
 	u64 insns;

@@ -5,9 +5,9 @@
 
 #include "bench.h"
 #include "decode/protocols.h"
-#include "decode/pt.h"
-#include "decode/reading.h"
+#include "decode/pt/pt.h"
 #include "source/source.h"
+#include "trace/reading.h"
 
 static int add_flow(void *context, const struct cf_flow *flow)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "bench.h"
-#include "decode/pt-libipt.h"
+#include "decode/pt/libipt.h"
 
 /* One for all CPUs, so that the later ones find it warm */
 static struct pt_image *image;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A bare loop round OpenCSD, which checks nothing. */
 #include "bench.h"
-#include "decode/etm-opencsd.h"
+#include "decode/etm/opencsd.h"
 
 static ocsd_datapath_resp_t add_element(const void *context, ocsd_trc_index_t index, uint8_t id,
 					const ocsd_generic_trace_elem *element)

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/pt.h"
-#include "decode/run.h"
+#include "decode/pt/pt.h"
 #include "differential.h"
+#include "flow/superblock.h"
 
 static unsigned long decoded, compared;
 

@@ -2,7 +2,7 @@
 #ifndef DIFFERENTIAL_H
 #define DIFFERENTIAL_H
 
-#include "decode/trace.h"
+#include "trace/trace.h"
 
 /* One segment, as each decoder has it */
 struct match {

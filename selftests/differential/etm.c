@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "decode/etm-events.h"
+#include "decode/etm/events.h"
 #include "differential.h"
 
 typeof(cf_etm_follow) real_follow __asm__("__real_cf_etm_follow");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <intel-pt.h>
 
-#include "decode/pt-path.h"
+#include "decode/pt/path.h"
 #include "differential.h"
 
 typeof(cf_pt_follow_graph) real_follow_graph __asm__("__real_cf_pt_follow_graph");

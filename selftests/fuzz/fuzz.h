@@ -31,7 +31,7 @@ void choose_all(struct cf_cpu_set *cpus);
 /* Says that the input got all the way through. A replay counts these. */
 extern unsigned int successes;
 
-/* ends.c */
+/* tail-only.c */
 void check_ends(const char *path, u64 budget);
 
 /* views.c */

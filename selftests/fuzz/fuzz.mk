@@ -26,7 +26,8 @@ fuzzers: $(FUZZ_PROGRAMS)
 units: $(FUZZ_PROGRAMS)
 
 $(FUZZ_PROGRAMS): $(O)/fuzzers/%: $(FUZZ_OBJ)/%.o $(FUZZ_OBJ)/input.o $(FUZZ_OBJ)/views.o \
-		$(FUZZ_OBJ)/ends.o $(if $(LIBFUZZER),,$(FUZZ_OBJ)/replay.o) $(LIB_OBJECTS) $(DIFFERENTIAL)
+		$(FUZZ_OBJ)/tail-only.o $(if $(LIBFUZZER),,$(FUZZ_OBJ)/replay.o) \
+		$(LIB_OBJECTS) $(DIFFERENTIAL)
 	@mkdir -p $(@D)
 	$(call say,LD)$(LINK) $(if $(LIBFUZZER),$(WITH_LIBFUZZER)) $(WITH_DIFFERENTIAL) $(TOOL_LIBS)
 

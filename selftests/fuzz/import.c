@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "fuzz.h"
-#include "source/import.h"
+#include "import/import.h"
 
 static int allow(const void *context, const char *path)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Decodes a capture, and prints it in each way that the tool can. */
-#include "decode/guests.h"
 #include "export/parts.h"
 #include "fuzz.h"
+#include "guest/filter.h"
 #include "view/view.h"
 
 /* A few bytes of trace can stand for a great many lines. The output then reports itself full. */

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "analysis/fold.h"
+#include "listing/fold.h"
 
 #include <cmocka.h>
 

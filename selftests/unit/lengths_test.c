@@ -6,7 +6,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "decode/pt-insn.h"
+#include "decode/pt/insn.h"
 
 #include <cmocka.h>
 

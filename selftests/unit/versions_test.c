@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/versions.h"
+#include "code/versions.h"
 
 #include <cmocka.h>
 

@@ -12,7 +12,7 @@
 #include <sanitizer/lsan_interface.h>
 
 #include "decode/protocols.h"
-#include "decode/reading.h"
+#include "trace/reading.h"
 
 #include <cmocka.h>
 

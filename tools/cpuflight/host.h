@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "source/memory.h"
+#include "dump/memory.h"
 
 /* All zeros is the cpuflight command itself. */
 struct host {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "source/import.h"
+#include "import/import.h"
 
 enum { OPTION_PT = OPTION_OWN, OPTION_OPENCSD, OPTION_IMAGE, OPTION_KALLSYMS, OPTION_CPU_MODEL };
 

@@ -69,7 +69,7 @@ struct cf_changes {
 };
 
 struct cf_capture {
-	u64 ends_budget;		/* set before it is read, to abridge it: see ends.h */
+	u64 ends_budget;		/* set before it is read, to abridge it: see tail-only.h */
 	u64 incident_time;		/* likewise, to get the changes that this incident needs */
 
 	struct cpuflight_system system;

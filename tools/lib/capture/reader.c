@@ -6,7 +6,7 @@
 #include <zstd_errors.h>
 
 #include "capture/chunk.h"
-#include "capture/ends.h"
+#include "capture/tail-only.h"
 
 #define MAX_WARNINGS	10
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table of the protocols that we decode. */
-#include "decode/etm.h"
+#include "decode/etm/etm.h"
 #include "decode/protocols.h"
-#include "decode/pt.h"
+#include "decode/pt/pt.h"
 
 static const struct cf_protocol * const protocols[] = {
 	&cf_intel_pt,

@@ -3,7 +3,7 @@
 #ifndef CF_DECODE_PROTOCOLS_H
 #define CF_DECODE_PROTOCOLS_H
 
-#include "decode/trace.h"
+#include "trace/trace.h"
 
 int cf_decoding_open(struct cf_decoding *decoding, const struct cf_capture *capture,
 		     enum cf_decoder decoder);

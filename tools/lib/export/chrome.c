@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/calls.h"
-#include "decode/reading.h"
 #include "export/parts.h"
 #include "export/slices.h"
+#include "listing/calls.h"
+#include "trace/reading.h"
 #include "view/text.h"
 
 /* A stack is followed from so many segments before it is shown. */

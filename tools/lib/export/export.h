@@ -3,7 +3,7 @@
 #ifndef CF_EXPORT_EXPORT_H
 #define CF_EXPORT_EXPORT_H
 
-#include "analysis/recording.h"
+#include "recording/recording.h"
 
 struct cf_export {
 	const struct cf_recording *recording;

@@ -2,8 +2,8 @@
 /* Leaves out each segment in which a decoder that knows no history would go astray. */
 #include <string.h>
 
-#include "decode/reading.h"
 #include "export/parts.h"
+#include "trace/reading.h"
 
 #define MAX_BLOCK_SIZE	(CF_BLOCK_MAX * 15)
 

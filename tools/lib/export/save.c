@@ -5,11 +5,11 @@
 #include "base/progress.h"
 #include "capture/clock.h"
 #include "capture/writer.h"
-#include "decode/guest-watch.h"
-#include "decode/guests.h"
 #include "export/save.h"
 #include "export/trim.h"
-#include "source/kernel.h"
+#include "guest/filter.h"
+#include "guest/watch.h"
+#include "kernel/kernel.h"
 
 static void put_trace(void *writer, const struct cf_stream *piece)
 {

@@ -2,9 +2,9 @@
 /* To a decoder, a trace that is cut here is a smaller ring that has wrapped. */
 #include <stdlib.h>
 
-#include "decode/guests.h"
-#include "decode/survey.h"
 #include "export/trim.h"
+#include "guest/filter.h"
+#include "packet/wrap-scan.h"
 
 /* Times count from the fault, and the freeze follows that by up to 16 KB. */
 #define AFTERMATH	(16 * KIB)

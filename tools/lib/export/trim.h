@@ -3,7 +3,7 @@
 #ifndef CF_EXPORT_TRIM_H
 #define CF_EXPORT_TRIM_H
 
-#include "decode/rewrite.h"
+#include "packet/rewrite.h"
 
 struct cf_trim {
 	u64 ticks;

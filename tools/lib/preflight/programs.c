@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "dump/dump.h"
 #include "preflight/preflight.h"
-#include "source/dump.h"
 
 struct program {
 	const char *name;

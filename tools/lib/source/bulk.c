@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "kernel/kernel.h"
 #include "source/bulk.h"
-#include "source/kernel.h"
 
 void cf_bulk_close(struct cf_bulk *bulk)
 {

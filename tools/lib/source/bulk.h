@@ -3,7 +3,7 @@
 #ifndef CF_SOURCE_BULK_H
 #define CF_SOURCE_BULK_H
 
-#include "source/anchor.h"
+#include "anchor/anchor.h"
 
 /* All zeros to begin with */
 struct cf_bulk {

@@ -43,7 +43,7 @@ int cf_read_each_cpu(struct cf_capture *capture, const struct cf_cpu_set *cpus);
 /* With the log of changes as it was after that. capture->system leads to the modules. */
 int cf_read_running_code(struct cf_capture *capture);
 
-/* donor.c: gives a capture the code that it lacks */
+/* find-code.c: gives a capture the code that it lacks */
 int cf_find_code(struct cf_capture *capture, const char *path, const char *code_path);
 
 /* The boots whose code is at that path */
@@ -58,7 +58,7 @@ struct cf_boots {
 
 int cf_list_boots(const char *code_path, struct cf_boots *boots);
 
-/* adopt.c: takes the code of another capture of the same boot */
+/* merge-code.c: takes the code of another capture of the same boot */
 int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_later);
 
 /* Leaves of a change only that nothing is known of its code, before it or after. */

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "source/kernel.h"
+#include "kernel/kernel.h"
 #include "source/parts.h"
 
 #define MODULE_DIR	"/sys/module/cpuflight"

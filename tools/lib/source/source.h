@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "capture/capture.h"
-#include "source/memory.h"
+#include "dump/memory.h"
 
 #define CF_DEBUGFS	"/sys/kernel/debug/cpuflight"
 #define CF_KEPT_CODE	"/var/lib/cpuflight"

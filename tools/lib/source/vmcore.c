@@ -2,7 +2,7 @@
 /* Makes a capture of the recording that a dump holds. */
 #include <string.h>
 
-#include "source/kernel.h"
+#include "kernel/kernel.h"
 #include "source/parts.h"
 
 static int find_anchor(struct cf_dump *dump, struct cpuflight_anchor *anchor)

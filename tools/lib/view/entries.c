@@ -2,7 +2,7 @@
 /* A table of each CPU's entries to the kernel. */
 #include <stdlib.h>
 
-#include "analysis/entries.h"
+#include "stats/entries.h"
 #include "view/json.h"
 #include "view/text.h"
 

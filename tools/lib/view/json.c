@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 
-#include "analysis/names.h"
-#include "decode/disassemble.h"
+#include "code/disassemble.h"
+#include "stack/names.h"
 #include "view/json.h"
 #include "view/text.h"
 

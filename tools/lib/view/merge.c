@@ -2,7 +2,7 @@
 /* All CPUs' lines in the order of their times, and how far that order can be trusted. */
 #include <stdlib.h>
 
-#include "analysis/recursion.h"
+#include "listing/recursion.h"
 #include "view/json.h"
 #include "view/show.h"
 #include "view/text.h"

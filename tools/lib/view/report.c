@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/summary.h"
-#include "analysis/threads.h"
+#include "listing/summary.h"
+#include "stack/threads.h"
 #include "view/json.h"
 #include "view/text.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
-#include "decode/disassemble.h"
+#include "code/disassemble.h"
 #include "view/show.h"
 #include "view/text.h"
 

@@ -3,7 +3,7 @@
 #ifndef CF_VIEW_SHOW_H
 #define CF_VIEW_SHOW_H
 
-#include "analysis/tail.h"
+#include "listing/tail.h"
 #include "view/view.h"
 
 /* show.c. The listing has all but its sink. */

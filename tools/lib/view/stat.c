@@ -2,7 +2,7 @@
 /* A table of what each thread or function did. */
 #include <stdlib.h>
 
-#include "analysis/names.h"
+#include "stack/names.h"
 #include "view/json.h"
 #include "view/text.h"
 

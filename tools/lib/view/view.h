@@ -3,10 +3,10 @@
 #ifndef CF_VIEW_VIEW_H
 #define CF_VIEW_VIEW_H
 
-#include "analysis/counts.h"
-#include "analysis/debuginfo.h"
-#include "analysis/lines.h"
-#include "analysis/recording.h"
+#include "debuginfo/debuginfo.h"
+#include "listing/lines.h"
+#include "recording/recording.h"
+#include "stats/counts.h"
 
 enum cf_format {
 	CF_FORMAT_TEXT,

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <unistd.h>
+
+#include "capture/tail-only.h"
+
+/* With more streams than these, the budget is exceeded. */
+#define MAX_SHARES		128
+
+/* As the module sizes its logs */
+#define BYTES_PER_SWITCH	512
+
+struct cf_ends cf_ends_for(u64 budget, size_t streams)
+{
+	u64 newest = budget / min_u64(streams ?: 1, MAX_SHARES);
+
+	return (struct cf_ends) { newest / 16, newest, newest / BYTES_PER_SWITCH };
+}
+
+/* A ring that was never stopped may end anywhere. */
+u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc, u64 size)
+{
+	if (!ends->newest || desc->state != CPUFLIGHT_STREAM_STOPPED ||
+	    size <= ends->oldest + ends->newest)
+		return 0;
+	return size - ends->newest;
+}
+
+static bool add_chunk(struct cf_lengths *lengths, const struct cpuflight_chunk *chunk)
+{
+	if (chunk->id >= CF_MAX_CPUS)
+		return false;
+
+	switch (chunk->type) {
+	case CPUFLIGHT_CHUNK_STREAM:
+		lengths->streams++;
+		return true;
+	case CPUFLIGHT_CHUNK_TRACE:
+		if (chunk->first != lengths->trace[chunk->id])
+			return false;
+		lengths->trace[chunk->id] += chunk->count;
+		return lengths->trace[chunk->id] <= CF_MAX_TRACE;
+	case CPUFLIGHT_CHUNK_SWITCHES:
+		lengths->switches[chunk->id] = chunk->first + chunk->count;
+		return true;
+	default:
+		return true;
+	}
+}
+
+bool cf_find_lengths(int fd, struct cf_lengths *lengths)
+{
+	u64 offset = sizeof(struct cpuflight_capture_header);
+	struct cpuflight_chunk chunk;
+
+	while (pread(fd, &chunk, sizeof(chunk), (off_t)offset) == sizeof(chunk) && chunk.type &&
+	       add_chunk(lengths, &chunk)) {
+		if (chunk.type == CPUFLIGHT_CHUNK_END)
+			return true;
+		offset += CPUFLIGHT_CHUNK_LENGTH(chunk.stored_size);
+	}
+	return false;
+}

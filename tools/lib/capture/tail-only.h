@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A question about the last moments needs only the end of each stream. Such an end is
+ * what a smaller ring would have held, so it is decoded like any other.
+ */
+#ifndef CF_CAPTURE_TAIL_ONLY_H
+#define CF_CAPTURE_TAIL_ONLY_H
+
+#include "capture/capture.h"
+
+/* For a capture's @ends_budget */
+#define CF_ENDS_BUDGET	(64 * MIB)
+
+/* How much is read of a long stream, and of its CPU's log */
+struct cf_ends {
+	u64 oldest, newest;	/* bytes */
+	u64 switches;
+};
+
+struct cf_ends cf_ends_for(u64 budget, size_t streams);
+
+/* How many bytes precede the newest, or 0 if the stream is to be read whole */
+u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc, u64 size);
+
+/* How long the arrays in a capture file are, by the number of their stream or CPU */
+struct cf_lengths {
+	size_t streams;
+	u64 trace[CF_MAX_CPUS];
+	u64 switches[CF_MAX_CPUS];
+};
+
+/* From the chunks' headers alone. False for a pipe, and for a file that is not in order. */
+bool cf_find_lengths(int fd, struct cf_lengths *lengths);
+
+#endif

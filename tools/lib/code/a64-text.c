@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* By LLVM's disassembler. Debian 12's Capstone knows little that is newer than Armv8.0. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/library.h"
+#include "code/a64-text.h"
+#include "code/llvm.h"
+
+#define OLDEST_VERSION	14
+#define NEWEST_VERSION	40
+
+/* Later versions take "+all". */
+#define ALL_OF_OLDEST	"+v9.3a,+aes,+sha2,+sha3,+sm4,+fullfp16,+sve2,+sme,+mte,+rand,+spe,+tme," \
+			"+trbe,+ete,+ls64,+brbe,+rme"
+
+static void *llvm, *context;
+static typeof(LLVMDisasmInstruction) *disassemble;
+
+/* Several versions can be installed side by side. Returns the newest, or 0 if there is none. */
+static int load_newest(void)
+{
+	char file[32];
+
+	for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+		snprintf(file, sizeof(file), version < 18 ? "libLLVM-%d.so.1" : "libLLVM.so.%d.1",
+			 version);
+		if (!cf_load_library(file, &llvm))
+			return version;
+		if (!strstr(cf_error(), strerror(ENOENT)))
+			return -1;
+	}
+	return 0;
+}
+
+int cf_a64_text_prepare(void)
+{
+	const char *features;
+	int version;
+
+	if (context)
+		return 0;
+	version = load_newest();
+	if (!version)
+		cf_warn("going on without the names of instructions: LLVM's library is not installed");
+	if (version <= 0)
+		return version;
+
+	cf_lookup(llvm, LLVMInitializeAArch64TargetInfo)();
+	cf_lookup(llvm, LLVMInitializeAArch64TargetMC)();
+	cf_lookup(llvm, LLVMInitializeAArch64Disassembler)();
+	features = version == OLDEST_VERSION ? ALL_OF_OLDEST : "+all";
+	disassemble = cf_lookup(llvm, LLVMDisasmInstruction);
+	context = cf_lookup(llvm, LLVMCreateDisasmCPUFeatures)("aarch64-linux-gnu", "generic",
+							       features, NULL, 0, NULL, NULL);
+	if (!context)
+		return cf_fail("LLVM %d cannot disassemble arm64", version);
+	cf_lookup(llvm, LLVMSetDisasmOptions)(context, PRINT_IMMEDIATES_IN_HEX);
+	return 0;
+}
+
+static s64 signed_field(u32 word, unsigned int low, unsigned int bits)
+{
+	return (s64)((u64)word << (64 - low - bits)) >> (64 - bits);
+}
+
+/* LLVM would give the distance, where a reader wants the address. */
+static bool find_target(u32 word, u64 address, u64 *target)
+{
+	s64 place = signed_field(word, 5, 19) * 4;
+
+	if ((word & 0x7c000000) == 0x14000000)		/* B, BL */
+		*target = address + signed_field(word, 0, 26) * 4;
+	else if ((word & 0x7e000000) == 0x36000000)	/* TBZ, TBNZ */
+		*target = address + signed_field(word, 5, 14) * 4;
+	else if ((word & 0x7e000000) == 0x74000000)	/* CB<cc> */
+		*target = address + signed_field(word, 5, 9) * 4;
+	else if ((word & 0x7e000000) == 0x34000000 ||	/* CBZ, CBNZ */
+		 (word & 0xff000000) == 0x54000000 ||	/* B.cond */
+		 (word & 0x3b000000) == 0x18000000)	/* LDR and PRFM of a literal */
+		*target = address + place;
+	else if ((word & 0x9f000000) == 0x10000000)	/* ADR */
+		*target = address + place + (word >> 29 & 3);
+	else if ((word & 0x9f000000) == 0x90000000)	/* ADRP */
+		*target = (address & -4096ULL) + (place + (word >> 29 & 3)) * 4096;
+	else
+		return false;
+	return true;
+}
+
+void cf_a64_text(u32 word, u64 address, char *text, size_t size)
+{
+	char *operand;
+	u64 target;
+
+	if (!context || !disassemble(context, &word, sizeof(word), address, text, size)) {
+		snprintf(text, size, ".inst 0x%08x", word);
+		return;
+	}
+
+	/* A tab comes before the mnemonic, and one after it. A comment may follow. */
+	memmove(text, text + 1, strlen(text));
+	*strchrnul(text, '\n') = '\0';
+	operand = strchr(text, '\t');
+	if (operand)
+		*operand = ' ';
+
+	operand = strrchr(text, '#');
+	if (operand && find_target(word, address, &target))
+		snprintf(operand, text + size - operand, "#0x%llx", target);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A64 instructions as text. Only one thread may use these. */
+#ifndef CF_CODE_A64_TEXT_H
+#define CF_CODE_A64_TEXT_H
+
+#include "base/base.h"
+
+int cf_a64_text_prepare(void);
+void cf_a64_text(u32 word, u64 address, char *text, size_t size);
+
+#endif

@@ -1,0 +1,535 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Makes a segment's flow of its events. Both readings of ETMv4 and ETE end in this.
+ *
+ * As with Intel PT, flow is held back until the trace confirms it by stating an
+ * address that the decoder has also reached: at an exception, on leaving traced
+ * code, at the next synchronisation point. If they disagree, what is held
+ * becomes a gap. The flow picks up again at the next address that is stated.
+ */
+#include <string.h>
+
+#include "code/a64.h"
+#include "decode/etm/events.h"
+#include "guest/filter.h"
+
+/*
+ * The sink gets nothing before the end, so that threads do not wait for each other.
+ * This many flows are reached only with a sync_period far above the usual.
+ */
+#define MAX_FLOWS	(512 * KIB)
+
+enum position {
+	LOST,		/* and a gap says so, or the segment has only begun */
+	AWAITED,	/* the trace is about to state it */
+	KNOWN,
+};
+
+struct decoder {
+	const struct cf_trace *trace;
+	cf_flows_sink *sink;
+	void *context;
+
+	struct cf_flows held;
+	size_t finished;		/* so many of them will not change, */
+	size_t confirmed;		/* and so many are known to have run */
+	enum position position;
+	u64 next;			/* if KNOWN */
+	bool interrupted;		/* an exception, and nothing of its handler yet */
+	bool begun;			/* what precedes the first address is not ours */
+	bool trace_on;
+	unsigned int atoms;		/* for which no range has come */
+	struct cf_window window;
+	u8 insn[CF_A64_SIZE];		/* one that lies in several windows */
+
+	u64 time;
+	struct cf_timeline timeline;
+	struct cf_moment moment;	/* of the instruction at hand */
+	unsigned int patience;		/* packets for which what is held awaits a timestamp */
+};
+
+static struct cf_flow *last_held(const struct decoder *d)
+{
+	return d->held.count ? vec_last(&d->held) : NULL;
+}
+
+static bool move_window(struct decoder *d, u64 address)
+{
+	return cf_window_move(&d->window, d->trace->versions, address, d->moment, false);
+}
+
+static struct cf_span show_code(void *context, u64 address)
+{
+	struct decoder *d = context;
+	const struct cf_window *window = &d->window;
+	bool is_in_window = address >= window->start && address < window->end &&
+			    d->moment.latest <= window->next_since;
+
+	if (!is_in_window && !move_window(d, address))
+		return (struct cf_span) {};
+	if (window->end - address >= CF_A64_SIZE)
+		return (struct cf_span) {
+			window->code + (address - window->start), window->end - address,
+		};
+
+	for (size_t i = 0; i < CF_A64_SIZE; i++) {
+		if (!move_window(d, address + i))
+			return (struct cf_span) {};
+		d->insn[i] = window->code[address + i - window->start];
+	}
+	return (struct cf_span) { d->insn, CF_A64_SIZE };
+}
+
+static inline int hold(struct decoder *d, struct cf_flow flow)
+{
+	if (d->held.count == d->held.room && vec_reserve(&d->held, 1))
+		return -1;
+	flow.time = d->time;
+	flow.moment = d->moment;
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with room has an array
+	d->held.at[d->held.count++] = flow;
+	return 0;
+}
+
+/* The last stays, to be told where it led. */
+static int confirm(struct decoder *d)
+{
+	int result = 0;
+
+	if (!d->held.count)
+		return 0;
+	if (d->held.count >= MAX_FLOWS) {
+		result = d->sink(d->context, d->held.at, d->held.count - 1);
+		d->held.at[0] = *vec_last(&d->held);
+		d->held.count = 1;
+	}
+	d->finished = d->held.count - 1;
+	d->confirmed = d->held.count;
+	d->patience = 0;
+	return result;
+}
+
+static int emit(struct decoder *d, struct cf_flow flow)
+{
+	return hold(d, flow) ?: confirm(d);
+}
+
+/* An exception or an entry asks for a timestamp, which follows it. */
+static int emit_landing(struct decoder *d, struct cf_flow flow)
+{
+	int result = emit(d, flow);
+
+	d->patience = CF_ETM_TIME_LAG;
+	return result;
+}
+
+static void on_time(struct decoder *d, u64 time)
+{
+	d->time = max_u64(d->time, time);
+	d->moment.earliest = max_u64(d->moment.earliest, time);
+	for (size_t i = d->finished; d->patience && i < d->held.count; i++)
+		d->held.at[i].time = d->time;
+	d->patience = 0;
+}
+
+static void drop_interrupt_without_target(struct decoder *d)
+{
+	const struct cf_flow *last = last_held(d);
+
+	if (last && last->kind == CF_FLOW_INTERRUPT && !last->has_target)
+		d->held.count--;
+}
+
+static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
+{
+	drop_interrupt_without_target(d);
+	d->position = LOST;
+	d->interrupted = false;
+	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
+}
+
+/* What has not been confirmed may never have run. */
+static int went_astray(struct decoder *d, enum cf_gap gap)
+{
+	u64 time = d->time;
+	int result;
+
+	if (d->held.count > d->confirmed)
+		d->time = d->held.at[d->confirmed].time;
+	d->held.count = d->confirmed;
+	result = emit_gap(d, gap, 0);
+	d->time = time;
+	return result;
+}
+
+static inline void arrive_at(struct decoder *d, u64 address)
+{
+	struct cf_flow *last = last_held(d);
+
+	if (d->position != LOST && last && last->kind != CF_FLOW_ENTER) {
+		last->target = address;
+		last->target_earliest = d->moment.earliest;
+		last->has_target = true;
+	}
+	d->position = KNOWN;
+	d->next = address;
+}
+
+static void arrive_at_no_code(struct decoder *d)
+{
+	struct cf_flow *last = last_held(d);
+
+	if (last && last->kind == CF_FLOW_BLOCK)
+		last->no_code = true;
+}
+
+static int emit_no_code(struct decoder *d, u64 address)
+{
+	arrive_at_no_code(d);
+	return emit_gap(d, d->window.why_not, address);
+}
+
+/* The trace has turned off after an exception: its handler is firmware's, or the kernel's. */
+static int leave_by_exception(struct decoder *d)
+{
+	struct cf_flow *last = last_held(d);
+	struct cf_flow leave = { .kind = CF_FLOW_LEAVE, .address = last->last, .comes_back = true };
+
+	if (last->kind == CF_FLOW_INTERRUPT) {
+		leave.address = last->address;
+		d->held.count--;
+	}
+	return emit(d, leave);
+}
+
+/*
+ * Accounts for the trace's turning off, as it does at its end or before it
+ * turns on again. An imported trace may do that anywhere, by address filters.
+ */
+static int turn_off(struct decoder *d, bool is_end)
+{
+	const struct cf_flow *last = last_held(d);
+	bool is_imported = !d->trace->capture->system.recorder_text_size;
+	bool has_code = d->position == KNOWN &&
+			move_window(d, d->next);
+	bool was_running = d->position != LOST && last && last->kind != CF_FLOW_ENTER;
+	bool is_block = was_running && last->kind == CF_FLOW_BLOCK;
+	int result = 0;
+
+	if (was_running && d->interrupted && !has_code) {
+		result = leave_by_exception(d);
+	} else if (is_block && ((last->branch == CF_BRANCH_SYSTEM_RETURN && !has_code) ||
+				(is_imported && !is_end))) {
+		result = emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = last->last });
+	} else if (is_block && cf_in_recorder(d->trace->capture, last->last)) {
+		result = emit(d, (struct cf_flow) {
+			.kind = CF_FLOW_STOP,
+			.address = d->position == KNOWN ? d->next : cf_block_end(last),
+		});
+		if (!result && !is_end)
+			result = emit_gap(d, CF_GAP_PAUSED, 0);
+	} else if (d->position != LOST && last && !is_end) {
+		result = emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	}
+	d->position = LOST;
+	d->interrupted = false;
+	return result;
+}
+
+/* If it is the recorder that turns the trace on, then something ran while it was off. */
+static int before_turning_on(struct decoder *d, u64 address)
+{
+	int result = turn_off(d, false);
+
+	if (!result && d->held.count && last_held(d)->kind != CF_FLOW_GAP &&
+	    cf_in_recorder(d->trace->capture, address))
+		result = emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	return result;
+}
+
+static int on_address(struct decoder *d, u64 address)
+{
+	int result = 0;
+
+	if (address == CF_GUEST_ADDRESS) {
+		d->trace_on = false;
+		return emit_gap(d, CF_GAP_GUEST, 0);
+	}
+
+	if (d->trace_on) {
+		d->trace_on = false;
+		result = before_turning_on(d, address) ?:
+			 emit_landing(d, (struct cf_flow) {
+				.kind = CF_FLOW_ENTER, .address = address,
+			 });
+	} else if (d->position == KNOWN && d->next != address) {
+		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+	}
+	arrive_at(d, address);
+	return result;
+}
+
+static int add_insns(struct decoder *d, u32 count)
+{
+	for (u32 part; (part = min_u64(count, CF_BLOCK_MAX)); count -= part) {
+		int result = d->held.count < MAX_FLOWS ? 0 : confirm(d);
+
+		arrive_at(d, d->next);
+		result = result ?: hold(d, (struct cf_flow) {
+			.kind = CF_FLOW_BLOCK,
+			.address = d->next,
+			.last = d->next + (u64)(part - 1) * CF_A64_SIZE,
+			.count = part,
+			.sizes = { [0 ... CF_BLOCK_MAX - 1] = CF_A64_SIZE },
+		});
+		if (result)
+			return result;
+		d->next += (u64)part * CF_A64_SIZE;
+	}
+	return 0;
+}
+
+static void take_branch(struct decoder *d, enum cf_branch branch, s64 words, bool taken)
+{
+	struct cf_flow *block = last_held(d);
+
+	block->branch = branch;
+	if (branch == CF_BRANCH_NONE || !taken)
+		arrive_at(d, d->next);
+	else if (cf_a64_is_direct(branch))
+		arrive_at(d, block->last + words * CF_A64_SIZE);
+	else
+		d->position = AWAITED;
+}
+
+static bool read_insn(struct decoder *d, u64 address, u32 *insn)
+{
+	struct cf_span code = show_code(d, address);
+
+	if (code.size)
+		memcpy(insn, code.at, sizeof(*insn));
+	return code.size;
+}
+
+/* The reader may have seen another version: OpenCSD caches code, with no way to flush that. */
+static int range_does_not_fit(struct decoder *d)
+{
+	u32 insn;
+
+	if (!read_insn(d, d->next, &insn)) {
+		arrive_at(d, d->next);
+		return emit_no_code(d, d->next);
+	}
+	if (cf_a64_is_unknown(insn))
+		return went_astray(d, CF_GAP_UNKNOWN_INSN);
+	if (!cf_has_changed(d->trace->versions, d->next))
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	arrive_at(d, d->next);
+	arrive_at_no_code(d);
+	return emit_gap(d, CF_GAP_CODE_CHANGING, d->next);
+}
+
+/* How many of the range's instructions can have run as it says */
+static u32 check_range(struct decoder *d, const struct cf_etm_event *range, u32 *insn)
+{
+	s64 words;
+
+	for (u32 i = 0; i < range->count; i++) {
+		bool has_atom = range->kind == CF_ETM_RANGE && i + 1 == range->count;
+
+		/* Every branch has an atom. A NOP has none. */
+		if (!read_insn(d, range->address + (u64)i * CF_A64_SIZE, insn) ||
+		    cf_a64_traps(*insn) || cf_a64_is_unknown(*insn) ||
+		    (has_atom ? *insn == CF_A64_NOP : cf_a64_branch(*insn, &words)))
+			return i;
+	}
+	return range->count;
+}
+
+static int on_range(struct decoder *d, const struct cf_etm_event *range)
+{
+	u32 insn = range->last_insn, count;
+	enum cf_branch branch;
+	s64 words = 0;
+	int result;
+
+	if (d->position == LOST || !range->count)
+		return 0;
+	if (d->position != KNOWN || d->next != range->address || d->trace_on)
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+
+	d->interrupted = false;
+	count = range->is_checked ? range->count : check_range(d, range, &insn);
+	result = add_insns(d, count);
+	if (result || count < range->count)
+		return result ?: range_does_not_fit(d);
+
+	/* Some units say of a jump to the next instruction that it is not taken. */
+	branch = cf_a64_branch(insn, &words);
+	if (!range->taken && branch != CF_BRANCH_CONDITIONAL &&
+	    !(branch == CF_BRANCH_JUMP && words == 1))
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	take_branch(d, branch, words, range->taken);
+	return 0;
+}
+
+static int on_no_code(struct decoder *d, u64 address)
+{
+	u32 insn;
+
+	if (d->position == LOST)
+		return 0;
+	if (d->position != KNOWN || d->next != address || read_insn(d, address, &insn))
+		return went_astray(d, CF_GAP_CODE_MISMATCH);
+	return emit_no_code(d, address);
+}
+
+static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
+{
+	bool no_code = !move_window(d, from);
+	struct cf_flow *last;
+	int result = 0;
+
+	if (d->trace_on)
+		result = on_address(d, from);
+	else if (d->position == KNOWN && d->next != from)
+		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+	if (result)
+		return result;
+
+	arrive_at(d, from);
+	last = last_held(d);
+	if (type == CF_EXCEPTION_CALL && last && last->kind == CF_FLOW_BLOCK && !last->branch) {
+		last->branch = CF_BRANCH_SYSTEM_CALL;
+		last->has_target = false;
+		result = confirm(d);
+	} else {
+		if (no_code)
+			arrive_at_no_code(d);
+		result = emit_landing(d, (struct cf_flow) {
+			.kind = CF_FLOW_INTERRUPT,
+			.exception = type < CF_NR_EXCEPTIONS ? type : CF_EXCEPTION_UNKNOWN,
+			.address = from,
+			.no_code = no_code,
+		});
+	}
+	d->position = AWAITED;
+	d->interrupted = true;
+	return result;
+}
+
+static int on_gap(struct decoder *d, enum cf_gap gap)
+{
+	if (d->position == LOST)
+		return 0;
+	if (gap == CF_GAP_CODE_MISMATCH)
+		return went_astray(d, gap);
+	return emit_gap(d, gap, d->position == KNOWN ? d->next : 0);
+}
+
+/* The decoder took a branch for an indirect one, and then passed over atoms. */
+static int check_atoms(struct decoder *d)
+{
+	bool unused = d->atoms;
+
+	d->atoms = 0;
+	return unused && d->position != LOST ? went_astray(d, CF_GAP_CODE_MISMATCH) : 0;
+}
+
+static int on_event(void *context, const struct cf_etm_event *event)
+{
+	struct decoder *d = context;
+	int result = event->kind < CF_ETM_RANGE ? check_atoms(d) : 0;
+
+	if (result)
+		return result;
+
+	if (event->kind < CF_ETM_RANGE)
+		d->moment.latest = max_u64(cf_timeline_deadline(&d->timeline, event->start),
+					   d->moment.earliest + 1);
+
+	switch (event->kind) {
+	case CF_ETM_ADDRESS:
+		d->begun = true;
+		return on_address(d, event->address);
+	case CF_ETM_ATOMS:
+		d->atoms = event->count;
+		d->patience -= d->patience > 0;
+		return 0;
+	case CF_ETM_TIME:
+		if (!d->trace->foreign_clock)
+			on_time(d, event->time);
+		return 0;
+	case CF_ETM_CYCLES:
+		if (d->held.count)
+			last_held(d)->cycles += event->count;
+		return 0;
+	case CF_ETM_TRACE_ON:
+		d->trace_on = true;
+		return 0;
+	case CF_ETM_EXCEPTION:
+		return d->begun ? on_exception(d, event->count, event->address) : 0;
+	case CF_ETM_END:
+		if (event->gap == CF_GAP_BAD_PACKET)
+			return went_astray(d, event->gap);
+		return emit_gap(d, event->gap, 0);
+	case CF_ETM_RANGE:
+		d->atoms -= d->atoms > 0;
+		return on_range(d, event);
+	case CF_ETM_PRELUDE:
+		return on_range(d, event);
+	case CF_ETM_NO_CODE:
+		return on_no_code(d, event->address);
+	default:
+		return on_gap(d, event->gap);
+	}
+}
+
+/* Only the next segment can say whether this one's flow goes on, and where. */
+static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
+{
+	const struct cf_trace *trace = d->trace;
+	struct cf_span bytes = cf_etm_segment(trace, sync);
+	bool has_hole = bytes.size < cf_trace_segment(trace, sync).size;
+	bool leads_on = cf_trace_leads_on(trace, sync);
+	struct cf_etm_header next = {};
+	int result;
+
+	if (leads_on)
+		next = cf_etm_read_header(trace, sync + 1);
+	if (!has_hole)
+		bytes.size += next.lead_in;
+
+	result = read(trace, bytes, on_event, show_code, d) ?: check_atoms(d);
+	if (result || trace->syncs.at[sync].torn)
+		return result;
+
+	if (leads_on && has_hole)
+		return emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	if (!leads_on || (sync + 2 == trace->syncs.count && !next.waypoints &&
+			  cf_trace_segment(trace, sync + 1).size <= CF_ETM_HEADER_SIZE))
+		return turn_off(d, true);
+	if (d->trace_on || next.trace_on || !next.waypoints)
+		return before_turning_on(d, next.address);
+	return on_address(d, next.address);
+}
+
+int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read,
+		  cf_flows_sink *sink, void *context)
+{
+	const struct cf_sync *at = &trace->syncs.at[sync];
+	struct decoder d = {
+		trace, sink, context, cf_spares_borrow(trace->spares),
+		.time = at->time,
+		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
+	};
+	int result = cf_etm_timeline_read(&d.timeline, trace, sync) ?:
+		     follow_segment(&d, sync, read);
+
+	drop_interrupt_without_target(&d);
+	result = result ?: sink(context, d.held.at, d.held.count);
+
+	cf_timeline_free(&d.timeline);
+	cf_spares_give_back(trace->spares, &d.held);
+	return result;
+}

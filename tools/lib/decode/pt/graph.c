@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "decode/pt/graph.h"
+
+/* 64 MiB at most. A busy kernel's millisecond runs some thousands of nodes. */
+#define NODES_PER_BUCKET	8
+
+#define MIN_BUCKET_BITS	10
+#define MAX_BUCKET_BITS	17
+
+/* A bucket that is fuller was made to be, and is not added to. */
+#define MAX_IN_BUCKET	64
+
+struct builder {
+	struct cf_graph graph;
+	const struct cf_versions *versions;
+	const struct cf_functions *functions;
+	pthread_mutex_t lock;
+	struct cf_node *nodes;
+	size_t count;
+};
+
+static struct builder *builder_of(struct cf_graph *graph)
+{
+	return (struct builder *)graph;
+}
+
+static unsigned int bucket_bits(const struct cf_capture *capture)
+{
+	unsigned int bits = MIN_BUCKET_BITS;
+	u64 bytes = 0;
+
+	vec_for_each(stream, &capture->streams)
+		bytes += stream->trace.count;
+	while (bits < MAX_BUCKET_BITS && BIT(bits) < bytes)
+		bits++;
+	return bits;
+}
+
+static size_t memory_size(const struct cf_graph *graph)
+{
+	return BIT(graph->bits) * (sizeof(void *) + NODES_PER_BUCKET * sizeof(struct cf_node));
+}
+
+struct cf_graph *cf_graph_new(const struct cf_functions *functions)
+{
+	struct builder *builder = cf_alloc(1, sizeof(*builder));
+	unsigned int bits = bucket_bits(functions->versions->capture);
+
+	if (!builder)
+		return NULL;
+	pthread_mutex_init(&builder->lock, NULL);
+	builder->versions = functions->versions;
+	builder->functions = functions;
+	builder->graph.bits = bits;
+	builder->graph.buckets = cf_map_table(memory_size(&builder->graph));
+	if (!builder->graph.buckets) {
+		free(builder);
+		return NULL;
+	}
+	builder->nodes = (struct cf_node *)&builder->graph.buckets[BIT(bits)];
+	return &builder->graph;
+}
+
+void cf_graph_free(struct cf_graph *graph)
+{
+	if (graph)
+		munmap(graph->buckets, memory_size(graph));
+	free(builder_of(graph));
+}
+
+static void disassemble(struct builder *builder, struct cf_node *node, struct cf_window window)
+{
+	const struct cf_capture *capture = builder->versions->capture;
+	struct cf_piece *block = &node->block;
+	struct cf_pt_insn insn;
+
+	while (!block->branch && block->count < CF_BLOCK_MAX) {
+		u64 ip = block->address + node->size;
+		struct cf_span code = { window.code + (ip - window.start), window.end - ip };
+
+		if (cf_x86_decode(&insn, ip, code, CF_X86_64_BIT) || (insn.flags & CF_INSN_TRAPS)) {
+			node->flags |= CF_NODE_PARTIAL;
+			return;
+		}
+
+		if (cf_in_recorder(capture, ip) || ip == capture->system.switch_probe)
+			node->flags |= CF_NODE_MARKS;
+		node->writes_cr3 |= !!(insn.flags & CF_INSN_WRITES_CR3);
+		block->sizes[block->count++] = insn.size;
+		block->last = ip;
+		block->branch = insn.branch;
+		node->size += insn.size;
+		node->distance = insn.distance;
+	}
+}
+
+static void fill(struct builder *builder, struct cf_node *node, const struct cf_window *version)
+{
+	const struct cf_moment now = { UINT64_MAX - 1, UINT64_MAX };
+	const struct cf_function *function;
+	u64 address = node->block.address;
+	struct cf_window window = {};
+
+	if (version) {
+		disassemble(builder, node, *version);
+	} else if (!cf_has_changed(builder->versions, address) &&
+		   cf_window_move(&window, builder->versions, address, now, false)) {
+		disassemble(builder, node, window);
+		function = cf_function_at(builder->functions, address, now.earliest);
+		if (cf_function_contains(function, node->block.last))
+			node->block.function = function;
+	} else {
+		node->flags = CF_NODE_CHANGES;
+	}
+}
+
+struct cf_node *cf_graph_add(struct cf_graph *graph, u64 address, const struct cf_window *version)
+{
+	const u8 *bytes = version ? version->code + (address - version->start) : NULL;
+	struct cf_node **bucket = cf_graph_bucket(graph, address, bytes), *node;
+	struct builder *builder = builder_of(graph);
+	unsigned int others = 0;
+
+	pthread_mutex_lock(&builder->lock);
+	for (node = *bucket; node && !cf_node_is(node, address, bytes); others++)
+		node = node->in_bucket;
+
+	if (!node && others < MAX_IN_BUCKET &&
+	    builder->count < NODES_PER_BUCKET * BIT(graph->bits)) {
+		node = &builder->nodes[builder->count++];
+		*node = (struct cf_node) { { address }, *bucket, bytes };
+		fill(builder, node, version);
+		__atomic_store_n(bucket, node, __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&builder->lock);
+	return node;
+}

@@ -1,0 +1,413 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A FUP means what the packets round it say, and errata add some that mean nothing.
+ * That is all settled here. Whether the steps fit the code is for the walk to find.
+ */
+#include <string.h>
+
+#include "decode/pt/clock.h"
+#include "decode/pt/steps.h"
+#include "packet/pt-errata.h"
+
+#define OPCODE_MTC	0x59
+
+/* Its top three bits say how much of the address follows: 1 to 3 for the low 2, 4 or 6 bytes. */
+#define OPCODE_TIP	0x0d
+
+/* After an extended opcode, with or without its size and FUP bits */
+#define IS_PTW(byte)	(((byte) & 0x1f) == 0x12)
+
+#define SHORT_TNT_BITS	6
+#define LONG_TNT_BITS	47
+
+struct scan {
+	const struct cf_trace *trace;
+	struct cf_steps *steps;
+	struct cf_step *next;
+	struct cf_timeline_reader timeline;
+	struct cf_pt_clock clock;
+	u64 time;
+	u64 last_ip;
+
+	bool in_header;
+	bool is_on;
+	bool after_overflow;
+	enum cf_step_kind fup_kind;	/* what the next FUP is */
+	bool after_fup;			/* its TIP has yet to come */
+	bool owes_mode;			/* a MODE.Exec awaits its address */
+	enum cf_x86_mode mode;
+};
+
+static bool add(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
+{
+	*scan->next++ = (struct cf_step) { value, scan->time, offset, kind };
+	return true;
+}
+
+/* In a PSB+, and between a FUP and its TIP, it is only a part of that. */
+static bool add_aside(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
+{
+	return scan->in_header || scan->after_fup || add(scan, kind, value, offset);
+}
+
+/* For the packet that ends an event */
+static bool add_last(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
+{
+	add(scan, kind, value, offset);
+	if (scan->owes_mode)
+		add(scan, CF_STEP_MODE, scan->mode, offset);
+	scan->owes_mode = false;
+	scan->after_fup = false;
+	scan->after_overflow = false;
+	scan->fup_kind = CF_STEP_INTERRUPT;
+	return true;
+}
+
+/* The first 1 in a TNT only shows where its bits begin. */
+static u64 bits_of(u64 payload)
+{
+	return (payload << 1 | 1) << __builtin_clzll(payload);
+}
+
+static bool on_branches(struct scan *scan, const u8 *bytes, size_t size, size_t offset)
+{
+	u64 payload = bytes[0] >> 1;
+
+	if (size > 1) {
+		memcpy(&payload, bytes, sizeof(payload));
+		payload >>= 16;
+	}
+	return !scan->after_fup && payload &&
+	       (payload == 1 || add(scan, CF_STEP_BITS, bits_of(payload), offset));
+}
+
+static bool on_source(struct scan *scan, size_t offset)
+{
+	enum cf_step_kind kind = scan->fup_kind;
+
+	if (scan->in_header) {
+		scan->steps->ip = scan->last_ip;
+		scan->steps->is_on = true;
+		scan->is_on = true;
+		return true;
+	}
+	if (scan->after_fup)
+		return false;
+
+	/* Tracing goes on here, unless it is off and this belongs to a power event or the like. */
+	if (scan->after_overflow && kind != CF_STEP_STATUS) {
+		scan->is_on = true;
+		kind = kind == CF_STEP_INTERRUPT ? CF_STEP_PLACE : kind;
+	}
+	if (kind > CF_STEP_END) {
+		scan->after_fup = true;
+		return add(scan, kind, scan->last_ip, offset);
+	}
+	if (!scan->is_on)
+		return add_last(scan, CF_STEP_STATUS, false, offset);
+	return add_last(scan, kind == CF_STEP_STATUS ? CF_STEP_PLACE : kind, scan->last_ip, offset);
+}
+
+static bool on_target(struct scan *scan, size_t offset)
+{
+	if (scan->after_fup)
+		scan->next[-1].offset = offset;
+	scan->is_on = true;
+	return add_last(scan, CF_STEP_TARGET, scan->last_ip, offset);
+}
+
+/* BDM70 and APL12: a PSB+ or an overflow may have a FUP although tracing is still off. */
+static void drop_needless_fup(struct scan *scan)
+{
+	struct cf_step *step = scan->next, *first = scan->steps->list.at;
+
+	while (step > first && (step[-1].kind == CF_STEP_STATUS || step[-1].kind == CF_STEP_MODE ||
+				step[-1].kind == CF_STEP_PAGING))
+		step--;
+	if (step == first)
+		scan->steps->is_on = false;
+	else if (step[-1].kind == CF_STEP_PLACE)
+		step[-1].kind = CF_STEP_STATUS;
+}
+
+static bool on_trace_on(struct scan *scan, size_t offset)
+{
+	if (scan->is_on)
+		drop_needless_fup(scan);
+	scan->is_on = true;
+	return !scan->after_fup && add_last(scan, CF_STEP_ENTER, scan->last_ip, offset);
+}
+
+static bool on_trace_off(struct scan *scan, u64 target, size_t offset)
+{
+	scan->is_on = false;
+	if (!scan->after_fup)
+		return add_last(scan, CF_STEP_LEAVE, target, offset);
+	scan->next[-1].kind = CF_STEP_STOP;
+	scan->next[-1].offset = offset;
+	return add_last(scan, CF_STEP_TARGET, scan->last_ip, offset);
+}
+
+static bool on_flow(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
+		    size_t offset)
+{
+	if (scan->in_header && packet->kind != CF_PACKET_SOURCE)
+		return false;
+	if (packet->kind == CF_PACKET_BRANCHES)
+		return on_branches(scan, bytes, packet->size, offset);
+
+	scan->last_ip = cf_packet_value(packet, scan->last_ip);
+	switch (packet->kind) {
+	case CF_PACKET_SOURCE:
+		return packet->bits && on_source(scan, offset);
+	case CF_PACKET_ADDRESS:
+		return packet->bits && on_target(scan, offset);
+	case CF_PACKET_TRACE_ON:
+		return packet->bits && on_trace_on(scan, offset);
+	default:
+		return on_trace_off(scan, packet->bits ? scan->last_ip : 0, offset);
+	}
+}
+
+static void drop_half_event(struct scan *scan)
+{
+	scan->next -= scan->after_fup;
+	scan->after_fup = false;
+}
+
+static bool on_overflow(struct scan *scan, size_t offset)
+{
+	drop_half_event(scan);
+	scan->in_header = false;
+	scan->is_on = false;
+	scan->last_ip = 0;
+	add_last(scan, CF_STEP_OVERFLOW, 0, offset);
+	scan->after_overflow = true;
+	return true;
+}
+
+static bool on_mode(struct scan *scan, enum cf_x86_mode mode)
+{
+	if (scan->in_header) {
+		scan->steps->mode = mode;
+		return true;
+	}
+	scan->mode = mode;
+	scan->owes_mode = true;
+	scan->fup_kind = CF_STEP_PLACE;
+	return true;
+}
+
+static bool on_transaction(struct scan *scan, u8 bits, size_t offset)
+{
+	if (!scan->in_header)
+		scan->fup_kind = bits & CF_PT_ABORTS ? CF_STEP_ABORT :
+				 bits & CF_PT_IN_TRANSACTION ? CF_STEP_TRANSACTION : CF_STEP_PLACE;
+	return scan->is_on || add_aside(scan, CF_STEP_STATUS, false, offset);
+}
+
+static bool end_header(struct scan *scan, size_t offset)
+{
+	bool was_in_header = scan->in_header;
+
+	scan->in_header = false;
+	return was_in_header && add(scan, CF_STEP_STATUS, false, offset);
+}
+
+static bool on_guest(struct scan *scan, size_t offset)
+{
+	drop_half_event(scan);
+	scan->is_on = false;
+	return add_last(scan, CF_STEP_GUEST, 0, offset);
+}
+
+static bool on_timing(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
+		      size_t offset)
+{
+	cf_pt_clock_step(&scan->clock, packet, bytes, scan->in_header);
+	if (scan->clock.state != CF_CLOCK_UNSET)
+		scan->time = cf_pt_time(scan->trace, scan->clock.tsc);
+	return packet->kind != CF_PACKET_CLOCK_RATIO || bytes[1] == CF_PT_TMA ||
+	       add_aside(scan, CF_STEP_STATUS, false, offset);
+}
+
+/* Returns false if the packet cannot be where it is. */
+static bool on_packet(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,
+		      size_t offset)
+{
+	switch (packet->kind) {
+	case CF_PACKET_PAD:
+	case CF_PACKET_VMCS:
+	case CF_PACKET_SYNC:
+		return true;
+	case CF_PACKET_SYNC_END:
+		return end_header(scan, offset);
+	case CF_PACKET_TIME:
+	case CF_PACKET_TICK:
+	case CF_PACKET_CYCLES:
+	case CF_PACKET_CLOCK_RATIO:
+		return on_timing(scan, packet, bytes, offset);
+	case CF_PACKET_OVERFLOW:
+		return on_timing(scan, packet, bytes, offset) && on_overflow(scan, offset);
+	case CF_PACKET_CONTEXT:
+		return cf_pt_is_guests(packet, bytes) ? on_guest(scan, offset) :
+							add_aside(scan, CF_STEP_PAGING, 0, offset);
+	case CF_PACKET_MODE:
+		return on_mode(scan, packet->value);
+	case CF_PACKET_TRANSACTION:
+		return on_transaction(scan, packet->value, offset);
+	case CF_PACKET_CLAIMS_SOURCE:
+		if (!scan->in_header)
+			scan->fup_kind = CF_STEP_STATUS;
+		return true;
+	case CF_PACKET_OTHER:
+		return bytes[0] != 0x02 || !IS_PTW(bytes[1]) ||
+		       add_aside(scan, CF_STEP_STATUS, true, offset);
+	default:
+		return cf_pt_is_flow(packet->kind) && on_flow(scan, packet, bytes, offset);
+	}
+}
+
+static bool is_common(u8 opcode)
+{
+	bool is_tnt = !(opcode & 1) & (opcode > 2);
+	bool is_tip = ((opcode & 0x9f) == OPCODE_TIP) & (opcode != OPCODE_TIP);
+
+	return is_tnt | is_tip;
+}
+
+/*
+ * Short TNTs and TIPs are nearly all of a trace, in an order that no processor can predict.
+ * Returns the offset after a run of them, or 0 for an error.
+ */
+static size_t take_branches(struct scan *scan, struct cf_span bytes, size_t at)
+{
+	static const u64 stated[] = { 0, UINT16_MAX, UINT32_MAX, UINT64_MAX };
+	u64 last_ip = scan->last_ip, time = scan->time, word;
+	struct cf_step *step = scan->next;
+
+	for (; at + sizeof(word) <= bytes.size && is_common(bytes.at[at]); step++) {
+		u8 opcode = bytes.at[at];
+		u64 if_tip = -(u64)(opcode & 1), form = opcode >> 5 & if_tip;
+
+		memcpy(&word, bytes.at + at, sizeof(word));
+		last_ip ^= (last_ip ^ (s64)(word << 8) >> 16) & stated[form];
+		*step = (struct cf_step) {
+			(last_ip & if_tip) | (bits_of(opcode >> 1) & ~if_tip), time, at,
+			if_tip ? CF_STEP_TARGET : CF_STEP_BITS,
+		};
+		at += 1 + 2 * form;
+	}
+
+	if (step != scan->next &&
+	    cf_timeline_add_branches(&scan->timeline, scan->next->offset, step[-1].offset))
+		return 0;
+	scan->next = step;
+	scan->last_ip = last_ip;
+	return at;
+}
+
+/* MTCs are most of the rest, and many only follow another. Returns as the above. */
+static size_t take_ticks(struct scan *scan, struct cf_span bytes, size_t at)
+{
+	u8 tick = bytes.at[at + 1];
+	size_t more = 0;
+
+	if (cf_timeline_add_tick(&scan->timeline, tick))
+		return 0;
+	for (at += 2; at + 2 <= bytes.size && bytes.at[at] == OPCODE_MTC &&
+	     bytes.at[at + 1] == (u8)(tick + more + 1); at += 2)
+		more++;
+
+	cf_timeline_skip_ticks(&scan->timeline, more);
+	cf_pt_clock_ticks(&scan->clock, tick, more);
+	scan->time = cf_pt_time(scan->trace, scan->clock.tsc);
+	return at;
+}
+
+/* With no event half read, each branch's packet stands for itself. */
+static bool is_between_events(const struct scan *scan)
+{
+	return scan->is_on && !scan->in_header && !scan->after_fup &&
+	       scan->fup_kind == CF_STEP_INTERRUPT;
+}
+
+/* Returns 1 at a bad packet. */
+static int read_packets(struct scan *scan, struct cf_span bytes)
+{
+	for (size_t at = 0; at < bytes.size;) {
+		struct cf_span rest = { bytes.at + at, bytes.size - at };
+		struct cf_packet packet;
+
+		if (rest.size >= 2 && rest.at[0] == OPCODE_MTC &&
+		    cf_pt_clock_is_ticking(&scan->clock)) {
+			at = take_ticks(scan, bytes, at);
+		} else {
+			packet = cf_packet_at(&scan->trace->cpu->desc, bytes, at);
+			if (!on_packet(scan, &packet, rest.at, at))
+				return 1;
+			if (cf_timeline_add(&scan->timeline, &packet, rest.at, at))
+				return -1;
+			at += packet.size;
+		}
+		if (at && is_between_events(scan))
+			at = take_branches(scan, bytes, at);
+		if (!at)
+			return -1;
+	}
+	return 0;
+}
+
+int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
+		     const struct cf_pt_segment *segment)
+{
+	const struct cpuflight_pt_settings *settings = &segment->trace->cpu->desc.settings.pt;
+	struct cf_span bytes = segment->bytes;
+	struct scan scan = {
+		.trace = segment->trace,
+		.steps = steps,
+		.timeline = cf_timeline_begin(timeline, segment->trace, segment->sync),
+		.clock = { settings, .doubts_measure = cf_pt_has_erratum(settings, CF_SKL168) },
+		.in_header = true,
+		.fup_kind = CF_STEP_INTERRUPT,
+	};
+	int result;
+
+	/* No packet makes more steps than it has bytes. */
+	*steps = (struct cf_steps) { .mode = CF_X86_NO_MODE };
+	if (vec_reserve(&steps->list, bytes.size + 2))
+		return -1;
+	scan.next = steps->list.at;
+
+	result = read_packets(&scan, bytes);
+	if (segment->next.has_ip && (scan.in_header || scan.after_fup))
+		result = result ?: 1;
+	drop_half_event(&scan);
+	if (result)
+		add(&scan, CF_STEP_BAD, 0, bytes.size);
+	add(&scan, CF_STEP_END, segment->next.ip, bytes.size);
+	steps->list.count = scan.next - steps->list.at;
+	return result < 0 ? -1 : 0;
+}
+
+/*
+ * A processor may hold TIPs back until the TNT that it is filling is full, or until some other
+ * packet has to go out. If it is neither, then it was a TIP that sent the TNT on its way.
+ */
+bool cf_pt_is_in_order(const struct cf_pt_segment *segment, const struct cf_step *bits,
+		       const struct cf_step *target)
+{
+	const struct cpuflight_cpu *cpu = &segment->trace->cpu->desc;
+	struct cf_packet packet = cf_packet_at(cpu, segment->bytes, bits->offset);
+
+	if (63 - __builtin_ctzll(bits->value) == (packet.size > 1 ? LONG_TNT_BITS : SHORT_TNT_BITS))
+		return false;
+
+	packet = cf_packet_at(cpu, segment->bytes, target->offset);
+	for (size_t at = target->offset; (at += packet.size) < segment->bytes.size;) {
+		packet = cf_packet_at(cpu, segment->bytes, at);
+		if (packet.kind != CF_PACKET_PAD && packet.kind != CF_PACKET_CYCLES)
+			return packet.kind == CF_PACKET_BRANCHES;
+	}
+	return false;
+}

@@ -1,0 +1,614 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Follows a segment of Intel PT through the graph of blocks. It reads as far ahead as
+ * libipt would, so that each time is the same.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/pt/cache.h"
+#include "decode/pt/steps.h"
+#include "flow/returns.h"
+#include "packet/pt-errata.h"
+
+#define NO_BITS		BIT(63)
+
+#define CTL_DIS_RETC	BIT(11)
+
+struct walk {
+	struct cf_pt_path path;
+	struct cf_graph *graph;
+	struct cf_pt_runs *runs;
+
+	const struct cf_step *next;
+	const struct cf_step *event;	/* that has been read, and waits for its place */
+	u64 bits;
+	u64 time;			/* of the last step that was read */
+
+	enum { OFF, ON, LOST } state;
+	bool trusts_targets;		/* it is lost, but not because the trace is in doubt */
+	u64 ip;
+	enum cf_x86_mode mode;
+	struct cf_returns returns;
+};
+
+static struct cf_pt_position position(const struct walk *walk)
+{
+	return (struct cf_pt_position) { walk->next->offset, walk->time };
+}
+
+static u64 take_step(struct walk *walk)
+{
+	walk->time = walk->next->time;
+	return walk->next++->value;
+}
+
+static inline void read_event(struct walk *walk)
+{
+	enum cf_step_kind kind = walk->next->kind;
+
+	if (kind <= CF_STEP_TARGET || walk->bits != NO_BITS)
+		return;
+	walk->event = walk->next;
+	if (kind != CF_STEP_END)
+		take_step(walk);
+	if (kind > CF_STEP_END)
+		take_step(walk);
+}
+
+static inline bool has_bit(struct walk *walk)
+{
+	if (walk->bits == NO_BITS && walk->next->kind == CF_STEP_BITS)
+		walk->bits = take_step(walk);
+	return walk->bits != NO_BITS;
+}
+
+static inline bool take_bit(struct walk *walk)
+{
+	bool taken = walk->bits >> 63;
+
+	walk->bits <<= 1;
+	return taken;
+}
+
+/* The hardware may have deferred the TIP behind the bits of later branches. */
+static inline bool take_target(struct walk *walk)
+{
+	has_bit(walk);
+	while (walk->next->kind == CF_STEP_STATUS)
+		take_step(walk);
+	if (walk->next->kind != CF_STEP_TARGET)
+		return false;
+	walk->ip = take_step(walk);
+	return true;
+}
+
+static inline bool take_return(struct walk *walk)
+{
+	if (!has_bit(walk))
+		return take_target(walk);
+	if (!(walk->bits >> 63) || !cf_returns_pop(&walk->returns, &walk->ip))
+		return false;
+	return take_bit(walk);
+}
+
+/* Moves walk->ip from the end of the instruction to where it led, if the trace fits. */
+static __always_inline bool take_branch(struct walk *walk, enum cf_branch branch, s32 distance)
+{
+	if (branch == CF_BRANCH_RETURN) {
+		if (walk->event || !take_return(walk))
+			return false;
+	} else if (branch == CF_BRANCH_CONDITIONAL) {
+		if (walk->event || !has_bit(walk))
+			return false;
+		walk->ip += take_bit(walk) ? distance : 0;
+	} else if (cf_pt_consumes_trace(branch)) {
+		if (branch == CF_BRANCH_INDIRECT_CALL)
+			cf_returns_push(&walk->returns, walk->ip);
+		if (walk->event || !take_target(walk))
+			return false;
+	} else {
+		/* A call that only reads the IP has no return. */
+		if (branch == CF_BRANCH_CALL && distance)
+			cf_returns_push(&walk->returns, walk->ip);
+		walk->ip += branch ? distance : 0;
+		return true;
+	}
+	read_event(walk);
+	return true;
+}
+
+static int lose(struct walk *walk, enum cf_gap gap)
+{
+	return cf_path_emit_gap(&walk->path, gap, 0) ?: CF_PT_LOST;
+}
+
+/* Whether nothing is known of what ran after the branch before this step */
+static bool breaks_off(const struct walk *walk, const struct cf_step *step)
+{
+	return step->kind == CF_STEP_OVERFLOW ||
+	       (step->kind == CF_STEP_END && !walk->path.segment->next.has_ip);
+}
+
+/* The trace has nothing for this branch. That need not mean that the way to it was wrong. */
+static int miss_branch(struct walk *walk, enum cf_branch branch)
+{
+	struct cf_pt_path *path = &walk->path;
+	const struct cf_step *next = walk->event ?: walk->next;
+
+	if (next->kind == CF_STEP_ABORT && walk->event &&
+	    cf_pt_has_erratum(&path->segment->trace->cpu->desc.settings.pt, CF_BDM64)) {
+		path->flows.count = path->count_at_branch;
+		walk->ip = next->value;
+		return 0;
+	}
+
+	if (branch == CF_BRANCH_RETURN && walk->bits != NO_BITS) {
+		if (walk->bits >> 63 && walk->returns.why_empty != CF_GAP_CODE_MISMATCH) {
+			take_bit(walk);
+			return lose(walk, walk->returns.why_empty);
+		}
+	} else if (!walk->event && breaks_off(walk, next)) {
+		/* The TNT got out, but not a TIP that was deferred. */
+		walk->bits = NO_BITS;
+		read_event(walk);
+		return 0;
+	}
+	return cf_path_went_astray(path, next->kind == CF_STEP_BAD ? CF_GAP_BAD_PACKET :
+								     CF_GAP_CODE_MISMATCH);
+}
+
+/* As many as can be taken with no change of time, and short of any event */
+static __always_inline const struct cf_pt_run *find_run(struct walk *walk)
+{
+	const struct cf_pt_path *path = &walk->path;
+	const struct cf_step *next = walk->next;
+	unsigned int count;
+
+	if (walk->bits == NO_BITS && next->kind == CF_STEP_BITS && next->time <= path->time &&
+	    cf_path_has_looked_at(path, next[1].offset))
+		walk->bits = take_step(walk);
+
+	count = 63 - __builtin_ctzll(walk->bits) - (walk->next->kind > CF_STEP_TARGET);
+	count = min_u64(min_u64(count, CF_RUN_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
+	return cf_pt_run_from(walk->runs, walk->ip, (walk->bits >> 1 | BIT(63)) >> (63 - count));
+}
+
+static void push_returns(struct walk *walk, const struct cf_run *run)
+{
+	for (const struct cf_piece *piece = run->stretches;
+	     piece + 1 < run->stretches + run->nr_stretches; piece++) {
+		u64 end = piece->last + piece->sizes[piece->count - 1];
+
+		if (piece->branch == CF_BRANCH_CALL && piece[1].address != end)
+			cf_returns_push(&walk->returns, end);
+	}
+}
+
+/* Nearly all of a trace goes through here. It stops for an event, and where there is no run. */
+static int take_runs(struct walk *walk)
+{
+	struct cf_pt_path *path = &walk->path;
+
+	while (!walk->event) {
+		const struct cf_pt_run *run = find_run(walk);
+		int result = cf_path_make_room(path);
+		struct cf_flow *flow;
+
+		if (result || !run->branch)
+			return result;
+		flow = &path->flows.at[path->flows.count++];
+		*flow = (struct cf_flow) {
+			.kind = CF_FLOW_RUN,
+			.run = &run->run,
+			.time = path->time,
+			.moment = path->moment,
+			.branch = run->branch,
+		};
+
+		if (walk->returns.is_in_use)
+			push_returns(walk, &run->run);
+		walk->bits <<= run->used;
+		path->lag += run->used;
+		walk->ip = run->end;
+		if (!take_branch(walk, run->branch, run->distance))
+			return miss_branch(walk, run->branch);
+		cf_path_after_branch(path, run->branch, position(walk));
+		flow->has_target = true;
+		flow->target = walk->ip;
+		flow->target_earliest = path->moment.earliest;
+	}
+	return 0;
+}
+
+static int take_block(struct walk *walk, const struct cf_node *node)
+{
+	struct cf_pt_path *path = &walk->path;
+	int result = cf_path_make_room(path);
+	struct cf_flow *block;
+
+	if (result)
+		return result;
+	block = &path->flows.at[path->flows.count++];
+	*block = (struct cf_flow) {
+		.piece = node->block,
+		.kind = CF_FLOW_BLOCK,
+		.time = path->time,
+		.moment = path->moment,
+	};
+
+	walk->ip += node->size;
+	if (!take_branch(walk, block->branch, node->distance))
+		return miss_branch(walk, block->branch);
+	if (cf_pt_consumes_trace(block->branch))
+		cf_path_after_branch(path, block->branch, position(walk));
+	else if (block->branch && cf_path_is_circling(path, block->last))
+		return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
+	cf_path_arrive(path, walk->ip);
+	return take_runs(walk);
+}
+
+static bool can_happen_now(const struct walk *walk, enum cf_step_kind kind)
+{
+	if (kind == CF_STEP_ENTER)
+		return walk->state != ON;
+	return walk->state != OFF || kind < CF_STEP_LEAVE;
+}
+
+static void land(struct walk *walk, u64 ip)
+{
+	walk->state = ON;
+	walk->ip = ip;
+	cf_path_land(&walk->path, walk->next->offset);
+}
+
+static int take_event(struct walk *walk)
+{
+	const struct cf_step *event = walk->event;
+	struct cf_pt_path *path = &walk->path;
+	bool is_flow = event->kind >= CF_STEP_OVERFLOW && event->kind != CF_STEP_PAGING;
+
+	if (!can_happen_now(walk, event->kind))
+		return cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+	walk->event = NULL;
+	read_event(walk);
+	cf_path_before_event(path, is_flow ? event->time : 0);
+
+	switch (event->kind) {
+	case CF_STEP_MODE:
+		walk->mode = event->value;
+		return 0;
+	case CF_STEP_GUEST:
+		return lose(walk, CF_GAP_GUEST);
+	case CF_STEP_OVERFLOW:
+		return lose(walk, CF_GAP_OVERFLOW);
+	case CF_STEP_BAD:
+		return cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+	case CF_STEP_ENTER:
+		land(walk, event->value);
+		return cf_path_emit(path, CF_FLOW_ENTER, walk->ip);
+	case CF_STEP_LEAVE:
+		walk->state = OFF;
+		return cf_path_emit(path, CF_FLOW_LEAVE, path->last_ip);
+	case CF_STEP_PLACE:
+	case CF_STEP_TRANSACTION:
+		cf_path_confirm_at(path, event->value);
+		land(walk, event->value);
+		return event->kind == CF_STEP_PLACE ? 0 :
+		       cf_path_emit(path, CF_FLOW_TRANSACTION, walk->ip);
+	case CF_STEP_INTERRUPT:
+	case CF_STEP_ABORT:
+		land(walk, event[1].value);
+		return cf_path_emit_transfer(path, event->kind == CF_STEP_ABORT ? CF_FLOW_ABORT :
+					     CF_FLOW_INTERRUPT, event->value, walk->ip);
+	case CF_STEP_STOP:
+		walk->state = OFF;
+		return cf_path_emit_stop(path, event->value);
+	default:
+		return 0;
+	}
+}
+
+static bool awaits_insn(const struct cf_step *event)
+{
+	return event && (event->kind == CF_STEP_PAGING || event->kind == CF_STEP_LEAVE);
+}
+
+static bool awaits_address(const struct cf_step *event)
+{
+	return event && event->kind >= CF_STEP_PLACE;
+}
+
+/* We trace by privilege alone, which only a far branch changes. Others filter by more. */
+static bool leaves_by(const struct walk *walk, const struct cf_pt_insn *insn)
+{
+	u64 target = walk->event->value;
+
+	if (cf_pt_consumes_trace(insn->branch))
+		return (insn->flags & CF_INSN_FAR) || target ||
+		       cf_is_imported(walk->path.segment->trace->capture);
+	if (!target)
+		return insn->flags & CF_INSN_WRITES_CR3;
+	return insn->branch && insn->ip + insn->size + insn->distance == target;
+}
+
+static bool comes_with(const struct walk *walk, const struct cf_pt_insn *insn)
+{
+	if (walk->event->kind == CF_STEP_LEAVE)
+		return leaves_by(walk, insn);
+	return walk->event->kind == CF_STEP_PAGING && (insn->flags & CF_INSN_WRITES_CR3);
+}
+
+static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
+{
+	bool has_event;
+	int result;
+
+	/* A far branch may have several packets. */
+	while ((insn->flags & CF_INSN_FAR) && walk->event &&
+	       (walk->event->kind == CF_STEP_PAGING || walk->event->kind == CF_STEP_STATUS)) {
+		walk->event = NULL;
+		read_event(walk);
+	}
+	has_event = walk->event && comes_with(walk, insn);
+
+	walk->ip += insn->size;
+	if (!has_event && !take_branch(walk, insn->branch, insn->distance))
+		return miss_branch(walk, insn->branch);
+	if (has_event &&
+	    (insn->branch == CF_BRANCH_CALL || insn->branch == CF_BRANCH_INDIRECT_CALL))
+		cf_returns_push(&walk->returns, walk->ip);
+	result = cf_path_add_insn(&walk->path, insn, position(walk));
+	if (result || has_event)
+		return result ?: take_event(walk);
+	if (insn->branch)
+		cf_path_arrive(&walk->path, walk->ip);
+	return 0;
+}
+
+/* Only 64-bit code can be above 4 GiB, and the mode need not be stated until it changes. */
+static enum cf_x86_mode mode_of(struct walk *walk)
+{
+	if (walk->ip > UINT32_MAX)
+		return CF_X86_64_BIT;
+	if (walk->mode == CF_X86_NO_MODE)
+		walk->mode = cf_pt_mode_before(walk->path.segment->trace, walk->path.segment->sync);
+	return walk->mode;
+}
+
+/* Of the code that is there at this moment. NULL if no node has its first instruction. */
+static struct cf_node *find_node(struct walk *walk)
+{
+	struct cf_window *window = &walk->path.window;
+	struct cf_node *node;
+
+	if (mode_of(walk) != CF_X86_64_BIT ||
+	    walk->path.moment.earliest < walk->path.segment->trace->versions->floor)
+		return NULL;
+
+	node = cf_graph_node(walk->graph, walk->ip, NULL);
+	if (!node || !(node->flags & CF_NODE_CHANGES)) {
+		window->end = 0;
+	} else {
+		node = cf_path_move_window(&walk->path, walk->ip) ?
+		       cf_graph_node(walk->graph, walk->ip, window) : NULL;
+		if (node && node->size > window->end - walk->ip)
+			return NULL;
+	}
+	return node && node->block.count ? node : NULL;
+}
+
+static bool can_run_whole(const struct walk *walk, const struct cf_node *node)
+{
+	const struct cf_step *event = walk->event;
+
+	if (node->flags)
+		return false;
+	if (awaits_insn(event))
+		return !node->writes_cr3 && !cf_pt_consumes_trace(node->block.branch) &&
+		       !event->value;
+	return !awaits_address(event) || event->value - node->block.address >= node->size;
+}
+
+static enum cf_x86_verdict read_insn(struct walk *walk, struct cf_pt_insn *insn)
+{
+	u8 bytes[CF_X86_MAX_SIZE];
+
+	return cf_path_read_insn(&walk->path, walk->ip, mode_of(walk), insn, bytes);
+}
+
+static int run_code(struct walk *walk)
+{
+	const struct cf_flow *last = cf_path_held(&walk->path);
+	bool begins_block = !last || last->branch || last->count == CF_BLOCK_MAX;
+	struct cf_node *node = begins_block ? find_node(walk) : NULL;
+	enum cf_x86_verdict verdict;
+	struct cf_pt_insn insn;
+
+	cf_path_arrive(&walk->path, walk->ip);
+	if (node && can_run_whole(walk, node))
+		return take_block(walk, node);
+	verdict = read_insn(walk, &insn);
+	return verdict ? cf_path_lacks_insn(&walk->path, walk->ip, verdict) : run_insn(walk, &insn);
+}
+
+static bool is_due(const struct walk *walk)
+{
+	if (walk->state != ON || !walk->event)
+		return walk->event;
+	if (awaits_address(walk->event))
+		return walk->event->value == walk->ip || breaks_off(walk, walk->event);
+	return !awaits_insn(walk->event);
+}
+
+/* SKD022: a VM entry may look like a stop before it. An SMI would have come back there. */
+static int take_stop(struct walk *walk)
+{
+	const struct cf_step *next = walk->next;
+	struct cf_pt_insn insn;
+	int result;
+
+	while (next->kind == CF_STEP_STATUS || next->kind == CF_STEP_PAGING)
+		next++;
+	if (walk->state != ON || (next->kind == CF_STEP_ENTER && next->value == walk->ip) ||
+	    read_insn(walk, &insn) || !(insn.flags & CF_INSN_ENTERS_GUEST))
+		return take_event(walk);
+
+	cf_path_arrive(&walk->path, walk->ip);
+	result = cf_path_add_insn(&walk->path, &insn, position(walk));
+	walk->state = OFF;
+	walk->event = NULL;
+	read_event(walk);
+	return result ?: cf_path_emit(&walk->path, CF_FLOW_LEAVE, insn.ip);
+}
+
+/* They still tell how far the timestamps can be ahead of the code. */
+static void skip_bits(struct walk *walk)
+{
+	for (; walk->bits != NO_BITS; take_bit(walk))
+		cf_path_after_branch(&walk->path, CF_BRANCH_CONDITIONAL, position(walk));
+}
+
+static bool can_resume_at(struct walk *walk, const struct cf_step *bits,
+			  const struct cf_step *target)
+{
+	if (!walk->trusts_targets || (bits && !cf_pt_is_in_order(walk->path.segment, bits, target)))
+		return false;
+	cf_path_look_ahead(&walk->path, target[1].offset);
+	return cf_path_move_window(&walk->path, target->value);
+}
+
+/* Skips to the next step that says where the CPU is, or that makes another gap. */
+static void find_way(struct walk *walk)
+{
+	const struct cf_step *bits = NULL;	/* if only targets have followed them */
+
+	if (walk->bits != NO_BITS) {
+		for (bits = walk->next - 1; bits->kind != CF_STEP_BITS;)
+			bits--;
+	}
+	walk->next = walk->event ?: walk->next;
+	walk->event = NULL;
+
+	for (; walk->state == LOST; take_step(walk)) {
+		const struct cf_step *step = walk->next;
+
+		skip_bits(walk);
+		switch (step->kind) {
+		case CF_STEP_BITS:
+			bits = step;
+			walk->bits = step->value;
+			break;
+		case CF_STEP_TARGET:
+			walk->ip = step->value;
+			walk->state = can_resume_at(walk, bits, step) ? ON : LOST;
+			break;
+		case CF_STEP_STATUS:
+			bits = step->value ? NULL : bits;
+			break;
+		case CF_STEP_STOP:
+			take_step(walk);
+			bits = NULL;
+			break;
+		case CF_STEP_MODE:
+			walk->mode = step->value;
+			bits = NULL;
+			break;
+		case CF_STEP_PAGING:
+		case CF_STEP_LEAVE:
+		case CF_STEP_BAD:
+			bits = NULL;
+			break;
+		default:
+			read_event(walk);
+			return;
+		}
+	}
+	read_event(walk);
+	cf_path_after_branch(&walk->path, CF_BRANCH_INDIRECT_JUMP, position(walk));
+}
+
+/* After a gap, which is the last flow */
+static void get_lost(struct walk *walk)
+{
+	enum cf_gap gap = vec_last(&walk->path.flows)->gap;
+
+	walk->state = LOST;
+	walk->trusts_targets = gap != CF_GAP_CODE_MISMATCH && gap != CF_GAP_BAD_PACKET &&
+			       gap != CF_GAP_GUEST;
+	cf_returns_clear(&walk->returns, gap);
+	find_way(walk);
+}
+
+static int take_next(struct walk *walk)
+{
+	if (is_due(walk))
+		return walk->event->kind == CF_STEP_STOP ? take_stop(walk) : take_event(walk);
+	if (walk->state == ON)
+		return run_code(walk);
+	return cf_path_went_astray(&walk->path, CF_GAP_BAD_PACKET);
+}
+
+/* The mode does not change in traced code without a packet. */
+static bool contradicts_mode(const struct walk *walk)
+{
+	const struct cf_pt_segment *segment = walk->path.segment;
+	enum cf_x86_mode before;
+
+	if (walk->state != ON || walk->ip > UINT32_MAX || walk->mode == CF_X86_NO_MODE)
+		return false;
+	before = cf_pt_mode_before(segment->trace, segment->sync);
+	return before != CF_X86_NO_MODE && before != walk->mode;
+}
+
+static int follow(struct walk *walk)
+{
+	struct cf_pt_path *path = &walk->path;
+	int result = 0;
+
+	read_event(walk);
+	cf_path_look_ahead(path, walk->next->offset);
+	if (contradicts_mode(walk))
+		result = cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+
+	for (;; result = take_next(walk)) {
+		if (result == CF_PT_LOST)
+			get_lost(walk);
+		else if (result)
+			return result;
+		if (is_due(walk) && walk->event->kind == CF_STEP_END)
+			break;
+	}
+
+	if (walk->state == ON && !path->segment->next.has_ip)
+		return cf_path_emit_gap(path, path->segment->next.why_no_ip, 0);
+	if (walk->state == ON)
+		cf_path_confirm_at(path, walk->ip);
+	return 0;
+}
+
+int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
+{
+	struct cf_pt_runs *runs = segment->trace->state;
+	struct walk walk = {
+		.graph = runs->graph,
+		.runs = runs,
+		.bits = NO_BITS,
+		.returns.is_in_use = !(segment->trace->cpu->desc.settings.pt.ctl & CTL_DIS_RETC),
+		.returns.why_empty = CF_GAP_CODE_MISMATCH,
+	};
+	struct cf_steps steps;
+	int result;
+
+	cf_path_begin(&walk.path, segment, sink, context);
+	result = cf_pt_read_steps(&steps, &walk.path.timeline, segment);
+	if (!result) {
+		walk.next = steps.list.at;
+		walk.state = steps.is_on ? ON : OFF;
+		walk.ip = steps.ip;
+		walk.mode = steps.mode;
+		result = follow(&walk);
+	}
+	free(steps.list.at);
+	return cf_path_end(&walk.path, result);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The memory of a kernel, dumped or running, and what we read out of it. */
+#ifndef CF_DUMP_DUMP_H
+#define CF_DUMP_DUMP_H
+
+#include "capture/tail-only.h"
+#include "dump/memory.h"
+#include "dump/paging.h"
+
+/* Whole pages of RAM that lie together in an ELF file */
+struct cf_extent {
+	u64 start, end;
+	u64 offset;
+};
+
+struct cf_cached_page {
+	u64 address;
+	bool valid;
+	u8 bytes[CF_PAGE_SIZE];
+};
+
+/* Besides 0 and -1: the dump's maker chose not to write the page. */
+#define CF_LEFT_OUT	1
+#define CF_NO_PAGE	UINT64_MAX
+
+/* Takes trace and code off our hands, a chunk's worth at a time. */
+struct cf_drain {
+	void *context;
+	void (*trace)(void *context, const struct cf_stream *piece);
+	void (*code)(void *context, const struct cf_code *piece);
+};
+
+struct cf_dump {
+	int fd;
+	u64 size;			/* of that file, */
+	u64 input_size;			/* and of the one that we were given */
+	FILE *unflattened;
+	bool truncated;
+	char *vmcoreinfo;
+	u64 allowance;			/* what is left of it */
+	struct cf_cached_page cache[8];
+
+	/* Reads from one page of RAM. */
+	int (*read)(struct cf_dump *dump, u64 phys, void *to, size_t size);
+	/* The first page from @phys on that the file lists, or CF_NO_PAGE */
+	u64 (*next)(const struct cf_dump *dump, u64 phys);
+	DECLARE_VEC(extents, struct cf_extent);
+	struct cf_kdump *kdump;
+	const struct cf_memory *memory;
+	const struct cf_drain *drain;	/* or NULL */
+	struct cf_spill *spill;		/* for whole rings; NULL if there is a drain */
+	struct cf_ends ends;		/* zeros if rings are read whole */
+
+	struct cf_paging paging;
+	struct cf_area image;		/* where the kernel itself can be, */
+	struct cf_area modules;		/* where a module can, */
+	struct cf_area other_code;	/* and where any code can that is made at run time */
+};
+
+/* dump.c: @start is the file's first CF_DUMP_MAGIC_SIZE bytes; the file stays the caller's */
+#define CF_DUMP_MAGIC_SIZE	16
+
+bool cf_is_dump(const void *start);
+int cf_dump_open(struct cf_dump *dump, const void *start, int fd);
+int cf_dump_open_memory(struct cf_dump *dump, const struct cf_memory *memory);
+void cf_dump_close(struct cf_dump *dump);
+const char *cf_dump_info_text(struct cf_dump *dump, const char *key);
+int cf_dump_info(struct cf_dump *dump, const char *key, u64 *value);
+int cf_dump_read_phys(struct cf_dump *dump, u64 phys, void *to, size_t size);
+int cf_dump_read(struct cf_dump *dump, u64 address, void *to, size_t size);
+int cf_dump_read_string(struct cf_dump *dump, u64 address, char *to, size_t size);
+
+/* As the above, but a page that a filter has left out reads as zeros. */
+int cf_dump_read_sparse_phys(struct cf_dump *dump, u64 phys, void *to, size_t size);
+int cf_dump_read_sparse(struct cf_dump *dump, u64 address, void *to, size_t size);
+
+/*
+ * Pointers can lead to the same memory without end, so every read, and every byte
+ * that is kept, comes out of an allowance. Each part of the job begins with a new one.
+ */
+#define CF_READ_COST	256
+
+void cf_dump_begin_part(struct cf_dump *dump);
+int cf_dump_spend(struct cf_dump *dump, u64 bytes);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The kernel's own data in a dump: its code, its symbols and its log. */
+#ifndef CF_KERNEL_KERNEL_H
+#define CF_KERNEL_KERNEL_H
+
+#include "dump/dump.h"
+
+#define CF_NO_CODE_WARNING \
+	"going on without any code: --code can give it, from a capture or vmcore of the same boot"
+
+/* text.c: code, symbols and the end of the log; capture->system leads to the modules */
+int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture);
+
+/* kallsyms.c, modules.c, bpf.c and printk.c */
+int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf_area *text,
+		     u64 *bpf_list);
+int cf_modules_read(struct cf_dump *dump, struct cf_capture *capture);
+int cf_bpf_read(struct cf_dump *dump, struct cf_capture *capture, u64 head);
+int cf_printk_read(struct cf_dump *dump, struct cf_bytes *log);
+
+#endif

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fnmatch.h>
+#include <string.h>
+
+#include "listing/filter.h"
+
+static bool match(const struct cf_globs *globs, const char *name)
+{
+	for (size_t i = 0; i < globs->count; i++) {
+		if (!fnmatch(globs->at[i], name, 0))
+			return true;
+	}
+	return false;
+}
+
+bool cf_globs_match_name(const struct cf_globs *globs, const struct cf_function *function)
+{
+	char stem[CF_MAX_NAME + 1];
+	const char *dot;
+
+	if (match(globs, function->name))
+		return true;
+	for (size_t i = 0; i < function->nr_aliases; i++) {
+		if (match(globs, function->aliases[i]))
+			return true;
+	}
+
+	dot = strchr(function->name, '.');
+	if (!dot)
+		return false;
+	snprintf(stem, sizeof(stem), "%.*s", (int)(dot - function->name), function->name);
+	return match(globs, stem);
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "listing/fold.h"
+
+/* The most siblings that one round of a loop can have */
+#define MAX_PERIOD	32
+
+/* Depths are kept less the number of functions revealed so far, which flushing adds. */
+static int current_depth(const struct cf_fold *fold)
+{
+	return (int)fold->open.count + fold->outer_is_open - (int)fold->outer.count;
+}
+
+static bool same_line(const struct cf_fold *fold, const struct cf_line *a, const struct cf_line *b)
+{
+	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
+	       a->address == b->address && a->function == b->function && a->handler == b->handler &&
+	       (a->from == b->from || a->kind == CF_LINE_CALL) &&
+	       (!fold->by_time || (a->time == b->time && a->moment.latest == b->moment.latest));
+}
+
+/* Whether two runs of lines are equal, those of @a being @deeper by so much. */
+static bool same_lines(const struct cf_fold *fold, const struct cf_line *a, const struct cf_line *b,
+		       size_t count, int deeper)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!same_line(fold, &a[i], &b[i]) || a[i].count != b[i].count ||
+		    a[i].depth != b[i].depth + deeper)
+			return false;
+	}
+	return true;
+}
+
+/* Calls fold wherever they were made from. */
+static void absorb(struct cf_line *kept, const struct cf_line *round, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		kept[i].has_from &= round[i].has_from && kept[i].from == round[i].from;
+		kept[i].is_tail_call &= round[i].is_tail_call;
+		kept[i].replaced = kept[i].replaced ?: round[i].replaced;
+	}
+}
+
+/* Folds the last @period siblings into what precedes them, if they repeat it. */
+static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
+{
+	const size_t *last = &fold->nodes.at[fold->nodes.count - period];
+	struct cf_line *round = &fold->lines.at[*last], *before = &fold->lines.at[last[-1]];
+	size_t size = fold->lines.count - *last, size_before = round - before;
+
+	if (period == 1) {
+		if (size != size_before || cf_line_is_note(round) ||
+		    !same_line(fold, before, round) ||
+		    !same_lines(fold, before + 1, round + 1, size - 1, 0))
+			return false;
+		absorb(before, round, size);
+		before->count += round->count;
+	} else if (before->kind == CF_LINE_LOOP && size_before == size + 1 &&
+		   same_lines(fold, before + 1, round, size, 1)) {
+		absorb(before + 1, round, size);
+		before->count++;
+	} else if (siblings >= 2 * period && *last - *(last - period) == size &&
+		   same_lines(fold, round - size, round, size, 0)) {
+		/* The second round makes room for the line that heads the first. */
+		before = round - size;
+		absorb(before, round, size);
+		memmove(before + 1, before, size * sizeof(*before));
+		for (size_t i = 1; i <= size; i++)
+			before[i].depth++;
+		*before = (struct cf_line) {
+			.kind = CF_LINE_LOOP,
+			.context = before->context,
+			.depth = before->depth,
+			.time = before->time,
+			.moment = before->moment,
+			.count = 2,
+		};
+		fold->lines.count++;
+		fold->nodes.count -= period - 1;
+	} else {
+		return false;
+	}
+
+	fold->lines.count -= size;
+	fold->nodes.count -= period;
+	return true;
+}
+
+static void fold_siblings(struct cf_fold *fold)
+{
+	size_t first = fold->open.count ? *vec_last(&fold->open) + 1 : 0;
+	size_t period = 1;
+
+	/* What has folded may complete a round of an outer loop. */
+	while (period <= MAX_PERIOD && period < fold->nodes.count - first)
+		period = fold_period(fold, fold->nodes.count - first, period) ? 1 : period + 1;
+}
+
+int cf_fold_note(struct cf_fold *fold, const struct cf_line *line)
+{
+	if (vec_append(&fold->nodes, &fold->lines.count, 1) || vec_append(&fold->lines, line, 1))
+		return -1;
+	vec_last(&fold->lines)->depth = current_depth(fold);
+	return 0;
+}
+
+struct cf_line *cf_fold_open(struct cf_fold *fold)
+{
+	static const struct cf_line blank;
+	size_t node = fold->nodes.count;
+
+	if (cf_fold_note(fold, &blank) || vec_append(&fold->open, &node, 1))
+		return NULL;
+	return vec_last(&fold->lines);
+}
+
+int cf_fold_close(struct cf_fold *fold)
+{
+	struct cf_line *line;
+
+	if (!fold->open.count) {
+		fold->outer_is_open = false;
+		fold->nodes.count = 0;
+		return 0;
+	}
+
+	fold->nodes.count = fold->open.at[--fold->open.count] + 1;
+	line = &fold->lines.at[*vec_last(&fold->nodes)];
+	if (line->kind == CF_LINE_INTERRUPT) {
+		line->returned = true;
+		if (!fold->opens_interrupts)
+			fold->lines.count = *vec_last(&fold->nodes) + 1;
+	}
+	fold_siblings(fold);
+	return 0;
+}
+
+struct cf_line *cf_fold_reveal(struct cf_fold *fold)
+{
+	fold->outer_is_open = true;
+	fold->nodes.count = 0;
+	return vec_grow(&fold->outer, 1);
+}
+
+void cf_fold_clear(struct cf_fold *fold)
+{
+	fold->lines.count = 0;
+	fold->nodes.count = 0;
+	fold->open.count = 0;
+	fold->outer.count = 0;
+	fold->outer_is_open = false;
+}
+
+int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
+{
+	int revealed = (int)fold->outer.count, result = 0;
+
+	for (int depth = 0; depth < revealed && !result; depth++) {
+		struct cf_line *line = &fold->outer.at[revealed - 1 - depth];
+
+		line->depth = depth;
+		result = sink(context, line);
+	}
+	for (size_t i = 0; i < fold->lines.count && !result; i++) {
+		fold->lines.at[i].depth += revealed;
+		result = sink(context, &fold->lines.at[i]);
+	}
+	cf_fold_clear(fold);
+	return result;
+}
+
+void cf_fold_free(struct cf_fold *fold)
+{
+	free(fold->lines.at);
+	free(fold->nodes.at);
+	free(fold->open.at);
+	free(fold->outer.at);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A tree of calls, folded as it grows: a run of equal siblings, or of equal
+ * sequences of them, is kept once with a count, and an interrupt that has
+ * returned is one line. Only what is exactly equal folds, down to the last leaf.
+ */
+#ifndef CF_LISTING_FOLD_H
+#define CF_LISTING_FOLD_H
+
+#include "listing/lines.h"
+
+struct cf_fold {
+	bool by_time;		/* times must be equal too */
+	bool opens_interrupts;	/* one that has returned keeps its calls */
+
+	DECLARE_VEC(lines, struct cf_line);	/* in the order in which they are shown */
+	DECLARE_VEC(nodes, size_t);	/* where each child of an open line starts, and it too */
+	DECLARE_VEC(open, size_t);	/* each open line's index in @nodes */
+	DECLARE_VEC(outer, struct cf_line);	/* revealed functions, innermost first */
+	bool outer_is_open;
+};
+
+/* A line, for the caller to fill in but for its depth, that encloses those up to its closing */
+struct cf_line *cf_fold_open(struct cf_fold *fold);
+int cf_fold_close(struct cf_fold *fold);
+int cf_fold_note(struct cf_fold *fold, const struct cf_line *line);
+
+/* Likewise, with no line open: all the lines so far, and those to come, are inside this one. */
+struct cf_line *cf_fold_reveal(struct cf_fold *fold);
+
+/* Gives the lines away, and starts afresh. Returns as @sink does. */
+int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context);
+void cf_fold_clear(struct cf_fold *fold);
+void cf_fold_free(struct cf_fold *fold);
+
+#endif

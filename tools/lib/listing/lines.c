@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "listing/calls.h"
+#include "listing/flat.h"
+#include "recording/ending.h"
+#include "stack/contexts.h"
+#include "trace/reading.h"
+
+/* A window's stack is followed from so many segments before it. */
+#define LEAD_IN		64
+
+struct cf_lister {
+	struct cf_listing *listing;
+	struct cf_reading reading;
+	struct cf_contexts *contexts;
+	struct cf_follower follower;	/* with a stack only at the level of calls */
+	struct cf_loops *loops;
+
+	struct cf_line thread;		/* the current one's, */
+	bool owes_thread;		/* which has yet to be printed */
+	bool owes_callers;
+	u64 last_place;
+	bool in_gap;
+	struct cf_flow gap;
+	bool has_begun;
+	bool in_window;
+	bool is_done;
+
+	struct cf_flat flat;
+	struct cf_calls calls;
+};
+
+static int pay_thread(struct cf_lister *lister)
+{
+	if (!lister->owes_thread)
+		return 0;
+	lister->owes_thread = false;
+	return lister->listing->sink(lister->listing->context, &lister->thread);
+}
+
+static int put(void *context, const struct cf_line *line)
+{
+	struct cf_lister *lister = context;
+
+	return pay_thread(lister) ?: lister->listing->sink(lister->listing->context, line);
+}
+
+static int put_gap(struct cf_lister *lister, const struct cf_flow *flow)
+{
+	return put(lister, &(struct cf_line) {
+		.kind = CF_LINE_GAP,
+		.gap = flow->gap == CF_GAP_NO_SYNC && lister->reading.trace->stream->holes.count ?
+		       CF_GAP_MISSING_TRACE : flow->gap,
+		.time = flow->time,
+		.address = flow->address,
+	});
+}
+
+/* The lines start afresh. A thread is named at once unless a filter may leave it with none. */
+static int begin_lines(struct cf_lister *lister)
+{
+	const struct cf_filter *filter = &lister->listing->filter;
+	const struct cpuflight_thread *thread = lister->thread.thread;
+
+	cf_calls_begin(&lister->calls);
+	lister->owes_callers = true;
+	lister->calls.is_muted = !lister->in_window ||
+				 (filter->has_pid && !(thread && thread->pid == filter->pid));
+	if (lister->in_window && !filter->functions.count && (!lister->calls.is_muted || !thread))
+		return pay_thread(lister);
+	return 0;
+}
+
+/* Only a switch has a time. Otherwise we have merely learnt, or lost, who is running. */
+static int change_thread(struct cf_lister *lister, const struct cf_flow *flow)
+{
+	const struct cf_threads *threads = &lister->follower.threads;
+	int result = cf_calls_flush(&lister->calls);
+
+	lister->thread = (struct cf_line) {
+		.kind = CF_LINE_THREAD,
+		.time = threads->switched ? flow->time : 0,
+		.moment = threads->switched ? flow->moment : (struct cf_moment) {},
+		.thread = threads->current,
+	};
+	lister->owes_thread = true;
+	return result ?: begin_lines(lister);
+}
+
+/* A gap that began before the window reaches into it. */
+static int enter_window(struct cf_lister *lister)
+{
+	int result;
+
+	lister->in_window = true;
+	lister->thread.time = 0;
+	result = begin_lines(lister);
+	return result || !lister->in_gap ? result : put_gap(lister, &lister->gap);
+}
+
+static int finish(struct cf_lister *lister, const struct cf_flow *next)
+{
+	struct cf_listing *listing = lister->listing;
+	const struct cf_calls *calls = &lister->calls;
+	bool is_interrupt = next && next->kind == CF_FLOW_INTERRUPT;
+
+	lister->is_done = true;
+	if (calls->count) {
+		const struct cf_frame *frame = calls->at[calls->count - 1].frame;
+
+		listing->innermost = frame->function ? frame->function->address : frame->address;
+		listing->innermost_function = frame->function;
+	}
+	if (lister->loops)
+		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
+					      is_interrupt ? next : NULL);
+	if (cf_calls_catch_up(&lister->calls))
+		return -1;
+	if (next && next->place >= listing->end)
+		cf_calls_name_event(&lister->calls, listing->handler);
+	return cf_calls_flush(&lister->calls) ?: CF_DONE;
+}
+
+static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
+{
+	int result;
+
+	if (!lister->follower.stack)
+		return lister->calls.is_muted ? 0 : cf_flat_step(&lister->flat, flow);
+
+	lister->calls.in_user_mode = lister->listing->in_user_mode;
+	lister->calls.flow_context = flow->context;
+	result = cf_follow(&lister->follower, flow);
+	if (lister->loops)
+		cf_loops_step(lister->loops, lister->follower.stack, flow);
+
+	/* Only now has a return that was under way left its frame. */
+	if (!result && lister->owes_callers)
+		result = cf_calls_catch_up(&lister->calls);
+	lister->owes_callers = false;
+	return result;
+}
+
+static int list_flow(void *context, const struct cf_flow *flow)
+{
+	struct cf_lister *lister = context;
+	const struct cf_filter *filter = &lister->listing->filter;
+	int result = 0;
+
+	if (flow->kind != CF_FLOW_SYNC && !lister->in_window && flow->time >= filter->from)
+		result = enter_window(lister);
+	if (result)
+		return result;
+	if (flow->place >= lister->listing->end ||
+	    (flow->kind != CF_FLOW_SYNC && filter->until && flow->time > filter->until))
+		return finish(lister, flow);
+
+	cf_threads_step(&lister->follower.threads, flow);
+	if (flow->kind == CF_FLOW_SYNC) {
+		lister->follower.is_settled |= !flow->place;
+		return 0;
+	}
+	lister->last_place = flow->place;
+	lister->in_gap = flow->kind == CF_FLOW_GAP;
+	if (lister->in_gap)
+		lister->gap = *flow;
+
+	/* What has no known thread may be that of the one asked for, so that is said at once. */
+	if (flow->kind != CF_FLOW_GAP &&
+	    (lister->follower.threads.current != lister->thread.thread ||
+	     (filter->has_pid && !lister->has_begun)))
+		result = change_thread(lister, flow);
+	lister->has_begun |= flow->kind != CF_FLOW_GAP;
+
+	lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER ||
+					(flow->kind == CF_FLOW_LEAVE && !flow->comes_back);
+	result = result ?: list_what_ran(lister, flow);
+	if (result || flow->kind != CF_FLOW_GAP || !lister->in_window)
+		return result;
+	return put_gap(lister, flow);
+}
+
+static bool allocate_parts(struct cf_lister *lister, const struct cf_trace *trace)
+{
+	const struct cf_listing *listing = lister->listing;
+
+	if (listing->with_contexts) {
+		lister->contexts = cf_contexts_new(trace, list_flow, lister);
+		lister->reading.sink = cf_contexts_step;
+		lister->reading.context = lister->contexts;
+	}
+	if (listing->level == CF_LEVEL_CALLS)
+		lister->follower.stack = cf_stack_new(trace->functions, &cf_calls_listener,
+						      &lister->calls);
+	if (listing->with_loop)
+		lister->loops = cf_loops_new();
+	return (lister->contexts || !listing->with_contexts) &&
+	       (lister->follower.stack || listing->level != CF_LEVEL_CALLS) &&
+	       (lister->loops || !listing->with_loop);
+}
+
+struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing *listing)
+{
+	struct cf_lister *lister = cf_alloc(1, sizeof(*lister));
+	const struct cf_filter *filter = &listing->filter;
+	size_t window = cf_segment_at(trace, filter->from);
+
+	if (!lister)
+		return NULL;
+	lister->listing = listing;
+	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
+	lister->reading.skims = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
+	if (window > LEAD_IN)
+		lister->reading.sync = window - LEAD_IN;
+	lister->follower = (struct cf_follower) { listing->turns, listing->effort };
+	cf_threads_init(&lister->follower.threads, trace);
+
+	lister->flat = (struct cf_flat) { listing->level, filter, trace, put, lister };
+	lister->calls.filter = filter;
+	lister->calls.trace = trace;
+	lister->calls.sink = put;
+	lister->calls.context = lister;
+	lister->calls.is_muted = true;
+	lister->calls.fold.by_time = listing->folds_by_time;
+	lister->calls.fold.opens_interrupts = filter->functions.count || filter->until;
+
+	/* A CPU that writes nothing but timestamps is in user mode. */
+	listing->in_user_mode = trace->syncs.count;
+	if (!cf_trace_check_start(trace, lister->reading.sync) && allocate_parts(lister, trace))
+		return lister;
+	cf_lister_free(lister);
+	return NULL;
+}
+
+void cf_lister_free(struct cf_lister *lister)
+{
+	if (!lister)
+		return;
+	cf_contexts_free(lister->contexts);
+	cf_calls_free(&lister->calls);
+	free(lister->follower.stack);
+	free(lister->loops);
+	free(lister);
+}
+
+static int after_reading(struct cf_lister *lister, int result)
+{
+	if (result <= 0 || lister->is_done)
+		return result;
+
+	result = lister->contexts ? cf_contexts_flush(lister->contexts) : 0;
+	if (!result && !lister->in_gap && cf_end_is_lost(lister->reading.trace))
+		result = list_flow(lister, &(struct cf_flow) {
+			.kind = CF_FLOW_GAP,
+			.gap = CF_GAP_MISSING_TRACE,
+			.place = lister->last_place,
+		});
+
+	if (!result && !lister->in_window && lister->in_gap)
+		result = enter_window(lister);
+	return result ?: finish(lister, NULL);
+}
+
+int cf_lister_step(struct cf_lister *lister)
+{
+	return after_reading(lister, cf_read_segment(&lister->reading));
+}
+
+int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing)
+{
+	struct cf_lister *lister = cf_lister_new(trace, listing);
+	int result = lister ? after_reading(lister, cf_read_rest(&lister->reading)) : -1;
+
+	cf_lister_free(lister);
+	return result < 0 ? -1 : 0;
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A CPU's flow as a list of lines, at three levels of detail. */
+#ifndef CF_LISTING_LINES_H
+#define CF_LISTING_LINES_H
+
+#include "listing/filter.h"
+#include "stack/loops.h"
+#include "stack/timeslices.h"
+
+enum cf_level {
+	CF_LEVEL_CALLS,
+	CF_LEVEL_BRANCHES,
+	CF_LEVEL_INSNS,
+};
+
+enum cf_line_kind {
+	CF_LINE_THREAD,		/* what follows is @thread's, or nobody knows whose */
+	CF_LINE_GAP,
+	CF_LINE_INTERRUPT,	/* taken at @from, to the handler at @address */
+	CF_LINE_ENTER,		/* from untraced code, at @address */
+	CF_LINE_LEAVE,
+	CF_LINE_CALL,
+	CF_LINE_OUTER,		/* a function that was entered before these lines */
+	CF_LINE_LOOP,		/* the deeper lines that follow, @count times over */
+	CF_LINE_RECURSION,	/* the calls that follow, each inside the last, @count times over */
+	CF_LINE_STRAY,		/* a branch to no code, or a return to other than @expected */
+	CF_LINE_FIRMWARE,	/* it had the CPU at @address, for @duration */
+	CF_LINE_ABORT,		/* of a transaction, at @from; its fallback is @address */
+	CF_LINE_BRANCH,
+	CF_LINE_INSN,
+	CF_LINE_SKIPPED,	/* lines are left out here */
+};
+
+struct cf_line {
+	u8 kind;
+	union {
+		u8 branch;
+		u8 gap;
+		u8 period;	/* the calls in one round of a recursion */
+		bool is_at_most;	/* a duration, whose start is not known well */
+		bool returned;	/* an interrupt, whose calls are then left out */
+	};
+	u8 exception;
+	u8 context;
+	bool has_from;		/* calls that fold have none unless they share it */
+	bool is_tail_call;
+	int depth;
+	u64 time;		/* in a loop, of its first round */
+	struct cf_moment moment;
+	u64 address;
+	u64 from;
+	union {
+		u64 count;	/* calls, interrupts and loops: how many in a row */
+		u64 expected;
+		u64 duration;	/* 0 if it is not known */
+		const struct cpuflight_thread *thread;
+	};
+
+	/* At those addresses and that time. Each may be NULL. */
+	const struct cf_function *function, *from_function;
+	union {
+		const struct cf_function *expected_function;
+		const struct cf_function *handler;	/* as a frame's */
+	};
+	const struct cf_function *replaced;	/* what an indirect call may have been meant for */
+};
+
+/* It is no call, and stands for one occurrence. */
+static inline bool cf_line_is_note(const struct cf_line *line)
+{
+	return line->kind >= CF_LINE_STRAY && line->kind <= CF_LINE_ABORT;
+}
+
+/* Returns as a cf_flow_sink does. */
+typedef int cf_line_sink(void *context, const struct cf_line *line);
+
+struct cf_listing {
+	enum cf_level level;
+	struct cf_filter filter;
+	size_t first_sync;
+	u64 end;		/* the place of the first flow to leave out */
+	const struct cf_function *handler;	/* as the ending's */
+	struct cf_turns *turns;
+	enum cf_effort effort;
+	bool with_contexts;
+	bool with_loop;
+	bool folds_by_time;	/* only what has the same times */
+	cf_line_sink *sink;
+	void *context;
+
+	/* Results. At the level of calls, the innermost function at the end, or 0 */
+	u64 innermost;
+	const struct cf_function *innermost_function;
+	struct cf_loop loop;
+	bool in_user_mode;
+};
+
+int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing);
+
+/* The same, a segment at a time. A step returns 0 for more, CF_DONE after the last line, or -1. */
+struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing *listing);
+int cf_lister_step(struct cf_lister *lister);
+void cf_lister_free(struct cf_lister *lister);
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "listing/summary.h"
+#include "stack/threads.h"
+
+struct pass {
+	struct cf_summary *summary;
+	size_t lines;
+	size_t threads;
+	bool has_start;		/* the last stack's history has a beginning in what we decoded */
+};
+
+static int take_line(void *context, const struct cf_line *line)
+{
+	struct pass *pass = context;
+
+	pass->lines++;
+	if (line->kind == CF_LINE_GAP) {
+		pass->summary->gaps++;
+		pass->summary->last_gap = line->gap;
+	}
+
+	/* The first thread line is only where decoding began. */
+	if (line->kind == CF_LINE_THREAD)
+		pass->has_start |= pass->threads++ > 0;
+	else if (!line->depth && line->kind != CF_LINE_OUTER)
+		pass->has_start = true;
+	return cf_tail_add(&pass->summary->tail, line);
+}
+
+static u64 since(u64 start, u64 end)
+{
+	return start && start < end ? end - start : 0;
+}
+
+int cf_summarise(const struct cf_history *history, size_t lines, bool with_contexts,
+		 struct cf_summary *summary)
+{
+	const struct cf_trace *trace = &history->trace;
+	struct cf_listing listing = {
+		.end = history->ending.place,
+		.handler = history->ending.handler,
+		.turns = history->turns,
+		.effort = CF_EFFORT_LITTLE,
+		.with_contexts = with_contexts,
+		.with_loop = true,
+		.sink = take_line,
+	};
+	u64 bytes = 0, end = history->ending.time;
+	u64 offset = cf_ending_offset(trace, &history->ending);
+	struct pass pass = {};
+
+	*summary = (struct cf_summary) {};
+	while (!(pass.has_start && pass.lines > lines) &&
+	       (bytes = cf_wider_tail(trace, offset, bytes))) {
+		cf_tail_free(&summary->tail);
+		*summary = (struct cf_summary) { .tail.limit = lines };
+		pass = (struct pass) { .summary = summary };
+		listing.first_sync = cf_trace_tail(trace, offset, bytes);
+		listing.context = &pass;
+		if (cf_list_lines(trace, &listing))
+			return -1;
+	}
+
+	/* The last thread's name heads the summary: it needs no line as well. */
+	summary->tail.has_thread &= summary->tail.thread.thread != &trace->cpu->desc.stop_thread;
+	summary->history = history;
+	summary->innermost = listing.innermost;
+	summary->innermost_function = listing.innermost_function;
+	summary->loop = listing.loop;
+	summary->in_user_mode = listing.in_user_mode;
+	if (trace->syncs.count) {
+		summary->recorded = since(trace->start_time, end);
+		summary->examined = since(trace->syncs.at[listing.first_sync].moment.latest, end);
+		summary->on_cpu = since(cf_last_switch_time(trace->cpu), end);
+	}
+	return 0;
+}

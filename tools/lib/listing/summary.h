@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a CPU was last doing, from as little of its trace as will tell. */
+#ifndef CF_LISTING_SUMMARY_H
+#define CF_LISTING_SUMMARY_H
+
+#include "listing/tail.h"
+#include "recording/recording.h"
+
+struct cf_summary {
+	const struct cf_history *history;
+	struct cf_tail tail;
+	u64 recorded;		/* ticks of history */
+	u64 examined;		/* the last so many of them were decoded */
+	u64 on_cpu;		/* how long its thread had been running, or 0 */
+	unsigned int gaps;	/* in what was decoded */
+	enum cf_gap last_gap;
+	u64 innermost;		/* these four as in struct cf_listing */
+	const struct cf_function *innermost_function;
+	struct cf_loop loop;
+	bool in_user_mode;
+};
+
+/* The caller frees summary->tail, after a failure too. */
+int cf_summarise(const struct cf_history *history, size_t lines, bool with_contexts,
+		 struct cf_summary *summary);
+
+#endif

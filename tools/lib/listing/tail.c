@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "listing/recursion.h"
+#include "listing/tail.h"
+
+#define FIRST_TAIL	(16 * KIB)
+
+/*
+ * Folding starts afresh at a switch. The first that we meet may come before we have seen
+ * the scheduler's frame; from the second on, nothing depends on where we began.
+ */
+#define SWITCHES_BACK	2
+
+static int drop_first(struct cf_tail *tail)
+{
+	const struct cf_line *line = &tail->lines.at[tail->first++];
+
+	tail->last_dropped = max_u64(tail->last_dropped, line->time);
+	if (line->kind == CF_LINE_THREAD) {
+		tail->thread = *line;
+		tail->has_thread = true;
+		tail->switches += line->time != 0;
+		tail->enclosing.count = 0;
+		tail->skipped = false;
+		return 0;
+	}
+
+	tail->skipped |= (size_t)line->depth < tail->enclosing.count;
+	tail->enclosing.count = min_u64(tail->enclosing.count, line->depth);
+	return vec_append(&tail->enclosing, line, 1);
+}
+
+int cf_tail_add(void *context, const struct cf_line *line)
+{
+	struct cf_tail *tail = context;
+	size_t keep = line->time && line->time < tail->since ? 0 : tail->limit;
+
+	if (vec_append(&tail->lines, line, 1))
+		return -1;
+	while (tail->lines.count - tail->first > keep) {
+		if (drop_first(tail))
+			return -1;
+	}
+
+	if (tail->first > tail->lines.count / 2) {
+		tail->lines.count -= tail->first;
+		memmove(tail->lines.at, tail->lines.at + tail->first,
+			tail->lines.count * sizeof(*line));
+		tail->first = 0;
+	}
+	return 0;
+}
+
+static bool has_switches_after(const struct cf_trace *trace, size_t sync)
+{
+	const struct cf_cpu *cpu = trace->cpu;
+	u64 start = trace->syncs.at[sync].moment.earliest;
+
+	return vec_rank(&cpu->switches, time, start) + SWITCHES_BACK <= cpu->switches.count;
+}
+
+int cf_tail_list(struct cf_tail *tail, const struct cf_trace *trace, struct cf_listing listing)
+{
+	const size_t limit = tail->limit;
+	const u64 since = tail->since, size = trace->bytes.size;
+
+	listing.sink = cf_tail_add;
+	listing.context = tail;
+	for (u64 bytes = FIRST_TAIL;; bytes *= 4) {
+		bool is_all = listing.filter.from || bytes > size / 2;
+
+		listing.first_sync = is_all ? 0 : cf_trace_tail(trace, size, bytes);
+		if (listing.first_sync && !has_switches_after(trace, listing.first_sync))
+			continue;
+		if (cf_list_lines(trace, &listing))
+			return -1;
+		if (!listing.first_sync || tail->switches >= SWITCHES_BACK)
+			return 0;
+		cf_tail_free(tail);
+		tail->limit = limit;
+		tail->since = since;
+	}
+}
+
+/* The enclosing calls, a line for what is left out, and the lines that were kept */
+static int gather(const struct cf_tail *tail, struct cf_lines *lines)
+{
+	const struct cf_line *first = &tail->lines.at[tail->first];
+	const struct cf_line skipped = { .kind = CF_LINE_SKIPPED, .depth = first->depth };
+	size_t depth = min_u64(first->depth, tail->enclosing.count);
+
+	if (vec_append(lines, tail->enclosing.at, depth))
+		return -1;
+	if (depth && (tail->skipped || depth < tail->enclosing.count) &&
+	    vec_append(lines, &skipped, 1))
+		return -1;
+	return vec_append(lines, first, tail->lines.count - tail->first);
+}
+
+int cf_tail_replay(const struct cf_tail *tail, cf_line_sink *sink, void *context)
+{
+	struct cf_lines lines = {};
+	int result = 0;
+
+	if (tail->first == tail->lines.count)
+		return 0;
+
+	if (tail->has_thread && tail->lines.at[tail->first].kind != CF_LINE_THREAD)
+		result = sink(context, &tail->thread);
+	result = result ?: gather(tail, &lines) ?: cf_fold_recursions(&lines, sink, context);
+	free(lines.at);
+	return result;
+}
+
+void cf_tail_free(struct cf_tail *tail)
+{
+	free(tail->lines.at);
+	free(tail->enclosing.at);
+	memset(tail, 0, sizeof(*tail));
+}

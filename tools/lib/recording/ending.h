@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Where a CPU's story ends. Its trace goes on: through the fault handler, or
+ * the interrupt that asked it to stop, and into the recorder.
+ */
+#ifndef CF_RECORDING_ENDING_H
+#define CF_RECORDING_ENDING_H
+
+#include "trace/trace.h"
+
+struct cf_ending {
+	u64 place;		/* of the first flow that is past the end */
+	u64 time;
+	const struct cf_function *handler;	/* of a fault that ends it, under FRED */
+	bool exact;		/* the trace decodes right up to where it was stopped */
+};
+
+/* For another reason, so that its trace does not go up to the trigger */
+static inline bool cf_stopped_earlier(const struct cf_capture *capture,
+				      const struct cpuflight_cpu *cpu)
+{
+	return cpu->stop_cause && cpu->stop_cause != capture->trigger.cause &&
+	       (!cf_is_crash(cpu->stop_cause) || cpu->stop_time < capture->trigger.time ||
+		capture->trigger.cause == CPUFLIGHT_CAUSE_RESET);
+}
+
+/* Whether this is the CPU that crashed, and its trace goes up to the crash. */
+static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
+{
+	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
+	       cf_is_crash(cpu->desc.stop_cause) && !cf_stopped_earlier(capture, &cpu->desc);
+}
+
+int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
+
+/* Where the segment with the ending in it ends */
+u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *ending);
+
+/*
+ * For questions about what comes just before the offset @end: how many bytes to try
+ * next, starting from 0, or 0 once that has become too slow or there is no more.
+ */
+u64 cf_wider_tail(const struct cf_trace *trace, u64 end, u64 bytes);
+
+/* Whether damage has taken the newest of the trace. Its lines then end with a gap. */
+bool cf_end_is_lost(const struct cf_trace *trace);
+
+#endif

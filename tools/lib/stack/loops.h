@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The loop that a CPU is in at the end, whether or not it calls anything. */
+#ifndef CF_STACK_LOOPS_H
+#define CF_STACK_LOOPS_H
+
+#include "stack/stack.h"
+
+struct cf_loop {
+	const struct cf_function *function;	/* may be NULL */
+	u64 first, last;	/* its lowest and highest instructions; 0 if there is no loop */
+	u64 rounds;		/* in what was decoded; 0 if they leave no trace */
+};
+
+/* For free() */
+struct cf_loops *cf_loops_new(void);
+
+/* After the stack has had the flow */
+void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack,
+		   const struct cf_flow *flow);
+
+/* The outermost that is still going round. @stop is the interrupt that ended it all, or NULL. */
+struct cf_loop cf_loops_find(const struct cf_loops *loops, const struct cf_stack *stack,
+			     const struct cf_flow *stop);
+
+#endif

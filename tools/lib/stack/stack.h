@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The call stack, as the flow reveals it. Thunks leave no frame. The stack
+ * starts again at a gap; its outer frames come to light as the flow returns to them.
+ */
+#ifndef CF_STACK_STACK_H
+#define CF_STACK_STACK_H
+
+#include "code/functions.h"
+#include "stack/names.h"
+
+#define CF_MAX_DEPTH	512
+
+enum cf_frame_kind {
+	CF_FRAME_CALL,
+	CF_FRAME_TAIL_CALL,	/* returns for its caller too */
+	CF_FRAME_OUTER,		/* entered before we were looking */
+	CF_FRAME_INTERRUPT,
+	CF_FRAME_SYSTEM_CALL,
+	/* The last two are not shown. */
+	CF_FRAME_TRAMPOLINE,
+	CF_FRAME_LOCAL,		/* a call within one function, or one that may not return */
+};
+
+/* A branch that is under way, perhaps through thunks */
+struct cf_transfer {
+	enum cf_branch branch;
+	enum cf_role thunk;	/* the first that it has entered */
+	bool in_retpoline;	/* one that has no name */
+	u64 from;
+	const struct cf_function *from_function;
+	u64 return_to;
+	u64 to;
+};
+
+struct cf_frame {
+	enum cf_frame_kind kind;
+	u8 exception;
+	bool is_indirect;
+	bool is_resumed;	/* from its thread's earlier turn, and so with no time or place */
+	u64 address;
+	u64 from;		/* for an interrupt, 0 if that was in untraced code */
+	u64 return_to;
+	u64 time;
+	struct cf_moment moment;
+	u64 place;
+	const struct cf_function *function, *from_function;
+	const struct cf_function *handler;	/* of an event of FRED's, once that is called */
+	struct cf_transfer interrupted;
+};
+
+/* Each returns as a cf_flow_sink does. Only @stray and @detour may be NULL. */
+struct cf_stack_listener {
+	int (*enter)(void *context, const struct cf_frame *frame);
+	int (*leave)(void *context, const struct cf_frame *frame);
+	/* A branch to where there is no code, or a return to other than the caller */
+	int (*stray)(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
+		     const struct cf_frame *expected);
+	/* All frames are forgotten. */
+	int (*reset)(void *context);
+	/* Firmware has had the CPU between two flows. With no @back, a transaction has aborted. */
+	int (*detour)(void *context, const struct cf_flow *flow, const struct cf_flow *back);
+};
+
+struct cf_stack {
+	const struct cf_capture *capture;
+	const struct cf_functions *functions;
+	const struct cf_stack_listener *listener;	/* may be NULL */
+	void *context;
+
+	struct cf_transfer pending;
+	const struct cf_function *function;		/* of the last block */
+	enum cf_role role;
+	enum { CF_IN_KERNEL, CF_CALLED_FIRMWARE, CF_TAKEN_BY_FIRMWARE } absence;
+	struct cf_flow left;				/* by this */
+	size_t transaction_depth;			/* where one began, or 0 */
+	u64 transaction_place;				/* of the innermost frame then */
+	size_t depth;
+	struct cf_frame frames[CF_MAX_DEPTH + 1];	/* the last, for one too many */
+};
+
+/* For free() */
+struct cf_stack *cf_stack_new(const struct cf_functions *functions,
+			      const struct cf_stack_listener *listener, void *context);
+int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow);
+int cf_stack_reset(struct cf_stack *stack);
+
+/* At the recorder's probe: how many of the frames the outgoing thread keeps; 0 if none is known */
+size_t cf_stack_sleeping_depth(const struct cf_stack *stack);
+
+/* At the same place: puts those that the incoming thread kept in their stead. */
+int cf_stack_switch(struct cf_stack *stack, const struct cf_frame *frames, size_t count);
+
+static inline bool cf_stack_is_arm64(const struct cf_stack *stack)
+{
+	return stack->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+}
+
+static inline bool cf_is_fred_event(const struct cf_frame *frame)
+{
+	return frame->function && frame->function->role == CF_ROLE_EVENT_ENTRY;
+}
+
+static inline bool cf_frame_is_shown(const struct cf_frame *frame)
+{
+	return frame->kind < CF_FRAME_TRAMPOLINE;
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Which thread a CPU's flow belongs to. The recorder's probe is itself in the
+ * flow, once for each record that it wrote, so the two match up exactly however
+ * coarse the timestamps are.
+ */
+#ifndef CF_STACK_THREADS_H
+#define CF_STACK_THREADS_H
+
+#include "trace/trace.h"
+
+struct cf_threads {
+	const struct cf_trace *trace;
+	const struct cf_function *probe;
+	size_t next;				/* the record that will end this thread's turn */
+	bool after_sync;
+	bool switched;				/* the last flow is that of record @next - 1 */
+	const struct cpuflight_thread *current;	/* NULL if not known */
+};
+
+static inline bool cf_is_switch(const struct cf_capture *capture, const struct cf_flow *flow)
+{
+	return flow->kind == CF_FLOW_BLOCK && flow->address == capture->system.switch_probe;
+}
+
+void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace);
+
+void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *flow);
+
+/* Makes threads->current the thread of @flow. */
+static inline void cf_threads_step(struct cf_threads *threads, const struct cf_flow *flow)
+{
+	threads->switched = false;
+	if (flow->kind != CF_FLOW_BLOCK || threads->after_sync ||
+	    cf_is_switch(threads->trace->capture, flow))
+		cf_threads_step_slowly(threads, flow);
+}
+
+/* Whether a decoding that starts there will know its thread */
+bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync);
+
+/* The thread that was running at the end, or NULL if that is not on record */
+const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu);
+
+/* When the CPU's last thread came on to it, or 0 if that is not on record */
+u64 cf_last_switch_time(const struct cf_cpu *cpu);
+
+#endif

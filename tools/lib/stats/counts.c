@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+#include <string.h>
+
+#include "stack/contexts.h"
+#include "stats/counts.h"
+#include "trace/reading.h"
+
+/* The instructions since the last timestamp, or since the last count of cycles */
+struct debt {
+	DECLARE_VEC(rows, size_t);
+	u64 insns;
+};
+
+/* A row is known by one more than its index, so that 0 is none. */
+struct counter {
+	struct cf_counts *counts;
+	enum cf_count_by by;
+	size_t *function_rows;		/* the last is for code with no name */
+
+	u64 end;
+	struct cf_threads threads;
+	const struct cpuflight_thread *thread;
+	size_t context_rows[CF_NR_CONTEXTS];	/* for that thread's turn */
+	struct cf_stack *stack;
+	const struct cf_flow *flow;
+	const struct cf_function *function;
+	size_t last_row;
+	struct debt debts[CF_NR_MEASURES];
+	u64 time;			/* 0 while what passes is nobody's */
+	u64 stale;			/* a time from before the CPU was last in user mode */
+};
+
+static struct cf_count *row_at(const struct counter *counter, size_t row)
+{
+	return &counter->counts->rows.at[row - 1];
+}
+
+static bool is_idle(const struct counter *counter)
+{
+	return counter->thread && !counter->thread->pid;
+}
+
+static size_t row_for(struct counter *counter, const struct cf_function *function)
+{
+	const struct cf_trace *trace = counter->threads.trace;
+	const struct cf_functions *functions = trace->functions;
+	struct cf_count count = { .function = function };
+	size_t *row = &counter->context_rows[counter->flow->context];
+
+	if (counter->by == CF_BY_FUNCTION)
+		row = &counter->function_rows[function ? (size_t)(function - functions->list.at) :
+					      functions->list.count];
+	if (*row)
+		return *row;
+
+	if (counter->by == CF_BY_THREAD)
+		count = (struct cf_count) {
+			.thread = counter->thread,
+			.idle_on = is_idle(counter) ? trace->cpu->desc.cpu : 0,
+			.context = counter->flow->context,
+		};
+	if (!vec_append(&counter->counts->rows, &count, 1))
+		*row = counter->counts->rows.count;
+	return *row;
+}
+
+/* By their shares of the instructions. With none, it goes to the last one. */
+static void share_out(struct counter *counter, enum cf_measure measure, u64 amount)
+{
+	struct debt *debt = &counter->debts[measure];
+
+	vec_for_each(row, &debt->rows) {
+		struct cf_count *count = row_at(counter, *row);
+		u64 share = cf_scale(amount, count->unpaid[measure], debt->insns);
+
+		count->of[measure] += share;
+		amount -= share;
+		debt->insns -= count->unpaid[measure];
+		count->unpaid[measure] = 0;
+	}
+	debt->rows.count = 0;
+	if (counter->last_row)
+		row_at(counter, counter->last_row)->of[measure] += amount;
+}
+
+/* So many instructions of counter->function */
+static int count_insns(struct counter *counter, unsigned int insns)
+{
+	struct cf_count *count;
+
+	counter->last_row = row_for(counter, counter->function);
+	if (!counter->last_row)
+		return -1;
+
+	count = row_at(counter, counter->last_row);
+	count->of[CF_INSNS] += insns;
+	for (int measure = CF_TICKS; measure <= CF_CYCLES; measure++) {
+		counter->debts[measure].insns += insns;
+		if (!count->unpaid[measure] &&
+		    vec_append(&counter->debts[measure].rows, &counter->last_row, 1))
+			return -1;
+		count->unpaid[measure] += insns;
+	}
+	return 0;
+}
+
+/* The block may run on from one function into the next. */
+static int count_each_insn(struct counter *counter, const struct cf_flow *block)
+{
+	u64 address = block->address;
+
+	for (unsigned int i = 0, insns; i < block->count; i += insns) {
+		if (!cf_function_contains(counter->function, address))
+			counter->function = cf_function_at(counter->threads.trace->functions,
+							   address, block->moment.earliest);
+		insns = cf_function_contains(counter->function, block->last) ? block->count - i : 1;
+		address += block->sizes[i];
+		if (count_insns(counter, insns))
+			return -1;
+	}
+	return 0;
+}
+
+static int count_block(struct counter *counter, const struct cf_flow *block)
+{
+	bool jumps = block->branch && block->has_target &&
+		     (block->branch != CF_BRANCH_CONDITIONAL ||
+		      block->target != cf_block_end(block));
+
+	counter->function = block->function ?: counter->function;
+	if (block->function ? count_insns(counter, block->lead_insns + block->count) :
+			      count_each_insn(counter, block))
+		return -1;
+	row_at(counter, counter->last_row)->of[CF_BRANCHES] += block->lead_jumps + jumps;
+	return 0;
+}
+
+static int count_call(void *context, const struct cf_frame *frame)
+{
+	struct counter *counter = context;
+	size_t row;
+
+	if (frame->kind == CF_FRAME_OUTER || frame->kind == CF_FRAME_INTERRUPT)
+		return 0;
+	row = row_for(counter, frame->function);
+	if (!row)
+		return -1;
+	row_at(counter, row)->of[CF_CALLS]++;
+	return 0;
+}
+
+static int ignore_frame(void *context, const struct cf_frame *frame)
+{
+	return 0;
+}
+
+static int ignore_reset(void *context)
+{
+	return 0;
+}
+
+static void set_time(struct counter *counter, u64 time)
+{
+	/* What ran while the time was stale has no share in what passes next. */
+	if (!counter->time && counter->stale)
+		share_out(counter, CF_TICKS, 0);
+	counter->time = max_u64(counter->time, time);
+}
+
+static void pass_time(struct counter *counter, const struct cf_flow *flow)
+{
+	u64 ticks = counter->time && flow->time > counter->time ? flow->time - counter->time : 0;
+
+	/* An idle CPU spends its time in the instruction that an interrupt ends. */
+	if (ticks && flow->kind != CF_FLOW_BLOCK && counter->last_row && is_idle(counter)) {
+		row_at(counter, counter->last_row)->of[CF_TICKS] += ticks;
+		share_out(counter, CF_TICKS, 0);
+	} else if (ticks) {
+		share_out(counter, CF_TICKS, ticks);
+	}
+
+	if (flow->kind == CF_FLOW_GAP || flow->kind == CF_FLOW_LEAVE || flow->kind == CF_FLOW_STOP)
+		counter->time = 0;
+	else if (flow->kind == CF_FLOW_ENTER && !cf_times_entries(counter->threads.trace->cpu))
+		counter->stale = flow->time;
+	else if (counter->time || (flow->kind != CF_FLOW_SYNC && flow->time > counter->stale))
+		set_time(counter, flow->time);
+}
+
+static int count_flow(void *context, const struct cf_flow *flow)
+{
+	struct counter *counter = context;
+
+	if (flow->place >= counter->end)
+		return CF_DONE;
+
+	pass_time(counter, flow);
+	cf_threads_step(&counter->threads, flow);
+	if (counter->thread != counter->threads.current)
+		memset(counter->context_rows, 0, sizeof(counter->context_rows));
+	counter->thread = counter->threads.current;
+	counter->flow = flow;
+	if (flow->kind != CF_FLOW_BLOCK)
+		counter->function = NULL;
+	counter->counts->gaps += flow->kind == CF_FLOW_GAP;
+
+	if (cf_is_switch(counter->stack->capture, flow))
+		cf_stack_reset(counter->stack);
+	if (cf_stack_step(counter->stack, flow) ||
+	    (flow->kind == CF_FLOW_BLOCK && count_block(counter, flow)))
+		return -1;
+	if (flow->cycles)
+		share_out(counter, CF_CYCLES, flow->cycles);
+	return 0;
+}
+
+static int count_cpu(struct counter *counter, const struct cf_trace *trace)
+{
+	static const struct cf_stack_listener listener = {
+		count_call, ignore_frame, NULL, ignore_reset,
+	};
+	struct cf_contexts *contexts = cf_contexts_new(trace, count_flow, counter);
+	int err;
+
+	cf_threads_init(&counter->threads, trace);
+	memset(counter->context_rows, 0, sizeof(counter->context_rows));
+	counter->time = 0;
+	counter->stale = 0;
+	counter->last_row = 0;
+	counter->stack = cf_stack_new(trace->functions, &listener, counter);
+	if (!contexts || !counter->stack)
+		err = -1;
+	else if (counter->by == CF_BY_FUNCTION)
+		err = cf_trace_skim(trace, 0, count_flow, counter);
+	else
+		err = cf_trace_skim(trace, 0, cf_contexts_step, contexts) ?:
+		      cf_contexts_flush(contexts);
+
+	share_out(counter, CF_TICKS, 0);
+	share_out(counter, CF_CYCLES, 0);
+	free(counter->stack);
+	cf_contexts_free(contexts);
+	return err < 0 ? -1 : 0;
+}
+
+/* A module that was loaded and unloaded several times has one row for each function. */
+static int compare_functions(const struct cf_function *a, const struct cf_function *b)
+{
+	if (!a || !b)
+		return compare_u64(!a, !b);
+	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module) ?:
+	       compare_u64(a->fate, b->fate) ?: a->fate ? 0 : compare_u64(a->address, b->address);
+}
+
+static u64 pid_of(const struct cf_count *count)
+{
+	return count->thread ? count->thread->pid : UINT64_MAX;
+}
+
+static int compare_subjects(const void *a, const void *b)
+{
+	const struct cf_count *first = a, *second = b;
+
+	return compare_functions(first->function, second->function) ?:
+	       compare_u64(pid_of(first), pid_of(second)) ?:
+	       compare_u64(first->idle_on, second->idle_on) ?:
+	       compare_u64(first->context, second->context);
+}
+
+/* A thread that had several names keeps that of its longest turn. */
+static int compare_for_merging(const void *a, const void *b)
+{
+	const struct cf_count *first = a, *second = b;
+
+	return compare_subjects(a, b) ?: compare_u64(second->of[CF_INSNS], first->of[CF_INSNS]);
+}
+
+static int compare_busiest_first(const void *a, const void *b)
+{
+	const struct cf_count *first = a, *second = b;
+
+	return compare_u64(second->of[CF_INSNS], first->of[CF_INSNS]) ?: compare_subjects(a, b);
+}
+
+static void add_up(struct cf_count *sum, const struct cf_count *count)
+{
+	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
+		sum->of[measure] += count->of[measure];
+}
+
+static void merge_rows(struct cf_counts *counts)
+{
+	size_t kept = 0;
+
+	vec_sort(&counts->rows, compare_for_merging);
+	vec_for_each(row, &counts->rows) {
+		add_up(&counts->total, row);
+		if (kept && !compare_subjects(&counts->rows.at[kept - 1], row))
+			add_up(&counts->rows.at[kept - 1], row);
+		else
+			counts->rows.at[kept++] = *row;
+	}
+	counts->rows.count = kept;
+	vec_sort(&counts->rows, compare_busiest_first);
+}
+
+int cf_count(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
+	     struct cf_counts *counts)
+{
+	struct counter counter = {
+		.counts = counts,
+		.by = by,
+		.function_rows = cf_alloc(recording->decoding.functions.list.count + 1,
+					  sizeof(size_t)),
+	};
+	int err = counter.function_rows ? 0 : -1;
+
+	*counts = (struct cf_counts) {};
+	vec_for_each(history, &recording->cpus) {
+		counter.end = untrimmed ? UINT64_MAX : history->ending.place;
+		err = err ?: count_cpu(&counter, &history->trace);
+	}
+	merge_rows(counts);
+
+	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
+		free(counter.debts[measure].rows.at);
+	free(counter.function_rows);
+	return err;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each time that a CPU entered the kernel or was interrupted in it: why, and for how long. */
+#ifndef CF_STATS_ENTRIES_H
+#define CF_STATS_ENTRIES_H
+
+#include "recording/recording.h"
+
+/* Those of one CPU with the same cause and handler */
+struct cf_entry_row {
+	u32 cpu;
+	const char *cause;
+	const struct cf_function *handler;	/* NULL if none stands out */
+	u64 count;
+	u64 timed;				/* so many of them have a known duration */
+	u64 total, worst;			/* of those, in ticks */
+	u64 worst_at;
+};
+
+struct cf_entries {
+	DECLARE_VEC(rows, struct cf_entry_row);	/* by CPU, and the longest in all first */
+	u64 gaps;
+};
+
+/* The caller frees entries->rows, after a failure too. */
+int cf_count_entries(const struct cf_recording *recording, bool untrimmed,
+		     struct cf_entries *entries);
+
+#endif

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "trace/decoding.h"
+
+#define MAX_TOUCHED	(32 * MIB)
+
+static bool protocol_is_used(const struct cf_capture *capture, const struct cf_protocol *protocol)
+{
+	vec_for_each(cpu, &capture->cpus) {
+		if (cpu->desc.protocol == protocol->id)
+			return true;
+	}
+	return false;
+}
+
+static int open_protocol(struct cf_decoding *decoding, const struct cf_protocol *protocol)
+{
+	struct cf_protocol_instance instance = { protocol };
+
+	/* With its place reserved, a state that has been made cannot go unrecorded. */
+	if (vec_reserve(&decoding->protocols, 1) ||
+	    (protocol->open && protocol->open(decoding, &instance.state)))
+		return -1;
+	return vec_append(&decoding->protocols, &instance, 1);
+}
+
+int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capture,
+		     enum cf_decoder decoder, const struct cf_protocol * const *protocols)
+{
+	*decoding = (struct cf_decoding) {
+		.capture = capture,
+		.is_fast = decoder == CF_DECODER_FAST,
+		.spares = { PTHREAD_MUTEX_INITIALIZER },
+	};
+	if (cf_versions_init(&decoding->versions, capture) ||
+	    cf_functions_init(&decoding->functions, &decoding->versions))
+		return -1;
+
+	for (; *protocols; protocols++) {
+		if (protocol_is_used(capture, *protocols) && open_protocol(decoding, *protocols))
+			return -1;
+	}
+	return 0;
+}
+
+void cf_decoding_close(struct cf_decoding *decoding)
+{
+	vec_for_each(instance, &decoding->protocols) {
+		if (instance->ops->close)
+			instance->ops->close(instance->state);
+	}
+	vec_free(&decoding->protocols);
+	cf_spares_free(&decoding->spares);
+	cf_frames_free(&decoding->frames);
+	cf_functions_free(&decoding->functions);
+	cf_versions_free(&decoding->versions);
+	cf_spill_free(&decoding->spill);
+}
+
+void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
+{
+	decoding->touched += bytes;
+	if (decoding->touched < MAX_TOUCHED)
+		return;
+	decoding->touched = 0;
+	cf_spill_shed(&decoding->capture->spill);
+	cf_spill_shed(&decoding->spill);
+}
