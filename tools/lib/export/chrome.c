@@ -8,7 +8,7 @@
 #include "export/slices.h"
 #include "listing/calls.h"
 #include "trace/reading.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 /* A stack is followed from so many segments before it is shown. */
 #define LEAD_IN		64

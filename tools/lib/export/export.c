@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "export/parts.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 int cf_export_check(const struct cf_export *export)
 {

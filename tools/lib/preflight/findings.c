@@ -3,8 +3,8 @@
 #include <stdarg.h>
 
 #include "preflight/preflight.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 #define VERDICT_WIDTH	9
 #define CHECK_WIDTH	15

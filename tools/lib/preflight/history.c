@@ -5,8 +5,8 @@
 
 #include "decode/protocols.h"
 #include "preflight/preflight.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 struct reach {
 	u32 cpu;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "preflight/preflight.h"
 #include "source/source.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 int cf_preflight(struct cf_preflight *preflight)
 {

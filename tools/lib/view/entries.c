@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "stats/entries.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 static int print_json(const struct cf_view *view, const struct cf_entries *entries, u64 count)
 {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "listing/recursion.h"
-#include "view/json.h"
+#include "view/json/json.h"
 #include "view/show.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 struct lane {
 	u32 cpu;

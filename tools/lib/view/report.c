@@ -5,8 +5,8 @@
 
 #include "listing/summary.h"
 #include "stack/threads.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 #define CULPRIT_LINES	24
 #define OTHER_LINES	8

@@ -2,7 +2,7 @@
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
 #include "code/disassemble.h"
 #include "view/show.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 static u64 less(u64 time, u64 ticks)
 {

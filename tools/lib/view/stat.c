@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "stack/names.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 static struct cf_json json_of(const struct cf_view *view, const char *type,
 			      const struct cf_counts *counts, const struct cf_count *count)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Names, times and lines as text. */
-#ifndef CF_VIEW_TEXT_H
-#define CF_VIEW_TEXT_H
+#ifndef CF_VIEW_TEXT_TEXT_H
+#define CF_VIEW_TEXT_TEXT_H
 
 #include "view/view.h"
 

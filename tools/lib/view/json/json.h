@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Output as JSON Lines. Addresses are strings, since JSON's numbers cannot hold them. */
-#ifndef CF_VIEW_JSON_H
-#define CF_VIEW_JSON_H
+#ifndef CF_VIEW_JSON_JSON_H
+#define CF_VIEW_JSON_JSON_H
 
 #include <json-c/json_object.h>
 

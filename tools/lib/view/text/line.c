@@ -3,7 +3,7 @@
 
 #include "code/disassemble.h"
 #include "stack/names.h"
-#include "view/text.h"
+#include "view/text/text.h"
 
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17

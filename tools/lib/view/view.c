@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Prints a line in the view's format. */
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 static void print_address_line(const struct cf_view *view, const struct cf_line *line)
 {

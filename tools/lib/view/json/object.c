@@ -3,8 +3,8 @@
 
 #include "code/disassemble.h"
 #include "stack/names.h"
-#include "view/json.h"
-#include "view/text.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 struct cf_json cf_json_begin(const struct cf_view *view, const char *type)
 {
