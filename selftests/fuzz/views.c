@@ -3,7 +3,8 @@
 #include "export/parts.h"
 #include "fuzz.h"
 #include "guest/filter.h"
-#include "view/view.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 /* A few bytes of trace can stand for a great many lines. The output then reports itself full. */
 #define MAX_OUTPUT	(32 * KIB)
@@ -16,12 +17,16 @@ static ssize_t take_output(void *total, const char *bytes, size_t size)
 	return *(size_t *)total > MAX_OUTPUT ? 0 : (ssize_t)size;
 }
 
-static int print(const struct cf_recording *recording, enum cf_format format,
+static const struct cf_formatter * const formatters[] = {
+	&cf_text_formatter, &cf_json_formatter, &cf_address_formatter,
+};
+
+static int print(const struct cf_recording *recording, unsigned int format,
 		 const struct cf_show_options *options)
 {
 	size_t total = 0;
 	FILE *out = fopencookie(&total, "w", (cookie_io_functions_t) { .write = take_output });
-	struct cf_view view = { .recording = recording, .format = format, .out = out, .gaps = out };
+	struct cf_view view = { recording, formatters[format], .out = out, .gaps = out };
 	int err;
 
 	require(out);
@@ -72,7 +77,7 @@ static void print_some(const struct cf_recording *recording, u8 choice)
 		.merge = choice & BIT(1),
 	};
 
-	if (!print(recording, choice & BIT(4) ? CF_FORMAT_JSON : CF_FORMAT_TEXT, NULL))
+	if (!print(recording, choice >> 4 & 1, NULL))
 		successes++;
 	print(recording, choice / 3 % 3, &options);
 	print(recording, choice / 4 % 2, &question);

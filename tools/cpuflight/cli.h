@@ -8,7 +8,7 @@
 #include "host.h"
 #include "source/bulk.h"
 #include "source/source.h"
-#include "view/view.h"
+#include "view/formatter.h"
 
 enum status {
 	STATUS_DONE,
@@ -55,7 +55,7 @@ struct arguments {
 	const char *debuginfo;
 	const char *cpu_list;
 	struct cf_cpu_set cpus;
-	enum cf_format format;
+	const struct cf_formatter *formatter;
 	enum cf_decoder decoder;
 	bool incident;
 	bool no_pager;

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 
 #include "cli.h"
+#include "view/json/json.h"
+#include "view/text/text.h"
 
 static const struct command * const commands[] = {
 	&status_command, &report_command, &show_command, &stat_command, &save_command,
@@ -66,13 +68,22 @@ static int refuse_option(const char *word)
 	return fail_suggesting(&suggestion, "--");
 }
 
+static int parse_format(const char *value, struct arguments *arguments)
+{
+	static const char * const names[] = { "text", "json", "addresses" };
+	static const struct cf_formatter * const formatters[ARRAY_SIZE(names)] = {
+		&cf_text_formatter, &cf_json_formatter, &cf_address_formatter,
+	};
+	int choice = parse_choice("--format", value, names, ARRAY_SIZE(names));
+
+	if (choice < 0)
+		return -1;
+	arguments->formatter = formatters[choice];
+	return 0;
+}
+
 static int parse_option(struct arguments *arguments, int option, const char *word)
 {
-	static const char * const formats[] = {
-		[CF_FORMAT_TEXT] = "text",
-		[CF_FORMAT_JSON] = "json",
-		[CF_FORMAT_ADDRESSES] = "addresses",
-	};
 	static const char * const decoders[] = {
 		[CF_DECODER_FAST] = "fast",
 		[CF_DECODER_LIBIPT] = "libipt",
@@ -109,9 +120,7 @@ static int parse_option(struct arguments *arguments, int option, const char *wor
 		arguments->cpu_list = optarg;
 		return parse_cpu_list(optarg, &arguments->cpus);
 	case OPTION_FORMAT:
-		choice = parse_choice("--format", optarg, formats, ARRAY_SIZE(formats));
-		arguments->format = choice;
-		return choice < 0 ? -1 : 0;
+		return parse_format(optarg, arguments);
 	case OPTION_DECODER:
 		choice = parse_choice("--decoder", optarg, decoders, ARRAY_SIZE(decoders));
 		arguments->decoder = choice;
@@ -135,7 +144,7 @@ static int check_rest(struct arguments *arguments, char **rest)
 static enum status run_command(int argc, char **argv)
 {
 	const char *short_options = command->writes_file || command->may_write ? ":ho:" : ":h";
-	struct arguments arguments = {};
+	struct arguments arguments = { .formatter = &cf_text_formatter };
 	char source[PATH_MAX];
 	int option;
 

@@ -68,7 +68,7 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 	struct cf_recording recording = {};
 	struct cf_view view = {
 		.recording = &recording,
-		.format = arguments->format,
+		.formatter = arguments->formatter,
 		.has_colour = wants_colour(),
 		.out = open_screen(!arguments->no_pager && !host.has_pager),
 		.gaps = stderr,

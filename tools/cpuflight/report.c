@@ -16,7 +16,7 @@ static int print(struct cf_view *view)
 
 static enum status run(const struct arguments *arguments)
 {
-	if (arguments->format == CF_FORMAT_ADDRESSES) {
+	if (!arguments->formatter->report_cpu) {
 		cf_error_set("--format addresses: a report is text or json");
 		return misused();
 	}

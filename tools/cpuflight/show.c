@@ -147,7 +147,7 @@ static int check_options(const struct arguments *arguments)
 		return cf_fail("--depth: only the level of calls has one");
 	if (options.around.kind && options.last_ns)
 		return cf_fail("--around and --last with a time each choose a window: give one");
-	if (options.merge && arguments->format == CF_FORMAT_ADDRESSES)
+	if (options.merge && !arguments->formatter->coverage)
 		return cf_fail("--merge: the format of addresses cannot say whose each one is");
 	return 0;
 }

@@ -33,7 +33,7 @@ static int print(struct cf_view *view)
 
 static enum status run(const struct arguments *arguments)
 {
-	if (by >= 0 && arguments->format != CF_FORMAT_ADDRESSES)
+	if (by >= 0 && arguments->formatter->counts)
 		return view_source(arguments, print);
 
 	cf_error_set(by < 0 ? "give --by thread, --by function or --by entry" :

@@ -5,12 +5,12 @@
 static enum status run(const struct arguments *arguments)
 {
 	struct cf_preflight preflight = {
-		.view.format = arguments->format,
+		.view.formatter = arguments->formatter,
 		.view.has_colour = wants_colour(),
 		.view.out = stdout,
 	};
 
-	if (arguments->format == CF_FORMAT_ADDRESSES) {
+	if (!arguments->formatter->finding) {
 		cf_error_set("--format addresses: the status is text or json");
 		return misused();
 	}

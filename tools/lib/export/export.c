@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "export/parts.h"
-#include "view/text/text.h"
+#include "view/strings.h"
 
 int cf_export_check(const struct cf_export *export)
 {

@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 
 #include "export/parts.h"
-#include "view/text/text.h"
+#include "view/strings.h"
 
 #define RECORD_AUXTRACE_INFO	70
 #define RECORD_AUXTRACE		71

@@ -15,7 +15,7 @@ enum cf_flow_kind {
 	CF_FLOW_TRANSACTION,	/* one begins, at @address */
 	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
 	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
-	CF_FLOW_RUN,		/* a decoder's, which a reading unfolds into blocks: see superblock.h */
+	CF_FLOW_RUN,		/* a reading unfolds it: see superblock.h */
 };
 
 /* How a block ends. */

@@ -5,8 +5,7 @@
 
 #include "decode/protocols.h"
 #include "preflight/preflight.h"
-#include "view/json/json.h"
-#include "view/text/text.h"
+#include "view/strings.h"
 
 struct reach {
 	u32 cpu;
@@ -79,15 +78,11 @@ static int measure_all(const struct cf_capture *capture, struct survey *survey)
 static void print_each(struct cf_preflight *preflight, const struct cf_capture *capture,
 		       const struct survey *survey)
 {
-	struct cf_recording recording = { .capture = capture };
-	struct cf_view view = { .recording = &recording, .out = preflight->view.out };
+	const struct cf_view *view = &preflight->view;
 
 	vec_for_each(reach, &survey->reaches) {
-		struct cf_json json = cf_json_begin(&view, "history");
-
-		cf_json_add(&json, "cpu", json_object_new_int64(reach->cpu));
-		cf_json_duration(&json, "history_ns", (s64)reach->ticks);
-		if (cf_json_end(&json))
+		if (view->formatter->history_length(view, reach->cpu, reach->ticks,
+						    capture->system.clock_hz))
 			preflight->failed = true;
 	}
 }
@@ -127,7 +122,7 @@ static void print_survey(struct cf_preflight *preflight, const struct cf_capture
 		&survey->without_time,
 	};
 
-	if (preflight->view.format == CF_FORMAT_JSON)
+	if (preflight->view.formatter->history_length)
 		print_each(preflight, capture, survey);
 	if (survey->reaches.count)
 		print_range(preflight, capture, survey);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "preflight/preflight.h"
 #include "source/source.h"
-#include "view/text/text.h"
 
 int cf_preflight(struct cf_preflight *preflight)
 {

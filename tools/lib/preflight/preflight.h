@@ -4,7 +4,7 @@
 #define CF_PREFLIGHT_PREFLIGHT_H
 
 #include "source/source.h"
-#include "view/view.h"
+#include "view/formatter.h"
 
 #define CF_MODULE	"/sys/module/cpuflight"
 #define CF_PARAMETERS	CF_MODULE "/parameters"
@@ -13,14 +13,6 @@
 /* Room for a line of any of the kernel's files that we read */
 #define CF_LINE_SIZE	4096
 
-enum cf_verdict {
-	CF_OK,
-	CF_UNSURE,		/* it cannot be told from here */
-	CF_WARNING,		/* something would be lost, or may be */
-	CF_PROBLEM,		/* not ready */
-	CF_NR_VERDICTS,
-};
-
 /* Findings are printed as they are made. */
 struct cf_preflight {
 	struct cf_view view;
@@ -28,13 +20,6 @@ struct cf_preflight {
 	bool has_other_way;	/* than kdump, to keep the trace of a crash */
 	bool no_hardware;
 	bool failed;		/* for want of memory: some finding is missing */
-};
-
-struct cf_finding {
-	const char *check;
-	enum cf_verdict verdict;
-	const char *remedy;		/* for all but CF_OK */
-	const struct cf_cpu_set *cpus;	/* if it is about some */
 };
 
 /* preflight.c */

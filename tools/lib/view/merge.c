@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "listing/recursion.h"
-#include "view/json/json.h"
+#include "view/formatter.h"
 #include "view/show.h"
-#include "view/text/text.h"
 
 struct lane {
 	u32 cpu;
@@ -99,7 +98,6 @@ static int mark_coverage(struct merger *merger, u64 time)
 {
 	const struct cf_view *view = merger->view;
 	size_t covered = 0;
-	struct cf_json json;
 	bool is_partial;
 
 	for (size_t i = 0; i < merger->count; i++)
@@ -109,16 +107,7 @@ static int mark_coverage(struct merger *merger, u64 time)
 		return 0;
 	merger->is_partial = is_partial;
 
-	if (view->format == CF_FORMAT_TEXT) {
-		cf_print_time(view, time);
-		fprintf(view->out, "== from here the history %s every CPU ==\n",
-			merger->is_partial ? "does not cover" : "covers");
-		return 0;
-	}
-	json = cf_json_begin(view, "coverage");
-	cf_json_time(&json, time);
-	cf_json_add(&json, "complete", json_object_new_boolean(!merger->is_partial));
-	return cf_json_end(&json);
+	return view->formatter->coverage(view, time, !is_partial);
 }
 
 static int print_line(struct merger *merger, struct lane *lane, const struct cf_line *line)

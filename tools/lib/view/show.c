@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
 #include "code/disassemble.h"
+#include "view/formatter.h"
 #include "view/show.h"
-#include "view/text/text.h"
+#include "view/strings.h"
 
 static u64 less(u64 time, u64 ticks)
 {
@@ -29,7 +30,7 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.end = options->untrimmed ? UINT64_MAX : history->ending.place,
 		.handler = history->ending.handler,
 		.turns = history->turns,
-		.with_contexts = view->format == CF_FORMAT_JSON || options->merge,
+		.with_contexts = view->formatter->shows_contexts || options->merge,
 		.folds_by_time = options->merge,
 	};
 }
@@ -128,10 +129,9 @@ static int show_cpus(struct cf_view *view, const struct cf_show_options *options
 		listing.context = view;
 		view->cpu = history->trace.cpu->desc.cpu;
 		view->thread = NULL;
-		if (view->format == CF_FORMAT_TEXT)
-			fprintf(view->out, "%s%sCPU %u%s\n",
-				history == view->recording->cpus.at ? "" : "\n",
-				cf_paint(view, CF_HEADING), view->cpu, cf_paint(view, CF_PLAIN));
+		if (view->formatter->begin_cpu &&
+		    view->formatter->begin_cpu(view, history == view->recording->cpus.at))
+			return -1;
 
 		if (options->last_lines || options->last_ns ?
 		    cf_list_last(view, history, options, &listing, &since) :
@@ -174,7 +174,7 @@ int cf_show(struct cf_view *view, const struct cf_show_options *given)
 {
 	struct cf_show_options options = *given;
 
-	if (options.level == CF_LEVEL_INSNS && view->format != CF_FORMAT_ADDRESSES &&
+	if (options.level == CF_LEVEL_INSNS && view->formatter->shows_insn_text &&
 	    cf_disassembly_prepare(view->recording->capture))
 		return -1;
 	cf_recording_expect_decoding(view->recording);

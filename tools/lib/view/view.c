@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Prints a line in the view's format. */
-#include "view/json/json.h"
-#include "view/text/text.h"
-
-static void print_address_line(const struct cf_view *view, const struct cf_line *line)
-{
-	if (line->kind == CF_LINE_INSN || line->kind == CF_LINE_BRANCH ||
-	    line->kind == CF_LINE_CALL)
-		fprintf(view->out, "%llx\n", line->address);
-	if (line->kind != CF_LINE_GAP)
-		return;
-
-	/* So that the gap is in its place if both streams go to one file */
-	fflush(view->out);
-	fprintf(view->gaps, "CPU %u: gap (%s)", view->cpu, cf_gap_name(line->gap));
-	if (line->address)
-		fprintf(view->gaps, " at 0x%llx", line->address);
-	fputc('\n', view->gaps);
-}
+/* What every view and every formatter uses. */
+#include "view/formatter.h"
 
 int cf_view_check(const struct cf_view *view)
 {
@@ -33,11 +16,14 @@ int cf_print_line(void *context, const struct cf_line *line)
 	else if (line->kind != CF_LINE_GAP && line->kind != CF_LINE_SKIPPED)
 		view->has_shown_code = true;
 
-	if (view->format == CF_FORMAT_TEXT)
-		cf_print_text_line(view, line);
-	else if (view->format == CF_FORMAT_ADDRESSES)
-		print_address_line(view, line);
-	else if (cf_print_json_line(view, line))
-		return -1;
-	return cf_view_check(view);
+	return view->formatter->line(view, line) ?: cf_view_check(view);
+}
+
+const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line)
+{
+	if (line->kind == CF_LINE_INSN)
+		return cf_origin_of(view->debuginfo, line->function, line->address);
+	if (line->has_from)
+		return cf_origin_of(view->debuginfo, line->from_function, line->from);
+	return NULL;
 }

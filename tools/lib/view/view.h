@@ -8,15 +8,11 @@
 #include "recording/recording.h"
 #include "stats/counts.h"
 
-enum cf_format {
-	CF_FORMAT_TEXT,
-	CF_FORMAT_JSON,
-	CF_FORMAT_ADDRESSES,
-};
+struct cf_formatter;
 
 struct cf_view {
 	const struct cf_recording *recording;
-	enum cf_format format;
+	const struct cf_formatter *formatter;
 	bool has_colour;
 	FILE *out;
 	FILE *gaps;		/* where they go in the format of addresses */
@@ -53,5 +49,10 @@ int cf_show(struct cf_view *view, const struct cf_show_options *options);
 int cf_report(struct cf_view *view, bool with_log);
 int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed);
 int cf_stat_entries(struct cf_view *view, bool untrimmed);
+
+int cf_print_line(void *context, const struct cf_line *line);
+int cf_view_check(const struct cf_view *view);
+/* The source of the instruction that the line is about: for a call, the caller's. May be NULL. */
+const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line);
 
 #endif

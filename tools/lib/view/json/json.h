@@ -5,7 +5,8 @@
 
 #include <json-c/json_object.h>
 
-#include "view/view.h"
+#include "view/formatter.h"
+#include "view/strings.h"
 
 /* One line's object. Running out of memory is remembered, and reported by cf_json_end(). */
 struct cf_json {
@@ -31,16 +32,33 @@ void cf_json_add(struct cf_json *json, const char *key, struct json_object *valu
 void cf_json_name(struct cf_json *json, const char *key, const char *bytes, size_t size);
 void cf_json_thread(struct cf_json *json, const struct cpuflight_thread *thread);
 
+void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address);
 void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origin *origin);
+
+/* In nanoseconds from the recording's zero; left out if @time is not known. */
+void cf_json_instant(struct cf_json *json, const char *key, u64 time);
 
 /* As time_ns, and in a merged view as log_time_ns too */
 void cf_json_time(struct cf_json *json, u64 time);
 
 /* In nanoseconds; left out if the clock's rate is not known. */
 void cf_json_duration(struct cf_json *json, const char *key, s64 ticks);
+void cf_json_ticks(struct cf_json *json, const char *key, s64 ticks, u64 hz);
 
-int cf_print_json_line(const struct cf_view *view, const struct cf_line *line);
+/* The operations of cf_json_formatter */
+cf_format_line cf_json_line;
+cf_format_coverage cf_json_coverage;
+cf_format_heading cf_json_report_heading;
+cf_format_cpu cf_json_report_cpu;
+cf_format_log_line cf_json_log_line;
+cf_format_counts cf_json_counts;
+cf_format_entries cf_json_entries;
+cf_format_finding cf_json_finding;
+cf_format_history_length cf_json_history_length;
+cf_format_conclusion cf_json_conclusion;
+
+extern const struct cf_formatter cf_json_formatter;
 
 #endif

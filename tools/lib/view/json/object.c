@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 
-#include "code/disassemble.h"
-#include "stack/names.h"
+#include <errno.h>
+#include <stdio.h>
+
 #include "view/json/json.h"
-#include "view/text/text.h"
 
 struct cf_json cf_json_begin(const struct cf_view *view, const char *type)
 {
@@ -53,16 +52,20 @@ void cf_json_thread(struct cf_json *json, const struct cpuflight_thread *thread)
 	cf_json_name(json, "comm", thread->comm, sizeof(thread->comm));
 }
 
-void cf_json_duration(struct cf_json *json, const char *key, s64 ticks)
+void cf_json_ticks(struct cf_json *json, const char *key, s64 ticks, u64 hz)
 {
-	u64 hz = json->view->recording->capture->system.clock_hz;
 	__int128 scaled = (__int128)ticks * 1000000000;
 
 	if (hz)
 		cf_json_add(json, key, json_object_new_int64((s64)(scaled / hz)));
 }
 
-static void add_address(struct cf_json *json, const char *key, u64 address)
+void cf_json_duration(struct cf_json *json, const char *key, s64 ticks)
+{
+	cf_json_ticks(json, key, ticks, json->view->recording->capture->system.clock_hz);
+}
+
+void cf_json_address(struct cf_json *json, const char *key, u64 address)
 {
 	char text[32];
 
@@ -73,7 +76,7 @@ static void add_address(struct cf_json *json, const char *key, u64 address)
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address)
 {
-	add_address(json, keys->address, address);
+	cf_json_address(json, keys->address, address);
 	if (!function)
 		return;
 	cf_json_name(json, keys->function, function->name, SIZE_MAX);
@@ -105,7 +108,7 @@ void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origi
 	cf_json_add(json, key, list);
 }
 
-static void add_instant(struct cf_json *json, const char *key, u64 time)
+void cf_json_instant(struct cf_json *json, const char *key, u64 time)
 {
 	if (time && time != UINT64_MAX)
 		cf_json_duration(json, key, (s64)(time - json->view->recording->zero_time));
@@ -115,109 +118,8 @@ void cf_json_time(struct cf_json *json, u64 time)
 {
 	u64 ns;
 
-	add_instant(json, "time_ns", time);
+	cf_json_instant(json, "time_ns", time);
 	if (time && json->view->is_merged &&
 	    !cf_time_to_log(json->view->recording->capture, time, &ns))
 		cf_json_add(json, "log_time_ns", json_object_new_uint64(ns));
-}
-
-static void add_details(struct cf_json *json, const struct cf_line *line)
-{
-	char text[CF_INSN_TEXT_SIZE];
-
-	switch (line->kind) {
-	case CF_LINE_THREAD:
-		if (line->thread)
-			cf_json_thread(json, line->thread);
-		return;
-	case CF_LINE_GAP:
-		cf_json_add(json, "cause", json_object_new_string(cf_gap_name(line->gap)));
-		if (line->address)
-			add_address(json, "address", line->address);
-		return;
-	case CF_LINE_RECURSION:
-		cf_json_add(json, "calls", json_object_new_int(line->period));
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
-		return;
-	case CF_LINE_LOOP:
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
-		return;
-	case CF_LINE_SKIPPED:
-		return;
-	case CF_LINE_INTERRUPT:
-		cf_json_name(json, "name", cf_interrupt_name_of(line) ?: "interrupt", SIZE_MAX);
-		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
-		break;
-	case CF_LINE_CALL:
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
-		break;
-	case CF_LINE_FIRMWARE:
-		if (line->duration)
-			cf_json_duration(json, line->is_at_most ? "max_duration_ns" : "duration_ns",
-					 (s64)line->duration);
-		break;
-	case CF_LINE_STRAY:
-	case CF_LINE_BRANCH:
-		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
-		break;
-	case CF_LINE_INSN:
-		cf_disassemble(&json->view->recording->decoding.versions, line->address,
-			       line->moment.earliest, text);
-		cf_json_add(json, "text", json_object_new_string(text));
-		break;
-	default:
-		break;
-	}
-
-	cf_json_location(json, CF_LOCATION_KEYS(""), line->function, line->address);
-	if (line->kind == CF_LINE_STRAY && line->expected)
-		cf_json_location(json, CF_LOCATION_KEYS("expected_"), line->expected_function,
-				 line->expected);
-	if (line->has_from)
-		cf_json_location(json, CF_LOCATION_KEYS("from_"), line->from_function, line->from);
-	if (line->replaced)
-		cf_json_location(json, CF_LOCATION_KEYS("replaced_"), line->replaced,
-				 line->address);
-	if (line->is_tail_call)
-		cf_json_add(json, "tail_call", json_object_new_boolean(true));
-	cf_json_origin(json, "source", cf_origin_of_line(json->view, line));
-}
-
-int cf_print_json_line(const struct cf_view *view, const struct cf_line *line)
-{
-	static const char * const types[] = {
-		[CF_LINE_THREAD]	= "thread",
-		[CF_LINE_GAP]		= "gap",
-		[CF_LINE_INTERRUPT]	= "interrupt",
-		[CF_LINE_ENTER]		= "enter",
-		[CF_LINE_LEAVE]		= "leave",
-		[CF_LINE_CALL]		= "call",
-		[CF_LINE_OUTER]		= "outer",
-		[CF_LINE_LOOP]		= "loop",
-		[CF_LINE_RECURSION]	= "recursion",
-		[CF_LINE_STRAY]		= "stray",
-		[CF_LINE_FIRMWARE]	= "firmware",
-		[CF_LINE_ABORT]		= "abort",
-		[CF_LINE_BRANCH]	= "branch",
-		[CF_LINE_INSN]		= "insn",
-		[CF_LINE_SKIPPED]	= "skipped",
-	};
-	struct cf_json json = cf_json_begin(view, types[line->kind]);
-
-	cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
-	if (view->thread)
-		cf_json_add(&json, "pid", json_object_new_int64(view->thread->pid));
-	if (line->context)
-		cf_json_add(&json, "context",
-			    json_object_new_string(cf_context_name(line->context)));
-	cf_json_time(&json, line->time);
-	if (view->is_merged && line->moment.latest) {
-		add_instant(&json, "earliest_ns", line->moment.earliest);
-		add_instant(&json, "latest_ns", line->moment.latest);
-		cf_json_add(&json, "unordered", json_object_new_boolean(view->is_unordered));
-	}
-	cf_json_add(&json, "depth", json_object_new_int(line->depth));
-	add_details(&json, line);
-	return cf_json_end(&json);
 }

@@ -1,39 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+
+#include <stdio.h>
 #include <string.h>
 
 #include "code/disassemble.h"
-#include "stack/names.h"
 #include "view/text/text.h"
 
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17
-
-const char *cf_escape_all(char *text, const void *bytes, size_t size)
-{
-	const u8 *from = bytes;
-	char *to = text;
-
-	for (; size; size--, from++) {
-		if (*from >= ' ' && *from <= '~' && *from != '\\')
-			*to++ = (char)*from;
-		else
-			to += sprintf(to, "\\x%02x", *from);
-	}
-	*to = '\0';
-	return text;
-}
-
-const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
-{
-	return cf_escape_all(text, bytes, strnlen(bytes, min_u64(size, CF_MAX_NAME)));
-}
-
-const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)
-{
-	cf_escape(text, thread->comm, sizeof(thread->comm));
-	sprintf(text + strlen(text), " (%u)", thread->pid);
-	return text;
-}
 
 const char *cf_paint(const struct cf_view *view, enum cf_style style)
 {
@@ -50,38 +24,6 @@ const char *cf_paint(const struct cf_view *view, enum cf_style style)
 	return view->has_colour ? codes[style] : "";
 }
 
-/* Writes backwards from @end, and returns where it began. A line has no time for printf(). */
-static char *put_duration(char *end, const struct cf_capture *capture, u64 ticks)
-{
-	static const struct {
-		const char *name;
-		u64 parts;		/* of a second, that the last digit counts */
-		int decimals;
-	} units[] = {
-		{ " us", 10000000, 1 }, { " ms", 1000000, 3 }, { " s", 1000, 3 }, { " ticks" },
-	};
-	u64 hz = capture->system.clock_hz, parts = ticks;
-	typeof(units + 0) unit = units + (!hz ? 3 : ticks >= hz ? 2 : ticks > (hz - 1) / 1000);
-
-	if (hz)
-		parts = (min_u64(cf_scale(ticks, 2 * unit->parts, hz), UINT64_MAX - 1) + 1) / 2;
-	end -= strlen(unit->name) + 1;
-	memcpy(end, unit->name, strlen(unit->name) + 1);
-	for (int digits = 0; parts || digits <= unit->decimals; digits++, parts /= 10) {
-		if (digits && digits == unit->decimals)
-			*--end = '.';
-		*--end = (char)('0' + parts % 10);
-	}
-	return end;
-}
-
-const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *capture, u64 ticks)
-{
-	const char *start = put_duration(text + CF_TEXT_SIZE, capture, ticks);
-
-	return memmove(text, start, text + CF_TEXT_SIZE - start);
-}
-
 static void put_spaces(const struct cf_view *view, int count)
 {
 	static const char spaces[] = "                                ";
@@ -94,73 +36,6 @@ static void paint(const struct cf_view *view, enum cf_style style)
 {
 	if (view->has_colour)
 		fputs(cf_paint(view, style), view->out);
-}
-
-const char *cf_branch_name(enum cf_branch branch)
-{
-	static const char * const names[] = {
-		[CF_BRANCH_CONDITIONAL]		= "conditional jump",
-		[CF_BRANCH_JUMP]		= "jump",
-		[CF_BRANCH_INDIRECT_JUMP]	= "indirect jump",
-		[CF_BRANCH_CALL]		= "call",
-		[CF_BRANCH_INDIRECT_CALL]	= "indirect call",
-		[CF_BRANCH_RETURN]		= "return",
-		[CF_BRANCH_SYSTEM_CALL]		= "system call",
-		[CF_BRANCH_SYSTEM_RETURN]	= "system return",
-	};
-
-	return names[branch];
-}
-
-const char *cf_cause_name(enum cpuflight_cause cause)
-{
-	static const char * const names[] = {
-		[CPUFLIGHT_CAUSE_NONE]		= "none",
-		[CPUFLIGHT_CAUSE_PANIC]		= "panic",
-		[CPUFLIGHT_CAUSE_OOPS]		= "oops",
-		[CPUFLIGHT_CAUSE_SNAPSHOT]	= "snapshot",
-		[CPUFLIGHT_CAUSE_DISABLED]	= "disabled",
-		[CPUFLIGHT_CAUSE_OFFLINE]	= "offline",
-		[CPUFLIGHT_CAUSE_SUSPEND]	= "suspend",
-		[CPUFLIGHT_CAUSE_SHUTDOWN]	= "shutdown",
-		[CPUFLIGHT_CAUSE_IDLE]		= "idle",
-		[CPUFLIGHT_CAUSE_UNANSWERED]	= "unanswered",
-		[CPUFLIGHT_CAUSE_WARN]		= "warn",
-		[CPUFLIGHT_CAUSE_SOFTLOCKUP]	= "softlockup",
-		[CPUFLIGHT_CAUSE_HARDLOCKUP]	= "hardlockup",
-		[CPUFLIGHT_CAUSE_RCU_STALL]	= "rcu_stall",
-		[CPUFLIGHT_CAUSE_CORRUPTION]	= "corruption",
-		[CPUFLIGHT_CAUSE_FUNCTION]	= "function",
-		[CPUFLIGHT_CAUSE_REQUEST]	= "request",
-		[CPUFLIGHT_CAUSE_GUEST]		= "guest",
-		[CPUFLIGHT_CAUSE_VMX]		= "vmx",
-		[CPUFLIGHT_CAUSE_RESET]		= "reset",
-	};
-
-	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
-}
-
-const char *cf_fate_name(enum cf_fate fate)
-{
-	return fate == CF_FATE_UNLOADED ? "unloaded" : "freed";
-}
-
-const char *cf_interrupt_name_of(const struct cf_line *line)
-{
-	if (line->exception)
-		return cf_exception_name(line->exception);
-	if (line->handler)
-		return cf_handler_name(line->handler->name);
-	return line->function ? cf_interrupt_name(line->function->name) : NULL;
-}
-
-const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line)
-{
-	if (line->kind == CF_LINE_INSN)
-		return cf_origin_of(view->debuginfo, line->function, line->address);
-	if (line->has_from)
-		return cf_origin_of(view->debuginfo, line->from_function, line->from);
-	return NULL;
 }
 
 void cf_print_location(const struct cf_view *view, const struct cf_function *function, u64 address)
@@ -210,8 +85,8 @@ void cf_print_time(const struct cf_view *view, u64 time)
 	if (time && time == zero) {
 		start = memcpy(end - sizeof("0     "), "0     ", sizeof("0     "));
 	} else if (time) {
-		start = put_duration(end, view->recording->capture,
-				     max_u64(time, zero) - min_u64(time, zero));
+		start = cf_duration_text_before(end, view->recording->capture,
+						max_u64(time, zero) - min_u64(time, zero));
 		*--start = time < zero ? '-' : '+';
 	}
 	end[-1] = ' ';
@@ -325,7 +200,7 @@ static enum cf_style style_of(const struct cf_line *line)
 	return CF_PLAIN;
 }
 
-void cf_print_text_line(const struct cf_view *view, const struct cf_line *line)
+int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 {
 	paint(view, CF_FAINT);
 	cf_print_time(view, line->time);
@@ -345,4 +220,20 @@ void cf_print_text_line(const struct cf_view *view, const struct cf_line *line)
 	}
 	cf_print_origin(view, cf_origin_of_line(view, line));
 	fputc_unlocked('\n', view->out);
+	return 0;
+}
+
+int cf_text_begin_cpu(const struct cf_view *view, bool is_first)
+{
+	fprintf(view->out, "%s%sCPU %u%s\n", is_first ? "" : "\n", cf_paint(view, CF_HEADING),
+		view->cpu, cf_paint(view, CF_PLAIN));
+	return 0;
+}
+
+int cf_text_coverage(const struct cf_view *view, u64 time, bool is_complete)
+{
+	cf_print_time(view, time);
+	fprintf(view->out, "== from here the history %s every CPU ==\n",
+		is_complete ? "covers" : "does not cover");
+	return 0;
 }

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A view decides what is printed and in which order. A formatter decides how it looks. */
+#ifndef CF_VIEW_FORMATTER_H
+#define CF_VIEW_FORMATTER_H
+
+#include "stats/entries.h"
+#include "view/finding.h"
+#include "view/report.h"
+#include "view/view.h"
+
+/* The operations print to view->out, and return 0 or -1. The view checks for errors of output. */
+typedef int cf_format_line(const struct cf_view *view, const struct cf_line *line);
+typedef int cf_format_begin_cpu(const struct cf_view *view, bool is_first);
+typedef int cf_format_coverage(const struct cf_view *view, u64 time, bool is_complete);
+typedef int cf_format_heading(const struct cf_view *view);
+typedef int cf_format_cpu(struct cf_view *view, const struct cf_cpu_report *cpu);
+typedef int cf_format_group(const struct cf_view *view, const struct cf_cpu_report *group,
+			    bool is_first);
+typedef int cf_format_log_line(const struct cf_view *view, const char *text);
+typedef int cf_format_counts(const struct cf_view *view, const struct cf_counts *counts,
+			     enum cf_count_by by);
+typedef int cf_format_entries(const struct cf_view *view, const struct cf_entries *entries,
+			      u64 count);
+typedef int cf_format_finding(const struct cf_view *view, const struct cf_finding *finding,
+			      const char *text);
+typedef int cf_format_history_length(const struct cf_view *view, u32 cpu, u64 ticks, u64 hz);
+typedef int cf_format_conclusion(const struct cf_view *view,
+				 const unsigned int counts[CF_NR_VERDICTS]);
+
+/**
+ * struct cf_formatter - one value of --format
+ * @shows_contexts: lines need their context, which takes time to find
+ * @shows_insn_text: instructions are disassembled
+ * @line: one line of view->cpu's history
+ * @begin_cpu: optional. The lines of view->cpu follow.
+ * @coverage: from this time on, a merged history does or does not cover every CPU
+ * @report_heading: the kernel, and what stopped the recording
+ * @report_cpu: one CPU of a report, with its last lines
+ * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
+ *	operation, every CPU is reported in full.
+ * @begin_log: optional. The kernel log follows.
+ * @log_line: one line of the kernel log, which has been escaped
+ * @counts: the table of threads or of functions
+ * @entries: the table of entries to the kernel, and how many there were in all
+ * @finding: the result of one check of the running machine
+ * @history_length: optional. How far back one CPU's ring reaches, on a clock of that rate.
+ * @conclusion: how many findings there were with each verdict
+ *
+ * A command refuses a formatter that lacks the operations which it needs.
+ */
+struct cf_formatter {
+	bool shows_contexts;
+	bool shows_insn_text;
+
+	/* show, whose lines a report has too */
+	cf_format_line *line;
+	cf_format_begin_cpu *begin_cpu;
+	cf_format_coverage *coverage;
+
+	/* report */
+	cf_format_heading *report_heading;
+	cf_format_cpu *report_cpu;
+	cf_format_group *report_group;
+	cf_format_heading *begin_log;
+	cf_format_log_line *log_line;
+
+	/* stat */
+	cf_format_counts *counts;
+	cf_format_entries *entries;
+
+	/* status */
+	cf_format_finding *finding;
+	cf_format_history_length *history_length;
+	cf_format_conclusion *conclusion;
+};
+
+#endif

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/json/json.h"
+
+const struct cf_formatter cf_json_formatter = {
+	.shows_contexts = true,
+	.shows_insn_text = true,
+	.line = cf_json_line,
+	.coverage = cf_json_coverage,
+	.report_heading = cf_json_report_heading,
+	.report_cpu = cf_json_report_cpu,
+	.log_line = cf_json_log_line,
+	.counts = cf_json_counts,
+	.entries = cf_json_entries,
+	.finding = cf_json_finding,
+	.history_length = cf_json_history_length,
+	.conclusion = cf_json_conclusion,
+};

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A history's lines as JSON. */
+#include "code/disassemble.h"
+#include "stack/names.h"
+#include "view/json/json.h"
+
+static void add_details(struct cf_json *json, const struct cf_line *line)
+{
+	char text[CF_INSN_TEXT_SIZE];
+
+	switch (line->kind) {
+	case CF_LINE_THREAD:
+		if (line->thread)
+			cf_json_thread(json, line->thread);
+		return;
+	case CF_LINE_GAP:
+		cf_json_add(json, "cause", json_object_new_string(cf_gap_name(line->gap)));
+		if (line->address)
+			cf_json_address(json, "address", line->address);
+		return;
+	case CF_LINE_RECURSION:
+		cf_json_add(json, "calls", json_object_new_int(line->period));
+		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		return;
+	case CF_LINE_LOOP:
+		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		return;
+	case CF_LINE_SKIPPED:
+		return;
+	case CF_LINE_INTERRUPT:
+		cf_json_name(json, "name", cf_interrupt_name_of(line) ?: "interrupt", SIZE_MAX);
+		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
+		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		break;
+	case CF_LINE_CALL:
+		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		break;
+	case CF_LINE_FIRMWARE:
+		if (line->duration)
+			cf_json_duration(json, line->is_at_most ? "max_duration_ns" : "duration_ns",
+					 (s64)line->duration);
+		break;
+	case CF_LINE_STRAY:
+	case CF_LINE_BRANCH:
+		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
+		break;
+	case CF_LINE_INSN:
+		cf_disassemble(&json->view->recording->decoding.versions, line->address,
+			       line->moment.earliest, text);
+		cf_json_add(json, "text", json_object_new_string(text));
+		break;
+	default:
+		break;
+	}
+
+	cf_json_location(json, CF_LOCATION_KEYS(""), line->function, line->address);
+	if (line->kind == CF_LINE_STRAY && line->expected)
+		cf_json_location(json, CF_LOCATION_KEYS("expected_"), line->expected_function,
+				 line->expected);
+	if (line->has_from)
+		cf_json_location(json, CF_LOCATION_KEYS("from_"), line->from_function, line->from);
+	if (line->replaced)
+		cf_json_location(json, CF_LOCATION_KEYS("replaced_"), line->replaced,
+				 line->address);
+	if (line->is_tail_call)
+		cf_json_add(json, "tail_call", json_object_new_boolean(true));
+	cf_json_origin(json, "source", cf_origin_of_line(json->view, line));
+}
+
+int cf_json_line(const struct cf_view *view, const struct cf_line *line)
+{
+	static const char * const types[] = {
+		[CF_LINE_THREAD]	= "thread",
+		[CF_LINE_GAP]		= "gap",
+		[CF_LINE_INTERRUPT]	= "interrupt",
+		[CF_LINE_ENTER]		= "enter",
+		[CF_LINE_LEAVE]		= "leave",
+		[CF_LINE_CALL]		= "call",
+		[CF_LINE_OUTER]		= "outer",
+		[CF_LINE_LOOP]		= "loop",
+		[CF_LINE_RECURSION]	= "recursion",
+		[CF_LINE_STRAY]		= "stray",
+		[CF_LINE_FIRMWARE]	= "firmware",
+		[CF_LINE_ABORT]		= "abort",
+		[CF_LINE_BRANCH]	= "branch",
+		[CF_LINE_INSN]		= "insn",
+		[CF_LINE_SKIPPED]	= "skipped",
+	};
+	struct cf_json json = cf_json_begin(view, types[line->kind]);
+
+	cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
+	if (view->thread)
+		cf_json_add(&json, "pid", json_object_new_int64(view->thread->pid));
+	if (line->context)
+		cf_json_add(&json, "context",
+			    json_object_new_string(cf_context_name(line->context)));
+	cf_json_time(&json, line->time);
+	if (view->is_merged && line->moment.latest) {
+		cf_json_instant(&json, "earliest_ns", line->moment.earliest);
+		cf_json_instant(&json, "latest_ns", line->moment.latest);
+		cf_json_add(&json, "unordered", json_object_new_boolean(view->is_unordered));
+	}
+	cf_json_add(&json, "depth", json_object_new_int(line->depth));
+	add_details(&json, line);
+	return cf_json_end(&json);
+}
+
+int cf_json_coverage(const struct cf_view *view, u64 time, bool is_complete)
+{
+	struct cf_json json = cf_json_begin(view, "coverage");
+
+	cf_json_time(&json, time);
+	cf_json_add(&json, "complete", json_object_new_boolean(is_complete));
+	return cf_json_end(&json);
+}

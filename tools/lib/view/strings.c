@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+#include <string.h>
+
+#include "stack/names.h"
+#include "view/strings.h"
+
+const char *cf_escape_all(char *text, const void *bytes, size_t size)
+{
+	const u8 *from = bytes;
+	char *to = text;
+
+	for (; size; size--, from++) {
+		if (*from >= ' ' && *from <= '~' && *from != '\\')
+			*to++ = (char)*from;
+		else
+			to += sprintf(to, "\\x%02x", *from);
+	}
+	*to = '\0';
+	return text;
+}
+
+const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
+{
+	return cf_escape_all(text, bytes, strnlen(bytes, min_u64(size, CF_MAX_NAME)));
+}
+
+const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)
+{
+	cf_escape(text, thread->comm, sizeof(thread->comm));
+	sprintf(text + strlen(text), " (%u)", thread->pid);
+	return text;
+}
+
+/* It is called for each line, for which printf() would be too slow. */
+char *cf_duration_text_before(char *end, const struct cf_capture *capture, u64 ticks)
+{
+	static const struct {
+		const char *name;
+		u64 parts;		/* of a second, that the last digit counts */
+		int decimals;
+	} units[] = {
+		{ " us", 10000000, 1 }, { " ms", 1000000, 3 }, { " s", 1000, 3 }, { " ticks" },
+	};
+	u64 hz = capture->system.clock_hz, parts = ticks;
+	typeof(units + 0) unit = units + (!hz ? 3 : ticks >= hz ? 2 : ticks > (hz - 1) / 1000);
+
+	if (hz)
+		parts = (min_u64(cf_scale(ticks, 2 * unit->parts, hz), UINT64_MAX - 1) + 1) / 2;
+	end -= strlen(unit->name) + 1;
+	memcpy(end, unit->name, strlen(unit->name) + 1);
+	for (int digits = 0; parts || digits <= unit->decimals; digits++, parts /= 10) {
+		if (digits && digits == unit->decimals)
+			*--end = '.';
+		*--end = (char)('0' + parts % 10);
+	}
+	return end;
+}
+
+const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *capture, u64 ticks)
+{
+	const char *start = cf_duration_text_before(text + CF_TEXT_SIZE, capture, ticks);
+
+	return memmove(text, start, text + CF_TEXT_SIZE - start);
+}
+
+const char *cf_branch_name(enum cf_branch branch)
+{
+	static const char * const names[] = {
+		[CF_BRANCH_CONDITIONAL]		= "conditional jump",
+		[CF_BRANCH_JUMP]		= "jump",
+		[CF_BRANCH_INDIRECT_JUMP]	= "indirect jump",
+		[CF_BRANCH_CALL]		= "call",
+		[CF_BRANCH_INDIRECT_CALL]	= "indirect call",
+		[CF_BRANCH_RETURN]		= "return",
+		[CF_BRANCH_SYSTEM_CALL]		= "system call",
+		[CF_BRANCH_SYSTEM_RETURN]	= "system return",
+	};
+
+	return names[branch];
+}
+
+const char *cf_cause_name(enum cpuflight_cause cause)
+{
+	static const char * const names[] = {
+		[CPUFLIGHT_CAUSE_NONE]		= "none",
+		[CPUFLIGHT_CAUSE_PANIC]		= "panic",
+		[CPUFLIGHT_CAUSE_OOPS]		= "oops",
+		[CPUFLIGHT_CAUSE_SNAPSHOT]	= "snapshot",
+		[CPUFLIGHT_CAUSE_DISABLED]	= "disabled",
+		[CPUFLIGHT_CAUSE_OFFLINE]	= "offline",
+		[CPUFLIGHT_CAUSE_SUSPEND]	= "suspend",
+		[CPUFLIGHT_CAUSE_SHUTDOWN]	= "shutdown",
+		[CPUFLIGHT_CAUSE_IDLE]		= "idle",
+		[CPUFLIGHT_CAUSE_UNANSWERED]	= "unanswered",
+		[CPUFLIGHT_CAUSE_WARN]		= "warn",
+		[CPUFLIGHT_CAUSE_SOFTLOCKUP]	= "softlockup",
+		[CPUFLIGHT_CAUSE_HARDLOCKUP]	= "hardlockup",
+		[CPUFLIGHT_CAUSE_RCU_STALL]	= "rcu_stall",
+		[CPUFLIGHT_CAUSE_CORRUPTION]	= "corruption",
+		[CPUFLIGHT_CAUSE_FUNCTION]	= "function",
+		[CPUFLIGHT_CAUSE_REQUEST]	= "request",
+		[CPUFLIGHT_CAUSE_GUEST]		= "guest",
+		[CPUFLIGHT_CAUSE_VMX]		= "vmx",
+		[CPUFLIGHT_CAUSE_RESET]		= "reset",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
+}
+
+const char *cf_verdict_name(enum cf_verdict verdict)
+{
+	static const char * const names[] = {
+		[CF_OK]		= "ok",
+		[CF_UNSURE]	= "unknown",
+		[CF_WARNING]	= "warning",
+		[CF_PROBLEM]	= "problem",
+	};
+
+	return names[verdict];
+}
+
+const char *cf_fate_name(enum cf_fate fate)
+{
+	return fate == CF_FATE_UNLOADED ? "unloaded" : "freed";
+}
+
+const char *cf_interrupt_name_of(const struct cf_line *line)
+{
+	if (line->exception)
+		return cf_exception_name(line->exception);
+	if (line->handler)
+		return cf_handler_name(line->handler->name);
+	return line->function ? cf_interrupt_name(line->function->name) : NULL;
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "view/text/text.h"
+
+const struct cf_formatter cf_text_formatter = {
+	.shows_insn_text = true,
+	.line = cf_text_line,
+	.begin_cpu = cf_text_begin_cpu,
+	.coverage = cf_text_coverage,
+	.report_heading = cf_text_report_heading,
+	.report_cpu = cf_text_report_cpu,
+	.report_group = cf_text_report_group,
+	.begin_log = cf_text_begin_log,
+	.log_line = cf_text_log_line,
+	.counts = cf_text_counts,
+	.entries = cf_text_entries,
+	.finding = cf_text_finding,
+	.conclusion = cf_text_conclusion,
+};

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The tables of stat as text. */
+#include <stdio.h>
+
+#include "stack/names.h"
+#include "view/text/text.h"
+
+static void print_numbers(const struct cf_view *view, const struct cf_counts *counts,
+			  const struct cf_count *count)
+{
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "%12llu %11llu %10llu", count->of[CF_INSNS], count->of[CF_BRANCHES],
+		count->of[CF_CALLS]);
+	if (counts->total.of[CF_TICKS])
+		fprintf(view->out, " %12s",
+			cf_duration_text(text, view->recording->capture, count->of[CF_TICKS]));
+	if (counts->total.of[CF_CYCLES])
+		fprintf(view->out, " %13llu", count->of[CF_CYCLES]);
+	fputs("  ", view->out);
+}
+
+/* Ends a table's last line. */
+static void print_gap_count(const struct cf_view *view, u64 gaps)
+{
+	if (gaps)
+		fprintf(view->out, ", without what ran in %llu gap%s", gaps, gaps == 1 ? "" : "s");
+	fputc('\n', view->out);
+}
+
+int cf_text_counts(const struct cf_view *view, const struct cf_counts *counts,
+		   enum cf_count_by by)
+{
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "INSTRUCTIONS    BRANCHES      CALLS%s%s  %s\n",
+		counts->total.of[CF_TICKS] ? "         TIME" : "",
+		counts->total.of[CF_CYCLES] ? "        CYCLES" : "",
+		by == CF_BY_THREAD ? "CONTEXT  THREAD" : "FUNCTION");
+
+	vec_for_each(count, &counts->rows) {
+		print_numbers(view, counts, count);
+		if (by == CF_BY_THREAD)
+			fprintf(view->out, "%-7s  %s", cf_context_name(count->context),
+				count->thread ? cf_thread_text(text, count->thread) :
+					"unknown thread");
+		else if (count->function)
+			cf_print_location(view, count->function, count->function->address);
+		else
+			fputs("(code with no name)", view->out);
+		fputc('\n', view->out);
+	}
+
+	print_numbers(view, counts, &counts->total);
+	fputs("in all", view->out);
+	print_gap_count(view, counts->gaps);
+	return 0;
+}
+
+static void print_entry_row(const struct cf_view *view, const struct cf_entry_row *row)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	char total[CF_TEXT_SIZE] = "-", worst[CF_TEXT_SIZE] = "-";
+
+	if (row->timed) {
+		cf_duration_text(total, capture, row->total);
+		cf_duration_text(worst, capture, row->worst);
+	}
+	fprintf(view->out, "%3u %8llu %12s %12s ", row->cpu, row->count, total, worst);
+	cf_print_time(view, row->worst_at);
+	fputs(row->cause, view->out);
+	if (row->handler) {
+		fputs(": ", view->out);
+		cf_print_location(view, row->handler, row->handler->address);
+	}
+	if (row->timed && row->timed < row->count)
+		fprintf(view->out, " (%llu not timed)", row->count - row->timed);
+	fputc('\n', view->out);
+}
+
+int cf_text_entries(const struct cf_view *view, const struct cf_entries *entries, u64 count)
+{
+	fputs("CPU    COUNT        TOTAL        WORST     WORST AT  CAUSE\n", view->out);
+	vec_for_each(row, &entries->rows)
+		print_entry_row(view, row);
+	fprintf(view->out, "%12llu %40sin all", count, "");
+	print_gap_count(view, entries->gaps);
+	return 0;
+}
