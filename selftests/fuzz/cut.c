@@ -43,9 +43,9 @@ static void check_trace(const struct cf_stream *part, const struct cf_bytes *who
 static void check_cpu(const struct cf_cpu *part, const struct cf_cpu *whole)
 {
 	require(whole && same_bytes(&part->desc, &whole->desc, sizeof(part->desc)));
-	require((!part->switches.count && part->lost_switches) ||
-		is_end_of(&part->switches, part->lost_switches, &whole->switches,
-			  whole->lost_switches));
+	require((!part->switches.count && part->switches.lost) ||
+		is_end_of(&part->switches, part->switches.lost, &whole->switches,
+			  whole->switches.lost));
 }
 
 static void check_text(const struct cf_capture *part, const struct cf_capture *whole)

@@ -57,7 +57,7 @@ static void add_cpu(struct cf_capture *capture, u32 number)
 			assert_int_equal(cf_lose_trace(vec_last(&capture->streams)), 0);
 	}
 	add_some(&vec_last(&capture->cpus)->switches);
-	vec_last(&capture->cpus)->lost_switches = below(3);
+	vec_last(&capture->cpus)->switches.lost = below(3);
 }
 
 static void make_up(struct cf_capture *capture)
@@ -131,7 +131,7 @@ static void assert_same_capture(const struct cf_capture *a, const struct cf_capt
 	assert_same(a->streams.count, b->streams.count);
 	for (size_t i = 0; i < a->cpus.count; i++) {
 		assert_same(a->cpus.at[i].desc, b->cpus.at[i].desc);
-		assert_same(a->cpus.at[i].lost_switches, b->cpus.at[i].lost_switches);
+		assert_same(a->cpus.at[i].switches.lost, b->cpus.at[i].switches.lost);
 		assert_same_vec(a->cpus.at[i].switches, b->cpus.at[i].switches);
 		assert_same(a->streams.at[i].desc, b->streams.at[i].desc);
 		assert_same_vec(a->streams.at[i].trace, b->streams.at[i].trace);

@@ -73,26 +73,6 @@ static int read_cpu(struct cf_dump *dump, const struct cf_sets *sets, u32 index,
 	return cf_capture_stream(capture, desc.stream) ? cf_capture_add_cpu(capture, &desc) : 0;
 }
 
-void cf_anchor_read_switches(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
-			     u64 newest)
-{
-	struct cpuflight_log log;
-
-	/* They have been given up with the description of the system. */
-	if (cpu->lost_switches)
-		return;
-	if (cf_table_read_one(dump, &sets->first.switches, cpu->desc.cpu, &log) ||
-	    (!log.slots.count &&
-	     cf_table_read_one(dump, &sets->second.switches, cpu->desc.cpu, &log)) ||
-	    cf_table_read_vec(dump, &log, CF_MAX_SWITCHES, newest, &cpu->switches,
-			      CF_MIN_SWITCH_SIZE, &cpu->lost_switches)) {
-		cf_warn("going on without some context switches of CPU %u: %s", cpu->desc.cpu,
-			cf_error());
-		if (!cpu->switches.count)
-			cf_lose_switches(cpu);
-	}
-}
-
 /* A table whose count is damaged gives the same error thousands of times. */
 static void read_each(struct cf_dump *dump, const struct cf_sets *sets, u32 count,
 		      const char *what, struct cf_capture *capture, typeof(read_cpu) read)

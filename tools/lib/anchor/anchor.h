@@ -23,8 +23,8 @@ void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 			    struct cf_capture *capture);
 int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
 			 struct cf_stream *stream);
-void cf_anchor_read_switches(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
-			     u64 newest);
+void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
+			 bool is_abridged);
 int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *table,
 			   struct cf_capture *capture);
 

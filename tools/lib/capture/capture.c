@@ -14,6 +14,13 @@ void cf_stream_free(struct cf_stream *stream)
 	*stream = (struct cf_stream) { stream->desc };
 }
 
+void cf_cpu_free(struct cf_cpu *cpu)
+{
+	for_each_log_kind(kind)
+		vec_free(&cpu->logs[kind].records);
+	*cpu = (struct cf_cpu) { cpu->desc };
+}
+
 void cf_changes_free(struct cf_changes *changes)
 {
 	free(changes->list.at);
@@ -27,7 +34,7 @@ void cf_capture_free(struct cf_capture *capture)
 	vec_for_each(stream, &capture->streams)
 		cf_stream_free(stream);
 	vec_for_each(cpu, &capture->cpus)
-		vec_free(&cpu->switches);
+		cf_cpu_free(cpu);
 	free(capture->streams.at);
 	free(capture->cpus.at);
 	cf_changes_free(&capture->changes);
@@ -47,10 +54,12 @@ void cf_stow_trace(struct cf_capture *capture, struct cf_stream *stream)
 		vec_spill(&capture->spill, &stream->trace);
 }
 
-void cf_stow_switches(struct cf_capture *capture, struct cf_cpu *cpu)
+void cf_stow_logs(struct cf_capture *capture, struct cf_cpu *cpu)
 {
-	if (!cf_capture_stream(capture, cpu->desc.stream)->is_abridged)
-		vec_spill(&capture->spill, &cpu->switches);
+	if (cf_capture_stream(capture, cpu->desc.stream)->is_abridged)
+		return;
+	for_each_log_kind(kind)
+		cf_spill(&capture->spill, &cpu->logs[kind].records, cf_log_kinds[kind].record_size);
 }
 
 struct cf_stream *cf_capture_stream(const struct cf_capture *capture, u32 id)

@@ -9,12 +9,12 @@
 
 #include "base/spill.h"
 #include "capture/code.h"
+#include "capture/log.h"
 #include "capture/symbols.h"
 
 /* What we take from any source, at most */
 #define CF_MAX_CPUS		8192
 #define CF_MAX_TRACE		(4 * GIB)	/* in one stream */
-#define CF_MAX_SWITCHES		(8 * MIB)	/* on one CPU */
 #define CF_MAX_CHANGES		MIB
 #define CF_MAX_AREAS		4096
 #define CF_MAX_PINNED		(32 * MIB)
@@ -35,7 +35,6 @@ static inline u64 cf_allowance(u64 file_size)
 #define CF_MIN_SYSTEM_SIZE	offsetof(struct cpuflight_system, flags)
 #define CF_MIN_TRIGGER_SIZE	offsetof(struct cpuflight_trigger, reason)
 #define CF_MIN_CPU_SIZE		(offsetof(struct cpuflight_cpu, settings) + 12 * sizeof(u64))
-#define CF_MIN_SWITCH_SIZE	offsetof(struct cpuflight_switch, prev_turns)
 #define CF_MIN_CHANGE_SIZE	offsetof(struct cpuflight_change, since)
 
 /* Stands in a trace for any number of lost bytes. No decoder reads across it. */
@@ -56,8 +55,13 @@ struct cf_stream {
 
 struct cf_cpu {
 	struct cpuflight_cpu desc;
-	DECLARE_VEC(switches, struct cpuflight_switch);
-	u64 lost_switches;		/* older ones */
+	union {
+		struct cf_log logs[CPUFLIGHT_NR_LOG_KINDS];
+		/* The same, in the order of the kinds */
+		struct {
+			DECLARE_LOG(switches, struct cpuflight_switch);
+		};
+	};
 };
 
 struct cf_changes {
@@ -84,7 +88,7 @@ struct cf_capture {
 	struct cf_bytes log;
 	u32 notes;			/* CPUFLIGHT_NOTE_* */
 	bool damaged;			/* so if it has no code, that may be why */
-	struct cf_spill spill;		/* of traces and switches */
+	struct cf_spill spill;		/* of traces and logs */
 };
 
 struct cf_cpu_set {
@@ -128,6 +132,7 @@ static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)
 
 /* capture.c */
 void cf_stream_free(struct cf_stream *stream);
+void cf_cpu_free(struct cf_cpu *cpu);
 void cf_infer_last_thread(struct cf_cpu *cpu);
 void cf_changes_free(struct cf_changes *changes);
 void cf_capture_free(struct cf_capture *capture);
@@ -139,14 +144,13 @@ int cf_capture_add_cpu(struct cf_capture *capture, const struct cpuflight_cpu *d
 
 /* Each is called when all of it has been read. */
 void cf_stow_trace(struct cf_capture *capture, struct cf_stream *stream);
-void cf_stow_switches(struct cf_capture *capture, struct cf_cpu *cpu);
+void cf_stow_logs(struct cf_capture *capture, struct cf_cpu *cpu);
 
 enum cf_loss { CF_LOSS_UNRECORDED, CF_LOSS_DROPPED };
 
 /* loss.c: each leaves what cannot be taken for the truth in place of what is lost */
 int cf_add_hole(struct cf_bytes *trace);
 int cf_lose_trace(struct cf_stream *stream);
-void cf_lose_switches(struct cf_cpu *cpu);
 int cf_lose_changes(struct cf_changes *changes);
 bool cf_changes_are_lost(const struct cf_changes *changes);
 bool cf_knows_forgotten(const struct cf_changes *changes);

@@ -32,13 +32,6 @@ int cf_lose_trace(struct cf_stream *stream)
 	return cf_add_hole(&stream->trace) ?: vec_append(&stream->holes, &offset, 1);
 }
 
-/* Without the newest, the older ones would put the wrong thread's name on the end. */
-void cf_lose_switches(struct cf_cpu *cpu)
-{
-	cpu->lost_switches = cpu->lost_switches + cpu->switches.count ?: 1;
-	cpu->switches.count = 0;
-}
-
 /* No code is trusted from before the oldest change that is kept, and this one is yet to come. */
 int cf_lose_changes(struct cf_changes *changes)
 {
@@ -119,7 +112,7 @@ void cf_lose_system(struct cf_capture *capture)
 	vec_for_each(cpu, &capture->cpus) {
 		if (cpu->desc.protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
 			capture->system.arch = CPUFLIGHT_ARCH_X86_64;
-		cf_lose_switches(cpu);
+		cf_log_lose(&cpu->logs[CPUFLIGHT_LOG_SWITCHES]);
 	}
 }
 

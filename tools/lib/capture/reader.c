@@ -25,9 +25,12 @@ struct reader {
 };
 
 /* A record's least size, and its size today */
-static const struct {
+struct record_size {
 	u32 least, most;
-} record_sizes[] = {
+};
+
+/* For all but the CPUs' logs */
+static const struct record_size record_sizes[] = {
 #define SIZE(type, least, record) \
 	[CPUFLIGHT_CHUNK_##type] = { (least) ?: sizeof(record), sizeof(record) }
 	SIZE(SYSTEM, CF_MIN_SYSTEM_SIZE, struct cpuflight_system),
@@ -35,7 +38,6 @@ static const struct {
 	SIZE(STREAM, 0, struct cpuflight_stream),
 	SIZE(TRACE, 0, u8),
 	SIZE(CPU, CF_MIN_CPU_SIZE, struct cpuflight_cpu),
-	SIZE(SWITCHES, CF_MIN_SWITCH_SIZE, struct cpuflight_switch),
 	SIZE(CHANGES, CF_MIN_CHANGE_SIZE, struct cpuflight_change),
 	SIZE(CODE, 0, u8),
 	SIZE(SYMBOLS, 0, struct cpuflight_symbol),
@@ -48,9 +50,25 @@ static const struct {
 	SIZE(FORGOTTEN, 0, struct cpuflight_forgotten),
 };
 
+static bool is_cpu_log(u16 type)
+{
+	return cf_log_kind_of_chunk(type) >= 0;
+}
+
 static bool is_known(u16 type)
 {
-	return type && type < ARRAY_SIZE(record_sizes);
+	return is_cpu_log(type) || (type && type < ARRAY_SIZE(record_sizes));
+}
+
+static struct record_size record_size_of(u16 type)
+{
+	int kind = cf_log_kind_of_chunk(type);
+
+	if (kind < 0)
+		return record_sizes[type];
+	return (struct record_size) {
+		cf_log_kinds[kind].min_record_size, cf_log_kinds[kind].record_size,
+	};
 }
 
 /* Warns of cf_error(). */
@@ -79,7 +97,7 @@ static int expand(struct reader *reader)
 	u64 stated = (u64)chunk->count * chunk->record_size;
 	size_t size = chunk->stored_size;
 
-	if (chunk->count && chunk->record_size < record_sizes[chunk->type].least)
+	if (chunk->count && chunk->record_size < record_size_of(chunk->type).least)
 		return cf_fail("its records are too short");
 	if (stated > CPUFLIGHT_CHUNK_MAX)
 		return cf_fail("it is too long");
@@ -138,7 +156,7 @@ static int place_in_log(const struct cpuflight_chunk *chunk, size_t *count, u64 
 	return 0;
 }
 
-/* A stream's trace comes before the next stream, and a CPU's switches before the next CPU. */
+/* A stream's trace comes before the next stream, and a CPU's logs before the next CPU. */
 static int take_stream(struct reader *reader)
 {
 	struct cf_capture *capture = reader->capture;
@@ -159,7 +177,7 @@ static int take_cpu(struct reader *reader)
 	if (take_one(reader, &desc, sizeof(desc)) || cf_capture_add_cpu(capture, &desc))
 		return -1;
 	if (capture->cpus.count > 1)
-		cf_stow_switches(capture, vec_last(&capture->cpus) - 1);
+		cf_stow_logs(capture, vec_last(&capture->cpus) - 1);
 	return 0;
 }
 
@@ -167,6 +185,7 @@ static int take_cpu(struct reader *reader)
 static u64 first_wanted(const struct reader *reader, const struct cpuflight_chunk *chunk)
 {
 	const struct cf_capture *capture = reader->capture;
+	int kind = cf_log_kind_of_chunk(chunk->type);
 	const struct cf_stream *stream;
 	const struct cf_cpu *cpu;
 	u64 length;
@@ -179,11 +198,11 @@ static u64 first_wanted(const struct reader *reader, const struct cpuflight_chun
 					     reader->lengths->trace[chunk->id]) : 0;
 	}
 
-	cpu = chunk->type == CPUFLIGHT_CHUNK_SWITCHES ? cf_capture_cpu(capture, chunk->id) : NULL;
+	cpu = kind >= 0 ? cf_capture_cpu(capture, chunk->id) : NULL;
 	if (!cpu || !cf_capture_stream(capture, cpu->desc.stream)->is_abridged)
 		return 0;
-	length = reader->lengths->switches[chunk->id];
-	return length - min_u64(length, reader->ends.switches);
+	length = reader->lengths->logs[kind][chunk->id];
+	return length - min_u64(length, cf_ends_records(&reader->ends, kind));
 }
 
 static void skip_unwanted(struct reader *reader)
@@ -259,15 +278,18 @@ static int take_trace(struct reader *reader)
 				chunk->count - skew);
 }
 
-static int take_switches(struct reader *reader)
+static int take_cpu_log(struct reader *reader, int kind)
 {
 	struct cf_cpu *cpu = cf_capture_cpu(reader->capture, reader->chunk.id);
+	struct cf_log *log;
 
 	if (!cpu)
 		return cf_fail("it belongs to no CPU");
+	log = &cpu->logs[kind];
 	drop_before(reader, first_wanted(reader, &reader->chunk));
-	return place_in_log(&reader->chunk, &cpu->switches.count, &cpu->lost_switches) ?:
-	       take_array(reader, &cpu->switches, CF_MAX_SWITCHES);
+	return place_in_log(&reader->chunk, &log->records.count, &log->lost) ?:
+	       take_records(reader, &log->records, cf_log_kinds[kind].record_size,
+			    cf_log_kinds[kind].max_records);
 }
 
 static int take_changes(struct reader *reader)
@@ -328,8 +350,6 @@ static int take_chunk(struct reader *reader)
 		return take_trace(reader);
 	case CPUFLIGHT_CHUNK_CPU:
 		return take_cpu(reader);
-	case CPUFLIGHT_CHUNK_SWITCHES:
-		return take_switches(reader);
 	case CPUFLIGHT_CHUNK_CHANGES:
 		return take_changes(reader);
 	case CPUFLIGHT_CHUNK_AREAS:
@@ -347,8 +367,10 @@ static int take_chunk(struct reader *reader)
 		return take_array(reader, &capture->symbols.list, CF_MAX_SYMBOLS);
 	case CPUFLIGHT_CHUNK_NAMES:
 		return take_names(reader);
-	default:
+	case CPUFLIGHT_CHUNK_LOG:
 		return take_array(reader, &capture->log, CF_MAX_LOG);
+	default:
+		return take_cpu_log(reader, cf_log_kind_of_chunk(chunk->type));
 	}
 }
 
@@ -362,13 +384,11 @@ static int cut_short(struct reader *reader, const struct cpuflight_chunk *chunk)
 	switch (chunk->type) {
 	case CPUFLIGHT_CHUNK_TRACE:
 		return stream ? cf_lose_trace(stream) : 0;
-	case CPUFLIGHT_CHUNK_SWITCHES:
-		if (cpu)
-			cf_lose_switches(cpu);
-		return 0;
 	case CPUFLIGHT_CHUNK_CHANGES:
 		return cf_lose_changes(&capture->changes);
 	default:
+		if (cpu && is_cpu_log(chunk->type))
+			cf_log_lose(&cpu->logs[cf_log_kind_of_chunk(chunk->type)]);
 		return 0;
 	}
 }
@@ -376,8 +396,8 @@ static int cut_short(struct reader *reader, const struct cpuflight_chunk *chunk)
 /* A damaged chunk's type is believed if the size of its records bears it out. */
 static u16 likely_type(const struct cpuflight_chunk *header)
 {
-	if (!is_known(header->type) || header->record_size < record_sizes[header->type].least ||
-	    header->record_size > record_sizes[header->type].most)
+	if (!is_known(header->type) || header->record_size < record_size_of(header->type).least ||
+	    header->record_size > record_size_of(header->type).most)
 		return 0;
 	/* Their records are as long as changes first were. */
 	return header->type == CPUFLIGHT_CHUNK_SYMBOLS || header->type == CPUFLIGHT_CHUNK_AREAS ?
@@ -387,7 +407,21 @@ static u16 likely_type(const struct cpuflight_chunk *header)
 static bool follows_changes(u16 type)
 {
 	return type == CPUFLIGHT_CHUNK_END ||
-	       (type >= CPUFLIGHT_CHUNK_CODE && type != CPUFLIGHT_CHUNK_NOTES);
+	       (type >= CPUFLIGHT_CHUNK_CODE && type != CPUFLIGHT_CHUNK_NOTES && !is_cpu_log(type));
+}
+
+/*
+ * A CPU's logs follow it in the order of their kinds. Damage may have taken the end of the log
+ * of the kind @first, and all the logs up to that of the @next chunk.
+ */
+static void lose_cpu_logs(struct cf_cpu *cpu, int first, u16 next)
+{
+	int end = cf_log_kind_of_chunk(next);
+
+	if (end <= first)
+		end = CPUFLIGHT_NR_LOG_KINDS;
+	for (int kind = first; kind < end; kind++)
+		cf_log_lose(&cpu->logs[kind]);
 }
 
 /*
@@ -409,12 +443,14 @@ static int account_for(struct reader *reader, const struct cf_damage *damage, u1
 		return cut_short(reader, &open);
 	if (open.type == CPUFLIGHT_CHUNK_STREAM && reader->capture->streams.count)
 		return cf_lose_trace(vec_last(&reader->capture->streams));
-	if (first && first != CPUFLIGHT_CHUNK_SWITCHES)
+	if (first && !is_cpu_log(first))
 		return 0;
-
-	if (open.type == CPUFLIGHT_CHUNK_CPU && reader->capture->cpus.count)
-		cf_lose_switches(vec_last(&reader->capture->cpus));
-	return open.type == CPUFLIGHT_CHUNK_SWITCHES ? cut_short(reader, &open) : 0;
+	if (open.type == CPUFLIGHT_CHUNK_CPU)
+		lose_cpu_logs(vec_last(&reader->capture->cpus), 0, next);
+	else if (is_cpu_log(open.type))
+		lose_cpu_logs(cf_capture_cpu(reader->capture, open.id),
+			      cf_log_kind_of_chunk(open.type), next);
+	return 0;
 }
 
 static int end_early(struct reader *reader, const struct cf_damage *damage)

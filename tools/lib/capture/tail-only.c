@@ -6,14 +6,11 @@
 /* With more streams than these, the budget is exceeded. */
 #define MAX_SHARES		128
 
-/* As the module sizes its logs */
-#define BYTES_PER_SWITCH	512
-
 struct cf_ends cf_ends_for(u64 budget, size_t streams)
 {
 	u64 newest = budget / min_u64(streams ?: 1, MAX_SHARES);
 
-	return (struct cf_ends) { newest / 16, newest, newest / BYTES_PER_SWITCH };
+	return (struct cf_ends) { newest / 16, newest };
 }
 
 /* A ring that was never stopped may end anywhere. */
@@ -27,6 +24,8 @@ u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc
 
 static bool add_chunk(struct cf_lengths *lengths, const struct cpuflight_chunk *chunk)
 {
+	int kind = cf_log_kind_of_chunk(chunk->type);
+
 	if (chunk->id >= CF_MAX_CPUS)
 		return false;
 
@@ -39,10 +38,9 @@ static bool add_chunk(struct cf_lengths *lengths, const struct cpuflight_chunk *
 			return false;
 		lengths->trace[chunk->id] += chunk->count;
 		return lengths->trace[chunk->id] <= CF_MAX_TRACE;
-	case CPUFLIGHT_CHUNK_SWITCHES:
-		lengths->switches[chunk->id] = chunk->first + chunk->count;
-		return true;
 	default:
+		if (kind >= 0)
+			lengths->logs[kind][chunk->id] = chunk->first + chunk->count;
 		return true;
 	}
 }

@@ -11,11 +11,16 @@
 /* For a capture's @ends_budget */
 #define CF_ENDS_BUDGET	(64 * MIB)
 
-/* How much is read of a long stream, and of its CPU's log */
+/* How many bytes are read at each end of a long stream */
 struct cf_ends {
-	u64 oldest, newest;	/* bytes */
-	u64 switches;
+	u64 oldest, newest;
 };
+
+/* How many of a log's newest records go with such a stream */
+static inline u64 cf_ends_records(const struct cf_ends *ends, int kind)
+{
+	return ends->newest / cf_log_kinds[kind].trace_per_record;
+}
 
 struct cf_ends cf_ends_for(u64 budget, size_t streams);
 
@@ -26,7 +31,7 @@ u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc
 struct cf_lengths {
 	size_t streams;
 	u64 trace[CF_MAX_CPUS];
-	u64 switches[CF_MAX_CPUS];
+	u64 logs[CPUFLIGHT_NR_LOG_KINDS][CF_MAX_CPUS];
 };
 
 /* From the chunks' headers alone. False for a pipe, and for a file that is not in order. */

@@ -111,7 +111,12 @@ void cf_write_trace(struct cf_writer *writer, const struct cf_stream *stream)
 void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 {
 	put_one(writer, CPU, &cpu->desc);
-	put_array(writer, SWITCHES, cpu->desc.cpu, cpu->lost_switches, &cpu->switches);
+	for_each_log_kind(kind) {
+		const struct cf_log *log = &cpu->logs[kind];
+
+		put_records(writer, cf_log_kinds[kind].chunk_type, cpu->desc.cpu, log->lost,
+			    log->records.at, log->records.count, cf_log_kinds[kind].record_size);
+	}
 }
 
 void cf_write_changes(struct cf_writer *writer, const struct cf_changes *changes)

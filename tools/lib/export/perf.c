@@ -252,7 +252,7 @@ static void put_turn(struct writer *writer, u32 cpu, u64 time,
 static void put_turns(struct writer *writer, const struct cf_trace *trace)
 {
 	const struct cf_cpu *cpu = trace->cpu;
-	bool is_known = !cpu->lost_switches;
+	bool is_known = !cpu->switches.lost;
 	u64 start = 0;
 
 	vec_for_each(change, &cpu->switches) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From a dump to a capture, in memory that grows with neither the rings nor the code. */
-#include <stdlib.h>
+
+#include <stdio.h>
 
 #include "base/progress.h"
 #include "capture/clock.h"
@@ -60,11 +61,11 @@ static int put_cpu(const struct cf_saving *saving, const struct cf_trim *trim,
 {
 	int err;
 
-	cf_bulk_read_switches(saving->bulk, &cpu);
+	cf_bulk_read_logs(saving->bulk, &cpu);
 	cf_infer_last_thread(&cpu);
-	err = cf_trim_switches(trim, &cpu);
+	err = cf_trim_logs(trim, &cpu);
 	cf_write_cpu(writer, &cpu);
-	free(cpu.switches.at);
+	cf_cpu_free(&cpu);
 	return err;
 }
 
@@ -122,7 +123,7 @@ static int save_whole(const struct cf_saving *saving, struct cf_trim *trim, FILE
 	    (saving->last_ns && cf_capture_rewrite(capture, cf_trim_trace, trim)))
 		return -1;
 	vec_for_each(cpu, &capture->cpus) {
-		if (cf_trim_switches(trim, cpu))
+		if (cf_trim_logs(trim, cpu))
 			return -1;
 		cf_spill_shed(&capture->spill);
 	}

@@ -9,9 +9,6 @@
 /* Times count from the fault, and the freeze follows that by up to 16 KB. */
 #define AFTERMATH	(16 * KIB)
 
-/* These tell whose turn it was at the end, and whether the clocks agree. */
-#define MIN_SWITCHES	16
-
 /* An Intel PT timestamp lacks the top byte. */
 static bool is_before(u64 time, u64 other)
 {
@@ -62,21 +59,36 @@ int cf_trim_trace(void *context, const struct cf_stream *stream, const struct cp
 	return err ?: at ? vec_append(result, bytes.at + at, bytes.size - at) ?: 1 : 0;
 }
 
-int cf_trim_switches(const struct cf_trim *trim, struct cf_cpu *cpu)
+static u64 record_time(const struct cf_log *log, int kind, size_t index)
 {
-	u64 since = trim->since[cpu->desc.cpu];
-	typeof(cpu->switches) kept = {};
-	size_t first = 0;
+	return *(const u64 *)((u8 *)cf_log_record(log, kind, index) +
+			      cf_log_kinds[kind].time_offset);
+}
 
-	while (since && first + MIN_SWITCHES < cpu->switches.count &&
-	       is_before(cpu->switches.at[first + MIN_SWITCHES].time, since))
+static int trim_log(struct cf_log *log, int kind, u64 since)
+{
+	size_t lead_in = cf_log_kinds[kind].lead_in, first = 0;
+	struct cf_log kept;
+
+	while (first + lead_in < log->records.count &&
+	       is_before(record_time(log, kind, first + lead_in), since))
 		first++;
 	if (!first)
 		return 0;
-	if (vec_append(&kept, cpu->switches.at + first, cpu->switches.count - first))
+	if (cf_log_copy(&kept, log, kind, first))
 		return -1;
-	vec_free(&cpu->switches);
-	cpu->switches = kept;
-	cpu->lost_switches += first;
+	vec_free(&log->records);
+	*log = kept;
+	return 0;
+}
+
+int cf_trim_logs(const struct cf_trim *trim, struct cf_cpu *cpu)
+{
+	u64 since = trim->since[cpu->desc.cpu];
+
+	for_each_log_kind(kind) {
+		if (since && trim_log(&cpu->logs[kind], kind, since))
+			return -1;
+	}
 	return 0;
 }

@@ -15,6 +15,6 @@ struct cf_trim {
 cf_rewriter cf_trim_trace;
 
 /* After that */
-int cf_trim_switches(const struct cf_trim *trim, struct cf_cpu *cpu);
+int cf_trim_logs(const struct cf_trim *trim, struct cf_cpu *cpu);
 
 #endif

@@ -35,11 +35,11 @@ int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 	return err;
 }
 
-void cf_bulk_read_switches(struct cf_bulk *bulk, struct cf_cpu *cpu)
+void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu)
 {
-	bulk->dump.allowance = bulk->for_switches;
-	cf_anchor_read_switches(&bulk->dump, &bulk->sets, cpu, UINT64_MAX);
-	bulk->for_switches = bulk->dump.allowance;
+	bulk->dump.allowance = bulk->for_logs;
+	cf_anchor_read_logs(&bulk->dump, &bulk->sets, cpu, false);
+	bulk->for_logs = bulk->dump.allowance;
 }
 
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,

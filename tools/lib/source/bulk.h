@@ -12,12 +12,12 @@ struct cf_bulk {
 	bool is_dump;		/* otherwise the capture is whole, and there is no more to read */
 	struct cf_dump dump;
 	struct cf_sets sets;
-	u64 for_traces, for_switches;	/* what is left of their allowances */
+	u64 for_traces, for_logs;	/* what is left of their allowances */
 };
 
 /*
  * source.c: as cf_source_open() of @path, or without that of @memory. But a dump's capture
- * has no traces, switches, code, symbols or log yet. The caller closes @bulk in any case.
+ * has no traces, CPUs' logs, code, symbols or log yet. The caller closes @bulk in any case.
  */
 int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, const char *path,
 			   const struct cf_memory *memory);
@@ -30,7 +30,7 @@ void cf_bulk_preview_trace(struct cf_bulk *bulk, const struct cf_stream *stream,
 /* What a @drain has not taken is left in the stream. Without one, that is everything. */
 int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 		       const struct cf_drain *drain);
-void cf_bulk_read_switches(struct cf_bulk *bulk, struct cf_cpu *cpu);
+void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu);
 
 /* The @drain gets all of the code, and the capture only a map of it. */
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,

@@ -77,10 +77,11 @@ static int add_part(struct cf_capture *capture, const struct cf_capture *part)
 	vec_for_each(cpu, &part->cpus) {
 		if (cf_capture_add_cpu(capture, &cpu->desc))
 			return -1;
-		vec_last(&capture->cpus)->lost_switches = cpu->lost_switches;
-		if (vec_append(&vec_last(&capture->cpus)->switches, cpu->switches.at,
-			       cpu->switches.count))
-			return -1;
+		for_each_log_kind(kind) {
+			if (cf_log_copy(&vec_last(&capture->cpus)->logs[kind], &cpu->logs[kind],
+					kind, 0))
+				return -1;
+		}
 	}
 	return 0;
 }

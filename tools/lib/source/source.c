@@ -92,7 +92,7 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 
 	bulk->is_dump = !err;
 	bulk->for_traces = cf_allowance(bulk->dump.input_size);
-	bulk->for_switches = bulk->for_traces;
+	bulk->for_logs = bulk->for_traces;
 	warn_of_lost_changes(capture);
 	return 0;
 }

@@ -86,9 +86,8 @@ static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 	vec_for_each(cpu, &capture->cpus) {
 		bool is_abridged = cf_capture_stream(capture, cpu->desc.stream)->is_abridged;
 
-		cf_anchor_read_switches(dump, sets, cpu,
-					is_abridged ? dump->ends.switches : UINT64_MAX);
-		cf_stow_switches(capture, cpu);
+		cf_anchor_read_logs(dump, sets, cpu, is_abridged);
+		cf_stow_logs(capture, cpu);
 	}
 	if (cf_dump_read_text(dump, capture))
 		return -1;

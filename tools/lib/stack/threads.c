@@ -59,7 +59,7 @@ static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 		next++;
 
 	threads->next = next;
-	if (time && (next || !cpu->lost_switches))
+	if (time && (next || !cpu->switches.lost))
 		threads->current = thread_ended_by(cpu, next);
 }
 
