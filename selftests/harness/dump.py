@@ -12,7 +12,7 @@ KERNEL_MAP, MODULES = 0xffffffff80000000, 0xffffffffc0000000
 DATA, MODULE_TEXT = MODULES + 0x10000, MODULES + 0x20000
 START = 1 << 20
 PRESENT, WRITABLE, LARGE, NO_EXECUTE = 1, 2, 0x80, 1 << 63
-ANCHOR_SIZE = 512
+ANCHOR_SIZE, LOGS_AT = 512, 136
 
 
 class Kernel:
@@ -111,6 +111,12 @@ class Kernel:
                                   for time in (10, 20)]))
         return b"".join(self.table(name, records) for name, records in [
             ("streams", streams), ("rings", rings), ("cpus", cpus), ("logs", logs)])
+
+    def replace_logs(self, records):
+        """Gives the live set another table of the CPUs' logs, whose slots have been put()."""
+        self.data[LOGS_AT:LOGS_AT + 16] = self.table("logs", records)
+        assert len(self.data) <= 2 * PAGE
+        self.poke("anchor", 0, self.data)
 
     def add_kallsyms(self, program, bpf_list):
         symbols = [(BASE, b"_stext"), *((address, name) for address, _, name in program.functions),

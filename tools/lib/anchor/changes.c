@@ -155,7 +155,8 @@ int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 	struct cf_changes *changes = &capture->changes;
 	struct cpuflight_anchor now = *anchor;
 
-	if (cf_table_read_vec(dump, &anchor->changes, CF_MAX_CHANGES, UINT64_MAX, &changes->list,
+	if (cf_table_read_log(dump, &anchor->changes, 0, CF_MAX_CHANGES, UINT64_MAX,
+			      (struct cf_vec *)&changes->list, sizeof(*changes->list.at),
 			      CF_MIN_CHANGE_SIZE, &changes->lost)) {
 		cf_warn("going on without some changes to the code: %s", cf_error());
 		if (!changes->list.count)

@@ -24,8 +24,9 @@ static int read_log(struct cf_dump *dump, const struct cf_sets *sets, struct cf_
 	if (find_log_in(dump, &sets->first, cpu->desc.cpu, kind, &log) ||
 	    (!log.log.slots.count && find_log_in(dump, &sets->second, cpu->desc.cpu, kind, &log)))
 		return -1;
-	return cf_table_read_log(dump, &log.log, layout->max_records, newest, &to->records,
-				 layout->record_size, layout->min_record_size, &to->lost);
+	return cf_table_read_log(dump, &log.log, log.head, layout->max_records, newest,
+				 &to->records, layout->record_size, layout->min_record_size,
+				 &to->lost);
 }
 
 void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,

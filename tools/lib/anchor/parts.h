@@ -11,12 +11,12 @@ int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64
 #define cf_table_read_one(dump, table, index, record) \
 	cf_table_read(dump, table, index, record, sizeof(*(record)), sizeof(*(record)))
 
-/* Keeps the @newest records, or those after the last bad one, and fails if there was one. */
-int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit, u64 newest,
-		      struct cf_vec *vec, size_t size, size_t least, u64 *lost);
-#define cf_table_read_vec(dump, log, limit, newest, vec, least, lost) \
-	cf_table_read_log(dump, log, limit, newest, (struct cf_vec *)(vec), sizeof(*(vec)->at), \
-			  least, lost)
+/*
+ * Keeps the @newest records, or those after the last bad one, and fails if there was one.
+ * @head is as in struct cpuflight_cpu_log, or 0 for a log with one writer at a time.
+ */
+int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64 head, u64 limit,
+		      u64 newest, struct cf_vec *vec, size_t size, size_t least, u64 *lost);
 int cf_table_read_bytes(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit,
 			struct cf_code *bytes);
 

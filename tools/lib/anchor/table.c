@@ -35,17 +35,25 @@ static void reverse(struct cf_vec *vec, size_t size)
 	}
 }
 
-/* From the newest back, so that a count which is damaged costs nothing. */
-int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit, u64 newest,
-		      struct cf_vec *vec, size_t size, size_t least, u64 *lost)
+/* How many records are whole. Those from @written up to @head may have begun to overwrite some. */
+static u64 count_good_records(const struct cpuflight_log *log, u64 head)
 {
-	u64 count = log->slots.count ? min_u64(log->written, log->slots.count - 1) : 0;
+	u64 begun = head > log->written ? head - log->written : 1;
+
+	return min_u64(log->written, log->slots.count - min_u64(log->slots.count, begun));
+}
+
+/* From the newest back, so that a count which is damaged costs nothing. */
+int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64 head, u64 limit,
+		      u64 newest, struct cf_vec *vec, size_t size, size_t least, u64 *lost)
+{
+	u64 count = count_good_records(log, head);
 	u8 record[MAX_RECORD_SIZE];
 	int err = 0;
 
 	if (count > limit)
 		return cf_fail("damaged: the log is past the limit of %llu records", limit);
-	if (log->written > INT64_MAX || (log->written && !count))
+	if (max_u64(log->written, head) > INT64_MAX || (log->written && log->slots.count < 2))
 		return cf_fail("damaged: the log's length makes no sense");
 
 	for (*lost = log->written; vec->count < min_u64(count, newest); --*lost) {
