@@ -25,7 +25,8 @@ static int make_image(const struct cf_capture *capture)
 
 	/* libipt refuses a file that has grown since it was told of it. */
 	vec_for_each(range, &capture->code.ranges) {
-		if (write(file, range->bytes.at, range->bytes.count) != (ssize_t)range->bytes.count)
+		if (write(file, range->bytes.data, range->bytes.count) !=
+		    (ssize_t)range->bytes.count)
 			return cf_fail("cannot write libipt's image: %m");
 	}
 	vec_for_each(range, &capture->code.ranges) {

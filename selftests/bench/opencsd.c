@@ -26,9 +26,9 @@ int count_by_opencsd(const struct cf_trace *trace, struct tally *tally)
 
 	vec_for_each(range, &trace->capture->code.ranges)
 		err = err ?: ocsd_dt_add_buffer_mem_acc(tree, range->address, OCSD_MEM_SPACE_ANY,
-							range->bytes.at, range->bytes.count);
+							range->bytes.data, range->bytes.count);
 	if (!err && trace->bytes.size) {
-		ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, trace->bytes.size, trace->bytes.at,
+		ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, trace->bytes.size, trace->bytes.data,
 				     &used);
 		ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	}

@@ -39,7 +39,7 @@ static bool are_equal(const struct match *match, const struct cf_flow *a, const 
 
 static void print(const char *decoder, const struct cf_flows *flows, size_t at)
 {
-	const struct cf_flow *flow = at < flows->count ? &flows->at[at] : &(struct cf_flow) {};
+	const struct cf_flow *flow = at < flows->count ? &flows->data[at] : &(struct cf_flow) {};
 
 	cf_warn("%s: %zu of %zu: kind %u.%u, %u at %llx, to %llx (%llx), at %llx (%llx to %llx), %u cycles",
 		decoder, at, flows->count, flow->kind, flow->branch, flow->count, flow->address,
@@ -66,8 +66,8 @@ static struct cf_flows unfolded(const struct cf_flows *flows)
 
 static bool is_gap(const struct cf_flows *flows, size_t at)
 {
-	return at < flows->count && flows->at[at].kind == CF_FLOW_GAP &&
-	       flows->at[at].gap != CF_GAP_PAUSED;
+	return at < flows->count && flows->data[at].kind == CF_FLOW_GAP &&
+	       flows->data[at].gap != CF_GAP_PAUSED;
 }
 
 /* The reference may not know an instruction or a packet, and OpenCSD may have cached old code. */
@@ -91,7 +91,7 @@ static void compare(const struct match *match)
 		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("DIFFERENTIAL_NOISE"))
 			break;
 		if (i < min_u64(fast.count, reference->count) &&
-		    are_equal(match, &fast.at[i], &reference->at[i]))
+		    are_equal(match, &fast.data[i], &reference->data[i]))
 			continue;
 		cf_warn("the decoders differ in CPU %u's segment %zu", match->trace->cpu->desc.cpu,
 			match->sync);
@@ -99,7 +99,7 @@ static void compare(const struct match *match)
 		print("reference", reference, i);
 		abort();
 	}
-	free(fast.at);
+	free(fast.data);
 }
 
 int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
@@ -109,9 +109,9 @@ int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
 		__atomic_add_fetch(&compared, 1, __ATOMIC_RELAXED);
 		compare(match);
 	}
-	result = result ?: sink(context, match->fast.at, match->fast.count);
-	free(match->fast.at);
-	free(match->reference.at);
+	result = result ?: sink(context, match->fast.data, match->fast.count);
+	free(match->fast.data);
+	free(match->reference.data);
 	return result;
 }
 

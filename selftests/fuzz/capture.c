@@ -7,7 +7,7 @@
 
 static void write_capture(const struct cf_capture *capture, struct cf_bytes *file)
 {
-	FILE *stream = open_memstream((char **)&file->at, &file->count);
+	FILE *stream = open_memstream((char **)&file->data, &file->count);
 	static struct cf_cpu_set cpus;
 
 	choose_all(&cpus);
@@ -22,16 +22,16 @@ static void check_round_trip(const struct cf_capture *capture)
 	write_capture(capture, &first);
 	require(!read_capture(&again, &first) && !again.damaged);
 	write_capture(&again, &second);
-	require(first.count == second.count && !memcmp(first.at, second.at, first.count));
+	require(first.count == second.count && !memcmp(first.data, second.data, first.count));
 	cf_capture_free(&again);
-	free(first.at);
-	free(second.at);
+	free(first.data);
+	free(second.data);
 }
 
 /* Gives its code to a snapshot of the same recording that has seen other changes. */
 static void lend_code(struct cf_capture *capture, const struct cf_bytes *file)
 {
-	char *code_path = strdup(scratch_file("code", file->at, file->count));
+	char *code_path = strdup(scratch_file("code", file->data, file->count));
 	struct cf_bytes snapshot = {};
 
 	cf_code_free(&capture->code);
@@ -39,9 +39,9 @@ static void lend_code(struct cf_capture *capture, const struct cf_bytes *file)
 	write_capture(capture, &snapshot);
 	cf_capture_free(capture);
 	require(code_path);
-	cf_source_open(capture, scratch_file("snapshot", snapshot.at, snapshot.count), code_path,
+	cf_source_open(capture, scratch_file("snapshot", snapshot.data, snapshot.count), code_path,
 		       file->count & 8);
-	free(snapshot.at);
+	free(snapshot.data);
 	free(code_path);
 }
 
@@ -54,12 +54,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!read_capture(&capture, &file)) {
 		check_round_trip(&capture);
 		if (capture.code.ranges.count)
-			check_ends(scratch_file("capture", file.at, file.count), 16 << size % 8);
+			check_ends(scratch_file("capture", file.data, file.count), 16 << size % 8);
 		if (capture.changes.list.count)
 			lend_code(&capture, &file);
 		successes++;
 	}
 	cf_capture_free(&capture);
-	free(file.at);
+	free(file.data);
 	return 0;
 }

@@ -18,27 +18,27 @@ static bool same_bytes(const void *a, const void *b, size_t size)
 /* The pieces between holes come in order. The last is the whole one's end, or empty. */
 static void check_trace(const struct cf_stream *part, const struct cf_bytes *whole)
 {
-	const u8 *at = whole->at, *end = at + whole->count;
+	const u8 *at = whole->data, *end = at + whole->count;
 	size_t from = 0, size;
 
 	vec_for_each(hole, &part->holes) {
 		size = *hole - from;
-		at = memmem(at, end - at, part->trace.at + from, size);
+		at = memmem(at, end - at, part->trace.data + from, size);
 		require(at);
 		at += size;
 		from = *hole + CF_HOLE_SIZE;
 	}
 	size = part->trace.count - from;
 	require(part->holes.count ? size <= (size_t)(end - at) : size == whole->count);
-	require(same_bytes(part->trace.at + from, end - size, size));
+	require(same_bytes(part->trace.data + from, end - size, size));
 }
 
 /* A log ends as the whole one does, and knows how much it has lost. */
 #define is_end_of(part, lost, whole, whole_lost) \
 	((part)->count <= (whole)->count && \
 	 (lost) + (part)->count == (whole_lost) + (whole)->count && \
-	 (!(part)->count || same_bytes((part)->at, vec_end(whole) - (part)->count, \
-				       (part)->count * sizeof(*(part)->at))))
+	 (!(part)->count || same_bytes((part)->data, vec_end(whole) - (part)->count, \
+				       (part)->count * sizeof(*(part)->data))))
 
 static void check_cpu(const struct cf_cpu *part, const struct cf_cpu *whole)
 {
@@ -54,7 +54,8 @@ static void check_text(const struct cf_capture *part, const struct cf_capture *w
 		const struct cf_code_range *all = cf_code_find(&whole->code, range->address);
 
 		require(all && cf_code_range_end(range) <= cf_code_range_end(all));
-		require(same_bytes(range->bytes.at, all->bytes.at + (range->address - all->address),
+		require(same_bytes(range->bytes.data,
+				   all->bytes.data + (range->address - all->address),
 				   range->bytes.count));
 	}
 	vec_for_each(symbol, &part->symbols.list) {

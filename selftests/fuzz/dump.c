@@ -19,12 +19,12 @@ static void expand(struct piece input, struct cf_bytes *file)
 	while (next_piece(&input, &piece)) {
 		if (piece.size <= sizeof(offset))
 			continue;
-		memcpy(&offset, piece.at, sizeof(offset));
+		memcpy(&offset, piece.data, sizeof(offset));
 		offset %= MAX_FILE;
 		piece.size -= sizeof(offset);
 		require(vec_grow(file, max_u64(offset + piece.size, file->count) - file->count));
-		require(file->at);
-		memcpy(file->at + offset, piece.at + sizeof(offset), piece.size);
+		require(file->data);
+		memcpy(file->data + offset, piece.data + sizeof(offset), piece.size);
 	}
 }
 
@@ -52,8 +52,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	/* The first byte chooses the incident or the live set, and that whole or in pieces. */
 	if (size)
 		expand((struct piece) { data + 1, size - 1 }, &file);
-	if (file.count >= CF_DUMP_MAGIC_SIZE && cf_is_dump(file.at)) {
-		const char *path = scratch_file("dump", file.at, file.count);
+	if (file.count >= CF_DUMP_MAGIC_SIZE && cf_is_dump(file.data)) {
+		const char *path = scratch_file("dump", file.data, file.count);
 
 		successes += !(data[0] & 2 ? save(&capture, path, data[0] >> 2) :
 					     cf_source_open(&capture, path, NULL, data[0] & 1));
@@ -61,6 +61,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 			check_ends(path, BIT(data[0] >> 2 & 7) * 32);
 	}
 	cf_capture_free(&capture);
-	free(file.at);
+	free(file.data);
 	return 0;
 }

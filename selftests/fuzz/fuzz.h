@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 /* An input is pieces with a mark between them, so that a mutation may change their lengths. */
 struct piece {
-	const u8 *at;
+	const u8 *data;
 	size_t size;
 };
 

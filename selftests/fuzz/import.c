@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		if (!next_piece(&rest, &piece))
 			piece.size = 0;
 		is_snapshot |= i > 2 && piece.size;
-		snprintf(paths[i], PATH_MAX, "%s", scratch_file(names[i], piece.at, piece.size));
+		snprintf(paths[i], PATH_MAX, "%s", scratch_file(names[i], piece.data, piece.size));
 	}
 
 	if (!(is_snapshot ? cf_import_opencsd : cf_import_pt)(&capture, &import))

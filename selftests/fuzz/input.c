@@ -30,11 +30,11 @@ bool next_piece(struct piece *rest, struct piece *piece)
 {
 	const u8 *mark;
 
-	if (!rest->at)
+	if (!rest->data)
 		return false;
-	mark = memmem(rest->at, rest->size, MARK, strlen(MARK));
-	*piece = (struct piece) { rest->at, mark ? (size_t)(mark - rest->at) : rest->size };
-	rest->at = mark ? mark + strlen(MARK) : NULL;
+	mark = memmem(rest->data, rest->size, MARK, strlen(MARK));
+	*piece = (struct piece) { rest->data, mark ? (size_t)(mark - rest->data) : rest->size };
+	rest->data = mark ? mark + strlen(MARK) : NULL;
 	rest->size -= mark ? piece->size + strlen(MARK) : piece->size;
 	return true;
 }
@@ -52,14 +52,14 @@ static void pack_chunk(struct piece piece, bool may_compress, struct cf_bytes *f
 	u32 wishes;
 
 	if (piece.size >= sizeof(chunk))
-		memcpy(&chunk, piece.at, sizeof(chunk));
+		memcpy(&chunk, piece.data, sizeof(chunk));
 	wishes = chunk.crc;
 	if (wishes & AS_IT_IS) {
-		append(file, piece.at, piece.size);
+		append(file, piece.data, piece.size);
 		return;
 	}
 
-	piece = (struct piece) { piece.at + sizeof(chunk), piece.size - sizeof(chunk) };
+	piece = (struct piece) { piece.data + sizeof(chunk), piece.size - sizeof(chunk) };
 	if (!(wishes & KEEP_COUNT) && chunk.record_size) {
 		chunk.count = piece.size / chunk.record_size;
 		piece.size -= piece.size % chunk.record_size;
@@ -68,17 +68,17 @@ static void pack_chunk(struct piece piece, bool may_compress, struct cf_bytes *f
 		chunk.flags = 0;
 	} else if (wishes & COMPRESS) {
 		chunk.flags = CPUFLIGHT_CHUNK_ZSTD;
-		piece.size = ZSTD_compress(packed, sizeof(packed), piece.at, piece.size, 1);
-		piece.at = packed;
+		piece.size = ZSTD_compress(packed, sizeof(packed), piece.data, piece.size, 1);
+		piece.data = packed;
 		require(!ZSTD_isError(piece.size));
 	}
 
 	chunk.stored_size = piece.size;
-	chunk.crc = cf_chunk_crc(&chunk, piece.at) ^ (wishes & BAD_CRC);
+	chunk.crc = cf_chunk_crc(&chunk, piece.data) ^ (wishes & BAD_CRC);
 	chunk.stored_size ^= wishes & BAD_SIZE;
 	length = CPUFLIGHT_CHUNK_LENGTH(piece.size);
 	append(file, &chunk, sizeof(chunk));
-	append(file, piece.at, piece.size);
+	append(file, piece.data, piece.size);
 	append(file, &padding, -piece.size % 8);
 	append(file, &length, sizeof(length));
 }
@@ -98,7 +98,7 @@ void pack_capture(struct piece input, bool may_compress, struct cf_bytes *file)
 
 int read_capture(struct cf_capture *capture, const struct cf_bytes *file)
 {
-	FILE *stream = fmemopen(file->at, file->count, "r");
+	FILE *stream = fmemopen(file->data, file->count, "r");
 	struct cpuflight_capture_header header;
 	int err;
 

@@ -41,14 +41,15 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	require(log);
 	if (next_piece(&rest, &text)) {
 		pack_capture(rest, false, &description);
-		fwrite(text.at, 1, text.size, log);
-		print_lines(log, CPUFLIGHT_CONSOLE_DESCRIPTION, description.at, description.count);
-		print_lines(log, CPUFLIGHT_CONSOLE_TRACE, text.at, text.size);
+		fwrite(text.data, 1, text.size, log);
+		print_lines(log, CPUFLIGHT_CONSOLE_DESCRIPTION, description.data,
+			    description.count);
+		print_lines(log, CPUFLIGHT_CONSOLE_TRACE, text.data, text.size);
 		rewind(log);
 		successes += !cf_console_read(&capture, &(struct cf_console) { .file = log });
 	}
 	cf_capture_free(&capture);
-	free(description.at);
+	free(description.data);
 	fclose(log);
 	return 0;
 }

@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	vec_for_each(image, &import.images)
 		free((char *)image->path);
-	free(import.images.at);
+	free(import.images.data);
 	import = (struct cf_import) {};
 	free(value);
 	return 0;

@@ -7,8 +7,8 @@
 
 #define is_end_of(part, whole) \
 	((part)->count <= (whole)->count && \
-	 (!(part)->count || !memcmp((part)->at, vec_end(whole) - (part)->count, \
-				    (part)->count * sizeof(*(part)->at))))
+	 (!(part)->count || !memcmp((part)->data, vec_end(whole) - (part)->count, \
+				    (part)->count * sizeof(*(part)->data))))
 
 static void compare(const struct cf_capture *ends, const struct cf_capture *whole)
 {

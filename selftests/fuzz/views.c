@@ -48,9 +48,9 @@ static void export_some(const struct cf_recording *recording, u8 choice)
 	require(out);
 	if (!cf_export_check(&export)) {
 		cf_export_chrome(&export, out);
-		require(!cf_portable_trace(&export, recording->cpus.at, &bytes));
+		require(!cf_portable_trace(&export, recording->cpus.data, &bytes));
 	}
-	free(bytes.at);
+	free(bytes.data);
 	fclose(out);
 }
 
@@ -103,7 +103,7 @@ static void strip_guests(struct cf_capture *capture)
 	vec_for_each(stream, &capture->streams) {
 		vec_for_each(hole, &stream->holes)
 			require(*hole + CF_HOLE_SIZE <= stream->trace.count &&
-				cf_is_zeros(stream->trace.at + *hole, CF_HOLE_SIZE - 1));
+				cf_is_zeros(stream->trace.data + *hole, CF_HOLE_SIZE - 1));
 	}
 }
 
@@ -118,12 +118,12 @@ void view_capture(struct piece input, bool is_intel_pt)
 	if (!input.size)
 		return;
 	choose_all(&cpus);
-	pack_capture((struct piece) { input.at + 1, input.size - 1 }, false, &file);
+	pack_capture((struct piece) { input.data + 1, input.size - 1 }, false, &file);
 	if (!read_capture(&capture, &file) && has_protocol(&capture, is_intel_pt) &&
 	    !cf_recording_open(&recording, &capture, &cpus, CF_DECODER_FAST))
-		print_some(&recording, input.at[0]);
+		print_some(&recording, input.data[0]);
 	cf_recording_close(&recording);
 	strip_guests(&capture);
 	cf_capture_free(&capture);
-	free(file.at);
+	free(file.data);
 }

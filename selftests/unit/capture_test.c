@@ -34,10 +34,10 @@ static size_t some(size_t record_size)
 }
 
 #define add_some(vec) do { \
-	size_t added = some(sizeof(*(vec)->at)); \
+	size_t added = some(sizeof(*(vec)->data)); \
 	void *at = vec_grow(vec, added); \
 	assert_non_null(at); \
-	scramble(at, added * sizeof(*(vec)->at)); \
+	scramble(at, added * sizeof(*(vec)->data)); \
 } while (0)
 
 static void add_cpu(struct cf_capture *capture, u32 number)
@@ -79,13 +79,13 @@ static void make_up(struct cf_capture *capture)
 	for (u64 i = below(4); i--; code.count = 0) {
 		add_some(&code);
 		snprintf(name, sizeof(name), "f%u", below(1000));
-		assert_int_equal(cf_code_add(&capture->code, i << 32, code.at, code.count), 0);
-		assert_int_equal(cf_code_add(&capture->attic, (4 - i) << 32, code.at, code.count),
+		assert_int_equal(cf_code_add(&capture->code, i << 32, code.data, code.count), 0);
+		assert_int_equal(cf_code_add(&capture->attic, (4 - i) << 32, code.data, code.count),
 				 0);
 		assert_int_equal(cf_symbols_add(&capture->symbols, i << 32, below(99), name,
 						below(2) ? "" : "module"), 0);
 	}
-	free(code.at);
+	free(code.data);
 	add_some(&capture->log);
 	assert_int_equal(cf_capture_finish(capture), 0);
 }
@@ -112,7 +112,7 @@ static long pass_through_file(const struct cf_capture *capture, struct cf_captur
 #define assert_same(a, b)	assert_memory_equal(&(a), &(b), sizeof(a))
 #define assert_same_vec(a, b) \
 	assert_true((a).count == (b).count && \
-		    (!(a).count || !memcmp((a).at, (b).at, (a).count * sizeof(*(a).at))))
+		    (!(a).count || !memcmp((a).data, (b).data, (a).count * sizeof(*(a).data))))
 
 static void assert_same_capture(const struct cf_capture *a, const struct cf_capture *b)
 {
@@ -130,17 +130,17 @@ static void assert_same_capture(const struct cf_capture *a, const struct cf_capt
 	assert_same(a->cpus.count, b->cpus.count);
 	assert_same(a->streams.count, b->streams.count);
 	for (size_t i = 0; i < a->cpus.count; i++) {
-		assert_same(a->cpus.at[i].desc, b->cpus.at[i].desc);
-		assert_same(a->cpus.at[i].switches.lost, b->cpus.at[i].switches.lost);
-		assert_same_vec(a->cpus.at[i].switches, b->cpus.at[i].switches);
-		assert_same(a->streams.at[i].desc, b->streams.at[i].desc);
-		assert_same_vec(a->streams.at[i].trace, b->streams.at[i].trace);
-		assert_same_vec(a->streams.at[i].holes, b->streams.at[i].holes);
+		assert_same(a->cpus.data[i].desc, b->cpus.data[i].desc);
+		assert_same(a->cpus.data[i].switches.lost, b->cpus.data[i].switches.lost);
+		assert_same_vec(a->cpus.data[i].switches, b->cpus.data[i].switches);
+		assert_same(a->streams.data[i].desc, b->streams.data[i].desc);
+		assert_same_vec(a->streams.data[i].trace, b->streams.data[i].trace);
+		assert_same_vec(a->streams.data[i].holes, b->streams.data[i].holes);
 	}
 	assert_same(a->code.ranges.count, b->code.ranges.count);
 	for (size_t i = 0; i < a->code.ranges.count; i++) {
-		assert_same(a->code.ranges.at[i].address, b->code.ranges.at[i].address);
-		assert_same_vec(a->code.ranges.at[i].bytes, b->code.ranges.at[i].bytes);
+		assert_same(a->code.ranges.data[i].address, b->code.ranges.data[i].address);
+		assert_same_vec(a->code.ranges.data[i].bytes, b->code.ranges.data[i].bytes);
 	}
 }
 
@@ -162,7 +162,7 @@ static void trace_that_compresses_beyond_belief(void **state)
 	struct cf_capture capture = {}, copy = {};
 
 	add_cpu(&capture, 0);
-	assert_non_null(vec_grow(&capture.streams.at[0].trace, 2 * CF_ALLOWANCE_BASE));
+	assert_non_null(vec_grow(&capture.streams.data[0].trace, 2 * CF_ALLOWANCE_BASE));
 	assert_in_range(pass_through_file(&capture, &copy), 1, 4 * MIB);
 	assert_same_capture(&capture, &copy);
 	cf_capture_free(&capture);
@@ -202,9 +202,9 @@ static void code_in_any_order_is_joined(void **state)
 	assert_int_equal(cf_code_finish(&code), 0);
 	assert_int_equal(code.size, 7);
 	assert_int_equal(code.ranges.count, 2);
-	assert_int_equal(code.ranges.at[0].bytes.count, 6);
-	assert_memory_equal(code.ranges.at[0].bytes.at, "abcdef", 6);
-	assert_int_equal(code.ranges.at[1].address, 0x1007);
+	assert_int_equal(code.ranges.data[0].bytes.count, 6);
+	assert_memory_equal(code.ranges.data[0].bytes.data, "abcdef", 6);
+	assert_int_equal(code.ranges.data[1].address, 0x1007);
 	cf_code_free(&code);
 }
 

@@ -72,12 +72,12 @@ static void spoil_trace(struct run *run)
 
 	run->trace = (struct cf_bytes) {};
 	run->nr_bits = 0;
-	for (const struct mark *sync = run->syncs.at; sync < vec_last(&run->syncs); sync++) {
+	for (const struct mark *sync = run->syncs.data; sync < vec_last(&run->syncs); sync++) {
 		u64 end = sync[1].offset, fate = below(run, 12);
 
 		if (fate < 3)
-			end = run->packets.at[vec_rank(&run->packets, offset, end) - 4].offset;
-		assert_int_equal(vec_append(&run->trace, whole.at + sync->offset,
+			end = run->packets.data[vec_rank(&run->packets, offset, end) - 4].offset;
+		assert_int_equal(vec_append(&run->trace, whole.data + sync->offset,
 					    end - sync->offset), 0);
 		if (fate == 0)
 			assert_int_equal(cf_add_hole(&run->trace), 0);
@@ -91,7 +91,7 @@ static void spoil_trace(struct run *run)
 				put_overflow(run);
 		}
 	}
-	free(whole.at);
+	free(whole.data);
 }
 
 static void open_subject(struct subject *subject)
@@ -99,7 +99,7 @@ static void open_subject(struct subject *subject)
 	struct cf_capture *capture = &subject->capture;
 
 	assert_int_equal(cf_decoding_open(&subject->decoding, capture, CF_DECODER_FAST), 0);
-	assert_int_equal(cf_trace_open(&subject->trace, &subject->decoding, capture->cpus.at), 0);
+	assert_int_equal(cf_trace_open(&subject->trace, &subject->decoding, capture->cpus.data), 0);
 	assert_int_equal(cf_trace_decode(&subject->trace, 0, keep_item, &subject->stream), 0);
 
 	real = subject->trace.protocol;
@@ -121,15 +121,15 @@ static void make_subject(struct subject *subject, bool pt, unsigned int seed,
 	execute(run, SEGMENTS * PERIOD);
 	spoil_trace(run);
 	describe(capture, pt, state, run->trace.count);
-	memcpy(capture->streams.at->trace.at, run->trace.at, run->trace.count);
-	capture->code.ranges.at->bytes.count -= 16 * NODE_SIZE;
+	memcpy(capture->streams.data->trace.data, run->trace.data, run->trace.count);
+	capture->code.ranges.data->bytes.count -= 16 * NODE_SIZE;
 	open_subject(subject);
 }
 
 static void close_subject(struct subject *subject)
 {
 	cf_cursor_close(&subject->cursor);
-	free(subject->stream.at);
+	free(subject->stream.data);
 	cf_trace_close(&subject->trace);
 	cf_decoding_close(&subject->decoding);
 	cf_capture_free(&subject->capture);
@@ -138,7 +138,7 @@ static void close_subject(struct subject *subject)
 
 static void assert_at(const struct subject *subject, size_t index)
 {
-	const struct cf_flow *a = subject->cursor.flow, *b = &subject->stream.at[index];
+	const struct cf_flow *a = subject->cursor.flow, *b = &subject->stream.data[index];
 
 	assert_non_null(a);
 	assert_int_equal(a->place, b->place);
@@ -190,7 +190,7 @@ static size_t index_by_time(const struct cf_flows *stream, u64 time)
 {
 	size_t index = 0;
 
-	while (index + 1 < stream->count && stream->at[index + 1].time <= time)
+	while (index + 1 < stream->count && stream->data[index + 1].time <= time)
 		index++;
 	return index;
 }
@@ -203,7 +203,7 @@ static void check_random_moves(struct subject *subject)
 	struct run *run = &subject->run;
 
 	for (int move = 0; move < RANDOM_MOVES; move++) {
-		const struct cf_flow *near = &stream->at[below(run, stream->count)];
+		const struct cf_flow *near = &stream->data[below(run, stream->count)];
 		s64 offset = offsets[below(run, ARRAY_SIZE(offsets))];
 		size_t index;
 
@@ -229,9 +229,9 @@ static size_t count_continued_gaps(const struct cf_flows *stream)
 	size_t count = 0;
 
 	for (size_t i = 2; i + 1 < stream->count; i++)
-		count += stream->at[i - 2].kind == CF_FLOW_GAP &&
-			 stream->at[i - 1].kind == CF_FLOW_SYNC &&
-			 stream->at[i].kind == CF_FLOW_SYNC;
+		count += stream->data[i - 2].kind == CF_FLOW_GAP &&
+			 stream->data[i - 1].kind == CF_FLOW_SYNC &&
+			 stream->data[i].kind == CF_FLOW_SYNC;
 	return count;
 }
 
@@ -253,7 +253,7 @@ static void for_each_subject(void **state, void (*check)(struct subject *subject
 
 		check(&subject);
 		for (size_t i = 0; i < CF_CURSOR_WINDOWS; i++)
-			assert_true(subject.cursor.windows[i].items.room <=
+			assert_true(subject.cursor.windows[i].items.capacity <=
 				    BIT(subject.cursor.window_bits));
 		close_subject(&subject);
 	}
@@ -335,7 +335,7 @@ static void a_tail_has_no_start(void **state)
 	struct subject subject;
 
 	make_subject(&subject, is_pt(state), 0, CPUFLIGHT_STREAM_STOPPED);
-	subject.capture.streams.at->is_abridged = true;
+	subject.capture.streams.data->is_abridged = true;
 	assert_int_equal(cf_cursor_seek(&subject.cursor, 0), 0);
 	assert_false(subject.decoding.needs_more);
 	assert_int_equal(cf_cursor_previous(&subject.cursor), -1);

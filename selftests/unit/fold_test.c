@@ -49,16 +49,16 @@ static int keep_line(void *context, const struct cf_line *line)
 static void match_call(struct trial *trial, const struct cf_line *line, int depth)
 {
 	assert_true(trial->matched < trial->calls.count);
-	assert_int_equal(line->address, trial->calls.at[trial->matched].address);
-	assert_int_equal(depth, trial->calls.at[trial->matched++].depth);
+	assert_int_equal(line->address, trial->calls.data[trial->matched].address);
+	assert_int_equal(depth, trial->calls.data[trial->matched++].depth);
 }
 
 static void unfold(struct trial *trial, size_t first, size_t end, int depth)
 {
 	for (size_t next; first < end; first = next) {
-		const struct cf_line *line = &trial->folded.at[first];
+		const struct cf_line *line = &trial->folded.data[first];
 
-		for (next = first + 1; next < end && trial->folded.at[next].depth > line->depth;)
+		for (next = first + 1; next < end && trial->folded.data[next].depth > line->depth;)
 			next++;
 		for (u64 round = 0; round < line->count; round++) {
 			if (line->kind == CF_LINE_CALL)
@@ -83,8 +83,8 @@ static void unfolding_gives_the_calls_back(void **state)
 		calls += trial.calls.count;
 		lines += trial.folded.count;
 		cf_fold_free(&trial.fold);
-		free(trial.calls.at);
-		free(trial.folded.at);
+		free(trial.calls.data);
+		free(trial.folded.data);
 	}
 	assert_in_range(lines, 1000, calls / 2);
 }

@@ -231,16 +231,16 @@ static void describe(struct cf_capture *capture, bool is_pt, enum cpuflight_stre
 	assert_int_equal(cf_capture_add_stream(capture, &stream), 0);
 	assert_int_equal(cf_capture_add_cpu(capture, &cpu), 0);
 	assert_int_equal(cf_capture_finish(capture), 0);
-	assert_non_null(vec_grow(&capture->streams.at->trace, size));
+	assert_non_null(vec_grow(&capture->streams.data->trace, size));
 }
 
 static void run_free(struct run *run)
 {
-	free(run->trace.at);
-	free(run->path.at);
-	free(run->syncs.at);
-	free(run->tscs.at);
-	free(run->packets.at);
+	free(run->trace.data);
+	free(run->path.data);
+	free(run->syncs.data);
+	free(run->tscs.data);
+	free(run->packets.data);
 }
 
 static bool is_pt(void **state)

@@ -33,14 +33,14 @@ static int check_flow(void *context, const struct cf_flow *flow)
 	if (flow->kind == CF_FLOW_SYNC) {
 		size_t rank = vec_rank(&run->syncs, time, flow->time);
 
-		shown->is_placed = rank && run->syncs.at[rank - 1].time == flow->time;
+		shown->is_placed = rank && run->syncs.data[rank - 1].time == flow->time;
 		if (shown->is_placed) {
-			assert_true(run->syncs.at[rank - 1].ran >= shown->next);
-			shown->next = run->syncs.at[rank - 1].ran;
+			assert_true(run->syncs.data[rank - 1].ran >= shown->next);
+			shown->next = run->syncs.data[rank - 1].ran;
 		}
 	} else if (flow->kind == CF_FLOW_BLOCK) {
 		assert_true(shown->is_placed && shown->next < run->path.count);
-		assert_int_equal(flow->address, run->path.at[shown->next]);
+		assert_int_equal(flow->address, run->path.data[shown->next]);
 		assert_int_equal(cf_block_end(flow), flow->address + NODE_SIZE);
 		if (!shown->count++)
 			shown->first = shown->next;
@@ -59,7 +59,7 @@ static struct shown decode(const struct run *run, const struct cf_capture *captu
 	struct cf_trace trace;
 
 	assert_int_equal(cf_decoding_open(&decoding, capture, CF_DECODER_FAST), 0);
-	assert_int_equal(cf_trace_open(&trace, &decoding, capture->cpus.at), 0);
+	assert_int_equal(cf_trace_open(&trace, &decoding, capture->cpus.data), 0);
 	assert_int_equal(cf_trace_decode(&trace, 0, check_flow, &shown), 0);
 	cf_trace_close(&trace);
 	cf_decoding_close(&decoding);
@@ -67,7 +67,7 @@ static struct shown decode(const struct run *run, const struct cf_capture *captu
 }
 
 #define ran_by(vec, written) \
-	(vec_rank(vec, offset, written) ? (vec)->at[vec_rank(vec, offset, written) - 1].ran : 0)
+	(vec_rank(vec, offset, written) ? (vec)->data[vec_rank(vec, offset, written) - 1].ran : 0)
 
 /* The ring after @written bytes, as a source gives it */
 static void fill(struct cf_stream *stream, const struct run *run, size_t written)
@@ -75,20 +75,20 @@ static void fill(struct cf_stream *stream, const struct run *run, size_t written
 	size_t size = stream->trace.count;
 	size_t head = stream->desc.state == CPUFLIGHT_STREAM_STOPPED ? written % size : 0;
 
-	memset(stream->trace.at, 0, size);
+	memset(stream->trace.data, 0, size);
 	for (size_t at = written - min_u64(written, size); at < written; at++)
-		stream->trace.at[(at + size - head) % size] = run->trace.at[at];
+		stream->trace.data[(at + size - head) % size] = run->trace.data[at];
 }
 
 /* Only what precedes the oldest whole synchronisation point is lost. */
 static void check_stopped(const struct run *run, struct cf_capture *capture, size_t size)
 {
 	for (size_t written = 2 * size; written < 3 * size; written++) {
-		const struct mark *oldest = &run->syncs.at[vec_rank(&run->syncs, offset,
+		const struct mark *oldest = &run->syncs.data[vec_rank(&run->syncs, offset,
 								     written - size - 1)];
 		struct shown shown;
 
-		fill(capture->streams.at, run, written);
+		fill(capture->streams.data, run, written);
 		shown = decode(run, capture);
 		assert_int_equal(shown.first, oldest->ran);
 		assert_in_range(shown.first + shown.count, ran_by(&run->packets, written - SLACK),
@@ -102,12 +102,12 @@ static void check_running(const struct run *run, struct cf_capture *capture, siz
 	size_t in_newest = 0, kept = 0;
 
 	for (size_t written = 2 * size; written < 3 * size; written++) {
-		const struct mark *second = &run->syncs.at[vec_rank(&run->syncs, offset,
+		const struct mark *second = &run->syncs.data[vec_rank(&run->syncs, offset,
 								     written - size - 1) + 1];
 		size_t newest = ran_by(&run->syncs, written), end;
 		struct shown shown;
 
-		fill(capture->streams.at, run, written);
+		fill(capture->streams.data, run, written);
 		shown = decode(run, capture);
 		end = shown.first + shown.count;
 		assert_true(shown.first <= second->ran);
@@ -116,7 +116,7 @@ static void check_running(const struct run *run, struct cf_capture *capture, siz
 		if (run->variant.is_pt) {
 			size_t rank = vec_rank(&run->tscs, offset, written - PACKET);
 
-			assert_true(end >= ran_by(&run->packets, run->tscs.at[rank - 1].offset));
+			assert_true(end >= ran_by(&run->packets, run->tscs.data[rank - 1].offset));
 		}
 		in_newest += max_u64(ran_by(&run->packets, written), newest) - newest;
 		kept += max_u64(end, newest) - newest;
@@ -130,7 +130,7 @@ static void check_running(const struct run *run, struct cf_capture *capture, siz
 /* All of a first lap is kept. Later, a page that the dump lacks must not pass for its end. */
 static void check_holes(const struct run *run, struct cf_capture *capture, size_t size)
 {
-	struct cf_stream *stream = capture->streams.at;
+	struct cf_stream *stream = capture->streams.data;
 
 	for (size_t written = PERIOD; written < 2 * PERIOD; written += 3) {
 		struct shown shown;
@@ -142,7 +142,7 @@ static void check_holes(const struct run *run, struct cf_capture *capture, size_
 				ran_by(&run->packets, written));
 
 		fill(stream, run, size + written);
-		memset(stream->trace.at + 2 * PERIOD, 0, PAGE / PERIOD * PERIOD);
+		memset(stream->trace.data + 2 * PERIOD, 0, PAGE / PERIOD * PERIOD);
 		shown = decode(run, capture);
 		assert_in_range(shown.next, ran_by(&run->syncs, size + written - SLACK),
 				ran_by(&run->packets, size + written));

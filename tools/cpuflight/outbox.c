@@ -22,7 +22,7 @@ struct item {
 
 /* When something that has failed is next tried */
 struct retry {
-	u64 at;
+	u64 time;
 	unsigned int pause;
 };
 
@@ -42,7 +42,7 @@ static void note_result(struct item *item, bool *chore, struct retry *retry, int
 {
 	if (err && item->is_incident) {
 		retry->pause = longer_pause(retry->pause);
-		retry->at = now + retry->pause * NS_PER_SECOND;
+		retry->time = now + retry->pause * NS_PER_SECOND;
 		cf_warn("%s; trying the incident again in %u s", cf_error(), retry->pause);
 		return;
 	}
@@ -57,7 +57,7 @@ static void note_result(struct item *item, bool *chore, struct retry *retry, int
 
 static bool is_due(const struct item *item, const struct retry *retry, u64 now)
 {
-	return !item->is_incident || now >= retry->at;
+	return !item->is_incident || now >= retry->time;
 }
 
 static bool is_safe(const struct item *item)
@@ -139,11 +139,11 @@ static u64 next_time(const struct item *item)
 	u64 time = item->is_being_sent ? child_deadline : UINT64_MAX;
 
 	if (item->to_store)
-		time = min_u64(time, storing.at);
+		time = min_u64(time, storing.time);
 	if (item->to_send && !child.pid)
-		time = min_u64(time, item->is_incident ? sending.at : 0);
+		time = min_u64(time, item->is_incident ? sending.time : 0);
 	if (item->to_rearm && is_safe(item))
-		time = min_u64(time, rearming.at);
+		time = min_u64(time, rearming.time);
 	return time;
 }
 
@@ -156,7 +156,7 @@ u64 outbox_work(u64 now)
 	vec_for_each(item, &items) {
 		advance(item, now);
 		if (!retire(item))
-			items.at[left++] = *item;
+			items.data[left++] = *item;
 	}
 	items.count = left;
 	vec_for_each(item, &items)
@@ -185,7 +185,7 @@ static void give_up_on_oldest(const struct item *new)
 	u64 size = new->parcel.size;
 
 	for (size_t i = items.count; i--;) {
-		struct item *item = &items.at[i];
+		struct item *item = &items.data[i];
 
 		if (item->is_incident != new->is_incident || item->is_being_sent)
 			continue;

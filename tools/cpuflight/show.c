@@ -72,7 +72,7 @@ static int add_glob(const char *option, const char *value, struct cf_globs *glob
 			       option, value);
 	if (globs->count == CF_MAX_GLOBS)
 		return cf_fail("%s: give it at most %d times", option, CF_MAX_GLOBS);
-	globs->at[globs->count++] = value;
+	globs->data[globs->count++] = value;
 	return 0;
 }
 
@@ -137,7 +137,7 @@ static void check_known(const struct cf_functions *functions, const char *glob)
 static int print(struct cf_view *view)
 {
 	for (size_t i = 0; i < options.filter.functions.count; i++)
-		check_known(&view->recording->decoding.functions, options.filter.functions.at[i]);
+		check_known(&view->recording->decoding.functions, options.filter.functions.data[i]);
 	return cf_show(view, &options);
 }
 

@@ -26,8 +26,8 @@ static void drop_overwritten(struct cf_changes *changes, const struct cpuflight_
 		return;
 	changes->lost += count;
 	changes->list.count -= count;
-	memmove(changes->list.at, changes->list.at + count,
-		changes->list.count * sizeof(*changes->list.at));
+	memmove(changes->list.data, changes->list.data + count,
+		changes->list.count * sizeof(*changes->list.data));
 }
 
 static int read_forgotten_once(struct cf_dump *dump, const struct cpuflight_table *table,
@@ -90,8 +90,8 @@ static int take_pinned(const struct cpuflight_pinned *pinned, const struct cf_by
 	for (u32 i = 0; i < pinned->nr_forgotten; i++, at += pinned->forgotten_size) {
 		if (!vec_grow(&changes->forgotten, 1))
 			return -1;
-		memcpy(vec_last(&changes->forgotten), bytes->at + at,
-		       sizeof(*changes->forgotten.at));
+		memcpy(vec_last(&changes->forgotten), bytes->data + at,
+		       sizeof(*changes->forgotten.data));
 	}
 
 	while (at < bytes->count) {
@@ -99,14 +99,14 @@ static int take_pinned(const struct cpuflight_pinned *pinned, const struct cf_by
 
 		if (bytes->count - at < pinned->change_size)
 			return cf_fail("damaged: they end within a change");
-		memcpy(&change, bytes->at + at, sizeof(change));
+		memcpy(&change, bytes->data + at, sizeof(change));
 		at += pinned->change_size;
 
 		if (!(change.flags & (CPUFLIGHT_CHANGE_OLD_INLINE | CPUFLIGHT_CHANGE_NEW_INLINE))) {
 			if (bytes->count - at < change.kept.size)
 				return cf_fail("damaged: they end within some code");
 			change.kept.position = PINNED_POSITION + at;
-			if (cf_code_add(attic, change.kept.position, bytes->at + at,
+			if (cf_code_add(attic, change.kept.position, bytes->data + at,
 					change.kept.size))
 				return -1;
 			at += change.kept.size;
@@ -125,7 +125,7 @@ static int add_rest(struct cf_changes *changes, const struct cf_changes *log, u6
 	if (log->lost > next && !cf_knows_forgotten(log))
 		return cf_fail("the log has gone on too far without them");
 	return (log->lost > next ? cf_lose_forgotten(changes, log, next) : 0) ?:
-	       vec_append(&changes->list, log->list.at + skip, log->list.count - skip);
+	       vec_append(&changes->list, log->list.data + skip, log->list.count - skip);
 }
 
 /* They take the place of the log's oldest records. */
@@ -146,7 +146,7 @@ static void read_pinned(struct cf_dump *dump, const struct cpuflight_pinned *pin
 		cf_changes_free(&capture->changes);
 		capture->changes = changes;
 	}
-	free(bytes.at);
+	free(bytes.data);
 }
 
 int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
@@ -156,7 +156,7 @@ int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 	struct cpuflight_anchor now = *anchor;
 
 	if (cf_table_read_log(dump, &anchor->changes, 0, CF_MAX_CHANGES, UINT64_MAX,
-			      (struct cf_vec *)&changes->list, sizeof(*changes->list.at),
+			      (struct cf_vec *)&changes->list, sizeof(*changes->list.data),
 			      CF_MIN_CHANGE_SIZE, &changes->lost)) {
 		cf_warn("going on without some changes to the code: %s", cf_error());
 		if (!changes->list.count)

@@ -145,7 +145,7 @@ int cf_find_orphan(struct cf_dump *dump)
 
 	cf_dump_begin_part(dump);
 	result = read_every_page(&search) ?: choose(&search);
-	free(search.anchors.at);
-	free(search.tables.at);
+	free(search.anchors.data);
+	free(search.tables.data);
 	return result;
 }

@@ -46,7 +46,7 @@ static int list_segments(struct cf_dump *dump, const struct cpuflight_table *tab
 static struct cpuflight_segment segment_at(const struct segments *segments, u64 offset)
 {
 	const struct cpuflight_segment *segment =
-		&segments->list.at[vec_rank(&segments->list, offset, offset) - 1];
+		&segments->list.data[vec_rank(&segments->list, offset, offset) - 1];
 	u64 skip = offset - segment->offset;
 
 	return (struct cpuflight_segment) { segment->phys + skip, offset, segment->size - skip };
@@ -67,7 +67,7 @@ static void drain(struct copy *copy)
 	stream->drained += piece.trace.count;
 	stream->trace.count -= piece.trace.count;
 	stream->holes.count = 0;
-	memmove(stream->trace.at, stream->trace.at + piece.trace.count, stream->trace.count);
+	memmove(stream->trace.data, stream->trace.data + piece.trace.count, stream->trace.count);
 }
 
 static int add(struct copy *copy, const u8 *bytes, size_t size)
@@ -268,8 +268,8 @@ static int add_earlier(struct copy *copy, struct cpuflight_ring *ring)
 
 	err = err ?: join(&joined, &earlier, ring->earlier_head + earlier.size - size, size) ?:
 	      join(&joined, &copy->segments, 0, own);
-	free(earlier.list.at);
-	free(copy->segments.list.at);
+	free(earlier.list.data);
+	free(copy->segments.list.data);
 	copy->segments = joined;
 	ring->head = 0;
 	return err;
@@ -293,6 +293,6 @@ int cf_ring_read(struct cf_dump *dump, const struct cpuflight_table *rings,
 	    ((ring.earlier_bytes || ring.flags) && add_earlier(&copy, &ring)) ||
 	    ((copy.has_lost || !copy_ends(&copy, ring.head)) && copy_ring(&copy, ring.head)))
 		lose(&copy);
-	free(copy.segments.list.at);
+	free(copy.segments.list.data);
 	return copy.has_lost ? -1 : 0;
 }

@@ -26,7 +26,7 @@ int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64
 
 static void reverse(struct cf_vec *vec, size_t size)
 {
-	u8 *records = vec->at, spare[MAX_RECORD_SIZE];
+	u8 *records = vec->data, spare[MAX_RECORD_SIZE];
 
 	for (size_t i = 0, j = vec->count - 1; i < vec->count / 2; i++, j--) {
 		memcpy(spare, records + i * size, size);

@@ -59,7 +59,7 @@ void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size)
 {
 	u64 bytes = vec->count * size;
 
-	if (!bytes || !vec->room)
+	if (!bytes || !vec->capacity)
 		return;
 	if (spill->on_heap + bytes <= CF_HEAP_SHARE) {
 		spill->on_heap += bytes;
@@ -67,16 +67,16 @@ void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size)
 	}
 
 	spill->size += -spill->size % __alignof__(max_align_t);
-	if (!put(spill, vec->at, bytes))
+	if (!put(spill, vec->data, bytes))
 		return;
-	free(vec->at);
+	free(vec->data);
 	*vec = (struct cf_vec) { spill->map + spill->size - bytes, vec->count };
 }
 
 static bool ends_file(const struct cf_spill *spill, const struct cf_vec *vec, size_t size)
 {
-	return spill->map && !vec->room && vec->count &&
-	       (u8 *)vec->at + vec->count * size == spill->map + spill->size;
+	return spill->map && !vec->capacity && vec->count &&
+	       (u8 *)vec->data + vec->count * size == spill->map + spill->size;
 }
 
 /* It moves only as it passes the limit. Damage that brings it back does not send it to and fro. */

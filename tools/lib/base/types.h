@@ -32,7 +32,7 @@ typedef __s64 s64;
 
 /* Bytes that somebody else owns */
 struct cf_span {
-	const u8 *at;
+	const u8 *data;
 	size_t size;
 };
 

@@ -6,19 +6,19 @@
 
 int cf_vec_reserve(struct cf_vec *vec, size_t size, size_t n)
 {
-	size_t room;
-	void *at;
+	size_t capacity;
+	void *data;
 
-	if (vec->room && n <= vec->room - vec->count)
+	if (vec->capacity && n <= vec->capacity - vec->count)
 		return 0;
-	room = max_u64(vec->count + n, 2 * vec->room) ?: 1;
-	at = reallocarray(vec->room ? vec->at : NULL, room, size);
-	if (!at)
+	capacity = max_u64(vec->count + n, 2 * vec->capacity) ?: 1;
+	data = reallocarray(vec->capacity ? vec->data : NULL, capacity, size);
+	if (!data)
 		return cf_no_memory();
-	if (!vec->room && vec->count)
-		memcpy(at, vec->at, vec->count * size);
-	vec->at = at;
-	vec->room = room;
+	if (!vec->capacity && vec->count)
+		memcpy(data, vec->data, vec->count * size);
+	vec->data = data;
+	vec->capacity = capacity;
 	return 0;
 }
 
@@ -28,18 +28,18 @@ void *cf_vec_grow(struct cf_vec *vec, size_t size, size_t n)
 
 	if (cf_vec_reserve(vec, size, n))
 		return NULL;
-	added = (char *)vec->at + vec->count * size;
+	added = (char *)vec->data + vec->count * size;
 	vec->count += n;
 	return memset(added, 0, n * size);
 }
 
 void cf_bytes_shrink(struct cf_bytes *bytes)
 {
-	size_t room = bytes->count ?: 1;
-	u8 *at = realloc(bytes->at, room);
+	size_t capacity = bytes->count ?: 1;
+	u8 *data = realloc(bytes->data, capacity);
 
-	if (at)
-		*bytes = (struct cf_bytes) { at, bytes->count, room };
+	if (data)
+		*bytes = (struct cf_bytes) { data, bytes->count, capacity };
 }
 
 size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key)
@@ -49,7 +49,7 @@ size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (*(const u64 *)((const char *)vec->at + middle * size + offset) <= key)
+		if (*(const u64 *)((const char *)vec->data + middle * size + offset) <= key)
 			low = middle + 1;
 		else
 			high = middle;

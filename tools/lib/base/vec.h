@@ -9,36 +9,37 @@
 #include "base/types.h"
 
 /* A growing array; all zeros is an empty one. With no room, its elements are not on the heap. */
-#define DECLARE_VEC(name, type)	struct { typeof((type *)NULL) at; size_t count, room; } name
+#define DECLARE_VEC(name, type) \
+	struct { typeof((type *)NULL) data; size_t count, capacity; } name
 
 /* Adds @n zeroed elements, and gives the first of them, or NULL and an error. */
 #define vec_grow(vec, n) \
-	((typeof((vec)->at))cf_vec_grow((struct cf_vec *)(vec), sizeof(*(vec)->at), n))
+	((typeof((vec)->data))cf_vec_grow((struct cf_vec *)(vec), sizeof(*(vec)->data), n))
 #define vec_append(vec, from, n) \
-	cf_vec_append((struct cf_vec *)(vec), sizeof(*(vec)->at), 1 ? (from) : (vec)->at, n)
+	cf_vec_append((struct cf_vec *)(vec), sizeof(*(vec)->data), 1 ? (from) : (vec)->data, n)
 /* Makes room for @n more, and leaves it as it is. */
-#define vec_reserve(vec, n)	cf_vec_reserve((struct cf_vec *)(vec), sizeof(*(vec)->at), n)
-#define vec_free(vec)		((vec)->room ? free((vec)->at) : (void)0)
-#define vec_last(vec)		(&(vec)->at[(vec)->count - 1])
+#define vec_reserve(vec, n)	cf_vec_reserve((struct cf_vec *)(vec), sizeof(*(vec)->data), n)
+#define vec_free(vec)		((vec)->capacity ? free((vec)->data) : (void)0)
+#define vec_last(vec)		(&(vec)->data[(vec)->count - 1])
 #define vec_for_each(item, vec) \
-	for (typeof((vec)->at + 0) item = (vec)->at; item != vec_end(vec); item++)
-#define vec_end(vec)		((vec)->count ? (vec)->at + (vec)->count : (vec)->at)
+	for (typeof((vec)->data + 0) item = (vec)->data; item != vec_end(vec); item++)
+#define vec_end(vec)		((vec)->count ? (vec)->data + (vec)->count : (vec)->data)
 #define vec_sort(vec, compare) \
-	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+	((vec)->count ? qsort((vec)->data, (vec)->count, sizeof(*(vec)->data), compare) : (void)0)
 
 /* How many elements, sorted by their u64 @field, have one that is at most @key */
 #define vec_rank(vec, field, key) \
-	cf_vec_rank((const struct cf_vec *)(vec), sizeof(*(vec)->at), \
-		    offsetof(typeof(*(vec)->at), field), key)
+	cf_vec_rank((const struct cf_vec *)(vec), sizeof(*(vec)->data), \
+		    offsetof(typeof(*(vec)->data), field), key)
 
 struct __attribute__((may_alias)) cf_vec {
-	void *at;
-	size_t count, room;
+	void *data;
+	size_t count, capacity;
 };
 
 struct cf_bytes {
-	u8 *at;
-	size_t count, room;
+	u8 *data;
+	size_t count, capacity;
 };
 
 /* Gives back the room that is not in use. */
@@ -50,10 +51,10 @@ size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key
 
 static inline int cf_vec_append(struct cf_vec *vec, size_t size, const void *from, size_t n)
 {
-	if ((!vec->room || n > vec->room - vec->count) && cf_vec_reserve(vec, size, n))
+	if ((!vec->capacity || n > vec->capacity - vec->count) && cf_vec_reserve(vec, size, n))
 		return -1;
 	if (n)
-		memcpy((char *)vec->at + vec->count * size, from, n * size);
+		memcpy((char *)vec->data + vec->count * size, from, n * size);
 	vec->count += n;
 	return 0;
 }

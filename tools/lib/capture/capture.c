@@ -9,8 +9,8 @@
 void cf_stream_free(struct cf_stream *stream)
 {
 	vec_free(&stream->trace);
-	free(stream->oldest.at);
-	free(stream->holes.at);
+	free(stream->oldest.data);
+	free(stream->holes.data);
 	*stream = (struct cf_stream) { stream->desc };
 }
 
@@ -23,9 +23,9 @@ void cf_cpu_free(struct cf_cpu *cpu)
 
 void cf_changes_free(struct cf_changes *changes)
 {
-	free(changes->list.at);
-	free(changes->areas.at);
-	free(changes->forgotten.at);
+	free(changes->list.data);
+	free(changes->areas.data);
+	free(changes->forgotten.data);
 	*changes = (struct cf_changes) {};
 }
 
@@ -35,11 +35,11 @@ void cf_capture_free(struct cf_capture *capture)
 		cf_stream_free(stream);
 	vec_for_each(cpu, &capture->cpus)
 		cf_cpu_free(cpu);
-	free(capture->streams.at);
-	free(capture->cpus.at);
+	free(capture->streams.data);
+	free(capture->cpus.data);
 	cf_changes_free(&capture->changes);
-	free(capture->log.at);
-	free(capture->builds.at);
+	free(capture->log.data);
+	free(capture->builds.data);
 	cf_code_free(&capture->code);
 	cf_code_free(&capture->attic);
 	cf_symbols_free(&capture->symbols);

@@ -19,17 +19,17 @@ static const u8 *peek(struct cf_chunk_file *file, size_t size)
 
 	if (held < size && !feof(file->file) && !ferror(file->file)) {
 		if (file->start > held) {
-			memmove(window->at, window->at + file->start, held);
+			memmove(window->data, window->data + file->start, held);
 			window->count = held;
 			file->start = 0;
 		}
 		file->out_of_memory |= vec_reserve(window, size - held) != 0;
 		if (file->out_of_memory)
 			return NULL;
-		held += fread(window->at + file->start + held, 1, size - held, file->file);
+		held += fread(window->data + file->start + held, 1, size - held, file->file);
 		window->count = file->start + held;
 	}
-	return held < size ? NULL : window->at + file->start;
+	return held < size ? NULL : window->data + file->start;
 }
 
 static void advance(struct cf_chunk_file *file, size_t size)

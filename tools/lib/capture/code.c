@@ -39,7 +39,7 @@ static int join_ranges(struct cf_code *code)
 	int err = 0;
 
 	vec_for_each(range, &code->ranges)
-		err = err ?: cf_code_add(&joined, range->address, range->bytes.at,
+		err = err ?: cf_code_add(&joined, range->address, range->bytes.data,
 					 range->bytes.count);
 	cf_code_free(code);
 	*code = joined;
@@ -52,7 +52,7 @@ int cf_code_finish(struct cf_code *code)
 
 	vec_sort(&code->ranges, compare_ranges);
 	for (size_t i = 1; i < code->ranges.count; i++) {
-		const struct cf_code_range *range = &code->ranges.at[i];
+		const struct cf_code_range *range = &code->ranges.data[i];
 
 		if (range->address < cf_code_range_end(range - 1))
 			return cf_fail("two pieces of code overlap at 0x%llx", range->address);
@@ -64,8 +64,8 @@ int cf_code_finish(struct cf_code *code)
 void cf_code_free(struct cf_code *code)
 {
 	vec_for_each(range, &code->ranges)
-		free(range->bytes.at);
-	free(code->ranges.at);
+		free(range->bytes.data);
+	free(code->ranges.data);
 	*code = (struct cf_code) {};
 }
 
@@ -73,9 +73,9 @@ const struct cf_code_range *cf_code_find(const struct cf_code *code, u64 address
 {
 	size_t rank = vec_rank(&code->ranges, address, address);
 
-	if (!rank || address >= cf_code_range_end(&code->ranges.at[rank - 1]))
+	if (!rank || address >= cf_code_range_end(&code->ranges.data[rank - 1]))
 		return NULL;
-	return &code->ranges.at[rank - 1];
+	return &code->ranges.data[rank - 1];
 }
 
 size_t cf_code_read(const struct cf_code *code, u64 address, void *to, size_t size)
@@ -85,7 +85,7 @@ size_t cf_code_read(const struct cf_code *code, u64 address, void *to, size_t si
 
 	for (; done < size && (range = cf_code_find(code, address)); address += part) {
 		part = min_u64(size - done, cf_code_range_end(range) - address);
-		memcpy((u8 *)to + done, range->bytes.at + (address - range->address), part);
+		memcpy((u8 *)to + done, range->bytes.data + (address - range->address), part);
 		done += part;
 	}
 	return done;

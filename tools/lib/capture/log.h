@@ -15,7 +15,7 @@ struct __attribute__((may_alias)) cf_log {
 
 /* The same with its records' type, for the vec_*() macros */
 #define DECLARE_LOG(name, type) \
-	struct { typeof((type *)NULL) at; size_t count, room; u64 lost; } name
+	struct { typeof((type *)NULL) data; size_t count, capacity; u64 lost; } name
 
 /**
  * struct cf_log_kind - all that readers and writers need to know of one kind of log
@@ -46,7 +46,7 @@ extern const struct cf_log_kind cf_log_kinds[CPUFLIGHT_NR_LOG_KINDS];
 
 static inline void *cf_log_record(const struct cf_log *log, int kind, size_t index)
 {
-	return (u8 *)log->records.at + index * cf_log_kinds[kind].record_size;
+	return (u8 *)log->records.data + index * cf_log_kinds[kind].record_size;
 }
 
 int cf_log_kind_of_chunk(u16 type);

@@ -124,10 +124,10 @@ size_t cf_find_hole(struct cf_span segment)
 
 	/* The search is slow to set up, and a hole cannot miss all of these places. */
 	for (size_t at = 0; at + probe <= segment.size; at += stride) {
-		if (!memcmp(segment.at + at, zeros, probe)) {
-			hole = memmem(segment.at, segment.size, zeros, sizeof(zeros));
+		if (!memcmp(segment.data + at, zeros, probe)) {
+			hole = memmem(segment.data, segment.size, zeros, sizeof(zeros));
 			break;
 		}
 	}
-	return hole ? (size_t)(hole - segment.at) : segment.size;
+	return hole ? (size_t)(hole - segment.data) : segment.size;
 }

@@ -107,10 +107,10 @@ static int expand(struct reader *reader)
 	if (chunk->flags & CPUFLIGHT_CHUNK_ZSTD) {
 		if (vec_reserve(&reader->expanded, stated))
 			return -1;
-		size = ZSTD_decompress(reader->expanded.at, stated, reader->payload, size);
+		size = ZSTD_decompress(reader->expanded.data, stated, reader->payload, size);
 		if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
 			return cf_no_memory();
-		reader->payload = reader->expanded.at;
+		reader->payload = reader->expanded.data;
 	}
 	return size == stated ? 0 : cf_fail("it is not of the size that it states");
 }
@@ -142,7 +142,7 @@ static int take_records(struct reader *reader, struct cf_vec *vec, size_t size, 
 }
 
 #define take_array(reader, vec, limit) \
-	take_records(reader, (struct cf_vec *)(vec), sizeof(*(vec)->at), limit)
+	take_records(reader, (struct cf_vec *)(vec), sizeof(*(vec)->data), limit)
 
 /* A log is whole from some record on, so it starts again after any that are lost. */
 static int place_in_log(const struct cpuflight_chunk *chunk, size_t *count, u64 *lost)
@@ -556,8 +556,8 @@ int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_h
 		replace_missing(capture, reader.types_taken);
 	if (capture->streams.count)
 		cf_stow_trace(capture, vec_last(&capture->streams));
-	free(reader.file.window.at);
-	free(reader.expanded.at);
+	free(reader.file.window.data);
+	free(reader.expanded.data);
 	free(reader.lengths);
 	return err ?: cf_capture_finish(capture);
 }

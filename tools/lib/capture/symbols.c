@@ -60,8 +60,8 @@ static void end_names(struct cf_bytes *names)
 		names->count--;
 
 	for (size_t at = 0; at < names->count; at++) {
-		at += strnlen((char *)names->at + at, CF_MAX_NAME);
-		names->at[at] = '\0';
+		at += strnlen((char *)names->data + at, CF_MAX_NAME);
+		names->data[at] = '\0';
 	}
 }
 
@@ -81,7 +81,7 @@ static void put_best_last(const struct cf_symbols *symbols, struct cpuflight_sym
 /* A symbol whose name is lost is left out. */
 void cf_symbols_finish(struct cf_symbols *symbols)
 {
-	struct cpuflight_symbol *kept = symbols->list.at, *first = kept;
+	struct cpuflight_symbol *kept = symbols->list.data, *first = kept;
 
 	end_names(&symbols->names);
 	vec_for_each(symbol, &symbols->list) {
@@ -106,8 +106,8 @@ void cf_symbols_finish(struct cf_symbols *symbols)
 
 void cf_symbols_free(struct cf_symbols *symbols)
 {
-	free(symbols->list.at);
-	free(symbols->names.at);
+	free(symbols->list.data);
+	free(symbols->names.data);
 	*symbols = (struct cf_symbols) {};
 }
 
@@ -115,7 +115,7 @@ const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols,
 {
 	size_t rank = vec_rank(&symbols->list, address, address);
 
-	if (!rank || !cf_symbol_contains(&symbols->list.at[rank - 1], address))
+	if (!rank || !cf_symbol_contains(&symbols->list.data[rank - 1], address))
 		return NULL;
-	return &symbols->list.at[rank - 1];
+	return &symbols->list.data[rank - 1];
 }

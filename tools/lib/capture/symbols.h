@@ -33,7 +33,7 @@ static inline bool cf_symbol_is_alias(const struct cf_symbols *symbols,
 
 static inline const char *cf_symbols_text(const struct cf_symbols *symbols, u32 offset)
 {
-	return (const char *)symbols->names.at + offset;
+	return (const char *)symbols->names.data + offset;
 }
 
 /* Arm's assembler marks where code and data begin with $x and $d. */

@@ -66,8 +66,8 @@ static void put_records(struct cf_writer *writer, u16 type, u32 id, u64 first,
 #define put_one(writer, type, record) \
 	put_records(writer, CPUFLIGHT_CHUNK_##type, 0, 0, record, 1, sizeof(*(record)))
 #define put_array(writer, type, id, first, vec) \
-	put_records(writer, CPUFLIGHT_CHUNK_##type, id, first, (vec)->at, (vec)->count, \
-		    sizeof(*(vec)->at))
+	put_records(writer, CPUFLIGHT_CHUNK_##type, id, first, (vec)->data, (vec)->count, \
+		    sizeof(*(vec)->data))
 
 void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_capture *capture)
 {
@@ -100,10 +100,10 @@ void cf_write_trace(struct cf_writer *writer, const struct cf_stream *stream)
 	u64 from = 0;
 
 	for (size_t i = 0; stream->trace.count && i <= stream->holes.count; i++) {
-		u64 to = i < stream->holes.count ? stream->holes.at[i] : stream->trace.count;
+		u64 to = i < stream->holes.count ? stream->holes.data[i] : stream->trace.count;
 
 		put_records(writer, CPUFLIGHT_CHUNK_TRACE, stream->desc.id, stream->drained + from,
-			    stream->trace.at + from, to - from, 1);
+			    stream->trace.data + from, to - from, 1);
 		from = to + CF_HOLE_SIZE;
 	}
 }
@@ -115,7 +115,7 @@ void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 		const struct cf_log *log = &cpu->logs[kind];
 
 		put_records(writer, cf_log_kinds[kind].chunk_type, cpu->desc.cpu, log->lost,
-			    log->records.at, log->records.count, cf_log_kinds[kind].record_size);
+			    log->records.data, log->records.count, cf_log_kinds[kind].record_size);
 	}
 }
 

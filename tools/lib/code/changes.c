@@ -38,7 +38,7 @@ static int forget(struct cf_history *history, u64 address, u64 end, u64 time)
 /* As narrowly as the capture tells where its lost changes were, and when */
 static int add_forgotten(struct cf_history *history, const struct cf_changes *changes, u64 epoch)
 {
-	const struct cpuflight_change *first = changes->list.at, *last = vec_last(&changes->list);
+	const struct cpuflight_change *first = changes->list.data, *last = vec_last(&changes->list);
 	u64 time = max_u64(on_clock(first->time, first->flags >> CPUFLIGHT_EPOCH_SHIFT, epoch),
 			   on_clock(last->forgotten, last->flags >> CPUFLIGHT_EPOCH_SHIFT, epoch));
 	int err = 0;

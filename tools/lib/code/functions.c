@@ -101,9 +101,9 @@ static int add_freed(struct cf_functions *functions, const struct cpuflight_chan
 		.build_id = entry + code + offsetof(struct cpuflight_build, id),
 		.fate = change->flags & CPUFLIGHT_CHANGE_UNLOADED ? CF_FATE_UNLOADED :
 								    CF_FATE_FREED,
-	      }) ?: vec_append(&functions->owned, (void **)&symbols.names.at, 1);
+	      }) ?: vec_append(&functions->owned, (void **)&symbols.names.data, 1);
 	if (!err)
-		symbols.names.at = NULL;
+		symbols.names.data = NULL;
 	cf_symbols_free(&symbols);
 	return err;
 }
@@ -123,7 +123,7 @@ int cf_functions_init(struct cf_functions *functions, const struct cf_versions *
 	for (size_t i = 0; i < capture->changes.list.count; i++) {
 		struct cf_freed freed = { functions->list.count };
 
-		if (add_freed(functions, &capture->changes.list.at[i], versions->kept.at[i]))
+		if (add_freed(functions, &capture->changes.list.data[i], versions->kept.data[i]))
 			return -1;
 		freed.count = functions->list.count - freed.first;
 		if (vec_append(&functions->freed, &freed, 1))
@@ -137,25 +137,25 @@ void cf_functions_free(struct cf_functions *functions)
 	vec_for_each(owned, &functions->owned)
 		free(*owned);
 	free(functions->recent);
-	free(functions->owned.at);
-	free(functions->freed.at);
-	free(functions->list.at);
+	free(functions->owned.data);
+	free(functions->freed.data);
+	free(functions->list.data);
 }
 
 static const struct cf_function *find(const struct cf_functions *functions, size_t first,
 				      size_t count, u64 address)
 {
 	const struct {
-		const struct cf_function *at;
-		size_t count, room;
-	} some = { count ? &functions->list.at[first] : NULL, count };
+		const struct cf_function *data;
+		size_t count, capacity;
+	} some = { count ? &functions->list.data[first] : NULL, count };
 	size_t rank = vec_rank(&some, address, address);
 
-	if (rank < count && cf_function_contains(&some.at[rank], address))
-		return &some.at[rank];
-	if (!rank || !cf_function_contains(&some.at[rank - 1], address))
+	if (rank < count && cf_function_contains(&some.data[rank], address))
+		return &some.data[rank];
+	if (!rank || !cf_function_contains(&some.data[rank - 1], address))
 		return NULL;
-	return &some.at[rank - 1];
+	return &some.data[rank - 1];
 }
 
 const struct cf_function *cf_function_now_at(const struct cf_functions *functions, u64 address)
@@ -170,7 +170,7 @@ static const struct cf_function *find_freed(const struct cf_functions *functions
 
 	if (!version->freed_by)
 		return NULL;
-	freed = &functions->freed.at[version->freed_by - 1];
+	freed = &functions->freed.data[version->freed_by - 1];
 	return find(functions, freed->first, freed->count, address);
 }
 
@@ -194,8 +194,8 @@ const struct cf_function *cf_function_at(const struct cf_functions *functions, u
 	const struct cf_version *first, *version;
 	const struct cf_function *function;
 
-	if (rank && cf_function_contains(&functions->list.at[rank - 1], address))
-		return &functions->list.at[rank - 1];
+	if (rank && cf_function_contains(&functions->list.data[rank - 1], address))
+		return &functions->list.data[rank - 1];
 
 	version = version_that_ran(functions, address, earliest, &first);
 	if (version->state == CF_VERSION_ABSENT)
@@ -206,7 +206,7 @@ const struct cf_function *cf_function_at(const struct cf_functions *functions, u
 	function = cf_function_now_at(functions, address);
 	if (function && cf_is_settled(functions->versions, function->address - function->padding,
 				      function->size + function->padding))
-		__atomic_store_n(recent, function - functions->list.at + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(recent, function - functions->list.data + 1, __ATOMIC_RELAXED);
 	return function;
 }
 

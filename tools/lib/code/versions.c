@@ -40,7 +40,7 @@ static int find_kept(struct cf_versions *versions)
 		if (range && !(change->flags & CPUFLIGHT_CHANGE_OLD_INLINE) && kept->size &&
 		    kept->size <= min_u64(left, cf_code_range_end(range) - kept->position)) {
 			left -= kept->size;
-			entry = range->bytes.at + (kept->position - range->address);
+			entry = range->bytes.data + (kept->position - range->address);
 			if (crc32(0, entry, kept->size) != kept->crc ||
 			    ((change->flags & CPUFLIGHT_CHANGE_OLD_KEPT) &&
 			     kept->size < change->size))
@@ -76,13 +76,13 @@ static int cut_ranges(struct cf_versions *versions, const struct cf_history *his
 		if (cut->address != last->address)
 			*++last = *cut;
 	}
-	versions->ranges.count = last - versions->ranges.at + 1;
+	versions->ranges.count = last - versions->ranges.data + 1;
 	return 0;
 }
 
 static struct cf_version_range *range_at(const struct cf_versions *versions, u64 address)
 {
-	return &versions->ranges.at[vec_rank(&versions->ranges, address, address) - 1];
+	return &versions->ranges.data[vec_rank(&versions->ranges, address, address) - 1];
 }
 
 /* The ranges that a change covers */
@@ -104,7 +104,7 @@ static size_t count_changes(struct cf_versions *versions, const struct cf_histor
 	size_t oldest = changes->list.count, total = 0;
 
 	for (; oldest; oldest--) {
-		struct cover cover = cover_of(versions, &changes->list.at[oldest - 1]);
+		struct cover cover = cover_of(versions, &changes->list.data[oldest - 1]);
 
 		total += cover.end - cover.first;
 		if (total > CF_MAX_VERSIONS)
@@ -113,7 +113,7 @@ static size_t count_changes(struct cf_versions *versions, const struct cf_histor
 			cover.first++->count++;
 	}
 	for (size_t i = 0; i < oldest; i++)
-		versions->floor = max_u64(versions->floor, changes->list.at[i].time);
+		versions->floor = max_u64(versions->floor, changes->list.data[i].time);
 	return oldest;
 }
 
@@ -124,7 +124,7 @@ static size_t count_changes(struct cf_versions *versions, const struct cf_histor
 static void add_version(struct cf_versions *versions, struct cf_version_range *range,
 			const struct cpuflight_change *change, size_t index)
 {
-	struct cf_version *old = &versions->list.at[range->first + range->count++ - 1];
+	struct cf_version *old = &versions->list.data[range->first + range->count++ - 1];
 	u64 offset = range->address - change->address;
 
 	old[1] = (struct cf_version) {
@@ -142,9 +142,9 @@ static void add_version(struct cf_versions *versions, struct cf_version_range *r
 	} else if (old->state == CF_VERSION_CURRENT) {
 		if ((change->flags & CPUFLIGHT_CHANGE_OLD_INLINE) &&
 		    change->size <= sizeof(change->old))
-			old->bytes = versions->capture->changes.list.at[index].old + offset;
-		else if ((change->flags & CPUFLIGHT_CHANGE_OLD_KEPT) && versions->kept.at[index])
-			old->bytes = versions->kept.at[index] + offset;
+			old->bytes = versions->capture->changes.list.data[index].old + offset;
+		else if ((change->flags & CPUFLIGHT_CHANGE_OLD_KEPT) && versions->kept.data[index])
+			old->bytes = versions->kept.data[index] + offset;
 		old->state = old->bytes ? CF_VERSION_KEPT : CF_VERSION_DROPPED;
 	}
 
@@ -187,18 +187,18 @@ static int add_versions(struct cf_versions *versions, const struct cf_history *h
 		range->first = versions->list.count;
 		if (!vec_grow(&versions->list, range->count + 1))
 			return -1;
-		versions->list.at[range->first].until = UINT64_MAX;
+		versions->list.data[range->first].until = UINT64_MAX;
 		range->count = 1;
 	}
 	for (size_t i = oldest; i < history->list.count; i++) {
-		const struct cpuflight_change *change = &history->list.at[i];
+		const struct cpuflight_change *change = &history->list.data[i];
 
 		for (struct cover cover = cover_of(versions, change); cover.first < cover.end;)
 			add_version(versions, cover.first++, change, i - history->nr_forgotten);
 	}
 	vec_for_each(range, &versions->ranges)
-		settle(&versions->list.at[range->first],
-		       &versions->list.at[range->first + range->count - 1]);
+		settle(&versions->list.data[range->first],
+		       &versions->list.data[range->first + range->count - 1]);
 	return 0;
 }
 
@@ -210,26 +210,26 @@ int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capt
 	*versions = (struct cf_versions) { .capture = capture, .floor = history.floor };
 	err = err ?: find_kept(versions) ?: cut_ranges(versions, &history) ?:
 	      add_versions(versions, &history);
-	free(history.list.at);
+	free(history.list.data);
 	return err;
 }
 
 void cf_versions_free(struct cf_versions *versions)
 {
-	free(versions->ranges.at);
-	free(versions->list.at);
-	free(versions->kept.at);
+	free(versions->ranges.data);
+	free(versions->list.data);
+	free(versions->kept.data);
 }
 
 static const struct cf_version *oldest_in(const struct cf_versions *versions,
 					  const struct cf_version_range *range, u64 earliest)
 {
 	const struct {
-		const struct cf_version *at;
-		size_t count, room;
-	} past = { &versions->list.at[range->first], range->count - 1 };
+		const struct cf_version *data;
+		size_t count, capacity;
+	} past = { &versions->list.data[range->first], range->count - 1 };
 
-	return past.at + vec_rank(&past, until, earliest);
+	return past.data + vec_rank(&past, until, earliest);
 }
 
 bool cf_has_changed(const struct cf_versions *versions, u64 address)
@@ -251,7 +251,7 @@ const struct cf_version *cf_versions_at(const struct cf_versions *versions, u64 
 {
 	const struct cf_version_range *range = range_at(versions, address);
 
-	*first = &versions->list.at[range->first];
+	*first = &versions->list.data[range->first];
 	*last = *first + range->count - 1;
 	return oldest_in(versions, range, earliest);
 }
@@ -276,7 +276,7 @@ static bool look_at(struct cf_window *window, const struct cf_versions *versions
 			return false;
 		window->start = max_u64(window->start, code->address);
 		window->end = min_u64(window->end, cf_code_range_end(code));
-		window->code = code->bytes.at + (window->start - code->address);
+		window->code = code->bytes.data + (window->start - code->address);
 		return true;
 	case CF_VERSION_UNRECORDED:
 		window->why_not = CF_GAP_CODE_CHANGED;
@@ -326,7 +326,7 @@ bool cf_window_move(struct cf_window *window, const struct cf_versions *versions
 			      CF_GAP_CODE_CHANGED : CF_GAP_HISTORY_FULL);
 
 	range = range_at(versions, address);
-	last = &versions->list.at[range->first + range->count - 1];
+	last = &versions->list.data[range->first + range->count - 1];
 	version = oldest_in(versions, range, moment.earliest);
 	for (int rivals = 0; rivals < MAX_RIVALS; rivals++, version++) {
 		replaced |= found && version->was_loaded;
@@ -362,7 +362,7 @@ size_t cf_versions_read(const struct cf_versions *versions, u64 address, u64 ear
 		struct cf_window window;
 
 		for (int i = 0; i < MAX_RIVALS && version->state == CF_VERSION_ABSENT &&
-		     version < &versions->list.at[range->first + range->count - 1]; i++)
+		     version < &versions->list.data[range->first + range->count - 1]; i++)
 			version++;
 		if (!look_at(&window, versions, range, version, address) || window.end == address)
 			break;

@@ -71,7 +71,7 @@ static void free_image(void *node)
 	struct image *image = node;
 
 	cf_debugfile_close(&image->file);
-	free(image->symbols.at);
+	free(image->symbols.data);
 	free(image);
 }
 
@@ -203,11 +203,11 @@ static size_t find_symbols(const struct image *image, const char *name,
 {
 	const struct file_symbol key = { name }, *end;
 
-	*first = bsearch(&key, image->symbols.at, image->symbols.count, sizeof(key),
+	*first = bsearch(&key, image->symbols.data, image->symbols.count, sizeof(key),
 			 compare_symbols);
 	if (!*first)
 		return 0;
-	while (*first > image->symbols.at && !compare_symbols(*first - 1, &key))
+	while (*first > image->symbols.data && !compare_symbols(*first - 1, &key))
 		--*first;
 	for (end = *first; end < vec_end(&image->symbols) && !compare_symbols(end, &key);)
 		end++;
@@ -221,7 +221,7 @@ static const struct file_symbol *find_function(const struct cf_functions *functi
 {
 	const struct file_symbol *namesakes, *landmark;
 	size_t count = find_symbols(image, function->name, &namesakes);
-	size_t index = function - functions->list.at;
+	size_t index = function - functions->list.data;
 
 	if (count <= 1)
 		return namesakes;
@@ -232,7 +232,7 @@ static const struct file_symbol *find_function(const struct cf_functions *functi
 
 		if (at >= functions->list.count)
 			continue;
-		neighbour = &functions->list.at[at];
+		neighbour = &functions->list.data[at];
 		if (strcmp(neighbour->module, function->module) != 0 ||
 		    find_symbols(image, neighbour->name, &landmark) != 1)
 			continue;
@@ -310,7 +310,7 @@ static size_t look_up(struct cf_debuginfo *debuginfo, const struct cf_function *
 
 	symbol = image && image->symbols.count ?
 		 find_function(debuginfo->functions, image, function) : NULL;
-	debuginfo->has_none[function - debuginfo->functions->list.at] = !symbol;
+	debuginfo->has_none[function - debuginfo->functions->list.data] = !symbol;
 	if (!symbol)
 		return 0;
 	return read_source(image->file.module, function,
@@ -325,7 +325,7 @@ const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
 	size_t count;
 
 	if (!debuginfo || !cf_function_contains(function, address) ||
-	    debuginfo->has_none[function - debuginfo->functions->list.at])
+	    debuginfo->has_none[function - debuginfo->functions->list.data])
 		return NULL;
 	known = tfind(&(struct answer) { function, address }, &debuginfo->answers, compare_answers);
 	if (known)
@@ -338,7 +338,7 @@ const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
 	answer->function = function;
 	answer->address = address;
 	answer->source.count = count;
-	answer->source.at = answer->lines;
+	answer->source.data = answer->lines;
 	memcpy(answer->lines, lines, count * sizeof(*lines));
 	if (tsearch(answer, &debuginfo->answers, compare_answers))
 		return count ? &answer->source : NULL;

@@ -17,7 +17,7 @@ struct cf_source_line {
 /* The line itself, and then that of each call by which it was inlined */
 struct cf_origin {
 	size_t count;
-	const struct cf_source_line *at;
+	const struct cf_source_line *data;
 };
 
 /* Either of the user's @vmlinux and @directory may be NULL. What is installed is used too. */

@@ -150,9 +150,9 @@ bool cf_debugfiles_find(struct cf_debugfiles *files, const struct cpuflight_buil
 	files->is_listed = true;
 
 	for (size_t i = 0; i < files->paths.count; i++) {
-		if (!is_named_for(files->paths.at[i], build->module))
+		if (!is_named_for(files->paths.data[i], build->module))
 			continue;
-		if (!cf_debugfile_open(file, files->paths.at[i], build))
+		if (!cf_debugfile_open(file, files->paths.data[i], build))
 			return true;
 		if (i < files->nr_given_paths)
 			snprintf(refusal, sizeof(refusal), "%s", cf_error());
@@ -166,5 +166,5 @@ void cf_debugfiles_free(struct cf_debugfiles *files)
 {
 	vec_for_each(path, &files->paths)
 		free(*path);
-	free(files->paths.at);
+	free(files->paths.data);
 }

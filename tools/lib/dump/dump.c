@@ -131,7 +131,7 @@ void cf_dump_close(struct cf_dump *dump)
 	cf_kdump_close(dump->kdump);
 	if (dump->unflattened)
 		fclose(dump->unflattened);
-	free(dump->extents.at);
+	free(dump->extents.data);
 	free(dump->vmcoreinfo);
 }
 

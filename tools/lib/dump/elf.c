@@ -17,7 +17,7 @@
 static int read_elf(struct cf_dump *dump, u64 phys, void *to, size_t size)
 {
 	size_t rank = vec_rank(&dump->extents, start, phys);
-	const struct cf_extent *extent = rank ? &dump->extents.at[rank - 1] : NULL;
+	const struct cf_extent *extent = rank ? &dump->extents.data[rank - 1] : NULL;
 
 	if (!extent || phys >= extent->end)
 		return CF_LEFT_OUT;
@@ -28,9 +28,9 @@ static u64 next_in_elf(const struct cf_dump *dump, u64 phys)
 {
 	size_t rank = vec_rank(&dump->extents, start, phys);
 
-	if (rank && phys < dump->extents.at[rank - 1].end)
+	if (rank && phys < dump->extents.data[rank - 1].end)
 		return phys;
-	return rank < dump->extents.count ? dump->extents.at[rank].start : CF_NO_PAGE;
+	return rank < dump->extents.count ? dump->extents.data[rank].start : CF_NO_PAGE;
 }
 
 /* Takes the whole pages that the file holds. /proc/kcore also has segments that are not RAM. */
@@ -66,7 +66,7 @@ static void sort_extents(struct cf_dump *dump)
 		if (extent->end <= end)
 			continue;
 		end = extent->end;
-		dump->extents.at[count++] = *extent;
+		dump->extents.data[count++] = *extent;
 	}
 	dump->extents.count = count;
 }

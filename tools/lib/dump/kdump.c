@@ -93,7 +93,7 @@ static int read_kdump(struct cf_dump *dump, u64 phys, void *to, size_t size)
 
 	if (pfn / PAGES_PER_GROUP >= kdump->groups.count)
 		return CF_LEFT_OUT;
-	group = &kdump->groups.at[pfn / PAGES_PER_GROUP];
+	group = &kdump->groups.data[pfn / PAGES_PER_GROUP];
 	if (!(group->words[bit / 64] & BIT(bit % 64)))
 		return CF_LEFT_OUT;
 
@@ -115,7 +115,7 @@ static u64 next_in_kdump(const struct cf_dump *dump, u64 phys)
 	u64 pfn = phys / kdump->block_size;
 
 	for (; pfn / PAGES_PER_GROUP < kdump->groups.count; pfn++) {
-		if (kdump->groups.at[pfn / PAGES_PER_GROUP].words[pfn % PAGES_PER_GROUP / 64] &
+		if (kdump->groups.data[pfn / PAGES_PER_GROUP].words[pfn % PAGES_PER_GROUP / 64] &
 		    BIT(pfn % 64))
 			return max_u64(phys, pfn * kdump->block_size);
 	}
@@ -132,7 +132,7 @@ static int read_bitmap(struct cf_dump *dump, u64 offset, u64 size)
 		if (cf_read_at(dump->fd, words, sizeof(words), offset))
 			return -1;
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-			size_t word = i % ARRAY_SIZE(kdump->groups.at->words);
+			size_t word = i % ARRAY_SIZE(kdump->groups.data->words);
 
 			if (!word && !vec_grow(&kdump->groups, 1))
 				return -1;
@@ -257,6 +257,6 @@ void cf_kdump_close(struct cf_kdump *kdump)
 		kdump_free(kdump->library);
 	if (kdump->blank_part >= 0)
 		close(kdump->blank_part);
-	free(kdump->groups.at);
+	free(kdump->groups.data);
 	free(kdump);
 }

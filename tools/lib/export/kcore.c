@@ -48,7 +48,7 @@ static int put_kcore(const struct cf_capture *capture, FILE *file)
 		offset += range->bytes.count + padding_after(&capture->code, range);
 	}
 	vec_for_each(range, &capture->code.ranges) {
-		fwrite(range->bytes.at, 1, range->bytes.count, file);
+		fwrite(range->bytes.data, 1, range->bytes.count, file);
 		fwrite(padding, 1, padding_after(&capture->code, range), file);
 	}
 	return 0;
@@ -60,7 +60,7 @@ static int put_kcore(const struct cf_capture *capture, FILE *file)
  */
 static int put_kallsyms(const struct cf_capture *capture, FILE *file)
 {
-	fprintf(file, "%016llx W _stext\n", capture->code.ranges.at[0].address);
+	fprintf(file, "%016llx W _stext\n", capture->code.ranges.data[0].address);
 	cf_export_symbols(capture, false, file);
 	return 0;
 }

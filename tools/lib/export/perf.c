@@ -155,7 +155,7 @@ static int put_info(struct writer *writer, u64 type, const u64 *words, size_t co
 
 static const struct cpuflight_pt_settings *pt_settings(const struct writer *writer)
 {
-	return &writer->export->recording->cpus.at[0].trace.cpu->desc.settings.pt;
+	return &writer->export->recording->cpus.data[0].trace.cpu->desc.settings.pt;
 }
 
 static int put_pt_info(struct writer *writer)
@@ -182,7 +182,7 @@ static int put_pt_info(struct writer *writer)
 /* Units with a sink each may have the same trace ID, and perf tells CPUs apart by that. */
 static u64 trace_id_of(const struct writer *writer, const struct cf_history *history)
 {
-	return history - writer->export->recording->cpus.at + 1;
+	return history - writer->export->recording->cpus.data + 1;
 }
 
 static int put_etm_info(struct writer *writer)
@@ -207,15 +207,15 @@ static int put_etm_info(struct writer *writer)
 	if (!err && recording->cpus.count >= RESERVED_TRACE_ID)
 		err = cf_fail("perf takes at most %d CPUs of CoreSight: choose some with --cpu",
 			      RESERVED_TRACE_ID - 1);
-	err = err ?: put_info(writer, AUXTRACE_CS_ETM, words.at, words.count);
-	free(words.at);
+	err = err ?: put_info(writer, AUXTRACE_CS_ETM, words.data, words.count);
+	free(words.data);
 	return err;
 }
 
 /* perf adds the rest from kcore, but only where this leaves room. */
 static void put_kernel_map(struct writer *writer)
 {
-	const struct cf_code_range *lowest = writer->capture->code.ranges.at;
+	const struct cf_code_range *lowest = writer->capture->code.ranges.data;
 	const struct {
 		u32 pid, tid;
 		u64 start, size, offset;
@@ -273,7 +273,7 @@ static int put_trace(struct writer *writer, const struct cf_history *history,
 		.header = { RECORD_AUXTRACE, 0, sizeof(record) },
 		.size = (bytes->count + 7) & -8ULL,
 		.reference = history->ending.time,
-		.index = history - writer->export->recording->cpus.at,
+		.index = history - writer->export->recording->cpus.data,
 		.tid = -1,
 		.cpu = history->trace.cpu->desc.cpu,
 	};
@@ -282,7 +282,7 @@ static int put_trace(struct writer *writer, const struct cf_history *history,
 	if (!bytes->count)
 		return 0;
 	put(writer, record);
-	fwrite(bytes->at, 1, bytes->count, writer->file);
+	fwrite(bytes->data, 1, bytes->count, writer->file);
 	fwrite(&padding, 1, record.size - bytes->count, writer->file);
 	if (!writer->is_pt)
 		put_record(writer, PERF_RECORD_AUX, 0, extent, sizeof(extent),
@@ -301,8 +301,8 @@ static int put_cpu(struct writer *writer, const struct cf_history *history)
 	if (!err && !writer->is_pt)
 		err = cf_append_frames(&framed, trace_id_of(writer, history), &bytes);
 	err = err ?: put_trace(writer, history, writer->is_pt ? &bytes : &framed);
-	free(framed.at);
-	free(bytes.at);
+	free(framed.data);
+	free(bytes.data);
 	return err;
 }
 
@@ -413,12 +413,13 @@ int cf_export_perf(const struct cf_export *export, int directory)
 	};
 	int err;
 
-	if (!capture->code.ranges.count || !cf_is_kernel_address(capture->code.ranges.at->address))
+	if (!capture->code.ranges.count ||
+	    !cf_is_kernel_address(capture->code.ranges.data->address))
 		return cf_fail("perf needs a kernel's code, and this recording has none");
 
 	choose_clock(&writer);
 	writer.file = cf_export_create(directory, "data");
 	err = writer.file ? cf_export_close(writer.file, "data", put_data(&writer)) : -1;
-	free(writer.traces.at);
+	free(writer.traces.data);
 	return err ?: cf_export_kcore_dir(capture, directory);
 }

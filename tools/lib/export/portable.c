@@ -68,7 +68,7 @@ int cf_portable_trace(const struct cf_export *export, const struct cf_history *h
 
 		if (cf_read_segment(&(struct cf_reading) { trace, sync, check_flow, &check }) < 0)
 			return -1;
-		if (check.is_sound ? vec_append(bytes, segment.at, segment.size) :
+		if (check.is_sound ? vec_append(bytes, segment.data, segment.size) :
 				     was_sound && add_overflow(trace, bytes))
 			return -1;
 		left_out += !check.is_sound;

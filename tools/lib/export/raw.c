@@ -29,7 +29,7 @@ static int put_file(int directory, const char *name, file_filler *fill,
 
 static int put_code(const struct subject *subject, FILE *file)
 {
-	fwrite(subject->range->bytes.at, 1, subject->range->bytes.count, file);
+	fwrite(subject->range->bytes.data, 1, subject->range->bytes.count, file);
 	return 0;
 }
 
@@ -45,8 +45,8 @@ static int put_trace(const struct subject *subject, FILE *file)
 	int err = cf_portable_trace(subject->export, subject->history, &bytes);
 
 	if (!err && bytes.count)
-		fwrite(bytes.at, 1, bytes.count, file);
-	free(bytes.at);
+		fwrite(bytes.data, 1, bytes.count, file);
+	free(bytes.data);
 	return err;
 }
 

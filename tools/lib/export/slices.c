@@ -16,8 +16,8 @@ void cf_slices_free(struct cf_slices *slices)
 	if (slices->labels)
 		fclose(slices->labels);
 	free(slices->label_text);
-	free(slices->edges.at);
-	free(slices->outer.at);
+	free(slices->edges.data);
+	free(slices->outer.data);
 }
 
 static int put_string(FILE *out, const char *text)
@@ -83,8 +83,8 @@ static int put_edges(struct cf_slices *slices, const struct cf_edge *first,
 		       ns_of(slices, until) - from_ns : 0;
 	}
 
-	for (size_t i = slices->outer.count; first == slices->edges.at && i-- && !err;)
-		err = put_edge(slices, slices->outer.at[i], true, track, from_ns);
+	for (size_t i = slices->outer.count; first == slices->edges.data && i-- && !err;)
+		err = put_edge(slices, slices->outer.data[i], true, track, from_ns);
 	for (const struct cf_edge *edge = first; edge != end && !err; edge++)
 		err = put_edge(slices, edge->label, edge->begins, track,
 			       from_ns + cf_scale(span, edge->insns - first->insns, insns));
@@ -93,7 +93,7 @@ static int put_edges(struct cf_slices *slices, const struct cf_edge *first,
 
 int cf_slices_flush(struct cf_slices *slices, u64 track)
 {
-	const struct cf_edge *first = slices->edges.at;
+	const struct cf_edge *first = slices->edges.data;
 	int err = fflush(slices->labels) || ferror(slices->labels) ? cf_no_memory() : 0;
 
 	vec_for_each(edge, &slices->edges) {

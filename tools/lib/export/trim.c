@@ -18,7 +18,7 @@ static bool is_before(u64 time, u64 other)
 /* 0 if the segment has none */
 static u64 last_time_in(const struct cpuflight_cpu *cpu, struct cf_span bytes, size_t start)
 {
-	struct cf_span segment = { bytes.at + start, cf_segment_end(cpu, bytes, start) - start };
+	struct cf_span segment = { bytes.data + start, cf_segment_end(cpu, bytes, start) - start };
 
 	segment.size = cf_find_hole(segment);
 	return cf_survey(cpu, segment).last_time;
@@ -45,18 +45,18 @@ int cf_trim_trace(void *context, const struct cf_stream *stream, const struct cp
 
 	/* Back to a segment that ends early enough */
 	for (first = starts.count; first; first--) {
-		u64 time = last_time_in(cpu, bytes, starts.at[first - 1]);
+		u64 time = last_time_in(cpu, bytes, starts.data[first - 1]);
 
 		if (time && end && is_before(time + min_u64(trim->ticks, BIT(54)), end))
 			break;
-		if (!end && first < starts.count && starts.at[first] + AFTERMATH <= bytes.size)
+		if (!end && first < starts.count && starts.data[first] + AFTERMATH <= bytes.size)
 			end = time;
 	}
 	if (!err && first > 1)
-		trim->since[cpu->cpu] = last_time_in(cpu, bytes, starts.at[first - 2]);
-	at = first ? starts.at[first - 1] : 0;
-	free(starts.at);
-	return err ?: at ? vec_append(result, bytes.at + at, bytes.size - at) ?: 1 : 0;
+		trim->since[cpu->cpu] = last_time_in(cpu, bytes, starts.data[first - 2]);
+	at = first ? starts.data[first - 1] : 0;
+	free(starts.data);
+	return err ?: at ? vec_append(result, bytes.data + at, bytes.size - at) ?: 1 : 0;
 }
 
 static u64 record_time(const struct cf_log *log, int kind, size_t index)

@@ -142,8 +142,8 @@ static inline size_t cf_flow_sync(const struct cf_flow *flow)
 typedef int cf_flow_sink(void *context, const struct cf_flow *flow);
 
 struct cf_flows {
-	struct cf_flow *at;
-	size_t count, room;
+	struct cf_flow *data;
+	size_t count, capacity;
 };
 
 /* The same for several, which it may write to */

@@ -6,8 +6,8 @@
 void cf_spares_free(struct cf_spares *spares)
 {
 	vec_for_each(flows, &spares->list)
-		free(flows->at);
-	free(spares->list.at);
+		free(flows->data);
+	free(spares->list.data);
 }
 
 struct cf_flows cf_spares_borrow(struct cf_spares *spares)
@@ -16,7 +16,7 @@ struct cf_flows cf_spares_borrow(struct cf_spares *spares)
 
 	pthread_mutex_lock(&spares->lock);
 	if (spares->list.count)
-		flows = spares->list.at[--spares->list.count];
+		flows = spares->list.data[--spares->list.count];
 	pthread_mutex_unlock(&spares->lock);
 	flows.count = 0;
 	return flows;
@@ -26,7 +26,7 @@ void cf_spares_give_back(struct cf_spares *spares, struct cf_flows *flows)
 {
 	pthread_mutex_lock(&spares->lock);
 	if (vec_append(&spares->list, flows, 1))
-		free(flows->at);
+		free(flows->data);
 	pthread_mutex_unlock(&spares->lock);
 	*flows = (struct cf_flows) {};
 }

@@ -12,7 +12,7 @@ struct cf_returns {
 	bool is_in_use;
 	unsigned int top, depth;
 	enum cf_gap why_empty;
-	u64 at[CF_MAX_RETURNS];
+	u64 data[CF_MAX_RETURNS];
 };
 
 /* The hardware's may have calls that we have missed, unless @why is CF_GAP_CODE_MISMATCH. */
@@ -26,7 +26,7 @@ static inline void cf_returns_push(struct cf_returns *returns, u64 address)
 {
 	if (!returns->is_in_use)
 		return;
-	returns->at[returns->top++ % CF_MAX_RETURNS] = address;
+	returns->data[returns->top++ % CF_MAX_RETURNS] = address;
 	returns->depth += returns->depth < CF_MAX_RETURNS;
 }
 
@@ -35,7 +35,7 @@ static inline bool cf_returns_pop(struct cf_returns *returns, u64 *address)
 	if (!returns->depth)
 		return false;
 	returns->depth--;
-	*address = returns->at[--returns->top % CF_MAX_RETURNS];
+	*address = returns->data[--returns->top % CF_MAX_RETURNS];
 	return true;
 }
 

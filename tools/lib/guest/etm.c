@@ -45,7 +45,7 @@ static void follow(struct history *history, const struct cf_packet *packet)
 /* Reading packets is slow, so we first look for bytes that might be such a context. */
 static bool may_show_level(struct cf_span segment, unsigned int level)
 {
-	const u8 *at = segment.at;
+	const u8 *at = segment.data;
 
 	for (size_t i = 9; i < segment.size; i++) {
 		if ((at[i] & CONTEXT_MASK) == (NOT_SECURE | level) &&
@@ -63,7 +63,7 @@ static bool segment_shows_level(const struct cpuflight_cpu *cpu, struct cf_span 
 
 	for (size_t at = 0; at < segment.size; at += packet.size) {
 		packet = cf_packet_at(cpu, segment, at);
-		if (packet.context_at && LEVEL(segment.at[at + packet.context_at]) == level)
+		if (packet.context_at && LEVEL(segment.data[at + packet.context_at]) == level)
 			return true;
 	}
 	return false;
@@ -74,7 +74,7 @@ bool cf_etm_shows_level(const struct cpuflight_cpu *cpu, struct cf_span bytes, u
 	struct cf_span segment;
 
 	for (size_t at = 0; at < bytes.size; at += segment.size) {
-		segment = (struct cf_span) { bytes.at + at, cf_segment_end(cpu, bytes, at) - at };
+		segment = (struct cf_span) { bytes.data + at, cf_segment_end(cpu, bytes, at) - at };
 		if (may_show_level(segment, level) && segment_shows_level(cpu, segment, level))
 			return true;
 	}
@@ -96,13 +96,13 @@ static bool host_has_vhe(const struct cpuflight_cpu *cpu, struct cf_span bytes, 
 		packet = cf_packet_at(cpu, bytes, at);
 		follow(&history, &packet);
 		if (packet.context_at) {
-			unsigned int level = LEVEL(bytes.at[at + packet.context_at]);
+			unsigned int level = LEVEL(bytes.data[at + packet.context_at]);
 
 			at_el2 = level == 2;
 			in_host &= level == 0;
 		}
 		if (at_el2 && cf_etm_is_target(&packet)) {
-			in_host = cf_is_kernel_address(history.addresses.at[0]);
+			in_host = cf_is_kernel_address(history.addresses.data[0]);
 			hosts += in_host;
 			at_el2 = false;
 		}
@@ -143,7 +143,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 {
 	static const u8 trace_on = TRACE_ON;
 	struct strip *strip = context;
-	const u8 *bytes = rest.at;
+	const u8 *bytes = rest.data;
 	size_t context_size = packet->context_at ? packet->size - packet->context_at : 0;
 	unsigned int level = context_size ? LEVEL(bytes[packet->context_at]) : 0;
 	bool is_source = cf_etm_is_source(packet);
@@ -173,7 +173,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 	if (states_address)
 		err = err ?: put_address(strip->host,
 					 is_source ? CF_ETM_LONG_SOURCE : CF_ETM_LONG_ADDRESS,
-					 strip->history.addresses.at[0],
+					 strip->history.addresses.data[0],
 					 bytes + packet->context_at, context_size);
 	else
 		err = err ?: vec_append(strip->host, bytes, packet->size);

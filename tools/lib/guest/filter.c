@@ -13,9 +13,9 @@ size_t cf_segment_end(const struct cpuflight_cpu *cpu, struct cf_span bytes, siz
 {
 	struct cf_span sync = cf_syntax_of(cpu)->sync;
 	size_t from = min_u64(start + sync.size, bytes.size);
-	const u8 *next = memmem(bytes.at + from, bytes.size - from, sync.at, sync.size);
+	const u8 *next = memmem(bytes.data + from, bytes.size - from, sync.data, sync.size);
 
-	return next ? (size_t)(next - bytes.at) : bytes.size;
+	return next ? (size_t)(next - bytes.data) : bytes.size;
 }
 
 int cf_strip_packets(const struct cpuflight_cpu *cpu, struct cf_span bytes, struct cf_bytes *host,
@@ -25,18 +25,18 @@ int cf_strip_packets(const struct cpuflight_cpu *cpu, struct cf_span bytes, stru
 	int err = 0;
 
 	for (size_t at = 0, end; at < bytes.size && !err; at = end) {
-		struct cf_span rest = { bytes.at + at };
+		struct cf_span rest = { bytes.data + at };
 
 		end = cf_segment_end(cpu, bytes, at);
-		rest.size = cf_find_hole((struct cf_span) { rest.at, end - at });
-		for (at += rest.size; rest.size && !err; rest.at += packet.size) {
+		rest.size = cf_find_hole((struct cf_span) { rest.data, end - at });
+		for (at += rest.size; rest.size && !err; rest.data += packet.size) {
 			packet = cf_packet_at(cpu, rest, 0);
 			err = sink(context, &packet, rest);
 			rest.size -= packet.size;
 		}
 		if (!err)
-			err = cf_is_zeros(bytes.at + at, end - at) ?
-			      vec_append(host, bytes.at + at, end - at) : cf_add_hole(host);
+			err = cf_is_zeros(bytes.data + at, end - at) ?
+			      vec_append(host, bytes.data + at, end - at) : cf_add_hole(host);
 	}
 	return err;
 }
@@ -54,30 +54,30 @@ int cf_strip_guests(const struct cf_stream *stream, const struct cpuflight_cpu *
 	bool is_pt = cpu->protocol == CPUFLIGHT_PROTOCOL_INTEL_PT;
 	bool was_stopped = stream->desc.state == CPUFLIGHT_STREAM_STOPPED;
 	struct cf_span sync = cf_syntax_of(cpu)->sync;
-	const u8 *first = bytes.size ? memmem(bytes.at, bytes.size, sync.at, sync.size) : NULL;
+	const u8 *first = bytes.size ? memmem(bytes.data, bytes.size, sync.data, sync.size) : NULL;
 	struct cf_bytes turned = {};
 	struct cf_span rest;
 	int err = 0;
 
 	if (!first || !(is_pt || is_arm(cpu)))
 		return 0;
-	rest = (struct cf_span) { first, bytes.size - (first - bytes.at) };
+	rest = (struct cf_span) { first, bytes.size - (first - bytes.data) };
 
 	/* What precedes the first synchronisation point may be anyone's, unless it ends a ring. */
 	if (!was_stopped && stream->trace.count >= stream->desc.ring_size) {
-		err = vec_append(&turned, rest.at, rest.size) ?:
-		      vec_append(&turned, bytes.at, first - bytes.at);
-		rest = (struct cf_span) { turned.at, turned.count };
+		err = vec_append(&turned, rest.data, rest.size) ?:
+		      vec_append(&turned, bytes.data, first - bytes.data);
+		rest = (struct cf_span) { turned.data, turned.count };
 	}
 
-	bytes.size = first - bytes.at;
+	bytes.size = first - bytes.data;
 	if (!err && is_pt &&
 	    (cf_pt_signs_before_sync(cpu, bytes) | cf_pt_guest_signs(cpu, rest)) ==
 	    CF_ALL_GUEST_SIGNS)
 		err = cf_pt_strip(cpu, rest, host) ?: 1;
 	else if (!err && !is_pt && cf_etm_has_guests(cpu, rest, was_stopped))
 		err = cf_etm_strip(cpu, rest, host) ?: 1;
-	free(turned.at);
+	free(turned.data);
 	return err;
 }
 

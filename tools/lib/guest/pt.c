@@ -74,7 +74,7 @@ static int enter_guest(struct strip *strip)
 		strip->segment = doubt;
 	if (doubt.since && doubt.since == strip->left_guest)
 		return 0;
-	return vec_append(strip->host, psb.at, doubt.at_sync ? psb.size : 0) ?:
+	return vec_append(strip->host, psb.data, doubt.at_sync ? psb.size : 0) ?:
 	       vec_append(strip->host, mark, sizeof(mark)) ?:
 	       vec_append(strip->host, psbend, doubt.at_sync ? sizeof(psbend) : 0);
 }
@@ -101,7 +101,7 @@ static int on_sync(struct strip *strip, struct cf_span segment)
 		if (packet.kind == CF_PACKET_SYNC_END || packet.kind == CF_PACKET_OVERFLOW)
 			break;
 		if (packet.kind == CF_PACKET_CONTEXT && !pip)
-			pip = segment.at + at;
+			pip = segment.data + at;
 		has_vmcs |= packet.kind == CF_PACKET_VMCS;
 	}
 	strip->uses_vmx |= has_vmcs;
@@ -212,7 +212,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 	if (kind == CF_PACKET_SYNC)
 		err = on_sync(strip, rest);
 	else if (kind == CF_PACKET_CONTEXT && !strip->in_header)
-		err = on_pip(strip, rest.at);
+		err = on_pip(strip, rest.data);
 	else if (kind == CF_PACKET_OVERFLOW && strip->met_guest && strip->doubt.since != NO_DOUBT)
 		err = enter_guest(strip);	/* the PIP that would have told may be lost */
 	follow(strip, packet);
@@ -226,7 +226,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 	if (strip->state != HOST && kind != CF_PACKET_TICK)
 		return 0;
 
-	err = vec_append(strip->host, rest.at, packet->size);
+	err = vec_append(strip->host, rest.data, packet->size);
 	if (may_hide_entry)
 		doubt_from_here(strip, false);
 
@@ -293,7 +293,7 @@ static unsigned int read_signs(const struct cpuflight_cpu *cpu, struct cf_span s
 		packet = cf_packet_at(cpu, segment, *end);
 		if (*end && (packet.kind == CF_PACKET_SYNC || (only_header && !strip.in_header)))
 			break;
-		if (cf_pt_is_guests(&packet, segment.at + *end))
+		if (cf_pt_is_guests(&packet, segment.data + *end))
 			signs = CF_ALL_GUEST_SIGNS;
 		else if (packet.kind == CF_PACKET_VMCS)
 			signs |= SIGN_OF_VMX;
@@ -309,8 +309,8 @@ static unsigned int read_signs(const struct cpuflight_cpu *cpu, struct cf_span s
 unsigned int cf_pt_signs_before_sync(const struct cpuflight_cpu *cpu, struct cf_span bytes)
 {
 	for (size_t at = 0; at + PIP_SIZE <= bytes.size; at++) {
-		if (bytes.at[at] == 0x02 && bytes.at[at + 1] == 0x43 &&
-		    (is_non_root(bytes.at + at) || may_be_exit(cpu, bytes, at)))
+		if (bytes.data[at] == 0x02 && bytes.data[at + 1] == 0x43 &&
+		    (is_non_root(bytes.data + at) || may_be_exit(cpu, bytes, at)))
 			return SIGN_OF_EXIT;
 	}
 	return 0;
@@ -319,7 +319,7 @@ unsigned int cf_pt_signs_before_sync(const struct cpuflight_cpu *cpu, struct cf_
 /* Reading packets is slow, so we read only segments that have the bytes of a new sign. */
 unsigned int cf_pt_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span bytes)
 {
-	const u8 *end = bytes.at + bytes.size, *at = bytes.at;
+	const u8 *end = bytes.data + bytes.size, *at = bytes.data;
 	struct cf_span segment = bytes;
 	unsigned int signs = 0;
 	size_t size;
@@ -327,16 +327,17 @@ unsigned int cf_pt_guest_signs(const struct cpuflight_cpu *cpu, struct cf_span b
 	while (signs != CF_ALL_GUEST_SIGNS && end - at > 2 &&
 	       (at = memchr(at, 0x02, end - at - 2))) {
 		if (at[1] == 0x82 &&
-		    cf_packet_at(cpu, bytes, at - bytes.at).kind == CF_PACKET_SYNC) {
+		    cf_packet_at(cpu, bytes, at - bytes.data).kind == CF_PACKET_SYNC) {
 			segment = (struct cf_span) { at, end - at };
 			signs |= read_signs(cpu, segment, true, &size);
 			at += size;
 		} else if ((at[1] == 0xc8 && !(signs & SIGN_OF_VMX)) ||
 			   (at[1] == 0x43 &&
-			    (is_non_root(at) || may_be_exit(cpu, segment, at - segment.at)))) {
+			    (is_non_root(at) || may_be_exit(cpu, segment, at - segment.data)))) {
 			segment.size = cf_segment_end(cpu, segment, 0);
 			signs |= read_signs(cpu, segment, false, &size);
-			at = segment.at + segment.size > at ? segment.at + segment.size : at + 1;
+			at = segment.data + segment.size > at ? segment.data + segment.size :
+			     at + 1;
 			segment = (struct cf_span) { at, end - at };
 		} else {
 			at++;

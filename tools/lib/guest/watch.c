@@ -21,29 +21,29 @@ static void check_source(struct cf_guest_watch *watch, size_t id, bool to_end)
 	}
 
 	sync = cf_syntax_of(cpu)->sync;
-	first = memmem(source->at, source->count, sync.at, sync.size);
-	rest.at = first ?: source->at + source->count - min_u64(source->count, sync.size);
+	first = memmem(source->data, source->count, sync.data, sync.size);
+	rest.data = first ?: source->data + source->count - min_u64(source->count, sync.size);
 	if (cpu->protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
 		watch->signs[id] |= cf_pt_signs_before_sync(cpu, (struct cf_span) {
-			source->at, first ? (size_t)(first - source->at) : source->count,
+			source->data, first ? (size_t)(first - source->data) : source->count,
 		});
-	rest.size = source->at + source->count - rest.at;
+	rest.size = source->data + source->count - rest.data;
 	for (size_t end; first && whole < rest.size; whole = end) {
 		end = cf_segment_end(cpu, rest, whole);
 		if (end == rest.size && !to_end)
 			break;
 	}
-	watch->signs[id] |= cf_guest_signs(cpu, (struct cf_span) { rest.at, whole });
+	watch->signs[id] |= cf_guest_signs(cpu, (struct cf_span) { rest.data, whole });
 	watch->suspects |= watch->signs[id] == CF_ALL_GUEST_SIGNS;
 	source->count = rest.size - whole;
-	memmove(source->at, rest.at + whole, source->count);
+	memmove(source->data, rest.data + whole, source->count);
 }
 
 static void check(struct cf_guest_watch *watch, const struct cf_bytes *bytes, bool to_end)
 {
 	/* Without memory we cannot tell. */
 	if (watch->is_framed ? cf_split_frames(watch->sources, bytes, &watch->id) :
-			       vec_append(&watch->sources[0], bytes->at, bytes->count))
+			       vec_append(&watch->sources[0], bytes->data, bytes->count))
 		watch->suspects = true;
 	for (size_t id = 0; id < CF_NR_TRACE_IDS; id++) {
 		check_source(watch, id, to_end);
@@ -71,11 +71,11 @@ void cf_guest_watch_add(void *context, const struct cf_stream *piece)
 {
 	struct cf_guest_watch *watch = context;
 	const struct cf_bytes *bytes = &piece->trace;
-	bool is_blank = cf_is_zeros(bytes->at, bytes->count);
+	bool is_blank = cf_is_zeros(bytes->data, bytes->count);
 
 	/* A ring that was never stopped goes on round its end. */
 	if (!piece->drained && piece->desc.state != CPUFLIGHT_STREAM_STOPPED)
-		watch->suspects |= vec_append(&watch->start, bytes->at, bytes->count) != 0;
+		watch->suspects |= vec_append(&watch->start, bytes->data, bytes->count) != 0;
 	if (!watch->suspects && !(is_blank && watch->was_blank))
 		check(watch, bytes, false);
 	watch->was_blank = is_blank;
@@ -86,7 +86,7 @@ bool cf_guest_watch_end(struct cf_guest_watch *watch)
 	if (!watch->suspects)
 		check(watch, &watch->start, true);
 	for (size_t id = 0; id < CF_NR_TRACE_IDS; id++)
-		free(watch->sources[id].at);
-	free(watch->start.at);
+		free(watch->sources[id].data);
+	free(watch->start.data);
 	return watch->suspects;
 }

@@ -46,12 +46,12 @@ int cf_import_text(const struct cf_import *import, const char *path, u64 limit,
 {
 	if (cf_import_file(import, path, limit, text))
 		return -1;
-	if (memchr(text->at, '\0', text->count))
+	if (memchr(text->data, '\0', text->count))
 		return cf_fail("%s: not plain text (if it is UTF-16, save it as UTF-8)", path);
 	if (!vec_grow(text, 1))
 		return -1;
 
-	for (char *end = (char *)text->at; (end = strchr(end, '\r'));)
+	for (char *end = (char *)text->data; (end = strchr(end, '\r'));)
 		*end = end[1] == '\n' ? ' ' : '\n';
 	return 0;
 }

@@ -51,8 +51,8 @@ int cf_settings_read(struct cf_settings *settings, const struct cf_import *impor
 	ini_allow_multiline = false;
 	ini_max_line = MAX_LINE;
 	line = cf_import_text(import, path, MIB, &text) ?:
-	       ini_parse_string((char *)text.at, add_setting, settings);
-	free(text.at);
+	       ini_parse_string((char *)text.data, add_setting, settings);
+	free(text.data);
 
 	if (line > 0)
 		return cf_fail("%s: line %d: expected [SECTION] or KEY=VALUE", path, line);
@@ -68,7 +68,7 @@ void cf_settings_free(struct cf_settings *settings)
 		free(setting->key);
 		free(setting->value);
 	}
-	free(settings->list.at);
+	free(settings->list.data);
 	free(settings->path);
 }
 

@@ -216,7 +216,7 @@ static int read_unit(const struct cf_settings *unit, struct cpuflight_cpu *cpu)
 
 static int list_dump(struct snapshot *snapshot, const struct cf_settings *keys)
 {
-	const char *section = keys->list.at[0].section;
+	const char *section = keys->list.data[0].section;
 	struct dump dump = { .file = cf_setting(keys, section, "file") };
 
 	if (strncasecmp(section, "dump", 4) != 0 || !dump.file)
@@ -232,7 +232,7 @@ static int list_dump(struct snapshot *snapshot, const struct cf_settings *keys)
 /* A section at a time, so that no lookup goes through the whole file */
 static int list_dumps(struct snapshot *snapshot, const struct cf_settings *core)
 {
-	struct cf_settings keys = { .path = core->path, .list.at = core->list.at };
+	struct cf_settings keys = { .path = core->path, .list.data = core->list.data };
 
 	vec_for_each(setting, &core->list) {
 		keys.list.count++;
@@ -241,7 +241,7 @@ static int list_dumps(struct snapshot *snapshot, const struct cf_settings *core)
 			continue;
 		if (spend(snapshot, keys.list.count * KEY_COST) || list_dump(snapshot, &keys))
 			return -1;
-		keys.list.at = setting + 1;
+		keys.list.data = setting + 1;
 		keys.list.count = 0;
 	}
 	return 0;
@@ -335,11 +335,11 @@ static int add_dumps(struct snapshot *snapshot)
 				      dump->file);
 		size = dump->length ?: bytes.count - dump->offset;
 		err = err ?: spend(snapshot, size) ?:
-		      cf_code_add(&snapshot->capture->code, dump->address, bytes.at + dump->offset,
-				  size);
+		      cf_code_add(&snapshot->capture->code, dump->address,
+				  bytes.data + dump->offset, size);
 		last = dump;
 	}
-	free(bytes.at);
+	free(bytes.data);
 	return err;
 }
 
@@ -363,9 +363,9 @@ int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import
 		cf_settings_free(device);
 	cf_settings_free(&snapshot.trace);
 	cf_settings_free(&snapshot.index);
-	free(snapshot.devices.at);
-	free(snapshot.dumps.at);
-	free(snapshot.sessions.at);
-	free(snapshot.inodes.at);
+	free(snapshot.devices.data);
+	free(snapshot.dumps.data);
+	free(snapshot.sessions.data);
+	free(snapshot.inodes.data);
 	return err;
 }

@@ -22,10 +22,10 @@ static int add_trace(struct cf_capture *capture, const struct cf_import *import)
 	trace = &vec_last(&capture->streams)->trace;
 	if (cf_import_file(import, import->trace, CF_MAX_TRACE, trace))
 		return -1;
-	if (!memmem(trace->at, trace->count, psb, sizeof(psb)))
+	if (!memmem(trace->data, trace->count, psb, sizeof(psb)))
 		return cf_fail("%s: not an Intel PT trace: it has no synchronisation point (PSB)",
 			       import->trace);
-	if (!memcmp(trace->at, "PERFILE2", 8) || !memcmp(trace->at, "cpuflight", 9))
+	if (!memcmp(trace->data, "PERFILE2", 8) || !memcmp(trace->data, "cpuflight", 9))
 		return cf_fail("%s: not a raw Intel PT trace, but a file that contains some",
 			       import->trace);
 	return 0;
@@ -36,9 +36,9 @@ static int add_image(struct cf_capture *capture, const struct cf_import *import,
 {
 	struct cf_bytes bytes = {};
 	int err = cf_import_file(import, image->path, CF_MAX_CODE, &bytes) ?:
-		  cf_code_add(&capture->code, image->address, bytes.at, bytes.count);
+		  cf_code_add(&capture->code, image->address, bytes.data, bytes.count);
 
-	free(bytes.at);
+	free(bytes.data);
 	return err;
 }
 

@@ -35,7 +35,7 @@ static int add_symbol_line(struct cf_symbols *symbols, char *line)
 
 static int add_symbol_lines(struct cf_symbols *symbols, struct cf_bytes *text)
 {
-	char *rest = (char *)text->at, *line;
+	char *rest = (char *)text->data, *line;
 
 	if (cf_starts_with(rest, "\xef\xbb\xbf"))
 		rest += 3;
@@ -59,6 +59,6 @@ int cf_import_symbols(const struct cf_import *import, struct cf_symbols *symbols
 	err = cf_import_text(import, import->kallsyms, CF_MAX_NAMES, &text);
 	if (!err && add_symbol_lines(symbols, &text))
 		err = cf_fail_in("%s", import->kallsyms);
-	free(text.at);
+	free(text.data);
 	return err;
 }

@@ -146,6 +146,6 @@ int cf_modules_read(struct cf_dump *dump, struct cf_capture *capture)
 		search.err = cf_fail("the list of modules is broken, or past the limit of %d",
 				     CF_MAX_MODULES);
 	}
-	free(search.seen.at);
+	free(search.seen.data);
 	return search.err;
 }

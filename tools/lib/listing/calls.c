@@ -42,7 +42,7 @@ static void describe(const struct cf_calls *calls, const struct cf_call *call, s
 static int open_calls(struct cf_calls *calls, size_t count)
 {
 	while (calls->opened < count) {
-		struct cf_call *call = &calls->at[calls->opened++];
+		struct cf_call *call = &calls->data[calls->opened++];
 		struct cf_line *line = call->frame->kind == CF_FRAME_OUTER ?
 				       cf_fold_reveal(&calls->fold) : cf_fold_open(&calls->fold);
 
@@ -58,7 +58,7 @@ int cf_calls_catch_up(struct cf_calls *calls)
 {
 	size_t count = calls->count;
 
-	while (count > calls->opened && !is_wanted(calls, &calls->at[count - 1]))
+	while (count > calls->opened && !is_wanted(calls, &calls->data[count - 1]))
 		count--;
 	return open_calls(calls, count);
 }
@@ -66,12 +66,13 @@ int cf_calls_catch_up(struct cf_calls *calls)
 void cf_calls_name_event(struct cf_calls *calls, const struct cf_function *handler)
 {
 	for (size_t i = calls->count; i--;) {
-		const struct cf_call *call = &calls->at[i];
+		const struct cf_call *call = &calls->data[i];
 
 		if (call->frame->kind != CF_FRAME_INTERRUPT)
 			continue;
 		if (i < calls->opened && cf_is_fred_event(call->frame))
-			calls->fold.lines.at[call->line].handler = call->frame->handler ?: handler;
+			calls->fold.lines.data[call->line].handler = call->frame->handler ?:
+								     handler;
 		return;
 	}
 }
@@ -80,8 +81,8 @@ static int on_enter(void *context, const struct cf_frame *frame)
 {
 	struct cf_calls *calls = context;
 	const struct cf_filter *filter = calls->filter;
-	struct cf_call caller = calls->count ? calls->at[calls->count - 1] : (struct cf_call) {};
-	struct cf_call *call = &calls->at[calls->count++];
+	struct cf_call caller = calls->count ? calls->data[calls->count - 1] : (struct cf_call) {};
+	struct cf_call *call = &calls->data[calls->count++];
 	bool encloses_lines = frame->kind == CF_FRAME_OUTER && calls->fold.lines.count;
 
 	*call = (struct cf_call) {
@@ -164,7 +165,8 @@ struct cf_line cf_detour_line(const struct cf_trace *trace, const struct cf_flow
 static int note(struct cf_calls *calls, struct cf_line line)
 {
 	if (calls->is_muted || (calls->filter->functions.count &&
-				!(calls->count && is_wanted(calls, &calls->at[calls->count - 1]))))
+				!(calls->count &&
+				  is_wanted(calls, &calls->data[calls->count - 1]))))
 		return 0;
 
 	line.context = calls->flow_context;
@@ -234,11 +236,11 @@ const struct cf_stack_listener cf_calls_listener = {
 void cf_calls_begin(struct cf_calls *calls)
 {
 	for (size_t i = 0; i < calls->count; i++)
-		calls->at[i].is_earlier = true;
+		calls->data[i].is_earlier = true;
 }
 
 void cf_calls_free(struct cf_calls *calls)
 {
 	cf_fold_free(&calls->fold);
-	free(calls->loops.at);
+	free(calls->loops.data);
 }

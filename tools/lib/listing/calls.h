@@ -27,7 +27,7 @@ struct cf_calls {
 	enum cf_context flow_context;
 
 	struct cf_fold fold;
-	struct cf_call at[CF_MAX_DEPTH];
+	struct cf_call data[CF_MAX_DEPTH];
 	size_t count;
 	size_t opened;		/* so many of them are in the fold */
 	DECLARE_VEC(loops, int);	/* while flushing: the depths of those round a line */

@@ -7,7 +7,7 @@
 static bool match(const struct cf_globs *globs, const char *name)
 {
 	for (size_t i = 0; i < globs->count; i++) {
-		if (!fnmatch(globs->at[i], name, 0))
+		if (!fnmatch(globs->data[i], name, 0))
 			return true;
 	}
 	return false;

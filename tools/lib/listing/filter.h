@@ -8,7 +8,7 @@
 #define CF_MAX_GLOBS	32
 
 struct cf_globs {
-	const char *at[CF_MAX_GLOBS];
+	const char *data[CF_MAX_GLOBS];
 	size_t count;
 };
 

@@ -46,8 +46,8 @@ static void absorb(struct cf_line *kept, const struct cf_line *round, size_t cou
 /* Folds the last @period siblings into what precedes them, if they repeat it. */
 static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 {
-	const size_t *last = &fold->nodes.at[fold->nodes.count - period];
-	struct cf_line *round = &fold->lines.at[*last], *before = &fold->lines.at[last[-1]];
+	const size_t *last = &fold->nodes.data[fold->nodes.count - period];
+	struct cf_line *round = &fold->lines.data[*last], *before = &fold->lines.data[last[-1]];
 	size_t size = fold->lines.count - *last, size_before = round - before;
 
 	if (period == 1) {
@@ -126,8 +126,8 @@ int cf_fold_close(struct cf_fold *fold)
 		return 0;
 	}
 
-	fold->nodes.count = fold->open.at[--fold->open.count] + 1;
-	line = &fold->lines.at[*vec_last(&fold->nodes)];
+	fold->nodes.count = fold->open.data[--fold->open.count] + 1;
+	line = &fold->lines.data[*vec_last(&fold->nodes)];
 	if (line->kind == CF_LINE_INTERRUPT) {
 		line->returned = true;
 		if (!fold->opens_interrupts)
@@ -158,14 +158,14 @@ int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
 	int revealed = (int)fold->outer.count, result = 0;
 
 	for (int depth = 0; depth < revealed && !result; depth++) {
-		struct cf_line *line = &fold->outer.at[revealed - 1 - depth];
+		struct cf_line *line = &fold->outer.data[revealed - 1 - depth];
 
 		line->depth = depth;
 		result = sink(context, line);
 	}
 	for (size_t i = 0; i < fold->lines.count && !result; i++) {
-		fold->lines.at[i].depth += revealed;
-		result = sink(context, &fold->lines.at[i]);
+		fold->lines.data[i].depth += revealed;
+		result = sink(context, &fold->lines.data[i]);
 	}
 	cf_fold_clear(fold);
 	return result;
@@ -173,8 +173,8 @@ int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
 
 void cf_fold_free(struct cf_fold *fold)
 {
-	free(fold->lines.at);
-	free(fold->nodes.at);
-	free(fold->open.at);
-	free(fold->outer.at);
+	free(fold->lines.data);
+	free(fold->nodes.data);
+	free(fold->open.data);
+	free(fold->outer.data);
 }

@@ -107,7 +107,7 @@ static int finish(struct cf_lister *lister, const struct cf_flow *next)
 
 	lister->is_done = true;
 	if (calls->count) {
-		const struct cf_frame *frame = calls->at[calls->count - 1].frame;
+		const struct cf_frame *frame = calls->data[calls->count - 1].frame;
 
 		listing->innermost = frame->function ? frame->function->address : frame->address;
 		listing->innermost_function = frame->function;

@@ -119,7 +119,7 @@ int cf_fold_recursions(const struct cf_lines *lines, cf_line_sink *sink, void *c
 	for (size_t i = 0; i < nr_levels; i++)
 		folder.levels[i].depth = (int)i;
 
-	for (const struct cf_line *chain = lines->at; chain != end && !result; chain += length) {
+	for (const struct cf_line *chain = lines->data; chain != end && !result; chain += length) {
 		length = 1;
 		while (chain + length < end && chain[length].depth == chain[length - 1].depth + 1)
 			length++;

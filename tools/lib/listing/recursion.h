@@ -6,8 +6,8 @@
 #include "listing/lines.h"
 
 struct cf_lines {
-	struct cf_line *at;
-	size_t count, room;
+	struct cf_line *data;
+	size_t count, capacity;
 };
 
 /* Gives the lines to the sink. No line is left out but the further rounds of a recursion. */

@@ -70,7 +70,7 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	summary->in_user_mode = listing.in_user_mode;
 	if (trace->syncs.count) {
 		summary->recorded = since(trace->start_time, end);
-		summary->examined = since(trace->syncs.at[listing.first_sync].moment.latest, end);
+		summary->examined = since(trace->syncs.data[listing.first_sync].moment.latest, end);
 		summary->on_cpu = since(cf_last_switch_time(trace->cpu), end);
 	}
 	return 0;

@@ -15,7 +15,7 @@
 
 static int drop_first(struct cf_tail *tail)
 {
-	const struct cf_line *line = &tail->lines.at[tail->first++];
+	const struct cf_line *line = &tail->lines.data[tail->first++];
 
 	tail->last_dropped = max_u64(tail->last_dropped, line->time);
 	if (line->kind == CF_LINE_THREAD) {
@@ -46,7 +46,7 @@ int cf_tail_add(void *context, const struct cf_line *line)
 
 	if (tail->first > tail->lines.count / 2) {
 		tail->lines.count -= tail->first;
-		memmove(tail->lines.at, tail->lines.at + tail->first,
+		memmove(tail->lines.data, tail->lines.data + tail->first,
 			tail->lines.count * sizeof(*line));
 		tail->first = 0;
 	}
@@ -56,7 +56,7 @@ int cf_tail_add(void *context, const struct cf_line *line)
 static bool has_switches_after(const struct cf_trace *trace, size_t sync)
 {
 	const struct cf_cpu *cpu = trace->cpu;
-	u64 start = trace->syncs.at[sync].moment.earliest;
+	u64 start = trace->syncs.data[sync].moment.earliest;
 
 	return vec_rank(&cpu->switches, time, start) + SWITCHES_BACK <= cpu->switches.count;
 }
@@ -87,11 +87,11 @@ int cf_tail_list(struct cf_tail *tail, const struct cf_trace *trace, struct cf_l
 /* The enclosing calls, a line for what is left out, and the lines that were kept */
 static int gather(const struct cf_tail *tail, struct cf_lines *lines)
 {
-	const struct cf_line *first = &tail->lines.at[tail->first];
+	const struct cf_line *first = &tail->lines.data[tail->first];
 	const struct cf_line skipped = { .kind = CF_LINE_SKIPPED, .depth = first->depth };
 	size_t depth = min_u64(first->depth, tail->enclosing.count);
 
-	if (vec_append(lines, tail->enclosing.at, depth))
+	if (vec_append(lines, tail->enclosing.data, depth))
 		return -1;
 	if (depth && (tail->skipped || depth < tail->enclosing.count) &&
 	    vec_append(lines, &skipped, 1))
@@ -107,16 +107,16 @@ int cf_tail_replay(const struct cf_tail *tail, cf_line_sink *sink, void *context
 	if (tail->first == tail->lines.count)
 		return 0;
 
-	if (tail->has_thread && tail->lines.at[tail->first].kind != CF_LINE_THREAD)
+	if (tail->has_thread && tail->lines.data[tail->first].kind != CF_LINE_THREAD)
 		result = sink(context, &tail->thread);
 	result = result ?: gather(tail, &lines) ?: cf_fold_recursions(&lines, sink, context);
-	free(lines.at);
+	free(lines.data);
 	return result;
 }
 
 void cf_tail_free(struct cf_tail *tail)
 {
-	free(tail->lines.at);
-	free(tail->enclosing.at);
+	free(tail->lines.data);
+	free(tail->enclosing.data);
 	memset(tail, 0, sizeof(*tail));
 }

@@ -15,7 +15,7 @@
 
 /* All zeros after a Trace Info */
 struct cf_etm_addresses {
-	u64 at[3];		/* newest first */
+	u64 data[3];		/* newest first */
 };
 
 static inline bool cf_etm_is_target(const struct cf_packet *packet)
@@ -31,9 +31,10 @@ static inline bool cf_etm_is_source(const struct cf_packet *packet)
 /* For either kind. Returns the address. */
 static inline u64 cf_etm_take_address(struct cf_etm_addresses *last, const struct cf_packet *packet)
 {
-	u64 address = packet->bits ? cf_packet_value(packet, last->at[0]) : last->at[packet->value];
+	u64 address = packet->bits ? cf_packet_value(packet, last->data[0]) :
+		      last->data[packet->value];
 
-	*last = (struct cf_etm_addresses) { { address, last->at[0], last->at[1] } };
+	*last = (struct cf_etm_addresses) { { address, last->data[0], last->data[1] } };
 	return address;
 }
 

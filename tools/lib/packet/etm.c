@@ -32,7 +32,7 @@ static u8 next_byte(struct cursor *cursor)
 {
 	size_t at = cursor->packet.size++;
 
-	return at < cursor->bytes.size ? cursor->bytes.at[at] : 0;
+	return at < cursor->bytes.size ? cursor->bytes.data[at] : 0;
 }
 
 static u64 read_field(struct cursor *cursor, int longest)
@@ -67,8 +67,8 @@ static enum cf_packet_kind read_extension(struct cursor *cursor)
 		return CF_PACKET_OVERFLOW;
 
 	cursor->packet.size = sizeof(a_sync);
-	return memcmp(bytes.at, a_sync, min_u64(bytes.size, sizeof(a_sync))) ? CF_PACKET_BAD :
-									       CF_PACKET_SYNC;
+	return memcmp(bytes.data, a_sync, min_u64(bytes.size, sizeof(a_sync))) ? CF_PACKET_BAD :
+										 CF_PACKET_SYNC;
 }
 
 static enum cf_packet_kind read_info(struct cursor *cursor)

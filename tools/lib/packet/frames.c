@@ -22,7 +22,7 @@
 /* Each source has room for a frame's worth before it is given any. */
 static int make_room(struct cf_bytes *source)
 {
-	if (source->room - source->count >= CF_FRAME_SIZE)
+	if (source->capacity - source->count >= CF_FRAME_SIZE)
 		return 0;
 	if (!vec_grow(source, CF_FRAME_SIZE))
 		return -1;
@@ -32,7 +32,7 @@ static int make_room(struct cf_bytes *source)
 
 static void put(struct cf_bytes *source, u8 byte)
 {
-	source->at[source->count++] = byte;
+	source->data[source->count++] = byte;
 }
 
 static int split_frame(struct cf_bytes *sources, const u8 *frame, u8 *id)
@@ -63,7 +63,7 @@ static int split_frame(struct cf_bytes *sources, const u8 *frame, u8 *id)
 int cf_split_frames(struct cf_bytes *sources, const struct cf_bytes *frames, u8 *id)
 {
 	for (size_t at = 0; at + CF_FRAME_SIZE <= frames->count; at += CF_FRAME_SIZE) {
-		if (split_frame(sources, frames->at + at, id))
+		if (split_frame(sources, frames->data + at, id))
 			return -1;
 	}
 	return 0;
@@ -82,7 +82,7 @@ struct holes {
 	size_t after[CF_NR_TRACE_IDS];	/* where each source's last one ends */
 	bool at_start[CF_NR_TRACE_IDS];
 	bool are_losses;		/* and not memory that was never written */
-	u64 room;
+	u64 budget;
 };
 
 static int add_hole(struct cf_bytes *source, const struct holes *holes)
@@ -96,12 +96,12 @@ static int add_hole(struct cf_bytes *source, const struct holes *holes)
 static int add_holes(struct cf_bytes *sources, struct holes *holes)
 {
 	for (size_t id = NULL_ID + 1; id < CF_NR_TRACE_IDS; id++) {
-		if (sources[id].count != holes->after[id] && holes->room < CF_HOLE_SIZE)
+		if (sources[id].count != holes->after[id] && holes->budget < CF_HOLE_SIZE)
 			sources[id].count = 0;
 		if (!sources[id].count) {
 			holes->at_start[id] = true;
 		} else if (sources[id].count != holes->after[id]) {
-			holes->room -= CF_HOLE_SIZE;
+			holes->budget -= CF_HOLE_SIZE;
 			if (add_hole(&sources[id], holes))
 				return -1;
 		}
@@ -123,8 +123,10 @@ static int split(const struct cf_stream *stream, struct cf_bytes *sources)
 {
 	size_t size = stream->trace.count - stream->trace.count % CF_FRAME_SIZE, plain = 0;
 	bool is_round = stream->desc.state != CPUFLIGHT_STREAM_STOPPED;
-	struct holes holes = { .are_losses = stream->holes.count, .room = HOLES_PER_BYTE * size };
-	const u8 *trace = stream->trace.at;
+	struct holes holes = {
+		.are_losses = stream->holes.count, .budget = HOLES_PER_BYTE * size,
+	};
+	const u8 *trace = stream->trace.data;
 	u8 id = NULL_ID;
 
 	/* A ring that was never stopped is cut at an arbitrary place, and goes on round it. */
@@ -179,10 +181,10 @@ void cf_frames_free(struct cf_frames *frames)
 {
 	vec_for_each(known, &frames->streams) {
 		for (size_t id = 0; known->sources && id < CF_NR_TRACE_IDS; id++)
-			free(known->sources[id].at);
+			free(known->sources[id].data);
 		free(known->sources);
 	}
-	free(frames->streams.at);
+	free(frames->streams.data);
 }
 
 #define FRAME_DATA	14	/* after an ID */
@@ -215,7 +217,7 @@ int cf_append_frames(struct cf_bytes *framed, u8 id, const struct cf_bytes *sour
 
 		if (!frame)
 			return -1;
-		fill_frame(frame, id, source->at + at, min_u64(source->count - at, FRAME_DATA));
+		fill_frame(frame, id, source->data + at, min_u64(source->count - at, FRAME_DATA));
 	}
 	return 0;
 }

@@ -76,7 +76,7 @@ static inline struct cf_packet cf_packet_at(const struct cpuflight_cpu *cpu, str
 					    size_t offset)
 {
 	return cf_syntax_of(cpu)->read(cpu, (struct cf_span) {
-		bytes.at + offset, bytes.size - offset,
+		bytes.data + offset, bytes.size - offset,
 	});
 }
 

@@ -26,14 +26,14 @@ static struct cf_packet with_value(enum cf_packet_kind kind, struct cf_span byte
 	struct cf_packet packet = { .kind = kind, .size = 1 + size, .bits = 8 * size };
 
 	for (size_t i = min_u64(size, bytes.size - 1); i; i--)
-		packet.value = packet.value << 8 | bytes.at[i];
+		packet.value = packet.value << 8 | bytes.data[i];
 	return packet;
 }
 
 static struct cf_packet with_ip(enum cf_packet_kind kind, struct cf_span bytes)
 {
 	static const u8 sizes[] = { 0, 2, 4, 6, 6, 0, 8, 0 };
-	unsigned int form = bytes.at[0] >> 5;
+	unsigned int form = bytes.data[0] >> 5;
 	struct cf_packet packet = with_value(kind, bytes, sizes[form]);
 
 	if (form && !sizes[form])
@@ -48,16 +48,16 @@ static struct cf_packet with_ip(enum cf_packet_kind kind, struct cf_span bytes)
 static struct cf_packet read_cyc(struct cf_span bytes)
 {
 	struct cf_packet packet = {
-		.value = bytes.at[0] >> 3, .kind = CF_PACKET_CYCLES, .size = 1,
+		.value = bytes.data[0] >> 3, .kind = CF_PACKET_CYCLES, .size = 1,
 	};
-	bool more = bytes.at[0] & 4;
+	bool more = bytes.data[0] & 4;
 
 	/* SKD007: an OVF may take the place of its second byte. */
-	if (more && bytes.size > 2 && bytes.at[1] == 0x02 && bytes.at[2] == 0xf3)
+	if (more && bytes.size > 2 && bytes.data[1] == 0x02 && bytes.data[2] == 0xf3)
 		return sized(CF_PACKET_PAD, 1);
 
 	for (; more && packet.size < LONGEST_CYC; packet.size++) {
-		u8 byte = packet.size < bytes.size ? bytes.at[packet.size] : 0;
+		u8 byte = packet.size < bytes.size ? bytes.data[packet.size] : 0;
 
 		packet.value |= (u64)(byte >> 1) << (7 * packet.size - 2);
 		more = byte & 1;
@@ -67,7 +67,7 @@ static struct cf_packet read_cyc(struct cf_span bytes)
 
 static u8 byte_at(struct cf_span bytes, size_t at)
 {
-	return at < bytes.size ? bytes.at[at] : 0;
+	return at < bytes.size ? bytes.data[at] : 0;
 }
 
 static struct cf_packet read_mode(struct cf_span bytes)
@@ -111,21 +111,22 @@ static struct cf_packet read_extended(struct cf_span bytes)
 		[0xe2] = { .kind = CF_PACKET_CLAIMS_SOURCE, .size = 2 },	/* EXSTOP */
 		[0xf3] = { .kind = CF_PACKET_OVERFLOW, .size = 2 },
 	};
-	struct cf_packet packet = bytes.size > 1 ? packets[bytes.at[1]] : sized(CF_PACKET_OTHER, 2);
+	struct cf_packet packet = bytes.size > 1 ? packets[bytes.data[1]] :
+				  sized(CF_PACKET_OTHER, 2);
 
 	if (byte_at(bytes, 1) == 0x13)
 		return event_with(byte_at(bytes, 2), 4);
-	if (bytes.size > 2 && bytes.at[1] == 0xc3 && bytes.at[2] != 0x88)
+	if (bytes.size > 2 && bytes.data[1] == 0xc3 && bytes.data[2] != 0x88)
 		return sized(CF_PACKET_BAD, 1);
 	if (!packet.size || (packet.kind == CF_PACKET_SYNC &&
-			     memcmp(bytes.at, psb, min_u64(bytes.size, sizeof(psb))) != 0))
+			     memcmp(bytes.data, psb, min_u64(bytes.size, sizeof(psb))) != 0))
 		return sized(CF_PACKET_BAD, 1);
 	return packet;
 }
 
 static struct cf_packet read_uncut(struct cf_span bytes)
 {
-	u8 opcode = bytes.at[0];
+	u8 opcode = bytes.data[0];
 
 	if (opcode == 0x02)
 		return read_extended(bytes);
@@ -171,7 +172,7 @@ static struct cf_packet read_packet(const struct cpuflight_cpu *cpu, struct cf_s
 		return sized(CF_PACKET_BAD, 1);
 
 	/* A TMA with reserved bits set */
-	if (packet.kind == CF_PACKET_CLOCK_RATIO && bytes.at[1] == CF_PT_TMA &&
+	if (packet.kind == CF_PACKET_CLOCK_RATIO && bytes.data[1] == CF_PT_TMA &&
 	    (byte_at(bytes, 4) || byte_at(bytes, 6) > 1))
 		packet = cf_pt_has_erratum(&cpu->settings.pt, CF_SKZ84) ?
 			 sized(CF_PACKET_OTHER, packet.size + 1) : sized(CF_PACKET_BAD, 1);

@@ -25,12 +25,13 @@ static int rewrite_framed(const struct cf_capture *capture, const struct cf_stre
 		source = cf_frames_source(&frames, stream, id);
 		if (source)
 			changed = rewriter(context, stream, &cpu->desc,
-					   (struct cf_span) { source->at, source->count }, &fresh);
+					   (struct cf_span) { source->data, source->count },
+					   &fresh);
 		if (changed < 0 || cf_append_frames(framed, id, changed ? &fresh : source))
 			changed = -1;
 		result = changed ?: result;
 	}
-	free(fresh.at);
+	free(fresh.data);
 	cf_frames_free(&frames);
 	return result;
 }
@@ -38,7 +39,7 @@ static int rewrite_framed(const struct cf_capture *capture, const struct cf_stre
 int cf_stream_rewrite(const struct cf_capture *capture, struct cf_stream *stream,
 		      const struct cpuflight_cpu *cpu, cf_rewriter *rewriter, void *context)
 {
-	struct cf_span bytes = { stream->trace.at, stream->trace.count };
+	struct cf_span bytes = { stream->trace.data, stream->trace.count };
 	bool keeps_hole = stream->holes.count && stream->desc.state == CPUFLIGHT_STREAM_STOPPED;
 	struct cf_bytes fresh = {};
 	int result;
@@ -49,7 +50,7 @@ int cf_stream_rewrite(const struct cf_capture *capture, struct cf_stream *stream
 	result = cf_is_framed(cpu) ? rewrite_framed(capture, stream, rewriter, context, &fresh) :
 				     rewriter(context, stream, cpu, bytes, &fresh);
 	if (result <= 0) {
-		free(fresh.at);
+		free(fresh.data);
 		return result;
 	}
 
@@ -60,7 +61,7 @@ int cf_stream_rewrite(const struct cf_capture *capture, struct cf_stream *stream
 	stream->trace = fresh;
 	stream->holes.count = keeps_hole;
 	if (keeps_hole)
-		stream->holes.at[0] = 0;
+		stream->holes.data[0] = 0;
 	return 0;
 }
 

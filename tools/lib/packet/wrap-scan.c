@@ -157,7 +157,7 @@ struct cf_survey cf_survey(const struct cpuflight_cpu *cpu, struct cf_span segme
 		packet = cf_packet_at(cpu, segment, at);
 		step(&walk, &packet, at);
 		if (packet.kind == CF_PACKET_CONTEXT) {
-			walk.in_guest = segment.at[at + packet.context_at] & 1;
+			walk.in_guest = segment.data[at + packet.context_at] & 1;
 			if (walk.in_guest)
 				walk.tick_at = 0;
 		}

@@ -67,7 +67,7 @@ static int measure_all(const struct cf_capture *capture, struct survey *survey)
 	for (size_t i = 0; !err && i < capture->cpus.count; i++) {
 		struct cf_trace trace;
 
-		err = cf_trace_open(&trace, &decoding, &capture->cpus.at[i]) ?:
+		err = cf_trace_open(&trace, &decoding, &capture->cpus.data[i]) ?:
 		      measure(&trace, survey);
 		cf_trace_close(&trace);
 	}
@@ -97,7 +97,7 @@ static int compare_reaches(const void *a, const void *b)
 static void print_range(struct cf_preflight *preflight, const struct cf_capture *capture,
 			struct survey *survey)
 {
-	const struct reach *least = survey->reaches.at, *most = vec_last(&survey->reaches);
+	const struct reach *least = survey->reaches.data, *most = vec_last(&survey->reaches);
 	char from[CF_TEXT_SIZE], to[CF_TEXT_SIZE];
 
 	vec_sort(&survey->reaches, compare_reaches);
@@ -158,6 +158,6 @@ void cf_check_history(struct cf_preflight *preflight)
 			  cf_error());
 	else
 		print_survey(preflight, &capture, &survey);
-	free(survey.reaches.at);
+	free(survey.reaches.data);
 	cf_capture_free(&capture);
 }

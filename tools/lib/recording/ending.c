@@ -32,7 +32,7 @@ u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *endin
 {
 	size_t next = cf_place_sync(ending->place) + 1;
 
-	return next < trace->syncs.count ? trace->syncs.at[next].offset : trace->bytes.size;
+	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
 static int follow(void *context, const struct cf_flow *flow)

@@ -81,7 +81,7 @@ void cf_recording_close(struct cf_recording *recording)
 {
 	vec_for_each(history, &recording->cpus)
 		cf_trace_close(&history->trace);
-	free(recording->cpus.at);
+	free(recording->cpus.data);
 	cf_turns_free(recording->turns);
 	cf_decoding_close(&recording->decoding);
 }

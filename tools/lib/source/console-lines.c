@@ -20,21 +20,21 @@
 #define MAX_FAILURES	100000
 
 struct cursor {
-	const char *at, *end;
+	const char *pos, *end;
 	size_t prefix;
 };
 
 static char take(struct cursor *text)
 {
-	while (text->at < text->end && *text->at == '\n') {
-		size_t left = text->end - ++text->at;
-		const char *row_end = memchr(text->at, '\n', min_u64(left, text->prefix));
+	while (text->pos < text->end && *text->pos == '\n') {
+		size_t left = text->end - ++text->pos;
+		const char *row_end = memchr(text->pos, '\n', min_u64(left, text->prefix));
 
-		text->at = row_end ?: text->at + min_u64(left, text->prefix);
+		text->pos = row_end ?: text->pos + min_u64(left, text->prefix);
 	}
-	if (text->at == text->end)
+	if (text->pos == text->end)
 		return '\0';
-	return *text->at++;
+	return *text->pos++;
 }
 
 static bool take_word(struct cursor *text, const char *word)
@@ -88,9 +88,9 @@ static bool has_marker(struct cursor text)
 {
 	const char *wanted = MARKER;
 
-	for (; *wanted && text.at < text.end && *text.at == *wanted; text.at++)
+	for (; *wanted && text.pos < text.end && *text.pos == *wanted; text.pos++)
 		wanted++;
-	return !*wanted || (text.at < text.end && *text.at == '\n');
+	return !*wanted || (text.pos < text.end && *text.pos == '\n');
 }
 
 static int try_line(struct cf_line_finder *finder, struct cursor text)

@@ -34,8 +34,8 @@ static struct recording *recording_of(struct scan *scan, const u8 *id)
 	struct recording *added;
 
 	for (scan->last = 0; scan->last < scan->recordings.count; scan->last++) {
-		if (!memcmp(scan->recordings.at[scan->last].id, id, sizeof(added->id)))
-			return &scan->recordings.at[scan->last];
+		if (!memcmp(scan->recordings.data[scan->last].id, id, sizeof(added->id)))
+			return &scan->recordings.data[scan->last];
 	}
 	if (scan->recordings.count == MAX_RECORDINGS) {
 		cf_error_set("the log is past the limit of %d panics: cut it short",
@@ -141,7 +141,7 @@ static int read_trace(struct cf_capture *capture, const struct lines *lines)
 
 	if (!capture->cpus.count)
 		return cf_fail("damaged: the log's lines describe no CPU");
-	stream = cf_capture_stream(capture, capture->cpus.at->desc.stream);
+	stream = cf_capture_stream(capture, capture->cpus.data->desc.stream);
 	cf_stream_free(stream);
 	if (!lines->total)
 		cf_warn("the log has lost all of the lines of trace");
@@ -161,7 +161,7 @@ static void warn_of_others(const struct scan *scan, bool by_code)
 	vec_for_each(recording, &scan->recordings) {
 		const u8 *id = recording->id;
 
-		if (recording != &scan->recordings.at[scan->last])
+		if (recording != &scan->recordings.data[scan->last])
 			cf_warn("this is the log's last panic%s; for another, give only the lines that have %02x%02x%02x%02x",
 				by_code ? " with code" : "", id[0], id[1], id[2], id[3]);
 	}
@@ -184,14 +184,14 @@ static int choose(struct scan *scan, const char *code_path)
 	vec_for_each(recording, &scan->recordings) {
 		vec_for_each(boot, &boots) {
 			if (is_of_boot(recording, boot)) {
-				scan->last = recording - scan->recordings.at;
+				scan->last = recording - scan->recordings.data;
 				has_code = true;
 			}
 		}
 	}
 	if (!err && (!has_code || boots.count > 1))
 		warn_of_others(scan, has_code);
-	free(boots.at);
+	free(boots.data);
 	return err;
 }
 
@@ -201,11 +201,11 @@ int cf_console_read(struct cf_capture *capture, const struct cf_console *log)
 	int err = scan_file(&scan, log) ?: choose(&scan, log->code_path);
 
 	if (!err) {
-		struct recording *chosen = &scan.recordings.at[scan.last];
+		struct recording *chosen = &scan.recordings.data[scan.last];
 
 		err = read_description(capture, &chosen->description) ?:
 		      read_trace(capture, &chosen->trace);
 	}
-	free(scan.recordings.at);
+	free(scan.recordings.data);
 	return err;
 }

@@ -99,7 +99,7 @@ static int add_boot_of_file(const char *path, struct cf_boots *boots)
 	int err = cf_read_file(&donor, path) || !vec_grow(boots, 1) ? -1 : 0;
 
 	if (!err)
-		memcpy(vec_last(boots)->id, donor.system.boot_id, sizeof(boots->at->id));
+		memcpy(vec_last(boots)->id, donor.system.boot_id, sizeof(boots->data->id));
 	cf_capture_free(&donor);
 	return err;
 }

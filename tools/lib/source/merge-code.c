@@ -27,7 +27,7 @@ static void catch_up(struct cf_code *code, struct cpuflight_change *change)
 		return;
 	if ((change->flags & with_both) == with_both && change->size <= CPUFLIGHT_CHANGE_NEW_AT &&
 	    range && change->size <= cf_code_range_end(range) - change->address)
-		memcpy(range->bytes.at + (change->address - range->address),
+		memcpy(range->bytes.data + (change->address - range->address),
 		       change->old + CPUFLIGHT_CHANGE_NEW_AT, change->size);
 	else
 		cf_distrust(change);
@@ -51,18 +51,19 @@ static int merge_into(struct cf_changes *merged, struct cf_capture *capture,
 	u64 copied = cf_changes_seen(of_code), number = of_trace->lost;
 
 	merged->lost = min_u64(of_code->lost, number);
-	if (vec_append(&merged->list, of_code->list.at, min_u64(number, copied) - merged->lost) ||
+	if (vec_append(&merged->list, of_code->list.data, min_u64(number, copied) - merged->lost) ||
 	    (number > copied && distrust_areas(merged, of_trace, copied)))
 		return -1;
 
 	vec_for_each(change, &of_trace->list) {
 		if (number >= copied)
 			catch_up(&capture->code, change);
-		else if (number >= of_code->lost && !of_code->list.at[number - of_code->lost].since)
+		else if (number >= of_code->lost &&
+			 !of_code->list.data[number - of_code->lost].since)
 			cf_distrust(change);
 		number++;
 	}
-	return vec_append(&merged->list, of_trace->list.at, of_trace->list.count);
+	return vec_append(&merged->list, of_trace->list.data, of_trace->list.count);
 }
 
 static int merge_with_older(struct cf_capture *capture, const struct cf_changes *of_code)
@@ -79,7 +80,7 @@ static int merge_with_older(struct cf_capture *capture, const struct cf_changes 
 	}
 	swap(capture->changes.list, merged.list);
 	capture->changes.lost = merged.lost;
-	free(merged.list.at);
+	free(merged.list.data);
 	return err;
 }
 
@@ -96,7 +97,7 @@ static int merge_with_later(struct cf_capture *capture, const struct cf_changes 
 	} else {
 		own->list.count = later->lost - own->lost;
 	}
-	return vec_append(&own->list, later->list.at, later->list.count);
+	return vec_append(&own->list, later->list.data, later->list.count);
 }
 
 static int merge_changes(struct cf_capture *capture, struct cf_capture *donor, bool is_later)

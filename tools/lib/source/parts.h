@@ -52,8 +52,8 @@ struct cf_boot {
 };
 
 struct cf_boots {
-	struct cf_boot *at;
-	size_t count, room;
+	struct cf_boot *data;
+	size_t count, capacity;
 };
 
 int cf_list_boots(const char *code_path, struct cf_boots *boots);

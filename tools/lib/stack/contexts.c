@@ -32,7 +32,7 @@ static enum cf_context context_of(struct cf_contexts *contexts, const struct cf_
 	if (!frame->function)
 		return CF_CONTEXT_UNKNOWN;
 
-	known = &contexts->of_function[frame->function - contexts->stack->functions->list.at];
+	known = &contexts->of_function[frame->function - contexts->stack->functions->list.data];
 	*known = *known ?: 1 + cf_context_of(frame->function->name);
 	return *known - 1;
 }
@@ -41,7 +41,7 @@ static enum cf_context context_of(struct cf_contexts *contexts, const struct cf_
 static void learn_base(struct cf_contexts *contexts, enum cf_context base)
 {
 	for (; contexts->resolved < contexts->held.count; contexts->resolved++) {
-		struct cf_flow *flow = &contexts->held.at[contexts->resolved];
+		struct cf_flow *flow = &contexts->held.data[contexts->resolved];
 
 		flow->context = flow->context ?: base;
 	}
@@ -108,7 +108,7 @@ void cf_contexts_free(struct cf_contexts *contexts)
 {
 	if (!contexts)
 		return;
-	free(contexts->held.at);
+	free(contexts->held.data);
 	free(contexts->of_function);
 	free(contexts->stack);
 	free(contexts);
@@ -119,7 +119,7 @@ int cf_contexts_flush(struct cf_contexts *contexts)
 	int result = 0;
 
 	for (size_t i = 0; i < contexts->held.count && !result; i++)
-		result = contexts->sink(contexts->context, &contexts->held.at[i]);
+		result = contexts->sink(contexts->context, &contexts->held.data[i]);
 	contexts->held.count = 0;
 	contexts->resolved = 0;
 	return result;

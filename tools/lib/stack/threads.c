@@ -19,7 +19,7 @@ const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu)
 static const struct cpuflight_thread *thread_ended_by(const struct cf_cpu *cpu, size_t record)
 {
 	if (record < cpu->switches.count)
-		return &cpu->switches.at[record].prev;
+		return &cpu->switches.data[record].prev;
 	return cf_last_thread(cpu);
 }
 
@@ -28,14 +28,14 @@ static bool is_too_close(const struct cf_trace *trace, u64 time, size_t next)
 	const struct cf_cpu *cpu = trace->cpu;
 	u64 slack = cf_trace_slack(trace);
 
-	return (next && time - cpu->switches.at[next - 1].time < slack &&
-		!(cpu->switches.at[next - 1].flags & CPUFLIGHT_SWITCH_PAUSE)) ||
-	       (next < cpu->switches.count && cpu->switches.at[next].time - time < slack);
+	return (next && time - cpu->switches.data[next - 1].time < slack &&
+		!(cpu->switches.data[next - 1].flags & CPUFLIGHT_SWITCH_PAUSE)) ||
+	       (next < cpu->switches.count && cpu->switches.data[next].time - time < slack);
 }
 
 bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync)
 {
-	u64 time = trace->syncs.at[sync].time;
+	u64 time = trace->syncs.data[sync].time;
 
 	return time && !is_too_close(trace, time, vec_rank(&trace->cpu->switches, time, time));
 }
@@ -44,8 +44,8 @@ bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync)
 static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 {
 	const struct cf_cpu *cpu = threads->trace->cpu;
-	const struct cpuflight_switch *records = cpu->switches.at;
-	u64 time = threads->trace->syncs.at[cf_flow_sync(flow)].time;
+	const struct cpuflight_switch *records = cpu->switches.data;
+	u64 time = threads->trace->syncs.data[cf_flow_sync(flow)].time;
 	size_t next = vec_rank(&cpu->switches, time, time);
 
 	if (is_too_close(threads->trace, time, next))
@@ -78,7 +78,7 @@ void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *fl
 	threads->after_sync = false;
 
 	if (threads->current && threads->next < trace->cpu->switches.count) {
-		record = &trace->cpu->switches.at[threads->next];
+		record = &trace->cpu->switches.data[threads->next];
 
 		if (flow->kind == CF_FLOW_GAP &&
 		    record->time <= cf_segment_deadline(trace, cf_flow_sync(flow)))
@@ -93,7 +93,7 @@ void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *fl
 u64 cf_last_switch_time(const struct cf_cpu *cpu)
 {
 	for (size_t i = cpu->switches.count; i--;) {
-		const struct cpuflight_switch *record = &cpu->switches.at[i];
+		const struct cpuflight_switch *record = &cpu->switches.data[i];
 
 		/* It may have left and come back while we were not looking. */
 		if (record->flags & CPUFLIGHT_SWITCH_PAUSE)

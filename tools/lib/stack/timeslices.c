@@ -52,7 +52,7 @@ static u64 key_of(const struct cpu_turns *on, u32 pid, u32 turns)
 
 static const struct cpuflight_switch *record_of(struct turn turn)
 {
-	return &turn.on->cpu->switches.at[turn.record];
+	return &turn.on->cpu->switches.data[turn.record];
 }
 
 static int compare_turns(const void *a, const void *b)
@@ -65,7 +65,7 @@ static int compare_turns(const void *a, const void *b)
 
 static struct turn turn_of(struct cpu_turns *on, size_t index)
 {
-	const struct cpuflight_switch *record = &on->cpu->switches.at[index];
+	const struct cpuflight_switch *record = &on->cpu->switches.data[index];
 
 	return (struct turn) { key_of(on, record->prev.pid, record->prev_turns), on, index };
 }
@@ -84,7 +84,7 @@ static int add_cpu(struct cf_turns *turns, struct cpu_turns *on, const struct cf
 		if (record_of(turn)->prev_turns && vec_append(&turns->index, &turn, 1))
 			return -1;
 	}
-	cf_decoding_touch(turns->decoding, cpu->switches.count * sizeof(*cpu->switches.at));
+	cf_decoding_touch(turns->decoding, cpu->switches.count * sizeof(*cpu->switches.data));
 	return 0;
 }
 
@@ -96,15 +96,15 @@ static int add_namesakes(struct cf_turns *turns, struct cpu_turns *on, size_t so
 {
 	for (size_t i = 0; i < on->untraced; i++) {
 		/* The index may move as it grows. */
-		typeof(turns->index) traced = { turns->index.at, sorted };
+		typeof(turns->index) traced = { turns->index.data, sorted };
 		struct turn turn = turn_of(on, i);
 		size_t rank = vec_rank(&traced, key, turn.key);
 
-		if (rank && traced.at[rank - 1].key == turn.key &&
+		if (rank && traced.data[rank - 1].key == turn.key &&
 		    vec_append(&turns->index, &turn, 1))
 			return -1;
 	}
-	cf_decoding_touch(turns->decoding, on->untraced * sizeof(*on->cpu->switches.at));
+	cf_decoding_touch(turns->decoding, on->untraced * sizeof(*on->cpu->switches.data));
 	return 0;
 }
 
@@ -114,7 +114,7 @@ static int make_index(struct cf_turns *turns)
 	size_t sorted;
 
 	for (size_t i = 0; i < capture->cpus.count; i++) {
-		if (add_cpu(turns, &turns->cpus[i], &capture->cpus.at[i]))
+		if (add_cpu(turns, &turns->cpus[i], &capture->cpus.data[i]))
 			return -1;
 	}
 	vec_sort(&turns->index, compare_turns);
@@ -152,7 +152,7 @@ void cf_turns_free(struct cf_turns *turns)
 		cf_trace_close(&turns->cpus[i].trace);
 	}
 	tdestroy(turns->sleepers, free);
-	free(turns->index.at);
+	free(turns->index.data);
 	free(turns->cpus);
 	free(turns);
 }
@@ -164,8 +164,8 @@ static const struct turn *last_turn_of_next(const struct cf_turns *turns, struct
 	u64 key = key_of(ended.on, record->next_pid, record->next_turns);
 	size_t rank = vec_rank(&turns->index, key, key);
 
-	for (int i = 0; i < MAX_TRIES && rank && turns->index.at[rank - 1].key == key; i++) {
-		const struct turn *turn = &turns->index.at[--rank];
+	for (int i = 0; i < MAX_TRIES && rank && turns->index.data[rank - 1].key == key; i++) {
+		const struct turn *turn = &turns->index.data[--rank];
 
 		if (record_of(*turn)->time < record->time)
 			return turn;
@@ -217,7 +217,7 @@ static bool is_traced(struct cf_turns *turns, struct turn turn)
 	if (on->state == CLOSED)
 		on->state = cf_trace_open(&on->trace, turns->decoding, on->cpu) ? BROKEN : OPEN;
 	return on->state == OPEN && on->trace.syncs.count && !on->trace.foreign_clock &&
-	       on->trace.syncs.at[0].time < record_of(turn)->time;
+	       on->trace.syncs.data[0].time < record_of(turn)->time;
 }
 
 struct replay {
@@ -320,11 +320,11 @@ static int find_stack(struct cf_turns *turns, const struct turn *turn, enum cf_e
 		turn = last_turn_of_next(turns, (struct turn) { 0, turn->on, turn->record - 1 });
 	}
 	while (!err && chain.count) {
-		turn = &chain.at[--chain.count];
+		turn = &chain.data[--chain.count];
 		if (!turn->on->left_with[turn->record])
 			err = replay_turn(turns, *turn, effort);
 	}
-	free(chain.at);
+	free(chain.data);
 	return err;
 }
 
@@ -333,7 +333,7 @@ static int switch_stacks(struct cf_follower *follower)
 	struct cf_turns *turns = follower->turns;
 	const struct cf_trace *trace = follower->threads.trace;
 	struct turn ended = {
-		.on = &turns->cpus[trace->cpu - trace->capture->cpus.at],
+		.on = &turns->cpus[trace->cpu - trace->capture->cpus.data],
 		.record = follower->threads.next - 1,
 	};
 	const struct turn *last = last_turn_of_next(turns, ended);

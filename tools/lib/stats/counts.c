@@ -33,7 +33,7 @@ struct counter {
 
 static struct cf_count *row_at(const struct counter *counter, size_t row)
 {
-	return &counter->counts->rows.at[row - 1];
+	return &counter->counts->rows.data[row - 1];
 }
 
 static bool is_idle(const struct counter *counter)
@@ -49,7 +49,7 @@ static size_t row_for(struct counter *counter, const struct cf_function *functio
 	size_t *row = &counter->context_rows[counter->flow->context];
 
 	if (counter->by == CF_BY_FUNCTION)
-		row = &counter->function_rows[function ? (size_t)(function - functions->list.at) :
+		row = &counter->function_rows[function ? (size_t)(function - functions->list.data) :
 					      functions->list.count];
 	if (*row)
 		return *row;
@@ -296,10 +296,10 @@ static void merge_rows(struct cf_counts *counts)
 	vec_sort(&counts->rows, compare_for_merging);
 	vec_for_each(row, &counts->rows) {
 		add_up(&counts->total, row);
-		if (kept && !compare_subjects(&counts->rows.at[kept - 1], row))
-			add_up(&counts->rows.at[kept - 1], row);
+		if (kept && !compare_subjects(&counts->rows.data[kept - 1], row))
+			add_up(&counts->rows.data[kept - 1], row);
 		else
-			counts->rows.at[kept++] = *row;
+			counts->rows.data[kept++] = *row;
 	}
 	counts->rows.count = kept;
 	vec_sort(&counts->rows, compare_busiest_first);
@@ -324,7 +324,7 @@ int cf_count(const struct cf_recording *recording, enum cf_count_by by, bool unt
 	merge_rows(counts);
 
 	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
-		free(counter.debts[measure].rows.at);
+		free(counter.debts[measure].rows.data);
 	free(counter.function_rows);
 	return err;
 }

@@ -103,7 +103,7 @@ static const struct cf_entry_names *names_of(struct tally *tally,
 
 	if (!function)
 		return &none;
-	names = &tally->names[function - tally->trace->functions->list.at];
+	names = &tally->names[function - tally->trace->functions->list.data];
 	if (!names->is_known)
 		*names = cf_entry_names_of(function->name);
 	return names;

@@ -55,7 +55,7 @@ static int load_item(void *context, const struct cf_flow *flow)
 	if (!window)
 		return 0;
 
-	if (window->items.count && (flow->place ^ window->items.at->place) >> load->window_bits) {
+	if (window->items.count && (flow->place ^ window->items.data->place) >> load->window_bits) {
 		if (flow->place > load->wanted) {
 			window->end = flow->place;
 			load->is_cut_short = true;
@@ -101,11 +101,11 @@ static int drop_continued_gap(struct cf_cursor *cursor, struct cf_flows *items)
 	struct cf_flow *gap;
 	int end;
 
-	if (items->count < 2 || items->at[0].kind != CF_FLOW_SYNC ||
-	    items->at[1].kind != CF_FLOW_GAP)
+	if (items->count < 2 || items->data[0].kind != CF_FLOW_SYNC ||
+	    items->data[1].kind != CF_FLOW_GAP)
 		return 0;
 
-	gap = &items->at[1];
+	gap = &items->data[1];
 	end = end_before_segment(cursor, cf_flow_sync(gap));
 	if (end == END_IN_GAP + gap->gap)
 		memmove(gap, gap + 1, (--items->count - 1) * sizeof(*gap));
@@ -127,7 +127,7 @@ static int fill_window(struct cf_cursor *cursor, struct cf_cursor_window *window
 
 static bool window_covers(const struct cf_cursor_window *window, u64 place)
 {
-	return window->items.count && place >= window->items.at->place &&
+	return window->items.count && place >= window->items.data->place &&
 	       (place < window->end || window->end == UINT64_MAX);
 }
 
@@ -165,7 +165,7 @@ int cf_cursor_seek(struct cf_cursor *cursor, u64 place)
 	if (!window_covers(windows, place) && fill_window(cursor, windows, place))
 		return -1;
 
-	cursor->flow = &windows->items.at[vec_rank(&windows->items, place, place) - 1];
+	cursor->flow = &windows->items.data[vec_rank(&windows->items, place, place) - 1];
 	return 0;
 }
 
@@ -211,7 +211,7 @@ int cf_cursor_previous(struct cf_cursor *cursor)
 {
 	if (!cursor->flow->place)
 		return cf_cursor_seek_start(cursor) ?: CF_DONE;
-	if (cursor->flow == cursor->windows->items.at)
+	if (cursor->flow == cursor->windows->items.data)
 		return cf_cursor_seek(cursor, cursor->flow->place - 1);
 	cursor->flow--;
 	return 0;

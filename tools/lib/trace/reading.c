@@ -99,7 +99,7 @@ static int begin_leg(struct leg *leg)
 		return CF_DONE;
 
 	trace = reading->trace;
-	at = &trace->syncs.at[leg->sync];
+	at = &trace->syncs.data[leg->sync];
 	reading->sync = leg->sync + 1;
 	reading->place = (u64)leg->sync << CF_PLACE_SHIFT;
 	reading->near_seam = at->torn || (cf_trace_leads_on(trace, leg->sync) && at[1].torn);
@@ -144,7 +144,7 @@ static int run_leg(struct leg *leg)
 	if (!leg->has_begun)
 		result = begin_leg(leg) ?: result;
 	nesting--;
-	if (result || !trace->syncs.at[leg->sync].torn)
+	if (result || !trace->syncs.data[leg->sync].torn)
 		return result;
 	return relay_gap(leg->reading, CF_GAP_NEVER_STOPPED);
 }

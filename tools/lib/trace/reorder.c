@@ -38,12 +38,12 @@ static bool is_part_of_ring(const struct cf_trace *trace)
 /* Turns the ring so that it starts at a synchronisation point, and no segment is in two parts. */
 static int turn(struct cf_trace *trace, struct cf_bytes *turned)
 {
-	u64 first = trace->syncs.at[0].offset;
+	u64 first = trace->syncs.data[0].offset;
 
-	if (vec_append(turned, trace->bytes.at + first, trace->bytes.size - first) ||
-	    vec_append(turned, trace->bytes.at, is_part_of_ring(trace) ? 0 : first))
+	if (vec_append(turned, trace->bytes.data + first, trace->bytes.size - first) ||
+	    vec_append(turned, trace->bytes.data, is_part_of_ring(trace) ? 0 : first))
 		return -1;
-	trace->bytes = (struct cf_span) { turned->at, turned->count };
+	trace->bytes = (struct cf_span) { turned->data, turned->count };
 	trace->syncs.count = 0;
 	return cf_trace_find_syncs(trace);
 }
@@ -54,16 +54,16 @@ static struct piece survey_piece(const struct cf_trace *trace, size_t sync)
 	size_t hole = cf_find_hole(bytes), end = hole;
 	struct piece piece = {
 		.bytes = bytes,
-		.survey = cf_survey(&trace->cpu->desc, (struct cf_span) { bytes.at, hole }),
+		.survey = cf_survey(&trace->cpu->desc, (struct cf_span) { bytes.data, hole }),
 		.number = sync,
 		.is_cut_off = is_part_of_ring(trace) && sync + 1 == trace->syncs.count,
 	};
 
-	while (end < bytes.size && !bytes.at[end])
+	while (end < bytes.size && !bytes.data[end])
 		end++;
 	piece.ends_in_zeros = end == bytes.size && (hole < end || piece.is_cut_off);
 	if (piece.survey.first_time)
-		piece.time = trace->syncs.at[sync].time;
+		piece.time = trace->syncs.data[sync].time;
 	return piece;
 }
 
@@ -177,14 +177,14 @@ static int join(struct cf_trace *trace, const struct piece *pieces, size_t count
 		if (last && last->leads_on && piece->number == (last->number + 1) % count)
 			vec_last(&trace->syncs)->torn = false;
 		if (vec_append(&trace->syncs, &sync, 1) ||
-		    vec_append(&trace->reordered, piece->bytes.at, piece->trusted))
+		    vec_append(&trace->reordered, piece->bytes.data, piece->trusted))
 			return -1;
 		last = piece;
 	}
 
 	/* With nothing left, the trace keeps its size, and so is a gap rather than empty. */
 	if (last)
-		trace->bytes = (struct cf_span) { trace->reordered.at, trace->reordered.count };
+		trace->bytes = (struct cf_span) { trace->reordered.data, trace->reordered.count };
 	return 0;
 }
 
@@ -207,6 +207,6 @@ int cf_trace_reorder(struct cf_trace *trace)
 	trace->bytes = ring;
 	err = err || !pieces ? -1 : join(trace, pieces, trace->syncs.count);
 	free(pieces);
-	free(turned.at);
+	free(turned.data);
 	return err;
 }

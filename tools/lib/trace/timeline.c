@@ -12,7 +12,7 @@ static u64 end_of(const struct cf_trace *trace, size_t sync)
 	if (time != UINT64_MAX)
 		return time + cf_trace_slack(trace);
 	if (desc->stop_cause && desc->stop_cause != CPUFLIGHT_CAUSE_UNANSWERED &&
-	    desc->stop_time >= trace->syncs.at[sync].moment.earliest)
+	    desc->stop_time >= trace->syncs.data[sync].moment.earliest)
 		return desc->stop_time;
 	return UINT64_MAX;
 }
@@ -24,6 +24,6 @@ void cf_timeline_init(struct cf_timeline *timeline, const struct cf_trace *trace
 
 void cf_timeline_free(struct cf_timeline *timeline)
 {
-	free(timeline->deadlines.at);
-	free(timeline->cycles.at);
+	free(timeline->deadlines.data);
+	free(timeline->cycles.data);
 }

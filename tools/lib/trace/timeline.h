@@ -12,8 +12,8 @@ struct cf_milestone {
 };
 
 struct cf_milestones {
-	struct cf_milestone *at;
-	size_t count, room;
+	struct cf_milestone *data;
+	size_t count, capacity;
 	size_t passed;			/* by the last to be asked about, which the next is near */
 };
 
@@ -41,9 +41,9 @@ static inline size_t cf_milestones_before(struct cf_milestones *list, u64 offset
 {
 	size_t passed = list->passed;
 
-	while (passed < list->count && list->at[passed].offset < offset)
+	while (passed < list->count && list->data[passed].offset < offset)
 		passed++;
-	while (passed && list->at[passed - 1].offset >= offset)
+	while (passed && list->data[passed - 1].offset >= offset)
 		passed--;
 	list->passed = passed;
 	return passed;
@@ -54,7 +54,7 @@ static inline u64 cf_timeline_deadline(struct cf_timeline *timeline, u64 offset)
 	struct cf_milestones *deadlines = &timeline->deadlines;
 	size_t next = cf_milestones_before(deadlines, offset);
 
-	return next < deadlines->count ? deadlines->at[next].value : timeline->end;
+	return next < deadlines->count ? deadlines->data[next].value : timeline->end;
 }
 
 static inline u64 cf_timeline_cycles(struct cf_timeline *timeline, u64 offset)
@@ -64,7 +64,7 @@ static inline u64 cf_timeline_cycles(struct cf_timeline *timeline, u64 offset)
 	if (!timeline->cycles.count)
 		return 0;
 	rank = cf_milestones_before(&timeline->cycles, offset + 1);
-	return rank ? timeline->cycles.at[rank - 1].value : 0;
+	return rank ? timeline->cycles.data[rank - 1].value : 0;
 }
 
 /* The last offset for which both would give what they have just given */
@@ -74,9 +74,9 @@ static inline u64 cf_timeline_holds_until(const struct cf_timeline *timeline)
 	u64 until = INT64_MAX;
 
 	if (deadlines->passed < deadlines->count)
-		until = deadlines->at[deadlines->passed].offset;
+		until = deadlines->data[deadlines->passed].offset;
 	if (cycles->passed < cycles->count)
-		until = min_u64(until, cycles->at[cycles->passed].offset - 1);
+		until = min_u64(until, cycles->data[cycles->passed].offset - 1);
 	return until;
 }
 

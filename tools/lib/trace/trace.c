@@ -38,7 +38,7 @@ static bool is_free_of_guests(const struct cf_trace *trace)
 		return false;
 	for (size_t at = 0, end; at < bytes.size && signs != CF_ALL_GUEST_SIGNS; at = end) {
 		end = cf_segment_end(desc, bytes, at + PIECE_SIZE);
-		signs |= cf_guest_signs(desc, (struct cf_span) { bytes.at + at, end - at });
+		signs |= cf_guest_signs(desc, (struct cf_span) { bytes.data + at, end - at });
 		cf_decoding_touch(trace->decoding, end - at);
 	}
 	return signs != CF_ALL_GUEST_SIGNS;
@@ -55,14 +55,14 @@ static int find_bytes(struct cf_trace *trace)
 					 desc->settings.etm.traceidr);
 	if (!bytes)
 		return -1;
-	trace->bytes = (struct cf_span) { bytes->at, bytes->count };
+	trace->bytes = (struct cf_span) { bytes->data, bytes->count };
 	if (is_free_of_guests(trace))
 		return 0;
 
 	stripped = cf_strip_guests(trace->stream, desc, trace->bytes, &trace->without_guests);
 	if (stripped > 0)
 		trace->bytes = (struct cf_span) {
-			trace->without_guests.at, trace->without_guests.count,
+			trace->without_guests.data, trace->without_guests.count,
 		};
 	return stripped < 0 ? -1 : 0;
 }
@@ -86,7 +86,7 @@ static int begin_trace(struct cf_trace *trace, struct cf_decoding *decoding,
 static int read_time(struct cf_trace *trace, size_t sync)
 {
 	cf_decoding_touch(trace->decoding, cf_trace_segment(trace, sync).size);
-	return trace->protocol->read_time(trace, sync, &trace->syncs.at[sync].time);
+	return trace->protocol->read_time(trace, sync, &trace->syncs.data[sync].time);
 }
 
 /* The segment before it is whole now, and still in memory. */
@@ -107,8 +107,8 @@ int cf_trace_find_syncs(struct cf_trace *trace)
 static u64 first_time(const struct cf_trace *trace, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (trace->syncs.at[i].time)
-			return trace->syncs.at[i].time;
+		if (trace->syncs.data[i].time)
+			return trace->syncs.data[i].time;
 	}
 	return 0;
 }
@@ -153,11 +153,11 @@ int cf_trace_check_start(const struct cf_trace *trace, size_t sync)
 
 static void stow(struct cf_trace *trace, struct cf_bytes *bytes)
 {
-	bool is_in_use = bytes->count && trace->bytes.at == bytes->at;
+	bool is_in_use = bytes->count && trace->bytes.data == bytes->data;
 
 	vec_spill(&trace->decoding->spill, bytes);
 	if (is_in_use)
-		trace->bytes.at = bytes->at;
+		trace->bytes.data = bytes->data;
 }
 
 static void find_moments(struct cf_trace *trace)
@@ -169,8 +169,8 @@ static void find_moments(struct cf_trace *trace)
 		sync->moment.earliest = earliest;
 	}
 	for (size_t i = trace->syncs.count; i--;) {
-		latest = trace->syncs.at[i].time ?: latest;
-		trace->syncs.at[i].moment.latest = latest;
+		latest = trace->syncs.data[i].time ?: latest;
+		trace->syncs.data[i].moment.latest = latest;
 	}
 }
 
@@ -181,7 +181,7 @@ static int make_index(struct cf_trace *trace)
 	if (trace->protocol->check_clock && trace->protocol->check_clock(trace))
 		return -1;
 	for (size_t i = 0; trace->foreign_clock && i < trace->syncs.count; i++)
-		trace->syncs.at[i].time = 0;
+		trace->syncs.data[i].time = 0;
 	find_moments(trace);
 	trace->start_time = first_time(trace, trace->syncs.count);
 	return 0;
@@ -214,10 +214,10 @@ void cf_trace_close(struct cf_trace *trace)
 
 struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync)
 {
-	const struct cf_sync *at = &trace->syncs.at[sync];
+	const struct cf_sync *at = &trace->syncs.data[sync];
 	u64 end = sync + 1 < trace->syncs.count ? at[1].offset : trace->bytes.size;
 
-	return (struct cf_span) { trace->bytes.at + at->offset, end - at->offset };
+	return (struct cf_span) { trace->bytes.data + at->offset, end - at->offset };
 }
 
 size_t cf_trace_tail(const struct cf_trace *trace, u64 end, u64 bytes)

@@ -61,13 +61,14 @@ static inline bool cf_times_detours(const struct cf_trace *trace)
 /* Whether the trace goes straight on from this segment to another */
 static inline bool cf_trace_leads_on(const struct cf_trace *trace, size_t sync)
 {
-	return sync + 1 < trace->syncs.count && !trace->syncs.at[sync].torn;
+	return sync + 1 < trace->syncs.count && !trace->syncs.data[sync].torn;
 }
 
 /* A time by which the segment had ended, give or take the slack; UINT64_MAX if none is known */
 static inline u64 cf_segment_deadline(const struct cf_trace *trace, size_t sync)
 {
-	return sync + 1 < trace->syncs.count ? trace->syncs.at[sync + 1].moment.latest : UINT64_MAX;
+	return sync + 1 < trace->syncs.count ? trace->syncs.data[sync + 1].moment.latest :
+	       UINT64_MAX;
 }
 
 /* The last segment that is known to have begun by that time, or else the first */

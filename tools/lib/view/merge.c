@@ -68,7 +68,7 @@ static int fill(struct lane *lane)
 	int result;
 
 	for (;;) {
-		while (lane->timed < queue->count && !queue->at[lane->timed].time)
+		while (lane->timed < queue->count && !queue->data[lane->timed].time)
 			lane->timed++;
 		if (lane->timed < queue->count || !lane->lister)
 			return 0;
@@ -91,7 +91,7 @@ static int fill(struct lane *lane)
 /* Lines with no time at a CPU's very end go where it ends. */
 static u64 next_time(const struct lane *lane)
 {
-	return lane->timed < lane->queue.count ? lane->queue.at[lane->timed].time : lane->end;
+	return lane->timed < lane->queue.count ? lane->queue.data[lane->timed].time : lane->end;
 }
 
 static int mark_coverage(struct merger *merger, u64 time)
@@ -137,8 +137,8 @@ static int print_resumed(struct merger *merger, struct lane *lane)
 	int err = fill(lane);
 
 	while (!err && lane->next < lane->timed &&
-	       lane->queue.at[lane->next].kind != CF_LINE_THREAD)
-		err = print_line(merger, lane, &lane->queue.at[lane->next++]);
+	       lane->queue.data[lane->next].kind != CF_LINE_THREAD)
+		err = print_line(merger, lane, &lane->queue.data[lane->next++]);
 	return err;
 }
 
@@ -161,8 +161,8 @@ static int print_earliest(struct merger *merger)
 	err = first->timed < first->queue.count ? mark_coverage(merger, next_time(first)) : 0;
 	first->timed = min_u64(first->timed + 1, first->queue.count);
 	while (!err && first->next < first->timed)
-		err = print_line(merger, first, &first->queue.at[first->next++]);
-	if (!err && first->queue.at[first->next - 1].kind == CF_LINE_THREAD)
+		err = print_line(merger, first, &first->queue.data[first->next++]);
+	if (!err && first->queue.data[first->next - 1].kind == CF_LINE_THREAD)
 		return print_resumed(merger, first);
 	return err;
 }
@@ -178,13 +178,13 @@ int cf_show_merged(struct cf_view *view, const struct cf_show_options *options)
 
 	view->is_merged = true;
 	for (size_t i = 0; i < merger.count && !result; i++)
-		result = open_lane(&merger.lanes[i], view, &view->recording->cpus.at[i], options);
+		result = open_lane(&merger.lanes[i], view, &view->recording->cpus.data[i], options);
 	while (!result)
 		result = print_earliest(&merger);
 
 	for (size_t i = 0; i < merger.count; i++) {
 		cf_lister_free(merger.lanes[i].lister);
-		free(merger.lanes[i].queue.at);
+		free(merger.lanes[i].queue.data);
 	}
 	free(merger.lanes);
 	return result < 0 ? -1 : 0;

@@ -123,7 +123,7 @@ static int print_log(const struct cf_view *view)
 		err = view->formatter->begin_log(view);
 
 	for (size_t at = 0, size; at < log->count && !err; at += size + 1) {
-		const u8 *line = log->at + at, *end = memchr(line, '\n', log->count - at);
+		const u8 *line = log->data + at, *end = memchr(line, '\n', log->count - at);
 
 		size = end ? (size_t)(end - line) : log->count - at;
 		err = view->formatter->log_line(view, cf_escape_all(text, line, size));

@@ -130,7 +130,7 @@ static int show_cpus(struct cf_view *view, const struct cf_show_options *options
 		view->cpu = history->trace.cpu->desc.cpu;
 		view->thread = NULL;
 		if (view->formatter->begin_cpu &&
-		    view->formatter->begin_cpu(view, history == view->recording->cpus.at))
+		    view->formatter->begin_cpu(view, history == view->recording->cpus.data))
 			return -1;
 
 		if (options->last_lines || options->last_ns ?

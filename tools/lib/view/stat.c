@@ -12,7 +12,7 @@ int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed)
 	int err = cf_count(view->recording, by, untrimmed, &counts) ?:
 		  view->formatter->counts(view, &counts, by);
 
-	free(counts.rows.at);
+	free(counts.rows.data);
 	fflush(view->out);
 	return err ?: cf_view_check(view);
 }
@@ -26,7 +26,7 @@ int cf_stat_entries(struct cf_view *view, bool untrimmed)
 	vec_for_each(row, &entries.rows)
 		count += row->count;
 	err = err ?: view->formatter->entries(view, &entries, count);
-	free(entries.rows.at);
+	free(entries.rows.data);
 	fflush(view->out);
 	return err ?: cf_view_check(view);
 }

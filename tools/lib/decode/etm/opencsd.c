@@ -242,7 +242,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 	reader->code_left -= size;
 	size = min_u64(size, code.size) / CF_A64_SIZE * CF_A64_SIZE;
 	for (size_t at = 0; at < size; at += CF_A64_SIZE) {
-		memcpy(&insn, code.at + at, sizeof(insn));
+		memcpy(&insn, code.data + at, sizeof(insn));
 		insn = disguise(insn);
 		memcpy(to + at, &insn, sizeof(insn));
 	}
@@ -337,7 +337,7 @@ static void feed_with_returns(struct reader *reader, dcd_tree_handle_t tree, str
 	struct cf_packet packet;
 
 	for (size_t at = 0; at < bytes.size && !reader->ended; at += packet.size) {
-		const u8 *start = bytes.at + at;
+		const u8 *start = bytes.data + at;
 
 		packet = cf_packet_at(&reader->trace->cpu->desc, bytes, at);
 		if (packet.kind == CF_PACKET_TRACE_INFO)
@@ -381,7 +381,7 @@ static int read_events(struct reader *reader, struct cf_span bytes)
 	if (reader->returns.is_in_use)
 		feed_with_returns(reader, tree, bytes);
 	else
-		feed(reader, tree, 0, bytes.at, bytes.size);
+		feed(reader, tree, 0, bytes.data, bytes.size);
 	feed(reader, tree, 0, NULL, 0);
 	ocsd_destroy_dcd_tree(tree);
 	return reader->result;

@@ -82,12 +82,12 @@ static struct cf_span show_code(void *context, u64 address)
 
 static inline int hold(struct decoder *d, struct cf_flow flow)
 {
-	if (d->held.count == d->held.room && vec_reserve(&d->held, 1))
+	if (d->held.count == d->held.capacity && vec_reserve(&d->held, 1))
 		return -1;
 	flow.time = d->time;
 	flow.moment = d->moment;
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with room has an array
-	d->held.at[d->held.count++] = flow;
+	d->held.data[d->held.count++] = flow;
 	return 0;
 }
 
@@ -99,8 +99,8 @@ static int confirm(struct decoder *d)
 	if (!d->held.count)
 		return 0;
 	if (d->held.count >= MAX_FLOWS) {
-		result = d->sink(d->context, d->held.at, d->held.count - 1);
-		d->held.at[0] = *vec_last(&d->held);
+		result = d->sink(d->context, d->held.data, d->held.count - 1);
+		d->held.data[0] = *vec_last(&d->held);
 		d->held.count = 1;
 	}
 	d->finished = d->held.count - 1;
@@ -128,7 +128,7 @@ static void on_time(struct decoder *d, u64 time)
 	d->time = max_u64(d->time, time);
 	d->moment.earliest = max_u64(d->moment.earliest, time);
 	for (size_t i = d->finished; d->patience && i < d->held.count; i++)
-		d->held.at[i].time = d->time;
+		d->held.data[i].time = d->time;
 	d->patience = 0;
 }
 
@@ -155,7 +155,7 @@ static int went_astray(struct decoder *d, enum cf_gap gap)
 	int result;
 
 	if (d->held.count > d->confirmed)
-		d->time = d->held.at[d->confirmed].time;
+		d->time = d->held.data[d->confirmed].time;
 	d->held.count = d->confirmed;
 	result = emit_gap(d, gap, 0);
 	d->time = time;
@@ -307,7 +307,7 @@ static bool read_insn(struct decoder *d, u64 address, u32 *insn)
 	struct cf_span code = show_code(d, address);
 
 	if (code.size)
-		memcpy(insn, code.at, sizeof(*insn));
+		memcpy(insn, code.data, sizeof(*insn));
 	return code.size;
 }
 
@@ -501,7 +501,7 @@ static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
 		bytes.size += next.lead_in;
 
 	result = read(trace, bytes, on_event, show_code, d) ?: check_atoms(d);
-	if (result || trace->syncs.at[sync].torn)
+	if (result || trace->syncs.data[sync].torn)
 		return result;
 
 	if (leads_on && has_hole)
@@ -517,7 +517,7 @@ static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
 int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read,
 		  cf_flows_sink *sink, void *context)
 {
-	const struct cf_sync *at = &trace->syncs.at[sync];
+	const struct cf_sync *at = &trace->syncs.data[sync];
 	struct decoder d = {
 		trace, sink, context, cf_spares_borrow(trace->spares),
 		.time = at->time,
@@ -527,7 +527,7 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 		     follow_segment(&d, sync, read);
 
 	drop_interrupt_without_target(&d);
-	result = result ?: sink(context, d.held.at, d.held.count);
+	result = result ?: sink(context, d.held.data, d.held.count);
 
 	cf_timeline_free(&d.timeline);
 	cf_spares_give_back(trace->spares, &d.held);

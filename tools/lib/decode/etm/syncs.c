@@ -87,12 +87,12 @@ static int check_settings(const struct cpuflight_cpu *desc)
 int cf_etm_find_syncs(struct cf_trace *trace)
 {
 	static const u8 a_sync[12] = { [11] = 0x80 };
-	const u8 *at = trace->bytes.at, *end = at + trace->bytes.size;
+	const u8 *at = trace->bytes.data, *end = at + trace->bytes.size;
 
 	if (check_settings(&trace->cpu->desc))
 		return -1;
 	for (; (at = memmem(at, end - at, a_sync, sizeof(a_sync))); at += sizeof(a_sync)) {
-		if (cf_trace_add_sync(trace, at - trace->bytes.at))
+		if (cf_trace_add_sync(trace, at - trace->bytes.data))
 			return -1;
 	}
 	return 0;
@@ -137,8 +137,8 @@ static int read_times(const struct cf_trace *trace, size_t sync, struct times *t
 static u64 last_switch(const struct cf_cpu *cpu)
 {
 	for (size_t i = cpu->switches.count; i--;) {
-		if (!(cpu->switches.at[i].flags & CPUFLIGHT_SWITCH_PAUSE))
-			return cpu->switches.at[i].time;
+		if (!(cpu->switches.data[i].flags & CPUFLIGHT_SWITCH_PAUSE))
+			return cpu->switches.data[i].time;
 	}
 	return 0;
 }

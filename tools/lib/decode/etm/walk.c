@@ -126,8 +126,8 @@ static enum insn_kind run(struct walk *walk, u64 stop, struct cf_etm_event *rang
 			kind = code.size ? IMPASSABLE : MISSING;
 			break;
 		}
-		memcpy(&insn, code.at, CF_A64_SIZE);
-		code = (struct cf_span) { code.at + CF_A64_SIZE, code.size - CF_A64_SIZE };
+		memcpy(&insn, code.data, CF_A64_SIZE);
+		code = (struct cf_span) { code.data + CF_A64_SIZE, code.size - CF_A64_SIZE };
 		kind = kind_of(walk, insn);
 	}
 
@@ -313,7 +313,7 @@ static int on_address(struct walk *walk, const struct cf_packet *packet, const u
 
 	/* AArch32 has no upper half to keep. */
 	if (packet->bits == 32 && !walk->is_aarch64)
-		walk->addresses.at[0] = (u32)walk->addresses.at[0];
+		walk->addresses.data[0] = (u32)walk->addresses.data[0];
 	address = cf_etm_take_address(&walk->addresses, packet);
 	if (packet->context_at)
 		take_context(walk, packet, bytes);
@@ -456,11 +456,11 @@ int cf_etm_walk(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink 
 	for (; walk.start < bytes.size && !result && !walk.has_ended; walk.start = walk.end) {
 		struct cf_packet packet = { .kind = CF_PACKET_BRANCHES, .size = 1 };
 
-		if (bytes.at[walk.start] < FIRST_ATOMS)
+		if (bytes.data[walk.start] < FIRST_ATOMS)
 			packet = cf_packet_at(cpu, bytes, walk.start);
 		walk.end = walk.start + packet.size;
 		walk.insns_left = CF_ETM_MAX_INSNS;
-		result = on_packet(&walk, &packet, bytes.at + walk.start);
+		result = on_packet(&walk, &packet, bytes.data + walk.start);
 	}
 	return result;
 }

@@ -68,7 +68,7 @@ static char form_in(const char map[16][16 + 1], u8 opcode)
 
 static u8 peek(const struct reader *reader)
 {
-	return reader->size < reader->bytes.size ? reader->bytes.at[reader->size] : 0;
+	return reader->size < reader->bytes.size ? reader->bytes.data[reader->size] : 0;
 }
 
 static u8 next_byte(struct reader *reader)
@@ -365,7 +365,7 @@ enum cf_x86_verdict cf_x86_decode(struct cf_pt_insn *insn, u64 ip, struct cf_spa
 				  enum cf_x86_mode mode)
 {
 	struct reader reader = {
-		.bytes = { bytes.at, min_u64(bytes.size, CF_X86_MAX_SIZE) },
+		.bytes = { bytes.data, min_u64(bytes.size, CF_X86_MAX_SIZE) },
 		.is_64_bit = mode == CF_X86_64_BIT,
 		.is_legacy = true,
 	};
@@ -389,8 +389,8 @@ enum cf_x86_verdict cf_x86_decode(struct cf_pt_insn *insn, u64 ip, struct cf_spa
 	insn->size = reader.size;
 	insn->flags = reader.is_recent ? CF_INSN_RECENT : 0;
 	if (form == 'j')
-		insn->distance = (bytes.at[reader.size - 1] ^ 0x80) - 0x80;
+		insn->distance = (bytes.data[reader.size - 1] ^ 0x80) - 0x80;
 	else if (form == 'l')
-		memcpy(&insn->distance, bytes.at + reader.size - 4, 4);
+		memcpy(&insn->distance, bytes.data + reader.size - 4, 4);
 	return classify(&reader, insn) ? CF_X86_KNOWN : CF_X86_UNKNOWN;
 }

@@ -9,7 +9,7 @@ void cf_pt_config(const struct cf_trace *trace, struct cf_span bytes, struct pt_
 	const struct cpuflight_pt_settings *settings = &trace->cpu->desc.settings.pt;
 
 	pt_config_init(config);
-	config->begin = (u8 *)bytes.at;
+	config->begin = (u8 *)bytes.data;
 	config->end = config->begin + bytes.size;
 	config->cpuid_0x15_eax = settings->crystal_denominator;
 	config->cpuid_0x15_ebx = settings->crystal_numerator;
@@ -182,7 +182,7 @@ int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned
 		bool lands;
 
 		if (sets_clock(packet.type))
-			result = vec_append(restarted, segment.at + offset, packet.size);
+			result = vec_append(restarted, segment.data + offset, packet.size);
 		else if (packet.type == ppt_ovf && scan.in_header)
 			result = append_packet(trace, restarted, &psbend);
 		lands = scan_packet(&scan, &packet);
@@ -205,7 +205,7 @@ int cf_pt_restart(const struct cf_trace *trace, struct cf_span segment, unsigned
 	};
 	if (append_packet(trace, restarted, &scan.mode) ||
 	    append_packet(trace, restarted, &packet) ||
-	    vec_append(restarted, segment.at + offset, segment.size - offset))
+	    vec_append(restarted, segment.data + offset, segment.size - offset))
 		return -1;
 	landing->shift = (s64)(segment.size - restarted->count);
 	return 1;

@@ -326,9 +326,9 @@ static int run_with_restarts(struct decoder *d, struct cf_span segment)
 	for (int i = 0; result == CF_PT_LOST && i < MAX_RESTARTS; i++) {
 		result = cf_pt_restart(d->trace, segment, d->landings, &restarted, &d->restart);
 		if (result > 0)
-			result = run(d, (struct cf_span) { restarted.at, restarted.count });
+			result = run(d, (struct cf_span) { restarted.data, restarted.count });
 	}
-	free(restarted.at);
+	free(restarted.data);
 	return result == CF_PT_LOST ? 0 : result;
 }
 

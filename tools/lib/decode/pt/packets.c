@@ -25,7 +25,7 @@ struct cf_pt_header cf_pt_read_header(const struct cf_trace *trace, size_t sync)
 		if (packet.kind == CF_PACKET_OVERFLOW || packet.kind == CF_PACKET_SYNC_END)
 			break;
 
-		if (cf_pt_is_guests(&packet, bytes.at + at))
+		if (cf_pt_is_guests(&packet, bytes.data + at))
 			header.why_no_ip = CF_GAP_GUEST;
 		if (packet.kind == CF_PACKET_TIME)
 			header.time = cf_pt_time(trace, packet.value);
@@ -45,14 +45,14 @@ int cf_pt_read_time(const struct cf_trace *trace, size_t sync, u64 *time)
 
 int cf_pt_find_syncs(struct cf_trace *trace)
 {
-	const u8 *at = trace->bytes.at, *end = at + trace->bytes.size;
+	const u8 *at = trace->bytes.data, *end = at + trace->bytes.size;
 	struct cf_span psb = cf_pt_syntax.sync;
 
-	for (; (at = memmem(at, end - at, psb.at, psb.size)); at += psb.size) {
+	for (; (at = memmem(at, end - at, psb.data, psb.size)); at += psb.size) {
 		/* The packet before it may end in the same two bytes that it repeats. */
-		while ((size_t)(end - at) >= psb.size + 2 && !memcmp(at + psb.size, psb.at, 2))
+		while ((size_t)(end - at) >= psb.size + 2 && !memcmp(at + psb.size, psb.data, 2))
 			at += 2;
-		if (cf_trace_add_sync(trace, at - trace->bytes.at))
+		if (cf_trace_add_sync(trace, at - trace->bytes.data))
 			return -1;
 	}
 	return 0;

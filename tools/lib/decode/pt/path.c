@@ -19,7 +19,7 @@
 void cf_path_begin(struct cf_pt_path *path, const struct cf_pt_segment *segment,
 		   cf_flows_sink *sink, void *context)
 {
-	const struct cf_sync *sync = &segment->trace->syncs.at[segment->sync];
+	const struct cf_sync *sync = &segment->trace->syncs.data[segment->sync];
 	u64 time = sync->moment.earliest;
 
 	*path = (struct cf_pt_path) {
@@ -101,12 +101,12 @@ int cf_path_grow(struct cf_pt_path *path)
 	size_t count = path->confirmed ?: flows->count;
 	int result;
 
-	if (!flows->at || flows->count < MAX_FLOWS)
+	if (!flows->data || flows->count < MAX_FLOWS)
 		return vec_reserve(flows, 1);
 
-	result = path->sink(path->context, flows->at, count);
+	result = path->sink(path->context, flows->data, count);
 	flows->count -= count;
-	memmove(flows->at, flows->at + count, flows->count * sizeof(*flows->at));
+	memmove(flows->data, flows->data + count, flows->count * sizeof(*flows->data));
 	path->confirmed = 0;
 	path->count_at_branch -= min_u64(path->count_at_branch, count);
 	return result;
@@ -228,7 +228,7 @@ static int finish(struct cf_pt_path *path)
 		result = cf_path_emit_gap(path, CF_GAP_MISSING_TRACE, 0);
 	else if (path->is_stopped && !segment->is_last)
 		result = settle_stop(path, cf_pt_first_entry(segment->trace, segment->sync + 1));
-	return result ?: path->sink(path->context, path->flows.at, path->confirmed);
+	return result ?: path->sink(path->context, path->flows.data, path->confirmed);
 }
 
 int cf_path_end(struct cf_pt_path *path, int result)
@@ -242,7 +242,7 @@ int cf_path_end(struct cf_pt_path *path, int result)
 int cf_path_went_astray(struct cf_pt_path *path, enum cf_gap gap)
 {
 	if (cf_path_held(path))
-		path->time = path->flows.at[path->confirmed].time;
+		path->time = path->flows.data[path->confirmed].time;
 	path->flows.count = path->confirmed;
 	return cf_path_emit_gap(path, gap, 0) ?: CF_PT_LOST;
 }
@@ -264,7 +264,7 @@ int cf_path_lacks_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_verdict verd
 void cf_path_before_event(struct cf_pt_path *path, u64 time)
 {
 	for (size_t i = path->count_at_branch; i < path->flows.count; i++)
-		path->flows.at[i].time = path->time_at_branch;
+		path->flows.data[i].time = path->time_at_branch;
 	path->time = max_u64(path->time_at_branch, time);
 }
 
@@ -310,7 +310,7 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 
 		if (result)
 			return result;
-		path->flows.at[path->flows.count++] = (struct cf_flow) {
+		path->flows.data[path->flows.count++] = (struct cf_flow) {
 			.kind = CF_FLOW_BLOCK,
 			.address = insn->ip,
 			.time = path->time,

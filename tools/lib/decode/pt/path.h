@@ -89,7 +89,7 @@ int cf_path_grow(struct cf_pt_path *path);
 /* For one more flow */
 static inline int cf_path_make_room(struct cf_pt_path *path)
 {
-	return path->flows.count < path->flows.room ? 0 : cf_path_grow(path);
+	return path->flows.count < path->flows.capacity ? 0 : cf_path_grow(path);
 }
 
 /* The trace has stated the address that the decoder has come to. */

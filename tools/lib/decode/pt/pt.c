@@ -10,7 +10,7 @@ static size_t find_hole(struct cf_span segment, bool is_last)
 	struct cf_span unpadded = segment;
 	size_t hole;
 
-	while (is_last && !unpadded.at[unpadded.size - 1])
+	while (is_last && !unpadded.data[unpadded.size - 1])
 		unpadded.size--;
 	hole = cf_find_hole(unpadded);
 	return hole < unpadded.size ? hole : segment.size;

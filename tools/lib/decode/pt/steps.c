@@ -119,7 +119,7 @@ static bool on_target(struct scan *scan, size_t offset)
 /* BDM70 and APL12: a PSB+ or an overflow may have a FUP although tracing is still off. */
 static void drop_needless_fup(struct scan *scan)
 {
-	struct cf_step *step = scan->next, *first = scan->steps->list.at;
+	struct cf_step *step = scan->next, *first = scan->steps->list.data;
 
 	while (step > first && (step[-1].kind == CF_STEP_STATUS || step[-1].kind == CF_STEP_MODE ||
 				step[-1].kind == CF_STEP_PAGING))
@@ -286,11 +286,11 @@ static size_t take_branches(struct scan *scan, struct cf_span bytes, size_t at)
 	u64 last_ip = scan->last_ip, time = scan->time, word;
 	struct cf_step *step = scan->next;
 
-	for (; at + sizeof(word) <= bytes.size && is_common(bytes.at[at]); step++) {
-		u8 opcode = bytes.at[at];
+	for (; at + sizeof(word) <= bytes.size && is_common(bytes.data[at]); step++) {
+		u8 opcode = bytes.data[at];
 		u64 if_tip = -(u64)(opcode & 1), form = opcode >> 5 & if_tip;
 
-		memcpy(&word, bytes.at + at, sizeof(word));
+		memcpy(&word, bytes.data + at, sizeof(word));
 		last_ip ^= (last_ip ^ (s64)(word << 8) >> 16) & stated[form];
 		*step = (struct cf_step) {
 			(last_ip & if_tip) | (bits_of(opcode >> 1) & ~if_tip), time, at,
@@ -310,13 +310,13 @@ static size_t take_branches(struct scan *scan, struct cf_span bytes, size_t at)
 /* MTCs are most of the rest, and many only follow another. Returns as the above. */
 static size_t take_ticks(struct scan *scan, struct cf_span bytes, size_t at)
 {
-	u8 tick = bytes.at[at + 1];
+	u8 tick = bytes.data[at + 1];
 	size_t more = 0;
 
 	if (cf_timeline_add_tick(&scan->timeline, tick))
 		return 0;
-	for (at += 2; at + 2 <= bytes.size && bytes.at[at] == OPCODE_MTC &&
-	     bytes.at[at + 1] == (u8)(tick + more + 1); at += 2)
+	for (at += 2; at + 2 <= bytes.size && bytes.data[at] == OPCODE_MTC &&
+	     bytes.data[at + 1] == (u8)(tick + more + 1); at += 2)
 		more++;
 
 	cf_timeline_skip_ticks(&scan->timeline, more);
@@ -336,17 +336,17 @@ static bool is_between_events(const struct scan *scan)
 static int read_packets(struct scan *scan, struct cf_span bytes)
 {
 	for (size_t at = 0; at < bytes.size;) {
-		struct cf_span rest = { bytes.at + at, bytes.size - at };
+		struct cf_span rest = { bytes.data + at, bytes.size - at };
 		struct cf_packet packet;
 
-		if (rest.size >= 2 && rest.at[0] == OPCODE_MTC &&
+		if (rest.size >= 2 && rest.data[0] == OPCODE_MTC &&
 		    cf_pt_clock_is_ticking(&scan->clock)) {
 			at = take_ticks(scan, bytes, at);
 		} else {
 			packet = cf_packet_at(&scan->trace->cpu->desc, bytes, at);
-			if (!on_packet(scan, &packet, rest.at, at))
+			if (!on_packet(scan, &packet, rest.data, at))
 				return 1;
-			if (cf_timeline_add(&scan->timeline, &packet, rest.at, at))
+			if (cf_timeline_add(&scan->timeline, &packet, rest.data, at))
 				return -1;
 			at += packet.size;
 		}
@@ -377,7 +377,7 @@ int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 	*steps = (struct cf_steps) { .mode = CF_X86_NO_MODE };
 	if (vec_reserve(&steps->list, bytes.size + 2))
 		return -1;
-	scan.next = steps->list.at;
+	scan.next = steps->list.data;
 
 	result = read_packets(&scan, bytes);
 	if (segment->next.has_ip && (scan.in_header || scan.after_fup))
@@ -386,7 +386,7 @@ int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 	if (result)
 		add(&scan, CF_STEP_BAD, 0, bytes.size);
 	add(&scan, CF_STEP_END, segment->next.ip, bytes.size);
-	steps->list.count = scan.next - steps->list.at;
+	steps->list.count = scan.next - steps->list.data;
 	return result < 0 ? -1 : 0;
 }
 

@@ -106,7 +106,7 @@ int cf_timeline_read(struct cf_timeline *timeline, const struct cf_trace *trace,
 	for (size_t at = 0; !err && at < bytes.size && packet.kind != CF_PACKET_BAD;
 	     at += packet.size) {
 		packet = cf_packet_at(&trace->cpu->desc, bytes, at);
-		err = cf_timeline_add(&reader, &packet, bytes.at + at, at);
+		err = cf_timeline_add(&reader, &packet, bytes.data + at, at);
 	}
 	return err;
 }

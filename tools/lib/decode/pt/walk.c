@@ -197,7 +197,7 @@ static int take_runs(struct walk *walk)
 
 		if (result || !run->branch)
 			return result;
-		flow = &path->flows.at[path->flows.count++];
+		flow = &path->flows.data[path->flows.count++];
 		*flow = (struct cf_flow) {
 			.kind = CF_FLOW_RUN,
 			.run = &run->run,
@@ -229,7 +229,7 @@ static int take_block(struct walk *walk, const struct cf_node *node)
 
 	if (result)
 		return result;
-	block = &path->flows.at[path->flows.count++];
+	block = &path->flows.data[path->flows.count++];
 	*block = (struct cf_flow) {
 		.piece = node->block,
 		.kind = CF_FLOW_BLOCK,
@@ -603,12 +603,12 @@ int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink,
 	cf_path_begin(&walk.path, segment, sink, context);
 	result = cf_pt_read_steps(&steps, &walk.path.timeline, segment);
 	if (!result) {
-		walk.next = steps.list.at;
+		walk.next = steps.list.data;
 		walk.state = steps.is_on ? ON : OFF;
 		walk.ip = steps.ip;
 		walk.mode = steps.mode;
 		result = follow(&walk);
 	}
-	free(steps.list.at);
+	free(steps.list.data);
 	return cf_path_end(&walk.path, result);
 }

@@ -97,9 +97,9 @@ void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origi
 	for (size_t i = 0; list && i < origin->count; i++) {
 		struct cf_json line = { json->view, json_object_new_object() };
 
-		cf_json_name(&line, "function", origin->at[i].function, SIZE_MAX);
-		cf_json_name(&line, "file", origin->at[i].file, SIZE_MAX);
-		cf_json_add(&line, "line", json_object_new_int(origin->at[i].line));
+		cf_json_name(&line, "function", origin->data[i].function, SIZE_MAX);
+		cf_json_name(&line, "file", origin->data[i].file, SIZE_MAX);
+		cf_json_add(&line, "line", json_object_new_int(origin->data[i].line));
 		if (line.failed || json_object_array_add(list, line.object)) {
 			json_object_put(line.object);
 			json->failed = true;

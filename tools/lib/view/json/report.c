@@ -9,7 +9,7 @@ int cf_json_report_heading(const struct cf_view *view)
 
 	cf_json_name(&json, "release", capture->system.release, sizeof(capture->system.release));
 	cf_json_add(&json, "protocol",
-		    json_object_new_string(view->recording->cpus.at[0].trace.protocol->name));
+		    json_object_new_string(view->recording->cpus.data[0].trace.protocol->name));
 	cf_json_add(&json, "cpus", json_object_new_uint64(capture->cpus.count));
 	cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(capture->trigger.cause)));
 	if (capture->trigger.cause && capture->trigger.cause != CF_UNKNOWN &&

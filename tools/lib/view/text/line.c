@@ -61,7 +61,7 @@ void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin)
 	char text[CF_TEXT_SIZE];
 
 	for (size_t i = 0; origin && i < origin->count; i++) {
-		const struct cf_source_line *line = &origin->at[i];
+		const struct cf_source_line *line = &origin->data[i];
 
 		fprintf(view->out, "%s%s:%d", i ? ", inlined at " : "  # ",
 			cf_escape(text, basename(line->file), SIZE_MAX), line->line);

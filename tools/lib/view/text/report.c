@@ -35,7 +35,7 @@ int cf_text_report_heading(const struct cf_view *view)
 
 	cf_escape(text, capture->system.release, sizeof(capture->system.release));
 	fprintf(view->out, "%s%s, %s, %zu CPU%s\n", *text ? "Linux " : "Imported trace", text,
-		view->recording->cpus.at[0].trace.protocol->name, cpus, cpus == 1 ? "" : "s");
+		view->recording->cpus.data[0].trace.protocol->name, cpus, cpus == 1 ? "" : "s");
 
 	if (trigger->cause == CF_UNKNOWN) {
 		fputs("What stopped the recording is lost\n", view->out);
