@@ -25,7 +25,7 @@ static int count_cpu(struct cf_decoding *decoding, const struct cf_cpu *cpu, con
 	int err = cf_trace_open(&trace, decoding, cpu);
 
 	if (!err && !strcmp(how, "ours"))
-		err = cf_trace_skim(&trace, 0, add_flow, tally);
+		err = cf_trace_decode_coalesced(&trace, 0, add_flow, tally);
 	else if (!err && !strcmp(how, "blocks"))
 		err = cf_trace_decode(&trace, 0, add_flow, tally);
 	else if (!err)

@@ -52,13 +52,14 @@ static int keep_flow(void *kept, const struct cf_flow *flow)
 	return vec_append((struct cf_flows *)kept, flow, 1);
 }
 
-static struct cf_flows unfolded(const struct cf_flows *flows)
+static struct cf_flows expanded(const struct cf_flows *flows)
 {
 	struct cf_flows blocks = {};
 
 	vec_for_each(flow, flows) {
-		if (flow->kind == CF_FLOW_RUN ? cf_unfold(flow, false, keep_flow, &blocks) :
-						keep_flow(&blocks, flow))
+		if (flow->kind == CF_FLOW_SUPERBLOCK ?
+		    cf_superblock_expand(flow, false, keep_flow, &blocks) :
+		    keep_flow(&blocks, flow))
 			abort();
 	}
 	return blocks;
@@ -85,7 +86,7 @@ static bool is_beyond_reference(const struct match *match)
 static void compare(const struct match *match)
 {
 	const struct cf_flows *reference = &match->reference;
-	struct cf_flows fast = unfolded(&match->fast);
+	struct cf_flows fast = expanded(&match->fast);
 
 	for (size_t i = 0; i < max_u64(fast.count, reference->count); i++) {
 		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("DIFFERENTIAL_NOISE"))

@@ -13,7 +13,7 @@ int checked_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *rea
 	if (read != cf_etm_walk)
 		return real_follow(trace, sync, read, sink, context);
 	return judge(&match, real_follow(trace, sync, read, keep_flows, &match.fast) ?:
-		     cf_await_turn(sink, context) ?:
+		     cf_wait_in_order(sink, context) ?:
 		     real_follow(trace, sync, cf_etm_read_by_opencsd, keep_flows, &match.reference),
 		     sink, context);
 }

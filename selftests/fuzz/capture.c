@@ -54,7 +54,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!read_capture(&capture, &file)) {
 		check_round_trip(&capture);
 		if (capture.code.ranges.count)
-			check_ends(scratch_file("capture", file.data, file.count), 16 << size % 8);
+			check_tail_only(scratch_file("capture", file.data, file.count),
+					16 << size % 8);
 		if (capture.changes.list.count)
 			lend_code(&capture, &file);
 		successes++;

@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		successes += !(data[0] & 2 ? save(&capture, path, data[0] >> 2) :
 					     cf_source_open(&capture, path, NULL, data[0] & 1));
 		if (!(data[0] & 3))
-			check_ends(path, BIT(data[0] >> 2 & 7) * 32);
+			check_tail_only(path, BIT(data[0] >> 2 & 7) * 32);
 	}
 	cf_capture_free(&capture);
 	free(file.data);

@@ -32,7 +32,7 @@ void choose_all(struct cf_cpu_set *cpus);
 extern unsigned int successes;
 
 /* tail-only.c */
-void check_ends(const char *path, u64 budget);
+void check_tail_only(const char *path, u64 budget);
 
 /* views.c */
 void view_capture(struct piece input, bool is_intel_pt);

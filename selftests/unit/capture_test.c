@@ -54,7 +54,7 @@ static void add_cpu(struct cf_capture *capture, u32 number)
 	for (u32 pieces = below(4); pieces--;) {
 		add_some(&vec_last(&capture->streams)->trace);
 		if (!below(3))
-			assert_int_equal(cf_lose_trace(vec_last(&capture->streams)), 0);
+			assert_int_equal(cf_mark_trace_lost(vec_last(&capture->streams)), 0);
 	}
 	add_some(&vec_last(&capture->cpus)->switches);
 	vec_last(&capture->cpus)->switches.lost = below(3);
@@ -74,13 +74,14 @@ static void make_up(struct cf_capture *capture)
 	add_some(&capture->changes.list);
 	capture->changes.lost = capture->changes.list.count ? below(3) : 0;
 	if (!below(10))
-		assert_int_equal(cf_lose_changes(&capture->changes), 0);
+		assert_int_equal(cf_mark_changes_lost(&capture->changes), 0);
 
 	for (u64 i = below(4); i--; code.count = 0) {
 		add_some(&code);
 		snprintf(name, sizeof(name), "f%u", below(1000));
 		assert_int_equal(cf_code_add(&capture->code, i << 32, code.data, code.count), 0);
-		assert_int_equal(cf_code_add(&capture->attic, (4 - i) << 32, code.data, code.count),
+		assert_int_equal(cf_code_add(&capture->text_store, (4 - i) << 32, code.data,
+					     code.count),
 				 0);
 		assert_int_equal(cf_symbols_add(&capture->symbols, i << 32, below(99), name,
 						below(2) ? "" : "module"), 0);
@@ -125,7 +126,7 @@ static void assert_same_capture(const struct cf_capture *a, const struct cf_capt
 	assert_same_vec(a->symbols.list, b->symbols.list);
 	assert_same_vec(a->symbols.names, b->symbols.names);
 	assert_same_vec(a->log, b->log);
-	assert_same(a->attic.size, b->attic.size);
+	assert_same(a->text_store.size, b->text_store.size);
 
 	assert_same(a->cpus.count, b->cpus.count);
 	assert_same(a->streams.count, b->streams.count);

@@ -335,7 +335,7 @@ static void a_tail_has_no_start(void **state)
 	struct subject subject;
 
 	make_subject(&subject, is_pt(state), 0, CPUFLIGHT_STREAM_STOPPED);
-	subject.capture.streams.data->is_abridged = true;
+	subject.capture.streams.data->is_tail_only = true;
 	assert_int_equal(cf_cursor_seek(&subject.cursor, 0), 0);
 	assert_false(subject.decoding.needs_more);
 	assert_int_equal(cf_cursor_previous(&subject.cursor), -1);

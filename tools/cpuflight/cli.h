@@ -98,7 +98,7 @@ struct suggestion {
 };
 
 struct suggestion suggest_for(const char *typed, size_t size);
-void consider(struct suggestion *suggestion, const char *word);
+void suggest_consider(struct suggestion *suggestion, const char *word);
 int fail_suggesting(const struct suggestion *suggestion, const char *prefix);
 
 /* terminal.c */
@@ -119,7 +119,7 @@ typedef int view_printer(struct cf_view *view);
 
 enum status view_source(const struct arguments *arguments, view_printer *print);
 /* Reads the ends of long streams, and all of them only if @print finds that too little. */
-enum status view_end_of_source(const struct arguments *arguments, view_printer *print);
+enum status view_tail_of_source(const struct arguments *arguments, view_printer *print);
 
 /* output.c */
 typedef int file_writer(const void *context, FILE *file);

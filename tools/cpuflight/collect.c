@@ -17,7 +17,7 @@ static struct destination to = { .max_size = GIB, .timeout_ns = 600 * NS_PER_SEC
 static u64 interval_ns;
 static bool without_log;
 
-static int parse(int option, const char *value)
+static int collect_parse(int option, const char *value)
 {
 	switch (option) {
 	case OPTION_INTERVAL:
@@ -39,7 +39,7 @@ static int parse(int option, const char *value)
 }
 
 /* A clock that is behind, or repeats, must not have one capture replace another. */
-static void name_parcel(struct parcel *parcel, bool is_incident)
+static void name_capture(struct saved_capture *saved, bool is_incident)
 {
 	struct timespec now;
 	char date[32];
@@ -48,15 +48,15 @@ static void name_parcel(struct parcel *parcel, bool is_incident)
 	clock_gettime(CLOCK_REALTIME, &now);
 	do {
 		strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
-		snprintf(parcel->name, sizeof(parcel->name), "%s%s.%03dZ" NAME_SUFFIX,
+		snprintf(saved->name, sizeof(saved->name), "%s%s.%03dZ" NAME_SUFFIX,
 			 is_incident ? INCIDENT_PREFIX : SNAPSHOT_PREFIX, date,
 			 (int)(now.tv_nsec / 1000000));
 		now.tv_sec++;
-	} while (to.directory && is_stored(parcel, to.directory));
+	} while (to.directory && is_stored(saved, to.directory));
 }
 
 /* Its file is left NULL by a failure. */
-static int pack(struct parcel *parcel, struct arguments arguments, bool is_incident)
+static int make_capture(struct saved_capture *saved, struct arguments arguments, bool is_incident)
 {
 	struct cf_capture capture = {};
 	struct cf_bulk bulk = {};
@@ -66,7 +66,7 @@ static int pack(struct parcel *parcel, struct arguments arguments, bool is_incid
 
 	if (!file)
 		return cf_fail("no room for a capture: %m");
-	name_parcel(parcel, is_incident);
+	name_capture(saved, is_incident);
 	arguments.incident = is_incident;
 	/* An incident is of all CPUs, and what is left out of it would be lost. */
 	if (is_incident) {
@@ -76,19 +76,19 @@ static int pack(struct parcel *parcel, struct arguments arguments, bool is_incid
 	err = cf_end_job(read_source(&arguments, &capture, NULL) ?: cf_save(&saving, file));
 	cf_capture_free(&capture);
 
-	parcel->size = ftello(file);
+	saved->size = ftello(file);
 	if (err)
 		fclose(file);
 	else
-		parcel->file = file;
+		saved->file = file;
 	return err;
 }
 
-static int collect(const struct arguments *arguments, bool is_incident)
+static int collect_one(const struct arguments *arguments, bool is_incident)
 {
-	struct parcel parcel = {};
+	struct saved_capture saved = {};
 
-	if (pack(&parcel, *arguments, is_incident) || outbox_add(&parcel, is_incident))
+	if (make_capture(&saved, *arguments, is_incident) || outbox_add(&saved, is_incident))
 		return cf_end_job(-1);
 	return 0;
 }
@@ -102,7 +102,7 @@ static u64 now_ns(void)
 }
 
 /* Until the @deadline, if there is one, or the command's end. Returns 1 for an incident. */
-static int await(bool wants_incident, u64 deadline)
+static int wait_for_event(bool wants_incident, u64 deadline)
 {
 	struct pollfd files[] = {
 		{ open(CF_DEBUGFS "/incident", O_RDONLY | O_CLOEXEC), wants_incident ? POLLIN : 0 },
@@ -129,16 +129,16 @@ static void collect_for_ever(const struct arguments *arguments)
 		u64 deadline = min_u64(outbox_work(now_ns()), snapshot_at);
 		bool is_pausing = now_ns() < retry_at;
 
-		result = await(!is_pausing && !outbox_holds_incident(),
-			       is_pausing ? min_u64(deadline, retry_at) : deadline);
-		if (result > 0 && collect(arguments, true)) {
+		result = wait_for_event(!is_pausing && !outbox_holds_incident(),
+					is_pausing ? min_u64(deadline, retry_at) : deadline);
+		if (result > 0 && collect_one(arguments, true)) {
 			pause = longer_pause(pause);
 			retry_at = now_ns() + pause * NS_PER_SECOND;
 			cf_warn("%s; trying the incident again in %u s", cf_error(), pause);
 		} else if (result > 0) {
 			pause = 0;
 		} else if (!result && now_ns() >= snapshot_at) {
-			if (collect(arguments, false))
+			if (collect_one(arguments, false))
 				cf_warn("going on without this snapshot: %s", cf_error());
 			snapshot_at += ((now_ns() - snapshot_at) / (interval_ns ?: 1) + 1) *
 				       interval_ns;
@@ -157,7 +157,7 @@ static int check_directory(const char *path)
 	return access(path, W_OK) ? cf_fail("%s: %m", path) : 0;
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status collect_run(const struct arguments *arguments)
 {
 	if (!arguments->output && !to.command) {
 		cf_error_set("give -o DIR, --exec COMMAND, or both");
@@ -214,6 +214,6 @@ const struct command collect_command = {
 		{}
 	},
 	.may_write = true,
-	.parse = parse,
-	.run = run,
+	.parse = collect_parse,
+	.run = collect_run,
 };

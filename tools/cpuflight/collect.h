@@ -10,7 +10,7 @@
 #define NAME_SUFFIX	".cpuflight"
 
 /* A capture, in a file that is only in memory */
-struct parcel {
+struct saved_capture {
 	FILE *file;
 	u64 size;
 	char name[64];
@@ -29,10 +29,10 @@ static inline unsigned int longer_pause(unsigned int last)
 }
 
 /* deliver.c */
-int store_parcel(const struct parcel *parcel, const char *directory, u64 max_size);
-FILE *open_stored(const struct parcel *parcel, const char *directory);
-bool is_stored(const struct parcel *parcel, const char *directory);
-int start_command(struct child *child, const struct parcel *parcel, const char *command);
+int store_capture(const struct saved_capture *saved, const char *directory, u64 max_size);
+FILE *open_stored(const struct saved_capture *saved, const char *directory);
+bool is_stored(const struct saved_capture *saved, const char *directory);
+int start_command(struct child *child, const struct saved_capture *saved, const char *command);
 int finish_command(struct child *child, bool is_late);
 
 /* outbox.c: the captures that have yet to reach the directory, the command, or both */
@@ -42,7 +42,7 @@ struct destination {
 };
 
 void outbox_init(const struct destination *to);
-int outbox_add(struct parcel *parcel, bool is_incident);
+int outbox_add(struct saved_capture *saved, bool is_incident);
 bool outbox_holds_incident(void);
 u64 outbox_work(u64 now);
 int outbox_fd(void);

@@ -57,7 +57,7 @@ static int refuse_option(const char *word)
 	for (const struct option *option = command->options; option->name; option++) {
 		if (optopt == option->val)
 			return cf_fail("--%s takes no value", option->name);
-		consider(&suggestion, option->name);
+		suggest_consider(&suggestion, option->name);
 	}
 	/* A prefix of several is as good as a typing error. */
 	for (const struct option *option = command->options; option->name; option++) {
@@ -165,7 +165,7 @@ static enum status run_command(int argc, char **argv)
 	return command->run(&arguments);
 }
 
-static enum status dispatch(int argc, char **argv)
+static enum status dispatch_command(int argc, char **argv)
 {
 	struct suggestion suggestion;
 
@@ -174,7 +174,7 @@ static enum status dispatch(int argc, char **argv)
 		return STATUS_USAGE;
 	}
 	if (!strcmp(argv[1], "help") && argc == 3 && strcmp(argv[2], "help") != 0)
-		return dispatch(argc, (char *[]) { argv[0], argv[2], "--help", NULL });
+		return dispatch_command(argc, (char *[]) { argv[0], argv[2], "--help", NULL });
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
 		print_overview(stdout);
 		return STATUS_DONE;
@@ -190,7 +190,7 @@ static enum status dispatch(int argc, char **argv)
 			command = commands[i];
 			return run_command(argc - 1, argv + 1);
 		}
-		consider(&suggestion, commands[i]->name);
+		suggest_consider(&suggestion, commands[i]->name);
 	}
 	cf_error_set("no such command: %s", argv[1]);
 	fail_suggesting(&suggestion, "");
@@ -223,7 +223,7 @@ int run_command_line(int argc, char **argv)
 	/* A reader that has had enough is no error, even if our parent has us ignore the signal. */
 	signal(SIGPIPE, SIG_DFL);
 	show_progress();
-	status = reserve_stack() ?: dispatch(argc, argv);
+	status = reserve_stack() ?: dispatch_command(argc, argv);
 	if (fflush(stdout) && !status) {
 		cf_error_set("cannot write the output: %m");
 		status = failed();

@@ -61,46 +61,46 @@ static int make_room(const char *directory, u64 wanted, u64 max_size)
 		       directory, wanted / KIB);
 }
 
-static int copy_parcel(const void *context, FILE *file)
+static int copy_capture(const void *context, FILE *file)
 {
-	const struct parcel *parcel = context;
+	const struct saved_capture *saved = context;
 
-	for (off_t offset = 0; (u64)offset < parcel->size;) {
-		if (sendfile(fileno(file), fileno(parcel->file), &offset, parcel->size) <= 0)
+	for (off_t offset = 0; (u64)offset < saved->size;) {
+		if (sendfile(fileno(file), fileno(saved->file), &offset, saved->size) <= 0)
 			return cf_fail("%m");
 	}
 	return 0;
 }
 
-static int path_of(const struct parcel *parcel, const char *directory, char path[PATH_MAX])
+static int path_of(const struct saved_capture *saved, const char *directory, char path[PATH_MAX])
 {
-	if (snprintf(path, PATH_MAX, "%s/%s", directory, parcel->name) >= PATH_MAX)
+	if (snprintf(path, PATH_MAX, "%s/%s", directory, saved->name) >= PATH_MAX)
 		return cf_fail("%s: the name is too long", directory);
 	return 0;
 }
 
-int store_parcel(const struct parcel *parcel, const char *directory, u64 max_size)
+int store_capture(const struct saved_capture *saved, const char *directory, u64 max_size)
 {
 	char path[PATH_MAX];
 
-	return path_of(parcel, directory, path) ?: make_room(directory, parcel->size, max_size) ?:
-	       write_file(&(struct arguments) { .output = path }, copy_parcel, parcel);
+	return path_of(saved, directory, path) ?: make_room(directory, saved->size, max_size) ?:
+	       write_file(&(struct arguments) { .output = path }, copy_capture, saved);
 }
 
-bool is_stored(const struct parcel *parcel, const char *directory)
+bool is_stored(const struct saved_capture *saved, const char *directory)
 {
 	char path[PATH_MAX];
 	struct stat status;
 
-	return !path_of(parcel, directory, path) && !lstat(path, &status);
+	return !path_of(saved, directory, path) && !lstat(path, &status);
 }
 
-FILE *open_stored(const struct parcel *parcel, const char *directory)
+FILE *open_stored(const struct saved_capture *saved, const char *directory)
 {
 	char path[PATH_MAX];
 	FILE *file;
 
-	if (path_of(parcel, directory, path))
+	if (path_of(saved, directory, path))
 		return NULL;
 	file = fopen(path, "re");
 	if (!file)
@@ -109,23 +109,23 @@ FILE *open_stored(const struct parcel *parcel, const char *directory)
 }
 
 /* The file is its input, so it cannot hold us up by not reading. */
-static void become_command(const struct parcel *parcel, const char *command)
+static void become_command(const struct saved_capture *saved, const char *command)
 {
 	setpgid(0, 0);
-	setenv("CPUFLIGHT_NAME", parcel->name, true);
-	if (dup2(fileno(parcel->file), STDIN_FILENO) >= 0 && !lseek(STDIN_FILENO, 0, SEEK_SET))
+	setenv("CPUFLIGHT_NAME", saved->name, true);
+	if (dup2(fileno(saved->file), STDIN_FILENO) >= 0 && !lseek(STDIN_FILENO, 0, SEEK_SET))
 		execl("/bin/sh", "sh", "-c", command, NULL);
 	_exit(127);
 }
 
-int start_command(struct child *child, const struct parcel *parcel, const char *command)
+int start_command(struct child *child, const struct saved_capture *saved, const char *command)
 {
 	pid_t pid = fork();
 
 	if (pid < 0)
 		return cf_fail("cannot start the command: %m");
 	if (!pid)
-		become_command(parcel, command);
+		become_command(saved, command);
 
 	setpgid(pid, pid);
 	*child = (struct child) { pid, pidfd_open(pid, 0) };

@@ -11,7 +11,7 @@ static const struct arguments *given;
 static int kind = -1;
 static u64 last_ns;
 
-static int parse(int option, const char *value)
+static int export_parse(int option, const char *value)
 {
 	static const char * const kinds[] = { [PERF] = "perf", [CHROME] = "chrome", [RAW] = "raw" };
 
@@ -22,12 +22,12 @@ static int parse(int option, const char *value)
 	return kind < 0 ? -1 : 0;
 }
 
-static int put_file(const void *export, FILE *file)
+static int export_to_file(const void *export, FILE *file)
 {
 	return cf_export_chrome(export, file);
 }
 
-static int put_directory(const void *export, int directory)
+static int export_to_directory(const void *export, int directory)
 {
 	return (kind == PERF ? cf_export_perf : cf_export_raw)(export, directory);
 }
@@ -39,11 +39,11 @@ static int write_export(struct cf_view *view)
 	if (cf_export_check(&export))
 		return -1;
 	cf_recording_expect_decoding(view->recording);
-	return kind == CHROME ? write_file(given, put_file, &export) :
-				write_directory(given, put_directory, &export);
+	return kind == CHROME ? write_file(given, export_to_file, &export) :
+				write_directory(given, export_to_directory, &export);
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status export_run(const struct arguments *arguments)
 {
 	if (kind < 0 || (kind != CHROME && !strcmp(arguments->output, "-"))) {
 		cf_error_set(kind < 0 ? "give --format perf, chrome or raw" :
@@ -87,6 +87,6 @@ const struct command export_command = {
 	},
 	.takes_source = true,
 	.writes_file = true,
-	.parse = parse,
-	.run = run,
+	.parse = export_parse,
+	.run = export_run,
 };

@@ -47,7 +47,7 @@ static int parse_cpu_model(const char *value)
 	return 0;
 }
 
-static int parse(int option, const char *value)
+static int import_parse(int option, const char *value)
 {
 	switch (option) {
 	case OPTION_PT:
@@ -84,14 +84,14 @@ static int check_usage(void)
 	return 0;
 }
 
-static int put_capture(const void *capture, FILE *file)
+static int write_capture(const void *capture, FILE *file)
 {
 	const struct arguments *arguments = import.context;
 
 	return cf_capture_write(capture, &arguments->cpus, file);
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status import_run(const struct arguments *arguments)
 {
 	struct cf_capture capture = {};
 	int err;
@@ -102,7 +102,7 @@ static enum status run(const struct arguments *arguments)
 	import.check_input = check_input;
 	import.context = arguments;
 	err = (import.trace ? cf_import_pt : cf_import_opencsd)(&capture, &import) ?:
-	      check_not_terminal(arguments) ?: write_file(arguments, put_capture, &capture);
+	      check_not_terminal(arguments) ?: write_file(arguments, write_capture, &capture);
 	cf_capture_free(&capture);
 	return err ? failed() : STATUS_DONE;
 }
@@ -132,6 +132,6 @@ const struct command import_command = {
 		{}
 	},
 	.writes_file = true,
-	.parse = parse,
-	.run = run,
+	.parse = import_parse,
+	.run = import_run,
 };

@@ -79,7 +79,7 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 		view.debuginfo = cf_debuginfo_open(&recording.decoding.functions,
 						   arguments->vmlinux, arguments->debuginfo);
 	err = view.debuginfo ? print(&view) : -1;
-	*needs_more = err && capture->ends_budget && recording.decoding.needs_more;
+	*needs_more = err && capture->tail_budget && recording.decoding.needs_more;
 
 	cf_progress_end();
 	if (view.out != stdout)
@@ -92,7 +92,7 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 static enum status view_with_budget(const struct arguments *arguments, view_printer *print,
 				    u64 budget)
 {
-	struct cf_capture capture = { .ends_budget = budget };
+	struct cf_capture capture = { .tail_budget = budget };
 	bool needs_more = false;
 	enum status status = open_source(arguments, &capture, NULL) ?:
 			     view_capture(arguments, &capture, print, &needs_more);
@@ -106,12 +106,12 @@ enum status view_source(const struct arguments *arguments, view_printer *print)
 	return view_with_budget(arguments, print, 0);
 }
 
-enum status view_end_of_source(const struct arguments *arguments, view_printer *print)
+enum status view_tail_of_source(const struct arguments *arguments, view_printer *print)
 {
 	/* The running kernel would give another snapshot the second time. */
 	if (!arguments->source && !host.memory)
 		return view_source(arguments, print);
 
 	cf_warn_only_once();
-	return view_with_budget(arguments, print, CF_ENDS_BUDGET);
+	return view_with_budget(arguments, print, CF_TAIL_BUDGET);
 }

@@ -14,7 +14,7 @@
 #define REARM	"/sys/module/cpuflight/parameters/rearm"
 
 struct item {
-	struct parcel parcel;		/* with no file once only the directory has it */
+	struct saved_capture saved;	/* with no file once only the directory has it */
 	bool is_incident;
 	bool to_store, to_send, to_rearm;
 	bool is_being_sent, has_failed;
@@ -38,7 +38,7 @@ void outbox_init(const struct destination *destination)
 }
 
 /* A snapshot that fails is not tried again: the next will come. */
-static void note_result(struct item *item, bool *chore, struct retry *retry, int err, u64 now)
+static void note_result(struct item *item, bool *is_pending, struct retry *retry, int err, u64 now)
 {
 	if (err && item->is_incident) {
 		retry->pause = longer_pause(retry->pause);
@@ -47,7 +47,7 @@ static void note_result(struct item *item, bool *chore, struct retry *retry, int
 		return;
 	}
 
-	*chore = false;
+	*is_pending = false;
 	item->has_failed |= err;
 	if (err)
 		cf_warn("going on without this snapshot: %s", cf_error());
@@ -65,7 +65,7 @@ static bool is_safe(const struct item *item)
 	return (to.directory && !item->to_store) || (to.command && !item->to_send);
 }
 
-static int rearm(void)
+static int write_rearm(void)
 {
 	int fd = open(REARM, O_WRONLY | O_CLOEXEC);
 	int err = fd < 0 || write(fd, "1", 1) != 1 ? cf_fail(REARM ": %m") : 0;
@@ -75,20 +75,20 @@ static int rearm(void)
 	return err;
 }
 
-static void close_parcel(struct item *item)
+static void close_capture(struct item *item)
 {
-	if (item->parcel.file)
-		fclose(item->parcel.file);
-	item->parcel.file = NULL;
+	if (item->saved.file)
+		fclose(item->saved.file);
+	item->saved.file = NULL;
 }
 
 static void begin_sending(struct item *item, u64 now)
 {
-	item->parcel.file = item->parcel.file ?: open_stored(&item->parcel, to.directory);
-	if (!item->parcel.file) {
+	item->saved.file = item->saved.file ?: open_stored(&item->saved, to.directory);
+	if (!item->saved.file) {
 		cf_warn("the command goes without %s", cf_error());
 		item->to_send = false;
-	} else if (start_command(&child, &item->parcel, to.command)) {
+	} else if (start_command(&child, &item->saved, to.command)) {
 		note_result(item, &item->to_send, &sending, -1, now);
 	} else {
 		item->is_being_sent = true;
@@ -106,29 +106,29 @@ static void check_sending(struct item *item, u64 now)
 	note_result(item, &item->to_send, &sending, finish_command(&child, !has_ended), now);
 }
 
-static void advance(struct item *item, u64 now)
+static void item_advance(struct item *item, u64 now)
 {
 	if (item->to_store && is_due(item, &storing, now))
 		note_result(item, &item->to_store, &storing,
-			    store_parcel(&item->parcel, to.directory, to.max_size), now);
+			    store_capture(&item->saved, to.directory, to.max_size), now);
 	if (item->to_send && !child.pid && is_due(item, &sending, now))
 		begin_sending(item, now);
 	if (item->is_being_sent)
 		check_sending(item, now);
 	if (item->to_rearm && is_safe(item) && is_due(item, &rearming, now))
-		note_result(item, &item->to_rearm, &rearming, rearm(), now);
+		note_result(item, &item->to_rearm, &rearming, write_rearm(), now);
 	if (item->is_incident && to.directory && !item->to_store)
-		close_parcel(item);
+		close_capture(item);
 }
 
 /* Returns whether it is finished with. */
-static bool retire(struct item *item)
+static bool item_retire(struct item *item)
 {
 	if (item->to_store || item->to_send || item->to_rearm)
 		return false;
-	close_parcel(item);
+	close_capture(item);
 	if (!item->has_failed) {
-		puts(item->parcel.name);
+		puts(item->saved.name);
 		fflush(stdout);
 	}
 	return true;
@@ -154,8 +154,8 @@ u64 outbox_work(u64 now)
 	size_t left = 0;
 
 	vec_for_each(item, &items) {
-		advance(item, now);
-		if (!retire(item))
+		item_advance(item, now);
+		if (!item_retire(item))
 			items.data[left++] = *item;
 	}
 	items.count = left;
@@ -180,37 +180,37 @@ bool outbox_holds_incident(void)
 }
 
 /* What waits in memory is bounded: one snapshot, and the directory's size of incidents. */
-static void give_up_on_oldest(const struct item *new)
+static void drop_oldest(const struct item *new)
 {
-	u64 size = new->parcel.size;
+	u64 size = new->saved.size;
 
 	for (size_t i = items.count; i--;) {
 		struct item *item = &items.data[i];
 
 		if (item->is_incident != new->is_incident || item->is_being_sent)
 			continue;
-		size += item->to_store ? item->parcel.size : 0;
+		size += item->to_store ? item->saved.size : 0;
 		if (!item->is_incident) {
 			cf_warn("going on without %s: the command is still busy",
-				item->parcel.name);
+				item->saved.name);
 			item->to_send = false;
 			item->has_failed = true;
 		} else if (item->to_store && size > to.max_size) {
 			cf_warn("only the command has %s: the directory has failed for too long",
-				item->parcel.name);
+				item->saved.name);
 			item->to_store = false;
 		}
 	}
 }
 
 /* It takes the parcel's file, after a failure too. */
-int outbox_add(struct parcel *parcel, bool is_incident)
+int outbox_add(struct saved_capture *saved, bool is_incident)
 {
-	struct item item = { *parcel, is_incident, to.directory, to.command, is_incident };
+	struct item item = { *saved, is_incident, to.directory, to.command, is_incident };
 
-	give_up_on_oldest(&item);
+	drop_oldest(&item);
 	if (!vec_append(&items, &item, 1))
 		return 0;
-	close_parcel(&item);
+	close_capture(&item);
 	return -1;
 }

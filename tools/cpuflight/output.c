@@ -130,7 +130,7 @@ static int finish_partial(const char *path, int err)
  * Where the @path leads, through a symbolic link and not over it. The kernel refuses to follow
  * some links, such as another user's in /tmp, and realpath() alone would not ask it.
  */
-static char *resolve(const char *path)
+static char *resolve_path(const char *path)
 {
 	struct stat followed, found;
 	char *target;
@@ -157,13 +157,13 @@ static char *resolve_file(const char *path)
 	int fd;
 
 	if (lstat(path, &status))
-		return resolve(path);
+		return resolve_path(path);
 	is_new = stat(path, &status);
 	fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return NULL;
 	close(fd);
-	target = resolve(path);
+	target = resolve_path(path);
 	if (target && is_new)
 		unlink(target);
 	return target;
@@ -248,7 +248,7 @@ int check_new_directory(const char *path)
 int write_directory(const struct arguments *arguments, directory_writer *write,
 		    const void *context)
 {
-	char *path = resolve(arguments->output);
+	char *path = resolve_path(arguments->output);
 	int fd, err = -1;
 
 	if (!path)

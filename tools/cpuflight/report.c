@@ -3,24 +3,24 @@
 
 static bool with_log;
 
-static int parse(int option, const char *value)
+static int report_parse(int option, const char *value)
 {
 	with_log = true;
 	return 0;
 }
 
-static int print(struct cf_view *view)
+static int report_print(struct cf_view *view)
 {
 	return cf_report(view, with_log);
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status report_run(const struct arguments *arguments)
 {
 	if (!arguments->formatter->report_cpu) {
 		cf_error_set("--format addresses: a report is text or json");
 		return misused();
 	}
-	return view_end_of_source(arguments, print);
+	return view_tail_of_source(arguments, report_print);
 }
 
 const struct command report_command = {
@@ -54,6 +54,6 @@ const struct command report_command = {
 		{}
 	},
 	.takes_source = true,
-	.parse = parse,
-	.run = run,
+	.parse = report_parse,
+	.run = report_run,
 };

@@ -7,7 +7,7 @@ enum { OPTION_NO_LOG = OPTION_OWN, OPTION_CODE_ONLY, OPTION_LAST };
 static bool without_log, code_only;
 static u64 last_ns;
 
-static int parse(int option, const char *value)
+static int save_parse(int option, const char *value)
 {
 	if (option == OPTION_LAST)
 		return parse_duration(value, &last_ns) ?
@@ -16,7 +16,7 @@ static int parse(int option, const char *value)
 	return 0;
 }
 
-static int put_code(const void *context, FILE *file)
+static int write_code(const void *context, FILE *file)
 {
 	const struct cf_saving *saving = context;
 
@@ -30,12 +30,12 @@ static enum status open_code(const struct arguments *arguments, struct cf_captur
 	return check_for_source(arguments) ?: cf_source_copy_code(capture) ? failed() : STATUS_DONE;
 }
 
-static int put_capture(const void *saving, FILE *file)
+static int write_capture(const void *saving, FILE *file)
 {
 	return cf_save(saving, file);
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status save_run(const struct arguments *arguments)
 {
 	/* Each ring of a file is looked at only once, so it gains little by the heap. */
 	struct cf_capture capture = { .spill.on_heap = arguments->source ? CF_HEAP_SHARE / 2 : 0 };
@@ -53,7 +53,7 @@ static enum status run(const struct arguments *arguments)
 
 	status = code_only ? open_code(arguments, &capture) :
 			     open_source(arguments, &capture, &bulk);
-	if (!status && write_file(arguments, code_only ? put_code : put_capture, &saving))
+	if (!status && write_file(arguments, code_only ? write_code : write_capture, &saving))
 		status = failed();
 	cf_bulk_close(&bulk);
 	cf_capture_free(&capture);
@@ -87,6 +87,6 @@ const struct command save_command = {
 	},
 	.takes_source = true,
 	.writes_file = true,
-	.parse = parse,
-	.run = run,
+	.parse = save_parse,
+	.run = save_run,
 };

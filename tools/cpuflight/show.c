@@ -76,7 +76,7 @@ static int add_glob(const char *option, const char *value, struct cf_globs *glob
 	return 0;
 }
 
-static int parse(int option, const char *value)
+static int show_parse(int option, const char *value)
 {
 	static const char * const levels[] = {
 		[CF_LEVEL_CALLS] = "calls",
@@ -127,14 +127,14 @@ static void check_known(const struct cf_functions *functions, const char *glob)
 			return;
 	}
 	vec_for_each(function, &functions->list)
-		consider(&suggestion, function->name);
+		suggest_consider(&suggestion, function->name);
 
 	cf_error_set("the recording has no such function, so it may have been inlined");
 	fail_suggesting(&suggestion, "");
 	cf_warn("--function %s: %s", glob, cf_error());
 }
 
-static int print(struct cf_view *view)
+static int show_print(struct cf_view *view)
 {
 	for (size_t i = 0; i < options.filter.functions.count; i++)
 		check_known(&view->recording->decoding.functions, options.filter.functions.data[i]);
@@ -152,7 +152,7 @@ static int check_options(const struct arguments *arguments)
 	return 0;
 }
 
-static enum status run(const struct arguments *given)
+static enum status show_run(const struct arguments *given)
 {
 	struct arguments arguments = *given;
 
@@ -166,8 +166,8 @@ static enum status run(const struct arguments *given)
 			return failed();
 	}
 	if ((options.last_lines || options.last_ns) && !options.around.kind)
-		return view_end_of_source(&arguments, print);
-	return view_source(&arguments, print);
+		return view_tail_of_source(&arguments, show_print);
+	return view_source(&arguments, show_print);
 }
 
 const struct command show_command = {
@@ -220,6 +220,6 @@ const struct command show_command = {
 		{}
 	},
 	.takes_source = true,
-	.parse = parse,
-	.run = run,
+	.parse = show_parse,
+	.run = show_run,
 };

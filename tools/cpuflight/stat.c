@@ -9,7 +9,7 @@ enum { OPTION_BY = OPTION_OWN, OPTION_UNTRIMMED };
 static int by = -1;
 static bool untrimmed;
 
-static int parse(int option, const char *value)
+static int stat_parse(int option, const char *value)
 {
 	static const char * const subjects[] = {
 		[CF_BY_THREAD] = "thread",
@@ -25,16 +25,16 @@ static int parse(int option, const char *value)
 	return by < 0 ? -1 : 0;
 }
 
-static int print(struct cf_view *view)
+static int stat_print(struct cf_view *view)
 {
 	cf_recording_expect_decoding(view->recording);
 	return by == BY_ENTRY ? cf_stat_entries(view, untrimmed) : cf_stat(view, by, untrimmed);
 }
 
-static enum status run(const struct arguments *arguments)
+static enum status stat_run(const struct arguments *arguments)
 {
 	if (by >= 0 && arguments->formatter->counts)
-		return view_source(arguments, print);
+		return view_source(arguments, stat_print);
 
 	cf_error_set(by < 0 ? "give --by thread, --by function or --by entry" :
 			      "--format addresses: a table is text or json");
@@ -70,6 +70,6 @@ const struct command stat_command = {
 		{}
 	},
 	.takes_source = true,
-	.parse = parse,
-	.run = run,
+	.parse = stat_parse,
+	.run = stat_run,
 };

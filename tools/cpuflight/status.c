@@ -2,7 +2,7 @@
 #include "cli.h"
 #include "preflight/preflight.h"
 
-static enum status run(const struct arguments *arguments)
+static enum status status_run(const struct arguments *arguments)
 {
 	struct cf_preflight preflight = {
 		.view.formatter = arguments->formatter,
@@ -39,5 +39,5 @@ const struct command status_command = {
 		{ "help", no_argument, NULL, OPTION_HELP },
 		{}
 	},
-	.run = run,
+	.run = status_run,
 };

@@ -6,7 +6,7 @@
 #include "cli.h"
 
 /* How many letters must be added, dropped, changed or swapped with the next; case is free. */
-static size_t distance(const char *a, size_t a_size, const char *b, size_t b_size)
+static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 {
 	u16 rows[3][CF_MAX_NAME + 1];
 
@@ -33,14 +33,14 @@ struct suggestion suggest_for(const char *typed, size_t size)
 	return (struct suggestion) { typed, size, .too_far = 1 + min_u64(size / 3, 3) };
 }
 
-void consider(struct suggestion *suggestion, const char *word)
+void suggest_consider(struct suggestion *suggestion, const char *word)
 {
 	size_t size = strlen(word), found;
 	size_t least = max_u64(size, suggestion->size) - min_u64(size, suggestion->size);
 
 	if (size > CF_MAX_NAME || least >= suggestion->too_far)
 		return;
-	found = distance(suggestion->typed, suggestion->size, word, size);
+	found = edit_distance(suggestion->typed, suggestion->size, word, size);
 	if (found < suggestion->too_far) {
 		suggestion->best = word;
 		suggestion->too_far = found;

@@ -48,12 +48,12 @@ int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
 {
 	if (!cf_ring_read(dump, cf_anchor_rings(dump, sets, stream->desc.id), stream))
 		return 0;
-	if (stream->drained + stream->trace.count > CF_HOLE_SIZE) {
+	if (stream->streamed + stream->trace.count > CF_HOLE_SIZE) {
 		cf_warn("part of the trace of stream %u is lost: %s", stream->desc.id, cf_error());
 		return 0;
 	}
 	cf_warn("the trace of stream %u is lost: %s", stream->desc.id, cf_error());
-	return cf_lose_trace(stream);
+	return cf_mark_trace_lost(stream);
 }
 
 static int read_cpu(struct cf_dump *dump, const struct cf_sets *sets, u32 index,
@@ -108,7 +108,7 @@ void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 	    read_single(dump, &sets->first.trigger, &capture->trigger, sizeof(capture->trigger),
 			CF_MIN_TRIGGER_SIZE)) {
 		cf_warn("going on without what stopped the recording: %s", cf_error());
-		cf_lose_trigger(capture);
+		cf_mark_trigger_lost(capture);
 	}
 	/* A crash then may have gone unnoticed. */
 	if (sets->state == CPUFLIGHT_STATE_STARTING || sets->state == CPUFLIGHT_STATE_STOPPING)
@@ -128,7 +128,7 @@ int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *
 	if (read_single(dump, &anchor->system, &capture->system, sizeof(capture->system),
 			CF_MIN_SYSTEM_SIZE)) {
 		cf_warn("going on without the description of the system: %s", cf_error());
-		cf_lose_system(capture);
+		cf_mark_system_lost(capture);
 	}
-	return cf_history_read(dump, anchor, capture);
+	return cf_anchor_read_changes(dump, anchor, capture);
 }

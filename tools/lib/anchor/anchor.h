@@ -24,7 +24,7 @@ void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
 			 struct cf_stream *stream);
 void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
-			 bool is_abridged);
+			 bool is_tail_only);
 int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *table,
 			   struct cf_capture *capture);
 

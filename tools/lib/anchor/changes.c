@@ -82,8 +82,8 @@ static int read_pages(struct cf_dump *dump, const struct cpuflight_pinned *pinne
 	return 0;
 }
 
-static int take_pinned(const struct cpuflight_pinned *pinned, const struct cf_bytes *bytes,
-		       struct cf_changes *changes, struct cf_code *attic)
+static int parse_pinned(const struct cpuflight_pinned *pinned, const struct cf_bytes *bytes,
+			struct cf_changes *changes, struct cf_code *text_store)
 {
 	size_t at = 0;
 
@@ -106,7 +106,7 @@ static int take_pinned(const struct cpuflight_pinned *pinned, const struct cf_by
 			if (bytes->count - at < change.kept.size)
 				return cf_fail("damaged: they end within some code");
 			change.kept.position = PINNED_POSITION + at;
-			if (cf_code_add(attic, change.kept.position, bytes->data + at,
+			if (cf_code_add(text_store, change.kept.position, bytes->data + at,
 					change.kept.size))
 				return -1;
 			at += change.kept.size;
@@ -124,7 +124,7 @@ static int add_rest(struct cf_changes *changes, const struct cf_changes *log, u6
 
 	if (log->lost > next && !cf_knows_forgotten(log))
 		return cf_fail("the log has gone on too far without them");
-	return (log->lost > next ? cf_lose_forgotten(changes, log, next) : 0) ?:
+	return (log->lost > next ? cf_mark_forgotten_lost(changes, log, next) : 0) ?:
 	       vec_append(&changes->list, log->list.data + skip, log->list.count - skip);
 }
 
@@ -137,7 +137,7 @@ static void read_pinned(struct cf_dump *dump, const struct cpuflight_pinned *pin
 
 	cf_dump_begin_part(dump);
 	if (read_pages(dump, pinned, &bytes) ||
-	    take_pinned(pinned, &bytes, &changes, &capture->attic) ||
+	    parse_pinned(pinned, &bytes, &changes, &capture->text_store) ||
 	    add_rest(&changes, &capture->changes, pinned->next)) {
 		cf_warn("going on without the changes that were saved for the incident: %s",
 			cf_error());
@@ -149,8 +149,8 @@ static void read_pinned(struct cf_dump *dump, const struct cpuflight_pinned *pin
 	free(bytes.data);
 }
 
-int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
-		    struct cf_capture *capture)
+int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			   struct cf_capture *capture)
 {
 	struct cf_changes *changes = &capture->changes;
 	struct cpuflight_anchor now = *anchor;
@@ -160,19 +160,19 @@ int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			      CF_MIN_CHANGE_SIZE, &changes->lost)) {
 		cf_warn("going on without some changes to the code: %s", cf_error());
 		if (!changes->list.count)
-			return cf_lose_changes(changes);
+			return cf_mark_changes_lost(changes);
 	}
 
 	cf_dump_begin_part(dump);
-	if (cf_table_read_bytes(dump, &anchor->attic, CF_MAX_ATTIC - CF_MAX_PINNED,
-				&capture->attic))
+	if (cf_table_read_bytes(dump, &anchor->attic, CF_MAX_TEXT_STORE - CF_MAX_PINNED,
+				&capture->text_store))
 		cf_warn("going on without some code that had been freed: %s", cf_error());
 
 	if (read_anchor_again(dump, &now))
 		now = *anchor;
 	drop_overwritten(changes, &now.changes);
 	if (changes->lost && !changes->list.count)
-		return cf_lose_changes(changes);
+		return cf_mark_changes_lost(changes);
 	read_forgotten(dump, now, changes);
 	if (now.pinned.size && now.incident_time && now.incident_time == capture->incident_time)
 		read_pinned(dump, &now.pinned, capture);

@@ -30,10 +30,11 @@ static int read_log(struct cf_dump *dump, const struct cf_sets *sets, struct cf_
 }
 
 void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
-			 bool is_abridged)
+			 bool is_tail_only)
 {
 	for_each_log_kind(kind) {
-		u64 newest = is_abridged ? cf_ends_records(&dump->ends, kind) : UINT64_MAX;
+		u64 newest = is_tail_only ? cf_tail_limits_records(&dump->tail_limits, kind) :
+			     UINT64_MAX;
 		struct cf_log *log = &cpu->logs[kind];
 
 		/* One that is lost already has been given up with the description of the system. */
@@ -42,6 +43,6 @@ void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struc
 		cf_warn("going on without some %s of CPU %u: %s", cf_log_kinds[kind].name,
 			cpu->desc.cpu, cf_error());
 		if (!log->records.count)
-			cf_log_lose(log);
+			cf_log_mark_lost(log);
 	}
 }

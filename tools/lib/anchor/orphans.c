@@ -47,7 +47,7 @@ static bool may_be_table(const struct cf_paging *paging, const union page *page)
 	return used && in_order < ENTRIES_PER_PAGE - 1;
 }
 
-static int take_page(struct search *search, u64 phys, const union page *page)
+static int classify_page(struct search *search, u64 phys, const union page *page)
 {
 	const struct cpuflight_anchor *anchor = &page->anchor;
 	const struct cf_dump *dump = search->dump;
@@ -76,7 +76,7 @@ static int read_every_page(struct search *search)
 	for (phys = 0; total && !err; phys += CF_PAGE_SIZE, total -= CF_READ_COST) {
 		phys = dump->next(dump, phys);
 		err = cf_dump_read_phys(dump, phys, &page, sizeof(page)) ? cf_check_memory() :
-		      take_page(search, phys, &page);
+		      classify_page(search, phys, &page);
 		cf_progress_add(CF_READ_COST);
 	}
 	cf_progress_end();
@@ -114,7 +114,7 @@ static bool find_parent(const struct search *search, struct cf_page *page, unsig
 }
 
 /* Free memory may hold an earlier load's anchor, which no table maps any more. */
-static bool choose(const struct search *search)
+static bool choose_orphan(const struct search *search)
 {
 	struct cf_paging *paging = &search->dump->paging;
 	struct cf_page table = {};
@@ -144,7 +144,7 @@ int cf_find_orphan(struct cf_dump *dump)
 	int result;
 
 	cf_dump_begin_part(dump);
-	result = read_every_page(&search) ?: choose(&search);
+	result = read_every_page(&search) ?: choose_orphan(&search);
 	free(search.anchors.data);
 	free(search.tables.data);
 	return result;

@@ -21,8 +21,8 @@ int cf_table_read_bytes(struct cf_dump *dump, const struct cpuflight_log *log, u
 			struct cf_code *bytes);
 
 /* changes.c: the log of changes, and the attic */
-int cf_history_read(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
-		    struct cf_capture *capture);
+int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			   struct cf_capture *capture);
 
 /* orphans.c: returns whether it has found the anchor's table, and made that paging's orphan */
 int cf_find_orphan(struct cf_dump *dump);

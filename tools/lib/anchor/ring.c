@@ -53,9 +53,9 @@ static struct cpuflight_segment segment_at(const struct segments *segments, u64 
 }
 
 /* Only whole frames go, since a loss takes the rest of one with it; and no part of a hole. */
-static void drain(struct copy *copy)
+static void ring_flush_piece(struct copy *copy)
 {
-	const struct cf_drain *to = copy->dump->drain;
+	const struct cf_stream_callbacks *to = copy->dump->callbacks;
 	struct cf_stream *stream = copy->stream, piece = *stream;
 	size_t framed = stream->trace.count & -CF_FRAME_SIZE;
 
@@ -64,13 +64,13 @@ static void drain(struct copy *copy)
 	piece.trace.count = stream->holes.count ? framed : CPUFLIGHT_CHUNK_MAX;
 	to->trace(to->context, &piece);
 
-	stream->drained += piece.trace.count;
+	stream->streamed += piece.trace.count;
 	stream->trace.count -= piece.trace.count;
 	stream->holes.count = 0;
 	memmove(stream->trace.data, stream->trace.data + piece.trace.count, stream->trace.count);
 }
 
-static int add(struct copy *copy, const u8 *bytes, size_t size)
+static int ring_append(struct copy *copy, const u8 *bytes, size_t size)
 {
 	struct cf_bytes *trace = &copy->stream->trace;
 
@@ -78,28 +78,28 @@ static int add(struct copy *copy, const u8 *bytes, size_t size)
 		return vec_spill_append(copy->spill, trace, bytes, size);
 	if (vec_append(trace, bytes, size))
 		return -1;
-	drain(copy);
+	ring_flush_piece(copy);
 	return 0;
 }
 
-static int keep(struct copy *copy, const u8 *bytes, size_t size)
+static int ring_append_after_zeros(struct copy *copy, const u8 *bytes, size_t size)
 {
 	static const u8 zeros[CF_PAGE_SIZE];
 
 	if (cf_dump_spend(copy->dump, copy->zeros + size))
 		return -1;
 	for (u64 part; (part = min_u64(copy->zeros, sizeof(zeros))); copy->zeros -= part) {
-		if (add(copy, zeros, part))
+		if (ring_append(copy, zeros, part))
 			return -1;
 	}
-	return add(copy, bytes, size);
+	return ring_append(copy, bytes, size);
 }
 
-static int lose(struct copy *copy)
+static int ring_mark_lost(struct copy *copy)
 {
 	copy->has_lost = true;
 	copy->zeros = 0;
-	return cf_lose_trace(copy->stream);
+	return cf_mark_trace_lost(copy->stream);
 }
 
 static int copy_part(struct copy *copy, u64 offset, u64 end)
@@ -113,11 +113,11 @@ static int copy_part(struct copy *copy, u64 offset, u64 end)
 		size = min_u64(min_u64(end - offset, segment.size),
 			       CF_PAGE_SIZE - segment.phys % CF_PAGE_SIZE);
 		if (cf_dump_read_sparse_phys(copy->dump, segment.phys, bytes, size))
-			err = copy->dump->allowance ? lose(copy) : -1;
+			err = copy->dump->allowance ? ring_mark_lost(copy) : -1;
 		else if (cf_is_zeros(bytes, size))
 			copy->zeros += size;
 		else
-			err = keep(copy, bytes, size);
+			err = ring_append_after_zeros(copy, bytes, size);
 	}
 	return err;
 }
@@ -130,14 +130,14 @@ static int copy_ring(struct copy *copy, u64 head)
 	if (copy_part(copy, head, copy->segments.size))
 		return -1;
 	/* Nothing but zeros, and no hole that could hide anything else: it has not wrapped. */
-	if (!stream->trace.count && !stream->drained)
+	if (!stream->trace.count && !stream->streamed)
 		copy->zeros = 0;
 	if (copy_part(copy, 0, head))
 		return -1;
 
 	if (stream->desc.state == CPUFLIGHT_STREAM_STOPPED && copy->zeros >= TOO_MANY_ZEROS)
 		return cf_fail("its newest pages are blank");
-	return keep(copy, NULL, 0);
+	return ring_append_after_zeros(copy, NULL, 0);
 }
 
 static int copy_round(struct copy *copy, u64 start, u64 size)
@@ -164,9 +164,10 @@ static int copy_oldest(struct copy *copy, u64 start)
 {
 	struct cf_stream *stream = copy->stream;
 
-	if (copy_round(copy, start, copy->dump->ends.oldest) || keep(copy, NULL, 0))
+	if (copy_round(copy, start, copy->dump->tail_limits.oldest) ||
+	    ring_append_after_zeros(copy, NULL, 0))
 		return -1;
-	stream->is_abridged = true;
+	stream->is_tail_only = true;
 	stream->oldest = stream->trace;
 	stream->trace = (struct cf_bytes) {};
 	copy->zeros = 0;
@@ -174,23 +175,24 @@ static int copy_oldest(struct copy *copy, u64 start)
 }
 
 /* Returns whether that has been enough. If anything is amiss, all of the ring must be read. */
-static bool copy_ends(struct copy *copy, u64 head)
+static bool copy_tail(struct copy *copy, u64 head)
 {
 	const struct cpuflight_stream *desc = &copy->stream->desc;
-	const struct cf_ends *ends = &copy->dump->ends;
+	const struct cf_tail_limits *limits = &copy->dump->tail_limits;
 	u64 start, size, skip;
 	int wrapped;
 
-	if (!cf_ends_skip(ends, desc, copy->segments.size))
+	if (!cf_tail_limits_skip(limits, desc, copy->segments.size))
 		return false;
 	wrapped = has_wrapped(copy, head);
 	start = wrapped ? head : 0;
 	size = wrapped ? copy->segments.size : head;
-	skip = cf_ends_skip(ends, desc, size);
+	skip = cf_tail_limits_skip(limits, desc, size);
 
 	if (wrapped >= 0 && !(skip && copy_oldest(copy, start)) &&
 	    !copy_round(copy, (start + skip) % copy->segments.size, size - skip) &&
-	    !copy->has_lost && copy->zeros < TOO_MANY_ZEROS && !keep(copy, NULL, 0))
+	    !copy->has_lost && copy->zeros < TOO_MANY_ZEROS &&
+	    !ring_append_after_zeros(copy, NULL, 0))
 		return true;
 
 	cf_stream_free(copy->stream);
@@ -233,7 +235,7 @@ static u64 filled_size(const struct copy *copy, const struct cpuflight_ring *rin
 }
 
 /* Adds so many bytes of a ring, going round from the @offset. */
-static int join(struct segments *joined, const struct segments *ring, u64 offset, u64 size)
+static int join_segments(struct segments *joined, const struct segments *ring, u64 offset, u64 size)
 {
 	struct cpuflight_segment segment;
 
@@ -262,12 +264,13 @@ static int add_earlier(struct copy *copy, struct cpuflight_ring *ring)
 		     size > earlier.size || ring->earlier_head >= earlier.size ||
 		     (size | ring->earlier_head) % CF_FRAME_SIZE)) {
 		cf_error_set("damaged: its earlier trace makes no sense");
-		err = lose(copy);
+		err = ring_mark_lost(copy);
 		size = 0;
 	}
 
-	err = err ?: join(&joined, &earlier, ring->earlier_head + earlier.size - size, size) ?:
-	      join(&joined, &copy->segments, 0, own);
+	err = err ?:
+	      join_segments(&joined, &earlier, ring->earlier_head + earlier.size - size, size) ?:
+	      join_segments(&joined, &copy->segments, 0, own);
 	free(earlier.list.data);
 	free(copy->segments.list.data);
 	copy->segments = joined;
@@ -291,8 +294,8 @@ int cf_ring_read(struct cf_dump *dump, const struct cpuflight_table *rings,
 
 	if (list_segments(dump, &ring.segments, stream->desc.ring_size, &copy.segments) ||
 	    ((ring.earlier_bytes || ring.flags) && add_earlier(&copy, &ring)) ||
-	    ((copy.has_lost || !copy_ends(&copy, ring.head)) && copy_ring(&copy, ring.head)))
-		lose(&copy);
+	    ((copy.has_lost || !copy_tail(&copy, ring.head)) && copy_ring(&copy, ring.head)))
+		ring_mark_lost(&copy);
 	free(copy.segments.list.data);
 	return copy.has_lost ? -1 : 0;
 }

@@ -24,7 +24,7 @@ int cf_table_read(struct cf_dump *dump, const struct cpuflight_table *table, u64
 				   min_u64(size, table->record_size));
 }
 
-static void reverse(struct cf_vec *vec, size_t size)
+static void reverse_records(struct cf_vec *vec, size_t size)
 {
 	u8 *records = vec->data, spare[MAX_RECORD_SIZE];
 
@@ -65,7 +65,7 @@ int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64
 		if (err)
 			break;
 	}
-	reverse(vec, size);
+	reverse_records(vec, size);
 	return err;
 }
 

@@ -11,7 +11,7 @@
 /* Of addresses only. The smallest arm64 kernels give a process twice this. */
 #define MAP_SIZE	(256 * GIB)
 
-static int open_file(struct cf_spill *spill)
+static int spill_open_file(struct cf_spill *spill)
 {
 	void *map;
 
@@ -25,7 +25,7 @@ static int open_file(struct cf_spill *spill)
 	return 0;
 }
 
-static int append(struct cf_spill *spill, const u8 *bytes, size_t size)
+static int spill_file_append(struct cf_spill *spill, const u8 *bytes, size_t size)
 {
 	struct rlimit limit;
 
@@ -44,18 +44,19 @@ static int append(struct cf_spill *spill, const u8 *bytes, size_t size)
 	return 0;
 }
 
-static bool put(struct cf_spill *spill, const void *bytes, size_t size)
+static bool spill_write(struct cf_spill *spill, const void *bytes, size_t size)
 {
 	if (spill->has_failed)
 		return false;
-	spill->has_failed = (!spill->map && open_file(spill)) || append(spill, bytes, size);
+	spill->has_failed = (!spill->map && spill_open_file(spill)) ||
+			    spill_file_append(spill, bytes, size);
 	if (spill->has_failed)
 		cf_warn("keeping all of the trace in memory: no temporary file in %s (TMPDIR): %m",
 			cf_scratch_directory());
 	return !spill->has_failed;
 }
 
-void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size)
+void cf_spill_vec(struct cf_spill *spill, struct cf_vec *vec, size_t size)
 {
 	u64 bytes = vec->count * size;
 
@@ -67,7 +68,7 @@ void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size)
 	}
 
 	spill->size += -spill->size % __alignof__(max_align_t);
-	if (!put(spill, vec->data, bytes))
+	if (!spill_write(spill, vec->data, bytes))
 		return;
 	free(vec->data);
 	*vec = (struct cf_vec) { spill->map + spill->size - bytes, vec->count };
@@ -86,18 +87,18 @@ int cf_spill_append(struct cf_spill *spill, struct cf_vec *vec, size_t size, con
 	u64 limit = CF_HEAP_SHARE - spill->on_heap;
 	bool was_small = vec->count * size <= limit;
 
-	if (ends_file(spill, vec, size) && put(spill, from, n * size)) {
+	if (ends_file(spill, vec, size) && spill_write(spill, from, n * size)) {
 		vec->count += n;
 		return 0;
 	}
 	if (cf_vec_append(vec, size, from, n))
 		return -1;
 	if (was_small && vec->count * size > limit)
-		cf_spill(spill, vec, size);
+		cf_spill_vec(spill, vec, size);
 	return 0;
 }
 
-void cf_spill_shed(const struct cf_spill *spill)
+void cf_spill_drop_pages(const struct cf_spill *spill)
 {
 	if (spill->map)
 		madvise(spill->map, spill->size, MADV_DONTNEED);

@@ -23,16 +23,16 @@ struct cf_spill {
 };
 
 /* An array that cannot be moved stays where it is, and there is a warning. */
-#define vec_spill(spill, vec)	cf_spill(spill, (struct cf_vec *)(vec), sizeof(*(vec)->data))
+#define vec_spill(spill, vec)	cf_spill_vec(spill, (struct cf_vec *)(vec), sizeof(*(vec)->data))
 
 /* As vec_append(), for an array that is to be spilled, and need not be on the heap until then */
 #define vec_spill_append(spill, vec, from, n) \
 	cf_spill_append(spill, (struct cf_vec *)(vec), sizeof(*(vec)->data), from, n)
 
-void cf_spill(struct cf_spill *spill, struct cf_vec *vec, size_t size);
+void cf_spill_vec(struct cf_spill *spill, struct cf_vec *vec, size_t size);
 int cf_spill_append(struct cf_spill *spill, struct cf_vec *vec, size_t size, const void *from,
 		    size_t n);
-void cf_spill_shed(const struct cf_spill *spill);
+void cf_spill_drop_pages(const struct cf_spill *spill);
 void cf_spill_free(struct cf_spill *spill);
 
 #endif

@@ -22,7 +22,7 @@ struct unpacking {
 	u8 block[BLOCK_SIZE];
 };
 
-static la_ssize_t supply(struct archive *archive, void *context, const void **bytes)
+static la_ssize_t unpack_supply(struct archive *archive, void *context, const void **bytes)
 {
 	struct unpacking *from = context;
 	size_t size = from->start_size;
@@ -58,7 +58,7 @@ static ssize_t read_content(void *context, char *to, size_t size)
 	return got < 0 ? 0 : got;
 }
 
-static int finish(void *context)
+static int unpack_close(void *context)
 {
 	struct unpacking *from = context;
 
@@ -68,7 +68,7 @@ static int finish(void *context)
 }
 
 /* Not all of its filters: some run other programs, and one looks for uuencode in any text. */
-static int begin(struct unpacking *from)
+static int unpack_begin(struct unpacking *from)
 {
 	struct archive *archive = from->archive;
 	struct archive_entry *entry;
@@ -84,7 +84,7 @@ static int begin(struct unpacking *from)
 		return cf_no_memory();
 
 	errno = 0;
-	result = cf_lookup(library, archive_read_open)(archive, from, NULL, supply, NULL) ?:
+	result = cf_lookup(library, archive_read_open)(archive, from, NULL, unpack_supply, NULL) ?:
 		 cf_lookup(library, archive_read_next_header)(archive, &entry);
 	from->has_ended = result;
 	if (result < 0)
@@ -94,7 +94,7 @@ static int begin(struct unpacking *from)
 
 FILE *cf_unpack(const void *start, size_t size, FILE *file, char damage[CF_ERROR_SIZE])
 {
-	const cookie_io_functions_t functions = { .read = read_content, .close = finish };
+	const cookie_io_functions_t functions = { .read = read_content, .close = unpack_close };
 	struct unpacking *from;
 	FILE *content;
 
@@ -110,10 +110,10 @@ FILE *cf_unpack(const void *start, size_t size, FILE *file, char damage[CF_ERROR
 	from->file = file;
 	from->damage = damage;
 
-	content = begin(from) ? NULL : fopencookie(from, "r", functions);
+	content = unpack_begin(from) ? NULL : fopencookie(from, "r", functions);
 	if (!content) {
 		cf_note_no_memory();
-		finish(from);
+		unpack_close(from);
 	}
 	return content;
 }

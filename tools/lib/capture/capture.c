@@ -41,25 +41,26 @@ void cf_capture_free(struct cf_capture *capture)
 	free(capture->log.data);
 	free(capture->builds.data);
 	cf_code_free(&capture->code);
-	cf_code_free(&capture->attic);
+	cf_code_free(&capture->text_store);
 	cf_symbols_free(&capture->symbols);
 	cf_spill_free(&capture->spill);
 	*capture = (struct cf_capture) {};
 }
 
 /* What is abridged is small enough. */
-void cf_stow_trace(struct cf_capture *capture, struct cf_stream *stream)
+void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream)
 {
-	if (!stream->is_abridged)
+	if (!stream->is_tail_only)
 		vec_spill(&capture->spill, &stream->trace);
 }
 
-void cf_stow_logs(struct cf_capture *capture, struct cf_cpu *cpu)
+void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu)
 {
-	if (cf_capture_stream(capture, cpu->desc.stream)->is_abridged)
+	if (cf_capture_stream(capture, cpu->desc.stream)->is_tail_only)
 		return;
 	for_each_log_kind(kind)
-		cf_spill(&capture->spill, &cpu->logs[kind].records, cf_log_kinds[kind].record_size);
+		cf_spill_vec(&capture->spill, &cpu->logs[kind].records,
+			     cf_log_kinds[kind].record_size);
 }
 
 struct cf_stream *cf_capture_stream(const struct cf_capture *capture, u32 id)

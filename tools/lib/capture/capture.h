@@ -18,7 +18,7 @@
 #define CF_MAX_CHANGES		MIB
 #define CF_MAX_AREAS		4096
 #define CF_MAX_PINNED		(32 * MIB)
-#define CF_MAX_ATTIC		(64 * MIB + CF_MAX_PINNED)
+#define CF_MAX_TEXT_STORE	(64 * MIB + CF_MAX_PINNED)
 #define CF_MAX_MODULES		16384
 #define CF_MAX_LOG		(4 * MIB)
 
@@ -48,8 +48,8 @@ struct cf_stream {
 	struct cpuflight_stream desc;
 	struct cf_bytes trace;
 	DECLARE_VEC(holes, u64);	/* their offsets in the trace */
-	u64 drained;			/* bytes that came before these, and have been passed on */
-	bool is_abridged;		/* @trace is only the end, */
+	u64 streamed;			/* bytes that came before these, and have been passed on */
+	bool is_tail_only;		/* @trace is only the end, */
 	struct cf_bytes oldest;		/* and this is how it began */
 };
 
@@ -73,7 +73,7 @@ struct cf_changes {
 };
 
 struct cf_capture {
-	u64 ends_budget;		/* set before it is read, to abridge it: see tail-only.h */
+	u64 tail_budget;		/* set before it is read, to abridge it: see tail-only.h */
 	u64 incident_time;		/* likewise, to get the changes that this incident needs */
 
 	struct cpuflight_system system;
@@ -82,7 +82,7 @@ struct cf_capture {
 	DECLARE_VEC(cpus, struct cf_cpu);
 	struct cf_changes changes;
 	struct cf_code code;
-	struct cf_code attic;		/* by position */
+	struct cf_code text_store;	/* by position */
 	struct cf_symbols symbols;
 	DECLARE_VEC(builds, struct cpuflight_build);
 	struct cf_bytes log;
@@ -143,22 +143,22 @@ int cf_capture_add_stream(struct cf_capture *capture, const struct cpuflight_str
 int cf_capture_add_cpu(struct cf_capture *capture, const struct cpuflight_cpu *desc);
 
 /* Each is called when all of it has been read. */
-void cf_stow_trace(struct cf_capture *capture, struct cf_stream *stream);
-void cf_stow_logs(struct cf_capture *capture, struct cf_cpu *cpu);
+void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream);
+void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu);
 
 enum cf_loss { CF_LOSS_UNRECORDED, CF_LOSS_DROPPED };
 
 /* loss.c: each leaves what cannot be taken for the truth in place of what is lost */
 int cf_add_hole(struct cf_bytes *trace);
-int cf_lose_trace(struct cf_stream *stream);
-int cf_lose_changes(struct cf_changes *changes);
+int cf_mark_trace_lost(struct cf_stream *stream);
+int cf_mark_changes_lost(struct cf_changes *changes);
 bool cf_changes_are_lost(const struct cf_changes *changes);
 bool cf_knows_forgotten(const struct cf_changes *changes);
-int cf_lose_range(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why);
-int cf_lose_forgotten(struct cf_changes *changes, const struct cf_changes *later, u64 seen);
+int cf_mark_range_lost(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why);
+int cf_mark_forgotten_lost(struct cf_changes *changes, const struct cf_changes *later, u64 seen);
 bool cf_is_untracked(const struct cf_capture *capture);
-void cf_lose_trigger(struct cf_capture *capture);
-void cf_lose_system(struct cf_capture *capture);
+void cf_mark_trigger_lost(struct cf_capture *capture);
+void cf_mark_system_lost(struct cf_capture *capture);
 
 /* How much of the segment precedes its first hole, such as a page that the dump left out */
 size_t cf_find_hole(struct cf_span segment);

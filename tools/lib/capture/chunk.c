@@ -12,7 +12,7 @@ u32 cf_chunk_crc(const struct cpuflight_chunk *chunk, const void *stored)
 }
 
 /* The next @size bytes, or NULL if the file has no more than a part of them */
-static const u8 *peek(struct cf_chunk_file *file, size_t size)
+static const u8 *chunk_file_peek(struct cf_chunk_file *file, size_t size)
 {
 	struct cf_bytes *window = &file->window;
 	size_t held = window->count - file->start;
@@ -32,7 +32,7 @@ static const u8 *peek(struct cf_chunk_file *file, size_t size)
 	return held < size ? NULL : window->data + file->start;
 }
 
-static void advance(struct cf_chunk_file *file, size_t size)
+static void chunk_file_advance(struct cf_chunk_file *file, size_t size)
 {
 	file->start += size;
 	file->offset += size;
@@ -43,7 +43,8 @@ static const u8 *intact_payload(struct cf_chunk_file *file, const struct cpuflig
 				bool searching)
 {
 	u64 length = CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size);
-	const u8 *bytes = chunk->stored_size <= CPUFLIGHT_CHUNK_MAX ? peek(file, length) : NULL;
+	const u8 *bytes = chunk->stored_size <= CPUFLIGHT_CHUNK_MAX ?
+			  chunk_file_peek(file, length) : NULL;
 
 	if (!bytes ||
 	    (searching && memcmp(bytes + length - sizeof(length), &length, sizeof(length)) != 0))
@@ -61,13 +62,14 @@ const u8 *cf_chunk_next(struct cf_chunk_file *file, struct cpuflight_chunk *chun
 	u64 last_word = 0;
 
 	*damage = (struct cf_damage) { .offset = file->offset };
-	while (file->bad_chunks < CF_MAX_BAD_CHUNKS && (bytes = peek(file, sizeof(*chunk)))) {
+	while (file->bad_chunks < CF_MAX_BAD_CHUNKS &&
+	       (bytes = chunk_file_peek(file, sizeof(*chunk)))) {
 		memcpy(chunk, bytes, sizeof(*chunk));
 		payload = intact_payload(file, chunk, damage->size);
 		if (payload) {
 			damage->is_one_chunk = damage->size == last_word ||
 				damage->size == CPUFLIGHT_CHUNK_LENGTH(damage->header.stored_size);
-			advance(file, CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size));
+			chunk_file_advance(file, CPUFLIGHT_CHUNK_LENGTH(chunk->stored_size));
 			return payload;
 		}
 
@@ -76,14 +78,14 @@ const u8 *cf_chunk_next(struct cf_chunk_file *file, struct cpuflight_chunk *chun
 		/* A chunk begins at a multiple of eight bytes. */
 		memcpy(&last_word, chunk, sizeof(last_word));
 		damage->size += sizeof(last_word);
-		advance(file, sizeof(last_word));
+		chunk_file_advance(file, sizeof(last_word));
 	}
 	return NULL;
 }
 
 bool cf_chunk_peek(struct cf_chunk_file *file, struct cpuflight_chunk *chunk)
 {
-	const u8 *bytes = peek(file, sizeof(*chunk));
+	const u8 *bytes = chunk_file_peek(file, sizeof(*chunk));
 
 	if (bytes)
 		memcpy(chunk, bytes, sizeof(*chunk));

@@ -21,7 +21,7 @@ static const struct cpuflight_cpu *clock_reader(const struct cf_capture *capture
 	return NULL;
 }
 
-static u64 convert(u64 value, u64 origin, u64 rate, u64 new_origin, u64 new_rate)
+static u64 convert_time(u64 value, u64 origin, u64 rate, u64 new_origin, u64 new_rate)
 {
 	u64 distance = cf_scale(max_u64(value, origin) - min_u64(value, origin), new_rate, rate);
 
@@ -36,7 +36,8 @@ int cf_time_to_log(const struct cf_capture *capture, u64 time, u64 *ns)
 
 	if (!cpu)
 		return -1;
-	*ns = convert(time, cpu->log_time, capture->system.clock_hz, cpu->log_ns, NS_PER_SECOND);
+	*ns = convert_time(time, cpu->log_time, capture->system.clock_hz, cpu->log_ns,
+			   NS_PER_SECOND);
 	return 0;
 }
 
@@ -46,6 +47,7 @@ int cf_time_from_log(const struct cf_capture *capture, u64 ns, u64 *time)
 
 	if (!cpu)
 		return -1;
-	*time = convert(ns, cpu->log_ns, NS_PER_SECOND, cpu->log_time, capture->system.clock_hz);
+	*time = convert_time(ns, cpu->log_ns, NS_PER_SECOND, cpu->log_time,
+			     capture->system.clock_hz);
 	return 0;
 }

@@ -37,7 +37,7 @@ int cf_log_copy(struct cf_log *to, const struct cf_log *from, int kind, size_t f
 }
 
 /* The older records would pass for the end of the log, and put the wrong name on a thread. */
-void cf_log_lose(struct cf_log *log)
+void cf_log_mark_lost(struct cf_log *log)
 {
 	log->lost = log->lost + log->records.count ?: 1;
 	log->records.count = 0;

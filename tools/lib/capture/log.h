@@ -51,6 +51,6 @@ static inline void *cf_log_record(const struct cf_log *log, int kind, size_t ind
 
 int cf_log_kind_of_chunk(u16 type);
 int cf_log_copy(struct cf_log *to, const struct cf_log *from, int kind, size_t first);
-void cf_log_lose(struct cf_log *log);
+void cf_log_mark_lost(struct cf_log *log);
 
 #endif

@@ -20,7 +20,7 @@ int cf_add_hole(struct cf_bytes *trace)
 }
 
 /* Bytes are lost after those that the stream has so far. What follows will begin a frame. */
-int cf_lose_trace(struct cf_stream *stream)
+int cf_mark_trace_lost(struct cf_stream *stream)
 {
 	u64 offset = stream->trace.count - stream->trace.count % CF_FRAME_SIZE;
 
@@ -33,7 +33,7 @@ int cf_lose_trace(struct cf_stream *stream)
 }
 
 /* No code is trusted from before the oldest change that is kept, and this one is yet to come. */
-int cf_lose_changes(struct cf_changes *changes)
+int cf_mark_changes_lost(struct cf_changes *changes)
 {
 	const struct cpuflight_change change = { .time = CPUFLIGHT_CHANGE_UNDATED };
 
@@ -58,7 +58,7 @@ bool cf_knows_forgotten(const struct cf_changes *changes)
 }
 
 /* Adds changes which say that nothing is known of the range's code, at any time. */
-int cf_lose_range(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why)
+int cf_mark_range_lost(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why)
 {
 	struct cpuflight_change change = {
 		.time = CPUFLIGHT_CHANGE_UNDATED,
@@ -77,11 +77,11 @@ int cf_lose_range(struct cf_changes *changes, u64 address, u64 end, enum cf_loss
 }
 
 /* For the changes after the first so many that were @seen, which the @later log has dropped */
-int cf_lose_forgotten(struct cf_changes *changes, const struct cf_changes *later, u64 seen)
+int cf_mark_forgotten_lost(struct cf_changes *changes, const struct cf_changes *later, u64 seen)
 {
 	vec_for_each(range, &later->forgotten) {
 		if (range->changes > seen &&
-		    cf_lose_range(changes, range->address, range->end, CF_LOSS_DROPPED))
+		    cf_mark_range_lost(changes, range->address, range->end, CF_LOSS_DROPPED))
 			return -1;
 	}
 	return 0;
@@ -94,13 +94,13 @@ bool cf_is_untracked(const struct cf_capture *capture)
 	       (capture->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE);
 }
 
-void cf_lose_trigger(struct cf_capture *capture)
+void cf_mark_trigger_lost(struct cf_capture *capture)
 {
 	capture->trigger = (struct cpuflight_trigger) { .cause = CF_UNKNOWN, .cpu = CF_UNKNOWN };
 }
 
 /* After the CPUs are added. Their switches cannot be placed without the probe's address. */
-void cf_lose_system(struct cf_capture *capture)
+void cf_mark_system_lost(struct cf_capture *capture)
 {
 	/* Only an imported trace has no release and no recorder. */
 	capture->system = (struct cpuflight_system) {
@@ -112,7 +112,7 @@ void cf_lose_system(struct cf_capture *capture)
 	vec_for_each(cpu, &capture->cpus) {
 		if (cpu->desc.protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
 			capture->system.arch = CPUFLIGHT_ARCH_X86_64;
-		cf_log_lose(&cpu->logs[CPUFLIGHT_LOG_SWITCHES]);
+		cf_log_mark_lost(&cpu->logs[CPUFLIGHT_LOG_SWITCHES]);
 	}
 }
 

@@ -16,12 +16,12 @@ struct reader {
 	struct cpuflight_chunk last;	/* the last intact one before it, of a known type */
 	const u8 *payload;
 	u64 taken, limit;		/* bytes of payload */
-	u32 types_taken;
+	u32 types_read;
 	unsigned int warnings;
 	struct cf_chunk_file file;
 	struct cf_bytes expanded;
 	struct cf_lengths *lengths;	/* NULL if all is read */
-	struct cf_ends ends;
+	struct cf_tail_limits tail_limits;
 };
 
 /* A record's least size, and its size today */
@@ -80,7 +80,7 @@ static void note_damage(struct reader *reader)
 			reader->warnings == MAX_WARNINGS ? " (further damage goes unmentioned)" : "");
 }
 
-static int spend(struct reader *reader, u64 size)
+static int charge_allowance(struct reader *reader, u64 size)
 {
 	u64 allowance = min_u64(cf_allowance(reader->file.offset), reader->limit);
 
@@ -91,7 +91,7 @@ static int spend(struct reader *reader, u64 size)
 	return 0;
 }
 
-static int expand(struct reader *reader)
+static int expand_payload(struct reader *reader)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
 	u64 stated = (u64)chunk->count * chunk->record_size;
@@ -101,7 +101,7 @@ static int expand(struct reader *reader)
 		return cf_fail("its records are too short");
 	if (stated > CPUFLIGHT_CHUNK_MAX)
 		return cf_fail("it is too long");
-	if (spend(reader, stated))
+	if (charge_allowance(reader, stated))
 		return -1;
 
 	if (chunk->flags & CPUFLIGHT_CHUNK_ZSTD) {
@@ -115,7 +115,7 @@ static int expand(struct reader *reader)
 	return size == stated ? 0 : cf_fail("it is not of the size that it states");
 }
 
-static int take_one(struct reader *reader, void *record, size_t size)
+static int read_one(struct reader *reader, void *record, size_t size)
 {
 	if (reader->chunk.count != 1)
 		return cf_fail("it lacks its record");
@@ -124,7 +124,7 @@ static int take_one(struct reader *reader, void *record, size_t size)
 	return 0;
 }
 
-static int take_records(struct reader *reader, struct cf_vec *vec, size_t size, u64 limit)
+static int read_records(struct reader *reader, struct cf_vec *vec, size_t size, u64 limit)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
 	u8 *to;
@@ -141,8 +141,8 @@ static int take_records(struct reader *reader, struct cf_vec *vec, size_t size, 
 	return to ? 0 : -1;
 }
 
-#define take_array(reader, vec, limit) \
-	take_records(reader, (struct cf_vec *)(vec), sizeof(*(vec)->data), limit)
+#define read_array(reader, vec, limit) \
+	read_records(reader, (struct cf_vec *)(vec), sizeof(*(vec)->data), limit)
 
 /* A log is whole from some record on, so it starts again after any that are lost. */
 static int place_in_log(const struct cpuflight_chunk *chunk, size_t *count, u64 *lost)
@@ -157,27 +157,27 @@ static int place_in_log(const struct cpuflight_chunk *chunk, size_t *count, u64 
 }
 
 /* A stream's trace comes before the next stream, and a CPU's logs before the next CPU. */
-static int take_stream(struct reader *reader)
+static int read_stream(struct reader *reader)
 {
 	struct cf_capture *capture = reader->capture;
 	struct cpuflight_stream desc;
 
-	if (take_one(reader, &desc, sizeof(desc)) || cf_capture_add_stream(capture, &desc))
+	if (read_one(reader, &desc, sizeof(desc)) || cf_capture_add_stream(capture, &desc))
 		return -1;
 	if (capture->streams.count > 1)
-		cf_stow_trace(capture, vec_last(&capture->streams) - 1);
+		cf_spill_trace(capture, vec_last(&capture->streams) - 1);
 	return 0;
 }
 
-static int take_cpu(struct reader *reader)
+static int read_cpu(struct reader *reader)
 {
 	struct cf_capture *capture = reader->capture;
 	struct cpuflight_cpu desc;
 
-	if (take_one(reader, &desc, sizeof(desc)) || cf_capture_add_cpu(capture, &desc))
+	if (read_one(reader, &desc, sizeof(desc)) || cf_capture_add_cpu(capture, &desc))
 		return -1;
 	if (capture->cpus.count > 1)
-		cf_stow_logs(capture, vec_last(&capture->cpus) - 1);
+		cf_spill_logs(capture, vec_last(&capture->cpus) - 1);
 	return 0;
 }
 
@@ -194,15 +194,15 @@ static u64 first_wanted(const struct reader *reader, const struct cpuflight_chun
 		return 0;
 	if (chunk->type == CPUFLIGHT_CHUNK_TRACE) {
 		stream = cf_capture_stream(capture, chunk->id);
-		return stream ? cf_ends_skip(&reader->ends, &stream->desc,
-					     reader->lengths->trace[chunk->id]) : 0;
+		return stream ? cf_tail_limits_skip(&reader->tail_limits, &stream->desc,
+						    reader->lengths->trace[chunk->id]) : 0;
 	}
 
 	cpu = kind >= 0 ? cf_capture_cpu(capture, chunk->id) : NULL;
-	if (!cpu || !cf_capture_stream(capture, cpu->desc.stream)->is_abridged)
+	if (!cpu || !cf_capture_stream(capture, cpu->desc.stream)->is_tail_only)
 		return 0;
 	length = reader->lengths->logs[kind][chunk->id];
-	return length - min_u64(length, cf_ends_records(&reader->ends, kind));
+	return length - min_u64(length, cf_tail_limits_records(&reader->tail_limits, kind));
 }
 
 static void skip_unwanted(struct reader *reader)
@@ -213,7 +213,8 @@ static void skip_unwanted(struct reader *reader)
 		u64 first = first_wanted(reader, &chunk);
 
 		if (!first || chunk.first + chunk.count > first ||
-		    (chunk.type == CPUFLIGHT_CHUNK_TRACE && chunk.first < reader->ends.oldest) ||
+		    (chunk.type == CPUFLIGHT_CHUNK_TRACE &&
+		     chunk.first < reader->tail_limits.oldest) ||
 		    !cf_chunk_skip(&reader->file, &chunk))
 			return;
 	}
@@ -232,26 +233,26 @@ static bool drop_before(struct reader *reader, u64 first)
 }
 
 /* The lengths have shown that the chunks are in order. An abridged capture forgives no damage. */
-static int take_ends(struct reader *reader, struct cf_stream *stream, u64 first)
+static int read_trace_tail(struct reader *reader, struct cf_stream *stream, u64 first)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
-	u64 old = reader->ends.oldest - min_u64(reader->ends.oldest, chunk->first);
+	u64 old = reader->tail_limits.oldest - min_u64(reader->tail_limits.oldest, chunk->first);
 
-	stream->is_abridged = true;
+	stream->is_tail_only = true;
 	if (vec_append(&stream->oldest, reader->payload, min_u64(old, chunk->count)))
 		return -1;
 	return drop_before(reader, first) ?
 	       vec_append(&stream->trace, reader->payload, chunk->count) : 0;
 }
 
-static int take_trace(struct reader *reader)
+static int read_trace(struct reader *reader)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk, *last = &reader->last;
 	struct cf_stream *stream = cf_capture_stream(reader->capture, chunk->id);
 	u64 first = first_wanted(reader, chunk), expected, skew = 0;
 
 	if (first && stream && chunk->record_size == 1)
-		return take_ends(reader, stream, first);
+		return read_trace_tail(reader, stream, first);
 
 	/* Its own timestamps will have to say where it ends. */
 	if (!stream) {
@@ -268,7 +269,7 @@ static int take_trace(struct reader *reader)
 	if (chunk->first < expected || chunk->record_size > 1)
 		return cf_fail("it is out of order");
 	if (chunk->first > expected) {
-		if (spend(reader, CF_HOLE_SIZE) || cf_lose_trace(stream))
+		if (charge_allowance(reader, CF_HOLE_SIZE) || cf_mark_trace_lost(stream))
 			return -1;
 		skew = min_u64(-chunk->first % CF_FRAME_SIZE, chunk->count);
 	}
@@ -278,7 +279,7 @@ static int take_trace(struct reader *reader)
 				chunk->count - skew);
 }
 
-static int take_cpu_log(struct reader *reader, int kind)
+static int read_cpu_log(struct reader *reader, int kind)
 {
 	struct cf_cpu *cpu = cf_capture_cpu(reader->capture, reader->chunk.id);
 	struct cf_log *log;
@@ -288,22 +289,22 @@ static int take_cpu_log(struct reader *reader, int kind)
 	log = &cpu->logs[kind];
 	drop_before(reader, first_wanted(reader, &reader->chunk));
 	return place_in_log(&reader->chunk, &log->records.count, &log->lost) ?:
-	       take_records(reader, &log->records, cf_log_kinds[kind].record_size,
+	       read_records(reader, &log->records, cf_log_kinds[kind].record_size,
 			    cf_log_kinds[kind].max_records);
 }
 
-static int take_changes(struct reader *reader)
+static int read_changes(struct reader *reader)
 {
 	struct cf_changes *changes = &reader->capture->changes;
 
 	if (place_in_log(&reader->chunk, &changes->list.count, &changes->lost) ||
-	    take_array(reader, &changes->list, CF_MAX_CHANGES))
+	    read_array(reader, &changes->list, CF_MAX_CHANGES))
 		return -1;
-	return changes->lost && !changes->list.count ? cf_lose_changes(changes) : 0;
+	return changes->lost && !changes->list.count ? cf_mark_changes_lost(changes) : 0;
 }
 
 /* Symbols know their names by offset. Those that are lost, in whole or part, become empty. */
-static int take_names(struct reader *reader)
+static int read_names(struct reader *reader)
 {
 	struct cf_bytes *names = &reader->capture->symbols.names;
 	u64 first = reader->chunk.first;
@@ -313,69 +314,71 @@ static int take_names(struct reader *reader)
 	if (first > names->count) {
 		while (names->count && *vec_last(names))
 			names->count--;
-		if (spend(reader, first - names->count) || !vec_grow(names, first - names->count))
+		if (charge_allowance(reader, first - names->count) ||
+		    !vec_grow(names, first - names->count))
 			return -1;
 	}
-	return take_array(reader, names, CF_MAX_NAMES);
+	return read_array(reader, names, CF_MAX_NAMES);
 }
 
-static int take_attic(struct reader *reader)
+static int read_text_store(struct reader *reader)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
-	struct cf_code *attic = &reader->capture->attic;
+	struct cf_code *text_store = &reader->capture->text_store;
 	size_t size = (size_t)chunk->count * chunk->record_size;
 
-	if (attic->ranges.count && chunk->first < cf_code_range_end(vec_last(&attic->ranges)))
+	if (text_store->ranges.count &&
+	    chunk->first < cf_code_range_end(vec_last(&text_store->ranges)))
 		return cf_fail("it is out of order");
-	if (attic->size + size > CF_MAX_ATTIC)
-		return cf_fail("it goes past the limit of %llu MiB", CF_MAX_ATTIC / MIB);
-	return cf_code_add(attic, chunk->first, reader->payload, size);
+	if (text_store->size + size > CF_MAX_TEXT_STORE)
+		return cf_fail("it goes past the limit of %llu MiB", CF_MAX_TEXT_STORE / MIB);
+	return cf_code_add(text_store, chunk->first, reader->payload, size);
 }
 
-static int take_chunk(struct reader *reader)
+static int read_chunk(struct reader *reader)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
 	struct cf_capture *capture = reader->capture;
 
 	switch (chunk->type) {
 	case CPUFLIGHT_CHUNK_SYSTEM:
-		return take_one(reader, &capture->system, sizeof(capture->system));
+		return read_one(reader, &capture->system, sizeof(capture->system));
 	case CPUFLIGHT_CHUNK_TRIGGER:
-		return take_one(reader, &capture->trigger, sizeof(capture->trigger));
+		return read_one(reader, &capture->trigger, sizeof(capture->trigger));
 	case CPUFLIGHT_CHUNK_NOTES:
-		return take_one(reader, &capture->notes, sizeof(capture->notes));
+		return read_one(reader, &capture->notes, sizeof(capture->notes));
 	case CPUFLIGHT_CHUNK_STREAM:
-		return take_stream(reader);
+		return read_stream(reader);
 	case CPUFLIGHT_CHUNK_TRACE:
-		return take_trace(reader);
+		return read_trace(reader);
 	case CPUFLIGHT_CHUNK_CPU:
-		return take_cpu(reader);
+		return read_cpu(reader);
 	case CPUFLIGHT_CHUNK_CHANGES:
-		return take_changes(reader);
+		return read_changes(reader);
 	case CPUFLIGHT_CHUNK_AREAS:
-		return take_array(reader, &capture->changes.areas, CF_MAX_AREAS);
+		return read_array(reader, &capture->changes.areas, CF_MAX_AREAS);
 	case CPUFLIGHT_CHUNK_FORGOTTEN:
-		return take_array(reader, &capture->changes.forgotten, CF_MAX_AREAS);
+		return read_array(reader, &capture->changes.forgotten, CF_MAX_AREAS);
 	case CPUFLIGHT_CHUNK_CODE:
 		return cf_code_add(&capture->code, chunk->first, reader->payload,
 				   (size_t)chunk->count * chunk->record_size);
 	case CPUFLIGHT_CHUNK_ATTIC:
-		return take_attic(reader);
+		return read_text_store(reader);
 	case CPUFLIGHT_CHUNK_BUILDS:
-		return take_array(reader, &capture->builds, CF_MAX_MODULES + 1);
+		return read_array(reader, &capture->builds, CF_MAX_MODULES + 1);
 	case CPUFLIGHT_CHUNK_SYMBOLS:
-		return take_array(reader, &capture->symbols.list, CF_MAX_SYMBOLS);
+		return read_array(reader, &capture->symbols.list, CF_MAX_SYMBOLS);
 	case CPUFLIGHT_CHUNK_NAMES:
-		return take_names(reader);
+		return read_names(reader);
 	case CPUFLIGHT_CHUNK_LOG:
-		return take_array(reader, &capture->log, CF_MAX_LOG);
+		return read_array(reader, &capture->log, CF_MAX_LOG);
 	default:
-		return take_cpu_log(reader, cf_log_kind_of_chunk(chunk->type));
+		return read_cpu_log(reader, cf_log_kind_of_chunk(chunk->type));
 	}
 }
 
 /* The array that @chunk belongs to, or introduces, has lost what came next. */
-static int cut_short(struct reader *reader, const struct cpuflight_chunk *chunk)
+static int mark_array_lost(struct reader *reader, const struct cpuflight_chunk *chunk)
 {
 	struct cf_capture *capture = reader->capture;
 	struct cf_stream *stream = cf_capture_stream(capture, chunk->id);
@@ -383,12 +386,12 @@ static int cut_short(struct reader *reader, const struct cpuflight_chunk *chunk)
 
 	switch (chunk->type) {
 	case CPUFLIGHT_CHUNK_TRACE:
-		return stream ? cf_lose_trace(stream) : 0;
+		return stream ? cf_mark_trace_lost(stream) : 0;
 	case CPUFLIGHT_CHUNK_CHANGES:
-		return cf_lose_changes(&capture->changes);
+		return cf_mark_changes_lost(&capture->changes);
 	default:
 		if (cpu && is_cpu_log(chunk->type))
-			cf_log_lose(&cpu->logs[cf_log_kind_of_chunk(chunk->type)]);
+			cf_log_mark_lost(&cpu->logs[cf_log_kind_of_chunk(chunk->type)]);
 		return 0;
 	}
 }
@@ -414,21 +417,21 @@ static bool follows_changes(u16 type)
  * A CPU's logs follow it in the order of their kinds. Damage may have taken the end of the log
  * of the kind @first, and all the logs up to that of the @next chunk.
  */
-static void lose_cpu_logs(struct cf_cpu *cpu, int first, u16 next)
+static void mark_cpu_logs_lost(struct cf_cpu *cpu, int first, u16 next)
 {
 	int end = cf_log_kind_of_chunk(next);
 
 	if (end <= first)
 		end = CPUFLIGHT_NR_LOG_KINDS;
 	for (int kind = first; kind < end; kind++)
-		cf_log_lose(&cpu->logs[kind]);
+		cf_log_mark_lost(&cpu->logs[kind]);
 }
 
 /*
  * An array that goes on after the damage shows its loss by its numbers. One that
  * may have ended in the damage does not, so the order of chunks must tell us.
  */
-static int account_for(struct reader *reader, const struct cf_damage *damage, u16 next)
+static int account_for_damage(struct reader *reader, const struct cf_damage *damage, u16 next)
 {
 	struct cpuflight_chunk open = reader->last;
 	u16 first = likely_type(&damage->header);
@@ -436,20 +439,20 @@ static int account_for(struct reader *reader, const struct cf_damage *damage, u1
 			   !follows_changes(first) &&
 			   (!first || first == CPUFLIGHT_CHUNK_CHANGES || !damage->is_one_chunk);
 
-	if (has_changes && cf_lose_changes(&reader->capture->changes))
+	if (has_changes && cf_mark_changes_lost(&reader->capture->changes))
 		return -1;
 
 	if (open.type == CPUFLIGHT_CHUNK_TRACE && first != CPUFLIGHT_CHUNK_CPU)
-		return cut_short(reader, &open);
+		return mark_array_lost(reader, &open);
 	if (open.type == CPUFLIGHT_CHUNK_STREAM && reader->capture->streams.count)
-		return cf_lose_trace(vec_last(&reader->capture->streams));
+		return cf_mark_trace_lost(vec_last(&reader->capture->streams));
 	if (first && !is_cpu_log(first))
 		return 0;
 	if (open.type == CPUFLIGHT_CHUNK_CPU)
-		lose_cpu_logs(vec_last(&reader->capture->cpus), 0, next);
+		mark_cpu_logs_lost(vec_last(&reader->capture->cpus), 0, next);
 	else if (is_cpu_log(open.type))
-		lose_cpu_logs(cf_capture_cpu(reader->capture, open.id),
-			      cf_log_kind_of_chunk(open.type), next);
+		mark_cpu_logs_lost(cf_capture_cpu(reader->capture, open.id),
+				   cf_log_kind_of_chunk(open.type), next);
 	return 0;
 }
 
@@ -457,7 +460,7 @@ static int end_early(struct reader *reader, const struct cf_damage *damage)
 {
 	if (reader->file.out_of_memory)
 		return -1;
-	if (ferror(reader->file.file) && !reader->types_taken)
+	if (ferror(reader->file.file) && !reader->types_read)
 		return cf_fail("%m");
 
 	if (ferror(reader->file.file))
@@ -470,7 +473,7 @@ static int end_early(struct reader *reader, const struct cf_damage *damage)
 			     damage->offset);
 	reader->warnings = 0;
 	note_damage(reader);
-	return account_for(reader, damage, CPUFLIGHT_CHUNK_END);
+	return account_for_damage(reader, damage, CPUFLIGHT_CHUNK_END);
 }
 
 static int read_chunks(struct reader *reader)
@@ -485,8 +488,9 @@ static int read_chunks(struct reader *reader)
 			cf_error_set("damaged: going on without %llu bytes of the capture at offset %llu",
 				     damage.size, damage.offset);
 			note_damage(reader);
-			if (account_for(reader, &damage,
-					is_known(chunk->type) ? chunk->type : CPUFLIGHT_CHUNK_END))
+			if (account_for_damage(reader, &damage,
+					       is_known(chunk->type) ? chunk->type :
+					       CPUFLIGHT_CHUNK_END))
 				return -1;
 		}
 		if (chunk->type == CPUFLIGHT_CHUNK_END)
@@ -496,8 +500,8 @@ static int read_chunks(struct reader *reader)
 		if (chunk->flags & ~CPUFLIGHT_CHUNK_ZSTD)
 			return cf_fail("the chunk at offset %llu needs a newer cpuflight", offset);
 
-		if (!expand(reader) && !take_chunk(reader)) {
-			reader->types_taken |= BIT(chunk->type);
+		if (!expand_payload(reader) && !read_chunk(reader)) {
+			reader->types_read |= BIT(chunk->type);
 			reader->last = *chunk;
 			skip_unwanted(reader);
 			continue;
@@ -507,30 +511,31 @@ static int read_chunks(struct reader *reader)
 		cf_error_prefix("going on without the chunk at offset %llu", offset);
 		note_damage(reader);
 		reader->file.bad_chunks++;
-		if (cut_short(reader, chunk))
+		if (mark_array_lost(reader, chunk))
 			return -1;
 	}
 	return end_early(reader, &damage);
 }
 
-static void replace_missing(struct cf_capture *capture, u32 types_taken)
+static void replace_missing(struct cf_capture *capture, u32 types_read)
 {
-	if (!(types_taken & BIT(CPUFLIGHT_CHUNK_SYSTEM)))
-		cf_lose_system(capture);
-	if (!(types_taken & BIT(CPUFLIGHT_CHUNK_TRIGGER)))
-		cf_lose_trigger(capture);
+	if (!(types_read & BIT(CPUFLIGHT_CHUNK_SYSTEM)))
+		cf_mark_system_lost(capture);
+	if (!(types_read & BIT(CPUFLIGHT_CHUNK_TRIGGER)))
+		cf_mark_trigger_lost(capture);
 	/* Only a snapshot has no notes to lose. */
-	if (!(types_taken & BIT(CPUFLIGHT_CHUNK_NOTES)) && capture->code.ranges.count)
+	if (!(types_read & BIT(CPUFLIGHT_CHUNK_NOTES)) && capture->code.ranges.count)
 		capture->notes = CPUFLIGHT_NOTE_UNTRACKED_CODE;
 }
 
-static void plan_ends(struct reader *reader)
+static void plan_tail_only(struct reader *reader)
 {
 	struct cf_lengths *lengths = cf_alloc(1, sizeof(*lengths));
 
 	if (lengths && cf_find_lengths(fileno(reader->file.file), lengths)) {
 		reader->lengths = lengths;
-		reader->ends = cf_ends_for(reader->capture->ends_budget, lengths->streams);
+		reader->tail_limits = cf_tail_limits_for(reader->capture->tail_budget,
+							 lengths->streams);
 	} else {
 		free(lengths);
 	}
@@ -549,13 +554,13 @@ int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_h
 	if (header->version != CPUFLIGHT_CAPTURE_VERSION)
 		return cf_fail("a capture of version %u needs a newer cpuflight", header->version);
 
-	if (capture->ends_budget)
-		plan_ends(&reader);
+	if (capture->tail_budget)
+		plan_tail_only(&reader);
 	err = read_chunks(&reader);
 	if (capture->damaged)
-		replace_missing(capture, reader.types_taken);
+		replace_missing(capture, reader.types_read);
 	if (capture->streams.count)
-		cf_stow_trace(capture, vec_last(&capture->streams));
+		cf_spill_trace(capture, vec_last(&capture->streams));
 	free(reader.file.window.data);
 	free(reader.expanded.data);
 	free(reader.lengths);

@@ -6,20 +6,21 @@
 /* With more streams than these, the budget is exceeded. */
 #define MAX_SHARES		128
 
-struct cf_ends cf_ends_for(u64 budget, size_t streams)
+struct cf_tail_limits cf_tail_limits_for(u64 budget, size_t streams)
 {
 	u64 newest = budget / min_u64(streams ?: 1, MAX_SHARES);
 
-	return (struct cf_ends) { newest / 16, newest };
+	return (struct cf_tail_limits) { newest / 16, newest };
 }
 
 /* A ring that was never stopped may end anywhere. */
-u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc, u64 size)
+u64 cf_tail_limits_skip(const struct cf_tail_limits *limits, const struct cpuflight_stream *desc,
+			u64 size)
 {
-	if (!ends->newest || desc->state != CPUFLIGHT_STREAM_STOPPED ||
-	    size <= ends->oldest + ends->newest)
+	if (!limits->newest || desc->state != CPUFLIGHT_STREAM_STOPPED ||
+	    size <= limits->oldest + limits->newest)
 		return 0;
-	return size - ends->newest;
+	return size - limits->newest;
 }
 
 static bool add_chunk(struct cf_lengths *lengths, const struct cpuflight_chunk *chunk)

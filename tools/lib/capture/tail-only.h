@@ -8,24 +8,25 @@
 
 #include "capture/capture.h"
 
-/* For a capture's @ends_budget */
-#define CF_ENDS_BUDGET	(64 * MIB)
+/* For a capture's @tail_budget */
+#define CF_TAIL_BUDGET	(64 * MIB)
 
 /* How many bytes are read at each end of a long stream */
-struct cf_ends {
+struct cf_tail_limits {
 	u64 oldest, newest;
 };
 
 /* How many of a log's newest records go with such a stream */
-static inline u64 cf_ends_records(const struct cf_ends *ends, int kind)
+static inline u64 cf_tail_limits_records(const struct cf_tail_limits *limits, int kind)
 {
-	return ends->newest / cf_log_kinds[kind].trace_per_record;
+	return limits->newest / cf_log_kinds[kind].trace_per_record;
 }
 
-struct cf_ends cf_ends_for(u64 budget, size_t streams);
+struct cf_tail_limits cf_tail_limits_for(u64 budget, size_t streams);
 
 /* How many bytes precede the newest, or 0 if the stream is to be read whole */
-u64 cf_ends_skip(const struct cf_ends *ends, const struct cpuflight_stream *desc, u64 size);
+u64 cf_tail_limits_skip(const struct cf_tail_limits *limits, const struct cpuflight_stream *desc,
+			u64 size);
 
 /* How long the arrays in a capture file are, by the number of their stream or CPU */
 struct cf_lengths {

@@ -11,13 +11,13 @@
 
 #define ZSTD_LEVEL	3
 
-static void put_bytes(struct cf_writer *writer, const void *bytes, size_t size)
+static void write_bytes(struct cf_writer *writer, const void *bytes, size_t size)
 {
 	if (!writer->error && fwrite(bytes, 1, size, writer->file) != size)
 		writer->error = errno ?: EIO;
 }
 
-static void put_chunk(struct cf_writer *writer, struct cpuflight_chunk chunk, const void *payload)
+static void write_chunk(struct cf_writer *writer, struct cpuflight_chunk chunk, const void *payload)
 {
 	size_t size = (size_t)chunk.count * chunk.record_size;
 	size_t packed = ZSTD_compressCCtx(writer->zstd, writer->packed, size, payload, size,
@@ -40,34 +40,34 @@ static void put_chunk(struct cf_writer *writer, struct cpuflight_chunk chunk, co
 	length = CPUFLIGHT_CHUNK_LENGTH(size);
 	writer->written += length;
 
-	put_bytes(writer, &chunk, sizeof(chunk));
-	put_bytes(writer, payload, size);
-	put_bytes(writer, &padding, -size % 8);
-	put_bytes(writer, &length, sizeof(length));
+	write_bytes(writer, &chunk, sizeof(chunk));
+	write_bytes(writer, payload, size);
+	write_bytes(writer, &padding, -size % 8);
+	write_bytes(writer, &length, sizeof(length));
 }
 
-static void put_records(struct cf_writer *writer, u16 type, u32 id, u64 first,
-			const void *records, size_t count, size_t size)
+static void write_records(struct cf_writer *writer, u16 type, u32 id, u64 first,
+			  const void *records, size_t count, size_t size)
 {
 	struct cpuflight_chunk chunk = { .type = type, .id = id, .record_size = size };
 
 	/* It says that all before @first are lost. */
 	if (!count && first && !writer->error) {
 		chunk.first = first;
-		put_chunk(writer, chunk, "");
+		write_chunk(writer, chunk, "");
 	}
 	for (size_t done = 0; done < count && !writer->error; done += chunk.count) {
 		chunk.first = first + done;
 		chunk.count = min_u64(count - done, CPUFLIGHT_CHUNK_MAX / size);
-		put_chunk(writer, chunk, (const u8 *)records + done * size);
+		write_chunk(writer, chunk, (const u8 *)records + done * size);
 	}
 }
 
-#define put_one(writer, type, record) \
-	put_records(writer, CPUFLIGHT_CHUNK_##type, 0, 0, record, 1, sizeof(*(record)))
-#define put_array(writer, type, id, first, vec) \
-	put_records(writer, CPUFLIGHT_CHUNK_##type, id, first, (vec)->data, (vec)->count, \
-		    sizeof(*(vec)->data))
+#define write_one(writer, type, record) \
+	write_records(writer, CPUFLIGHT_CHUNK_##type, 0, 0, record, 1, sizeof(*(record)))
+#define write_array(writer, type, id, first, vec) \
+	write_records(writer, CPUFLIGHT_CHUNK_##type, id, first, (vec)->data, (vec)->count, \
+		      sizeof(*(vec)->data))
 
 void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_capture *capture)
 {
@@ -83,15 +83,15 @@ void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_captur
 	};
 	if (!writer->zstd || !writer->packed)
 		writer->error = ENOMEM;
-	put_bytes(writer, &header, sizeof(header));
-	put_one(writer, SYSTEM, &capture->system);
-	put_one(writer, TRIGGER, &capture->trigger);
-	put_one(writer, NOTES, &notes);
+	write_bytes(writer, &header, sizeof(header));
+	write_one(writer, SYSTEM, &capture->system);
+	write_one(writer, TRIGGER, &capture->trigger);
+	write_one(writer, NOTES, &notes);
 }
 
 void cf_write_stream(struct cf_writer *writer, const struct cpuflight_stream *desc)
 {
-	put_one(writer, STREAM, desc);
+	write_one(writer, STREAM, desc);
 }
 
 /* The numbers of the bytes leap over each hole. */
@@ -102,46 +102,47 @@ void cf_write_trace(struct cf_writer *writer, const struct cf_stream *stream)
 	for (size_t i = 0; stream->trace.count && i <= stream->holes.count; i++) {
 		u64 to = i < stream->holes.count ? stream->holes.data[i] : stream->trace.count;
 
-		put_records(writer, CPUFLIGHT_CHUNK_TRACE, stream->desc.id, stream->drained + from,
-			    stream->trace.data + from, to - from, 1);
+		write_records(writer, CPUFLIGHT_CHUNK_TRACE, stream->desc.id,
+			      stream->streamed + from, stream->trace.data + from, to - from, 1);
 		from = to + CF_HOLE_SIZE;
 	}
 }
 
 void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 {
-	put_one(writer, CPU, &cpu->desc);
+	write_one(writer, CPU, &cpu->desc);
 	for_each_log_kind(kind) {
 		const struct cf_log *log = &cpu->logs[kind];
 
-		put_records(writer, cf_log_kinds[kind].chunk_type, cpu->desc.cpu, log->lost,
-			    log->records.data, log->records.count, cf_log_kinds[kind].record_size);
+		write_records(writer, cf_log_kinds[kind].chunk_type, cpu->desc.cpu, log->lost,
+			      log->records.data, log->records.count,
+			      cf_log_kinds[kind].record_size);
 	}
 }
 
 void cf_write_changes(struct cf_writer *writer, const struct cf_changes *changes)
 {
-	put_array(writer, CHANGES, 0, changes->lost, &changes->list);
-	put_array(writer, AREAS, 0, 0, &changes->areas);
-	put_array(writer, FORGOTTEN, 0, 0, &changes->forgotten);
+	write_array(writer, CHANGES, 0, changes->lost, &changes->list);
+	write_array(writer, AREAS, 0, 0, &changes->areas);
+	write_array(writer, FORGOTTEN, 0, 0, &changes->forgotten);
 }
 
 void cf_write_code(struct cf_writer *writer, const struct cf_code *code)
 {
 	vec_for_each(range, &code->ranges)
-		put_array(writer, CODE, 0, range->address, &range->bytes);
+		write_array(writer, CODE, 0, range->address, &range->bytes);
 }
 
 void cf_write_end(struct cf_writer *writer, const struct cf_capture *capture)
 {
-	vec_for_each(range, &capture->attic.ranges)
-		put_array(writer, ATTIC, 0, range->address, &range->bytes);
-	put_array(writer, BUILDS, 0, 0, &capture->builds);
-	put_array(writer, NAMES, 0, 0, &capture->symbols.names);
-	put_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
-	put_array(writer, LOG, 0, 0, &capture->log);
+	vec_for_each(range, &capture->text_store.ranges)
+		write_array(writer, ATTIC, 0, range->address, &range->bytes);
+	write_array(writer, BUILDS, 0, 0, &capture->builds);
+	write_array(writer, NAMES, 0, 0, &capture->symbols.names);
+	write_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
+	write_array(writer, LOG, 0, 0, &capture->log);
 	if (!writer->error && !cf_check_memory())
-		put_chunk(writer, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
+		write_chunk(writer, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
 int cf_writer_close(struct cf_writer *writer)
@@ -171,7 +172,7 @@ int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *
 			cf_write_trace(&writer, stream);
 		}
 		cf_write_cpu(&writer, cpu);
-		cf_spill_shed(&capture->spill);
+		cf_spill_drop_pages(&capture->spill);
 	}
 	cf_write_changes(&writer, &capture->changes);
 	cf_write_code(&writer, &capture->code);

@@ -23,7 +23,7 @@ static u64 on_clock(u64 time, u64 its_epoch, u64 epoch)
 }
 
 /* The code there was different until that @time, and is not kept. */
-static int forget(struct cf_history *history, u64 address, u64 end, u64 time)
+static int add_forgotten_range(struct cf_text_changes *history, u64 address, u64 end, u64 time)
 {
 	const struct cpuflight_change change = {
 		time, address, end - address, CPUFLIGHT_CHANGE_PATCHED, .since = LONG_AGO,
@@ -36,7 +36,8 @@ static int forget(struct cf_history *history, u64 address, u64 end, u64 time)
 }
 
 /* As narrowly as the capture tells where its lost changes were, and when */
-static int add_forgotten(struct cf_history *history, const struct cf_changes *changes, u64 epoch)
+static int add_forgotten(struct cf_text_changes *history, const struct cf_changes *changes,
+			 u64 epoch)
 {
 	const struct cpuflight_change *first = changes->list.data, *last = vec_last(&changes->list);
 	u64 time = max_u64(on_clock(first->time, first->flags >> CPUFLIGHT_EPOCH_SHIFT, epoch),
@@ -45,23 +46,24 @@ static int add_forgotten(struct cf_history *history, const struct cf_changes *ch
 
 	if (cf_knows_forgotten(changes)) {
 		vec_for_each(range, &changes->forgotten)
-			err = err ?: forget(history, range->address, range->end,
-					    on_clock(range->time, range->epoch, epoch));
+			err = err ?: add_forgotten_range(history, range->address, range->end,
+							 on_clock(range->time, range->epoch,
+								  epoch));
 	} else if (changes->areas.count && !cf_changes_are_lost(changes)) {
 		vec_for_each(area, &changes->areas)
-			err = err ?: forget(history, area->address, area->end, time);
+			err = err ?: add_forgotten_range(history, area->address, area->end, time);
 	} else {
 		history->floor = time;
 	}
 	return err;
 }
 
-int cf_history_init(struct cf_history *history, const struct cf_capture *capture)
+int cf_text_changes_init(struct cf_text_changes *history, const struct cf_capture *capture)
 {
 	const struct cf_changes *changes = &capture->changes;
 	u64 epoch = epoch_of_trace(capture);
 
-	*history = (struct cf_history) {};
+	*history = (struct cf_text_changes) {};
 	if (changes->lost && changes->list.count && add_forgotten(history, changes, epoch))
 		return -1;
 	history->nr_forgotten = history->list.count;

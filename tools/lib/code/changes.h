@@ -5,13 +5,13 @@
 
 #include "capture/capture.h"
 
-struct cf_history {
+struct cf_text_changes {
 	DECLARE_VEC(list, struct cpuflight_change);
 	size_t nr_forgotten;	/* so many come first, and then the capture's own */
 	u64 floor;		/* before this, any code may have been different */
 };
 
 /* The caller frees the list, after a failure too. */
-int cf_history_init(struct cf_history *history, const struct cf_capture *capture);
+int cf_text_changes_init(struct cf_text_changes *history, const struct cf_capture *capture);
 
 #endif

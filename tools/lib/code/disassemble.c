@@ -61,7 +61,7 @@ void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earlies
 }
 
 /* Where the instruction is sure to lead, or 0 */
-static u64 successor(const ZydisDecodedInstruction *insn, u64 address)
+static u64 x86_successor(const ZydisDecodedInstruction *insn, u64 address)
 {
 	address += insn->length;
 	switch (insn->meta.category) {
@@ -99,7 +99,7 @@ bool cf_is_endless_loop(const struct cf_versions *versions, u64 address, u64 ear
 			return false;
 		*first = min_u64(*first, at);
 		*last = max_u64(*last, at);
-		at = successor(&insn, at);
+		at = x86_successor(&insn, at);
 		if (at == address)
 			return true;
 	}

@@ -142,8 +142,8 @@ void cf_functions_free(struct cf_functions *functions)
 	free(functions->list.data);
 }
 
-static const struct cf_function *find(const struct cf_functions *functions, size_t first,
-				      size_t count, u64 address)
+static const struct cf_function *find_in_range(const struct cf_functions *functions, size_t first,
+					       size_t count, u64 address)
 {
 	const struct {
 		const struct cf_function *data;
@@ -160,7 +160,7 @@ static const struct cf_function *find(const struct cf_functions *functions, size
 
 const struct cf_function *cf_function_now_at(const struct cf_functions *functions, u64 address)
 {
-	return find(functions, 0, functions->present, address);
+	return find_in_range(functions, 0, functions->present, address);
 }
 
 static const struct cf_function *find_freed(const struct cf_functions *functions,
@@ -171,7 +171,7 @@ static const struct cf_function *find_freed(const struct cf_functions *functions
 	if (!version->freed_by)
 		return NULL;
 	freed = &functions->freed.data[version->freed_by - 1];
-	return find(functions, freed->first, freed->count, address);
+	return find_in_range(functions, freed->first, freed->count, address);
 }
 
 static const struct cf_version *version_that_ran(const struct cf_functions *functions, u64 address,

@@ -30,11 +30,12 @@ static bool is_a(const struct cpuflight_change *change, enum cpuflight_change_ki
 static int find_kept(struct cf_versions *versions)
 {
 	const struct cf_capture *capture = versions->capture;
-	u64 left = capture->attic.size;
+	u64 left = capture->text_store.size;
 
 	vec_for_each(change, &capture->changes.list) {
 		const struct cpuflight_kept *kept = &change->kept;
-		const struct cf_code_range *range = cf_code_find(&capture->attic, kept->position);
+		const struct cf_code_range *range = cf_code_find(&capture->text_store,
+								 kept->position);
 		const u8 *entry = NULL;
 
 		if (range && !(change->flags & CPUFLIGHT_CHANGE_OLD_INLINE) && kept->size &&
@@ -59,7 +60,7 @@ static int compare_ranges(const void *a, const void *b)
 	return compare_u64(first->address, second->address);
 }
 
-static int cut_ranges(struct cf_versions *versions, const struct cf_history *history)
+static int cut_ranges(struct cf_versions *versions, const struct cf_text_changes *history)
 {
 	struct cf_version_range *range = vec_grow(&versions->ranges, 1 + 2 * history->list.count);
 	struct cf_version_range *last = range;
@@ -99,7 +100,7 @@ static struct cover cover_of(const struct cf_versions *versions,
 }
 
 /* Counts each range's changes, from the newest back. Returns the oldest that there is room for. */
-static size_t count_changes(struct cf_versions *versions, const struct cf_history *changes)
+static size_t count_changes(struct cf_versions *versions, const struct cf_text_changes *changes)
 {
 	size_t oldest = changes->list.count, total = 0;
 
@@ -133,7 +134,7 @@ static void add_version(struct cf_versions *versions, struct cf_version_range *r
 		.was_loaded = is_a(change, CPUFLIGHT_CHANGE_LOADED),
 	};
 	old->until = change->time;
-	old->ends_marked = change->flags & CPUFLIGHT_CHANGE_MARKED;
+	old->has_sw_timestamp = change->flags & CPUFLIGHT_CHANGE_MARKED;
 	old->freed_by = is_a(change, CPUFLIGHT_CHANGE_FREED) ? index + 1 : 0;
 
 	/* What follows a breakpoint or a wipe was settled by that. */
@@ -158,7 +159,7 @@ static void add_version(struct cf_versions *versions, struct cf_version_range *r
 }
 
 /* What a loading or a freeing says of the versions before it */
-static void settle(struct cf_version *first, struct cf_version *last)
+static void settle_versions(struct cf_version *first, struct cf_version *last)
 {
 	u64 deadline = UINT64_MAX;
 	bool absent = false;
@@ -179,7 +180,7 @@ static void settle(struct cf_version *first, struct cf_version *last)
 		version->until = max_u64(version->until, version[-1].until);
 }
 
-static int add_versions(struct cf_versions *versions, const struct cf_history *history)
+static int add_versions(struct cf_versions *versions, const struct cf_text_changes *history)
 {
 	size_t oldest = count_changes(versions, history);
 
@@ -197,15 +198,15 @@ static int add_versions(struct cf_versions *versions, const struct cf_history *h
 			add_version(versions, cover.first++, change, i - history->nr_forgotten);
 	}
 	vec_for_each(range, &versions->ranges)
-		settle(&versions->list.data[range->first],
-		       &versions->list.data[range->first + range->count - 1]);
+		settle_versions(&versions->list.data[range->first],
+				&versions->list.data[range->first + range->count - 1]);
 	return 0;
 }
 
 int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capture)
 {
-	struct cf_history history;
-	int err = cf_history_init(&history, capture);
+	struct cf_text_changes history;
+	int err = cf_text_changes_init(&history, capture);
 
 	*versions = (struct cf_versions) { .capture = capture, .floor = history.floor };
 	err = err ?: find_kept(versions) ?: cut_ranges(versions, &history) ?:
@@ -290,7 +291,7 @@ static bool look_at(struct cf_window *window, const struct cf_versions *versions
 }
 
 /* Narrows the window to the bytes from @address on that the other has too. */
-static bool agree(struct cf_window *window, const struct cf_window *other, u64 address)
+static bool narrow_to_common(struct cf_window *window, const struct cf_window *other, u64 address)
 {
 	u64 size = min_u64(min_u64(window->end, other->end) - address, MAX_COMPARED), same = 0;
 	const u8 *theirs = other->code + (address - other->start);
@@ -303,14 +304,14 @@ static bool agree(struct cf_window *window, const struct cf_window *other, u64 a
 	return same;
 }
 
-static bool refuse(struct cf_window *window, enum cf_gap why)
+static bool fail_window(struct cf_window *window, enum cf_gap why)
 {
 	*window = (struct cf_window) { .why_not = why };
 	return false;
 }
 
 bool cf_window_move(struct cf_window *window, const struct cf_versions *versions, u64 address,
-		    struct cf_moment moment, bool saw_marks)
+		    struct cf_moment moment, bool saw_sw_timestamps)
 {
 	const struct cf_version *version, *last;
 	const struct cf_version_range *range;
@@ -321,9 +322,9 @@ bool cf_window_move(struct cf_window *window, const struct cf_versions *versions
 	    moment.latest <= window->next_since)
 		return true;
 	if (moment.earliest < versions->floor)
-		return refuse(window, cf_changes_are_lost(&versions->capture->changes) ||
-			      cf_is_untracked(versions->capture) ?
-			      CF_GAP_CODE_CHANGED : CF_GAP_HISTORY_FULL);
+		return fail_window(window, cf_changes_are_lost(&versions->capture->changes) ||
+				   cf_is_untracked(versions->capture) ?
+				   CF_GAP_CODE_CHANGED : CF_GAP_HISTORY_FULL);
 
 	range = range_at(versions, address);
 	last = &versions->list.data[range->first + range->count - 1];
@@ -333,22 +334,22 @@ bool cf_window_move(struct cf_window *window, const struct cf_versions *versions
 		if (look_at(&other, versions, range, version, address)) {
 			if (!found)
 				*window = other;
-			else if (replaced || !agree(window, &other, address))
+			else if (replaced || !narrow_to_common(window, &other, address))
 				break;
 			found = true;
 		} else if (other.why_not != CF_GAP_NO_CODE) {
-			return refuse(window, other.why_not);
+			return fail_window(window, other.why_not);
 		}
 
 		if (version < last && version[1].since < moment.latest &&
-		    !(saw_marks && version->ends_marked))
+		    !(saw_sw_timestamps && version->has_sw_timestamp))
 			continue;
 		if (!found)
-			return refuse(window, CF_GAP_NO_CODE);
+			return fail_window(window, CF_GAP_NO_CODE);
 		window->next_since = version == last ? UINT64_MAX : version[1].since;
 		return true;
 	}
-	return refuse(window, CF_GAP_CODE_CHANGING);
+	return fail_window(window, CF_GAP_CODE_CHANGING);
 }
 
 size_t cf_versions_read(const struct cf_versions *versions, u64 address, u64 earliest, void *to,

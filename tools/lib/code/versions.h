@@ -22,7 +22,7 @@ struct cf_version {
 	u32 freed_by;		/* one more than the index of a change, or 0 if it is still there */
 	u8 state;
 	bool was_loaded;	/* and so is other code than the last, whatever its bytes */
-	bool ends_marked;
+	bool has_sw_timestamp;
 };
 
 /* From @address up to the next one's */
@@ -53,10 +53,10 @@ void cf_versions_free(struct cf_versions *versions);
 
 /*
  * Makes the window hold @address, unless it is not known what code was there. Moments must not
- * go back. @saw_marks says that the CPU has spelt no mark later than moment.earliest.
+ * go back. @saw_sw_timestamps says that the CPU has spelt no mark later than moment.earliest.
  */
 bool cf_window_move(struct cf_window *window, const struct cf_versions *versions, u64 address,
-		    struct cf_moment moment, bool saw_marks);
+		    struct cf_moment moment, bool saw_sw_timestamps);
 
 /* For code that a decoder has read, in a flow with that earliest time. Returns the size. */
 size_t cf_versions_read(const struct cf_versions *versions, u64 address, u64 earliest, void *to,

@@ -28,7 +28,7 @@ static bool read_at(const struct image *image, void *to, size_t size, u64 offset
 	       pread(fileno(image->file), to, size, (off_t)offset) == (ssize_t)size;
 }
 
-static int replace(struct image *image, FILE *copy)
+static int replace_with_copy(struct image *image, FILE *copy)
 {
 	if (!copy)
 		return -1;
@@ -51,7 +51,7 @@ static int unpack_file(struct image *image)
 	else
 		cf_error_set("not an ELF file");
 	fclose(content);
-	return replace(image, copy) ?: *damage ? cf_fail("damaged: %s", damage) : 0;
+	return replace_with_copy(image, copy) ?: *damage ? cf_fail("damaged: %s", damage) : 0;
 }
 
 /* Its content goes to the end of the file. */
@@ -106,7 +106,8 @@ static int unpack_sections(struct image *image)
 		    !read_at(image, &packing, sizeof(packing), section.sh_offset) ||
 		    packing.ch_type != COMPRESS_ZSTD)
 			continue;
-		if ((!image->is_copy && replace(image, cf_copy_to_scratch("", 0, image->file))) ||
+		if ((!image->is_copy &&
+		     replace_with_copy(image, cf_copy_to_scratch("", 0, image->file))) ||
 		    unpack_section(image, &section, &packing))
 			return -1;
 		if (pwrite(fileno(image->file), &section, sizeof(section), (off_t)offset) < 0)

@@ -24,7 +24,7 @@ struct cf_cached_page {
 #define CF_NO_PAGE	UINT64_MAX
 
 /* Takes trace and code off our hands, a chunk's worth at a time. */
-struct cf_drain {
+struct cf_stream_callbacks {
 	void *context;
 	void (*trace)(void *context, const struct cf_stream *piece);
 	void (*code)(void *context, const struct cf_code *piece);
@@ -47,9 +47,9 @@ struct cf_dump {
 	DECLARE_VEC(extents, struct cf_extent);
 	struct cf_kdump *kdump;
 	const struct cf_memory *memory;
-	const struct cf_drain *drain;	/* or NULL */
+	const struct cf_stream_callbacks *callbacks;	/* or NULL */
 	struct cf_spill *spill;		/* for whole rings; NULL if there is a drain */
-	struct cf_ends ends;		/* zeros if rings are read whole */
+	struct cf_tail_limits tail_limits;	/* zeros if rings are read whole */
 
 	struct cf_paging paging;
 	struct cf_area image;		/* where the kernel itself can be, */

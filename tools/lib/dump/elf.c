@@ -71,7 +71,7 @@ static void sort_extents(struct cf_dump *dump)
 	dump->extents.count = count;
 }
 
-static u64 padded(u32 size)
+static u64 note_padded_size(u32 size)
 {
 	return (size + 3ULL) & -4ULL;
 }
@@ -84,11 +84,12 @@ static int find_vmcoreinfo(struct cf_dump *dump, const Elf64_Phdr *segment)
 	} note;
 	u64 at = segment->p_offset, end = at + segment->p_filesz;
 
-	for (; !dump->vmcoreinfo && at + sizeof(note) <= end; at += padded(note.header.n_descsz)) {
+	for (; !dump->vmcoreinfo && at + sizeof(note) <= end;
+	     at += note_padded_size(note.header.n_descsz)) {
 		if (cf_dump_spend(dump, CF_READ_COST) ||
 		    cf_read_at(dump->fd, &note, sizeof(note), at))
 			return -1;
-		at += sizeof(note.header) + padded(note.header.n_namesz);
+		at += sizeof(note.header) + note_padded_size(note.header.n_namesz);
 		if (!memcmp(note.name, "VMCOREINFO", sizeof(note.name)) &&
 		    cf_dump_load_vmcoreinfo(dump, at, note.header.n_descsz))
 			return -1;

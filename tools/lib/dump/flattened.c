@@ -20,7 +20,7 @@ static int scratch_failed(const char *directory)
 }
 
 /* A record that is cut short or makes no sense is the end: no later one can be found. */
-static int rearrange(int fd, FILE *scratch, const char *directory, bool *truncated)
+static int unflatten_records(int fd, FILE *scratch, const char *directory, bool *truncated)
 {
 	u64 record[2], from = HEADER_SIZE;
 	u8 buffer[64 * KIB];
@@ -66,7 +66,7 @@ FILE *cf_unflatten(int fd, bool *truncated)
 		scratch_failed(directory);
 		return NULL;
 	}
-	if (rearrange(fd, scratch, directory, truncated) ||
+	if (unflatten_records(fd, scratch, directory, truncated) ||
 	    (fflush(scratch) && scratch_failed(directory))) {
 		fclose(scratch);
 		return NULL;

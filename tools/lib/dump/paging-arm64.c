@@ -19,8 +19,8 @@
 /* The image ends at a multiple of this. */
 #define SEGMENT_ALIGN		(64 * KIB)
 
-static enum cf_entry_kind decode(const struct cf_paging *paging, u64 entry, unsigned int level,
-				 struct cf_page *page)
+static enum cf_entry_kind arm64_decode_entry(const struct cf_paging *paging, u64 entry,
+					     unsigned int level, struct cf_page *page)
 {
 	bool is_table = level && (entry & NOT_A_BLOCK);
 
@@ -82,7 +82,7 @@ int cf_paging_init_arm64(struct cf_dump *dump)
 		.page_shift = __builtin_ctzll(page_size),
 		.address_bits = bits,
 		.phys_mask = BIT(bits > 48 && page_size < 64 * KIB ? 50 : 48) - page_size,
-		.decode = decode,
+		.decode = arm64_decode_entry,
 		.image_offset = offset,
 		.image = { text, end_of_image(dump) },
 	};

@@ -11,8 +11,8 @@
 #define NO_EXECUTE	BIT(63)
 #define ADDRESS_BITS	0x000ffffffffff000ULL
 
-static enum cf_entry_kind decode(const struct cf_paging *paging, u64 entry, unsigned int level,
-				 struct cf_page *page)
+static enum cf_entry_kind x86_decode_entry(const struct cf_paging *paging, u64 entry,
+					   unsigned int level, struct cf_page *page)
 {
 	if (!(entry & PRESENT))
 		return CF_ENTRY_ABSENT;
@@ -45,7 +45,7 @@ int cf_paging_init_x86(struct cf_dump *dump)
 		.page_shift = 12,
 		.address_bits = five_levels ? 57 : 48,
 		.phys_mask = ADDRESS_BITS & ~encryption_bit,
-		.decode = decode,
+		.decode = x86_decode_entry,
 		.image_offset = KERNEL_MAP - phys_base,
 		.image = { KERNEL_MAP, KERNEL_MAP + image_size },
 	};

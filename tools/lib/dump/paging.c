@@ -40,7 +40,7 @@ static struct cf_area area_of_orphan(const struct cf_paging *paging)
 	return (struct cf_area) { start, start + min_u64(size, UINT64_MAX - start) };
 }
 
-static bool holds(struct cf_area area, u64 address)
+static bool area_contains(struct cf_area area, u64 address)
 {
 	return address >= area.start && address < area.end;
 }
@@ -52,11 +52,11 @@ static int translate_without_table(struct cf_dump *dump, unsigned int level, u64
 {
 	const struct cf_paging *paging = &dump->paging;
 
-	if (holds(paging->image, address)) {
+	if (area_contains(paging->image, address)) {
 		*phys = address - paging->image_offset;
 		return 0;
 	}
-	if (level > paging->orphan_level && holds(area_of_orphan(paging), address))
+	if (level > paging->orphan_level && area_contains(area_of_orphan(paging), address))
 		return translate_from(dump, paging->orphan, paging->orphan_level, address, phys);
 	return cf_fail_in("the page table for 0x%llx", address);
 }
@@ -91,7 +91,7 @@ int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys)
 			      phys);
 }
 
-static int take_steps(struct walk *walk, u64 steps)
+static int charge_steps(struct walk *walk, u64 steps)
 {
 	walk->steps += steps;
 	if (walk->steps > MAX_STEPS || cf_dump_spend(walk->dump, steps * CF_READ_COST))
@@ -110,7 +110,7 @@ static int visit_memory(struct walk *walk, u64 first, u64 last, u64 offset, unsi
 		return 0;
 	for (u64 left = (last - page.address) / CF_PAGE_SIZE + 1; left && !result; left--) {
 		page.phys = page.address - offset;
-		result = take_steps(walk, 1) ?: walk->visit(walk->dump, &page, walk->context);
+		result = charge_steps(walk, 1) ?: walk->visit(walk->dump, &page, walk->context);
 		page.address += CF_PAGE_SIZE;
 	}
 	return result;
@@ -157,7 +157,7 @@ static int walk_table(struct walk *walk, const struct cf_page *table, unsigned i
 			continue;
 		if (loaded != i / ENTRIES_PER_READ) {
 			loaded = i / ENTRIES_PER_READ;
-			if (take_steps(walk, STEPS_PER_READ))
+			if (charge_steps(walk, STEPS_PER_READ))
 				return -1;
 			if (cf_dump_read_sparse_phys(walk->dump,
 						     table->phys + loaded * CF_PAGE_SIZE,

@@ -52,7 +52,7 @@ static u64 add_label(struct walk *walk, const struct cf_line *line)
 	if (kind)
 		fputs(kind, walk->slices.labels);
 	else
-		cf_print_what(&walk->view, line);
+		cf_print_line_body(&walk->view, line);
 	fputc('\0', walk->slices.labels);
 	return label;
 }
@@ -89,13 +89,13 @@ static int close_frames(struct walk *walk, size_t depth)
 	return 0;
 }
 
-static int push(struct walk *walk, struct cf_line line)
+static int push_frame(struct walk *walk, struct cf_line line)
 {
 	walk->frames[walk->depth++].line = line;
 	return open_frames(walk);
 }
 
-static int pop(struct walk *walk)
+static int pop_frame(struct walk *walk)
 {
 	return open_frames(walk) ?: close_frames(walk, --walk->depth);
 }
@@ -124,12 +124,13 @@ static int name_track(struct walk *walk)
 	    (!*known || !memcmp((*known)->comm, walk->thread->comm, sizeof((*known)->comm))))
 		return 0;
 	*known = walk->thread;
-	return cf_put_name(&walk->slices, "thread", track_of(walk->thread),
-			   walk->thread ? cf_thread_text(text, walk->thread) : "unknown thread");
+	return cf_slices_write_name(&walk->slices, "thread", track_of(walk->thread),
+				    walk->thread ? cf_thread_text(text, walk->thread) :
+				    "unknown thread");
 }
 
 /* The frames stay, and begin new slices if the flow goes on in them. */
-static int flush(struct walk *walk)
+static int flush_track(struct walk *walk)
 {
 	if (close_frames(walk, 0) || (walk->slices.edges.count && name_track(walk)))
 		return -1;
@@ -140,7 +141,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 {
 	bool is_outer = frame->kind == CF_FRAME_OUTER;
 
-	return push(context, (struct cf_line) {
+	return push_frame(context, (struct cf_line) {
 		.kind = frame->kind == CF_FRAME_INTERRUPT ? CF_LINE_INTERRUPT :
 			is_outer ? CF_LINE_OUTER : CF_LINE_CALL,
 		.exception = frame->exception,
@@ -154,7 +155,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 
 static int on_leave(void *context, const struct cf_frame *frame)
 {
-	return pop(context);
+	return pop_frame(context);
 }
 
 static int on_stray(void *context, const struct cf_flow *flow, const struct cf_transfer *transfer,
@@ -162,8 +163,8 @@ static int on_stray(void *context, const struct cf_flow *flow, const struct cf_t
 {
 	struct walk *walk = context;
 
-	return push(walk, cf_stray_line(walk->history->trace.functions, flow, transfer,
-					expected)) ?: pop(walk);
+	return push_frame(walk, cf_stray_line(walk->history->trace.functions, flow, transfer,
+					      expected)) ?: pop_frame(walk);
 }
 
 static int on_reset(void *context)
@@ -171,17 +172,17 @@ static int on_reset(void *context)
 	struct walk *walk = context;
 
 	walk->depth = 0;
-	return flush(walk);
+	return flush_track(walk);
 }
 
 /* A gap lasts until there is flow again. It is a slice, since not every viewer has marks. */
 static int end_gap(struct walk *walk)
 {
 	walk->in_gap = false;
-	return pop(walk) ?: flush(walk);
+	return pop_frame(walk) ?: flush_track(walk);
 }
 
-static int step(struct walk *walk, const struct cf_flow *flow)
+static int walk_step(struct walk *walk, const struct cf_flow *flow)
 {
 	struct cf_threads *threads = &walk->follower.threads;
 
@@ -196,29 +197,29 @@ static int step(struct walk *walk, const struct cf_flow *flow)
 	if (walk->in_gap && end_gap(walk))
 		return -1;
 	if (flow->kind != CF_FLOW_GAP && threads->current != walk->thread) {
-		if (flush(walk))
+		if (flush_track(walk))
 			return -1;
 		walk->thread = threads->current;
 	}
 
-	if (cf_follow(&walk->follower, flow) || open_frames(walk))
+	if (cf_follower_step(&walk->follower, flow) || open_frames(walk))
 		return -1;
 	if (flow->kind == CF_FLOW_BLOCK)
 		walk->now.insns += flow->lead_insns + flow->count;
 	if (flow->kind == CF_FLOW_LEAVE && !walk->depth)
-		return flush(walk);
+		return flush_track(walk);
 	if (flow->kind != CF_FLOW_GAP)
 		return 0;
 
 	walk->in_gap = true;
-	return push(walk, (struct cf_line) { .kind = CF_LINE_GAP, .gap = flow->gap });
+	return push_frame(walk, (struct cf_line) { .kind = CF_LINE_GAP, .gap = flow->gap });
 }
 
 static int walk_flow(void *context, const struct cf_flow *flow)
 {
 	struct walk *walk = context;
 
-	return flow->place >= walk->history->ending.place ? CF_DONE : step(walk, flow);
+	return flow->place >= walk->history->ending.place ? CF_DONE : walk_step(walk, flow);
 }
 
 /* Inside whatever was running, and across all tracks too */
@@ -233,9 +234,9 @@ static int mark_fault(struct walk *walk)
 	if (add_edge(walk, label, true))
 		return -1;
 	walk->now.insns++;
-	return add_edge(walk, label, false) ?: flush(walk) ?:
-	       cf_put_event(&walk->slices, text, track_of(walk->thread), walk->slices.last_ns,
-			    "\"ph\":\"i\",\"s\":\"g\"");
+	return add_edge(walk, label, false) ?: flush_track(walk) ?:
+	       cf_slices_write_event(&walk->slices, text, track_of(walk->thread),
+				     walk->slices.last_ns, "\"ph\":\"i\",\"s\":\"g\"");
 }
 
 static int walk_cpu(struct walk *walk, size_t first)
@@ -245,25 +246,25 @@ static int walk_cpu(struct walk *walk, size_t first)
 	char name[32];
 
 	snprintf(name, sizeof(name), "CPU %u", walk->slices.cpu);
-	if (cf_put_name(&walk->slices, "process", 0, name) ||
-	    cf_trace_skim(trace, first - min_u64(first, LEAD_IN), walk_flow, walk))
+	if (cf_slices_write_name(&walk->slices, "process", 0, name) ||
+	    cf_trace_decode_coalesced(trace, first - min_u64(first, LEAD_IN), walk_flow, walk))
 		return -1;
 
 	walk->since = 0;
-	if (!walk->in_gap && cf_end_is_lost(trace) && step(walk, &lost))
+	if (!walk->in_gap && cf_end_is_lost(trace) && walk_step(walk, &lost))
 		return -1;
 	if (open_frames(walk))
 		return -1;
 	return cf_is_culprit(trace->capture, trace->cpu) && walk->history->ending.exact ?
-	       mark_fault(walk) : flush(walk);
+	       mark_fault(walk) : flush_track(walk);
 }
 
-static void keep(void *thread)
+static void free_nothing(void *thread)
 {
 }
 
-static int put_cpu(const struct cf_export *export, const struct cf_history *history,
-		   struct cf_slices slices)
+static int write_cpu(const struct cf_export *export, const struct cf_history *history,
+		     struct cf_slices slices)
 {
 	static const struct cf_stack_listener listener = { on_enter, on_leave, on_stray, on_reset };
 	struct walk *walk = cf_alloc(1, sizeof(*walk));
@@ -275,7 +276,7 @@ static int put_cpu(const struct cf_export *export, const struct cf_history *hist
 	walk->since = cf_export_since(export, history);
 	walk->slices = slices;
 	walk->slices.cpu = history->trace.cpu->desc.cpu;
-	walk->follower.turns = history->turns;
+	walk->follower.timeslices = history->timeslices;
 	walk->follower.stack = cf_stack_new(history->trace.functions, &listener, walk);
 	cf_threads_init(&walk->follower.threads, &history->trace);
 
@@ -283,7 +284,7 @@ static int put_cpu(const struct cf_export *export, const struct cf_history *hist
 	walk->view = (struct cf_view) { export->recording, .out = walk->slices.labels };
 	err = err ?: walk_cpu(walk, cf_export_first_sync(export, history));
 
-	tdestroy(walk->named, keep);
+	tdestroy(walk->named, free_nothing);
 	cf_slices_free(&walk->slices);
 	free(walk->follower.stack);
 	free(walk);
@@ -319,7 +320,7 @@ int cf_export_chrome(const struct cf_export *export, FILE *file)
 	fputs("}}", file);
 
 	vec_for_each(history, &recording->cpus) {
-		if (put_cpu(export, history, slices))
+		if (write_cpu(export, history, slices))
 			return -1;
 	}
 	fputs("\n]}\n", file);

@@ -49,7 +49,7 @@ int cf_export_close(FILE *file, const char *name, int err)
 }
 
 /* A space would end it. */
-static void put_word(const char *name, FILE *file)
+static void write_word(const char *name, FILE *file)
 {
 	char text[CF_TEXT_SIZE];
 
@@ -69,10 +69,10 @@ void cf_export_symbols(const struct cf_capture *capture, bool with_modules, FILE
 			continue;
 
 		fprintf(file, "%016llx t ", symbol->address);
-		put_word(cf_symbols_text(symbols, symbol->name), file);
+		write_word(cf_symbols_text(symbols, symbol->name), file);
 		if (*module && with_modules) {
 			fputs("\t[", file);
-			put_word(module, file);
+			write_word(module, file);
 			fputc(']', file);
 		}
 		fputc('\n', file);

@@ -14,7 +14,7 @@ static size_t padding_after(const struct cf_code *code, const struct cf_code_ran
 	return min_u64(next - cf_code_range_end(range), sizeof(padding));
 }
 
-static int put_kcore(const struct cf_capture *capture, FILE *file)
+static int write_kcore(const struct cf_capture *capture, FILE *file)
 {
 	const Elf64_Ehdr header = {
 		.e_ident = {
@@ -58,7 +58,7 @@ static int put_kcore(const struct cf_capture *capture, FILE *file)
  * On arm64, perf takes what is below _stext for a user's code, and modules may well be.
  * It stretches the symbol before each module over a page, so it is told of no modules.
  */
-static int put_kallsyms(const struct cf_capture *capture, FILE *file)
+static int write_kallsyms(const struct cf_capture *capture, FILE *file)
 {
 	fprintf(file, "%016llx W _stext\n", capture->code.ranges.data[0].address);
 	cf_export_symbols(capture, false, file);
@@ -66,7 +66,7 @@ static int put_kallsyms(const struct cf_capture *capture, FILE *file)
 }
 
 /* perf wants the file, but only to check the modules that the data names, which are none. */
-static int put_modules(const struct cf_capture *capture, FILE *file)
+static int write_modules(const struct cf_capture *capture, FILE *file)
 {
 	return 0;
 }
@@ -75,11 +75,11 @@ int cf_export_kcore_dir(const struct cf_capture *capture, int directory)
 {
 	static const struct {
 		const char *name;
-		int (*put)(const struct cf_capture *capture, FILE *file);
+		int (*write)(const struct cf_capture *capture, FILE *file);
 	} files[] = {
-		{ "kcore_dir/kcore", put_kcore },
-		{ "kcore_dir/kallsyms", put_kallsyms },
-		{ "kcore_dir/modules", put_modules },
+		{ "kcore_dir/kcore", write_kcore },
+		{ "kcore_dir/kallsyms", write_kallsyms },
+		{ "kcore_dir/modules", write_modules },
 	};
 
 	if (mkdirat(directory, "kcore_dir", 0700))
@@ -87,7 +87,7 @@ int cf_export_kcore_dir(const struct cf_capture *capture, int directory)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 		FILE *file = cf_export_create(directory, files[i].name);
 
-		if (!file || cf_export_close(file, files[i].name, files[i].put(capture, file)))
+		if (!file || cf_export_close(file, files[i].name, files[i].write(capture, file)))
 			return -1;
 	}
 	return 0;

@@ -85,9 +85,9 @@ struct writer {
 	DECLARE_VEC(traces, struct section);
 };
 
-#define put(writer, object)	fwrite(&(object), sizeof(object), 1, (writer)->file)
+#define write_object(writer, object)	fwrite(&(object), sizeof(object), 1, (writer)->file)
 
-static u64 scaled(const struct writer *writer, u64 time)
+static u64 scale_time(const struct writer *writer, u64 time)
 {
 	return (__uint128_t)time * writer->time_mult >> writer->time_shift;
 }
@@ -108,7 +108,7 @@ static void choose_clock(struct writer *writer)
 	while (writer->time_mult > UINT32_MAX);
 	writer->is_timed = writer->time_mult;
 	if (!cf_time_to_log(writer->capture, end, &ns))
-		writer->time_zero = ns - scaled(writer, end);
+		writer->time_zero = ns - scale_time(writer, end);
 }
 
 static struct sample_id sample_id(const struct writer *writer, u32 cpu, u64 time,
@@ -117,38 +117,38 @@ static struct sample_id sample_id(const struct writer *writer, u32 cpu, u64 time
 	return (struct sample_id) {
 		.pid = thread ? thread->tgid : UINT32_MAX,
 		.tid = thread ? thread->pid : UINT32_MAX,
-		.time = time ? writer->time_zero + scaled(writer, time) : 0,
+		.time = time ? writer->time_zero + scale_time(writer, time) : 0,
 		.cpu = cpu,
 		.id = EVENT_ID,
 	};
 }
 
-static void put_record(struct writer *writer, u32 type, u16 misc, const void *body, size_t size,
-		       struct sample_id id)
+static void write_record(struct writer *writer, u32 type, u16 misc, const void *body, size_t size,
+			 struct sample_id id)
 {
 	struct perf_event_header header = { type, misc, sizeof(header) + size + sizeof(id) };
 
 	if (!writer->is_timed)
 		header.size -= sizeof(id.time);
-	put(writer, header);
+	write_object(writer, header);
 	fwrite(body, size, 1, writer->file);
-	put(writer, id.pid);
-	put(writer, id.tid);
+	write_object(writer, id.pid);
+	write_object(writer, id.tid);
 	if (writer->is_timed)
-		put(writer, id.time);
-	put(writer, id.cpu);
-	put(writer, id.id);
+		write_object(writer, id.time);
+	write_object(writer, id.cpu);
+	write_object(writer, id.id);
 }
 
-static int put_info(struct writer *writer, u64 type, const u64 *words, size_t count)
+static int write_info(struct writer *writer, u64 type, const u64 *words, size_t count)
 {
 	size_t size = sizeof(struct perf_event_header) + sizeof(type) + count * sizeof(*words);
 	const struct perf_event_header header = { RECORD_AUXTRACE_INFO, 0, size };
 
 	if (size > UINT16_MAX)
 		return cf_fail("too many CPUs for perf's format: choose some with --cpu");
-	put(writer, header);
-	put(writer, type);
+	write_object(writer, header);
+	write_object(writer, type);
 	fwrite(words, sizeof(*words), count, writer->file);
 	return 0;
 }
@@ -158,7 +158,7 @@ static const struct cpuflight_pt_settings *pt_settings(const struct writer *writ
 	return &writer->export->recording->cpus.data[0].trace.cpu->desc.settings.pt;
 }
 
-static int put_pt_info(struct writer *writer)
+static int write_pt_info(struct writer *writer)
 {
 	const struct cpuflight_pt_settings *pt = pt_settings(writer);
 	const u64 words[] = {
@@ -176,7 +176,7 @@ static int put_pt_info(struct writer *writer)
 			return cf_fail("perf takes one MTC period for all CPUs, and CPU %u has another: choose some with --cpu",
 				       history->trace.cpu->desc.cpu);
 	}
-	return put_info(writer, AUXTRACE_INTEL_PT, words, ARRAY_SIZE(words));
+	return write_info(writer, AUXTRACE_INTEL_PT, words, ARRAY_SIZE(words));
 }
 
 /* Units with a sink each may have the same trace ID, and perf tells CPUs apart by that. */
@@ -185,7 +185,7 @@ static u64 trace_id_of(const struct writer *writer, const struct cf_history *his
 	return history - writer->export->recording->cpus.data + 1;
 }
 
-static int put_etm_info(struct writer *writer)
+static int write_etm_info(struct writer *writer)
 {
 	const struct cf_recording *recording = writer->export->recording;
 	const u64 start[] = { 1 /* version */, (u64)PMU_TYPE << 32 | recording->cpus.count, false };
@@ -207,13 +207,13 @@ static int put_etm_info(struct writer *writer)
 	if (!err && recording->cpus.count >= RESERVED_TRACE_ID)
 		err = cf_fail("perf takes at most %d CPUs of CoreSight: choose some with --cpu",
 			      RESERVED_TRACE_ID - 1);
-	err = err ?: put_info(writer, AUXTRACE_CS_ETM, words.data, words.count);
+	err = err ?: write_info(writer, AUXTRACE_CS_ETM, words.data, words.count);
 	free(words.data);
 	return err;
 }
 
 /* perf adds the rest from kcore, but only where this leaves room. */
-static void put_kernel_map(struct writer *writer)
+static void write_kernel_map(struct writer *writer)
 {
 	const struct cf_code_range *lowest = writer->capture->code.ranges.data;
 	const struct {
@@ -225,12 +225,12 @@ static void put_kernel_map(struct writer *writer)
 		"[kernel.kallsyms]_stext",
 	};
 
-	put_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &map, sizeof(map),
-		   sample_id(writer, 0, 0, NULL));
+	write_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, &map, sizeof(map),
+		     sample_id(writer, 0, 0, NULL));
 }
 
-static void put_turn(struct writer *writer, u32 cpu, u64 time,
-		     const struct cpuflight_thread *thread)
+static void write_timeslice(struct writer *writer, u32 cpu, u64 time,
+			    const struct cpuflight_thread *thread)
 {
 	struct sample_id id = sample_id(writer, cpu, time, thread);
 	struct {
@@ -244,12 +244,12 @@ static void put_turn(struct writer *writer, u32 cpu, u64 time,
 		name.text[i] = (char)(thread->comm[i] >= ' ' && thread->comm[i] <= '~' ?
 				      thread->comm[i] : '?');
 	if (thread->pid)
-		put_record(writer, PERF_RECORD_COMM, 0, &name, sizeof(name), id);
-	put_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, 0, previous, sizeof(previous), id);
+		write_record(writer, PERF_RECORD_COMM, 0, &name, sizeof(name), id);
+	write_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, 0, previous, sizeof(previous), id);
 }
 
 /* Each record names the thread whose turn it ends. */
-static void put_turns(struct writer *writer, const struct cf_trace *trace)
+static void write_timeslices(struct writer *writer, const struct cf_trace *trace)
 {
 	const struct cf_cpu *cpu = trace->cpu;
 	bool is_known = !cpu->switches.lost;
@@ -257,16 +257,16 @@ static void put_turns(struct writer *writer, const struct cf_trace *trace)
 
 	vec_for_each(change, &cpu->switches) {
 		if (is_known)
-			put_turn(writer, cpu->desc.cpu, start, &change->prev);
+			write_timeslice(writer, cpu->desc.cpu, start, &change->prev);
 		start = change->time;
 		is_known = true;
 	}
 	if (is_known && cf_last_thread(cpu))
-		put_turn(writer, cpu->desc.cpu, start, cf_last_thread(cpu));
+		write_timeslice(writer, cpu->desc.cpu, start, cf_last_thread(cpu));
 }
 
-static int put_trace(struct writer *writer, const struct cf_history *history,
-		     const struct cf_bytes *bytes)
+static int write_trace(struct writer *writer, const struct cf_history *history,
+		       const struct cf_bytes *bytes)
 {
 	struct section place = { ftello(writer->file), sizeof(struct auxtrace) };
 	const struct auxtrace record = {
@@ -281,40 +281,40 @@ static int put_trace(struct writer *writer, const struct cf_history *history,
 
 	if (!bytes->count)
 		return 0;
-	put(writer, record);
+	write_object(writer, record);
 	fwrite(bytes->data, 1, bytes->count, writer->file);
 	fwrite(&padding, 1, record.size - bytes->count, writer->file);
 	if (!writer->is_pt)
-		put_record(writer, PERF_RECORD_AUX, 0, extent, sizeof(extent),
-			   sample_id(writer, record.cpu, 0, NULL));
+		write_record(writer, PERF_RECORD_AUX, 0, extent, sizeof(extent),
+			     sample_id(writer, record.cpu, 0, NULL));
 	if (writer->is_timed)
-		put_turns(writer, &history->trace);
+		write_timeslices(writer, &history->trace);
 	return vec_append(&writer->traces, &place, 1);
 }
 
 /* perf 6.1 takes all CoreSight trace that is not in frames for the first CPU's. */
-static int put_cpu(struct writer *writer, const struct cf_history *history)
+static int write_cpu(struct writer *writer, const struct cf_history *history)
 {
 	struct cf_bytes bytes = {}, framed = {};
 	int err = cf_portable_trace(writer->export, history, &bytes);
 
 	if (!err && !writer->is_pt)
 		err = cf_append_frames(&framed, trace_id_of(writer, history), &bytes);
-	err = err ?: put_trace(writer, history, writer->is_pt ? &bytes : &framed);
+	err = err ?: write_trace(writer, history, writer->is_pt ? &bytes : &framed);
 	free(framed.data);
 	free(bytes.data);
 	return err;
 }
 
-static void put_string(struct writer *writer, const char *text)
+static void write_string(struct writer *writer, const char *text)
 {
 	u32 size = strlen(text) + 1;
 
-	put(writer, size);
+	write_object(writer, size);
 	fwrite(text, size, 1, writer->file);
 }
 
-static void put_feature(struct writer *writer, enum feature feature)
+static void write_feature(struct writer *writer, enum feature feature)
 {
 	const struct cpuflight_system *system = &writer->capture->system;
 	const u32 limit = vec_last(&writer->capture->cpus)->desc.cpu + 1, cpus[] = { limit, limit };
@@ -323,25 +323,25 @@ static void put_feature(struct writer *writer, enum feature feature)
 
 	switch (feature) {
 	case FEATURE_RELEASE:
-		put_string(writer, cf_escape(text, system->release, sizeof(system->release)));
+		write_string(writer, cf_escape(text, system->release, sizeof(system->release)));
 		break;
 	case FEATURE_ARCH:
-		put_string(writer, writer->is_pt ? "x86_64" : "aarch64");
+		write_string(writer, writer->is_pt ? "x86_64" : "aarch64");
 		break;
 	case FEATURE_NR_CPUS:
-		put(writer, cpus);
+		write_object(writer, cpus);
 		break;
 	case FEATURE_AUXTRACE:
-		put(writer, nr_traces);
+		write_object(writer, nr_traces);
 		vec_for_each(trace, &writer->traces)
-			put(writer, *trace);
+			write_object(writer, *trace);
 		break;
 	case FEATURE_DIRECTORY:
-		put(writer, one_file);
+		write_object(writer, one_file);
 	}
 }
 
-static struct head describe(const struct writer *writer, u64 end_of_data)
+static struct head make_header(const struct writer *writer, u64 end_of_data)
 {
 	const struct perf_event_attr attr = {
 		.type = PMU_TYPE,
@@ -372,37 +372,37 @@ static struct head describe(const struct writer *writer, u64 end_of_data)
 }
 
 /* The features follow the data, behind a table of them. */
-static int put_ends(struct writer *writer)
+static int write_header_and_features(struct writer *writer)
 {
 	struct section table[ARRAY_SIZE(features)] = {};
 	off_t end_of_data = ftello(writer->file);
-	const struct head head = describe(writer, end_of_data);
+	const struct head head = make_header(writer, end_of_data);
 
-	put(writer, table);
+	write_object(writer, table);
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		table[i].offset = ftello(writer->file);
-		put_feature(writer, features[i]);
+		write_feature(writer, features[i]);
 		table[i].size = ftello(writer->file) - table[i].offset;
 	}
-	if (fseeko(writer->file, end_of_data, SEEK_SET) || !put(writer, table) ||
-	    fseeko(writer->file, 0, SEEK_SET) || !put(writer, head))
+	if (fseeko(writer->file, end_of_data, SEEK_SET) || !write_object(writer, table) ||
+	    fseeko(writer->file, 0, SEEK_SET) || !write_object(writer, head))
 		return cf_fail("data: %m");
 	return 0;
 }
 
-static int put_data(struct writer *writer)
+static int write_data(struct writer *writer)
 {
-	const struct head room = {};
+	const struct head placeholder = {};
 
-	put(writer, room);
-	if (writer->is_pt ? put_pt_info(writer) : put_etm_info(writer))
+	write_object(writer, placeholder);
+	if (writer->is_pt ? write_pt_info(writer) : write_etm_info(writer))
 		return -1;
-	put_kernel_map(writer);
+	write_kernel_map(writer);
 	vec_for_each(history, &writer->export->recording->cpus) {
-		if (put_cpu(writer, history))
+		if (write_cpu(writer, history))
 			return -1;
 	}
-	return put_ends(writer);
+	return write_header_and_features(writer);
 }
 
 int cf_export_perf(const struct cf_export *export, int directory)
@@ -419,7 +419,7 @@ int cf_export_perf(const struct cf_export *export, int directory)
 
 	choose_clock(&writer);
 	writer.file = cf_export_create(directory, "data");
-	err = writer.file ? cf_export_close(writer.file, "data", put_data(&writer)) : -1;
+	err = writer.file ? cf_export_close(writer.file, "data", write_data(&writer)) : -1;
 	free(writer.traces.data);
 	return err ?: cf_export_kcore_dir(capture, directory);
 }

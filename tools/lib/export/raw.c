@@ -19,27 +19,27 @@ struct subject {
 
 typedef int file_filler(const struct subject *subject, FILE *file);
 
-static int put_file(int directory, const char *name, file_filler *fill,
-		    const struct subject *subject)
+static int write_file(int directory, const char *name, file_filler *fill,
+		      const struct subject *subject)
 {
 	FILE *file = cf_export_create(directory, name);
 
 	return file ? cf_export_close(file, name, fill(subject, file)) : -1;
 }
 
-static int put_code(const struct subject *subject, FILE *file)
+static int write_code(const struct subject *subject, FILE *file)
 {
 	fwrite(subject->range->bytes.data, 1, subject->range->bytes.count, file);
 	return 0;
 }
 
-static int put_symbols(const struct subject *subject, FILE *file)
+static int write_symbols(const struct subject *subject, FILE *file)
 {
 	cf_export_symbols(subject->recording->capture, true, file);
 	return 0;
 }
 
-static int put_trace(const struct subject *subject, FILE *file)
+static int write_trace(const struct subject *subject, FILE *file)
 {
 	struct cf_bytes bytes = {};
 	int err = cf_portable_trace(subject->export, subject->history, &bytes);
@@ -50,14 +50,14 @@ static int put_trace(const struct subject *subject, FILE *file)
 	return err;
 }
 
-static int put_code_options(const struct subject *subject, FILE *file)
+static int write_code_options(const struct subject *subject, FILE *file)
 {
 	vec_for_each(range, &subject->recording->capture->code.ranges)
 		fprintf(file, "--raw " CODE_NAME ":0x%llx\n", range->address, range->address);
 	return 0;
 }
 
-static int put_pt_options(const struct subject *subject, FILE *file)
+static int write_pt_options(const struct subject *subject, FILE *file)
 {
 	const struct cpuflight_pt_settings *pt = &subject->cpu->settings.pt;
 
@@ -69,7 +69,7 @@ static int put_pt_options(const struct subject *subject, FILE *file)
 	return 0;
 }
 
-static int put_core(const struct subject *subject, FILE *file)
+static int write_core(const struct subject *subject, FILE *file)
 {
 	size_t number = 0;
 
@@ -80,7 +80,7 @@ static int put_core(const struct subject *subject, FILE *file)
 	return 0;
 }
 
-static int put_unit(const struct subject *subject, FILE *file)
+static int write_unit(const struct subject *subject, FILE *file)
 {
 	const struct cpuflight_etm_settings *etm = &subject->cpu->settings.etm;
 
@@ -100,14 +100,14 @@ static void for_cpus(const struct subject *subject, FILE *file, const char *form
 		fprintf(file, format, history->trace.cpu->desc.cpu);
 }
 
-static int put_index(const struct subject *subject, FILE *file)
+static int write_index(const struct subject *subject, FILE *file)
 {
 	fputs("[snapshot]\nversion=1.0\n\n[trace]\nmetadata=trace.ini\n\n[device_list]\n", file);
 	for_cpus(subject, file, "core%1$u=cpu%1$u.ini\nunit%1$u=unit%1$u.ini\n");
 	return 0;
 }
 
-static int put_buffers(const struct subject *subject, FILE *file)
+static int write_buffers(const struct subject *subject, FILE *file)
 {
 	const struct cf_recording *recording = subject->recording;
 
@@ -124,23 +124,23 @@ static int put_buffers(const struct subject *subject, FILE *file)
 	return 0;
 }
 
-static int put_cpu_file(int directory, const char *stem, const char *type, file_filler *fill,
-			const struct subject *subject)
+static int write_cpu_file(int directory, const char *stem, const char *type, file_filler *fill,
+			  const struct subject *subject)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "%s%u.%s", stem, subject->cpu->cpu, type);
-	return put_file(directory, name, fill, subject);
+	return write_file(directory, name, fill, subject);
 }
 
-static int put_cpu(int directory, const struct subject *subject)
+static int write_cpu(int directory, const struct subject *subject)
 {
 	if (subject->cpu->protocol == CPUFLIGHT_PROTOCOL_INTEL_PT)
-		return put_cpu_file(directory, "cpu", "pt", put_trace, subject) ?:
-		       put_cpu_file(directory, "cpu", "options", put_pt_options, subject);
-	return put_cpu_file(directory, "cpu", "etm", put_trace, subject) ?:
-	       put_cpu_file(directory, "cpu", "ini", put_core, subject) ?:
-	       put_cpu_file(directory, "unit", "ini", put_unit, subject);
+		return write_cpu_file(directory, "cpu", "pt", write_trace, subject) ?:
+		       write_cpu_file(directory, "cpu", "options", write_pt_options, subject);
+	return write_cpu_file(directory, "cpu", "etm", write_trace, subject) ?:
+	       write_cpu_file(directory, "cpu", "ini", write_core, subject) ?:
+	       write_cpu_file(directory, "unit", "ini", write_unit, subject);
 }
 
 int cf_export_raw(const struct cf_export *export, int directory)
@@ -152,20 +152,20 @@ int cf_export_raw(const struct cf_export *export, int directory)
 	vec_for_each(history, &export->recording->cpus) {
 		subject.history = history;
 		subject.cpu = &history->trace.cpu->desc;
-		if (put_cpu(directory, &subject))
+		if (write_cpu(directory, &subject))
 			return -1;
 	}
 	vec_for_each(range, &capture->code.ranges) {
 		subject.range = range;
 		snprintf(name, sizeof(name), CODE_NAME, range->address);
-		if (put_file(directory, name, put_code, &subject))
+		if (write_file(directory, name, write_code, &subject))
 			return -1;
 	}
 
-	if (put_file(directory, "kallsyms", put_symbols, &subject))
+	if (write_file(directory, "kallsyms", write_symbols, &subject))
 		return -1;
 	if (capture->system.arch == CPUFLIGHT_ARCH_X86_64)
-		return put_file(directory, "code.options", put_code_options, &subject);
-	return put_file(directory, "snapshot.ini", put_index, &subject) ?:
-	       put_file(directory, "trace.ini", put_buffers, &subject);
+		return write_file(directory, "code.options", write_code_options, &subject);
+	return write_file(directory, "snapshot.ini", write_index, &subject) ?:
+	       write_file(directory, "trace.ini", write_buffers, &subject);
 }

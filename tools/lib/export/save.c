@@ -12,13 +12,13 @@
 #include "guest/watch.h"
 #include "kernel/kernel.h"
 
-static void put_trace(void *writer, const struct cf_stream *piece)
+static void save_trace(void *writer, const struct cf_stream *piece)
 {
 	cf_write_trace(writer, piece);
 	cf_progress_add(piece->trace.count);
 }
 
-static void put_code(void *writer, const struct cf_code *code)
+static void save_code(void *writer, const struct cf_code *code)
 {
 	cf_write_code(writer, code);
 }
@@ -29,13 +29,14 @@ static bool may_have_guests(const struct cf_saving *saving, const struct cf_stre
 
 	cf_guest_watch_begin(&watch, saving->capture, stream);
 	cf_bulk_preview_trace(saving->bulk, stream,
-			      &(struct cf_drain) { &watch, .trace = cf_guest_watch_add });
+			      &(struct cf_stream_callbacks) { &watch, .trace =
+			      cf_guest_watch_add });
 	return cf_guest_watch_end(&watch);
 }
 
-static int put_stream(const struct cf_saving *saving, struct cf_trim *trim,
-		      struct cf_writer *writer, struct cf_stream *stream,
-		      const struct cpuflight_cpu *cpu)
+static int save_stream(const struct cf_saving *saving, struct cf_trim *trim,
+		       struct cf_writer *writer, struct cf_stream *stream,
+		       const struct cpuflight_cpu *cpu)
 {
 	int err;
 
@@ -48,16 +49,17 @@ static int put_stream(const struct cf_saving *saving, struct cf_trim *trim,
 	} else {
 		cf_write_stream(writer, &stream->desc);
 		err = cf_bulk_read_trace(saving->bulk, stream,
-					 &(struct cf_drain) { writer, .trace = put_trace });
+					 &(struct cf_stream_callbacks) { writer, .trace =
+					 save_trace });
 	}
 	if (!err)
-		put_trace(writer, stream);
+		save_trace(writer, stream);
 	cf_stream_free(stream);
 	return err;
 }
 
-static int put_cpu(const struct cf_saving *saving, const struct cf_trim *trim,
-		   struct cf_writer *writer, struct cf_cpu cpu)
+static int save_cpu(const struct cf_saving *saving, const struct cf_trim *trim,
+		    struct cf_writer *writer, struct cf_cpu cpu)
 {
 	int err;
 
@@ -69,10 +71,10 @@ static int put_cpu(const struct cf_saving *saving, const struct cf_trim *trim,
 	return err;
 }
 
-static int put_pieces(const struct cf_saving *saving, struct cf_trim *trim,
-		      struct cf_writer *writer)
+static int save_pieces(const struct cf_saving *saving, struct cf_trim *trim,
+		       struct cf_writer *writer)
 {
-	const struct cf_drain drain = { writer, .code = put_code };
+	const struct cf_stream_callbacks callbacks = { writer, .code = save_code };
 	struct cf_capture *capture = saving->capture;
 	bool stream_written[CF_MAX_CPUS] = {};
 
@@ -82,15 +84,15 @@ static int put_pieces(const struct cf_saving *saving, struct cf_trim *trim,
 		if (writer->error || !saving->cpus->has[cpu->desc.cpu])
 			continue;
 		if (!stream_written[stream->desc.id] &&
-		    put_stream(saving, trim, writer, stream, &cpu->desc))
+		    save_stream(saving, trim, writer, stream, &cpu->desc))
 			return -1;
 		stream_written[stream->desc.id] = true;
-		if (put_cpu(saving, trim, writer, *cpu))
+		if (save_cpu(saving, trim, writer, *cpu))
 			return -1;
 	}
 
 	cf_write_changes(writer, &capture->changes);
-	if (cf_bulk_read_text(saving->bulk, capture, &drain))
+	if (cf_bulk_read_text(saving->bulk, capture, &callbacks))
 		return -1;
 	if (!capture->code.size)
 		cf_warn(CF_NO_CODE_WARNING);
@@ -110,7 +112,7 @@ static int save_dump(const struct cf_saving *saving, struct cf_trim *trim, FILE 
 		total += min_u64(stream->desc.ring_size, CF_MAX_TRACE);
 	cf_progress_begin("Saving", total);
 	cf_writer_open(&writer, file, saving->capture);
-	err = put_pieces(saving, trim, &writer);
+	err = save_pieces(saving, trim, &writer);
 	cf_progress_end();
 	return cf_writer_close(&writer) ?: err;
 }
@@ -125,7 +127,7 @@ static int save_whole(const struct cf_saving *saving, struct cf_trim *trim, FILE
 	vec_for_each(cpu, &capture->cpus) {
 		if (cf_trim_logs(trim, cpu))
 			return -1;
-		cf_spill_shed(&capture->spill);
+		cf_spill_drop_pages(&capture->spill);
 	}
 	if (saving->without_log)
 		capture->log.count = 0;

@@ -20,7 +20,7 @@ void cf_slices_free(struct cf_slices *slices)
 	free(slices->outer.data);
 }
 
-static int put_string(FILE *out, const char *text)
+static int write_string(FILE *out, const char *text)
 {
 	struct json_object *string = json_object_new_string(text);
 	const char *quoted = string ? json_object_to_json_string(string) : NULL;
@@ -31,33 +31,34 @@ static int put_string(FILE *out, const char *text)
 	return quoted ? 0 : cf_no_memory();
 }
 
-int cf_put_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
-		 const char *rest)
+int cf_slices_write_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
+			  const char *rest)
 {
 	fprintf(slices->out, ",\n{%s,\"pid\":%u,\"tid\":%llu,\"ts\":%llu.%03llu,\"name\":", rest,
 		slices->cpu + 1, track, ns / 1000, ns % 1000);
-	if (put_string(slices->out, name))
+	if (write_string(slices->out, name))
 		return -1;
 	fputc('}', slices->out);
 	return ferror(slices->out) ? cf_fail("%m") : 0;
 }
 
-int cf_put_name(const struct cf_slices *slices, const char *kind, u64 track, const char *name)
+int cf_slices_write_name(const struct cf_slices *slices, const char *kind, u64 track,
+			 const char *name)
 {
 	fprintf(slices->out,
 		",\n{\"ph\":\"M\",\"pid\":%u,\"tid\":%llu,\"name\":\"%s_name\",\"args\":{\"name\":",
 		slices->cpu + 1, track, kind);
-	if (put_string(slices->out, name))
+	if (write_string(slices->out, name))
 		return -1;
 	fputs("}}", slices->out);
 	return 0;
 }
 
-static int put_edge(struct cf_slices *slices, u64 label, bool begins, u64 track, u64 ns)
+static int write_edge(struct cf_slices *slices, u64 label, bool begins, u64 track, u64 ns)
 {
 	slices->last_ns = max_u64(ns, slices->last_ns + 1);
-	return cf_put_event(slices, slices->label_text + label, track, slices->last_ns,
-			    begins ? "\"ph\":\"B\"" : "\"ph\":\"E\"");
+	return cf_slices_write_event(slices, slices->label_text + label, track, slices->last_ns,
+				     begins ? "\"ph\":\"B\"" : "\"ph\":\"E\"");
 }
 
 static u64 ns_of(const struct cf_slices *slices, u64 time)
@@ -68,8 +69,8 @@ static u64 ns_of(const struct cf_slices *slices, u64 time)
 }
 
 /* Those from @first to before @end share a timestamp. */
-static int put_edges(struct cf_slices *slices, const struct cf_edge *first,
-		     const struct cf_edge *end, u64 track)
+static int write_edges(struct cf_slices *slices, const struct cf_edge *first,
+		       const struct cf_edge *end, u64 track)
 {
 	u64 until = end[-1].latest ?: UINT64_MAX, from_ns = first->insns;
 	u64 insns = end[-1].insns - first->insns + 1, span = insns;
@@ -84,10 +85,10 @@ static int put_edges(struct cf_slices *slices, const struct cf_edge *first,
 	}
 
 	for (size_t i = slices->outer.count; first == slices->edges.data && i-- && !err;)
-		err = put_edge(slices, slices->outer.data[i], true, track, from_ns);
+		err = write_edge(slices, slices->outer.data[i], true, track, from_ns);
 	for (const struct cf_edge *edge = first; edge != end && !err; edge++)
-		err = put_edge(slices, edge->label, edge->begins, track,
-			       from_ns + cf_scale(span, edge->insns - first->insns, insns));
+		err = write_edge(slices, edge->label, edge->begins, track,
+				 from_ns + cf_scale(span, edge->insns - first->insns, insns));
 	return err;
 }
 
@@ -99,7 +100,7 @@ int cf_slices_flush(struct cf_slices *slices, u64 track)
 	vec_for_each(edge, &slices->edges) {
 		if (err || (edge != vec_last(&slices->edges) && edge[1].time == first->time))
 			continue;
-		err = put_edges(slices, first, edge + 1, track);
+		err = write_edges(slices, first, edge + 1, track);
 		first = edge + 1;
 	}
 	slices->edges.count = 0;

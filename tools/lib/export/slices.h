@@ -40,10 +40,11 @@ void cf_slices_free(struct cf_slices *slices);
 int cf_slices_flush(struct cf_slices *slices, u64 track);
 
 /* An event with no duration. @rest is its other members, in JSON. */
-int cf_put_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
-		 const char *rest);
+int cf_slices_write_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
+			  const char *rest);
 
 /* @kind is "process" for the CPU, or "thread" for the track. */
-int cf_put_name(const struct cf_slices *slices, const char *kind, u64 track, const char *name);
+int cf_slices_write_name(const struct cf_slices *slices, const char *kind, u64 track,
+			 const char *name);
 
 #endif

@@ -21,7 +21,7 @@ static u64 last_time_in(const struct cpuflight_cpu *cpu, struct cf_span bytes, s
 	struct cf_span segment = { bytes.data + start, cf_segment_end(cpu, bytes, start) - start };
 
 	segment.size = cf_find_hole(segment);
-	return cf_survey(cpu, segment).last_time;
+	return cf_scan_for_wrap(cpu, segment).last_time;
 }
 
 int cf_trim_trace(void *context, const struct cf_stream *stream, const struct cpuflight_cpu *cpu,

@@ -15,7 +15,7 @@ enum cf_flow_kind {
 	CF_FLOW_TRANSACTION,	/* one begins, at @address */
 	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
 	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
-	CF_FLOW_RUN,		/* a reading unfolds it: see superblock.h */
+	CF_FLOW_SUPERBLOCK,	/* a reading unfolds it: see superblock.h */
 };
 
 /* How a block ends. */
@@ -82,7 +82,7 @@ struct cf_moment {
 #define CF_BLOCK_MAX	11
 
 struct cf_function;
-struct cf_run;
+struct cf_superblock;
 
 /*
  * A reading that skims may give a stretch of blocks in one function as a single one. All
@@ -94,7 +94,7 @@ struct cf_flow {
 		u64 last;
 		union {
 			const struct cf_function *function;	/* if not NULL, it is all in this */
-			const struct cf_run *run;
+			const struct cf_superblock *superblock;
 		};
 		u8 lead_blocks;
 		u8 lead_insns;

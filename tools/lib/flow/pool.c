@@ -3,30 +3,30 @@
 
 #include "flow/pool.h"
 
-void cf_spares_free(struct cf_spares *spares)
+void cf_flow_pool_free(struct cf_flow_pool *pool)
 {
-	vec_for_each(flows, &spares->list)
+	vec_for_each(flows, &pool->list)
 		free(flows->data);
-	free(spares->list.data);
+	free(pool->list.data);
 }
 
-struct cf_flows cf_spares_borrow(struct cf_spares *spares)
+struct cf_flows cf_flow_pool_get(struct cf_flow_pool *pool)
 {
 	struct cf_flows flows = {};
 
-	pthread_mutex_lock(&spares->lock);
-	if (spares->list.count)
-		flows = spares->list.data[--spares->list.count];
-	pthread_mutex_unlock(&spares->lock);
+	pthread_mutex_lock(&pool->lock);
+	if (pool->list.count)
+		flows = pool->list.data[--pool->list.count];
+	pthread_mutex_unlock(&pool->lock);
 	flows.count = 0;
 	return flows;
 }
 
-void cf_spares_give_back(struct cf_spares *spares, struct cf_flows *flows)
+void cf_flow_pool_put(struct cf_flow_pool *pool, struct cf_flows *flows)
 {
-	pthread_mutex_lock(&spares->lock);
-	if (vec_append(&spares->list, flows, 1))
+	pthread_mutex_lock(&pool->lock);
+	if (vec_append(&pool->list, flows, 1))
 		free(flows->data);
-	pthread_mutex_unlock(&spares->lock);
+	pthread_mutex_unlock(&pool->lock);
 	*flows = (struct cf_flows) {};
 }

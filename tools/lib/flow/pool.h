@@ -8,17 +8,17 @@
 #include "flow/flow.h"
 
 /* Threads may share it. */
-struct cf_spares {
+struct cf_flow_pool {
 	pthread_mutex_t lock;
 	DECLARE_VEC(list, struct cf_flows);
 };
 
-void cf_spares_free(struct cf_spares *spares);
+void cf_flow_pool_free(struct cf_flow_pool *pool);
 
 /* It is empty. */
-struct cf_flows cf_spares_borrow(struct cf_spares *spares);
+struct cf_flows cf_flow_pool_get(struct cf_flow_pool *pool);
 
 /* Keeps or frees them, and leaves @flows empty. */
-void cf_spares_give_back(struct cf_spares *spares, struct cf_flows *flows);
+void cf_flow_pool_put(struct cf_flow_pool *pool, struct cf_flows *flows);
 
 #endif

@@ -8,25 +8,25 @@
 
 #include "flow/flow.h"
 
-struct cf_run {
+struct cf_superblock {
 	const struct cf_piece **blocks;
 	u8 nr_blocks;
-	u8 nr_stretches;
-	struct cf_piece stretches[];
+	u8 nr_coalesced;
+	struct cf_piece coalesced[];
 };
 
-/* Gives the flow @run to the sink as blocks, or as stretches. Returns as that does. */
-static __always_inline int cf_unfold(const struct cf_flow *run, bool skims, cf_flow_sink *sink,
-				     void *context)
+/* Gives the flow @whole to the sink as blocks, or as stretches. Returns as that does. */
+static __always_inline int cf_superblock_expand(const struct cf_flow *whole, bool coalesce,
+						cf_flow_sink *sink, void *context)
 {
-	const struct cf_run *pieces = run->run;
-	size_t count = skims ? pieces->nr_stretches : pieces->nr_blocks;
-	const struct cf_piece *piece = skims ? pieces->stretches : pieces->blocks[0];
+	const struct cf_superblock *sb = whole->superblock;
+	size_t count = coalesce ? sb->nr_coalesced : sb->nr_blocks;
+	const struct cf_piece *piece = coalesce ? sb->coalesced : sb->blocks[0];
 	struct cf_flow flow = {
-		.time = run->time,
-		.place = run->place,
-		.moment = run->moment,
-		.target_earliest = run->moment.earliest,
+		.time = whole->time,
+		.place = whole->place,
+		.moment = whole->moment,
+		.target_earliest = whole->moment.earliest,
 		.kind = CF_FLOW_BLOCK,
 		.has_target = true,
 	};
@@ -35,7 +35,7 @@ static __always_inline int cf_unfold(const struct cf_flow *run, bool skims, cf_f
 		int result;
 
 		flow.piece = *piece;
-		piece = skims ? piece + 1 : pieces->blocks[i];
+		piece = coalesce ? piece + 1 : sb->blocks[i];
 		flow.target = piece->address;
 		result = sink(context, &flow);
 		if (result)
@@ -44,11 +44,11 @@ static __always_inline int cf_unfold(const struct cf_flow *run, bool skims, cf_f
 	}
 
 	flow.piece = *piece;
-	flow.has_target = run->has_target;
-	flow.target = run->target;
-	flow.target_earliest = run->target_earliest;
-	flow.cycles = run->cycles;
-	flow.no_code = run->no_code;
+	flow.has_target = whole->has_target;
+	flow.target = whole->target;
+	flow.target_earliest = whole->target_earliest;
+	flow.cycles = whole->cycles;
+	flow.no_code = whole->no_code;
 	return sink(context, &flow);
 }
 

@@ -31,12 +31,12 @@ struct strip {
 	bool lacks_history;	/* so a reader cannot expand addresses */
 };
 
-static void follow(struct history *history, const struct cf_packet *packet)
+static void track_packet(struct history *history, const struct cf_packet *packet)
 {
 	if (packet->kind == CF_PACKET_TRACE_INFO)
 		*history = (struct history) {};
 	if (cf_etm_is_target(packet) || cf_etm_is_source(packet))
-		cf_etm_take_address(&history->addresses, packet);
+		cf_etm_expand_address(&history->addresses, packet);
 	history->after_target = cf_etm_is_target(packet) && !history->after_exception;
 	if (packet->kind != CF_PACKET_CONTEXT)
 		history->after_exception = packet->kind == CF_PACKET_EXCEPTION;
@@ -94,7 +94,7 @@ static bool host_has_vhe(const struct cpuflight_cpu *cpu, struct cf_span bytes, 
 
 	for (size_t at = 0; at < bytes.size && hosts < 2; at += packet.size) {
 		packet = cf_packet_at(cpu, bytes, at);
-		follow(&history, &packet);
+		track_packet(&history, &packet);
 		if (packet.context_at) {
 			unsigned int level = LEVEL(bytes.data[at + packet.context_at]);
 
@@ -116,8 +116,8 @@ bool cf_etm_has_guests(const struct cpuflight_cpu *cpu, struct cf_span bytes, bo
 	       host_has_vhe(cpu, bytes, was_stopped);
 }
 
-static int put_address(struct cf_bytes *host, u8 header, u64 address, const u8 *context,
-		       size_t context_size)
+static int append_address(struct cf_bytes *host, u8 header, u64 address, const u8 *context,
+			  size_t context_size)
 {
 	u8 start[CF_ETM_LONG_SIZE];
 
@@ -136,10 +136,10 @@ static int enter_guest(struct strip *strip)
 	strip->in_guest = true;
 	strip->is_marked = true;
 	strip->lacks_history = true;
-	return put_address(strip->host, CF_ETM_LONG_ADDRESS, CF_GUEST_ADDRESS, &context, 1);
+	return append_address(strip->host, CF_ETM_LONG_ADDRESS, CF_GUEST_ADDRESS, &context, 1);
 }
 
-static int step(void *context, const struct cf_packet *packet, struct cf_span rest)
+static int strip_packet(void *context, const struct cf_packet *packet, struct cf_span rest)
 {
 	static const u8 trace_on = TRACE_ON;
 	struct strip *strip = context;
@@ -157,7 +157,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 		strip->in_guest = false;
 		err = vec_append(strip->host, &trace_on, 1);
 	}
-	follow(&strip->history, packet);
+	track_packet(&strip->history, packet);
 	strip->has_context |= context_size;
 	if (kind == CF_PACKET_TRACE_INFO) {
 		strip->is_marked = false;
@@ -171,10 +171,10 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 		return 0;
 
 	if (states_address)
-		err = err ?: put_address(strip->host,
-					 is_source ? CF_ETM_LONG_SOURCE : CF_ETM_LONG_ADDRESS,
-					 strip->history.addresses.data[0],
-					 bytes + packet->context_at, context_size);
+		err = err ?: append_address(strip->host,
+					    is_source ? CF_ETM_LONG_SOURCE : CF_ETM_LONG_ADDRESS,
+					    strip->history.addresses.data[0],
+					    bytes + packet->context_at, context_size);
 	else
 		err = err ?: vec_append(strip->host, bytes, packet->size);
 
@@ -187,5 +187,5 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 
 int cf_etm_strip(const struct cpuflight_cpu *cpu, struct cf_span bytes, struct cf_bytes *host)
 {
-	return cf_strip_packets(cpu, bytes, host, step, &(struct strip) { host });
+	return cf_strip_packets(cpu, bytes, host, strip_packet, &(struct strip) { host });
 }

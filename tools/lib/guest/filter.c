@@ -55,7 +55,7 @@ int cf_strip_guests(const struct cf_stream *stream, const struct cpuflight_cpu *
 	bool was_stopped = stream->desc.state == CPUFLIGHT_STREAM_STOPPED;
 	struct cf_span sync = cf_syntax_of(cpu)->sync;
 	const u8 *first = bytes.size ? memmem(bytes.data, bytes.size, sync.data, sync.size) : NULL;
-	struct cf_bytes turned = {};
+	struct cf_bytes rotated = {};
 	struct cf_span rest;
 	int err = 0;
 
@@ -65,9 +65,9 @@ int cf_strip_guests(const struct cf_stream *stream, const struct cpuflight_cpu *
 
 	/* What precedes the first synchronisation point may be anyone's, unless it ends a ring. */
 	if (!was_stopped && stream->trace.count >= stream->desc.ring_size) {
-		err = vec_append(&turned, rest.data, rest.size) ?:
-		      vec_append(&turned, bytes.data, first - bytes.data);
-		rest = (struct cf_span) { turned.data, turned.count };
+		err = vec_append(&rotated, rest.data, rest.size) ?:
+		      vec_append(&rotated, bytes.data, first - bytes.data);
+		rest = (struct cf_span) { rotated.data, rotated.count };
 	}
 
 	bytes.size = first - bytes.data;
@@ -77,7 +77,7 @@ int cf_strip_guests(const struct cf_stream *stream, const struct cpuflight_cpu *
 		err = cf_pt_strip(cpu, rest, host) ?: 1;
 	else if (!err && !is_pt && cf_etm_has_guests(cpu, rest, was_stopped))
 		err = cf_etm_strip(cpu, rest, host) ?: 1;
-	free(turned.data);
+	free(rotated.data);
 	return err;
 }
 

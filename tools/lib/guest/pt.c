@@ -152,7 +152,7 @@ static int on_pip(struct strip *strip, const u8 *pip)
 }
 
 /* Keeps track of what the packets mean, whoever ran. */
-static void follow(struct strip *strip, const struct cf_packet *packet)
+static void track_packet(struct strip *strip, const struct cf_packet *packet)
 {
 	bool is_source = packet->kind == CF_PACKET_SOURCE;
 
@@ -198,7 +198,7 @@ static void follow(struct strip *strip, const struct cf_packet *packet)
 	strip->after_pip = false;
 }
 
-static int step(void *context, const struct cf_packet *packet, struct cf_span rest)
+static int strip_packet(void *context, const struct cf_packet *packet, struct cf_span rest)
 {
 	struct strip *strip = context;
 	enum cf_packet_kind kind = packet->kind;
@@ -215,7 +215,7 @@ static int step(void *context, const struct cf_packet *packet, struct cf_span re
 		err = on_pip(strip, rest.data);
 	else if (kind == CF_PACKET_OVERFLOW && strip->met_guest && strip->doubt.since != NO_DOUBT)
 		err = enter_guest(strip);	/* the PIP that would have told may be lost */
-	follow(strip, packet);
+	track_packet(strip, packet);
 
 	if (err)
 		return err;
@@ -242,7 +242,7 @@ int cf_pt_strip(const struct cpuflight_cpu *cpu, struct cf_span bytes, struct cf
 {
 	struct strip strip = { cpu, host, .doubt.since = NO_DOUBT };
 
-	return cf_strip_packets(cpu, bytes, host, step, &strip);
+	return cf_strip_packets(cpu, bytes, host, strip_packet, &strip);
 }
 
 /* Whether the packet may lie between a FUP, a PIP and the TIP that they go with */
@@ -300,7 +300,7 @@ static unsigned int read_signs(const struct cpuflight_cpu *cpu, struct cf_span s
 		else if (packet.kind == CF_PACKET_CONTEXT && !strip.in_header &&
 			 (strip.after_source || !strip.enabled))
 			signs |= SIGN_OF_EXIT;
-		follow(&strip, &packet);
+		track_packet(&strip, &packet);
 	}
 	return signs;
 }

@@ -39,7 +39,7 @@ static void check_source(struct cf_guest_watch *watch, size_t id, bool to_end)
 	memmove(source->data, rest.data + whole, source->count);
 }
 
-static void check(struct cf_guest_watch *watch, const struct cf_bytes *bytes, bool to_end)
+static void check_sources(struct cf_guest_watch *watch, const struct cf_bytes *bytes, bool to_end)
 {
 	/* Without memory we cannot tell. */
 	if (watch->is_framed ? cf_split_frames(watch->sources, bytes, &watch->id) :
@@ -74,17 +74,17 @@ void cf_guest_watch_add(void *context, const struct cf_stream *piece)
 	bool is_blank = cf_is_zeros(bytes->data, bytes->count);
 
 	/* A ring that was never stopped goes on round its end. */
-	if (!piece->drained && piece->desc.state != CPUFLIGHT_STREAM_STOPPED)
+	if (!piece->streamed && piece->desc.state != CPUFLIGHT_STREAM_STOPPED)
 		watch->suspects |= vec_append(&watch->start, bytes->data, bytes->count) != 0;
 	if (!watch->suspects && !(is_blank && watch->was_blank))
-		check(watch, bytes, false);
+		check_sources(watch, bytes, false);
 	watch->was_blank = is_blank;
 }
 
 bool cf_guest_watch_end(struct cf_guest_watch *watch)
 {
 	if (!watch->suspects)
-		check(watch, &watch->start, true);
+		check_sources(watch, &watch->start, true);
 	for (size_t id = 0; id < CF_NR_TRACE_IDS; id++)
 		free(watch->sources[id].data);
 	free(watch->start.data);

@@ -25,8 +25,8 @@ struct snapshot {
 	const struct cf_import *import;
 	struct cf_capture *capture;
 	char directory[PATH_MAX];
-	struct cf_settings index, trace;
-	DECLARE_VEC(devices, struct cf_settings);
+	struct cf_ini index, trace;
+	DECLARE_VEC(devices, struct cf_ini);
 	DECLARE_VEC(dumps, struct dump);
 	DECLARE_VEC(sessions, struct cpuflight_cpu);	/* of cores that have had one already */
 
@@ -35,7 +35,7 @@ struct snapshot {
 	u64 size, taken;
 };
 
-static int spend(struct snapshot *snapshot, u64 bytes)
+static int charge_allowance(struct snapshot *snapshot, u64 bytes)
 {
 	snapshot->taken += bytes;
 	if (snapshot->taken > cf_allowance(snapshot->size))
@@ -57,7 +57,7 @@ static int count_file(struct snapshot *snapshot, const char *path)
 	inode = status.st_ino;
 	vec_for_each(known, &snapshot->inodes) {
 		if (*known == inode)
-			return spend(snapshot, status.st_size);
+			return charge_allowance(snapshot, status.st_size);
 	}
 	snapshot->size += status.st_size;
 	return vec_append(&snapshot->inodes, &inode, 1);
@@ -82,14 +82,14 @@ static int find_file(struct snapshot *snapshot, const char *name, char path[PATH
 	return count_file(snapshot, path);
 }
 
-static int read_settings(struct snapshot *snapshot, const char *name,
-			 struct cf_settings *settings)
+static int read_ini(struct snapshot *snapshot, const char *name,
+		    struct cf_ini *ini)
 {
 	char path[PATH_MAX];
 
 	return find_file(snapshot, name, path) ?:
-	       cf_settings_read(settings, snapshot->import, path) ?:
-	       spend(snapshot, settings->list.count * KEY_COST);
+	       cf_ini_read(ini, snapshot->import, path) ?:
+	       charge_allowance(snapshot, ini->list.count * KEY_COST);
 }
 
 static int read_file(struct snapshot *snapshot, const char *name, u64 limit, struct cf_bytes *bytes)
@@ -118,28 +118,28 @@ static int read_index(struct snapshot *snapshot)
 {
 	if (!realpath(snapshot->import->directory, snapshot->directory))
 		return cf_fail("%s: %m", snapshot->import->directory);
-	if (read_settings(snapshot, "snapshot.ini", &snapshot->index) ||
-	    read_settings(snapshot, cf_setting_needed(&snapshot->index, "trace", "metadata"),
-			  &snapshot->trace))
+	if (read_ini(snapshot, "snapshot.ini", &snapshot->index) ||
+	    read_ini(snapshot, cf_ini_require(&snapshot->index, "trace", "metadata"),
+		     &snapshot->trace))
 		return -1;
 
-	vec_for_each(setting, &snapshot->index.list) {
-		if (strcasecmp(setting->section, "device_list") != 0)
+	vec_for_each(entry, &snapshot->index.list) {
+		if (strcasecmp(entry->section, "device_list") != 0)
 			continue;
 		if (snapshot->devices.count == MAX_DEVICES)
 			return cf_fail("%s: it has more than the limit of %d devices",
 				       snapshot->index.path, MAX_DEVICES);
 		if (!vec_grow(&snapshot->devices, 1) ||
-		    read_settings(snapshot, setting->value, vec_last(&snapshot->devices)))
+		    read_ini(snapshot, entry->value, vec_last(&snapshot->devices)))
 			return -1;
 	}
 	return 0;
 }
 
-static const struct cf_settings *find_device(const struct snapshot *snapshot, const char *name)
+static const struct cf_ini *find_device(const struct snapshot *snapshot, const char *name)
 {
 	vec_for_each(device, &snapshot->devices) {
-		if (!strcasecmp(cf_setting(device, "device", "name") ?: "", name))
+		if (!strcasecmp(cf_ini_get(device, "device", "name") ?: "", name))
 			return device;
 	}
 	cf_error_set("%s: no device in snapshot.ini is named %s", snapshot->trace.path, name);
@@ -149,48 +149,48 @@ static const struct cf_settings *find_device(const struct snapshot *snapshot, co
 /* Gives the stream's ID, which is the place of the buffer's name in its file. */
 static int add_buffer(struct snapshot *snapshot, const char *name, u32 *id, bool *is_framed)
 {
-	const struct cf_settings *trace = &snapshot->trace;
+	const struct cf_ini *trace = &snapshot->trace;
 	struct cpuflight_stream stream = { .state = CPUFLIGHT_STREAM_STOPPED };
 
-	vec_for_each(setting, &trace->list) {
+	vec_for_each(entry, &trace->list) {
 		const char *format;
 
-		if (strcasecmp(setting->key, "name") != 0)
+		if (strcasecmp(entry->key, "name") != 0)
 			continue;
-		if (strcasecmp(setting->value, name) != 0) {
+		if (strcasecmp(entry->value, name) != 0) {
 			stream.id++;
 			continue;
 		}
 
-		format = cf_setting(trace, setting->section, "format") ?: "coresight";
+		format = cf_ini_get(trace, entry->section, "format") ?: "coresight";
 		*id = stream.id;
 		*is_framed = !strcasecmp(format, "coresight");
 		if (!*is_framed && strcasecmp(format, "source_data") != 0)
 			return cf_fail("%s: [%s] format: give coresight or source_data",
-				       trace->path, setting->section);
+				       trace->path, entry->section);
 		if (cf_capture_stream(snapshot->capture, *id))
 			return 0;
 		return cf_capture_add_stream(snapshot->capture, &stream) ?:
-		       read_buffer(snapshot, cf_setting_needed(trace, setting->section, "file"),
+		       read_buffer(snapshot, cf_ini_require(trace, entry->section, "file"),
 				   &vec_last(&snapshot->capture->streams)->trace);
 	}
 	return cf_fail("%s: no buffer is named %s", trace->path, name);
 }
 
-static int read_register(const struct cf_settings *unit, const char *name, bool needed, u32 *to)
+static int read_register(const struct cf_ini *unit, const char *name, bool needed, u32 *to)
 {
 	u64 value = 0;
 
-	if ((needed && !cf_setting_needed(unit, "regs", name)) ||
-	    cf_setting_number(unit, "regs", name, &value))
+	if ((needed && !cf_ini_require(unit, "regs", name)) ||
+	    cf_ini_number(unit, "regs", name, &value))
 		return -1;
 	*to = value;
 	return 0;
 }
 
-static int read_unit(const struct cf_settings *unit, struct cpuflight_cpu *cpu)
+static int read_unit(const struct cf_ini *unit, struct cpuflight_cpu *cpu)
 {
-	const char *type = cf_setting_needed(unit, "device", "type");
+	const char *type = cf_ini_require(unit, "device", "type");
 	struct cpuflight_etm_settings *etm = &cpu->settings.etm;
 	char name[16];
 
@@ -214,34 +214,35 @@ static int read_unit(const struct cf_settings *unit, struct cpuflight_cpu *cpu)
 			     &etm->devarch);
 }
 
-static int list_dump(struct snapshot *snapshot, const struct cf_settings *keys)
+static int list_dump(struct snapshot *snapshot, const struct cf_ini *keys)
 {
 	const char *section = keys->list.data[0].section;
-	struct dump dump = { .file = cf_setting(keys, section, "file") };
+	struct dump dump = { .file = cf_ini_get(keys, section, "file") };
 
 	if (strncasecmp(section, "dump", 4) != 0 || !dump.file)
 		return 0;
-	if (!cf_setting_needed(keys, section, "address"))
+	if (!cf_ini_require(keys, section, "address"))
 		return -1;
-	return cf_setting_number(keys, section, "address", &dump.address) ?:
-	       cf_setting_number(keys, section, "offset", &dump.offset) ?:
-	       cf_setting_number(keys, section, "length", &dump.length) ?:
+	return cf_ini_number(keys, section, "address", &dump.address) ?:
+	       cf_ini_number(keys, section, "offset", &dump.offset) ?:
+	       cf_ini_number(keys, section, "length", &dump.length) ?:
 	       vec_append(&snapshot->dumps, &dump, 1);
 }
 
 /* A section at a time, so that no lookup goes through the whole file */
-static int list_dumps(struct snapshot *snapshot, const struct cf_settings *core)
+static int list_dumps(struct snapshot *snapshot, const struct cf_ini *core)
 {
-	struct cf_settings keys = { .path = core->path, .list.data = core->list.data };
+	struct cf_ini keys = { .path = core->path, .list.data = core->list.data };
 
-	vec_for_each(setting, &core->list) {
+	vec_for_each(entry, &core->list) {
 		keys.list.count++;
-		if (setting != vec_last(&core->list) &&
-		    !strcasecmp(setting[1].section, setting->section))
+		if (entry != vec_last(&core->list) &&
+		    !strcasecmp(entry[1].section, entry->section))
 			continue;
-		if (spend(snapshot, keys.list.count * KEY_COST) || list_dump(snapshot, &keys))
+		if (charge_allowance(snapshot, keys.list.count * KEY_COST) ||
+		    list_dump(snapshot, &keys))
 			return -1;
-		keys.list.data = setting + 1;
+		keys.list.data = entry + 1;
 		keys.list.count = 0;
 	}
 	return 0;
@@ -257,16 +258,16 @@ static u32 cpu_number(const struct snapshot *snapshot, const char *core)
 	return snapshot->capture->cpus.count;
 }
 
-static bool is_core(const struct cf_setting *setting)
+static bool is_core(const struct cf_ini_entry *entry)
 {
-	return !strcasecmp(setting->section, "core_trace_sources");
+	return !strcasecmp(entry->section, "core_trace_sources");
 }
 
 static int add_cpu(struct snapshot *snapshot, const char *core_name, const char *unit_name)
 {
-	const char *buffer = cf_setting(&snapshot->trace, "source_buffers", unit_name);
-	const struct cf_settings *core = find_device(snapshot, core_name);
-	const struct cf_settings *unit = find_device(snapshot, unit_name);
+	const char *buffer = cf_ini_get(&snapshot->trace, "source_buffers", unit_name);
+	const struct cf_ini *core = find_device(snapshot, core_name);
+	const struct cf_ini *unit = find_device(snapshot, unit_name);
 	struct cpuflight_cpu cpu = { .cpu = cpu_number(snapshot, core_name) };
 	bool is_framed = false;
 
@@ -278,11 +279,11 @@ static int add_cpu(struct snapshot *snapshot, const char *core_name, const char 
 		return -1;
 
 	cpu.settings.etm.flags = is_framed ? CPUFLIGHT_ETM_FRAMED : 0;
-	vec_for_each(setting, &snapshot->trace.list) {
-		if (setting->key == core_name)
+	vec_for_each(entry, &snapshot->trace.list) {
+		if (entry->key == core_name)
 			break;
-		if (is_core(setting) && !strcasecmp(setting->key, core_name) &&
-		    cf_setting(&snapshot->trace, "source_buffers", setting->value))
+		if (is_core(entry) && !strcasecmp(entry->key, core_name) &&
+		    cf_ini_get(&snapshot->trace, "source_buffers", entry->value))
 			return vec_append(&snapshot->sessions, &cpu, 1);
 	}
 	return cf_capture_add_cpu(snapshot->capture, &cpu) ?: list_dumps(snapshot, core);
@@ -334,7 +335,7 @@ static int add_dumps(struct snapshot *snapshot)
 			err = cf_fail("%s: it is shorter than its offset and length say",
 				      dump->file);
 		size = dump->length ?: bytes.count - dump->offset;
-		err = err ?: spend(snapshot, size) ?:
+		err = err ?: charge_allowance(snapshot, size) ?:
 		      cf_code_add(&snapshot->capture->code, dump->address,
 				  bytes.data + dump->offset, size);
 		last = dump;
@@ -349,9 +350,9 @@ int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import
 	int err = read_index(&snapshot);
 
 	capture->system.arch = CPUFLIGHT_ARCH_ARM64;
-	vec_for_each(setting, &snapshot.trace.list) {
-		if (!err && is_core(setting))
-			err = add_cpu(&snapshot, setting->key, setting->value);
+	vec_for_each(entry, &snapshot.trace.list) {
+		if (!err && is_core(entry))
+			err = add_cpu(&snapshot, entry->key, entry->value);
 	}
 	if (!err && !capture->cpus.count)
 		err = cf_fail("%s: it ties no core to a trace unit and a buffer",
@@ -360,9 +361,9 @@ int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import
 	      cf_import_symbols(import, &capture->symbols) ?: cf_capture_finish(capture);
 
 	vec_for_each(device, &snapshot.devices)
-		cf_settings_free(device);
-	cf_settings_free(&snapshot.trace);
-	cf_settings_free(&snapshot.index);
+		cf_ini_free(device);
+	cf_ini_free(&snapshot.trace);
+	cf_ini_free(&snapshot.index);
 	free(snapshot.devices.data);
 	free(snapshot.dumps.data);
 	free(snapshot.sessions.data);

@@ -11,10 +11,10 @@ struct copy {
 	struct cf_code piece;	/* for the drain, if there is one */
 };
 
-static void drain(struct cf_dump *dump, struct copy *copy)
+static void text_flush_piece(struct cf_dump *dump, struct copy *copy)
 {
 	if (copy->piece.size)
-		dump->drain->code(dump->drain->context, &copy->piece);
+		dump->callbacks->code(dump->callbacks->context, &copy->piece);
 	cf_code_free(&copy->piece);
 }
 
@@ -28,11 +28,11 @@ static int copy_page(struct cf_dump *dump, const struct cf_page *page, void *con
 	if (cf_dump_read_phys(dump, page->phys, bytes, sizeof(bytes)))
 		return 0;
 	if (copy->piece.size >= CPUFLIGHT_CHUNK_MAX)
-		drain(dump, copy);
+		text_flush_piece(dump, copy);
 	if (cf_dump_spend(dump, sizeof(bytes)) ||
-	    cf_code_add(copy->code, page->address, dump->drain ? NULL : bytes, size))
+	    cf_code_add(copy->code, page->address, dump->callbacks ? NULL : bytes, size))
 		return -1;
-	return dump->drain ? cf_code_add(&copy->piece, page->address, bytes, size) : 0;
+	return dump->callbacks ? cf_code_add(&copy->piece, page->address, bytes, size) : 0;
 }
 
 static void copy_code(struct cf_dump *dump, struct cf_area area, struct cf_capture *capture)
@@ -43,7 +43,7 @@ static void copy_code(struct cf_dump *dump, struct cf_area area, struct cf_captu
 		cf_warn("going on without some code above 0x%llx: %s", area.start, cf_error());
 		capture->damaged = true;
 	}
-	drain(dump, &copy);
+	text_flush_piece(dump, &copy);
 }
 
 static int add_kernel_build(struct cf_dump *dump, struct cf_capture *capture)

@@ -12,7 +12,8 @@ static bool is_wanted(const struct cf_calls *calls, const struct cf_call *call)
 }
 
 /* @line is blank, but for its depth. */
-static void describe(const struct cf_calls *calls, const struct cf_call *call, struct cf_line *line)
+static void describe_call(const struct cf_calls *calls, const struct cf_call *call,
+			  struct cf_line *line)
 {
 	const struct cf_frame *frame = call->frame;
 	bool is_outer = frame->kind == CF_FRAME_OUTER;
@@ -48,7 +49,7 @@ static int open_calls(struct cf_calls *calls, size_t count)
 
 		if (!line)
 			return -1;
-		describe(calls, call, line);
+		describe_call(calls, call, line);
 		call->line = calls->fold.lines.count - 1;
 	}
 	return 0;
@@ -162,7 +163,7 @@ struct cf_line cf_detour_line(const struct cf_trace *trace, const struct cf_flow
 	return line;
 }
 
-static int note(struct cf_calls *calls, struct cf_line line)
+static int add_note(struct cf_calls *calls, struct cf_line line)
 {
 	if (calls->is_muted || (calls->filter->functions.count &&
 				!(calls->count &&
@@ -178,14 +179,14 @@ static int on_stray(void *context, const struct cf_flow *flow, const struct cf_t
 {
 	struct cf_calls *calls = context;
 
-	return note(calls, cf_stray_line(calls->trace->functions, flow, transfer, expected));
+	return add_note(calls, cf_stray_line(calls->trace->functions, flow, transfer, expected));
 }
 
 static int on_detour(void *context, const struct cf_flow *flow, const struct cf_flow *back)
 {
 	struct cf_calls *calls = context;
 
-	return note(calls, cf_detour_line(calls->trace, flow, back));
+	return add_note(calls, cf_detour_line(calls->trace, flow, back));
 }
 
 /* A loop's line indents its calls, but is no level. Depths are known only now. */

@@ -4,7 +4,7 @@
 
 #include "listing/filter.h"
 
-static bool match(const struct cf_globs *globs, const char *name)
+static bool any_glob_matches(const struct cf_globs *globs, const char *name)
 {
 	for (size_t i = 0; i < globs->count; i++) {
 		if (!fnmatch(globs->data[i], name, 0))
@@ -18,10 +18,10 @@ bool cf_globs_match_name(const struct cf_globs *globs, const struct cf_function 
 	char stem[CF_MAX_NAME + 1];
 	const char *dot;
 
-	if (match(globs, function->name))
+	if (any_glob_matches(globs, function->name))
 		return true;
 	for (size_t i = 0; i < function->nr_aliases; i++) {
-		if (match(globs, function->aliases[i]))
+		if (any_glob_matches(globs, function->aliases[i]))
 			return true;
 	}
 
@@ -29,5 +29,5 @@ bool cf_globs_match_name(const struct cf_globs *globs, const struct cf_function 
 	if (!dot)
 		return false;
 	snprintf(stem, sizeof(stem), "%.*s", (int)(dot - function->name), function->name);
-	return match(globs, stem);
+	return any_glob_matches(globs, stem);
 }

@@ -34,7 +34,7 @@ static bool same_lines(const struct cf_fold *fold, const struct cf_line *a, cons
 }
 
 /* Calls fold wherever they were made from. */
-static void absorb(struct cf_line *kept, const struct cf_line *round, size_t count)
+static void absorb_round(struct cf_line *kept, const struct cf_line *round, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		kept[i].has_from &= round[i].has_from && kept[i].from == round[i].from;
@@ -55,17 +55,17 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 		    !same_line(fold, before, round) ||
 		    !same_lines(fold, before + 1, round + 1, size - 1, 0))
 			return false;
-		absorb(before, round, size);
+		absorb_round(before, round, size);
 		before->count += round->count;
 	} else if (before->kind == CF_LINE_LOOP && size_before == size + 1 &&
 		   same_lines(fold, before + 1, round, size, 1)) {
-		absorb(before + 1, round, size);
+		absorb_round(before + 1, round, size);
 		before->count++;
 	} else if (siblings >= 2 * period && *last - *(last - period) == size &&
 		   same_lines(fold, round - size, round, size, 0)) {
 		/* The second round makes room for the line that heads the first. */
 		before = round - size;
-		absorb(before, round, size);
+		absorb_round(before, round, size);
 		memmove(before + 1, before, size * sizeof(*before));
 		for (size_t i = 1; i <= size; i++)
 			before[i].depth++;

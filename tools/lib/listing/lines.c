@@ -18,8 +18,8 @@ struct cf_lister {
 	struct cf_loops *loops;
 
 	struct cf_line thread;		/* the current one's, */
-	bool owes_thread;		/* which has yet to be printed */
-	bool owes_callers;
+	bool thread_is_pending;		/* which has yet to be printed */
+	bool callers_are_pending;
 	u64 last_place;
 	bool in_gap;
 	struct cf_flow gap;
@@ -31,24 +31,24 @@ struct cf_lister {
 	struct cf_calls calls;
 };
 
-static int pay_thread(struct cf_lister *lister)
+static int emit_pending_thread(struct cf_lister *lister)
 {
-	if (!lister->owes_thread)
+	if (!lister->thread_is_pending)
 		return 0;
-	lister->owes_thread = false;
+	lister->thread_is_pending = false;
 	return lister->listing->sink(lister->listing->context, &lister->thread);
 }
 
-static int put(void *context, const struct cf_line *line)
+static int emit_line(void *context, const struct cf_line *line)
 {
 	struct cf_lister *lister = context;
 
-	return pay_thread(lister) ?: lister->listing->sink(lister->listing->context, line);
+	return emit_pending_thread(lister) ?: lister->listing->sink(lister->listing->context, line);
 }
 
-static int put_gap(struct cf_lister *lister, const struct cf_flow *flow)
+static int emit_gap(struct cf_lister *lister, const struct cf_flow *flow)
 {
-	return put(lister, &(struct cf_line) {
+	return emit_line(lister, &(struct cf_line) {
 		.kind = CF_LINE_GAP,
 		.gap = flow->gap == CF_GAP_NO_SYNC && lister->reading.trace->stream->holes.count ?
 		       CF_GAP_MISSING_TRACE : flow->gap,
@@ -64,11 +64,11 @@ static int begin_lines(struct cf_lister *lister)
 	const struct cpuflight_thread *thread = lister->thread.thread;
 
 	cf_calls_begin(&lister->calls);
-	lister->owes_callers = true;
+	lister->callers_are_pending = true;
 	lister->calls.is_muted = !lister->in_window ||
 				 (filter->has_pid && !(thread && thread->pid == filter->pid));
 	if (lister->in_window && !filter->functions.count && (!lister->calls.is_muted || !thread))
-		return pay_thread(lister);
+		return emit_pending_thread(lister);
 	return 0;
 }
 
@@ -84,7 +84,7 @@ static int change_thread(struct cf_lister *lister, const struct cf_flow *flow)
 		.moment = threads->switched ? flow->moment : (struct cf_moment) {},
 		.thread = threads->current,
 	};
-	lister->owes_thread = true;
+	lister->thread_is_pending = true;
 	return result ?: begin_lines(lister);
 }
 
@@ -96,10 +96,10 @@ static int enter_window(struct cf_lister *lister)
 	lister->in_window = true;
 	lister->thread.time = 0;
 	result = begin_lines(lister);
-	return result || !lister->in_gap ? result : put_gap(lister, &lister->gap);
+	return result || !lister->in_gap ? result : emit_gap(lister, &lister->gap);
 }
 
-static int finish(struct cf_lister *lister, const struct cf_flow *next)
+static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 {
 	struct cf_listing *listing = lister->listing;
 	const struct cf_calls *calls = &lister->calls;
@@ -131,14 +131,14 @@ static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 
 	lister->calls.in_user_mode = lister->listing->in_user_mode;
 	lister->calls.flow_context = flow->context;
-	result = cf_follow(&lister->follower, flow);
+	result = cf_follower_step(&lister->follower, flow);
 	if (lister->loops)
 		cf_loops_step(lister->loops, lister->follower.stack, flow);
 
 	/* Only now has a return that was under way left its frame. */
-	if (!result && lister->owes_callers)
+	if (!result && lister->callers_are_pending)
 		result = cf_calls_catch_up(&lister->calls);
-	lister->owes_callers = false;
+	lister->callers_are_pending = false;
 	return result;
 }
 
@@ -154,7 +154,7 @@ static int list_flow(void *context, const struct cf_flow *flow)
 		return result;
 	if (flow->place >= lister->listing->end ||
 	    (flow->kind != CF_FLOW_SYNC && filter->until && flow->time > filter->until))
-		return finish(lister, flow);
+		return finish_listing(lister, flow);
 
 	cf_threads_step(&lister->follower.threads, flow);
 	if (flow->kind == CF_FLOW_SYNC) {
@@ -178,7 +178,7 @@ static int list_flow(void *context, const struct cf_flow *flow)
 	result = result ?: list_what_ran(lister, flow);
 	if (result || flow->kind != CF_FLOW_GAP || !lister->in_window)
 		return result;
-	return put_gap(lister, flow);
+	return emit_gap(lister, flow);
 }
 
 static bool allocate_parts(struct cf_lister *lister, const struct cf_trace *trace)
@@ -210,16 +210,16 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 		return NULL;
 	lister->listing = listing;
 	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
-	lister->reading.skims = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
+	lister->reading.coalesce = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
 	if (window > LEAD_IN)
 		lister->reading.sync = window - LEAD_IN;
-	lister->follower = (struct cf_follower) { listing->turns, listing->effort };
+	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };
 	cf_threads_init(&lister->follower.threads, trace);
 
-	lister->flat = (struct cf_flat) { listing->level, filter, trace, put, lister };
+	lister->flat = (struct cf_flat) { listing->level, filter, trace, emit_line, lister };
 	lister->calls.filter = filter;
 	lister->calls.trace = trace;
-	lister->calls.sink = put;
+	lister->calls.sink = emit_line;
 	lister->calls.context = lister;
 	lister->calls.is_muted = true;
 	lister->calls.fold.by_time = listing->folds_by_time;
@@ -259,7 +259,7 @@ static int after_reading(struct cf_lister *lister, int result)
 
 	if (!result && !lister->in_window && lister->in_gap)
 		result = enter_window(lister);
-	return result ?: finish(lister, NULL);
+	return result ?: finish_listing(lister, NULL);
 }
 
 int cf_lister_step(struct cf_lister *lister)

@@ -80,7 +80,7 @@ struct cf_listing {
 	size_t first_sync;
 	u64 end;		/* the place of the first flow to leave out */
 	const struct cf_function *handler;	/* as the ending's */
-	struct cf_turns *turns;
+	struct cf_timeslices *timeslices;
 	enum cf_effort effort;
 	bool with_contexts;
 	bool with_loop;

@@ -54,13 +54,13 @@ static struct cf_line find_recursion(const struct cf_line *calls, size_t count)
 	return best;
 }
 
-static int put(const struct folder *folder, struct cf_line line, int depth)
+static int emit_line(const struct folder *folder, struct cf_line line, int depth)
 {
 	line.depth = depth;
 	return folder->sink(folder->context, &line);
 }
 
-static int put_calls(const struct folder *folder, const struct cf_line *calls, size_t count)
+static int emit_calls(const struct folder *folder, const struct cf_line *calls, size_t count)
 {
 	struct level *levels = &folder->levels[calls->depth];
 	int depth = levels->depth, result = 0;
@@ -69,17 +69,17 @@ static int put_calls(const struct folder *folder, const struct cf_line *calls, s
 		struct cf_line recursion = find_recursion(&calls[at], count - at);
 
 		if (recursion.count)
-			result = put(folder, recursion, depth++);
+			result = emit_line(folder, recursion, depth++);
 		for (size_t i = 0; i < (recursion.period ?: 1U) && !result; i++)
-			result = put(folder, calls[at + i], depth++);
+			result = emit_line(folder, calls[at + i], depth++);
 		at += recursion.count * recursion.period ?: 1;
 	}
 	return result;
 }
 
 /* A chain is @length lines, each inside the last. More lines follow it, up to @end. */
-static int put_chain(const struct folder *folder, const struct cf_line *chain, size_t length,
-		     const struct cf_line *end)
+static int emit_chain(const struct folder *folder, const struct cf_line *chain, size_t length,
+		      const struct cf_line *end)
 {
 	struct level *levels = &folder->levels[chain->depth];
 	const struct cf_line *line = chain + length;
@@ -97,7 +97,7 @@ static int put_chain(const struct folder *folder, const struct cf_line *chain, s
 
 	for (size_t i = 1; i <= length && !result; i++) {
 		if (i == length || levels[i].is_returned_to) {
-			result = put_calls(folder, chain + at, i - at);
+			result = emit_calls(folder, chain + at, i - at);
 			at = i;
 		}
 	}
@@ -123,7 +123,7 @@ int cf_fold_recursions(const struct cf_lines *lines, cf_line_sink *sink, void *c
 		length = 1;
 		while (chain + length < end && chain[length].depth == chain[length - 1].depth + 1)
 			length++;
-		result = put_chain(&folder, chain, length, end);
+		result = emit_chain(&folder, chain, length, end);
 	}
 	free(folder.levels);
 	return result;

@@ -9,7 +9,7 @@ struct pass {
 	bool has_start;		/* the last stack's history has a beginning in what we decoded */
 };
 
-static int take_line(void *context, const struct cf_line *line)
+static int add_line(void *context, const struct cf_line *line)
 {
 	struct pass *pass = context;
 
@@ -27,7 +27,7 @@ static int take_line(void *context, const struct cf_line *line)
 	return cf_tail_add(&pass->summary->tail, line);
 }
 
-static u64 since(u64 start, u64 end)
+static u64 ticks_between(u64 start, u64 end)
 {
 	return start && start < end ? end - start : 0;
 }
@@ -39,11 +39,11 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	struct cf_listing listing = {
 		.end = history->ending.place,
 		.handler = history->ending.handler,
-		.turns = history->turns,
+		.timeslices = history->timeslices,
 		.effort = CF_EFFORT_LITTLE,
 		.with_contexts = with_contexts,
 		.with_loop = true,
-		.sink = take_line,
+		.sink = add_line,
 	};
 	u64 bytes = 0, end = history->ending.time;
 	u64 offset = cf_ending_offset(trace, &history->ending);
@@ -69,9 +69,10 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	summary->loop = listing.loop;
 	summary->in_user_mode = listing.in_user_mode;
 	if (trace->syncs.count) {
-		summary->recorded = since(trace->start_time, end);
-		summary->examined = since(trace->syncs.data[listing.first_sync].moment.latest, end);
-		summary->on_cpu = since(cf_last_switch_time(trace->cpu), end);
+		summary->recorded = ticks_between(trace->start_time, end);
+		summary->examined =
+			ticks_between(trace->syncs.data[listing.first_sync].moment.latest, end);
+		summary->on_cpu = ticks_between(cf_last_switch_time(trace->cpu), end);
 	}
 	return 0;
 }

@@ -85,7 +85,7 @@ int cf_tail_list(struct cf_tail *tail, const struct cf_trace *trace, struct cf_l
 }
 
 /* The enclosing calls, a line for what is left out, and the lines that were kept */
-static int gather(const struct cf_tail *tail, struct cf_lines *lines)
+static int gather_lines(const struct cf_tail *tail, struct cf_lines *lines)
 {
 	const struct cf_line *first = &tail->lines.data[tail->first];
 	const struct cf_line skipped = { .kind = CF_LINE_SKIPPED, .depth = first->depth };
@@ -109,7 +109,7 @@ int cf_tail_replay(const struct cf_tail *tail, cf_line_sink *sink, void *context
 
 	if (tail->has_thread && tail->lines.data[tail->first].kind != CF_LINE_THREAD)
 		result = sink(context, &tail->thread);
-	result = result ?: gather(tail, &lines) ?: cf_fold_recursions(&lines, sink, context);
+	result = result ?: gather_lines(tail, &lines) ?: cf_fold_recursions(&lines, sink, context);
 	free(lines.data);
 	return result;
 }

@@ -29,7 +29,8 @@ static inline bool cf_etm_is_source(const struct cf_packet *packet)
 }
 
 /* For either kind. Returns the address. */
-static inline u64 cf_etm_take_address(struct cf_etm_addresses *last, const struct cf_packet *packet)
+static inline u64 cf_etm_expand_address(struct cf_etm_addresses *last,
+					const struct cf_packet *packet)
 {
 	u64 address = packet->bits ? cf_packet_value(packet, last->data[0]) :
 		      last->data[packet->value];

@@ -20,7 +20,7 @@
 #define NULL_ID		0
 
 /* Each source has room for a frame's worth before it is given any. */
-static int make_room(struct cf_bytes *source)
+static int source_reserve_frame(struct cf_bytes *source)
 {
 	if (source->capacity - source->count >= CF_FRAME_SIZE)
 		return 0;
@@ -30,7 +30,7 @@ static int make_room(struct cf_bytes *source)
 	return 0;
 }
 
-static void put(struct cf_bytes *source, u8 byte)
+static void source_append_byte(struct cf_bytes *source, u8 byte)
 {
 	source->data[source->count++] = byte;
 }
@@ -38,7 +38,7 @@ static void put(struct cf_bytes *source, u8 byte)
 static int split_frame(struct cf_bytes *sources, const u8 *frame, u8 *id)
 {
 	sources[NULL_ID].count = 0;
-	if (make_room(&sources[*id]))
+	if (source_reserve_frame(&sources[*id]))
 		return -1;
 
 	for (int at = 0; at < CF_FRAME_SIZE; at += 2) {
@@ -47,15 +47,15 @@ static int split_frame(struct cf_bytes *sources, const u8 *frame, u8 *id)
 
 		if (frame[at] & 1) {
 			*id = frame[at] >> 1;
-			if (make_room(&sources[*id]))
+			if (source_reserve_frame(&sources[*id]))
 				return -1;
 			if (!flag)
 				next_byte_id = *id;
 		} else {
-			put(&sources[*id], frame[at] | flag);
+			source_append_byte(&sources[*id], frame[at] | flag);
 		}
 		if (at + 1 < CF_FRAME_SIZE - 1)
-			put(&sources[next_byte_id], frame[at + 1]);
+			source_append_byte(&sources[next_byte_id], frame[at + 1]);
 	}
 	return 0;
 }
@@ -119,7 +119,7 @@ static size_t blank_size(const u8 *frames, size_t size)
 	return blank;
 }
 
-static int split(const struct cf_stream *stream, struct cf_bytes *sources)
+static int split_stream(const struct cf_stream *stream, struct cf_bytes *sources)
 {
 	size_t size = stream->trace.count - stream->trace.count % CF_FRAME_SIZE, plain = 0;
 	bool is_round = stream->desc.state != CPUFLIGHT_STREAM_STOPPED;
@@ -171,7 +171,7 @@ const struct cf_bytes *cf_frames_source(struct cf_frames *frames, const struct c
 	if (!added)
 		return NULL;
 	added->sources = cf_alloc(CF_NR_TRACE_IDS, sizeof(*added->sources));
-	if (!added->sources || split(stream, added->sources))
+	if (!added->sources || split_stream(stream, added->sources))
 		return NULL;
 	added->stream = stream;
 	return &added->sources[trace_id];

@@ -16,7 +16,7 @@
 
 static const u8 psb[] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
 
-static struct cf_packet sized(enum cf_packet_kind kind, size_t size)
+static struct cf_packet packet_of_size(enum cf_packet_kind kind, size_t size)
 {
 	return (struct cf_packet) { .kind = kind, .size = size };
 }
@@ -37,7 +37,7 @@ static struct cf_packet with_ip(enum cf_packet_kind kind, struct cf_span bytes)
 	struct cf_packet packet = with_value(kind, bytes, sizes[form]);
 
 	if (form && !sizes[form])
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 	if (form == 3) {
 		packet.value = (s64)(packet.value << 16) >> 16;
 		packet.bits = 64;
@@ -54,7 +54,7 @@ static struct cf_packet read_cyc(struct cf_span bytes)
 
 	/* SKD007: an OVF may take the place of its second byte. */
 	if (more && bytes.size > 2 && bytes.data[1] == 0x02 && bytes.data[2] == 0xf3)
-		return sized(CF_PACKET_PAD, 1);
+		return packet_of_size(CF_PACKET_PAD, 1);
 
 	for (; more && packet.size < LONGEST_CYC; packet.size++) {
 		u8 byte = packet.size < bytes.size ? bytes.data[packet.size] : 0;
@@ -62,7 +62,7 @@ static struct cf_packet read_cyc(struct cf_span bytes)
 		packet.value |= (u64)(byte >> 1) << (7 * packet.size - 2);
 		more = byte & 1;
 	}
-	return more ? sized(CF_PACKET_BAD, 1) : packet;
+	return more ? packet_of_size(CF_PACKET_BAD, 1) : packet;
 }
 
 static u8 byte_at(struct cf_span bytes, size_t at)
@@ -75,7 +75,7 @@ static struct cf_packet read_mode(struct cf_span bytes)
 	u8 payload = byte_at(bytes, 1);
 
 	if (payload >> 5 > 1)
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 	return (struct cf_packet) {
 		payload & 3, payload >> 5 ? CF_PACKET_TRANSACTION : CF_PACKET_MODE, 2,
 	};
@@ -84,7 +84,7 @@ static struct cf_packet read_mode(struct cf_span bytes)
 /* CFE and TRIG */
 static struct cf_packet event_with(u8 flags, size_t size)
 {
-	return sized(flags & HAS_FUP ? CF_PACKET_CLAIMS_SOURCE : CF_PACKET_OTHER, size);
+	return packet_of_size(flags & HAS_FUP ? CF_PACKET_CLAIMS_SOURCE : CF_PACKET_OTHER, size);
 }
 
 static struct cf_packet read_extended(struct cf_span bytes)
@@ -112,15 +112,15 @@ static struct cf_packet read_extended(struct cf_span bytes)
 		[0xf3] = { .kind = CF_PACKET_OVERFLOW, .size = 2 },
 	};
 	struct cf_packet packet = bytes.size > 1 ? packets[bytes.data[1]] :
-				  sized(CF_PACKET_OTHER, 2);
+				  packet_of_size(CF_PACKET_OTHER, 2);
 
 	if (byte_at(bytes, 1) == 0x13)
 		return event_with(byte_at(bytes, 2), 4);
 	if (bytes.size > 2 && bytes.data[1] == 0xc3 && bytes.data[2] != 0x88)
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 	if (!packet.size || (packet.kind == CF_PACKET_SYNC &&
 			     memcmp(bytes.data, psb, min_u64(bytes.size, sizeof(psb))) != 0))
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 	return packet;
 }
 
@@ -131,7 +131,7 @@ static struct cf_packet read_uncut(struct cf_span bytes)
 	if (opcode == 0x02)
 		return read_extended(bytes);
 	if (!(opcode & 1))
-		return sized(opcode ? CF_PACKET_BRANCHES : CF_PACKET_PAD, 1);
+		return packet_of_size(opcode ? CF_PACKET_BRANCHES : CF_PACKET_PAD, 1);
 	if (opcode & 2)
 		return read_cyc(bytes);
 
@@ -158,7 +158,7 @@ static struct cf_packet read_uncut(struct cf_span bytes)
 	case 0xd9:
 		return event_with(byte_at(bytes, 1), byte_at(bytes, 1) & TRIG_HAS_COUNT ? 5 : 3);
 	default:
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 	}
 }
 
@@ -169,14 +169,15 @@ static struct cf_packet read_packet(const struct cpuflight_cpu *cpu, struct cf_s
 	/* Of an imported trace, the settings are not known. */
 	if (packet.kind == CF_PACKET_CYCLES &&
 	    (cpu->settings.pt.ctl & (CTL_BRANCH_EN | CTL_CYC_EN)) == CTL_BRANCH_EN)
-		return sized(CF_PACKET_BAD, 1);
+		return packet_of_size(CF_PACKET_BAD, 1);
 
 	/* A TMA with reserved bits set */
 	if (packet.kind == CF_PACKET_CLOCK_RATIO && bytes.data[1] == CF_PT_TMA &&
 	    (byte_at(bytes, 4) || byte_at(bytes, 6) > 1))
 		packet = cf_pt_has_erratum(&cpu->settings.pt, CF_SKZ84) ?
-			 sized(CF_PACKET_OTHER, packet.size + 1) : sized(CF_PACKET_BAD, 1);
-	return packet.size > bytes.size ? sized(CF_PACKET_CUT, bytes.size) : packet;
+			 packet_of_size(CF_PACKET_OTHER, packet.size + 1) :
+			 packet_of_size(CF_PACKET_BAD, 1);
+	return packet.size > bytes.size ? packet_of_size(CF_PACKET_CUT, bytes.size) : packet;
 }
 
 const struct cf_syntax cf_pt_syntax = { { psb, sizeof(psb) }, sizeof(psb), read_packet };

@@ -76,8 +76,8 @@ int cf_capture_rewrite(struct cf_capture *capture, cf_rewriter *rewriter, void *
 		    cf_stream_rewrite(capture, stream, &cpu->desc, rewriter, context))
 			return -1;
 		done.has[stream->desc.id] = true;
-		cf_stow_trace(capture, stream);
-		cf_spill_shed(&capture->spill);
+		cf_spill_trace(capture, stream);
+		cf_spill_drop_pages(&capture->spill);
 	}
 	return 0;
 }

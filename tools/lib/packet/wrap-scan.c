@@ -23,7 +23,7 @@
 #define MAX_DOUBT		256
 
 struct walk {
-	struct cf_survey survey;
+	struct cf_wrap_scan scan;
 	size_t witness;
 	size_t last_stamp;
 	size_t stated[LENGTH(64) + 1];	/* the last timestamp of at least each length */
@@ -37,31 +37,31 @@ struct walk {
 	bool has_flow;
 };
 
-static void found_seam(struct walk *walk, size_t witness)
+static void found_wrap_point(struct walk *walk, size_t witness)
 {
-	walk->survey.shows_seam = true;
+	walk->scan.shows_wrap_point = true;
 	walk->witness = max_u64(walk->witness, witness);
 }
 
 static void on_time(struct walk *walk, const struct cf_packet *packet, size_t at)
 {
-	u64 time = cf_packet_value(packet, walk->survey.last_time);
+	u64 time = cf_packet_value(packet, walk->scan.last_time);
 
 	/* The bits that went back were last stated by a timestamp at least as long. */
-	if (time < walk->survey.last_time) {
-		found_seam(walk, walk->stated[LENGTH(packet->bits)]);
+	if (time < walk->scan.last_time) {
+		found_wrap_point(walk, walk->stated[LENGTH(packet->bits)]);
 		return;
 	}
 
-	if (!walk->survey.first_time)
-		walk->survey.first_time = at;
-	else if (packet->bits >= 56 && time - walk->survey.last_time < BEYOND_CHANCE)
-		walk->survey.proven = at;
+	if (!walk->scan.first_time)
+		walk->scan.first_time = at;
+	else if (packet->bits >= 56 && time - walk->scan.last_time < BEYOND_CHANCE)
+		walk->scan.proven = at;
 	else if (time == packet->value)
 		walk->witness = at;
 	for (int length = 0; length <= LENGTH(packet->bits); length++)
 		walk->stated[length] = at;
-	walk->survey.last_time = time;
+	walk->scan.last_time = time;
 	walk->last_stamp = at;
 	walk->ticks = 0;
 	walk->tick_at = 0;
@@ -84,17 +84,17 @@ static void on_tick(struct walk *walk, u8 tick, size_t at)
 
 static void on_flow(struct walk *walk, const struct cf_packet *packet, size_t at)
 {
-	if (packet->bits && packet->kind != CF_PACKET_TAKEN_AT && !walk->survey.first_address)
-		walk->survey.first_address = at + packet->size;
+	if (packet->bits && packet->kind != CF_PACKET_TAKEN_AT && !walk->scan.first_address)
+		walk->scan.first_address = at + packet->size;
 	if (packet->kind == CF_PACKET_TRACE_ON && !walk->has_flow)
-		walk->survey.starts_trace = true;
+		walk->scan.starts_trace = true;
 	if (packet->kind == CF_PACKET_BRANCHES || packet->kind == CF_PACKET_EXCEPTION ||
 	    packet->kind == CF_PACKET_TRACE_OFF || packet->kind == CF_PACKET_TAKEN_AT ||
 	    packet->kind == CF_PACKET_TAKEN_AT_SAME)
 		walk->has_flow = true;
 }
 
-static void step(struct walk *walk, const struct cf_packet *packet, size_t at)
+static void scan_packet(struct walk *walk, const struct cf_packet *packet, size_t at)
 {
 	if (packet->kind == CF_PACKET_PAD || packet->kind == CF_PACKET_CYCLES ||
 	    packet->kind == CF_PACKET_CUT)
@@ -104,9 +104,9 @@ static void step(struct walk *walk, const struct cf_packet *packet, size_t at)
 	if (packet->kind == CF_PACKET_TIME)
 		on_time(walk, packet, at);
 	else if (walk->before_jump)
-		found_seam(walk, walk->before_jump);
+		found_wrap_point(walk, walk->before_jump);
 	else if (packet->kind == CF_PACKET_BAD)
-		found_seam(walk, walk->last_stamp);
+		found_wrap_point(walk, walk->last_stamp);
 	else if (packet->kind == CF_PACKET_TICK)
 		on_tick(walk, packet->value, at);
 	else if (packet->kind == CF_PACKET_OVERFLOW)
@@ -147,15 +147,15 @@ static u64 time_in_ticks(const struct cpuflight_pt_settings *settings, u64 ticks
 	       settings->crystal_denominator;
 }
 
-struct cf_survey cf_survey(const struct cpuflight_cpu *cpu, struct cf_span segment)
+struct cf_wrap_scan cf_scan_for_wrap(const struct cpuflight_cpu *cpu, struct cf_span segment)
 {
 	struct walk walk = {};
 	struct cf_packet packet;
 	size_t witnessed;
 
-	for (size_t at = 0; at < segment.size && !walk.survey.shows_seam; at += packet.size) {
+	for (size_t at = 0; at < segment.size && !walk.scan.shows_wrap_point; at += packet.size) {
 		packet = cf_packet_at(cpu, segment, at);
-		step(&walk, &packet, at);
+		scan_packet(&walk, &packet, at);
 		if (packet.kind == CF_PACKET_CONTEXT) {
 			walk.in_guest = segment.data[at + packet.context_at] & 1;
 			if (walk.in_guest)
@@ -163,8 +163,8 @@ struct cf_survey cf_survey(const struct cpuflight_cpu *cpu, struct cf_span segme
 		}
 	}
 
-	walk.survey.last_time += time_in_ticks(&cpu->settings.pt, walk.ticks);
+	walk.scan.last_time += time_in_ticks(&cpu->settings.pt, walk.ticks);
 	witnessed = cf_whole_packets(cpu, segment, last_proven(cpu, segment, walk.witness));
-	walk.survey.proven = max_u64(walk.survey.proven, witnessed);
-	return walk.survey;
+	walk.scan.proven = max_u64(walk.scan.proven, witnessed);
+	return walk.scan;
 }

@@ -6,16 +6,16 @@
 #include "packet/packet.h"
 
 /* All offsets are between packets. Nothing is read beyond a seam that shows. */
-struct cf_survey {
+struct cf_wrap_scan {
 	u64 last_time;		/* its low 56 bits, at least, and no later than the truth */
 	size_t first_time;	/* where the first timestamp begins */
 	size_t first_address;	/* where the first address ends, or 0 */
 	size_t proven;		/* if the first timestamp is true, all up to here is of its lap */
-	bool shows_seam;	/* one lap could not have written all of this */
+	bool shows_wrap_point;	/* one lap could not have written all of this */
 	bool starts_trace;	/* nothing ran between the synchronisation point and an entry */
 };
 
 /* @segment starts at a synchronisation point, and has no hole. */
-struct cf_survey cf_survey(const struct cpuflight_cpu *cpu, struct cf_span segment);
+struct cf_wrap_scan cf_scan_for_wrap(const struct cpuflight_cpu *cpu, struct cf_span segment);
 
 #endif

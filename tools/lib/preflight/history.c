@@ -12,7 +12,7 @@ struct reach {
 	u64 ticks;
 };
 
-struct survey {
+struct measurements {
 	DECLARE_VEC(reaches, struct reach);
 	struct cf_cpu_set without_sync, without_time;
 	bool any_without_sync, any_without_time;
@@ -33,7 +33,7 @@ static int take_snapshot(struct cf_capture *capture)
 	return err;
 }
 
-static int measure(const struct cf_trace *trace, struct survey *survey)
+static int measure_trace(const struct cf_trace *trace, struct measurements *found)
 {
 	const struct cpuflight_cpu *desc = &trace->cpu->desc;
 	/* An isolated core is not stopped for us. */
@@ -44,22 +44,22 @@ static int measure(const struct cf_trace *trace, struct survey *survey)
 		if (sync->time && sync->time <= end) {
 			struct reach reach = { desc->cpu, end - sync->time };
 
-			return vec_append(&survey->reaches, &reach, 1);
+			return vec_append(&found->reaches, &reach, 1);
 		}
 	}
 
 	if (trace->syncs.count) {
-		survey->without_time.has[desc->cpu] = true;
-		survey->any_without_time = true;
+		found->without_time.has[desc->cpu] = true;
+		found->any_without_time = true;
 	} else if (desc->stop_cause) {
 		/* With no stop it has never been started, which has been said. */
-		survey->without_sync.has[desc->cpu] = true;
-		survey->any_without_sync = true;
+		found->without_sync.has[desc->cpu] = true;
+		found->any_without_sync = true;
 	}
 	return 0;
 }
 
-static int measure_all(const struct cf_capture *capture, struct survey *survey)
+static int measure_all(const struct cf_capture *capture, struct measurements *found)
 {
 	struct cf_decoding decoding;
 	int err = cf_decoding_open(&decoding, capture, CF_DECODER_FAST);
@@ -68,7 +68,7 @@ static int measure_all(const struct cf_capture *capture, struct survey *survey)
 		struct cf_trace trace;
 
 		err = cf_trace_open(&trace, &decoding, &capture->cpus.data[i]) ?:
-		      measure(&trace, survey);
+		      measure_trace(&trace, found);
 		cf_trace_close(&trace);
 	}
 	cf_decoding_close(&decoding);
@@ -76,11 +76,11 @@ static int measure_all(const struct cf_capture *capture, struct survey *survey)
 }
 
 static void print_each(struct cf_preflight *preflight, const struct cf_capture *capture,
-		       const struct survey *survey)
+		       const struct measurements *found)
 {
 	const struct cf_view *view = &preflight->view;
 
-	vec_for_each(reach, &survey->reaches) {
+	vec_for_each(reach, &found->reaches) {
 		if (view->formatter->history_length(view, reach->cpu, reach->ticks,
 						    capture->system.clock_hz))
 			preflight->failed = true;
@@ -95,12 +95,12 @@ static int compare_reaches(const void *a, const void *b)
 }
 
 static void print_range(struct cf_preflight *preflight, const struct cf_capture *capture,
-			struct survey *survey)
+			struct measurements *found)
 {
-	const struct reach *least = survey->reaches.data, *most = vec_last(&survey->reaches);
+	const struct reach *least = found->reaches.data, *most = vec_last(&found->reaches);
 	char from[CF_TEXT_SIZE], to[CF_TEXT_SIZE];
 
-	vec_sort(&survey->reaches, compare_reaches);
+	vec_sort(&found->reaches, compare_reaches);
 	cf_duration_text(from, capture, least->ticks);
 	cf_duration_text(to, capture, most->ticks);
 	if (least == most)
@@ -110,25 +110,25 @@ static void print_range(struct cf_preflight *preflight, const struct cf_capture 
 		      to, most->cpu);
 }
 
-static void print_survey(struct cf_preflight *preflight, const struct cf_capture *capture,
-			 struct survey *survey)
+static void print_measurements(struct cf_preflight *preflight, const struct cf_capture *capture,
+			       struct measurements *found)
 {
 	const struct cf_finding no_sync = {
 		"history", CF_WARNING,
 		"load cpuflight with a larger buffer_size or a smaller sync_period",
-		&survey->without_sync,
+		&found->without_sync,
 	}, no_time = {
 		"history", CF_UNSURE, "none is needed: the trace decodes, but without times",
-		&survey->without_time,
+		&found->without_time,
 	};
 
 	if (preflight->view.formatter->history_length)
-		print_each(preflight, capture, survey);
-	if (survey->reaches.count)
-		print_range(preflight, capture, survey);
-	if (survey->any_without_sync)
+		print_each(preflight, capture, found);
+	if (found->reaches.count)
+		print_range(preflight, capture, found);
+	if (found->any_without_sync)
 		cf_found(preflight, no_sync, "the ring has no point from which to decode");
-	if (survey->any_without_time)
+	if (found->any_without_time)
 		cf_found(preflight, no_time, "the trace has no timestamps of the CPU's clock");
 }
 
@@ -144,20 +144,20 @@ static u64 trace_size(const struct cf_capture *capture)
 void cf_check_history(struct cf_preflight *preflight)
 {
 	struct cf_capture capture = {};
-	struct survey survey = {};
+	struct measurements found = {};
 
 	if (take_snapshot(&capture))
 		cf_not_ok(preflight, "history", CF_UNSURE,
 			  errno == EPERM ? "boot without lockdown=confidentiality" :
 					   "try again, with as much memory free as the rings take twice",
 			  "no snapshot can be had: %s", cf_error());
-	else if (measure_all(&capture, &survey))
+	else if (measure_all(&capture, &found))
 		cf_not_ok(preflight, "history", CF_UNSURE,
 			  "cpuflight save -o FILE, and read that with cpuflight report elsewhere",
 			  "%llu KiB of trace, of an unknown age: %s", trace_size(&capture) / KIB,
 			  cf_error());
 	else
-		print_survey(preflight, &capture, &survey);
-	free(survey.reaches.data);
+		print_measurements(preflight, &capture, &found);
+	free(found.reaches.data);
 	cf_capture_free(&capture);
 }

@@ -16,7 +16,7 @@ struct search {
 	bool whole_stack;	/* more trace would reveal no more of it */
 };
 
-static u64 widen(const struct cf_trace *trace, u64 end, u64 bytes, u64 limit)
+static u64 widen_tail(const struct cf_trace *trace, u64 end, u64 bytes, u64 limit)
 {
 	if (!bytes)
 		return FIRST_TAIL;
@@ -25,7 +25,7 @@ static u64 widen(const struct cf_trace *trace, u64 end, u64 bytes, u64 limit)
 
 u64 cf_wider_tail(const struct cf_trace *trace, u64 end, u64 bytes)
 {
-	return widen(trace, end, bytes, WIDEST_TAIL);
+	return widen_tail(trace, end, bytes, WIDEST_TAIL);
 }
 
 u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *ending)
@@ -35,7 +35,7 @@ u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *endin
 	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
-static int follow(void *context, const struct cf_flow *flow)
+static int search_step(void *context, const struct cf_flow *flow)
 {
 	struct search *search = context;
 	bool switched = cf_is_switch(search->stack->capture, flow);
@@ -133,13 +133,13 @@ int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
 	/* Without ftrace, the printing of a whole backtrace lies between a fault and the stop. */
 	u64 limit = cf_is_culprit(trace->capture, trace->cpu) ? end : WIDEST_TAIL;
 
-	while (!err && (bytes = widen(trace, end, bytes, limit))) {
+	while (!err && (bytes = widen_tail(trace, end, bytes, limit))) {
 		struct search search = { .stack = stack };
 		size_t first = cf_trace_tail(trace, end, bytes);
 
 		cf_stack_reset(stack);
 		err = cf_trace_check_start(trace, first) ?:
-		      cf_trace_skim(trace, first, follow, &search);
+		      cf_trace_decode_coalesced(trace, first, search_step, &search);
 		*ending = (struct cf_ending) {
 			.place = UINT64_MAX,
 			.time = search.last.time ?: trace->cpu->desc.stop_time,

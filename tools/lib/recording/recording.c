@@ -14,11 +14,11 @@ static bool was_reset(const struct cf_capture *capture)
 static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, bool chosen)
 {
 	const struct cf_capture *capture = recording->capture;
-	struct cf_history history = { .turns = recording->turns };
+	struct cf_history history = { .timeslices = recording->timeslices };
 	int err = cf_trace_open(&history.trace, &recording->decoding, cpu) ?:
 		  cf_find_ending(&history.trace, &history.ending);
 
-	recording->decoding.needs_more |= err && history.trace.stream->is_abridged;
+	recording->decoding.needs_more |= err && history.trace.stream->is_tail_only;
 
 	/* Whatever the last of the trace looks like, the CPU went on. */
 	if (!err && cf_end_is_lost(&history.trace)) {
@@ -51,8 +51,8 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 		return cf_fail("no recording found: the capture holds only code");
 	if (cf_decoding_open(&recording->decoding, capture, decoder))
 		return -1;
-	recording->turns = cf_turns_new(&recording->decoding);
-	if (!recording->turns)
+	recording->timeslices = cf_timeslices_new(&recording->decoding);
+	if (!recording->timeslices)
 		return -1;
 
 	/* Times must not depend on which CPUs are chosen, so the culprit is always read. */
@@ -82,7 +82,7 @@ void cf_recording_close(struct cf_recording *recording)
 	vec_for_each(history, &recording->cpus)
 		cf_trace_close(&history->trace);
 	free(recording->cpus.data);
-	cf_turns_free(recording->turns);
+	cf_timeslices_free(recording->timeslices);
 	cf_decoding_close(&recording->decoding);
 }
 

@@ -10,13 +10,13 @@
 struct cf_history {
 	struct cf_trace trace;
 	struct cf_ending ending;
-	struct cf_turns *turns;		/* the recording's */
+	struct cf_timeslices *timeslices;	/* the recording's */
 };
 
 struct cf_recording {
 	const struct cf_capture *capture;
 	struct cf_decoding decoding;
-	struct cf_turns *turns;
+	struct cf_timeslices *timeslices;
 	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };

@@ -12,24 +12,24 @@ void cf_bulk_close(struct cf_bulk *bulk)
 }
 
 void cf_bulk_preview_trace(struct cf_bulk *bulk, const struct cf_stream *stream,
-			   const struct cf_drain *drain)
+			   const struct cf_stream_callbacks *callbacks)
 {
 	struct cf_stream copy = { stream->desc };
 
 	bulk->dump.allowance = bulk->for_traces;
-	bulk->dump.drain = drain;
+	bulk->dump.callbacks = callbacks;
 	cf_ring_read(&bulk->dump, cf_anchor_rings(&bulk->dump, &bulk->sets, copy.desc.id), &copy);
-	drain->trace(drain->context, &copy);
+	callbacks->trace(callbacks->context, &copy);
 	cf_stream_free(&copy);
 }
 
 int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
-		       const struct cf_drain *drain)
+		       const struct cf_stream_callbacks *callbacks)
 {
 	int err;
 
 	bulk->dump.allowance = bulk->for_traces;
-	bulk->dump.drain = drain;
+	bulk->dump.callbacks = callbacks;
 	err = cf_anchor_read_trace(&bulk->dump, &bulk->sets, stream);
 	bulk->for_traces = bulk->dump.allowance;
 	return err;
@@ -43,8 +43,8 @@ void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu)
 }
 
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,
-		      const struct cf_drain *drain)
+		      const struct cf_stream_callbacks *callbacks)
 {
-	bulk->dump.drain = drain;
+	bulk->dump.callbacks = callbacks;
 	return cf_dump_read_text(&bulk->dump, capture);
 }

@@ -23,17 +23,17 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 			   const struct cf_memory *memory);
 void cf_bulk_close(struct cf_bulk *bulk);
 
-/* All of the trace goes to the @drain, and damage goes unmentioned. */
+/* All of the trace goes to the @callbacks, and damage goes unmentioned. */
 void cf_bulk_preview_trace(struct cf_bulk *bulk, const struct cf_stream *stream,
-			   const struct cf_drain *drain);
+			   const struct cf_stream_callbacks *callbacks);
 
-/* What a @drain has not taken is left in the stream. Without one, that is everything. */
+/* What a @callbacks has not taken is left in the stream. Without one, that is everything. */
 int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
-		       const struct cf_drain *drain);
+		       const struct cf_stream_callbacks *callbacks);
 void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu);
 
-/* The @drain gets all of the code, and the capture only a map of it. */
+/* The @callbacks gets all of the code, and the capture only a map of it. */
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,
-		      const struct cf_drain *drain);
+		      const struct cf_stream_callbacks *callbacks);
 
 #endif

@@ -24,7 +24,7 @@ struct cursor {
 	size_t prefix;
 };
 
-static char take(struct cursor *text)
+static char scan_char(struct cursor *text)
 {
 	while (text->pos < text->end && *text->pos == '\n') {
 		size_t left = text->end - ++text->pos;
@@ -37,17 +37,17 @@ static char take(struct cursor *text)
 	return *text->pos++;
 }
 
-static bool take_word(struct cursor *text, const char *word)
+static bool scan_word(struct cursor *text, const char *word)
 {
-	while (*word && take(text) == *word)
+	while (*word && scan_char(text) == *word)
 		word++;
 	return !*word;
 }
 
-static bool take_number(struct cursor *text, size_t digits, u32 base, u32 *value)
+static bool scan_number(struct cursor *text, size_t digits, u32 base, u32 *value)
 {
 	for (*value = 0; digits--;) {
-		char next = take(text);
+		char next = scan_char(text);
 		u32 digit = isdigit(next) ? next - '0' : next - 'a' + 10;
 
 		if (!isxdigit(next) || digit >= base)
@@ -57,29 +57,29 @@ static bool take_number(struct cursor *text, size_t digits, u32 base, u32 *value
 	return true;
 }
 
-static bool take_bytes(struct cursor *text, u8 *bytes, size_t size)
+static bool scan_bytes(struct cursor *text, u8 *bytes, size_t size)
 {
 	u32 value;
 
-	for (; size && take_number(text, 2, 16, &value); size--)
+	for (; size && scan_number(text, 2, 16, &value); size--)
 		*bytes++ = value;
 	return !size;
 }
 
 enum verdict { NO_LINE, BAD_LINE, GOOD_LINE };
 
-static enum verdict parse(struct cursor text, struct cpuflight_console_line *line)
+static enum verdict parse_line(struct cursor text, struct cpuflight_console_line *line)
 {
 	u32 crc;
 
-	if (!take_word(&text, MARKER) || !take_bytes(&text, line->id, sizeof(line->id)))
+	if (!scan_word(&text, MARKER) || !scan_bytes(&text, line->id, sizeof(line->id)))
 		return NO_LINE;
-	line->kind = (u8)take(&text);
-	if (!take_number(&text, 3, 10, &line->number) || !take_word(&text, "/"))
+	line->kind = (u8)scan_char(&text);
+	if (!scan_number(&text, 3, 10, &line->number) || !scan_word(&text, "/"))
 		return NO_LINE;
-	return take_number(&text, 3, 10, &line->total) && line->number < line->total &&
-	       take_bytes(&text, line->data, sizeof(line->data)) &&
-	       take_number(&text, 8, 16, &crc) && crc == crc32(0, (u8 *)line, sizeof(*line)) ?
+	return scan_number(&text, 3, 10, &line->total) && line->number < line->total &&
+	       scan_bytes(&text, line->data, sizeof(line->data)) &&
+	       scan_number(&text, 8, 16, &crc) && crc == crc32(0, (u8 *)line, sizeof(*line)) ?
 	       GOOD_LINE : BAD_LINE;
 }
 
@@ -99,16 +99,16 @@ static int try_line(struct cf_line_finder *finder, struct cursor text)
 	enum verdict best;
 
 	text.prefix = finder->prefix;
-	best = parse(text, &line);
+	best = parse_line(text, &line);
 	for (size_t prefix = 0; best != GOOD_LINE && prefix <= MAX_PREFIX; prefix++) {
 		text.prefix = prefix;
-		best = max_u64(best, parse(text, &line));
+		best = max_u64(best, parse_line(text, &line));
 		if (finder->failures >= MAX_FAILURES)
 			break;
 	}
 	if (best == GOOD_LINE) {
 		finder->prefix = text.prefix;
-		return finder->take(finder->context, &line);
+		return finder->found(finder->context, &line);
 	}
 	finder->bad_lines += best == BAD_LINE;
 	finder->failures++;
@@ -116,7 +116,7 @@ static int try_line(struct cf_line_finder *finder, struct cursor text)
 }
 
 /* For lines that begin in the first @size characters, which are then dropped */
-static int search(struct cf_line_finder *finder, size_t size)
+static int search_text(struct cf_line_finder *finder, size_t size)
 {
 	const char *text = finder->text, *end = text + finder->size;
 
@@ -150,7 +150,7 @@ static bool is_in_sequence(struct cf_line_finder *finder, u8 next)
 	return state != CF_IN_TEXT;
 }
 
-static void keep(struct cf_line_finder *finder, u8 next)
+static void buffer_char(struct cf_line_finder *finder, u8 next)
 {
 	if (isalnum(next) || next == ':' || next == '/')
 		finder->text[finder->size++] = (char)tolower(next);
@@ -163,8 +163,9 @@ int cf_find_lines(struct cf_line_finder *finder, const u8 *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
 		if (!is_in_sequence(finder, text[i]))
-			keep(finder, text[i]);
-		if (finder->size == sizeof(finder->text) && search(finder, finder->size - MAX_SPAN))
+			buffer_char(finder, text[i]);
+		if (finder->size == sizeof(finder->text) &&
+		    search_text(finder, finder->size - MAX_SPAN))
 			return -1;
 	}
 	return 0;
@@ -172,5 +173,5 @@ int cf_find_lines(struct cf_line_finder *finder, const u8 *text, size_t size)
 
 int cf_find_last_lines(struct cf_line_finder *finder)
 {
-	return search(finder, finder->size);
+	return search_text(finder, finder->size);
 }

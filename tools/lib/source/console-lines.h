@@ -9,7 +9,7 @@
 
 /* All zeros but the first two, to begin with */
 struct cf_line_finder {
-	int (*take)(void *context, const struct cpuflight_console_line *line);
+	int (*found)(void *context, const struct cpuflight_console_line *line);
 	void *context;
 	u64 bad_lines;
 

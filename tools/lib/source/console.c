@@ -48,7 +48,7 @@ static struct recording *recording_of(struct scan *scan, const u8 *id)
 	return added;
 }
 
-static int take_line(void *context, const struct cpuflight_console_line *found)
+static int add_line(void *context, const struct cpuflight_console_line *found)
 {
 	struct cpuflight_console_line line = *found;
 	struct scan *scan = context;
@@ -128,7 +128,7 @@ static int read_description(struct cf_capture *capture, struct lines *lines)
 	file = fmemopen((u8 *)lines->data + sizeof(header), size - sizeof(header), "r");
 	if (!file)
 		return cf_no_memory();
-	capture->ends_budget = 0;
+	capture->tail_budget = 0;
 	err = cf_capture_read(capture, &header, file, MIB);
 	fclose(file);
 	return err;
@@ -152,7 +152,7 @@ static int read_trace(struct cf_capture *capture, const struct lines *lines)
 	for (u32 i = 0; !err && i < max_u64(lines->total, 1); i++)
 		err = lines->states[i] == FOUND ?
 		      vec_append(&stream->trace, lines->data[i], CPUFLIGHT_CONSOLE_DATA) :
-		      cf_lose_trace(stream);
+		      cf_mark_trace_lost(stream);
 	return err;
 }
 
@@ -175,7 +175,7 @@ static bool is_of_boot(const struct recording *recording, const struct cf_boot *
 }
 
 /* The last panic, or the last of those whose code we have been given */
-static int choose(struct scan *scan, const char *code_path)
+static int choose_panic(struct scan *scan, const char *code_path)
 {
 	struct cf_boots boots = {};
 	bool has_code = false;
@@ -197,8 +197,8 @@ static int choose(struct scan *scan, const char *code_path)
 
 int cf_console_read(struct cf_capture *capture, const struct cf_console *log)
 {
-	struct scan scan = { .finder = { take_line, &scan } };
-	int err = scan_file(&scan, log) ?: choose(&scan, log->code_path);
+	struct scan scan = { .finder = { add_line, &scan } };
+	int err = scan_file(&scan, log) ?: choose_panic(&scan, log->code_path);
 
 	if (!err) {
 		struct recording *chosen = &scan.recordings.data[scan.last];

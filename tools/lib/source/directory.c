@@ -16,19 +16,20 @@ static const char * const patterns[] = {
 	"@(*.cpuflight|cpuflight.*)",
 };
 
-static bool matches(const char *name, size_t choice)
+static bool name_matches(const char *name, size_t choice)
 {
 	return !fnmatch(patterns[choice], name, FNM_EXTMATCH) &&
 	       (choice == ARRAY_SIZE(patterns) - 1 || !fnmatch(NOT_LOGS, name, FNM_EXTMATCH));
 }
 
-static int choose(const char *directory, struct dirent **entries, int count, char found[PATH_MAX])
+static int choose_dump(const char *directory, struct dirent **entries, int count,
+		       char found[PATH_MAX])
 {
 	const char *name = NULL;
 
 	for (size_t choice = 0; !name && choice < ARRAY_SIZE(patterns); choice++) {
 		for (int i = 0; i < count; i++) {
-			if (!matches(entries[i]->d_name, choice))
+			if (!name_matches(entries[i]->d_name, choice))
 				continue;
 			if (name)
 				return cf_fail("it holds both %s and %s: give one of them", name,
@@ -52,7 +53,7 @@ int cf_look_in_directory(const char **path, char found[PATH_MAX])
 	if (!strcmp(*path, "-") || stat(*path, &status) || !S_ISDIR(status.st_mode))
 		return 0;
 	count = scandir(*path, &entries, NULL, alphasort);
-	err = count < 0 ? cf_fail("%m") : choose(*path, entries, count, found);
+	err = count < 0 ? cf_fail("%m") : choose_dump(*path, entries, count, found);
 	for (int i = 0; i < count; i++)
 		free(entries[i]);
 	free(entries);

@@ -8,54 +8,57 @@
 #include "kernel/kernel.h"
 #include "source/parts.h"
 
-static int read_donor(const struct cf_capture *capture, const char *path, struct cf_capture *donor)
+static int read_code_source(const struct cf_capture *capture, const char *path,
+			    struct cf_capture *code_source)
 {
-	*donor = (struct cf_capture) {
-		.ends_budget = CF_ENDS_BUDGET, .incident_time = capture->trigger.time,
+	*code_source = (struct cf_capture) {
+		.tail_budget = CF_TAIL_BUDGET, .incident_time = capture->trigger.time,
 	};
-	if (cf_read_file(donor, path))
+	if (cf_read_file(code_source, path))
 		return -1;
-	if (!donor->code.ranges.count)
+	if (!code_source->code.ranges.count)
 		return cf_fail("%s: it holds no code (cpuflight save adds that)", path);
-	if (!cf_same_id(donor->system.boot_id, capture->system.boot_id))
+	if (!cf_same_id(code_source->system.boot_id, capture->system.boot_id))
 		return cf_fail("%s: its code is from another boot than the trace", path);
 	return 0;
 }
 
 /* Of the trace's own load, the later the better; one of another load is the last resort. */
-static u64 merit(const struct cf_capture *capture, const struct cf_capture *donor)
+static u64 code_source_score(const struct cf_capture *capture, const struct cf_capture *code_source)
 {
-	if (!donor->code.ranges.count)
+	if (!code_source->code.ranges.count)
 		return 0;
-	if (!cf_same_id(donor->system.load_id, capture->system.load_id) ||
-	    cf_changes_are_lost(&donor->changes))
+	if (!cf_same_id(code_source->system.load_id, capture->system.load_id) ||
+	    cf_changes_are_lost(&code_source->changes))
 		return 1;
-	return donor->changes.is_pinned ? UINT64_MAX : 2 + cf_changes_seen(&donor->changes);
+	return code_source->changes.is_pinned ? UINT64_MAX :
+	       2 + cf_changes_seen(&code_source->changes);
 }
 
-static void consider(const struct cf_capture *capture, const char *directory, const char *name,
-		     struct cf_capture *best)
+static void consider_file(const struct cf_capture *capture, const char *directory, const char *name,
+			  struct cf_capture *best)
 {
-	struct cf_capture donor = {}, other;
+	struct cf_capture code_source = {}, other;
 	char *path;
 
 	if (asprintf(&path, "%s/%s", directory, name) < 0) {
 		cf_note_no_memory();
 		return;
 	}
-	if (read_donor(capture, path, &donor)) {
+	if (read_code_source(capture, path, &code_source)) {
 		cf_warn("going on without %s", cf_error());
-	} else if (merit(capture, &donor) > merit(capture, best)) {
+	} else if (code_source_score(capture, &code_source) > code_source_score(capture, best)) {
 		other = *best;
-		*best = donor;
-		donor = other;
+		*best = code_source;
+		code_source = other;
 	}
-	cf_capture_free(&donor);
+	cf_capture_free(&code_source);
 	free(path);
 }
 
 /* Among the files whose names begin with the boot's ID. Returns whether there is any. */
-static bool search(const struct cf_capture *capture, const char *directory, struct cf_capture *best)
+static bool search_directory(const struct cf_capture *capture, const char *directory,
+			     struct cf_capture *best)
 {
 	struct dirent **entries = NULL;
 	int count = scandir(directory, &entries, NULL, alphasort);
@@ -66,24 +69,25 @@ static bool search(const struct cf_capture *capture, const char *directory, stru
 	cf_boot_id_text(boot, capture->system.boot_id);
 	for (int i = 0; i < count; i++) {
 		if (cf_starts_with(entries[i]->d_name, boot))
-			consider(capture, directory, entries[i]->d_name, best);
+			consider_file(capture, directory, entries[i]->d_name, best);
 		free(entries[i]);
 	}
 	free(entries);
 	return best->code.ranges.count;
 }
 
-static int read_given(const struct cf_capture *capture, const char *path, struct cf_capture *donor)
+static int read_given(const struct cf_capture *capture, const char *path,
+		      struct cf_capture *code_source)
 {
 	char boot[CF_BOOT_ID_SIZE], found[PATH_MAX];
 	const char *file = path;
 
-	if (search(capture, path, donor))
+	if (search_directory(capture, path, code_source))
 		return 0;
 	if (cf_look_in_directory(&file, found))
 		return cf_fail("%s: it has no code whose name begins with %s, the ID of the trace's boot",
 			       path, cf_boot_id_text(boot, capture->system.boot_id));
-	return read_donor(capture, file, donor);
+	return read_code_source(capture, file, code_source);
 }
 
 static int add_boot_of_name(const char *name, struct cf_boots *boots)
@@ -95,12 +99,12 @@ static int add_boot_of_name(const char *name, struct cf_boots *boots)
 
 static int add_boot_of_file(const char *path, struct cf_boots *boots)
 {
-	struct cf_capture donor = { .ends_budget = CF_ENDS_BUDGET };
-	int err = cf_read_file(&donor, path) || !vec_grow(boots, 1) ? -1 : 0;
+	struct cf_capture code_source = { .tail_budget = CF_TAIL_BUDGET };
+	int err = cf_read_file(&code_source, path) || !vec_grow(boots, 1) ? -1 : 0;
 
 	if (!err)
-		memcpy(vec_last(boots)->id, donor.system.boot_id, sizeof(boots->data->id));
-	cf_capture_free(&donor);
+		memcpy(vec_last(boots)->id, code_source.system.boot_id, sizeof(boots->data->id));
+	cf_capture_free(&code_source);
 	return err;
 }
 
@@ -124,11 +128,12 @@ int cf_list_boots(const char *code_path, struct cf_boots *boots)
 	return add_boot_of_file(code_path, boots);
 }
 
-static int read_kept(const struct cf_capture *capture, const char *path, struct cf_capture *donor)
+static int read_kept(const struct cf_capture *capture, const char *path,
+		     struct cf_capture *code_source)
 {
 	char boot[CF_BOOT_ID_SIZE];
 
-	if (search(capture, CF_KEPT_CODE, donor))
+	if (search_directory(capture, CF_KEPT_CODE, code_source))
 		return 0;
 	if (capture->damaged) {
 		cf_warn(CF_NO_CODE_WARNING);
@@ -141,7 +146,7 @@ static int read_kept(const struct cf_capture *capture, const char *path, struct 
 int cf_find_code(struct cf_capture *capture, const char *path, const char *code_path)
 {
 	bool is_running = !code_path && (!path || cf_is_running_boot(capture->system.boot_id));
-	struct cf_capture donor = {};
+	struct cf_capture code_source = {};
 	int err;
 
 	if (capture->code.ranges.count && code_path)
@@ -151,17 +156,17 @@ int cf_find_code(struct cf_capture *capture, const char *path, const char *code_
 		return 0;
 
 	if (is_running) {
-		donor.system = capture->system;
-		donor.incident_time = capture->trigger.time;
-		err = cf_read_running_code(&donor);
+		code_source.system = capture->system;
+		code_source.incident_time = capture->trigger.time;
+		err = cf_read_running_code(&code_source);
 	} else {
-		err = code_path ? read_given(capture, code_path, &donor) :
-				  read_kept(capture, path, &donor);
+		err = code_path ? read_given(capture, code_path, &code_source) :
+				  read_kept(capture, path, &code_source);
 	}
-	if (!err && (is_running || donor.code.ranges.count))
-		err = cf_adopt_code(capture, &donor, is_running ||
+	if (!err && (is_running || code_source.code.ranges.count))
+		err = cf_merge_code(capture, &code_source, is_running ||
 				    (capture->trigger.time &&
-				     donor.trigger.time >= capture->trigger.time));
-	cf_capture_free(&donor);
+				     code_source.trigger.time >= capture->trigger.time));
+	cf_capture_free(&code_source);
 	return err;
 }

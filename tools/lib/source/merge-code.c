@@ -9,7 +9,7 @@
 
 #define swap(a, b) do { typeof(a) swapped = (a); (a) = (b); (b) = swapped; } while (0)
 
-void cf_distrust(struct cpuflight_change *change)
+void cf_change_invalidate(struct cpuflight_change *change)
 {
 	*change = (struct cpuflight_change) {
 		CPUFLIGHT_CHANGE_UNDATED, change->address, change->size, change->kind,
@@ -18,7 +18,7 @@ void cf_distrust(struct cpuflight_change *change)
 }
 
 /* Brings the code up to date with a change that was made after it was copied, if we can. */
-static void catch_up(struct cf_code *code, struct cpuflight_change *change)
+static void apply_change(struct cf_code *code, struct cpuflight_change *change)
 {
 	const u64 with_both = CPUFLIGHT_CHANGE_OLD_INLINE | CPUFLIGHT_CHANGE_NEW_INLINE;
 	const struct cf_code_range *range = cf_code_find(code, change->address);
@@ -30,15 +30,16 @@ static void catch_up(struct cf_code *code, struct cpuflight_change *change)
 		memcpy(range->bytes.data + (change->address - range->address),
 		       change->old + CPUFLIGHT_CHANGE_NEW_AT, change->size);
 	else
-		cf_distrust(change);
+		cf_change_invalidate(change);
 }
 
 /* For the changes that are in neither log */
-static int distrust_areas(struct cf_changes *merged, const struct cf_changes *of_trace, u64 copied)
+static int invalidate_areas(struct cf_changes *merged, const struct cf_changes *of_trace,
+			    u64 copied)
 {
 	vec_for_each(area, &of_trace->areas) {
 		if (area->changes > copied &&
-		    cf_lose_range(merged, area->address, area->end, CF_LOSS_UNRECORDED))
+		    cf_mark_range_lost(merged, area->address, area->end, CF_LOSS_UNRECORDED))
 			return -1;
 	}
 	return 0;
@@ -52,15 +53,15 @@ static int merge_into(struct cf_changes *merged, struct cf_capture *capture,
 
 	merged->lost = min_u64(of_code->lost, number);
 	if (vec_append(&merged->list, of_code->list.data, min_u64(number, copied) - merged->lost) ||
-	    (number > copied && distrust_areas(merged, of_trace, copied)))
+	    (number > copied && invalidate_areas(merged, of_trace, copied)))
 		return -1;
 
 	vec_for_each(change, &of_trace->list) {
 		if (number >= copied)
-			catch_up(&capture->code, change);
+			apply_change(&capture->code, change);
 		else if (number >= of_code->lost &&
 			 !of_code->list.data[number - of_code->lost].since)
-			cf_distrust(change);
+			cf_change_invalidate(change);
 		number++;
 	}
 	return vec_append(&merged->list, of_trace->list.data, of_trace->list.count);
@@ -92,7 +93,7 @@ static int merge_with_later(struct cf_capture *capture, const struct cf_changes 
 
 	if (later->lost > seen) {
 		capture->notes |= CPUFLIGHT_NOTE_RENUMBERED;
-		if (cf_lose_forgotten(own, later, seen))
+		if (cf_mark_forgotten_lost(own, later, seen))
 			return -1;
 	} else {
 		own->list.count = later->lost - own->lost;
@@ -100,36 +101,37 @@ static int merge_with_later(struct cf_capture *capture, const struct cf_changes 
 	return vec_append(&own->list, later->list.data, later->list.count);
 }
 
-static int merge_changes(struct cf_capture *capture, struct cf_capture *donor, bool is_later)
+static int merge_changes(struct cf_capture *capture, struct cf_capture *code_source, bool is_later)
 {
-	const struct cf_changes *own = &capture->changes, *other = &donor->changes;
+	const struct cf_changes *own = &capture->changes, *other = &code_source->changes;
 	u64 copied = cf_changes_seen(other), seen = cf_changes_seen(own);
 
 	if (cf_changes_are_lost(own) && !is_later)
 		return 0;
 	if (!cf_changes_are_lost(own) && !other->is_pinned) {
-		if (copied < seen || (copied == seen && (donor->notes & CPUFLIGHT_NOTE_CODE_ONLY)))
+		if (copied < seen ||
+		    (copied == seen && (code_source->notes & CPUFLIGHT_NOTE_CODE_ONLY)))
 			return merge_with_older(capture, other);
 		if (other->lost > own->lost && cf_knows_forgotten(other))
 			return merge_with_later(capture, other);
 	}
 
 	/* This log has all that the trace's own would have had. */
-	swap(capture->changes, donor->changes);
+	swap(capture->changes, code_source->changes);
 	return 0;
 }
 
-int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_later)
+int cf_merge_code(struct cf_capture *capture, struct cf_capture *code_source, bool is_later)
 {
-	bool same_load = cf_same_id(capture->system.load_id, donor->system.load_id);
+	bool same_load = cf_same_id(capture->system.load_id, code_source->system.load_id);
 
-	swap(capture->code, donor->code);
-	swap(capture->symbols, donor->symbols);
-	swap(capture->builds, donor->builds);
+	swap(capture->code, code_source->code);
+	swap(capture->symbols, code_source->symbols);
+	swap(capture->builds, code_source->builds);
 	if (!capture->log.count)
-		swap(capture->log, donor->log);
+		swap(capture->log, code_source->log);
 
-	if (!same_load || (donor->notes & CPUFLIGHT_NOTE_RENUMBERED)) {
+	if (!same_load || (code_source->notes & CPUFLIGHT_NOTE_RENUMBERED)) {
 		cf_warn("%s", same_load ?
 			"that code was saved with the changes of only its own trace" :
 			"cpuflight.ko was loaded anew between the trace and that code");
@@ -137,8 +139,8 @@ int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_
 		return 0;
 	}
 
-	swap(capture->attic, donor->attic);
-	capture->system.flags |= donor->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE;
-	capture->notes = donor->notes & ~CPUFLIGHT_NOTE_CODE_ONLY;
-	return merge_changes(capture, donor, is_later);
+	swap(capture->text_store, code_source->text_store);
+	capture->system.flags |= code_source->system.flags & CPUFLIGHT_SYSTEM_NO_FTRACE;
+	capture->notes = code_source->notes & ~CPUFLIGHT_NOTE_CODE_ONLY;
+	return merge_changes(capture, code_source, is_later);
 }

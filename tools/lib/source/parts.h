@@ -59,10 +59,10 @@ struct cf_boots {
 int cf_list_boots(const char *code_path, struct cf_boots *boots);
 
 /* merge-code.c: takes the code of another capture of the same boot */
-int cf_adopt_code(struct cf_capture *capture, struct cf_capture *donor, bool is_later);
+int cf_merge_code(struct cf_capture *capture, struct cf_capture *code_source, bool is_later);
 
 /* Leaves of a change only that nothing is known of its code, before it or after. */
-void cf_distrust(struct cpuflight_change *change);
+void cf_change_invalidate(struct cpuflight_change *change);
 
 static inline u64 cf_changes_seen(const struct cf_changes *changes)
 {

@@ -72,7 +72,7 @@ static int add_part(struct cf_capture *capture, const struct cf_capture *part)
 		    vec_append(&vec_last(&capture->streams)->trace, stream->trace.data,
 			       stream->trace.count))
 			return -1;
-		cf_stow_trace(capture, vec_last(&capture->streams));
+		cf_spill_trace(capture, vec_last(&capture->streams));
 	}
 	vec_for_each(cpu, &part->cpus) {
 		if (cf_capture_add_cpu(capture, &cpu->desc))
@@ -143,7 +143,7 @@ static int copy_code(struct cf_dump *dump, struct cf_capture *capture)
 		     changes->lost > seen))
 		err = cf_fail("it changed too much meanwhile: try again");
 	for (u64 n = seen; !err && n < cf_changes_seen(changes); n++)
-		cf_distrust(&changes->list.data[n - changes->lost]);
+		cf_change_invalidate(&changes->list.data[n - changes->lost]);
 	cf_capture_free(&before);
 	return err ? -1 : 0;
 }

@@ -35,7 +35,7 @@ static void warn_of_lost_changes(const struct cf_capture *capture)
 		cf_warn("it is not known how the code changed between the trace and the copy of it, so the history is a gap");
 }
 
-static int complete(struct cf_capture *capture, const char *path, const char *code_path)
+static int complete_capture(struct cf_capture *capture, const char *path, const char *code_path)
 {
 	if (capture->notes & CPUFLIGHT_NOTE_CODE_ONLY)
 		return cf_fail("%s: it holds only code: give it as --code for a recording of its boot",
@@ -57,13 +57,13 @@ int cf_source_open(struct cf_capture *capture, const char *path, const char *cod
 		return -1;
 	if (path && incident && !may_be_incident(capture->trigger.cause))
 		return cf_fail("%s: a capture holds one recording, and this is no incident", path);
-	return complete(capture, path, code_path);
+	return complete_capture(capture, path, code_path);
 }
 
 int cf_source_open_cpus(struct cf_capture *capture, const struct cf_cpu_set *cpus,
 			const char *code_path)
 {
-	return cf_read_each_cpu(capture, cpus) ?: complete(capture, NULL, code_path);
+	return cf_read_each_cpu(capture, cpus) ?: complete_capture(capture, NULL, code_path);
 }
 
 int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *memory,
@@ -74,7 +74,7 @@ int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *me
 		  (incident ? cf_read_dumped_incident : cf_read_dumped_kernel)(&dump, capture);
 
 	cf_dump_close(&dump);
-	return err ?: complete(capture, "the dump", code_path);
+	return err ?: complete_capture(capture, "the dump", code_path);
 }
 
 int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, const char *path,
@@ -85,7 +85,7 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 	bulk->is_dump = !path;
 	err = path ? cf_open_file(capture, path, bulk) : cf_dump_open_memory(&bulk->dump, memory);
 	if (!err && !bulk->is_dump)
-		return complete(capture, path, NULL);
+		return complete_capture(capture, path, NULL);
 	err = err ?: cf_read_outline(&bulk->dump, &bulk->sets, capture);
 	if (err < 0 || cf_capture_finish(capture))
 		return path ? cf_fail_in("%s", path) : -1;

@@ -20,20 +20,22 @@ static int find_anchor(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 static int read_inner(struct cf_dump *dump, const struct cpuflight_anchor *anchor, bool incident,
 		      struct cf_capture *capture)
 {
-	struct cf_capture donor = {};
+	struct cf_capture code_source = {};
 	int err = cf_anchor_read_capture(dump, incident ? &anchor->incident : &anchor->rescued,
 					 capture);
 
 	if (err)
 		return cf_fail_in(incident ? "the incident" : "the copy of reserved RAM");
-	donor.incident_time = capture->trigger.time;
-	err = cf_anchor_read_context(dump, anchor, &donor) ?: cf_dump_read_text(dump, &donor);
+	code_source.incident_time = capture->trigger.time;
+	err = cf_anchor_read_context(dump, anchor, &code_source) ?:
+	      cf_dump_read_text(dump, &code_source);
 
 	/* They are of one load, though damage may have taken either's word for it. */
-	memcpy(donor.system.load_id, capture->system.load_id, sizeof(donor.system.load_id));
-	err = err ?: cf_adopt_code(capture, &donor, true);
+	memcpy(code_source.system.load_id, capture->system.load_id,
+	       sizeof(code_source.system.load_id));
+	err = err ?: cf_merge_code(capture, &code_source, true);
 	capture->damaged |= !capture->code.ranges.count;
-	cf_capture_free(&donor);
+	cf_capture_free(&code_source);
 	return err;
 }
 
@@ -74,20 +76,20 @@ int cf_read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_captur
 /* What an outline lacks */
 static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture)
 {
-	dump->ends = cf_ends_for(capture->ends_budget, capture->streams.count);
+	dump->tail_limits = cf_tail_limits_for(capture->tail_budget, capture->streams.count);
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
 		if (cf_anchor_read_trace(dump, sets, stream))
 			return -1;
-		cf_stow_trace(capture, stream);
+		cf_spill_trace(capture, stream);
 	}
 	cf_dump_begin_part(dump);
 	vec_for_each(cpu, &capture->cpus) {
-		bool is_abridged = cf_capture_stream(capture, cpu->desc.stream)->is_abridged;
+		bool is_tail_only = cf_capture_stream(capture, cpu->desc.stream)->is_tail_only;
 
-		cf_anchor_read_logs(dump, sets, cpu, is_abridged);
-		cf_stow_logs(capture, cpu);
+		cf_anchor_read_logs(dump, sets, cpu, is_tail_only);
+		cf_spill_logs(capture, cpu);
 	}
 	if (cf_dump_read_text(dump, capture))
 		return -1;

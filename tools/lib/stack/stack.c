@@ -60,7 +60,7 @@ static void move_to(struct cf_stack *stack, const struct cf_flow *flow)
 	stack->function = function;
 }
 
-static int announce(struct cf_stack *stack, const struct cf_frame *frame)
+static int notify_enter(struct cf_stack *stack, const struct cf_frame *frame)
 {
 	if (!stack->listener || !cf_frame_is_shown(frame))
 		return 0;
@@ -99,10 +99,10 @@ static inline int push_next(struct cf_stack *stack, const struct cf_flow *flow)
 	if (role_of(frame->function) == CF_ROLE_EVENT_HANDLER)
 		name_event(stack, frame->function);
 	stack->depth++;
-	return result ?: announce(stack, frame);
+	return result ?: notify_enter(stack, frame);
 }
 
-static int push(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
+static int push_frame(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
 {
 	*next_frame(stack) = frame;
 	return push_next(stack, flow);
@@ -377,7 +377,7 @@ static int complete_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 }
 
 /* The CPU has come to flow->address. Returns as a sink does, and whether that is in a thunk. */
-static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_thunk)
+static int arrive_at_flow(struct cf_stack *stack, const struct cf_flow *flow, bool *in_thunk)
 {
 	const struct cpuflight_system *system = &stack->capture->system;
 	int result = 0;
@@ -402,7 +402,7 @@ static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_t
 	result = result ?: complete_transfer(stack, flow);
 	if (result || stack->depth)
 		return result;
-	return push(stack, flow, (struct cf_frame) {
+	return push_frame(stack, flow, (struct cf_frame) {
 		.kind = CF_FRAME_OUTER, .address = flow->address,
 	});
 }
@@ -410,7 +410,7 @@ static int arrive(struct cf_stack *stack, const struct cf_flow *flow, bool *in_t
 static int on_block(struct cf_stack *stack, const struct cf_flow *block)
 {
 	bool in_thunk;
-	int result = arrive(stack, block, &in_thunk);
+	int result = arrive_at_flow(stack, block, &in_thunk);
 
 	if (!in_thunk)
 		stack->pending = (struct cf_transfer) {
@@ -448,13 +448,14 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 	bool in_thunk;
 	int result;
 
-	result = flow->no_code ? abandon_transfer(stack, flow) : arrive(stack, flow, &in_thunk);
+	result = flow->no_code ? abandon_transfer(stack, flow) :
+		 arrive_at_flow(stack, flow, &in_thunk);
 	frame.from_function = flow->no_code ?
 		cf_function_gone_from(stack->functions, flow->address, flow->moment.earliest) :
 		stack->function;
 	frame.interrupted = stack->pending;
 	stack->pending = (struct cf_transfer) {};
-	return result ?: push(stack, flow, frame);
+	return result ?: push_frame(stack, flow, frame);
 }
 
 static int report_detour(struct cf_stack *stack, const struct cf_flow *flow,
@@ -468,7 +469,7 @@ static int report_detour(struct cf_stack *stack, const struct cf_flow *flow,
 static int on_transaction(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	bool in_thunk;
-	int result = arrive(stack, flow, &in_thunk);
+	int result = arrive_at_flow(stack, flow, &in_thunk);
 
 	stack->transaction_depth = stack->depth;
 	if (stack->depth)
@@ -480,7 +481,7 @@ static int on_transaction(struct cf_stack *stack, const struct cf_flow *flow)
 static int on_abort(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	bool in_thunk;
-	int result = flow->no_code ? 0 : arrive(stack, flow, &in_thunk);
+	int result = flow->no_code ? 0 : arrive_at_flow(stack, flow, &in_thunk);
 	size_t depth = stack->transaction_depth;
 
 	result = result ?: report_detour(stack, flow, NULL);
@@ -503,7 +504,7 @@ static int on_leave(struct cf_stack *stack, const struct cf_flow *flow)
 		stack->left = *flow;
 	}
 	if (stack->absence == CF_TAKEN_BY_FIRMWARE && cf_is_kernel_address(flow->address))
-		return arrive(stack, flow, &in_thunk);
+		return arrive_at_flow(stack, flow, &in_thunk);
 
 	if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
 		stack->pending = (struct cf_transfer) {};
@@ -529,7 +530,7 @@ static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow, bool 
 
 	if (flow->address % VECTORS_SIZE >= VECTORS_SIZE / 2) {
 		frame.kind = frame.exception ? CF_FRAME_INTERRUPT : CF_FRAME_SYSTEM_CALL;
-		return push(stack, flow, frame);
+		return push_frame(stack, flow, frame);
 	}
 	if (!was_away)
 		return 0;
@@ -539,7 +540,7 @@ static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow, bool 
 	frame.from_function = interrupted;
 	frame.interrupted = stack->pending;
 	stack->pending = (struct cf_transfer) {};
-	return push(stack, flow, frame);
+	return push_frame(stack, flow, frame);
 }
 
 static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
@@ -561,7 +562,7 @@ static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 		frame.kind = CF_FRAME_INTERRUPT;
 	else if (!stack->function || stack->function->address != flow->address)
 		return 0;
-	return push(stack, flow, frame);
+	return push_frame(stack, flow, frame);
 }
 
 int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)
@@ -614,7 +615,7 @@ int cf_stack_switch(struct cf_stack *stack, const struct cf_frame *frames, size_
 		stack->frames[count + i].kind = CF_FRAME_LOCAL;
 	memcpy(stack->frames, frames, count * sizeof(*frames));
 	while (stack->depth < count && !result)
-		result = announce(stack, &stack->frames[stack->depth++]);
+		result = notify_enter(stack, &stack->frames[stack->depth++]);
 	stack->depth = count + tracing;
 	stack->pending = call_of_probe;
 	return result;

@@ -7,84 +7,86 @@
 #include "trace/reading.h"
 
 /* What little effort comes to */
-#define LAST_TURNS	2
-#define TURNS_BACK	4
+#define LAST_TIMESLICES	2
+#define TIMESLICES_BACK	4
 #define SEGMENTS_BACK	16
 
 /* How far we look for a synchronisation point that will do, or for a reused PID's turn */
 #define MAX_TRIES	8
 
 /* Threads sleep in few places, so each stack is kept once. */
-struct sleeper {
+struct saved_stack {
 	size_t count;
 	struct cf_frame frames[];
 };
 
-struct cpu_turns {
+struct cpu_timeslices {
 	const struct cf_cpu *cpu;
-	const struct sleeper **left_with;	/* for each record; NULL if not yet known */
+	const struct saved_stack **left_with;	/* for each record; NULL if not yet known */
 	size_t untraced;			/* so many records are older than the trace */
 	struct cf_trace trace;
 	enum { CLOSED, OPEN, BROKEN } state;
 };
 
 /* The turn that a record ends */
-struct turn {
+struct timeslice {
 	u64 key;
-	struct cpu_turns *on;
+	struct cpu_timeslices *on;
 	size_t record;
 };
 
-struct cf_turns {
+struct cf_timeslices {
 	struct cf_decoding *decoding;
-	struct cpu_turns *cpus;			/* as the capture's */
-	DECLARE_VEC(index, struct turn);
-	void *sleepers;
+	struct cpu_timeslices *cpus;		/* as the capture's */
+	DECLARE_VEC(index, struct timeslice);
+	void *saved_stacks;
 };
 
-static const struct sleeper unknown_stack;
+static const struct saved_stack unknown_stack;
 
 /* Each CPU has an idle thread of its own, and all are PID 0. */
-static u64 key_of(const struct cpu_turns *on, u32 pid, u32 turns)
+static u64 key_of(const struct cpu_timeslices *on, u32 pid, u32 count)
 {
-	return (pid ?: BIT(31) | on->cpu->desc.cpu) << 32 | turns;
+	return (pid ?: BIT(31) | on->cpu->desc.cpu) << 32 | count;
 }
 
-static const struct cpuflight_switch *record_of(struct turn turn)
+static const struct cpuflight_switch *record_of(struct timeslice slice)
 {
-	return &turn.on->cpu->switches.data[turn.record];
+	return &slice.on->cpu->switches.data[slice.record];
 }
 
-static int compare_turns(const void *a, const void *b)
+static int compare_timeslices(const void *a, const void *b)
 {
-	const struct turn *first = a, *second = b;
+	const struct timeslice *first = a, *second = b;
 
 	return compare_u64(first->key, second->key) ?:
 	       compare_u64(record_of(*first)->time, record_of(*second)->time);
 }
 
-static struct turn turn_of(struct cpu_turns *on, size_t index)
+static struct timeslice timeslice_of(struct cpu_timeslices *on, size_t index)
 {
 	const struct cpuflight_switch *record = &on->cpu->switches.data[index];
 
-	return (struct turn) { key_of(on, record->prev.pid, record->prev_turns), on, index };
+	return (struct timeslice) { key_of(on, record->prev.pid, record->prev_turns), on, index };
 }
 
-static int add_cpu(struct cf_turns *turns, struct cpu_turns *on, const struct cf_cpu *cpu)
+static int add_cpu(struct cf_timeslices *timeslices, struct cpu_timeslices *on,
+		   const struct cf_cpu *cpu)
 {
 	on->cpu = cpu;
 	on->left_with = cf_alloc(cpu->switches.count + 1, sizeof(void *));
 	if (!on->left_with)
 		return -1;
 
-	on->untraced = vec_rank(&cpu->switches, time, cf_guess_start_time(turns->decoding, cpu));
+	on->untraced = vec_rank(&cpu->switches, time,
+				cf_guess_start_time(timeslices->decoding, cpu));
 	for (size_t i = on->untraced; i < cpu->switches.count; i++) {
-		struct turn turn = turn_of(on, i);
+		struct timeslice slice = timeslice_of(on, i);
 
-		if (record_of(turn)->prev_turns && vec_append(&turns->index, &turn, 1))
+		if (record_of(slice)->prev_turns && vec_append(&timeslices->index, &slice, 1))
 			return -1;
 	}
-	cf_decoding_touch(turns->decoding, cpu->switches.count * sizeof(*cpu->switches.data));
+	cf_decoding_touch(timeslices->decoding, cpu->switches.count * sizeof(*cpu->switches.data));
 	return 0;
 }
 
@@ -92,137 +94,141 @@ static int add_cpu(struct cf_turns *turns, struct cpu_turns *on, const struct cf
  * A log reaches much further back than its trace. Such turns tell nothing, unless
  * a PID has been reused: then they keep an older thread's stack from being taken.
  */
-static int add_namesakes(struct cf_turns *turns, struct cpu_turns *on, size_t sorted)
+static int add_reused_pids(struct cf_timeslices *timeslices, struct cpu_timeslices *on,
+			   size_t sorted)
 {
 	for (size_t i = 0; i < on->untraced; i++) {
 		/* The index may move as it grows. */
-		typeof(turns->index) traced = { turns->index.data, sorted };
-		struct turn turn = turn_of(on, i);
-		size_t rank = vec_rank(&traced, key, turn.key);
+		typeof(timeslices->index) traced = { timeslices->index.data, sorted };
+		struct timeslice slice = timeslice_of(on, i);
+		size_t rank = vec_rank(&traced, key, slice.key);
 
-		if (rank && traced.data[rank - 1].key == turn.key &&
-		    vec_append(&turns->index, &turn, 1))
+		if (rank && traced.data[rank - 1].key == slice.key &&
+		    vec_append(&timeslices->index, &slice, 1))
 			return -1;
 	}
-	cf_decoding_touch(turns->decoding, on->untraced * sizeof(*on->cpu->switches.data));
+	cf_decoding_touch(timeslices->decoding, on->untraced * sizeof(*on->cpu->switches.data));
 	return 0;
 }
 
-static int make_index(struct cf_turns *turns)
+static int make_index(struct cf_timeslices *timeslices)
 {
-	const struct cf_capture *capture = turns->decoding->capture;
+	const struct cf_capture *capture = timeslices->decoding->capture;
 	size_t sorted;
 
 	for (size_t i = 0; i < capture->cpus.count; i++) {
-		if (add_cpu(turns, &turns->cpus[i], &capture->cpus.data[i]))
+		if (add_cpu(timeslices, &timeslices->cpus[i], &capture->cpus.data[i]))
 			return -1;
 	}
-	vec_sort(&turns->index, compare_turns);
+	vec_sort(&timeslices->index, compare_timeslices);
 
-	sorted = turns->index.count;
+	sorted = timeslices->index.count;
 	for (size_t i = 0; i < capture->cpus.count; i++) {
-		if (add_namesakes(turns, &turns->cpus[i], sorted))
+		if (add_reused_pids(timeslices, &timeslices->cpus[i], sorted))
 			return -1;
 	}
-	if (turns->index.count > sorted)
-		vec_sort(&turns->index, compare_turns);
+	if (timeslices->index.count > sorted)
+		vec_sort(&timeslices->index, compare_timeslices);
 	return 0;
 }
 
-struct cf_turns *cf_turns_new(struct cf_decoding *decoding)
+struct cf_timeslices *cf_timeslices_new(struct cf_decoding *decoding)
 {
-	struct cf_turns *turns = cf_alloc(1, sizeof(*turns));
+	struct cf_timeslices *timeslices = cf_alloc(1, sizeof(*timeslices));
 
-	if (!turns)
+	if (!timeslices)
 		return NULL;
-	turns->decoding = decoding;
-	turns->cpus = cf_alloc(decoding->capture->cpus.count, sizeof(*turns->cpus));
-	if (turns->cpus && !make_index(turns))
-		return turns;
-	cf_turns_free(turns);
+	timeslices->decoding = decoding;
+	timeslices->cpus = cf_alloc(decoding->capture->cpus.count, sizeof(*timeslices->cpus));
+	if (timeslices->cpus && !make_index(timeslices))
+		return timeslices;
+	cf_timeslices_free(timeslices);
 	return NULL;
 }
 
-void cf_turns_free(struct cf_turns *turns)
+void cf_timeslices_free(struct cf_timeslices *timeslices)
 {
-	if (!turns)
+	if (!timeslices)
 		return;
-	for (size_t i = 0; turns->cpus && i < turns->decoding->capture->cpus.count; i++) {
-		free(turns->cpus[i].left_with);
-		cf_trace_close(&turns->cpus[i].trace);
+	for (size_t i = 0; timeslices->cpus && i < timeslices->decoding->capture->cpus.count; i++) {
+		free(timeslices->cpus[i].left_with);
+		cf_trace_close(&timeslices->cpus[i].trace);
 	}
-	tdestroy(turns->sleepers, free);
-	free(turns->index.data);
-	free(turns->cpus);
-	free(turns);
+	tdestroy(timeslices->saved_stacks, free);
+	free(timeslices->index.data);
+	free(timeslices->cpus);
+	free(timeslices);
 }
 
 /* The last turn of the thread that comes on as @ended ends, or NULL if that is not on record */
-static const struct turn *last_turn_of_next(const struct cf_turns *turns, struct turn ended)
+static const struct timeslice *last_timeslice_of_next(const struct cf_timeslices *timeslices,
+						      struct timeslice ended)
 {
 	const struct cpuflight_switch *record = record_of(ended);
 	u64 key = key_of(ended.on, record->next_pid, record->next_turns);
-	size_t rank = vec_rank(&turns->index, key, key);
+	size_t rank = vec_rank(&timeslices->index, key, key);
 
-	for (int i = 0; i < MAX_TRIES && rank && turns->index.data[rank - 1].key == key; i++) {
-		const struct turn *turn = &turns->index.data[--rank];
+	for (int i = 0; i < MAX_TRIES && rank && timeslices->index.data[rank - 1].key == key; i++) {
+		const struct timeslice *slice = &timeslices->index.data[--rank];
 
-		if (record_of(*turn)->time < record->time)
-			return turn;
+		if (record_of(*slice)->time < record->time)
+			return slice;
 	}
 	return NULL;
 }
 
-static int compare_sleepers(const void *a, const void *b)
+static int compare_saved_stacks(const void *a, const void *b)
 {
-	const struct sleeper *first = a, *second = b;
+	const struct saved_stack *first = a, *second = b;
 
 	return compare_u64(first->count, second->count) ?:
 	       memcmp((const u8 *)first->frames, (const u8 *)second->frames,
 		      first->count * sizeof(*first->frames));
 }
 
-static int keep_stack(struct cf_turns *turns, struct turn turn, const struct cf_stack *stack)
+static int save_stack(struct cf_timeslices *timeslices, struct timeslice slice,
+		      const struct cf_stack *stack)
 {
 	size_t count = cf_stack_sleeping_depth(stack);
-	struct sleeper *sleeper = cf_alloc(1, sizeof(*sleeper) + count * sizeof(*stack->frames));
-	struct sleeper **known;
+	struct saved_stack *saved = cf_alloc(1, sizeof(*saved) + count * sizeof(*stack->frames));
+	struct saved_stack **known;
 
-	if (!sleeper)
+	if (!saved)
 		return -1;
-	for (; sleeper->count < count; sleeper->count++) {
-		struct cf_frame *frame = &sleeper->frames[sleeper->count];
+	for (; saved->count < count; saved->count++) {
+		struct cf_frame *frame = &saved->frames[saved->count];
 
-		*frame = stack->frames[sleeper->count];
+		*frame = stack->frames[saved->count];
 		frame->is_resumed = true;
 		frame->time = 0;
 		frame->moment = (struct cf_moment) {};
 		frame->place = 0;
 	}
 
-	known = tsearch(sleeper, &turns->sleepers, compare_sleepers);
-	if (!known || *known != sleeper)
-		free(sleeper);
+	known = tsearch(saved, &timeslices->saved_stacks, compare_saved_stacks);
+	if (!known || *known != saved)
+		free(saved);
 	if (!known)
 		return cf_no_memory();
-	turn.on->left_with[turn.record] = *known;
+	slice.on->left_with[slice.record] = *known;
 	return 0;
 }
 
 /* Whether any of the turn is in its CPU's trace. One that cannot be decoded is just not known. */
-static bool is_traced(struct cf_turns *turns, struct turn turn)
+static bool is_traced(struct cf_timeslices *timeslices, struct timeslice slice)
 {
-	struct cpu_turns *on = turn.on;
+	struct cpu_timeslices *on = slice.on;
 
 	if (on->state == CLOSED)
-		on->state = cf_trace_open(&on->trace, turns->decoding, on->cpu) ? BROKEN : OPEN;
+		on->state = cf_trace_open(&on->trace, timeslices->decoding, on->cpu) ? BROKEN :
+			    OPEN;
 	return on->state == OPEN && on->trace.syncs.count && !on->trace.foreign_clock &&
-	       on->trace.syncs.data[0].time < record_of(turn)->time;
+	       on->trace.syncs.data[0].time < record_of(slice)->time;
 }
 
 struct replay {
 	struct cf_follower follower;
-	struct turn turn;
+	struct timeslice slice;
 	size_t last_sync;
 	bool wants_start;			/* of the turn, which it has yet to see */
 	bool missed_start;
@@ -238,7 +244,7 @@ static int replay_flow(void *context, const struct cf_flow *flow)
 	cf_threads_step(threads, flow);
 
 	/* If we began inside the tracepoint, we cannot tell where the scheduler's frame is. */
-	if (replay->wants_start && threads->current && threads->next >= replay->turn.record) {
+	if (replay->wants_start && threads->current && threads->next >= replay->slice.record) {
 		replay->wants_start = false;
 		replay->missed_start = !threads->switched ||
 				       !cf_stack_sleeping_depth(replay->follower.stack);
@@ -246,18 +252,18 @@ static int replay_flow(void *context, const struct cf_flow *flow)
 			return CF_DONE;
 	}
 
-	if (threads->switched && threads->next > replay->turn.record) {
-		if (threads->next == replay->turn.record + 1 &&
-		    keep_stack(replay->follower.turns, replay->turn, replay->follower.stack))
+	if (threads->switched && threads->next > replay->slice.record) {
+		if (threads->next == replay->slice.record + 1 &&
+		    save_stack(replay->follower.timeslices, replay->slice, replay->follower.stack))
 			return -1;
 		return CF_DONE;
 	}
-	return cf_follow(&replay->follower, flow);
+	return cf_follower_step(&replay->follower, flow);
 }
 
 static int replay_from(struct replay *replay, size_t sync)
 {
-	const struct cf_trace *trace = &replay->turn.on->trace;
+	const struct cf_trace *trace = &replay->slice.on->trace;
 	struct cf_follower *follower = &replay->follower;
 	int err;
 
@@ -265,23 +271,24 @@ static int replay_from(struct replay *replay, size_t sync)
 	follower->is_settled = false;
 	cf_threads_init(&follower->threads, trace);
 	follower->stack = cf_stack_new(trace->functions, NULL, NULL);
-	err = follower->stack ? cf_trace_skim(trace, sync, replay_flow, replay) : -1;
+	err = follower->stack ? cf_trace_decode_coalesced(trace, sync, replay_flow, replay) : -1;
 	free(follower->stack);
 	return err;
 }
 
 /* Finds the stack with which the turn ends, given what is known of earlier ones. */
-static int replay_turn(struct cf_turns *turns, struct turn turn, enum cf_effort effort)
+static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice slice,
+			    enum cf_effort effort)
 {
-	const struct cf_trace *trace = &turn.on->trace;
-	u64 start = turn.record ? record_of(turn)[-1].time : 0;
+	const struct cf_trace *trace = &slice.on->trace;
+	u64 start = slice.record ? record_of(slice)[-1].time : 0;
 	size_t first = cf_segment_at(trace, start);
 	struct replay replay = {
-		.follower = { turns, CF_EFFORT_NONE },
-		.turn = turn,
-		.last_sync = vec_rank(&trace->syncs, moment.earliest, record_of(turn)->time),
+		.follower = { timeslices, CF_EFFORT_NONE },
+		.slice = slice,
+		.last_sync = vec_rank(&trace->syncs, moment.earliest, record_of(slice)->time),
 	};
-	bool has_start = turn.record && !(record_of(turn)[-1].flags & CPUFLIGHT_SWITCH_PAUSE);
+	bool has_start = slice.record && !(record_of(slice)[-1].flags & CPUFLIGHT_SWITCH_PAUSE);
 	size_t least;
 	int err;
 
@@ -291,7 +298,7 @@ static int replay_turn(struct cf_turns *turns, struct turn turn, enum cf_effort 
 	}
 	least = first - min_u64(first, MAX_TRIES);
 
-	turn.on->left_with[turn.record] = &unknown_stack;
+	slice.on->left_with[slice.record] = &unknown_stack;
 	do {
 		while (first > least && !cf_sync_finds_thread(trace, first))
 			first--;
@@ -302,27 +309,30 @@ static int replay_turn(struct cf_turns *turns, struct turn turn, enum cf_effort 
 }
 
 /* Goes back through the thread's turns to one whose stack is known, and forward from there. */
-static int find_stack(struct cf_turns *turns, const struct turn *turn, enum cf_effort effort)
+static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *slice,
+		      enum cf_effort effort)
 {
-	DECLARE_VEC(chain, struct turn) = {};
+	DECLARE_VEC(chain, struct timeslice) = {};
 	int err = 0;
 
-	while (!err && turn && !turn->on->left_with[turn->record] &&
-	       (effort == CF_EFFORT_FULL || chain.count < TURNS_BACK)) {
-		if (!is_traced(turns, *turn)) {
-			turn->on->left_with[turn->record] = &unknown_stack;
+	while (!err && slice && !slice->on->left_with[slice->record] &&
+	       (effort == CF_EFFORT_FULL || chain.count < TIMESLICES_BACK)) {
+		if (!is_traced(timeslices, *slice)) {
+			slice->on->left_with[slice->record] = &unknown_stack;
 			break;
 		}
-		err = vec_append(&chain, turn, 1);
+		err = vec_append(&chain, slice, 1);
 		/* Times that do not fall are damaged, and might lead in a circle. */
-		if (!turn->record || record_of(*turn)[-1].time > record_of(*turn)->time)
+		if (!slice->record || record_of(*slice)[-1].time > record_of(*slice)->time)
 			break;
-		turn = last_turn_of_next(turns, (struct turn) { 0, turn->on, turn->record - 1 });
+		slice = last_timeslice_of_next(timeslices,
+					       (struct timeslice) { 0, slice->on, slice->record -
+					       1 });
 	}
 	while (!err && chain.count) {
-		turn = &chain.data[--chain.count];
-		if (!turn->on->left_with[turn->record])
-			err = replay_turn(turns, *turn, effort);
+		slice = &chain.data[--chain.count];
+		if (!slice->on->left_with[slice->record])
+			err = replay_timeslice(timeslices, *slice, effort);
 	}
 	free(chain.data);
 	return err;
@@ -330,31 +340,31 @@ static int find_stack(struct cf_turns *turns, const struct turn *turn, enum cf_e
 
 static int switch_stacks(struct cf_follower *follower)
 {
-	struct cf_turns *turns = follower->turns;
+	struct cf_timeslices *timeslices = follower->timeslices;
 	const struct cf_trace *trace = follower->threads.trace;
-	struct turn ended = {
-		.on = &turns->cpus[trace->cpu - trace->capture->cpus.data],
+	struct timeslice ended = {
+		.on = &timeslices->cpus[trace->cpu - trace->capture->cpus.data],
 		.record = follower->threads.next - 1,
 	};
-	const struct turn *last = last_turn_of_next(turns, ended);
-	const struct sleeper *sleeper;
+	const struct timeslice *last = last_timeslice_of_next(timeslices, ended);
+	const struct saved_stack *saved;
 
 	if (follower->is_settled && record_of(ended)->prev_turns &&
-	    keep_stack(turns, ended, follower->stack))
+	    save_stack(timeslices, ended, follower->stack))
 		return -1;
 	if ((follower->effort == CF_EFFORT_FULL ||
 	     (follower->effort == CF_EFFORT_LITTLE &&
-	      ended.record + LAST_TURNS >= trace->cpu->switches.count)) &&
-	    find_stack(turns, last, follower->effort))
+	      ended.record + LAST_TIMESLICES >= trace->cpu->switches.count)) &&
+	    find_stack(timeslices, last, follower->effort))
 		return -1;
 
-	sleeper = last ? last->on->left_with[last->record] : &unknown_stack;
-	follower->is_settled = sleeper && cf_stack_sleeping_depth(follower->stack);
-	sleeper = sleeper ?: &unknown_stack;
-	return cf_stack_switch(follower->stack, sleeper->frames, sleeper->count);
+	saved = last ? last->on->left_with[last->record] : &unknown_stack;
+	follower->is_settled = saved && cf_stack_sleeping_depth(follower->stack);
+	saved = saved ?: &unknown_stack;
+	return cf_stack_switch(follower->stack, saved->frames, saved->count);
 }
 
-int cf_follow(struct cf_follower *follower, const struct cf_flow *flow)
+int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow)
 {
 	int result = 0;
 

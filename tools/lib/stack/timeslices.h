@@ -10,10 +10,10 @@
 #include "stack/threads.h"
 
 /* The stacks with which threads left the CPUs, as far as they have been needed */
-struct cf_turns;
+struct cf_timeslices;
 
-struct cf_turns *cf_turns_new(struct cf_decoding *decoding);
-void cf_turns_free(struct cf_turns *turns);
+struct cf_timeslices *cf_timeslices_new(struct cf_decoding *decoding);
+void cf_timeslices_free(struct cf_timeslices *timeslices);
 
 enum cf_effort {
 	CF_EFFORT_FULL,
@@ -22,7 +22,7 @@ enum cf_effort {
 };
 
 struct cf_follower {
-	struct cf_turns *turns;
+	struct cf_timeslices *timeslices;
 	enum cf_effort effort;
 	struct cf_threads threads;
 	struct cf_stack *stack;
@@ -30,6 +30,6 @@ struct cf_follower {
 };
 
 /* Takes a flow into the stack, after cf_threads_step() has had it. Returns as a sink does. */
-int cf_follow(struct cf_follower *follower, const struct cf_flow *flow);
+int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow);
 
 #endif

@@ -7,7 +7,7 @@
 #include "trace/reading.h"
 
 /* The instructions since the last timestamp, or since the last count of cycles */
-struct debt {
+struct backlog {
 	DECLARE_VEC(rows, size_t);
 	u64 insns;
 };
@@ -26,7 +26,7 @@ struct counter {
 	const struct cf_flow *flow;
 	const struct cf_function *function;
 	size_t last_row;
-	struct debt debts[CF_NR_MEASURES];
+	struct backlog backlogs[CF_NR_MEASURES];
 	u64 time;			/* 0 while what passes is nobody's */
 	u64 stale;			/* a time from before the CPU was last in user mode */
 };
@@ -68,18 +68,18 @@ static size_t row_for(struct counter *counter, const struct cf_function *functio
 /* By their shares of the instructions. With none, it goes to the last one. */
 static void share_out(struct counter *counter, enum cf_measure measure, u64 amount)
 {
-	struct debt *debt = &counter->debts[measure];
+	struct backlog *backlog = &counter->backlogs[measure];
 
-	vec_for_each(row, &debt->rows) {
+	vec_for_each(row, &backlog->rows) {
 		struct cf_count *count = row_at(counter, *row);
-		u64 share = cf_scale(amount, count->unpaid[measure], debt->insns);
+		u64 share = cf_scale(amount, count->pending[measure], backlog->insns);
 
 		count->of[measure] += share;
 		amount -= share;
-		debt->insns -= count->unpaid[measure];
-		count->unpaid[measure] = 0;
+		backlog->insns -= count->pending[measure];
+		count->pending[measure] = 0;
 	}
-	debt->rows.count = 0;
+	backlog->rows.count = 0;
 	if (counter->last_row)
 		row_at(counter, counter->last_row)->of[measure] += amount;
 }
@@ -96,11 +96,11 @@ static int count_insns(struct counter *counter, unsigned int insns)
 	count = row_at(counter, counter->last_row);
 	count->of[CF_INSNS] += insns;
 	for (int measure = CF_TICKS; measure <= CF_CYCLES; measure++) {
-		counter->debts[measure].insns += insns;
-		if (!count->unpaid[measure] &&
-		    vec_append(&counter->debts[measure].rows, &counter->last_row, 1))
+		counter->backlogs[measure].insns += insns;
+		if (!count->pending[measure] &&
+		    vec_append(&counter->backlogs[measure].rows, &counter->last_row, 1))
 			return -1;
-		count->unpaid[measure] += insns;
+		count->pending[measure] += insns;
 	}
 	return 0;
 }
@@ -232,9 +232,9 @@ static int count_cpu(struct counter *counter, const struct cf_trace *trace)
 	if (!contexts || !counter->stack)
 		err = -1;
 	else if (counter->by == CF_BY_FUNCTION)
-		err = cf_trace_skim(trace, 0, count_flow, counter);
+		err = cf_trace_decode_coalesced(trace, 0, count_flow, counter);
 	else
-		err = cf_trace_skim(trace, 0, cf_contexts_step, contexts) ?:
+		err = cf_trace_decode_coalesced(trace, 0, cf_contexts_step, contexts) ?:
 		      cf_contexts_flush(contexts);
 
 	share_out(counter, CF_TICKS, 0);
@@ -305,8 +305,8 @@ static void merge_rows(struct cf_counts *counts)
 	vec_sort(&counts->rows, compare_busiest_first);
 }
 
-int cf_count(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
-	     struct cf_counts *counts)
+int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
+		  struct cf_counts *counts)
 {
 	struct counter counter = {
 		.counts = counts,
@@ -324,7 +324,7 @@ int cf_count(const struct cf_recording *recording, enum cf_count_by by, bool unt
 	merge_rows(counts);
 
 	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
-		free(counter.debts[measure].rows.data);
+		free(counter.backlogs[measure].rows.data);
 	free(counter.function_rows);
 	return err;
 }

@@ -25,7 +25,7 @@ struct cf_count {
 	u32 idle_on;				/* the CPU, if that is PID 0 */
 	enum cf_context context;
 	u64 of[CF_NR_MEASURES];
-	u64 unpaid[CF_NR_MEASURES];		/* instructions that await a share of each */
+	u64 pending[CF_NR_MEASURES];		/* instructions that await a share of each */
 };
 
 struct cf_counts {
@@ -35,7 +35,7 @@ struct cf_counts {
 };
 
 /* The caller frees counts->rows, after a failure too. */
-int cf_count(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
-	     struct cf_counts *counts);
+int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
+		  struct cf_counts *counts);
 
 #endif

@@ -17,7 +17,7 @@ struct visit {
 	size_t handler_depth;		/* 0 once that has returned */
 	bool is_from_user;
 	bool lacks_cause;		/* FRED has one entry for all */
-	u64 start, last_mark;
+	u64 start, last_sw_timestamp;
 };
 
 struct tally {
@@ -27,8 +27,8 @@ struct tally {
 	const struct cf_flow *flow;
 	struct cf_stack *stack;
 	u64 end;
-	bool needs_marks;		/* its timestamps are too far apart */
-	bool is_marking;
+	bool needs_sw_timestamps;	/* its timestamps are too far apart */
+	bool in_sw_timestamp;
 	struct visit open[CF_MAX_DEPTH + 1];
 	size_t count;
 	struct cf_entry_names *names;	/* for each function, once it is known */
@@ -83,7 +83,7 @@ static int close_entry(struct tally *tally, u64 end)
 	const struct visit *entry = &tally->open[--tally->count];
 
 	return count_visit(tally, &entry->key, entry->start,
-			   end && tally->needs_marks ? entry->last_mark : end);
+			   end && tally->needs_sw_timestamps ? entry->last_sw_timestamp : end);
 }
 
 static int close_to(struct tally *tally, size_t count, u64 end)
@@ -136,7 +136,7 @@ static int open_entry(struct tally *tally, const struct cf_frame *frame)
 		.depth = tally->stack->depth,
 		.is_from_user = is_from_user,
 		.lacks_cause = cf_is_fred_event(frame),
-		.start = tally->needs_marks ? 0 : frame->time,
+		.start = tally->needs_sw_timestamps ? 0 : frame->time,
 	};
 	return 0;
 }
@@ -192,7 +192,7 @@ static int on_reset(void *context)
 }
 
 /* A mark's time is the flow's once the recorder has spelt it. */
-static void watch_marks(struct tally *tally, const struct cf_flow *block)
+static void watch_sw_timestamps(struct tally *tally, const struct cf_flow *block)
 {
 	const struct cf_capture *capture = tally->trace->capture;
 	struct visit *entry = tally->open;
@@ -200,10 +200,10 @@ static void watch_marks(struct tally *tally, const struct cf_flow *block)
 
 	if (cf_in_recorder(capture, block->address)) {
 		if (mark >= block->address && mark <= block->last)
-			tally->is_marking = tally->count == 1 && entry->is_from_user;
-	} else if (tally->is_marking) {
-		tally->is_marking = false;
-		*(entry->start ? &entry->last_mark : &entry->start) = block->time;
+			tally->in_sw_timestamp = tally->count == 1 && entry->is_from_user;
+	} else if (tally->in_sw_timestamp) {
+		tally->in_sw_timestamp = false;
+		*(entry->start ? &entry->last_sw_timestamp : &entry->start) = block->time;
 	}
 }
 
@@ -218,14 +218,14 @@ static int count_flow(void *context, const struct cf_flow *flow)
 	tally->flow = flow;
 	if (flow->kind == CF_FLOW_GAP) {
 		tally->entries->gaps++;
-		tally->is_marking = false;
+		tally->in_sw_timestamp = false;
 		err = close_to(tally, 0, 0);
 	} else if (flow->kind == CF_FLOW_LEAVE && !flow->comes_back) {
 		err = close_to(tally, 0, flow->time);
 	} else if (cf_is_switch(tally->trace->capture, flow)) {
 		err = cf_stack_reset(tally->stack);
-	} else if (flow->kind == CF_FLOW_BLOCK && tally->needs_marks) {
-		watch_marks(tally, flow);
+	} else if (flow->kind == CF_FLOW_BLOCK && tally->needs_sw_timestamps) {
+		watch_sw_timestamps(tally, flow);
 	}
 	return err ?: cf_stack_step(tally->stack, flow);
 }
@@ -248,10 +248,11 @@ static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 
 	tally->trace = trace;
 	tally->count = 0;
-	tally->is_marking = false;
-	tally->needs_marks = !cf_times_entries(trace->cpu);
+	tally->in_sw_timestamp = false;
+	tally->needs_sw_timestamps = !cf_times_entries(trace->cpu);
 	tally->stack = cf_stack_new(trace->functions, &listener, tally);
-	err = !tally->stack || cf_trace_skim(trace, 0, count_flow, tally) || close_to(tally, 0, 0);
+	err = !tally->stack || cf_trace_decode_coalesced(trace, 0, count_flow, tally) ||
+	      close_to(tally, 0, 0);
 
 	twalk_r(tally->index, add_row, tally);
 	tdestroy(tally->index, free);

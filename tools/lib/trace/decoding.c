@@ -31,7 +31,7 @@ int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capt
 	*decoding = (struct cf_decoding) {
 		.capture = capture,
 		.is_fast = decoder == CF_DECODER_FAST,
-		.spares = { PTHREAD_MUTEX_INITIALIZER },
+		.pool = { PTHREAD_MUTEX_INITIALIZER },
 	};
 	if (cf_versions_init(&decoding->versions, capture) ||
 	    cf_functions_init(&decoding->functions, &decoding->versions))
@@ -51,7 +51,7 @@ void cf_decoding_close(struct cf_decoding *decoding)
 			instance->ops->close(instance->state);
 	}
 	vec_free(&decoding->protocols);
-	cf_spares_free(&decoding->spares);
+	cf_flow_pool_free(&decoding->pool);
 	cf_frames_free(&decoding->frames);
 	cf_functions_free(&decoding->functions);
 	cf_versions_free(&decoding->versions);
@@ -64,6 +64,6 @@ void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
 	if (decoding->touched < MAX_TOUCHED)
 		return;
 	decoding->touched = 0;
-	cf_spill_shed(&decoding->capture->spill);
-	cf_spill_shed(&decoding->spill);
+	cf_spill_drop_pages(&decoding->capture->spill);
+	cf_spill_drop_pages(&decoding->spill);
 }

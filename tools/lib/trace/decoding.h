@@ -25,7 +25,7 @@ struct cf_decoding {
 	struct cf_functions functions;
 	struct cf_frames frames;
 	bool is_fast;			/* else all is left to libipt and OpenCSD */
-	struct cf_spares spares;
+	struct cf_flow_pool pool;
 	DECLARE_VEC(protocols, struct cf_protocol_instance);	/* those that the capture uses */
 	struct cf_spill spill;		/* of syncs, and traces that differ from their streams */
 	u64 touched;			/* bytes of either spill, since pages were last shed */

@@ -40,7 +40,7 @@ struct cf_protocol {
 };
 
 /* For a decoder that is not thread-safe: one thread at a time gets past its sink's first call. */
-static inline int cf_await_turn(cf_flows_sink *sink, void *context)
+static inline int cf_wait_in_order(cf_flows_sink *sink, void *context)
 {
 	return sink(context, NULL, 0);
 }

@@ -16,7 +16,7 @@
 #define MAX_THREADS	8
 
 /* Most readings want no more segments than these, and are not worth a thread. */
-#define SHORT_WAY	16
+#define SERIAL_SEGMENTS	16
 
 /* A turn comes sooner than a sleeping thread would wake, as a rule. */
 #define MAX_YIELDS	1000
@@ -27,20 +27,20 @@
 /* A sink may look into other parts of the recording, which is no progress. */
 static _Thread_local unsigned int nesting;
 
-struct team {
+struct workers {
 	struct cf_reading *reading;
 	pthread_mutex_t lock;
-	pthread_cond_t turn_has_passed;
+	pthread_cond_t ticket_changed;
 	size_t unclaimed;		/* the first segment that no thread has */
-	size_t turn;			/* the segment whose thread may use what follows */
+	size_t ticket;			/* the segment whose thread may use what follows */
 	int result;
 	char cause[CF_ERROR_SIZE];
 };
 
-struct leg {
+struct job {
 	struct cf_reading *reading;
 	size_t sync;
-	struct team *team;		/* NULL if it has no turn to wait for */
+	struct workers *workers;	/* NULL if it has no turn to wait for */
 	bool has_begun;
 };
 
@@ -50,7 +50,7 @@ static inline int relay_flow(struct cf_reading *reading, struct cf_flow *flow)
 	flow->place = reading->place++;
 	reading->time = flow->time;
 	if (flow->kind == CF_FLOW_GAP) {
-		if (flow->gap == CF_GAP_MISSING_TRACE && reading->near_seam)
+		if (flow->gap == CF_GAP_MISSING_TRACE && reading->near_wrap_point)
 			flow->gap = CF_GAP_NEVER_STOPPED;
 		if (reading->in_gap && flow->gap == reading->gap)
 			return 0;
@@ -68,149 +68,151 @@ static int relay_gap(struct cf_reading *reading, enum cf_gap gap)
 	});
 }
 
-static bool is_turn_of(const struct leg *leg)
+static bool holds_ticket(const struct job *job)
 {
-	return __atomic_load_n(&leg->team->turn, __ATOMIC_ACQUIRE) == leg->sync;
+	return __atomic_load_n(&job->workers->ticket, __ATOMIC_ACQUIRE) == job->sync;
 }
 
-static void wait_for_turn(const struct leg *leg)
+static void wait_for_ticket(const struct job *job)
 {
-	struct team *team = leg->team;
+	struct workers *workers = job->workers;
 
-	for (int i = 0; i < MAX_YIELDS && !is_turn_of(leg); i++)
+	for (int i = 0; i < MAX_YIELDS && !holds_ticket(job); i++)
 		sched_yield();
-	pthread_mutex_lock(&team->lock);
-	while (!is_turn_of(leg))
-		pthread_cond_wait(&team->turn_has_passed, &team->lock);
-	pthread_mutex_unlock(&team->lock);
+	pthread_mutex_lock(&workers->lock);
+	while (!holds_ticket(job))
+		pthread_cond_wait(&workers->ticket_changed, &workers->lock);
+	pthread_mutex_unlock(&workers->lock);
 }
 
-static int begin_leg(struct leg *leg)
+static int job_begin(struct job *job)
 {
-	struct cf_reading *reading = leg->reading;
+	struct cf_reading *reading = job->reading;
 	const struct cf_trace *trace;
 	const struct cf_sync *at;
 	size_t size;
 
-	leg->has_begun = true;
-	if (leg->team)
-		wait_for_turn(leg);
-	if (leg->team && leg->team->result)
+	job->has_begun = true;
+	if (job->workers)
+		wait_for_ticket(job);
+	if (job->workers && job->workers->result)
 		return CF_DONE;
 
 	trace = reading->trace;
-	at = &trace->syncs.data[leg->sync];
-	reading->sync = leg->sync + 1;
-	reading->place = (u64)leg->sync << CF_PLACE_SHIFT;
-	reading->near_seam = at->torn || (cf_trace_leads_on(trace, leg->sync) && at[1].torn);
-	size = cf_trace_segment(trace, leg->sync).size;
+	at = &trace->syncs.data[job->sync];
+	reading->sync = job->sync + 1;
+	reading->place = (u64)job->sync << CF_PLACE_SHIFT;
+	reading->near_wrap_point = at->torn || (cf_trace_leads_on(trace, job->sync) && at[1].torn);
+	size = cf_trace_segment(trace, job->sync).size;
 	if (nesting == 1)
 		cf_progress_add(size);
 	cf_decoding_touch(trace->decoding, size + FAULT_AROUND);
 	return relay_flow(reading, &(struct cf_flow) { .kind = CF_FLOW_SYNC, .time = at->time });
 }
 
-static inline int relay_run(struct cf_reading *reading, struct cf_flow *run)
+static inline int relay_superblock(struct cf_reading *reading, struct cf_flow *flow)
 {
-	run->place = reading->place;
-	reading->place += run->run->nr_blocks;
-	reading->time = run->time;
+	flow->place = reading->place;
+	reading->place += flow->superblock->nr_blocks;
+	reading->time = flow->time;
 	reading->in_gap = false;
-	return reading->skims ? cf_unfold(run, true, reading->sink, reading->context) :
-				cf_unfold(run, false, reading->sink, reading->context);
+	return reading->coalesce ?
+	       cf_superblock_expand(flow, true, reading->sink, reading->context) :
+	       cf_superblock_expand(flow, false, reading->sink, reading->context);
 }
 
 static int relay_flows(void *context, struct cf_flow *flows, size_t count)
 {
-	struct leg *leg = context;
-	struct cf_reading *reading = leg->reading;
-	int result = leg->has_begun ? 0 : begin_leg(leg);
+	struct job *job = context;
+	struct cf_reading *reading = job->reading;
+	int result = job->has_begun ? 0 : job_begin(job);
 
 	for (size_t i = 0; i < count && !result; i++)
-		result = flows[i].kind == CF_FLOW_RUN ? relay_run(reading, &flows[i]) :
-							relay_flow(reading, &flows[i]);
+		result = flows[i].kind == CF_FLOW_SUPERBLOCK ?
+			 relay_superblock(reading, &flows[i]) :
+			 relay_flow(reading, &flows[i]);
 	return result;
 }
 
 /* It has the turn when it returns, whatever the result. */
-static int run_leg(struct leg *leg)
+static int job_run(struct job *job)
 {
-	const struct cf_trace *trace = leg->reading->trace;
+	const struct cf_trace *trace = job->reading->trace;
 	int result;
 
 	nesting++;
-	result = leg->team ? 0 : begin_leg(leg);
-	result = result ?: trace->protocol->decode(trace, leg->sync, relay_flows, leg);
-	if (!leg->has_begun)
-		result = begin_leg(leg) ?: result;
+	result = job->workers ? 0 : job_begin(job);
+	result = result ?: trace->protocol->decode(trace, job->sync, relay_flows, job);
+	if (!job->has_begun)
+		result = job_begin(job) ?: result;
 	nesting--;
-	if (result || !trace->syncs.data[leg->sync].torn)
+	if (result || !trace->syncs.data[job->sync].torn)
 		return result;
-	return relay_gap(leg->reading, CF_GAP_NEVER_STOPPED);
+	return relay_gap(job->reading, CF_GAP_NEVER_STOPPED);
 }
 
 int cf_read_segment(struct cf_reading *reading)
 {
 	const struct cf_trace *trace = reading->trace;
-	struct leg leg = { reading, reading->sync++ };
+	struct job job = { reading, reading->sync++ };
 
 	if (trace->bytes.size && !trace->syncs.count)
 		return relay_gap(reading, cf_was_stopped(trace) ? CF_GAP_NO_SYNC :
 								  CF_GAP_NEVER_STOPPED) ?: CF_DONE;
-	return leg.sync < trace->syncs.count ? run_leg(&leg) : CF_DONE;
+	return job.sync < trace->syncs.count ? job_run(&job) : CF_DONE;
 }
 
-static void *take_part(void *context)
+static void *worker_main(void *context)
 {
-	struct team *team = context;
+	struct workers *workers = context;
 
-	pthread_mutex_lock(&team->lock);
-	while (!team->result && team->unclaimed < team->reading->trace->syncs.count) {
-		struct leg leg = { team->reading, team->unclaimed++, team };
+	pthread_mutex_lock(&workers->lock);
+	while (!workers->result && workers->unclaimed < workers->reading->trace->syncs.count) {
+		struct job job = { workers->reading, workers->unclaimed++, workers };
 		int result;
 
-		pthread_mutex_unlock(&team->lock);
-		result = run_leg(&leg);
-		pthread_mutex_lock(&team->lock);
+		pthread_mutex_unlock(&workers->lock);
+		result = job_run(&job);
+		pthread_mutex_lock(&workers->lock);
 
-		if (result && !team->result) {
-			team->result = result;
-			snprintf(team->cause, sizeof(team->cause), "%s", cf_error());
+		if (result && !workers->result) {
+			workers->result = result;
+			snprintf(workers->cause, sizeof(workers->cause), "%s", cf_error());
 		}
-		__atomic_store_n(&team->turn, leg.sync + 1, __ATOMIC_RELEASE);
-		pthread_cond_broadcast(&team->turn_has_passed);
+		__atomic_store_n(&workers->ticket, job.sync + 1, __ATOMIC_RELEASE);
+		pthread_cond_broadcast(&workers->ticket_changed);
 	}
-	pthread_mutex_unlock(&team->lock);
+	pthread_mutex_unlock(&workers->lock);
 	return NULL;
 }
 
-static int read_as_team(struct cf_reading *reading)
+static int read_in_parallel(struct cf_reading *reading)
 {
-	struct team team = {
+	struct workers workers = {
 		reading, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-		.unclaimed = reading->sync, .turn = reading->sync,
+		.unclaimed = reading->sync, .ticket = reading->sync,
 	};
-	pthread_t helpers[MAX_THREADS - 1];
+	pthread_t threads[MAX_THREADS - 1];
 	size_t wanted = 0, count = 0;
 	cpu_set_t cpus;
 
 	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
-		wanted = min_u64(CPU_COUNT(&cpus) - 1, ARRAY_SIZE(helpers));
-	while (count < wanted && !pthread_create(&helpers[count], NULL, take_part, &team))
+		wanted = min_u64(CPU_COUNT(&cpus) - 1, ARRAY_SIZE(threads));
+	while (count < wanted && !pthread_create(&threads[count], NULL, worker_main, &workers))
 		count++;
-	take_part(&team);
+	worker_main(&workers);
 	while (count)
-		pthread_join(helpers[--count], NULL);
-	return team.result < 0 ? cf_fail("%s", team.cause) : team.result ?: CF_DONE;
+		pthread_join(threads[--count], NULL);
+	return workers.result < 0 ? cf_fail("%s", workers.cause) : workers.result ?: CF_DONE;
 }
 
 int cf_read_rest(struct cf_reading *reading)
 {
 	int result = 0;
 
-	for (size_t done = 0; !result && (nesting || done < SHORT_WAY); done++)
+	for (size_t done = 0; !result && (nesting || done < SERIAL_SEGMENTS); done++)
 		result = cf_read_segment(reading);
-	return result ?: read_as_team(reading);
+	return result ?: read_in_parallel(reading);
 }
 
 int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context)
@@ -218,9 +220,10 @@ int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *si
 	return cf_read_rest(&(struct cf_reading) { trace, first, sink, context }) < 0 ? -1 : 0;
 }
 
-int cf_trace_skim(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context)
+int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
+			      void *context)
 {
-	struct cf_reading reading = { trace, first, sink, context, .skims = true };
+	struct cf_reading reading = { trace, first, sink, context, .coalesce = true };
 
 	return cf_read_rest(&reading) < 0 ? -1 : 0;
 }

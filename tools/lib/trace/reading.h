@@ -11,13 +11,13 @@ struct cf_reading {
 	size_t sync;			/* the next to decode */
 	cf_flow_sink *sink;
 	void *context;
-	bool skims;			/* the sink takes stretches: see struct cf_flow */
+	bool coalesce;			/* the sink takes stretches: see struct cf_flow */
 
 	u64 place;
 	u64 time;
 	bool in_gap;			/* nothing has followed it yet */
 	enum cf_gap gap;
-	bool near_seam;			/* where the trace breaks off, it is we that cut it */
+	bool near_wrap_point;		/* where the trace breaks off, it is we that cut it */
 };
 
 /* Returns as the sink does, and CF_DONE also after the last segment. */
@@ -28,6 +28,7 @@ int cf_read_rest(struct cf_reading *reading);
 
 /* From the synchronisation point @first to the end. */
 int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
-int cf_trace_skim(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
+int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
+			      void *context);
 
 #endif

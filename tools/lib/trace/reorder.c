@@ -13,7 +13,7 @@
 
 struct piece {
 	struct cf_span bytes;
-	struct cf_survey survey;
+	struct cf_wrap_scan scan;
 	u64 time;
 	size_t number;		/* in the ring */
 	size_t trusted;		/* so many of its bytes */
@@ -36,25 +36,25 @@ static bool is_part_of_ring(const struct cf_trace *trace)
 }
 
 /* Turns the ring so that it starts at a synchronisation point, and no segment is in two parts. */
-static int turn(struct cf_trace *trace, struct cf_bytes *turned)
+static int rotate_to_sync(struct cf_trace *trace, struct cf_bytes *rotated)
 {
 	u64 first = trace->syncs.data[0].offset;
 
-	if (vec_append(turned, trace->bytes.data + first, trace->bytes.size - first) ||
-	    vec_append(turned, trace->bytes.data, is_part_of_ring(trace) ? 0 : first))
+	if (vec_append(rotated, trace->bytes.data + first, trace->bytes.size - first) ||
+	    vec_append(rotated, trace->bytes.data, is_part_of_ring(trace) ? 0 : first))
 		return -1;
-	trace->bytes = (struct cf_span) { turned->data, turned->count };
+	trace->bytes = (struct cf_span) { rotated->data, rotated->count };
 	trace->syncs.count = 0;
 	return cf_trace_find_syncs(trace);
 }
 
-static struct piece survey_piece(const struct cf_trace *trace, size_t sync)
+static struct piece scan_piece(const struct cf_trace *trace, size_t sync)
 {
 	struct cf_span bytes = cf_trace_segment(trace, sync);
 	size_t hole = cf_find_hole(bytes), end = hole;
 	struct piece piece = {
 		.bytes = bytes,
-		.survey = cf_survey(&trace->cpu->desc, (struct cf_span) { bytes.data, hole }),
+		.scan = cf_scan_for_wrap(&trace->cpu->desc, (struct cf_span) { bytes.data, hole }),
 		.number = sync,
 		.is_cut_off = is_part_of_ring(trace) && sync + 1 == trace->syncs.count,
 	};
@@ -62,7 +62,7 @@ static struct piece survey_piece(const struct cf_trace *trace, size_t sync)
 	while (end < bytes.size && !bytes.data[end])
 		end++;
 	piece.ends_in_zeros = end == bytes.size && (hole < end || piece.is_cut_off);
-	if (piece.survey.first_time)
+	if (piece.scan.first_time)
 		piece.time = trace->syncs.data[sync].time;
 	return piece;
 }
@@ -71,64 +71,65 @@ static struct piece survey_piece(const struct cf_trace *trace, size_t sync)
  * Zeros may be a page that the dump left out, with a seam before it. They are
  * memory that was never written only if they lead to where tracing began.
  */
-static bool is_first_lap(const struct piece *pieces, size_t count)
+static bool has_not_wrapped(const struct piece *pieces, size_t count)
 {
 	const struct piece *oldest = pieces, *before;
 
 	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
-		if (piece->survey.shows_seam)
+		if (piece->scan.shows_wrap_point)
 			return false;
 		if (piece->time && (!oldest->time || piece->time < oldest->time))
 			oldest = piece;
 	}
 	before = &pieces[(oldest->number + count - 1) % count];
-	return oldest->survey.starts_trace && before->ends_in_zeros;
+	return oldest->scan.starts_trace && before->ends_in_zeros;
 }
 
 /* Half of what a lap would take at the highest rate that the ring shows */
-static u64 half_a_lap(const struct piece *pieces, size_t count, size_t size)
+static u64 half_wrap_period(const struct piece *pieces, size_t count, size_t size)
 {
 	double least = (double)UINT64_MAX / 2;
 
 	for (const struct piece *piece = pieces + 1; piece + 2 < pieces + count; piece++) {
-		double lap = (double)(piece[1].time - piece->time) * (double)size /
-			     (double)piece->bytes.size;
+		double period = (double)(piece[1].time - piece->time) * (double)size /
+				(double)piece->bytes.size;
 
 		/* A time that a seam has torn is out of order with one of its neighbours. */
 		if (piece[-1].time && piece[-1].time < piece->time && piece->time < piece[1].time &&
-		    piece[1].time < piece[2].time && lap < least)
-			least = lap;
+		    piece[1].time < piece[2].time && period < least)
+			least = period;
 	}
 	return (u64)(least / 2);
 }
 
-static bool leads_on(const struct piece *piece, const struct piece *next, u64 leap)
+static bool leads_on(const struct piece *piece, const struct piece *next, u64 max_step)
 {
 	/* Intel PT's timestamps lack the top byte. */
-	u64 last = piece->time + ((s64)((piece->survey.last_time - piece->time) << 8) >> 8);
+	u64 last = piece->time + ((s64)((piece->scan.last_time - piece->time) << 8) >> 8);
 
-	return piece->time && !piece->survey.shows_seam && !piece->is_cut_off &&
-	       next->time > piece->time && next->time >= last && next->time - last <= leap;
+	return piece->time && !piece->scan.shows_wrap_point && !piece->is_cut_off &&
+	       next->time > piece->time && next->time >= last && next->time - last <= max_step;
 }
 
-static size_t trust(const struct piece *before, const struct piece *piece, bool first_lap)
+static size_t trusted_size(const struct piece *before, const struct piece *piece,
+			   bool never_wrapped)
 {
-	const struct cf_survey *survey = &piece->survey;
-	size_t proven = survey->proven > survey->first_time ? survey->proven : 0;
+	const struct cf_wrap_scan *scan = &piece->scan;
+	size_t proven = scan->proven > scan->first_time ? scan->proven : 0;
 
 	/* The seam may lie between a new synchronisation point and an old timestamp. */
 	if (!piece->time ||
-	    (piece->time <= before->time && !before->survey.shows_seam && !first_lap))
+	    (piece->time <= before->time && !before->scan.shows_wrap_point && !never_wrapped))
 		return 0;
 	if (piece->leads_on)
 		return piece->bytes.size;
-	if (first_lap)
+	if (never_wrapped)
 		return cf_find_hole(piece->bytes);
 
 	/* Its address says how far the piece before it went. */
 	if (before->leads_on)
-		proven = max_u64(proven, survey->first_time);
-	return survey->first_address && proven >= survey->first_address ? proven : 0;
+		proven = max_u64(proven, scan->first_time);
+	return scan->first_address && proven >= scan->first_address ? proven : 0;
 }
 
 /*
@@ -144,27 +145,27 @@ static bool may_be_patchy(const struct cf_trace *trace, const struct piece *piec
 	return frozen_at && piece->time > frozen_at && !(piece->leads_on && next->leads_on);
 }
 
-static void cut(const struct cf_trace *trace, struct piece *pieces, size_t count)
+static void cut_pieces(const struct cf_trace *trace, struct piece *pieces, size_t count)
 {
-	bool first_lap;
-	u64 leap;
+	bool never_wrapped;
+	u64 max_step;
 
 	for (size_t i = 0; i < count; i++)
-		pieces[i] = survey_piece(trace, i);
+		pieces[i] = scan_piece(trace, i);
 
-	first_lap = is_first_lap(pieces, count);
-	leap = first_lap ? UINT64_MAX : half_a_lap(pieces, count, trace->bytes.size);
+	never_wrapped = has_not_wrapped(pieces, count);
+	max_step = never_wrapped ? UINT64_MAX : half_wrap_period(pieces, count, trace->bytes.size);
 	for (size_t i = 0; i < count; i++)
-		pieces[i].leads_on = leads_on(&pieces[i], &pieces[(i + 1) % count], leap);
+		pieces[i].leads_on = leads_on(&pieces[i], &pieces[(i + 1) % count], max_step);
 	for (size_t i = 0; i < count; i++) {
 		const struct piece *before = &pieces[(i + count - 1) % count];
 
 		if (!may_be_patchy(trace, &pieces[i], &pieces[(i + 1) % count]))
-			pieces[i].trusted = trust(before, &pieces[i], first_lap);
+			pieces[i].trusted = trusted_size(before, &pieces[i], never_wrapped);
 	}
 }
 
-static int join(struct cf_trace *trace, const struct piece *pieces, size_t count)
+static int join_pieces(struct cf_trace *trace, const struct piece *pieces, size_t count)
 {
 	const struct piece *last = NULL;
 
@@ -191,22 +192,22 @@ static int join(struct cf_trace *trace, const struct piece *pieces, size_t count
 int cf_trace_reorder(struct cf_trace *trace)
 {
 	struct cf_span ring = trace->bytes;
-	struct cf_bytes turned = {};
+	struct cf_bytes rotated = {};
 	struct piece *pieces;
 	int err = cf_trace_find_syncs(trace);
 
 	if (err || !trace->syncs.count)
 		return err;
 
-	err = turn(trace, &turned);
+	err = rotate_to_sync(trace, &rotated);
 	pieces = cf_alloc(trace->syncs.count, sizeof(*pieces));
 	if (!err && pieces && trace->syncs.count) {
-		cut(trace, pieces, trace->syncs.count);
+		cut_pieces(trace, pieces, trace->syncs.count);
 		qsort(pieces, trace->syncs.count, sizeof(*pieces), compare_pieces);
 	}
 	trace->bytes = ring;
-	err = err || !pieces ? -1 : join(trace, pieces, trace->syncs.count);
+	err = err || !pieces ? -1 : join_pieces(trace, pieces, trace->syncs.count);
 	free(pieces);
-	free(turned.data);
+	free(rotated.data);
 	return err;
 }

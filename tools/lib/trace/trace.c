@@ -76,7 +76,7 @@ static int begin_trace(struct cf_trace *trace, struct cf_decoding *decoding,
 		.versions = &decoding->versions,
 		.functions = &decoding->functions,
 		.is_fast = decoding->is_fast,
-		.spares = &decoding->spares,
+		.pool = &decoding->pool,
 		.cpu = cpu,
 		.stream = cf_capture_stream(decoding->capture, cpu->desc.stream),
 	};
@@ -124,7 +124,7 @@ u64 cf_guess_start_time(struct cf_decoding *decoding, const struct cf_cpu *cpu)
 		return 0;
 
 	oldest = (struct cf_stream) { trace.stream->desc, trace.stream->oldest };
-	if (!trace.stream->is_abridged) {
+	if (!trace.stream->is_tail_only) {
 		oldest.trace = trace.stream->trace;
 		oldest.trace.count = min_u64(oldest.trace.count, OLDEST_SIZE);
 	}
@@ -138,20 +138,20 @@ u64 cf_guess_start_time(struct cf_decoding *decoding, const struct cf_cpu *cpu)
 	return time;
 }
 
-static int fail_abridged(const struct cf_trace *trace)
+static int fail_tail_only(const struct cf_trace *trace)
 {
 	return cf_fail("too little of CPU %u's trace has been read", trace->cpu->desc.cpu);
 }
 
 int cf_trace_check_start(const struct cf_trace *trace, size_t sync)
 {
-	if (sync || !trace->stream->is_abridged)
+	if (sync || !trace->stream->is_tail_only)
 		return 0;
 	trace->decoding->needs_more = true;
-	return fail_abridged(trace);
+	return fail_tail_only(trace);
 }
 
-static void stow(struct cf_trace *trace, struct cf_bytes *bytes)
+static void spill_own_bytes(struct cf_trace *trace, struct cf_bytes *bytes)
 {
 	bool is_in_use = bytes->count && trace->bytes.data == bytes->data;
 
@@ -191,18 +191,18 @@ int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const st
 {
 	if (begin_trace(trace, decoding, cpu))
 		return -1;
-	if (trace->stream->is_abridged && (trace->capture->damaged || cf_is_framed(&cpu->desc)))
-		return fail_abridged(trace);
+	if (trace->stream->is_tail_only && (trace->capture->damaged || cf_is_framed(&cpu->desc)))
+		return fail_tail_only(trace);
 	if (find_bytes(trace) || (trace->bytes.size && make_index(trace)))
 		return -1;
 
-	stow(trace, &trace->without_guests);
-	stow(trace, &trace->reordered);
+	spill_own_bytes(trace, &trace->without_guests);
+	spill_own_bytes(trace, &trace->reordered);
 	vec_spill(&decoding->spill, &trace->syncs);
-	if (!trace->stream->is_abridged || trace->foreign_clock)
+	if (!trace->stream->is_tail_only || trace->foreign_clock)
 		return 0;
 	trace->start_time = cf_guess_start_time(decoding, cpu);
-	return trace->start_time ? 0 : fail_abridged(trace);
+	return trace->start_time ? 0 : fail_tail_only(trace);
 }
 
 void cf_trace_close(struct cf_trace *trace)

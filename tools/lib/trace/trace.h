@@ -23,7 +23,7 @@ struct cf_trace {
 	const struct cf_versions *versions;
 	const struct cf_functions *functions;
 	bool is_fast;
-	struct cf_spares *spares;
+	struct cf_flow_pool *pool;
 	const struct cf_cpu *cpu;
 	const struct cf_stream *stream;
 	const struct cf_protocol *protocol;

@@ -26,7 +26,7 @@ struct merger {
 	bool is_partial;		/* the last mark says so */
 };
 
-static int enqueue(void *context, const struct cf_line *line)
+static int lane_enqueue(void *context, const struct cf_line *line)
 {
 	struct lane *lane = context;
 
@@ -43,7 +43,7 @@ static int open_lane(struct lane *lane, const struct cf_view *view,
 
 	lane->cpu = desc->cpu;
 	lane->listing = cf_listing_for(view, history, options);
-	lane->listing.sink = enqueue;
+	lane->listing.sink = lane_enqueue;
 	lane->listing.context = lane;
 	if (options->last_lines || options->last_ns) {
 		err = cf_list_last(view, history, options, &lane->listing, &since);
@@ -62,7 +62,7 @@ static int open_lane(struct lane *lane, const struct cf_view *view,
 }
 
 /* Until the lane has a line with a time, or no more */
-static int fill(struct lane *lane)
+static int lane_fill(struct lane *lane)
 {
 	struct cf_lines *queue = &lane->queue;
 	int result;
@@ -134,7 +134,7 @@ static int print_line(struct merger *merger, struct lane *lane, const struct cf_
 /* The frames in which a thread wakes have no time, and stay with its name. */
 static int print_resumed(struct merger *merger, struct lane *lane)
 {
-	int err = fill(lane);
+	int err = lane_fill(lane);
 
 	while (!err && lane->next < lane->timed &&
 	       lane->queue.data[lane->next].kind != CF_LINE_THREAD)
@@ -149,7 +149,7 @@ static int print_earliest(struct merger *merger)
 	int err;
 
 	for (struct lane *lane = merger->lanes; lane < merger->lanes + merger->count; lane++) {
-		if (fill(lane))
+		if (lane_fill(lane))
 			return -1;
 		if (lane->next < lane->queue.count &&
 		    (!first || next_time(lane) < next_time(first)))

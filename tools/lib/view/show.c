@@ -5,12 +5,12 @@
 #include "view/show.h"
 #include "view/strings.h"
 
-static u64 less(u64 time, u64 ticks)
+static u64 time_minus(u64 time, u64 ticks)
 {
 	return time - min_u64(time, ticks);
 }
 
-static u64 plus(u64 time, u64 ticks)
+static u64 time_plus(u64 time, u64 ticks)
 {
 	return time + min_u64(UINT64_MAX - time, ticks);
 }
@@ -29,7 +29,7 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.filter = options->filter,
 		.end = options->untrimmed ? UINT64_MAX : history->ending.place,
 		.handler = history->ending.handler,
-		.turns = history->turns,
+		.timeslices = history->timeslices,
 		.with_contexts = view->formatter->shows_contexts || options->merge,
 		.folds_by_time = options->merge,
 	};
@@ -42,8 +42,8 @@ int cf_list_last(const struct cf_view *view, const struct cf_history *history,
 	int err;
 
 	if (options->last_ns)
-		tail.since = less(end_of(history, options),
-				  cf_ticks_in(view->recording->capture, options->last_ns));
+		tail.since = time_minus(end_of(history, options),
+					cf_ticks_in(view->recording->capture, options->last_ns));
 	err = cf_tail_list(&tail, &history->trace, *listing) ?:
 	      cf_tail_replay(&tail, listing->sink, listing->context);
 	*since = options->last_ns ? tail.since : tail.last_dropped;
@@ -58,7 +58,8 @@ static int find_instant(const struct cf_recording *recording, struct cf_instant 
 	if (instant.kind == CF_LOG_NS)
 		return cf_time_from_log(recording->capture, instant.value, time);
 	*time = instant.kind == CF_COUNTER ? instant.value :
-		(instant.kind == CF_NS_BEFORE_ZERO ? less : plus)(recording->zero_time, ticks);
+		(instant.kind == CF_NS_BEFORE_ZERO ? time_minus : time_plus)(recording->zero_time,
+									     ticks);
 	return 0;
 }
 
@@ -83,8 +84,8 @@ static int find_window(const struct cf_recording *recording, struct cf_show_opti
 	if (cf_recording_check_clock(recording, "leave out --around") ||
 	    find_instant(recording, options->around, &time))
 		return -1;
-	filter->from = less(time, reach);
-	filter->until = plus(time, reach) ?: 1;
+	filter->from = time_minus(time, reach);
+	filter->until = time_plus(time, reach) ?: 1;
 
 	vec_for_each(history, &recording->cpus) {
 		if (history->trace.syncs.count)
@@ -102,14 +103,14 @@ static int ignore_line(void *context, const struct cf_line *line)
 }
 
 /* If an abridged capture holds too little, that must come out before anything is printed. */
-static int rehearse(const struct cf_view *view, const struct cf_show_options *options)
+static int dry_run_tails(const struct cf_view *view, const struct cf_show_options *options)
 {
 	vec_for_each(history, &view->recording->cpus) {
 		struct cf_listing listing = cf_listing_for(view, history, options);
 		u64 since;
 
 		listing.sink = ignore_line;
-		if (history->trace.stream->is_abridged &&
+		if (history->trace.stream->is_tail_only &&
 		    cf_list_last(view, history, options, &listing, &since))
 			return -1;
 	}
@@ -118,7 +119,7 @@ static int rehearse(const struct cf_view *view, const struct cf_show_options *op
 
 static int show_cpus(struct cf_view *view, const struct cf_show_options *options)
 {
-	if (rehearse(view, options))
+	if (dry_run_tails(view, options))
 		return -1;
 
 	vec_for_each(history, &view->recording->cpus) {
@@ -152,7 +153,7 @@ static void warn_of_no_match(const struct cf_view *view, const struct cf_show_op
 	    !filter->until)
 		return;
 	vec_for_each(history, &view->recording->cpus) {
-		u64 reach = less(end_of(history, options), history->trace.start_time);
+		u64 reach = time_minus(end_of(history, options), history->trace.start_time);
 
 		if (history->trace.start_time && reach) {
 			least = min_u64(least, reach);

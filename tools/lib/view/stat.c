@@ -9,7 +9,7 @@
 int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed)
 {
 	struct cf_counts counts;
-	int err = cf_count(view->recording, by, untrimmed, &counts) ?:
+	int err = cf_count_flow(view->recording, by, untrimmed, &counts) ?:
 		  view->formatter->counts(view, &counts, by);
 
 	free(counts.rows.data);

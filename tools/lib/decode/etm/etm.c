@@ -3,14 +3,14 @@
 #include "decode/etm/etm.h"
 #include "decode/etm/events.h"
 
-static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			  void *context)
+static int etm_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
+			      void *context)
 {
 	if (trace->is_fast)
 		return cf_etm_follow(trace, sync, cf_etm_walk, sink, context);
 #ifdef HAVE_OPENCSD
 	/* OpenCSD's decoders share a list and a logger, with no lock. */
-	return cf_await_turn(sink, context) ?:
+	return cf_wait_in_order(sink, context) ?:
 	       cf_etm_follow(trace, sync, cf_etm_read_by_opencsd, sink, context);
 #else
 	return cf_fail("this cpuflight was built without OpenCSD: leave out --decoder");
@@ -24,7 +24,7 @@ static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_si
 	.find_syncs = cf_etm_find_syncs,		\
 	.read_time = cf_etm_read_time,			\
 	.check_clock = cf_etm_check_clock,		\
-	.decode = decode_segment,			\
+	.decode = etm_decode_segment,			\
 }
 
 const struct cf_protocol cf_etm4 = ETM_PROTOCOL(CPUFLIGHT_PROTOCOL_ETM4, "Arm ETMv4");

@@ -41,7 +41,7 @@ struct reader {
 	u64 link;		/* of that branch, if it is a call */
 };
 
-static void give(struct reader *reader, struct cf_etm_event event)
+static void emit_event(struct reader *reader, struct cf_etm_event event)
 {
 	event.start = reader->start;
 	event.offset = reader->offset;
@@ -50,14 +50,14 @@ static void give(struct reader *reader, struct cf_etm_event event)
 	reader->ended |= reader->result || event.kind == CF_ETM_END;
 }
 
-static void give_end(struct reader *reader, enum cf_gap gap)
+static void emit_end(struct reader *reader, enum cf_gap gap)
 {
-	give(reader, (struct cf_etm_event) { CF_ETM_END, .gap = gap });
+	emit_event(reader, (struct cf_etm_event) { CF_ETM_END, .gap = gap });
 }
 
-static void give_exception(struct reader *reader, u64 address)
+static void emit_exception(struct reader *reader, u64 address)
 {
-	give(reader, (struct cf_etm_event) {
+	emit_event(reader, (struct cf_etm_event) {
 		CF_ETM_EXCEPTION, .address = address, .count = reader->exception_type,
 	});
 }
@@ -65,7 +65,7 @@ static void give_exception(struct reader *reader, u64 address)
 static void on_address(struct reader *reader, u64 address)
 {
 	if (reader->exception == OUTSIDE || reader->exception_at_target)
-		give(reader, (struct cf_etm_event) { CF_ETM_ADDRESS, .address = address });
+		emit_event(reader, (struct cf_etm_event) { CF_ETM_ADDRESS, .address = address });
 	if (reader->exception == OUTSIDE)
 		return;
 
@@ -91,7 +91,7 @@ static void on_time(struct reader *reader, const ocsd_etmv4_i_pkt *packet)
 	if (is_marker == cf_etm_has_markers(cpu) &&
 	    (!is_marker ||
 	     cf_etm_find_marked_time(cpu, reader->bytes, reader->offset, &event.time)))
-		give(reader, event);
+		emit_event(reader, event);
 }
 
 static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
@@ -114,11 +114,12 @@ static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index
 
 	if (reader->exception == AWAITS_ADDRESS && packet->type != ETM4_PKT_I_INCOMPLETE_EOT &&
 	    packet->type != ETM4_PKT_I_CTXT)
-		give_end(reader, CF_GAP_BAD_PACKET);
+		emit_end(reader, CF_GAP_BAD_PACKET);
 
 	switch ((int)packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... ETM4_PKT_I_ATOM_F3:
-		give(reader, (struct cf_etm_event) { CF_ETM_ATOMS, .count = packet->atom.num });
+		emit_event(reader,
+			   (struct cf_etm_event) { CF_ETM_ATOMS, .count = packet->atom.num });
 		break;
 	case ETM4_PKT_I_EXCEPT:
 		reader->exception = AWAITS_ADDRESS;
@@ -127,30 +128,30 @@ static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index
 			packet->exception_info.addr_interp == ADDRESS_IS_TARGET;
 		break;
 	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
-		give(reader, (struct cf_etm_event) { CF_ETM_ATOMS, .count = 1 });
+		emit_event(reader, (struct cf_etm_event) { CF_ETM_ATOMS, .count = 1 });
 		break;
 	case ETM4_PKT_I_TIMESTAMP:
 	case ETE_PKT_I_TS_MARKER:
 		on_time(reader, packet);
 		break;
 	case ETM4_PKT_I_TRACE_ON:
-		give(reader, (struct cf_etm_event) { CF_ETM_TRACE_ON });
+		emit_event(reader, (struct cf_etm_event) { CF_ETM_TRACE_ON });
 		break;
 	case ETM4_PKT_I_OVERFLOW:
-		give_end(reader, CF_GAP_OVERFLOW);
+		emit_end(reader, CF_GAP_OVERFLOW);
 		break;
 	case ETM4_PKT_I_DISCARD:
 	case ETM4_PKT_I_INCOMPLETE_EOT:
-		give_end(reader, CF_GAP_MISSING_TRACE);
+		emit_end(reader, CF_GAP_MISSING_TRACE);
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		reader->time = 0;
 		if (packet->curr_spec_depth)
-			give_end(reader, CF_GAP_BAD_PACKET);
+			emit_end(reader, CF_GAP_BAD_PACKET);
 		break;
 	case ETM4_PKT_I_CCNT_F2 ... ETM4_PKT_I_CCNT_F3:
 		if (reader->code)
-			give(reader, (struct cf_etm_event) {
+			emit_event(reader, (struct cf_etm_event) {
 				CF_ETM_CYCLES, .count = packet->cycle_count,
 			});
 		break;
@@ -161,7 +162,7 @@ static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index
 		break;
 	default:
 		/* Or it needs a feature that we never turn on. */
-		give_end(reader, CF_GAP_BAD_PACKET);
+		emit_end(reader, CF_GAP_BAD_PACKET);
 	}
 	if (reader->ended)
 		reader->offset = index;
@@ -173,10 +174,10 @@ static void on_range(struct reader *reader, const ocsd_generic_trace_elem *range
 	bool has_waypoint = reader->exception != INSIDE && range->last_i_type != OCSD_INSTR_OTHER;
 
 	if (range->isa != ocsd_isa_aarch64) {
-		give(reader, (struct cf_etm_event) { CF_ETM_GAP, .gap = CF_GAP_AARCH32 });
+		emit_event(reader, (struct cf_etm_event) { CF_ETM_GAP, .gap = CF_GAP_AARCH32 });
 		return;
 	}
-	give(reader, (struct cf_etm_event) {
+	emit_event(reader, (struct cf_etm_event) {
 		has_waypoint ? CF_ETM_RANGE : CF_ETM_PRELUDE, .address = range->st_addr,
 		.count = range->num_instr_range, .taken = range->last_instr_exec,
 	});
@@ -200,15 +201,16 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		cf_returns_clear(&reader->returns, CF_GAP_NO_CODE);
-		give(reader, (struct cf_etm_event) { CF_ETM_NO_CODE, .address = element->st_addr });
+		emit_event(reader,
+			   (struct cf_etm_event) { CF_ETM_NO_CODE, .address = element->st_addr });
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		if (reader->exception == INSIDE)
-			give_exception(reader, element->en_addr);
+			emit_exception(reader, element->en_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 		if (element->unsync_eot_info == UNSYNC_BAD_PACKET)
-			give_end(reader, CF_GAP_BAD_PACKET);
+			emit_end(reader, CF_GAP_BAD_PACKET);
 		break;
 	default:
 		break;
@@ -217,7 +219,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 }
 
 /* An old OpenCSD would step over a recent branch, so it gets one that does the same. */
-static u32 disguise(u32 insn)
+static u32 substitute_insn(u32 insn)
 {
 	s64 words = 0;
 
@@ -243,7 +245,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 	size = min_u64(size, code.size) / CF_A64_SIZE * CF_A64_SIZE;
 	for (size_t at = 0; at < size; at += CF_A64_SIZE) {
 		memcpy(&insn, code.data + at, sizeof(insn));
-		insn = disguise(insn);
+		insn = substitute_insn(insn);
 		memcpy(to + at, &insn, sizeof(insn));
 	}
 	return size;
@@ -290,15 +292,15 @@ static int set_up(dcd_tree_handle_t tree, struct reader *reader)
 	return cf_fail("OpenCSD refuses CPU %u's settings: %s", desc->cpu, cause);
 }
 
-static void feed(struct reader *reader, dcd_tree_handle_t tree, size_t index, const u8 *bytes,
-		 size_t size)
+static void feed_bytes(struct reader *reader, dcd_tree_handle_t tree, size_t index, const u8 *bytes,
+		       size_t size)
 {
 	uint32_t used;
 
 	if (!reader->ended &&
 	    OCSD_DATA_RESP_IS_FATAL(ocsd_dt_process_data(tree, bytes ? OCSD_OP_DATA : OCSD_OP_EOT,
 							 index, size, bytes, &used)))
-		give_end(reader, CF_GAP_BAD_PACKET);
+		emit_end(reader, CF_GAP_BAD_PACKET);
 }
 
 static void feed_address(struct reader *reader, dcd_tree_handle_t tree, size_t index, u8 header,
@@ -311,7 +313,7 @@ static void feed_address(struct reader *reader, dcd_tree_handle_t tree, size_t i
 	reader->link = 0;
 	reader->after_indirect = false;
 	cf_etm_encode_address(bytes, header, address);
-	feed(reader, tree, index, bytes, sizeof(bytes));
+	feed_bytes(reader, tree, index, bytes, sizeof(bytes));
 }
 
 /* Code is about to be followed, with no address for the last indirect branch if there was one. */
@@ -322,8 +324,8 @@ static void feed_return(struct reader *reader, dcd_tree_handle_t tree, size_t in
 	if (reader->after_indirect && cf_returns_pop(&reader->returns, &target))
 		feed_address(reader, tree, index, CF_ETM_LONG_ADDRESS, target);
 	else if (reader->after_indirect)
-		give(reader,
-		     (struct cf_etm_event) { CF_ETM_GAP, .gap = reader->returns.why_empty });
+		emit_event(reader,
+			   (struct cf_etm_event) { CF_ETM_GAP, .gap = reader->returns.why_empty });
 	reader->after_indirect = false;
 }
 
@@ -353,18 +355,19 @@ static void feed_with_returns(struct reader *reader, dcd_tree_handle_t tree, str
 
 			for (; atoms.count--; atoms.taken >>= 1) {
 				feed_return(reader, tree, at);
-				feed(reader, tree, at, &(u8) { N_ATOM | (atoms.taken & 1) }, 1);
+				feed_bytes(reader, tree, at, &(u8) { N_ATOM | (atoms.taken & 1) },
+					   1);
 			}
 		} else if (cf_etm_is_source(&packet) || cf_etm_is_target(&packet)) {
 			feed_address(reader, tree, at, packet.context_at ? CF_ETM_WITH_CONTEXT :
 				     cf_etm_is_source(&packet) ? CF_ETM_LONG_SOURCE :
 								 CF_ETM_LONG_ADDRESS,
-				     cf_etm_take_address(&addresses, &packet));
+				     cf_etm_expand_address(&addresses, &packet));
 			if (packet.context_at)
-				feed(reader, tree, at, start + packet.context_at,
-				     packet.size - packet.context_at);
+				feed_bytes(reader, tree, at, start + packet.context_at,
+					   packet.size - packet.context_at);
 		} else {
-			feed(reader, tree, at, start, packet.size);
+			feed_bytes(reader, tree, at, start, packet.size);
 		}
 	}
 }
@@ -381,8 +384,8 @@ static int read_events(struct reader *reader, struct cf_span bytes)
 	if (reader->returns.is_in_use)
 		feed_with_returns(reader, tree, bytes);
 	else
-		feed(reader, tree, 0, bytes.data, bytes.size);
-	feed(reader, tree, 0, NULL, 0);
+		feed_bytes(reader, tree, 0, bytes.data, bytes.size);
+	feed_bytes(reader, tree, 0, NULL, 0);
 	ocsd_destroy_dcd_tree(tree);
 	return reader->result;
 }
@@ -404,15 +407,15 @@ int cf_etm_read_by_opencsd(const struct cf_trace *trace, struct cf_span bytes, c
 		.returns.why_empty = CF_GAP_CODE_MISMATCH,
 	};
 	struct cf_etm_event end = {};
-	struct reader scout = { trace, keep_end, &end, bytes };
+	struct reader precheck = { trace, keep_end, &end, bytes };
 
-	if (read_events(&scout, bytes))
+	if (read_events(&precheck, bytes))
 		return -1;
-	if (scout.ended)
-		bytes.size = scout.offset;
+	if (precheck.ended)
+		bytes.size = precheck.offset;
 	if (bytes.size && read_events(&reader, bytes))
 		return reader.result;
-	if (scout.ended)
-		give(&reader, end);
+	if (precheck.ended)
+		emit_event(&reader, end);
 	return reader.result;
 }

@@ -45,7 +45,7 @@ struct decoder {
 	u64 time;
 	struct cf_timeline timeline;
 	struct cf_moment moment;	/* of the instruction at hand */
-	unsigned int patience;		/* packets for which what is held awaits a timestamp */
+	unsigned int timestamp_wait;	/* packets for which what is held awaits a timestamp */
 };
 
 static struct cf_flow *last_held(const struct decoder *d)
@@ -58,7 +58,7 @@ static bool move_window(struct decoder *d, u64 address)
 	return cf_window_move(&d->window, d->trace->versions, address, d->moment, false);
 }
 
-static struct cf_span show_code(void *context, u64 address)
+static struct cf_span get_code(void *context, u64 address)
 {
 	struct decoder *d = context;
 	const struct cf_window *window = &d->window;
@@ -80,7 +80,7 @@ static struct cf_span show_code(void *context, u64 address)
 	return (struct cf_span) { d->insn, CF_A64_SIZE };
 }
 
-static inline int hold(struct decoder *d, struct cf_flow flow)
+static inline int path_hold(struct decoder *d, struct cf_flow flow)
 {
 	if (d->held.count == d->held.capacity && vec_reserve(&d->held, 1))
 		return -1;
@@ -92,7 +92,7 @@ static inline int hold(struct decoder *d, struct cf_flow flow)
 }
 
 /* The last stays, to be told where it led. */
-static int confirm(struct decoder *d)
+static int path_confirm(struct decoder *d)
 {
 	int result = 0;
 
@@ -105,21 +105,21 @@ static int confirm(struct decoder *d)
 	}
 	d->finished = d->held.count - 1;
 	d->confirmed = d->held.count;
-	d->patience = 0;
+	d->timestamp_wait = 0;
 	return result;
 }
 
-static int emit(struct decoder *d, struct cf_flow flow)
+static int path_emit(struct decoder *d, struct cf_flow flow)
 {
-	return hold(d, flow) ?: confirm(d);
+	return path_hold(d, flow) ?: path_confirm(d);
 }
 
 /* An exception or an entry asks for a timestamp, which follows it. */
 static int emit_landing(struct decoder *d, struct cf_flow flow)
 {
-	int result = emit(d, flow);
+	int result = path_emit(d, flow);
 
-	d->patience = CF_ETM_TIME_LAG;
+	d->timestamp_wait = CF_ETM_TIME_LAG;
 	return result;
 }
 
@@ -127,9 +127,9 @@ static void on_time(struct decoder *d, u64 time)
 {
 	d->time = max_u64(d->time, time);
 	d->moment.earliest = max_u64(d->moment.earliest, time);
-	for (size_t i = d->finished; d->patience && i < d->held.count; i++)
+	for (size_t i = d->finished; d->timestamp_wait && i < d->held.count; i++)
 		d->held.data[i].time = d->time;
-	d->patience = 0;
+	d->timestamp_wait = 0;
 }
 
 static void drop_interrupt_without_target(struct decoder *d)
@@ -145,11 +145,12 @@ static int emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
 	drop_interrupt_without_target(d);
 	d->position = LOST;
 	d->interrupted = false;
-	return emit(d, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
+	return path_emit(d,
+			 (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
 }
 
 /* What has not been confirmed may never have run. */
-static int went_astray(struct decoder *d, enum cf_gap gap)
+static int path_desync(struct decoder *d, enum cf_gap gap)
 {
 	u64 time = d->time;
 	int result;
@@ -199,7 +200,7 @@ static int leave_by_exception(struct decoder *d)
 		leave.address = last->address;
 		d->held.count--;
 	}
-	return emit(d, leave);
+	return path_emit(d, leave);
 }
 
 /*
@@ -220,9 +221,10 @@ static int turn_off(struct decoder *d, bool is_end)
 		result = leave_by_exception(d);
 	} else if (is_block && ((last->branch == CF_BRANCH_SYSTEM_RETURN && !has_code) ||
 				(is_imported && !is_end))) {
-		result = emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address = last->last });
+		result = path_emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address =
+			 last->last });
 	} else if (is_block && cf_in_recorder(d->trace->capture, last->last)) {
-		result = emit(d, (struct cf_flow) {
+		result = path_emit(d, (struct cf_flow) {
 			.kind = CF_FLOW_STOP,
 			.address = d->position == KNOWN ? d->next : cf_block_end(last),
 		});
@@ -263,7 +265,7 @@ static int on_address(struct decoder *d, u64 address)
 				.kind = CF_FLOW_ENTER, .address = address,
 			 });
 	} else if (d->position == KNOWN && d->next != address) {
-		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+		result = path_desync(d, CF_GAP_CODE_MISMATCH);
 	}
 	arrive_at(d, address);
 	return result;
@@ -272,10 +274,10 @@ static int on_address(struct decoder *d, u64 address)
 static int add_insns(struct decoder *d, u32 count)
 {
 	for (u32 part; (part = min_u64(count, CF_BLOCK_MAX)); count -= part) {
-		int result = d->held.count < MAX_FLOWS ? 0 : confirm(d);
+		int result = d->held.count < MAX_FLOWS ? 0 : path_confirm(d);
 
 		arrive_at(d, d->next);
-		result = result ?: hold(d, (struct cf_flow) {
+		result = result ?: path_hold(d, (struct cf_flow) {
 			.kind = CF_FLOW_BLOCK,
 			.address = d->next,
 			.last = d->next + (u64)(part - 1) * CF_A64_SIZE,
@@ -289,7 +291,7 @@ static int add_insns(struct decoder *d, u32 count)
 	return 0;
 }
 
-static void take_branch(struct decoder *d, enum cf_branch branch, s64 words, bool taken)
+static void follow_branch(struct decoder *d, enum cf_branch branch, s64 words, bool taken)
 {
 	struct cf_flow *block = last_held(d);
 
@@ -304,7 +306,7 @@ static void take_branch(struct decoder *d, enum cf_branch branch, s64 words, boo
 
 static bool read_insn(struct decoder *d, u64 address, u32 *insn)
 {
-	struct cf_span code = show_code(d, address);
+	struct cf_span code = get_code(d, address);
 
 	if (code.size)
 		memcpy(insn, code.data, sizeof(*insn));
@@ -321,9 +323,9 @@ static int range_does_not_fit(struct decoder *d)
 		return emit_no_code(d, d->next);
 	}
 	if (cf_a64_is_unknown(insn))
-		return went_astray(d, CF_GAP_UNKNOWN_INSN);
+		return path_desync(d, CF_GAP_UNKNOWN_INSN);
 	if (!cf_has_changed(d->trace->versions, d->next))
-		return went_astray(d, CF_GAP_CODE_MISMATCH);
+		return path_desync(d, CF_GAP_CODE_MISMATCH);
 	arrive_at(d, d->next);
 	arrive_at_no_code(d);
 	return emit_gap(d, CF_GAP_CODE_CHANGING, d->next);
@@ -356,7 +358,7 @@ static int on_range(struct decoder *d, const struct cf_etm_event *range)
 	if (d->position == LOST || !range->count)
 		return 0;
 	if (d->position != KNOWN || d->next != range->address || d->trace_on)
-		return went_astray(d, CF_GAP_CODE_MISMATCH);
+		return path_desync(d, CF_GAP_CODE_MISMATCH);
 
 	d->interrupted = false;
 	count = range->is_checked ? range->count : check_range(d, range, &insn);
@@ -368,8 +370,8 @@ static int on_range(struct decoder *d, const struct cf_etm_event *range)
 	branch = cf_a64_branch(insn, &words);
 	if (!range->taken && branch != CF_BRANCH_CONDITIONAL &&
 	    !(branch == CF_BRANCH_JUMP && words == 1))
-		return went_astray(d, CF_GAP_CODE_MISMATCH);
-	take_branch(d, branch, words, range->taken);
+		return path_desync(d, CF_GAP_CODE_MISMATCH);
+	follow_branch(d, branch, words, range->taken);
 	return 0;
 }
 
@@ -380,7 +382,7 @@ static int on_no_code(struct decoder *d, u64 address)
 	if (d->position == LOST)
 		return 0;
 	if (d->position != KNOWN || d->next != address || read_insn(d, address, &insn))
-		return went_astray(d, CF_GAP_CODE_MISMATCH);
+		return path_desync(d, CF_GAP_CODE_MISMATCH);
 	return emit_no_code(d, address);
 }
 
@@ -393,7 +395,7 @@ static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
 	if (d->trace_on)
 		result = on_address(d, from);
 	else if (d->position == KNOWN && d->next != from)
-		result = went_astray(d, CF_GAP_CODE_MISMATCH);
+		result = path_desync(d, CF_GAP_CODE_MISMATCH);
 	if (result)
 		return result;
 
@@ -402,7 +404,7 @@ static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
 	if (type == CF_EXCEPTION_CALL && last && last->kind == CF_FLOW_BLOCK && !last->branch) {
 		last->branch = CF_BRANCH_SYSTEM_CALL;
 		last->has_target = false;
-		result = confirm(d);
+		result = path_confirm(d);
 	} else {
 		if (no_code)
 			arrive_at_no_code(d);
@@ -423,7 +425,7 @@ static int on_gap(struct decoder *d, enum cf_gap gap)
 	if (d->position == LOST)
 		return 0;
 	if (gap == CF_GAP_CODE_MISMATCH)
-		return went_astray(d, gap);
+		return path_desync(d, gap);
 	return emit_gap(d, gap, d->position == KNOWN ? d->next : 0);
 }
 
@@ -433,7 +435,7 @@ static int check_atoms(struct decoder *d)
 	bool unused = d->atoms;
 
 	d->atoms = 0;
-	return unused && d->position != LOST ? went_astray(d, CF_GAP_CODE_MISMATCH) : 0;
+	return unused && d->position != LOST ? path_desync(d, CF_GAP_CODE_MISMATCH) : 0;
 }
 
 static int on_event(void *context, const struct cf_etm_event *event)
@@ -454,7 +456,7 @@ static int on_event(void *context, const struct cf_etm_event *event)
 		return on_address(d, event->address);
 	case CF_ETM_ATOMS:
 		d->atoms = event->count;
-		d->patience -= d->patience > 0;
+		d->timestamp_wait -= d->timestamp_wait > 0;
 		return 0;
 	case CF_ETM_TIME:
 		if (!d->trace->foreign_clock)
@@ -471,7 +473,7 @@ static int on_event(void *context, const struct cf_etm_event *event)
 		return d->begun ? on_exception(d, event->count, event->address) : 0;
 	case CF_ETM_END:
 		if (event->gap == CF_GAP_BAD_PACKET)
-			return went_astray(d, event->gap);
+			return path_desync(d, event->gap);
 		return emit_gap(d, event->gap, 0);
 	case CF_ETM_RANGE:
 		d->atoms -= d->atoms > 0;
@@ -500,7 +502,7 @@ static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
 	if (!has_hole)
 		bytes.size += next.lead_in;
 
-	result = read(trace, bytes, on_event, show_code, d) ?: check_atoms(d);
+	result = read(trace, bytes, on_event, get_code, d) ?: check_atoms(d);
 	if (result || trace->syncs.data[sync].torn)
 		return result;
 
@@ -519,7 +521,7 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 {
 	const struct cf_sync *at = &trace->syncs.data[sync];
 	struct decoder d = {
-		trace, sink, context, cf_spares_borrow(trace->spares),
+		trace, sink, context, cf_flow_pool_get(trace->pool),
 		.time = at->time,
 		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
 	};
@@ -530,6 +532,6 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 	result = result ?: sink(context, d.held.data, d.held.count);
 
 	cf_timeline_free(&d.timeline);
-	cf_spares_give_back(trace->spares, &d.held);
+	cf_flow_pool_put(trace->pool, &d.held);
 	return result;
 }

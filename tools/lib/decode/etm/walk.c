@@ -66,30 +66,30 @@ struct cf_etm_atoms cf_etm_atoms_of(u8 header)
 	}
 }
 
-static int give(const struct walk *walk, struct cf_etm_event event)
+static int emit_event(const struct walk *walk, struct cf_etm_event event)
 {
 	event.start = walk->start;
 	event.offset = walk->end;
 	return walk->sink(walk->context, &event);
 }
 
-static int give_end(struct walk *walk, enum cf_gap gap)
+static int emit_end(struct walk *walk, enum cf_gap gap)
 {
 	walk->has_ended = true;
-	return give(walk, (struct cf_etm_event) { CF_ETM_END, .gap = gap });
+	return emit_event(walk, (struct cf_etm_event) { CF_ETM_END, .gap = gap });
 }
 
-static void get_lost(struct walk *walk, enum cf_gap why)
+static void lose_position(struct walk *walk, enum cf_gap why)
 {
 	walk->position = LOST;
 	walk->link = 0;
 	cf_returns_clear(&walk->returns, why);
 }
 
-static int give_gap(struct walk *walk, enum cf_gap gap)
+static int emit_gap(struct walk *walk, enum cf_gap gap)
 {
-	get_lost(walk, gap);
-	return give(walk, (struct cf_etm_event) { CF_ETM_GAP, .gap = gap });
+	lose_position(walk, gap);
+	return emit_event(walk, (struct cf_etm_event) { CF_ETM_GAP, .gap = gap });
 }
 
 enum insn_kind {
@@ -112,7 +112,7 @@ static enum insn_kind kind_of(const struct walk *walk, u32 insn)
 }
 
 /* Up to a waypoint or to the address @stop. Returns the kind of the last instruction. */
-static enum insn_kind run(struct walk *walk, u64 stop, struct cf_etm_event *range)
+static enum insn_kind walk_range(struct walk *walk, u64 stop, struct cf_etm_event *range)
 {
 	enum insn_kind kind = PLAIN;
 	struct cf_span code = {};
@@ -141,44 +141,44 @@ static enum insn_kind run(struct walk *walk, u64 stop, struct cf_etm_event *rang
 }
 
 /* The @range has ended short of where the trace says. */
-static int give_up(struct walk *walk, enum insn_kind kind, struct cf_etm_event range)
+static int emit_broken_range(struct walk *walk, enum insn_kind kind, struct cf_etm_event range)
 {
 	int result;
 
 	range.kind = CF_ETM_PRELUDE;
 	range.taken = true;
-	result = give(walk, range);
+	result = emit_event(walk, range);
 	if (kind != MISSING)
-		return result ?: give_gap(walk, CF_GAP_CODE_MISMATCH);
-	get_lost(walk, CF_GAP_NO_CODE);
+		return result ?: emit_gap(walk, CF_GAP_CODE_MISMATCH);
+	lose_position(walk, CF_GAP_NO_CODE);
 	return result ?:
-	       give(walk, (struct cf_etm_event) { CF_ETM_NO_CODE, .address = walk->next });
+	       emit_event(walk, (struct cf_etm_event) { CF_ETM_NO_CODE, .address = walk->next });
 }
 
 static int go_on_at(struct walk *walk, u64 address)
 {
 	if (walk->position == AT_NEXT && walk->next != address)
-		get_lost(walk, CF_GAP_CODE_MISMATCH);
+		lose_position(walk, CF_GAP_CODE_MISMATCH);
 	if (walk->link)
 		cf_returns_push(&walk->returns, walk->link);
 	walk->link = 0;
 	walk->next = address;
 	walk->position = AT_NEXT;
 	walk->has_begun = true;
-	return give(walk, (struct cf_etm_event) { CF_ETM_ADDRESS, .address = address });
+	return emit_event(walk, (struct cf_etm_event) { CF_ETM_ADDRESS, .address = address });
 }
 
 /* Before code is followed. An indirect branch with no address has gone where the stack says. */
-static inline int get_ready(struct walk *walk)
+static inline int resolve_position(struct walk *walk)
 {
 	u64 target;
 
 	if (walk->position == AFTER_INDIRECT)
 		return cf_returns_pop(&walk->returns, &target) ? go_on_at(walk, target) :
-		       give_gap(walk, walk->returns.why_empty);
+		       emit_gap(walk, walk->returns.why_empty);
 	if (walk->position == LOST || walk->is_aarch64)
 		return 0;
-	return give_gap(walk, walk->has_context ? CF_GAP_AARCH32 : CF_GAP_CODE_MISMATCH);
+	return emit_gap(walk, walk->has_context ? CF_GAP_AARCH32 : CF_GAP_CODE_MISMATCH);
 }
 
 static inline int pass_waypoint(struct walk *walk, struct cf_etm_event range)
@@ -196,20 +196,20 @@ static inline int pass_waypoint(struct walk *walk, struct cf_etm_event range)
 		walk->next += (words - 1) * CF_A64_SIZE;
 	else if (branch)
 		walk->position = AFTER_INDIRECT;
-	return give(walk, range);
+	return emit_event(walk, range);
 }
 
 static int on_atom(struct walk *walk, bool taken)
 {
 	struct cf_etm_event range = { CF_ETM_RANGE, .taken = taken };
-	enum insn_kind kind = run(walk, walk->next - 1, &range);
+	enum insn_kind kind = walk_range(walk, walk->next - 1, &range);
 
-	return kind == WAYPOINT ? pass_waypoint(walk, range) : give_up(walk, kind, range);
+	return kind == WAYPOINT ? pass_waypoint(walk, range) : emit_broken_range(walk, kind, range);
 }
 
-static int give_atoms(struct walk *walk, u32 count)
+static int emit_atoms(struct walk *walk, u32 count)
 {
-	return give(walk, (struct cf_etm_event) { CF_ETM_ATOMS, .count = count });
+	return emit_event(walk, (struct cf_etm_event) { CF_ETM_ATOMS, .count = count });
 }
 
 /* An address that the stack gives comes between two atoms, and so splits their packet. */
@@ -220,9 +220,9 @@ static int on_atoms(struct walk *walk, struct cf_etm_atoms atoms)
 
 	for (u32 i = 0; i < atoms.count && !result; i++) {
 		if (walk->code)
-			result = get_ready(walk);
+			result = resolve_position(walk);
 		if (!result && !(i % step))
-			result = give_atoms(walk, step);
+			result = emit_atoms(walk, step);
 		if (!result && walk->code && walk->position == AT_NEXT)
 			result = on_atom(walk, atoms.taken >> i & 1);
 	}
@@ -232,15 +232,15 @@ static int on_atoms(struct walk *walk, struct cf_etm_atoms atoms)
 /* Up to the waypoint at @source, with no branch taken on the way */
 static int run_to_source(struct walk *walk, u64 source)
 {
-	int result = source < walk->next ? give_gap(walk, CF_GAP_CODE_MISMATCH) : 0;
+	int result = source < walk->next ? emit_gap(walk, CF_GAP_CODE_MISMATCH) : 0;
 
 	while (!result && walk->position == AT_NEXT && walk->next != source) {
 		struct cf_etm_event range = { CF_ETM_RANGE };
-		enum insn_kind kind = run(walk, source + CF_A64_SIZE, &range);
+		enum insn_kind kind = walk_range(walk, source + CF_A64_SIZE, &range);
 		s64 words;
 
 		if (kind != WAYPOINT)
-			return give_up(walk, kind, range);
+			return emit_broken_range(walk, kind, range);
 		if (walk->next == source + CF_A64_SIZE) {
 			walk->next = range.address;
 			break;
@@ -256,9 +256,9 @@ static int on_source(struct walk *walk, u64 source)
 	int result;
 
 	if (!walk->code || !walk->has_begun)
-		return give_atoms(walk, 1);
+		return emit_atoms(walk, 1);
 
-	result = get_ready(walk) ?: give_atoms(walk, 1);
+	result = resolve_position(walk) ?: emit_atoms(walk, 1);
 	if (!result && walk->position == AT_NEXT)
 		result = run_to_source(walk, source);
 	if (!result && walk->position == LOST && walk->is_aarch64) {
@@ -270,20 +270,22 @@ static int on_source(struct walk *walk, u64 source)
 
 static int run_to_exception(struct walk *walk, u64 address)
 {
-	int result = walk->position == AT_NEXT && walk->next == address ? 0 : get_ready(walk);
+	int result = walk->position == AT_NEXT &&
+		     walk->next == address ? 0 : resolve_position(walk);
 
 	if (!result && walk->position == AT_NEXT && address < walk->next)
-		return give_gap(walk, CF_GAP_CODE_MISMATCH);
+		return emit_gap(walk, CF_GAP_CODE_MISMATCH);
 
 	while (!result && walk->position == AT_NEXT && walk->next != address) {
 		struct cf_etm_event range = { CF_ETM_PRELUDE, .taken = true };
-		enum insn_kind kind = run(walk, address, &range);
+		enum insn_kind kind = walk_range(walk, address, &range);
 		s64 words;
 
 		if (kind > WAYPOINT)
-			return give_up(walk, kind, range);
+			return emit_broken_range(walk, kind, range);
 		range.is_checked = !cf_a64_branch(range.last_insn, &words);
-		result = range.is_checked ? give(walk, range) : give_up(walk, kind, range);
+		result = range.is_checked ? emit_event(walk, range) :
+			 emit_broken_range(walk, kind, range);
 	}
 	return result;
 }
@@ -295,12 +297,12 @@ static int on_exception(struct walk *walk, u8 info, u64 address)
 	if (!result && walk->code)
 		result = run_to_exception(walk, address);
 	walk->position = LOST;
-	return result ?: give(walk, (struct cf_etm_event) {
+	return result ?: emit_event(walk, (struct cf_etm_event) {
 		CF_ETM_EXCEPTION, .address = address, .count = EXCEPTION_TYPE(info),
 	});
 }
 
-static void take_context(struct walk *walk, const struct cf_packet *packet, const u8 *bytes)
+static void read_context(struct walk *walk, const struct cf_packet *packet, const u8 *bytes)
 {
 	walk->has_context = true;
 	walk->is_aarch64 = bytes[packet->context_at] & CF_ETM_CONTEXT_AARCH64;
@@ -314,9 +316,9 @@ static int on_address(struct walk *walk, const struct cf_packet *packet, const u
 	/* AArch32 has no upper half to keep. */
 	if (packet->bits == 32 && !walk->is_aarch64)
 		walk->addresses.data[0] = (u32)walk->addresses.data[0];
-	address = cf_etm_take_address(&walk->addresses, packet);
+	address = cf_etm_expand_address(&walk->addresses, packet);
 	if (packet->context_at)
-		take_context(walk, packet, bytes);
+		read_context(walk, packet, bytes);
 	walk->exception = 0;
 	return exception ? on_exception(walk, exception, address) : go_on_at(walk, address);
 }
@@ -362,11 +364,11 @@ static int on_time(struct walk *walk, const struct cf_packet *packet)
 	if (packet->kind == CF_PACKET_MARKER)
 		return cf_etm_has_markers(walk->cpu) &&
 		       cf_etm_find_marked_time(walk->cpu, walk->bytes, walk->end, &event.time) ?
-		       give(walk, event) : 0;
+		       emit_event(walk, event) : 0;
 
 	walk->time = cf_packet_value(packet, walk->time);
 	event.time = walk->time;
-	return cf_etm_has_markers(walk->cpu) ? 0 : give(walk, event);
+	return cf_etm_has_markers(walk->cpu) ? 0 : emit_event(walk, event);
 }
 
 static bool may_follow_exception(enum cf_packet_kind kind)
@@ -386,13 +388,13 @@ static bool needs_info(enum cf_packet_kind kind)
 static int pass_before_info(struct walk *walk)
 {
 	return walk->end < min_u64(walk->bytes.size, MAX_BEFORE_INFO) ?
-	       give_atoms(walk, 0) : give_end(walk, CF_GAP_BAD_PACKET);
+	       emit_atoms(walk, 0) : emit_end(walk, CF_GAP_BAD_PACKET);
 }
 
 static int on_packet(struct walk *walk, const struct cf_packet *packet, const u8 *bytes)
 {
 	if (walk->exception && !may_follow_exception(packet->kind))
-		return give_end(walk, CF_GAP_BAD_PACKET);
+		return emit_end(walk, CF_GAP_BAD_PACKET);
 	if (!walk->has_info && needs_info(packet->kind))
 		return pass_before_info(walk);
 
@@ -404,21 +406,21 @@ static int on_packet(struct walk *walk, const struct cf_packet *packet, const u8
 		return on_address(walk, packet, bytes);
 	case CF_PACKET_TAKEN_AT:
 	case CF_PACKET_TAKEN_AT_SAME:
-		return on_source(walk, cf_etm_take_address(&walk->addresses, packet));
+		return on_source(walk, cf_etm_expand_address(&walk->addresses, packet));
 	case CF_PACKET_EXCEPTION:
 		walk->exception = bytes[1];
-		return has_address(walk, packet, bytes[1]) ? 0 : give_end(walk, CF_GAP_BAD_PACKET);
+		return has_address(walk, packet, bytes[1]) ? 0 : emit_end(walk, CF_GAP_BAD_PACKET);
 	case CF_PACKET_CONTEXT:
-		take_context(walk, packet, bytes);
+		read_context(walk, packet, bytes);
 		return 0;
 	case CF_PACKET_TRACE_ON:
-		get_lost(walk, CF_GAP_CODE_MISMATCH);
-		return give(walk, (struct cf_etm_event) { CF_ETM_TRACE_ON });
+		lose_position(walk, CF_GAP_CODE_MISMATCH);
+		return emit_event(walk, (struct cf_etm_event) { CF_ETM_TRACE_ON });
 	case CF_PACKET_TIME:
 	case CF_PACKET_MARKER:
 		return on_time(walk, packet);
 	case CF_PACKET_CYCLES:
-		return !walk->code ? 0 : give(walk, (struct cf_etm_event) {
+		return !walk->code ? 0 : emit_event(walk, (struct cf_etm_event) {
 			CF_ETM_CYCLES,
 			.count = packet->bits ? packet->value + walk->cycle_threshold : 0,
 		});
@@ -429,12 +431,12 @@ static int on_packet(struct walk *walk, const struct cf_packet *packet, const u8
 		walk->cycle_threshold = packet->value;
 		return 0;
 	case CF_PACKET_OVERFLOW:
-		return give_end(walk, CF_GAP_OVERFLOW);
+		return emit_end(walk, CF_GAP_OVERFLOW);
 	case CF_PACKET_DISCARD:
 	case CF_PACKET_CUT:
-		return give_end(walk, CF_GAP_MISSING_TRACE);
+		return emit_end(walk, CF_GAP_MISSING_TRACE);
 	case CF_PACKET_BAD:
-		return give_end(walk, CF_GAP_BAD_PACKET);
+		return emit_end(walk, CF_GAP_BAD_PACKET);
 	default:
 		return 0;
 	}

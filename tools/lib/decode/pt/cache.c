@@ -12,43 +12,43 @@
 
 struct draft {
 	const struct cf_node *nodes[MAX_BLOCKS];
-	struct cf_piece stretches[MAX_BLOCKS];
-	u8 nr_nodes, nr_stretches, used;
+	struct cf_piece coalesced[MAX_BLOCKS];
+	u8 nr_nodes, nr_coalesced, used;
 };
 
-static size_t memory_size(const struct cf_pt_runs *runs)
+static size_t memory_size(const struct cf_pt_cache *cache)
 {
-	return (BIT(runs->slot_bits) + CF_RUN_PROBES) * sizeof(*runs->slots) +
-	       BIT(runs->slot_bits) * WORDS_PER_SLOT * sizeof(*runs->words);
+	return (BIT(cache->slot_bits) + CF_CACHE_PROBES) * sizeof(*cache->slots) +
+	       BIT(cache->slot_bits) * WORDS_PER_SLOT * sizeof(*cache->words);
 }
 
-struct cf_pt_runs *cf_pt_runs_new(struct cf_graph *graph)
+struct cf_pt_cache *cf_pt_cache_new(struct cf_graph *graph)
 {
-	struct cf_pt_runs *runs = cf_alloc(1, sizeof(*runs));
+	struct cf_pt_cache *cache = cf_alloc(1, sizeof(*cache));
 
-	if (!runs)
+	if (!cache)
 		return NULL;
-	*runs = (struct cf_pt_runs) {
+	*cache = (struct cf_pt_cache) {
 		.slot_bits = graph->bits,
 		.graph = graph,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.first_free = 1,
 		.end_of_free = BIT(graph->bits) * WORDS_PER_SLOT,
 	};
-	runs->slots = cf_map_table(memory_size(runs));
-	if (!runs->slots) {
-		free(runs);
+	cache->slots = cf_map_table(memory_size(cache));
+	if (!cache->slots) {
+		free(cache);
 		return NULL;
 	}
-	runs->words = (u64 *)&runs->slots[BIT(runs->slot_bits) + CF_RUN_PROBES];
-	return runs;
+	cache->words = (u64 *)&cache->slots[BIT(cache->slot_bits) + CF_CACHE_PROBES];
+	return cache;
 }
 
-void cf_pt_runs_free(struct cf_pt_runs *runs)
+void cf_pt_cache_free(struct cf_pt_cache *cache)
 {
-	if (runs)
-		munmap(runs->slots, memory_size(runs));
-	free(runs);
+	if (cache)
+		munmap(cache->slots, memory_size(cache));
+	free(cache);
 }
 
 static void find_nodes(struct draft *draft, struct cf_graph *graph, u64 address, u8 bits)
@@ -76,50 +76,51 @@ static void find_nodes(struct draft *draft, struct cf_graph *graph, u64 address,
 	}
 }
 
-static bool goes_on_in(const struct cf_piece *stretch, const struct cf_piece *block)
+static bool can_coalesce(const struct cf_piece *merged, const struct cf_piece *block)
 {
-	return stretch->branch <= CF_BRANCH_JUMP && block->function &&
-	       block->function == stretch->function && !cf_is_thunk(block->function->role);
+	return merged->branch <= CF_BRANCH_JUMP && block->function &&
+	       block->function == merged->function && !cf_is_thunk(block->function->role);
 }
 
-static void find_stretches(struct draft *draft)
+static void coalesce_blocks(struct draft *draft)
 {
-	struct cf_piece *stretch = NULL;
+	struct cf_piece *merged = NULL;
 
-	draft->nr_stretches = 0;
+	draft->nr_coalesced = 0;
 	for (size_t i = 0; i < draft->nr_nodes; i++) {
 		struct cf_piece piece = draft->nodes[i]->block;
 
-		if (!stretch || !goes_on_in(stretch, &piece)) {
-			stretch = &draft->stretches[draft->nr_stretches++];
+		if (!merged || !can_coalesce(merged, &piece)) {
+			merged = &draft->coalesced[draft->nr_coalesced++];
 		} else {
 			const struct cf_node *before = draft->nodes[i - 1];
-			bool has_jumped = stretch->branch == CF_BRANCH_JUMP ||
+			bool has_jumped = merged->branch == CF_BRANCH_JUMP ||
 					  piece.address != before->block.address + before->size;
 
-			piece.address = stretch->address;
-			piece.lead_insns = stretch->lead_insns + stretch->count;
-			piece.lead_jumps = stretch->lead_jumps + has_jumped;
-			piece.lead_blocks = stretch->lead_blocks + 1;
+			piece.address = merged->address;
+			piece.lead_insns = merged->lead_insns + merged->count;
+			piece.lead_jumps = merged->lead_jumps + has_jumped;
+			piece.lead_blocks = merged->lead_blocks + 1;
 		}
-		*stretch = piece;
+		*merged = piece;
 	}
 }
 
-static void keep(struct cf_pt_runs *runs, struct cf_pt_run *made, const struct draft *draft)
+static void store_superblock(struct cf_pt_cache *cache, struct cf_pt_superblock *made,
+			     const struct draft *draft)
 {
-	size_t size = draft->nr_stretches * sizeof(*draft->stretches);
-	struct cf_run *run = &made->run;
+	size_t size = draft->nr_coalesced * sizeof(*draft->coalesced);
+	struct cf_superblock *sb = &made->common;
 
-	runs->first_free += (sizeof(*made) + size) / sizeof(*runs->words);
-	runs->end_of_free -= draft->nr_nodes;
-	run->nr_stretches = draft->nr_stretches;
-	memcpy(run->stretches, draft->stretches, size);
-	run->blocks = (void *)&runs->words[runs->end_of_free];
-	for (; run->nr_blocks < draft->nr_nodes; run->nr_blocks++) {
-		const struct cf_node *node = draft->nodes[run->nr_blocks];
+	cache->first_free += (sizeof(*made) + size) / sizeof(*cache->words);
+	cache->end_of_free -= draft->nr_nodes;
+	sb->nr_coalesced = draft->nr_coalesced;
+	memcpy(sb->coalesced, draft->coalesced, size);
+	sb->blocks = (void *)&cache->words[cache->end_of_free];
+	for (; sb->nr_blocks < draft->nr_nodes; sb->nr_blocks++) {
+		const struct cf_node *node = draft->nodes[sb->nr_blocks];
 
-		run->blocks[run->nr_blocks] = &node->block;
+		sb->blocks[sb->nr_blocks] = &node->block;
 		made->end = node->block.address + node->size;
 		made->distance = node->distance;
 		made->branch = node->block.branch;
@@ -127,40 +128,41 @@ static void keep(struct cf_pt_runs *runs, struct cf_pt_run *made, const struct d
 	}
 }
 
-static const struct cf_pt_run *make_run(struct cf_pt_runs *runs, u64 address, u8 bits)
+static const struct cf_pt_superblock *make_superblock(struct cf_pt_cache *cache, u64 address,
+						      u8 bits)
 {
-	struct cf_pt_run *made = (struct cf_pt_run *)&runs->words[runs->first_free];
+	struct cf_pt_superblock *made = (struct cf_pt_superblock *)&cache->words[cache->first_free];
 	struct draft draft;
 
-	find_nodes(&draft, runs->graph, address, bits);
-	find_stretches(&draft);
+	find_nodes(&draft, cache->graph, address, bits);
+	coalesce_blocks(&draft);
 	made->address = address;
 	made->bits = bits;
-	keep(runs, made, &draft);
+	store_superblock(cache, made, &draft);
 
-	if (++runs->count > BIT(runs->slot_bits) / 8 * 7 ||
-	    (runs->end_of_free - runs->first_free) * sizeof(u64) < sizeof(*made) + sizeof(draft))
-		__atomic_store_n(&runs->is_full, true, __ATOMIC_RELAXED);
+	if (++cache->count > BIT(cache->slot_bits) / 8 * 7 ||
+	    (cache->end_of_free - cache->first_free) * sizeof(u64) < sizeof(*made) + sizeof(draft))
+		__atomic_store_n(&cache->is_full, true, __ATOMIC_RELAXED);
 	return made;
 }
 
-const struct cf_pt_run *cf_pt_runs_add(struct cf_pt_runs *runs, u64 address, u8 bits)
+const struct cf_pt_superblock *cf_pt_cache_add(struct cf_pt_cache *cache, u64 address, u8 bits)
 {
-	static const struct cf_pt_run none;
-	const struct cf_pt_run *run;
+	static const struct cf_pt_superblock none;
+	const struct cf_pt_superblock *sb;
 	u32 *slot, tag;
 
-	if (__atomic_load_n(&runs->is_full, __ATOMIC_RELAXED))
+	if (__atomic_load_n(&cache->is_full, __ATOMIC_RELAXED))
 		return &none;
 
-	pthread_mutex_lock(&runs->lock);
-	run = cf_pt_runs_find(runs, address, bits, &slot, &tag);
-	if (!run && slot && !runs->is_full) {
-		u32 filled = runs->first_free << CF_RUN_TAG_BITS | tag;
+	pthread_mutex_lock(&cache->lock);
+	sb = cf_pt_cache_find(cache, address, bits, &slot, &tag);
+	if (!sb && slot && !cache->is_full) {
+		u32 filled = cache->first_free << CF_CACHE_TAG_BITS | tag;
 
-		run = make_run(runs, address, bits);
+		sb = make_superblock(cache, address, bits);
 		__atomic_store_n(slot, filled, __ATOMIC_RELEASE);
 	}
-	pthread_mutex_unlock(&runs->lock);
-	return run ?: &none;
+	pthread_mutex_unlock(&cache->lock);
+	return sb ?: &none;
 }

@@ -13,29 +13,29 @@
 #include "decode/pt/graph.h"
 
 /* Those of a short TNT */
-#define CF_RUN_BITS	6
+#define CF_CACHE_TNT_BITS	6
 
 /* A key that is not within so many slots of its own is not added. */
-#define CF_RUN_PROBES	64
+#define CF_CACHE_PROBES	64
 
 /* A slot has a run's place, in words, above so many more bits of its hash. */
-#define CF_RUN_TAG_BITS	10
+#define CF_CACHE_TAG_BITS	10
 
 /*
  * Its last block ends in a branch that consumes trace, which is left to the caller. If there
  * is no such run through code that has never changed, it has no blocks.
  */
-struct cf_pt_run {
+struct cf_pt_superblock {
 	u64 address;
 	u64 end;			/* of the last block, */
 	s32 distance;			/* and its branch */
 	u8 branch;
 	u8 bits;			/* a 1, and then those that were given */
 	u8 used;			/* so many of them */
-	struct cf_run run;
+	struct cf_superblock common;
 };
 
-struct cf_pt_runs {
+struct cf_pt_cache {
 	u32 *slots;
 	unsigned int slot_bits;
 	u64 *words;			/* runs from the start, and lists of blocks from the end */
@@ -45,43 +45,46 @@ struct cf_pt_runs {
 	bool is_full;
 };
 
-struct cf_pt_runs *cf_pt_runs_new(struct cf_graph *graph);
-void cf_pt_runs_free(struct cf_pt_runs *runs);
+struct cf_pt_cache *cf_pt_cache_new(struct cf_graph *graph);
+void cf_pt_cache_free(struct cf_pt_cache *cache);
 
 /* If there is no room for more, it has no blocks. */
-const struct cf_pt_run *cf_pt_runs_add(struct cf_pt_runs *runs, u64 address, u8 bits);
+const struct cf_pt_superblock *cf_pt_cache_add(struct cf_pt_cache *cache, u64 address, u8 bits);
 
 /* If it finds none, *@slot and *@tag are for a new one, unless that is NULL. */
-static inline const struct cf_pt_run *cf_pt_runs_find(const struct cf_pt_runs *runs, u64 address,
-						      u8 bits, u32 **slot, u32 *tag)
+static inline const struct cf_pt_superblock *cf_pt_cache_find(const struct cf_pt_cache *cache,
+							      u64 address,
+							      u8 bits, u32 **slot, u32 *tag)
 {
-	size_t hash = cf_hash(address << 8 | bits, runs->slot_bits + CF_RUN_TAG_BITS);
+	size_t hash = cf_hash(address << 8 | bits, cache->slot_bits + CF_CACHE_TAG_BITS);
 
-	*slot = &runs->slots[hash >> CF_RUN_TAG_BITS];
-	*tag = hash % BIT(CF_RUN_TAG_BITS);
-	for (int i = 0; i < CF_RUN_PROBES; i++, ++*slot) {
+	*slot = &cache->slots[hash >> CF_CACHE_TAG_BITS];
+	*tag = hash % BIT(CF_CACHE_TAG_BITS);
+	for (int i = 0; i < CF_CACHE_PROBES; i++, ++*slot) {
 		u32 found = __atomic_load_n(*slot, __ATOMIC_ACQUIRE);
-		const struct cf_pt_run *run = (void *)&runs->words[found >> CF_RUN_TAG_BITS];
+		const struct cf_pt_superblock *sb =
+			(void *)&cache->words[found >> CF_CACHE_TAG_BITS];
 
 		if (!found)
 			return NULL;
-		if (found % BIT(CF_RUN_TAG_BITS) == *tag && run->address == address &&
-		    run->bits == bits)
-			return run;
+		if (found % BIT(CF_CACHE_TAG_BITS) == *tag && sb->address == address &&
+		    sb->bits == bits)
+			return sb;
 	}
 	*slot = NULL;
 	return NULL;
 }
 
-static inline const struct cf_pt_run *cf_pt_run_from(struct cf_pt_runs *runs, u64 address, u8 bits)
+static inline const struct cf_pt_superblock *cf_pt_cache_get(struct cf_pt_cache *cache, u64 address,
+							     u8 bits)
 {
 	u32 *slot, tag;
-	const struct cf_pt_run *run = cf_pt_runs_find(runs, address, bits, &slot, &tag) ?:
-				      cf_pt_runs_add(runs, address, bits);
+	const struct cf_pt_superblock *sb = cf_pt_cache_find(cache, address, bits, &slot, &tag) ?:
+					    cf_pt_cache_add(cache, address, bits);
 
 	for (int line = 1; line <= 6; line++)
-		__builtin_prefetch((const u8 *)run + 64L * line);
-	return run;
+		__builtin_prefetch((const u8 *)sb + 64L * line);
+	return sb;
 }
 
 #endif

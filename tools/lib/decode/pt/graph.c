@@ -72,7 +72,7 @@ void cf_graph_free(struct cf_graph *graph)
 	free(builder_of(graph));
 }
 
-static void disassemble(struct builder *builder, struct cf_node *node, struct cf_window window)
+static void node_disassemble(struct builder *builder, struct cf_node *node, struct cf_window window)
 {
 	const struct cf_capture *capture = builder->versions->capture;
 	struct cf_piece *block = &node->block;
@@ -88,7 +88,7 @@ static void disassemble(struct builder *builder, struct cf_node *node, struct cf
 		}
 
 		if (cf_in_recorder(capture, ip) || ip == capture->system.switch_probe)
-			node->flags |= CF_NODE_MARKS;
+			node->flags |= CF_NODE_RECORDER;
 		node->writes_cr3 |= !!(insn.flags & CF_INSN_WRITES_CR3);
 		block->sizes[block->count++] = insn.size;
 		block->last = ip;
@@ -98,7 +98,8 @@ static void disassemble(struct builder *builder, struct cf_node *node, struct cf
 	}
 }
 
-static void fill(struct builder *builder, struct cf_node *node, const struct cf_window *version)
+static void node_fill(struct builder *builder, struct cf_node *node,
+		      const struct cf_window *version)
 {
 	const struct cf_moment now = { UINT64_MAX - 1, UINT64_MAX };
 	const struct cf_function *function;
@@ -106,10 +107,10 @@ static void fill(struct builder *builder, struct cf_node *node, const struct cf_
 	struct cf_window window = {};
 
 	if (version) {
-		disassemble(builder, node, *version);
+		node_disassemble(builder, node, *version);
 	} else if (!cf_has_changed(builder->versions, address) &&
 		   cf_window_move(&window, builder->versions, address, now, false)) {
-		disassemble(builder, node, window);
+		node_disassemble(builder, node, window);
 		function = cf_function_at(builder->functions, address, now.earliest);
 		if (cf_function_contains(function, node->block.last))
 			node->block.function = function;
@@ -133,7 +134,7 @@ struct cf_node *cf_graph_add(struct cf_graph *graph, u64 address, const struct c
 	    builder->count < NODES_PER_BUCKET * BIT(graph->bits)) {
 		node = &builder->nodes[builder->count++];
 		*node = (struct cf_node) { { address }, *bucket, bytes };
-		fill(builder, node, version);
+		node_fill(builder, node, version);
 		__atomic_store_n(bucket, node, __ATOMIC_RELEASE);
 	}
 	pthread_mutex_unlock(&builder->lock);

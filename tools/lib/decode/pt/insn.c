@@ -66,14 +66,14 @@ static char form_in(const char map[16][16 + 1], u8 opcode)
 	return map[opcode >> 4][opcode & 0xf];
 }
 
-static u8 peek(const struct reader *reader)
+static u8 reader_peek(const struct reader *reader)
 {
 	return reader->size < reader->bytes.size ? reader->bytes.data[reader->size] : 0;
 }
 
 static u8 next_byte(struct reader *reader)
 {
-	u8 byte = peek(reader);
+	u8 byte = reader_peek(reader);
 
 	reader->size++;
 	return byte;
@@ -196,7 +196,7 @@ static char read_opcode(struct reader *reader)
 	u8 byte = read_prefixes(reader);
 
 	if ((byte == 0x62 || byte == 0xc4 || byte == 0xc5) &&
-	    (reader->is_64_bit || MODRM_MOD(peek(reader)) == MOD_REGISTER))
+	    (reader->is_64_bit || MODRM_MOD(reader_peek(reader)) == MOD_REGISTER))
 		return read_vector_opcode(reader, byte);
 	if (byte == PREFIX_REX2 && reader->is_64_bit)
 		return read_rex2_opcode(reader);
@@ -264,7 +264,7 @@ static size_t immediate_size(const struct reader *reader, char form)
 }
 
 /* These three return whether the instruction is known. */
-static bool branches(struct cf_pt_insn *insn, enum cf_branch branch, unsigned int flags)
+static bool set_branch(struct cf_pt_insn *insn, enum cf_branch branch, unsigned int flags)
 {
 	insn->branch = branch;
 	insn->flags |= flags;
@@ -278,32 +278,33 @@ static bool classify_one_byte(const struct reader *reader, struct cf_pt_insn *in
 	switch (reader->opcode) {
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3:
-		return branches(insn, CF_BRANCH_CONDITIONAL, 0);
+		return set_branch(insn, CF_BRANCH_CONDITIONAL, 0);
 	case 0xe9: case 0xeb:
-		return branches(insn, CF_BRANCH_JUMP, 0);
+		return set_branch(insn, CF_BRANCH_JUMP, 0);
 	case 0xe8:
-		return branches(insn, CF_BRANCH_CALL, 0);
+		return set_branch(insn, CF_BRANCH_CALL, 0);
 	case 0xc2: case 0xc3:
-		return branches(insn, CF_BRANCH_RETURN, 0);
+		return set_branch(insn, CF_BRANCH_RETURN, 0);
 	case 0xcc:
-		return branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR | CF_INSN_TRAPS);
+		return set_branch(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR | CF_INSN_TRAPS);
 	case 0x9a: case 0xcd: case 0xf1:
-		return branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
 	case 0xca: case 0xcb: case 0xcf:
-		return branches(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR);
 	case 0xea:
-		return branches(insn, CF_BRANCH_INDIRECT_JUMP, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_INDIRECT_JUMP, CF_INSN_FAR);
 	case OPCODE_JMPABS:	/* Its target is in the code, and in the trace as well. */
-		return !reader->is_recent || branches(insn, CF_BRANCH_INDIRECT_JUMP, 0);
+		return !reader->is_recent || set_branch(insn, CF_BRANCH_INDIRECT_JUMP, 0);
 	case 0x8f:
 		return !extension;
 	case 0xff:
 		if (extension == 2 || extension == 3)
-			return extension == 2 ? branches(insn, CF_BRANCH_INDIRECT_CALL, 0) :
-						branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
+			return extension == 2 ? set_branch(insn, CF_BRANCH_INDIRECT_CALL, 0) :
+						set_branch(insn, CF_BRANCH_SYSTEM_CALL,
+							   CF_INSN_FAR);
 		if (extension == 4 || extension == 5)
-			return branches(insn, CF_BRANCH_INDIRECT_JUMP,
-					extension == 5 ? CF_INSN_FAR : 0);
+			return set_branch(insn, CF_BRANCH_INDIRECT_JUMP,
+					  extension == 5 ? CF_INSN_FAR : 0);
 		return extension != 7;
 	default:
 		return true;
@@ -314,15 +315,15 @@ static bool classify_0f_01(const struct reader *reader, struct cf_pt_insn *insn)
 {
 	switch (reader->modrm) {
 	case 0xc1:		/* VMCALL */
-		return branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
 	case 0xc2: case 0xc3:
-		return branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR | CF_INSN_ENTERS_GUEST);
+		return set_branch(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR | CF_INSN_ENTERS_GUEST);
 	case 0xca:		/* CLAC, or with a prefix ERETS and ERETU */
 		return !reader->repeat ||
-		       branches(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR | CF_INSN_RECENT);
+		       set_branch(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR | CF_INSN_RECENT);
 	case 0xec:		/* UIRET */
 		return reader->repeat == PREFIX_REP &&
-		       branches(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR | CF_INSN_RECENT);
+		       set_branch(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR | CF_INSN_RECENT);
 	case 0xd2: case 0xd3: case 0xeb:
 		return false;
 	default:
@@ -336,11 +337,11 @@ static bool classify_0f(const struct reader *reader, struct cf_pt_insn *insn)
 	case 0x01:
 		return classify_0f_01(reader, insn);
 	case 0x05: case 0x34:
-		return branches(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_SYSTEM_CALL, CF_INSN_FAR);
 	case 0x07: case 0x35:
-		return branches(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR);
+		return set_branch(insn, CF_BRANCH_SYSTEM_RETURN, CF_INSN_FAR);
 	case 0x0b: case 0xb9: case 0xff:	/* UD2, UD1 and UD0 */
-		return branches(insn, CF_BRANCH_NONE, CF_INSN_TRAPS);
+		return set_branch(insn, CF_BRANCH_NONE, CF_INSN_TRAPS);
 	case 0x78:		/* With a prefix it is AMD's, and longer. */
 		return !reader->repeat && !reader->has_66;
 	case 0x22:
@@ -348,13 +349,13 @@ static bool classify_0f(const struct reader *reader, struct cf_pt_insn *insn)
 			insn->flags |= CF_INSN_WRITES_CR3;
 		return true;
 	case 0x80 ... 0x8f:
-		return branches(insn, CF_BRANCH_CONDITIONAL, 0);
+		return set_branch(insn, CF_BRANCH_CONDITIONAL, 0);
 	default:
 		return true;
 	}
 }
 
-static bool classify(const struct reader *reader, struct cf_pt_insn *insn)
+static bool classify_insn(const struct reader *reader, struct cf_pt_insn *insn)
 {
 	if (!reader->is_legacy || reader->map > 1)
 		return true;
@@ -392,5 +393,5 @@ enum cf_x86_verdict cf_x86_decode(struct cf_pt_insn *insn, u64 ip, struct cf_spa
 		insn->distance = (bytes.data[reader.size - 1] ^ 0x80) - 0x80;
 	else if (form == 'l')
 		memcpy(&insn->distance, bytes.data + reader.size - 4, 4);
-	return classify(&reader, insn) ? CF_X86_KNOWN : CF_X86_UNKNOWN;
+	return classify_insn(&reader, insn) ? CF_X86_KNOWN : CF_X86_UNKNOWN;
 }

@@ -28,7 +28,7 @@ struct decoder {
 	struct cf_pt_position exit;
 };
 
-static struct cf_pt_position position(const struct decoder *d)
+static struct cf_pt_position libipt_position(const struct decoder *d)
 {
 	uint64_t offset = 0, tsc;
 
@@ -42,7 +42,7 @@ static struct cf_pt_position position(const struct decoder *d)
 }
 
 /* An old libipt would misread a recent instruction, so it gets one that does the same. */
-static void disguise(const struct cf_pt_insn *insn, u8 *bytes)
+static void substitute_insn(const struct cf_pt_insn *insn, u8 *bytes)
 {
 	static const u8 opcodes[][2] = {
 		[CF_BRANCH_NONE]		= { 0x66, 0x90 },
@@ -71,13 +71,13 @@ static int read_code(u8 *to, size_t size, const struct pt_asid *asid, uint64_t i
 	if (d->verdict)
 		return -pte_nomap;
 	if (d->insn.flags & CF_INSN_RECENT)
-		disguise(&d->insn, bytes);
+		substitute_insn(&d->insn, bytes);
 	size = min_u64(size, d->insn.size);
 	memcpy(to, bytes, size);
 	return (int)size;
 }
 
-static int lose(struct decoder *d, enum cf_gap gap, u64 address)
+static int libipt_emit_gap(struct decoder *d, enum cf_gap gap, u64 address)
 {
 	return cf_path_emit_gap(&d->path, gap, address) ?: CF_PT_LOST;
 }
@@ -96,7 +96,7 @@ static int on_enabled(struct decoder *d, u64 ip)
 	return cf_path_emit(&d->path, CF_FLOW_ENTER, ip);
 }
 
-static int run(struct decoder *d, struct cf_span bytes);
+static int libipt_run(struct decoder *d, struct cf_span bytes);
 
 /*
  * libipt takes a TIP.PGD to belong to a MOV CR3 before it, as it would under a
@@ -118,7 +118,7 @@ static int on_disabled(struct decoder *d, u64 time)
 
 	cf_pt_exit_from(cf_block_end(block), bytes);
 	d->makes_exit = true;
-	result = run(d, (struct cf_span) { bytes, sizeof(bytes) });
+	result = libipt_run(d, (struct cf_span) { bytes, sizeof(bytes) });
 	d->makes_exit = false;
 	d->libipt = libipt;
 	return result;
@@ -159,10 +159,10 @@ static int on_event(struct decoder *d, const struct pt_event *event)
 
 	/* The overflow took the MODE.Exec, without which libipt cannot go on. A restart has one. */
 	if (lands && event->type == ptev_overflow && d->mode == CF_X86_NO_MODE)
-		return lose(d, CF_GAP_OVERFLOW, 0);
+		return libipt_emit_gap(d, CF_GAP_OVERFLOW, 0);
 	if (lands) {
 		d->landings++;
-		cf_path_land(path, position(d).offset);
+		cf_path_land(path, libipt_position(d).offset);
 	}
 
 	switch (event->type) {
@@ -181,7 +181,7 @@ static int on_event(struct decoder *d, const struct pt_event *event)
 		return 0;
 	case ptev_paging:
 		d->after_pip = true;
-		d->exit = position(d);
+		d->exit = libipt_position(d);
 		return event->variant.paging.non_root ? cf_path_emit_gap(path, CF_GAP_GUEST, 0) : 0;
 	case ptev_async_disabled:
 		return cf_path_emit_stop(path, event->variant.async_disabled.at);
@@ -207,9 +207,9 @@ static int on_insn(struct decoder *d, const struct pt_insn *found)
 	if (insn.ip != found->ip)
 		cf_path_read_insn(&d->path, found->ip, d->mode, &insn, bytes);
 	if (!is_as_we_read_it(&insn, found))
-		return cf_path_went_astray(&d->path, CF_GAP_UNKNOWN_INSN);
+		return cf_path_desync(&d->path, CF_GAP_UNKNOWN_INSN);
 	d->after_pip = false;
-	return cf_path_add_insn(&d->path, &insn, insn.branch ? position(d) : d->exit);
+	return cf_path_add_insn(&d->path, &insn, insn.branch ? libipt_position(d) : d->exit);
 }
 
 static bool is_at(const struct decoder *d, enum cf_packet_kind kind)
@@ -228,14 +228,14 @@ static int on_error(struct decoder *d, int status, const struct pt_insn *insn)
 	struct cf_pt_path *path = &d->path;
 
 	if (status == -pte_bad_insn)
-		return cf_path_went_astray(path, CF_GAP_UNKNOWN_INSN);
+		return cf_path_desync(path, CF_GAP_UNKNOWN_INSN);
 	if (status == -pte_nomap)
 		return cf_path_lacks_insn(path, insn->ip, d->verdict);
 
 	/* The TNT got out, but not a TIP that was deferred. */
 	if ((branch == CF_BRANCH_INDIRECT_JUMP || branch == CF_BRANCH_INDIRECT_CALL) &&
 	    is_at(d, CF_PACKET_OVERFLOW))
-		return lose(d, CF_GAP_OVERFLOW, 0);
+		return libipt_emit_gap(d, CF_GAP_OVERFLOW, 0);
 
 	switch (pt_errcode(status)) {
 	case pte_nomem:
@@ -244,19 +244,19 @@ static int on_error(struct decoder *d, int status, const struct pt_insn *insn)
 	case pte_bad_packet:
 	case pte_bad_context:
 	case pte_nosync:
-		return cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+		return cf_path_desync(path, CF_GAP_BAD_PACKET);
 	case pte_eos:
 		if (path->segment->next.has_ip)
-			return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
+			return cf_path_desync(path, CF_GAP_CODE_MISMATCH);
 		/* The trace breaks off in the packets of an event, which may have come at once. */
 		path->flows.count = path->count_at_branch;
 		return cf_path_emit_gap(path, path->segment->next.why_no_ip, 0);
 	default:
-		return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
+		return cf_path_desync(path, CF_GAP_CODE_MISMATCH);
 	}
 }
 
-static int follow(struct decoder *d)
+static int libipt_follow(struct decoder *d)
 {
 	const struct cf_pt_header *next = &d->path.segment->next;
 	int status = pt_insn_sync_set(d->libipt, 0), result = 0;
@@ -268,7 +268,7 @@ static int follow(struct decoder *d)
 		return 0;
 
 	if (!d->makes_exit)
-		cf_path_look_ahead(&d->path, position(d).offset);
+		cf_path_look_ahead(&d->path, libipt_position(d).offset);
 	while (!result && status >= 0) {
 		bool consumed = status & pts_eos;
 
@@ -279,11 +279,11 @@ static int follow(struct decoder *d)
 			if (status >= 0)
 				result = on_event(d, &event);
 			if (status >= 0 && was_in_header)
-				cf_path_look_ahead(&d->path, position(d).offset);
+				cf_path_look_ahead(&d->path, libipt_position(d).offset);
 			continue;
 		}
 		if (status & pts_ip_suppressed)
-			return consumed ? 0 : cf_path_went_astray(&d->path, CF_GAP_BAD_PACKET);
+			return consumed ? 0 : cf_path_desync(&d->path, CF_GAP_BAD_PACKET);
 
 		status = pt_insn_next(d->libipt, &insn, sizeof(insn));
 		cf_path_arrive(&d->path, insn.ip);
@@ -301,7 +301,7 @@ static int follow(struct decoder *d)
 	return result ?: on_error(d, status, &insn);
 }
 
-static int run(struct decoder *d, struct cf_span bytes)
+static int libipt_run(struct decoder *d, struct cf_span bytes)
 {
 	struct pt_config config;
 	int result;
@@ -312,7 +312,7 @@ static int run(struct decoder *d, struct cf_span bytes)
 		return cf_no_memory();
 
 	pt_image_set_callback(pt_insn_get_image(d->libipt), read_code, d);
-	result = follow(d);
+	result = libipt_follow(d);
 	pt_insn_free_decoder(d->libipt);
 	return result;
 }
@@ -321,12 +321,13 @@ static int run(struct decoder *d, struct cf_span bytes)
 static int run_with_restarts(struct decoder *d, struct cf_span segment)
 {
 	struct cf_bytes restarted = {};
-	int result = run(d, segment);
+	int result = libipt_run(d, segment);
 
 	for (int i = 0; result == CF_PT_LOST && i < MAX_RESTARTS; i++) {
 		result = cf_pt_restart(d->trace, segment, d->landings, &restarted, &d->restart);
 		if (result > 0)
-			result = run(d, (struct cf_span) { restarted.data, restarted.count });
+			result = libipt_run(d,
+					    (struct cf_span) { restarted.data, restarted.count });
 	}
 	free(restarted.data);
 	return result == CF_PT_LOST ? 0 : result;

@@ -26,19 +26,19 @@ void cf_path_begin(struct cf_pt_path *path, const struct cf_pt_segment *segment,
 		.segment = segment,
 		.sink = sink,
 		.context = context,
-		.flows = cf_spares_borrow(segment->trace->spares),
+		.flows = cf_flow_pool_get(segment->trace->pool),
 		.time = time,
 		.time_at_branch = time,
 		.lagging_time = time,
 		.moment = { time, UINT64_MAX },
-		.saw_marks = sync->time,
+		.saw_sw_timestamps = sync->time,
 	};
 }
 
 bool cf_path_move_window(struct cf_pt_path *path, u64 ip)
 {
 	return cf_window_move(&path->window, path->segment->trace->versions, ip, path->moment,
-			      path->saw_marks);
+			      path->saw_sw_timestamps);
 }
 
 enum cf_x86_verdict cf_path_read_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_mode mode,
@@ -58,7 +58,7 @@ enum cf_x86_verdict cf_path_read_insn(struct cf_pt_path *path, u64 ip, enum cf_x
 }
 
 /* Gives the last block the cycles that have been read. */
-static void pay_cycles(struct cf_pt_path *path)
+static void assign_cycles(struct cf_pt_path *path)
 {
 	if (path->cycles_read <= path->cycles_given || !cf_path_held(path))
 		return;
@@ -67,7 +67,7 @@ static void pay_cycles(struct cf_pt_path *path)
 }
 
 /* The cycles that it took to reach the last packet are used up. */
-void cf_path_look_afresh(struct cf_pt_path *path, u64 offset)
+void cf_path_read_timeline(struct cf_pt_path *path, u64 offset)
 {
 	u64 cycles = cf_timeline_cycles(&path->timeline, offset);
 
@@ -77,12 +77,12 @@ void cf_path_look_afresh(struct cf_pt_path *path, u64 offset)
 	path->looked_over = cf_timeline_holds_until(&path->timeline) - offset;
 
 	if (cycles > path->cycles_read) {
-		pay_cycles(path);
+		assign_cycles(path);
 		path->cycles_read = cycles;
 	}
 }
 
-static void confirm(struct cf_pt_path *path)
+static void path_confirm(struct cf_pt_path *path)
 {
 	path->confirmed = path->flows.count;
 	path->count_at_branch = path->flows.count;
@@ -91,8 +91,8 @@ static void confirm(struct cf_pt_path *path)
 void cf_path_confirm_at(struct cf_pt_path *path, u64 ip)
 {
 	cf_path_arrive(path, ip);
-	pay_cycles(path);
-	confirm(path);
+	assign_cycles(path);
+	path_confirm(path);
 }
 
 int cf_path_grow(struct cf_pt_path *path)
@@ -112,18 +112,18 @@ int cf_path_grow(struct cf_pt_path *path)
 	return result;
 }
 
-static int append(struct cf_pt_path *path, struct cf_flow flow)
+static int path_append(struct cf_pt_path *path, struct cf_flow flow)
 {
-	int result = cf_path_make_room(path) ?: vec_append(&path->flows, &flow, 1);
+	int result = cf_path_reserve(path) ?: vec_append(&path->flows, &flow, 1);
 
-	confirm(path);
+	path_confirm(path);
 	return result;
 }
 
-static void forget_marks(struct cf_pt_path *path)
+static void forget_sw_timestamps(struct cf_pt_path *path)
 {
-	path->saw_marks = false;
-	path->spelling = (struct cf_spelling) {};
+	path->saw_sw_timestamps = false;
+	path->sw_timestamp = (struct cf_sw_timestamp) {};
 }
 
 /* Software stops tracing by WRMSR or WRMSRNS. Processors give its address, or the next. */
@@ -158,17 +158,17 @@ static int settle_stop(struct cf_pt_path *path, u64 entry)
 		return 0;
 	}
 
-	forget_marks(path);
-	return append(path, (struct cf_flow) {
+	forget_sw_timestamps(path);
+	return path_append(path, (struct cf_flow) {
 		.kind = CF_FLOW_GAP, .gap = CF_GAP_PAUSED, .time = stop->time,
 		.moment = stop->moment, .target_earliest = stop->target_earliest,
 	});
 }
 
-static int emit(struct cf_pt_path *path, struct cf_flow flow)
+static int path_emit(struct cf_pt_path *path, struct cf_flow flow)
 {
 	if (flow.kind != CF_FLOW_INTERRUPT && flow.kind != CF_FLOW_ENTER) {
-		pay_cycles(path);
+		assign_cycles(path);
 		path->cycles_given = path->cycles_read;
 	}
 	flow.time = path->time;
@@ -177,18 +177,19 @@ static int emit(struct cf_pt_path *path, struct cf_flow flow)
 	path->time_at_branch = path->time;
 	path->loop_steps = 0;
 	return settle_stop(path, flow.kind == CF_FLOW_ENTER ? flow.address : 0) ?:
-	       append(path, flow);
+	       path_append(path, flow);
 }
 
 int cf_path_emit(struct cf_pt_path *path, enum cf_flow_kind kind, u64 address)
 {
-	return emit(path, (struct cf_flow) { .kind = kind, .address = address });
+	return path_emit(path, (struct cf_flow) { .kind = kind, .address = address });
 }
 
 int cf_path_emit_gap(struct cf_pt_path *path, enum cf_gap gap, u64 address)
 {
-	forget_marks(path);
-	return emit(path, (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
+	forget_sw_timestamps(path);
+	return path_emit(path,
+			 (struct cf_flow) { .kind = CF_FLOW_GAP, .gap = gap, .address = address });
 }
 
 int cf_path_emit_transfer(struct cf_pt_path *path, enum cf_flow_kind kind, u64 from, u64 to)
@@ -198,7 +199,7 @@ int cf_path_emit_transfer(struct cf_pt_path *path, enum cf_flow_kind kind, u64 f
 	cf_path_arrive(path, from);
 	if (no_code && cf_path_held(path))
 		cf_path_held(path)->no_code = true;
-	return emit(path, (struct cf_flow) {
+	return path_emit(path, (struct cf_flow) {
 		.kind = kind,
 		.address = from,
 		.no_code = no_code,
@@ -219,7 +220,7 @@ int cf_path_emit_stop(struct cf_pt_path *path, u64 ip)
 	return result;
 }
 
-static int finish(struct cf_pt_path *path)
+static int path_finish(struct cf_pt_path *path)
 {
 	const struct cf_pt_segment *segment = path->segment;
 	int result = 0;
@@ -233,13 +234,13 @@ static int finish(struct cf_pt_path *path)
 
 int cf_path_end(struct cf_pt_path *path, int result)
 {
-	result = result ?: finish(path);
+	result = result ?: path_finish(path);
 	cf_timeline_free(&path->timeline);
-	cf_spares_give_back(path->segment->trace->spares, &path->flows);
+	cf_flow_pool_put(path->segment->trace->pool, &path->flows);
 	return result;
 }
 
-int cf_path_went_astray(struct cf_pt_path *path, enum cf_gap gap)
+int cf_path_desync(struct cf_pt_path *path, enum cf_gap gap)
 {
 	if (cf_path_held(path))
 		path->time = path->flows.data[path->confirmed].time;
@@ -251,7 +252,7 @@ int cf_path_went_astray(struct cf_pt_path *path, enum cf_gap gap)
 int cf_path_lacks_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_verdict verdict)
 {
 	if (verdict == CF_X86_UNKNOWN)
-		return cf_path_went_astray(path, CF_GAP_UNKNOWN_INSN);
+		return cf_path_desync(path, CF_GAP_UNKNOWN_INSN);
 	if (cf_path_held(path))
 		cf_path_held(path)->no_code = true;
 	return cf_path_emit_gap(path, path->window.why_not, ip) ?: CF_PT_LOST;
@@ -276,14 +277,14 @@ void cf_path_land(struct cf_pt_path *path, u64 offset)
 }
 
 /* A time that cannot be right was spelt by a damaged trace. */
-static void read_mark(struct cf_pt_path *path, const struct cf_capture *capture, u64 ip)
+static void read_sw_timestamp(struct cf_pt_path *path, const struct cf_capture *capture, u64 ip)
 {
-	u64 time = cf_spell(&path->spelling, &capture->system.mark, ip);
+	u64 time = cf_sw_timestamp_step(&path->sw_timestamp, &capture->system.mark, ip);
 
 	if (!time)
 		return;
-	path->saw_marks = time <= path->timeline.end;
-	if (!path->saw_marks)
+	path->saw_sw_timestamps = time <= path->timeline.end;
+	if (!path->saw_sw_timestamps)
 		return;
 	cf_path_not_before(path, time);
 	/* It is all that an isolated core has for a timestamp. */
@@ -300,13 +301,13 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 
 	if ((insn->flags & CF_INSN_TRAPS) ||
 	    (insn->branch && !consumes && cf_path_is_circling(path, insn->ip)))
-		return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
+		return cf_path_desync(path, CF_GAP_CODE_MISMATCH);
 
 	/* A call may land in the padding before the probe, and a switch is known by its block. */
 	if (path->flows.count <= path->confirmed || vec_last(&path->flows)->branch ||
 	    vec_last(&path->flows)->count == CF_BLOCK_MAX ||
 	    insn->ip == capture->system.switch_probe) {
-		int result = cf_path_make_room(path);
+		int result = cf_path_reserve(path);
 
 		if (result)
 			return result;
@@ -325,7 +326,7 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 	path->last_ip = insn->ip;
 
 	if (cf_in_recorder(capture, insn->ip))
-		read_mark(path, capture, insn->ip);
+		read_sw_timestamp(path, capture, insn->ip);
 	if (consumes)
 		cf_path_after_branch(path, insn->branch, after);
 	return 0;

@@ -56,8 +56,8 @@ struct cf_pt_path {
 	u64 looked_over;		/* and for how many bytes more it and the cycles hold */
 	u64 cycles_read, cycles_given;
 
-	struct cf_spelling spelling;
-	bool saw_marks;			/* all that the CPU has spelt, up to moment.earliest */
+	struct cf_sw_timestamp sw_timestamp;
+	bool saw_sw_timestamps;		/* all that the CPU has spelt, up to moment.earliest */
 
 	struct cf_window window;
 
@@ -87,7 +87,7 @@ int cf_path_emit_stop(struct cf_pt_path *path, u64 ip);
 int cf_path_grow(struct cf_pt_path *path);
 
 /* For one more flow */
-static inline int cf_path_make_room(struct cf_pt_path *path)
+static inline int cf_path_reserve(struct cf_pt_path *path)
 {
 	return path->flows.count < path->flows.capacity ? 0 : cf_path_grow(path);
 }
@@ -99,7 +99,7 @@ void cf_path_confirm_at(struct cf_pt_path *path, u64 ip);
  * These return CF_PT_LOST unless the sink has had enough. The first drops what is held for
  * a gap. The second is for an instruction that cf_path_read_insn() has not given.
  */
-int cf_path_went_astray(struct cf_pt_path *path, enum cf_gap gap);
+int cf_path_desync(struct cf_pt_path *path, enum cf_gap gap);
 int cf_path_lacks_insn(struct cf_pt_path *path, u64 ip, enum cf_x86_verdict verdict);
 
 /* Before each event is handled. Only one that is part of the flow has a @time. */
@@ -132,7 +132,7 @@ static inline void cf_path_not_before(struct cf_pt_path *path, u64 time)
 	path->moment.latest = max_u64(path->moment.latest, path->moment.earliest + 1);
 }
 
-void cf_path_look_afresh(struct cf_pt_path *path, u64 offset);
+void cf_path_read_timeline(struct cf_pt_path *path, u64 offset);
 
 static inline bool cf_path_has_looked_at(const struct cf_pt_path *path, u64 offset)
 {
@@ -143,7 +143,7 @@ static inline bool cf_path_has_looked_at(const struct cf_pt_path *path, u64 offs
 static inline void cf_path_look_ahead(struct cf_pt_path *path, u64 offset)
 {
 	if (!cf_path_has_looked_at(path, offset))
-		cf_path_look_afresh(path, offset);
+		cf_path_read_timeline(path, offset);
 }
 
 /* For one that has consumed trace */

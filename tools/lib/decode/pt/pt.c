@@ -16,7 +16,7 @@ static size_t find_hole(struct cf_span segment, bool is_last)
 	return hole < unpadded.size ? hole : segment.size;
 }
 
-static struct cf_pt_segment outline(const struct cf_trace *trace, size_t sync)
+static struct cf_pt_segment describe_segment(const struct cf_trace *trace, size_t sync)
 {
 	struct cf_span bytes = cf_trace_segment(trace, sync);
 	struct cf_pt_segment segment = {
@@ -37,10 +37,10 @@ static struct cf_pt_segment outline(const struct cf_trace *trace, size_t sync)
 	return segment;
 }
 
-static int decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
-			  void *context)
+static int pt_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
+			     void *context)
 {
-	struct cf_pt_segment segment = outline(trace, sync);
+	struct cf_pt_segment segment = describe_segment(trace, sync);
 
 	if (trace->is_fast)
 		return cf_pt_follow_graph(&segment, sink, context);
@@ -59,7 +59,7 @@ static int pt_open(const struct cf_decoding *decoding, void **state)
 	if (!decoding->is_fast)
 		return 0;
 	graph = cf_graph_new(&decoding->functions);
-	*state = graph ? cf_pt_runs_new(graph) : NULL;
+	*state = graph ? cf_pt_cache_new(graph) : NULL;
 	if (*state)
 		return 0;
 	cf_graph_free(graph);
@@ -68,12 +68,12 @@ static int pt_open(const struct cf_decoding *decoding, void **state)
 
 static void pt_close(void *state)
 {
-	struct cf_pt_runs *runs = state;
+	struct cf_pt_cache *cache = state;
 
-	if (!runs)
+	if (!cache)
 		return;
-	cf_graph_free(runs->graph);
-	cf_pt_runs_free(runs);
+	cf_graph_free(cache->graph);
+	cf_pt_cache_free(cache);
 }
 
 static int pt_check_cpu(const struct cf_capture *capture, const struct cpuflight_cpu *cpu)
@@ -92,5 +92,5 @@ const struct cf_protocol cf_intel_pt = {
 	.check_cpu = pt_check_cpu,
 	.find_syncs = cf_pt_find_syncs,
 	.read_time = cf_pt_read_time,
-	.decode = decode_segment,
+	.decode = pt_decode_segment,
 };

@@ -34,11 +34,11 @@ struct scan {
 	bool after_overflow;
 	enum cf_step_kind fup_kind;	/* what the next FUP is */
 	bool after_fup;			/* its TIP has yet to come */
-	bool owes_mode;			/* a MODE.Exec awaits its address */
+	bool mode_is_pending;		/* a MODE.Exec awaits its address */
 	enum cf_x86_mode mode;
 };
 
-static bool add(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
+static bool add_step(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
 {
 	*scan->next++ = (struct cf_step) { value, scan->time, offset, kind };
 	return true;
@@ -47,16 +47,16 @@ static bool add(struct scan *scan, enum cf_step_kind kind, u64 value, size_t off
 /* In a PSB+, and between a FUP and its TIP, it is only a part of that. */
 static bool add_aside(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
 {
-	return scan->in_header || scan->after_fup || add(scan, kind, value, offset);
+	return scan->in_header || scan->after_fup || add_step(scan, kind, value, offset);
 }
 
 /* For the packet that ends an event */
 static bool add_last(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
 {
-	add(scan, kind, value, offset);
-	if (scan->owes_mode)
-		add(scan, CF_STEP_MODE, scan->mode, offset);
-	scan->owes_mode = false;
+	add_step(scan, kind, value, offset);
+	if (scan->mode_is_pending)
+		add_step(scan, CF_STEP_MODE, scan->mode, offset);
+	scan->mode_is_pending = false;
 	scan->after_fup = false;
 	scan->after_overflow = false;
 	scan->fup_kind = CF_STEP_INTERRUPT;
@@ -78,7 +78,7 @@ static bool on_branches(struct scan *scan, const u8 *bytes, size_t size, size_t 
 		payload >>= 16;
 	}
 	return !scan->after_fup && payload &&
-	       (payload == 1 || add(scan, CF_STEP_BITS, bits_of(payload), offset));
+	       (payload == 1 || add_step(scan, CF_STEP_BITS, bits_of(payload), offset));
 }
 
 static bool on_source(struct scan *scan, size_t offset)
@@ -101,7 +101,7 @@ static bool on_source(struct scan *scan, size_t offset)
 	}
 	if (kind > CF_STEP_END) {
 		scan->after_fup = true;
-		return add(scan, kind, scan->last_ip, offset);
+		return add_step(scan, kind, scan->last_ip, offset);
 	}
 	if (!scan->is_on)
 		return add_last(scan, CF_STEP_STATUS, false, offset);
@@ -193,7 +193,7 @@ static bool on_mode(struct scan *scan, enum cf_x86_mode mode)
 		return true;
 	}
 	scan->mode = mode;
-	scan->owes_mode = true;
+	scan->mode_is_pending = true;
 	scan->fup_kind = CF_STEP_PLACE;
 	return true;
 }
@@ -211,7 +211,7 @@ static bool end_header(struct scan *scan, size_t offset)
 	bool was_in_header = scan->in_header;
 
 	scan->in_header = false;
-	return was_in_header && add(scan, CF_STEP_STATUS, false, offset);
+	return was_in_header && add_step(scan, CF_STEP_STATUS, false, offset);
 }
 
 static bool on_guest(struct scan *scan, size_t offset)
@@ -280,7 +280,7 @@ static bool is_common(u8 opcode)
  * Short TNTs and TIPs are nearly all of a trace, in an order that no processor can predict.
  * Returns the offset after a run of them, or 0 for an error.
  */
-static size_t take_branches(struct scan *scan, struct cf_span bytes, size_t at)
+static size_t scan_branches(struct scan *scan, struct cf_span bytes, size_t at)
 {
 	static const u64 stated[] = { 0, UINT16_MAX, UINT32_MAX, UINT64_MAX };
 	u64 last_ip = scan->last_ip, time = scan->time, word;
@@ -308,7 +308,7 @@ static size_t take_branches(struct scan *scan, struct cf_span bytes, size_t at)
 }
 
 /* MTCs are most of the rest, and many only follow another. Returns as the above. */
-static size_t take_ticks(struct scan *scan, struct cf_span bytes, size_t at)
+static size_t scan_ticks(struct scan *scan, struct cf_span bytes, size_t at)
 {
 	u8 tick = bytes.data[at + 1];
 	size_t more = 0;
@@ -341,7 +341,7 @@ static int read_packets(struct scan *scan, struct cf_span bytes)
 
 		if (rest.size >= 2 && rest.data[0] == OPCODE_MTC &&
 		    cf_pt_clock_is_ticking(&scan->clock)) {
-			at = take_ticks(scan, bytes, at);
+			at = scan_ticks(scan, bytes, at);
 		} else {
 			packet = cf_packet_at(&scan->trace->cpu->desc, bytes, at);
 			if (!on_packet(scan, &packet, rest.data, at))
@@ -351,7 +351,7 @@ static int read_packets(struct scan *scan, struct cf_span bytes)
 			at += packet.size;
 		}
 		if (at && is_between_events(scan))
-			at = take_branches(scan, bytes, at);
+			at = scan_branches(scan, bytes, at);
 		if (!at)
 			return -1;
 	}
@@ -384,8 +384,8 @@ int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 		result = result ?: 1;
 	drop_half_event(&scan);
 	if (result)
-		add(&scan, CF_STEP_BAD, 0, bytes.size);
-	add(&scan, CF_STEP_END, segment->next.ip, bytes.size);
+		add_step(&scan, CF_STEP_BAD, 0, bytes.size);
+	add_step(&scan, CF_STEP_END, segment->next.ip, bytes.size);
 	steps->list.count = scan.next - steps->list.data;
 	return result < 0 ? -1 : 0;
 }

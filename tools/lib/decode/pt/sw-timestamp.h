@@ -5,21 +5,22 @@
 
 #include "capture/capture.h"
 
-struct cf_spelling {
+struct cf_sw_timestamp {
 	u64 time;
 	unsigned int bits_left;
 };
 
 /* Takes each instruction of the recorder's. Returns the time with its last bit, and else 0. */
-static inline u64 cf_spell(struct cf_spelling *spelling, const struct cpuflight_mark *mark, u64 ip)
+static inline u64 cf_sw_timestamp_step(struct cf_sw_timestamp *sw_timestamp,
+				       const struct cpuflight_mark *mark, u64 ip)
 {
 	if (ip == mark->start)
-		spelling->bits_left = 64;
-	if (!spelling->bits_left || (ip != mark->zero && ip != mark->one))
+		sw_timestamp->bits_left = 64;
+	if (!sw_timestamp->bits_left || (ip != mark->zero && ip != mark->one))
 		return 0;
 
-	spelling->time = spelling->time << 1 | (ip == mark->one);
-	return --spelling->bits_left ? 0 : spelling->time;
+	sw_timestamp->time = sw_timestamp->time << 1 | (ip == mark->one);
+	return --sw_timestamp->bits_left ? 0 : sw_timestamp->time;
 }
 
 #endif

@@ -18,7 +18,7 @@
 struct walk {
 	struct cf_pt_path path;
 	struct cf_graph *graph;
-	struct cf_pt_runs *runs;
+	struct cf_pt_cache *cache;
 
 	const struct cf_step *next;
 	const struct cf_step *event;	/* that has been read, and waits for its place */
@@ -32,12 +32,12 @@ struct walk {
 	struct cf_returns returns;
 };
 
-static struct cf_pt_position position(const struct walk *walk)
+static struct cf_pt_position walk_position(const struct walk *walk)
 {
 	return (struct cf_pt_position) { walk->next->offset, walk->time };
 }
 
-static u64 take_step(struct walk *walk)
+static u64 consume_step(struct walk *walk)
 {
 	walk->time = walk->next->time;
 	return walk->next++->value;
@@ -51,19 +51,19 @@ static inline void read_event(struct walk *walk)
 		return;
 	walk->event = walk->next;
 	if (kind != CF_STEP_END)
-		take_step(walk);
+		consume_step(walk);
 	if (kind > CF_STEP_END)
-		take_step(walk);
+		consume_step(walk);
 }
 
 static inline bool has_bit(struct walk *walk)
 {
 	if (walk->bits == NO_BITS && walk->next->kind == CF_STEP_BITS)
-		walk->bits = take_step(walk);
+		walk->bits = consume_step(walk);
 	return walk->bits != NO_BITS;
 }
 
-static inline bool take_bit(struct walk *walk)
+static inline bool consume_bit(struct walk *walk)
 {
 	bool taken = walk->bits >> 63;
 
@@ -72,40 +72,40 @@ static inline bool take_bit(struct walk *walk)
 }
 
 /* The hardware may have deferred the TIP behind the bits of later branches. */
-static inline bool take_target(struct walk *walk)
+static inline bool consume_target(struct walk *walk)
 {
 	has_bit(walk);
 	while (walk->next->kind == CF_STEP_STATUS)
-		take_step(walk);
+		consume_step(walk);
 	if (walk->next->kind != CF_STEP_TARGET)
 		return false;
-	walk->ip = take_step(walk);
+	walk->ip = consume_step(walk);
 	return true;
 }
 
-static inline bool take_return(struct walk *walk)
+static inline bool walk_return(struct walk *walk)
 {
 	if (!has_bit(walk))
-		return take_target(walk);
+		return consume_target(walk);
 	if (!(walk->bits >> 63) || !cf_returns_pop(&walk->returns, &walk->ip))
 		return false;
-	return take_bit(walk);
+	return consume_bit(walk);
 }
 
 /* Moves walk->ip from the end of the instruction to where it led, if the trace fits. */
-static __always_inline bool take_branch(struct walk *walk, enum cf_branch branch, s32 distance)
+static __always_inline bool walk_branch(struct walk *walk, enum cf_branch branch, s32 distance)
 {
 	if (branch == CF_BRANCH_RETURN) {
-		if (walk->event || !take_return(walk))
+		if (walk->event || !walk_return(walk))
 			return false;
 	} else if (branch == CF_BRANCH_CONDITIONAL) {
 		if (walk->event || !has_bit(walk))
 			return false;
-		walk->ip += take_bit(walk) ? distance : 0;
+		walk->ip += consume_bit(walk) ? distance : 0;
 	} else if (cf_pt_consumes_trace(branch)) {
 		if (branch == CF_BRANCH_INDIRECT_CALL)
 			cf_returns_push(&walk->returns, walk->ip);
-		if (walk->event || !take_target(walk))
+		if (walk->event || !consume_target(walk))
 			return false;
 	} else {
 		/* A call that only reads the IP has no return. */
@@ -118,7 +118,7 @@ static __always_inline bool take_branch(struct walk *walk, enum cf_branch branch
 	return true;
 }
 
-static int lose(struct walk *walk, enum cf_gap gap)
+static int walk_emit_gap(struct walk *walk, enum cf_gap gap)
 {
 	return cf_path_emit_gap(&walk->path, gap, 0) ?: CF_PT_LOST;
 }
@@ -145,8 +145,8 @@ static int miss_branch(struct walk *walk, enum cf_branch branch)
 
 	if (branch == CF_BRANCH_RETURN && walk->bits != NO_BITS) {
 		if (walk->bits >> 63 && walk->returns.why_empty != CF_GAP_CODE_MISMATCH) {
-			take_bit(walk);
-			return lose(walk, walk->returns.why_empty);
+			consume_bit(walk);
+			return walk_emit_gap(walk, walk->returns.why_empty);
 		}
 	} else if (!walk->event && breaks_off(walk, next)) {
 		/* The TNT got out, but not a TIP that was deferred. */
@@ -154,12 +154,12 @@ static int miss_branch(struct walk *walk, enum cf_branch branch)
 		read_event(walk);
 		return 0;
 	}
-	return cf_path_went_astray(path, next->kind == CF_STEP_BAD ? CF_GAP_BAD_PACKET :
-								     CF_GAP_CODE_MISMATCH);
+	return cf_path_desync(path, next->kind == CF_STEP_BAD ? CF_GAP_BAD_PACKET :
+								CF_GAP_CODE_MISMATCH);
 }
 
 /* As many as can be taken with no change of time, and short of any event */
-static __always_inline const struct cf_pt_run *find_run(struct walk *walk)
+static __always_inline const struct cf_pt_superblock *find_superblock(struct walk *walk)
 {
 	const struct cf_pt_path *path = &walk->path;
 	const struct cf_step *next = walk->next;
@@ -167,17 +167,17 @@ static __always_inline const struct cf_pt_run *find_run(struct walk *walk)
 
 	if (walk->bits == NO_BITS && next->kind == CF_STEP_BITS && next->time <= path->time &&
 	    cf_path_has_looked_at(path, next[1].offset))
-		walk->bits = take_step(walk);
+		walk->bits = consume_step(walk);
 
 	count = 63 - __builtin_ctzll(walk->bits) - (walk->next->kind > CF_STEP_TARGET);
-	count = min_u64(min_u64(count, CF_RUN_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
-	return cf_pt_run_from(walk->runs, walk->ip, (walk->bits >> 1 | BIT(63)) >> (63 - count));
+	count = min_u64(min_u64(count, CF_CACHE_TNT_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
+	return cf_pt_cache_get(walk->cache, walk->ip, (walk->bits >> 1 | BIT(63)) >> (63 - count));
 }
 
-static void push_returns(struct walk *walk, const struct cf_run *run)
+static void push_returns(struct walk *walk, const struct cf_superblock *sb)
 {
-	for (const struct cf_piece *piece = run->stretches;
-	     piece + 1 < run->stretches + run->nr_stretches; piece++) {
+	for (const struct cf_piece *piece = sb->coalesced;
+	     piece + 1 < sb->coalesced + sb->nr_coalesced; piece++) {
 		u64 end = piece->last + piece->sizes[piece->count - 1];
 
 		if (piece->branch == CF_BRANCH_CALL && piece[1].address != end)
@@ -186,34 +186,34 @@ static void push_returns(struct walk *walk, const struct cf_run *run)
 }
 
 /* Nearly all of a trace goes through here. It stops for an event, and where there is no run. */
-static int take_runs(struct walk *walk)
+static int walk_superblocks(struct walk *walk)
 {
 	struct cf_pt_path *path = &walk->path;
 
 	while (!walk->event) {
-		const struct cf_pt_run *run = find_run(walk);
-		int result = cf_path_make_room(path);
+		const struct cf_pt_superblock *sb = find_superblock(walk);
+		int result = cf_path_reserve(path);
 		struct cf_flow *flow;
 
-		if (result || !run->branch)
+		if (result || !sb->branch)
 			return result;
 		flow = &path->flows.data[path->flows.count++];
 		*flow = (struct cf_flow) {
-			.kind = CF_FLOW_RUN,
-			.run = &run->run,
+			.kind = CF_FLOW_SUPERBLOCK,
+			.superblock = &sb->common,
 			.time = path->time,
 			.moment = path->moment,
-			.branch = run->branch,
+			.branch = sb->branch,
 		};
 
 		if (walk->returns.is_in_use)
-			push_returns(walk, &run->run);
-		walk->bits <<= run->used;
-		path->lag += run->used;
-		walk->ip = run->end;
-		if (!take_branch(walk, run->branch, run->distance))
-			return miss_branch(walk, run->branch);
-		cf_path_after_branch(path, run->branch, position(walk));
+			push_returns(walk, &sb->common);
+		walk->bits <<= sb->used;
+		path->lag += sb->used;
+		walk->ip = sb->end;
+		if (!walk_branch(walk, sb->branch, sb->distance))
+			return miss_branch(walk, sb->branch);
+		cf_path_after_branch(path, sb->branch, walk_position(walk));
 		flow->has_target = true;
 		flow->target = walk->ip;
 		flow->target_earliest = path->moment.earliest;
@@ -221,10 +221,10 @@ static int take_runs(struct walk *walk)
 	return 0;
 }
 
-static int take_block(struct walk *walk, const struct cf_node *node)
+static int walk_block(struct walk *walk, const struct cf_node *node)
 {
 	struct cf_pt_path *path = &walk->path;
-	int result = cf_path_make_room(path);
+	int result = cf_path_reserve(path);
 	struct cf_flow *block;
 
 	if (result)
@@ -238,14 +238,14 @@ static int take_block(struct walk *walk, const struct cf_node *node)
 	};
 
 	walk->ip += node->size;
-	if (!take_branch(walk, block->branch, node->distance))
+	if (!walk_branch(walk, block->branch, node->distance))
 		return miss_branch(walk, block->branch);
 	if (cf_pt_consumes_trace(block->branch))
-		cf_path_after_branch(path, block->branch, position(walk));
+		cf_path_after_branch(path, block->branch, walk_position(walk));
 	else if (block->branch && cf_path_is_circling(path, block->last))
-		return cf_path_went_astray(path, CF_GAP_CODE_MISMATCH);
+		return cf_path_desync(path, CF_GAP_CODE_MISMATCH);
 	cf_path_arrive(path, walk->ip);
-	return take_runs(walk);
+	return walk_superblocks(walk);
 }
 
 static bool can_happen_now(const struct walk *walk, enum cf_step_kind kind)
@@ -255,21 +255,21 @@ static bool can_happen_now(const struct walk *walk, enum cf_step_kind kind)
 	return walk->state != OFF || kind < CF_STEP_LEAVE;
 }
 
-static void land(struct walk *walk, u64 ip)
+static void walk_resume_at(struct walk *walk, u64 ip)
 {
 	walk->state = ON;
 	walk->ip = ip;
 	cf_path_land(&walk->path, walk->next->offset);
 }
 
-static int take_event(struct walk *walk)
+static int walk_event(struct walk *walk)
 {
 	const struct cf_step *event = walk->event;
 	struct cf_pt_path *path = &walk->path;
 	bool is_flow = event->kind >= CF_STEP_OVERFLOW && event->kind != CF_STEP_PAGING;
 
 	if (!can_happen_now(walk, event->kind))
-		return cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+		return cf_path_desync(path, CF_GAP_BAD_PACKET);
 	walk->event = NULL;
 	read_event(walk);
 	cf_path_before_event(path, is_flow ? event->time : 0);
@@ -279,13 +279,13 @@ static int take_event(struct walk *walk)
 		walk->mode = event->value;
 		return 0;
 	case CF_STEP_GUEST:
-		return lose(walk, CF_GAP_GUEST);
+		return walk_emit_gap(walk, CF_GAP_GUEST);
 	case CF_STEP_OVERFLOW:
-		return lose(walk, CF_GAP_OVERFLOW);
+		return walk_emit_gap(walk, CF_GAP_OVERFLOW);
 	case CF_STEP_BAD:
-		return cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+		return cf_path_desync(path, CF_GAP_BAD_PACKET);
 	case CF_STEP_ENTER:
-		land(walk, event->value);
+		walk_resume_at(walk, event->value);
 		return cf_path_emit(path, CF_FLOW_ENTER, walk->ip);
 	case CF_STEP_LEAVE:
 		walk->state = OFF;
@@ -293,12 +293,12 @@ static int take_event(struct walk *walk)
 	case CF_STEP_PLACE:
 	case CF_STEP_TRANSACTION:
 		cf_path_confirm_at(path, event->value);
-		land(walk, event->value);
+		walk_resume_at(walk, event->value);
 		return event->kind == CF_STEP_PLACE ? 0 :
 		       cf_path_emit(path, CF_FLOW_TRANSACTION, walk->ip);
 	case CF_STEP_INTERRUPT:
 	case CF_STEP_ABORT:
-		land(walk, event[1].value);
+		walk_resume_at(walk, event[1].value);
 		return cf_path_emit_transfer(path, event->kind == CF_STEP_ABORT ? CF_FLOW_ABORT :
 					     CF_FLOW_INTERRUPT, event->value, walk->ip);
 	case CF_STEP_STOP:
@@ -339,7 +339,7 @@ static bool comes_with(const struct walk *walk, const struct cf_pt_insn *insn)
 	return walk->event->kind == CF_STEP_PAGING && (insn->flags & CF_INSN_WRITES_CR3);
 }
 
-static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
+static int walk_insn(struct walk *walk, const struct cf_pt_insn *insn)
 {
 	bool has_event;
 	int result;
@@ -353,14 +353,14 @@ static int run_insn(struct walk *walk, const struct cf_pt_insn *insn)
 	has_event = walk->event && comes_with(walk, insn);
 
 	walk->ip += insn->size;
-	if (!has_event && !take_branch(walk, insn->branch, insn->distance))
+	if (!has_event && !walk_branch(walk, insn->branch, insn->distance))
 		return miss_branch(walk, insn->branch);
 	if (has_event &&
 	    (insn->branch == CF_BRANCH_CALL || insn->branch == CF_BRANCH_INDIRECT_CALL))
 		cf_returns_push(&walk->returns, walk->ip);
-	result = cf_path_add_insn(&walk->path, insn, position(walk));
+	result = cf_path_add_insn(&walk->path, insn, walk_position(walk));
 	if (result || has_event)
-		return result ?: take_event(walk);
+		return result ?: walk_event(walk);
 	if (insn->branch)
 		cf_path_arrive(&walk->path, walk->ip);
 	return 0;
@@ -417,7 +417,7 @@ static enum cf_x86_verdict read_insn(struct walk *walk, struct cf_pt_insn *insn)
 	return cf_path_read_insn(&walk->path, walk->ip, mode_of(walk), insn, bytes);
 }
 
-static int run_code(struct walk *walk)
+static int walk_code(struct walk *walk)
 {
 	const struct cf_flow *last = cf_path_held(&walk->path);
 	bool begins_block = !last || last->branch || last->count == CF_BLOCK_MAX;
@@ -427,9 +427,10 @@ static int run_code(struct walk *walk)
 
 	cf_path_arrive(&walk->path, walk->ip);
 	if (node && can_run_whole(walk, node))
-		return take_block(walk, node);
+		return walk_block(walk, node);
 	verdict = read_insn(walk, &insn);
-	return verdict ? cf_path_lacks_insn(&walk->path, walk->ip, verdict) : run_insn(walk, &insn);
+	return verdict ? cf_path_lacks_insn(&walk->path, walk->ip, verdict) :
+	       walk_insn(walk, &insn);
 }
 
 static bool is_due(const struct walk *walk)
@@ -442,7 +443,7 @@ static bool is_due(const struct walk *walk)
 }
 
 /* SKD022: a VM entry may look like a stop before it. An SMI would have come back there. */
-static int take_stop(struct walk *walk)
+static int walk_stop(struct walk *walk)
 {
 	const struct cf_step *next = walk->next;
 	struct cf_pt_insn insn;
@@ -452,10 +453,10 @@ static int take_stop(struct walk *walk)
 		next++;
 	if (walk->state != ON || (next->kind == CF_STEP_ENTER && next->value == walk->ip) ||
 	    read_insn(walk, &insn) || !(insn.flags & CF_INSN_ENTERS_GUEST))
-		return take_event(walk);
+		return walk_event(walk);
 
 	cf_path_arrive(&walk->path, walk->ip);
-	result = cf_path_add_insn(&walk->path, &insn, position(walk));
+	result = cf_path_add_insn(&walk->path, &insn, walk_position(walk));
 	walk->state = OFF;
 	walk->event = NULL;
 	read_event(walk);
@@ -465,8 +466,8 @@ static int take_stop(struct walk *walk)
 /* They still tell how far the timestamps can be ahead of the code. */
 static void skip_bits(struct walk *walk)
 {
-	for (; walk->bits != NO_BITS; take_bit(walk))
-		cf_path_after_branch(&walk->path, CF_BRANCH_CONDITIONAL, position(walk));
+	for (; walk->bits != NO_BITS; consume_bit(walk))
+		cf_path_after_branch(&walk->path, CF_BRANCH_CONDITIONAL, walk_position(walk));
 }
 
 static bool can_resume_at(struct walk *walk, const struct cf_step *bits,
@@ -479,7 +480,7 @@ static bool can_resume_at(struct walk *walk, const struct cf_step *bits,
 }
 
 /* Skips to the next step that says where the CPU is, or that makes another gap. */
-static void find_way(struct walk *walk)
+static void skip_to_known_ip(struct walk *walk)
 {
 	const struct cf_step *bits = NULL;	/* if only targets have followed them */
 
@@ -490,7 +491,7 @@ static void find_way(struct walk *walk)
 	walk->next = walk->event ?: walk->next;
 	walk->event = NULL;
 
-	for (; walk->state == LOST; take_step(walk)) {
+	for (; walk->state == LOST; consume_step(walk)) {
 		const struct cf_step *step = walk->next;
 
 		skip_bits(walk);
@@ -507,7 +508,7 @@ static void find_way(struct walk *walk)
 			bits = step->value ? NULL : bits;
 			break;
 		case CF_STEP_STOP:
-			take_step(walk);
+			consume_step(walk);
 			bits = NULL;
 			break;
 		case CF_STEP_MODE:
@@ -525,11 +526,11 @@ static void find_way(struct walk *walk)
 		}
 	}
 	read_event(walk);
-	cf_path_after_branch(&walk->path, CF_BRANCH_INDIRECT_JUMP, position(walk));
+	cf_path_after_branch(&walk->path, CF_BRANCH_INDIRECT_JUMP, walk_position(walk));
 }
 
 /* After a gap, which is the last flow */
-static void get_lost(struct walk *walk)
+static void walk_resync(struct walk *walk)
 {
 	enum cf_gap gap = vec_last(&walk->path.flows)->gap;
 
@@ -537,16 +538,16 @@ static void get_lost(struct walk *walk)
 	walk->trusts_targets = gap != CF_GAP_CODE_MISMATCH && gap != CF_GAP_BAD_PACKET &&
 			       gap != CF_GAP_GUEST;
 	cf_returns_clear(&walk->returns, gap);
-	find_way(walk);
+	skip_to_known_ip(walk);
 }
 
-static int take_next(struct walk *walk)
+static int walk_next(struct walk *walk)
 {
 	if (is_due(walk))
-		return walk->event->kind == CF_STEP_STOP ? take_stop(walk) : take_event(walk);
+		return walk->event->kind == CF_STEP_STOP ? walk_stop(walk) : walk_event(walk);
 	if (walk->state == ON)
-		return run_code(walk);
-	return cf_path_went_astray(&walk->path, CF_GAP_BAD_PACKET);
+		return walk_code(walk);
+	return cf_path_desync(&walk->path, CF_GAP_BAD_PACKET);
 }
 
 /* The mode does not change in traced code without a packet. */
@@ -561,7 +562,7 @@ static bool contradicts_mode(const struct walk *walk)
 	return before != CF_X86_NO_MODE && before != walk->mode;
 }
 
-static int follow(struct walk *walk)
+static int walk_segment(struct walk *walk)
 {
 	struct cf_pt_path *path = &walk->path;
 	int result = 0;
@@ -569,11 +570,11 @@ static int follow(struct walk *walk)
 	read_event(walk);
 	cf_path_look_ahead(path, walk->next->offset);
 	if (contradicts_mode(walk))
-		result = cf_path_went_astray(path, CF_GAP_BAD_PACKET);
+		result = cf_path_desync(path, CF_GAP_BAD_PACKET);
 
-	for (;; result = take_next(walk)) {
+	for (;; result = walk_next(walk)) {
 		if (result == CF_PT_LOST)
-			get_lost(walk);
+			walk_resync(walk);
 		else if (result)
 			return result;
 		if (is_due(walk) && walk->event->kind == CF_STEP_END)
@@ -589,10 +590,10 @@ static int follow(struct walk *walk)
 
 int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
 {
-	struct cf_pt_runs *runs = segment->trace->state;
+	struct cf_pt_cache *cache = segment->trace->state;
 	struct walk walk = {
-		.graph = runs->graph,
-		.runs = runs,
+		.graph = cache->graph,
+		.cache = cache,
 		.bits = NO_BITS,
 		.returns.is_in_use = !(segment->trace->cpu->desc.settings.pt.ctl & CTL_DIS_RETC),
 		.returns.why_empty = CF_GAP_CODE_MISMATCH,
@@ -607,7 +608,7 @@ int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink,
 		walk.state = steps.is_on ? ON : OFF;
 		walk.ip = steps.ip;
 		walk.mode = steps.mode;
-		result = follow(&walk);
+		result = walk_segment(&walk);
 	}
 	free(steps.list.data);
 	return cf_path_end(&walk.path, result);

@@ -24,7 +24,7 @@ const char *cf_paint(const struct cf_view *view, enum cf_style style)
 	return view->has_colour ? codes[style] : "";
 }
 
-static void put_spaces(const struct cf_view *view, int count)
+static void print_spaces(const struct cf_view *view, int count)
 {
 	static const char spaces[] = "                                ";
 
@@ -32,7 +32,7 @@ static void put_spaces(const struct cf_view *view, int count)
 		fwrite_unlocked(spaces, 1, min_u64(count, sizeof(spaces) - 1), view->out);
 }
 
-static void paint(const struct cf_view *view, enum cf_style style)
+static void print_style(const struct cf_view *view, enum cf_style style)
 {
 	if (view->has_colour)
 		fputs(cf_paint(view, style), view->out);
@@ -90,7 +90,7 @@ void cf_print_time(const struct cf_view *view, u64 time)
 		*--start = time < zero ? '-' : '+';
 	}
 	end[-1] = ' ';
-	put_spaces(view, TIME_WIDTH - (int)(end - 1 - start));
+	print_spaces(view, TIME_WIDTH - (int)(end - 1 - start));
 	fwrite_unlocked(start, 1, end - start, view->out);
 	fputc_unlocked(' ', view->out);
 }
@@ -133,7 +133,7 @@ static void print_branch(const struct cf_view *view, const struct cf_line *line)
 	}
 }
 
-void cf_print_what(const struct cf_view *view, const struct cf_line *line)
+void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 {
 	char text[CF_TEXT_SIZE];
 
@@ -202,15 +202,15 @@ static enum cf_style style_of(const struct cf_line *line)
 
 int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 {
-	paint(view, CF_FAINT);
+	print_style(view, CF_FAINT);
 	cf_print_time(view, line->time);
-	paint(view, CF_PLAIN);
+	print_style(view, CF_PLAIN);
 	if (view->is_merged)
 		fprintf(view->out, "%c CPU %-3u ", view->is_unordered ? '~' : ' ', view->cpu);
-	put_spaces(view, 2 * line->depth);
-	paint(view, style_of(line));
-	cf_print_what(view, line);
-	paint(view, CF_PLAIN);
+	print_spaces(view, 2 * line->depth);
+	print_style(view, style_of(line));
+	cf_print_line_body(view, line);
+	print_style(view, CF_PLAIN);
 	if ((line->kind == CF_LINE_CALL || line->kind == CF_LINE_INTERRUPT) && line->count > 1)
 		fprintf(view->out, " (%llu times)", line->count);
 	if (line->replaced) {

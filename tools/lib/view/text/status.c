@@ -49,7 +49,7 @@ int cf_text_finding(const struct cf_view *view, const struct cf_finding *finding
 	return 0;
 }
 
-static const char *plural(unsigned int count)
+static const char *plural_suffix(unsigned int count)
 {
 	return count == 1 ? "" : "s";
 }
@@ -59,7 +59,7 @@ int cf_text_conclusion(const struct cf_view *view, const unsigned int counts[CF_
 	unsigned int problems = counts[CF_PROBLEM], warnings = counts[CF_WARNING];
 
 	fprintf(view->out, "\n%s: %u problem%s, %u warning%s, %u unknown\n",
-		problems ? "Not ready" : "Ready", problems, plural(problems), warnings,
-		plural(warnings), counts[CF_UNSURE]);
+		problems ? "Not ready" : "Ready", problems, plural_suffix(problems), warnings,
+		plural_suffix(warnings), counts[CF_UNSURE]);
 	return 0;
 }
