@@ -31,7 +31,7 @@
 struct variant {
 	bool is_pt;
 	bool is_fine;
-	bool is_aligned;	/* each lap's synchronisation points lie on those of the last */
+	bool is_aligned;	/* each pass has its synchronisation points in the same places */
 };
 
 /* So many nodes had run when so many bytes had been written. */

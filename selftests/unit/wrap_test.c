@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A ring that wraps at every offset, against the run that wrote it. The program
- * is nearly all conditional branches, so that an older lap's bytes spell a
- * possible path. WRAP_SEEDS=N tries more runs than the usual one.
+ * A ring that wraps at every offset, against the run that wrote it. The program is nearly all
+ * conditional branches, so that the bytes from before a wrap make a possible path. WRAP_SEEDS=N
+ * tries more runs than the usual one.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -127,7 +127,10 @@ static void check_running(const struct run *run, struct cf_capture *capture, siz
 		assert_true(kept > in_newest / 10);
 }
 
-/* All of a first lap is kept. Later, a page that the dump lacks must not pass for its end. */
+/*
+ * All of a ring that has not wrapped is kept. Later, a page that the dump lacks must not pass for
+ * its end.
+ */
 static void check_holes(const struct run *run, struct cf_capture *capture, size_t size)
 {
 	struct cf_stream *stream = capture->streams.data;

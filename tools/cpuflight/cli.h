@@ -118,7 +118,7 @@ enum status open_source(const struct arguments *arguments, struct cf_capture *ca
 typedef int view_printer(struct cf_view *view);
 
 enum status view_source(const struct arguments *arguments, view_printer *print);
-/* Reads the ends of long streams, and all of them only if @print finds that too little. */
+/* Reads only the tails of long streams, and all of them only if @print finds that too little. */
 enum status view_tail_of_source(const struct arguments *arguments, view_printer *print);
 
 /* output.c */

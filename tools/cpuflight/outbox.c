@@ -203,7 +203,7 @@ static void drop_oldest(const struct item *new)
 	}
 }
 
-/* It takes the parcel's file, after a failure too. */
+/* It takes the capture's file, after a failure too. */
 int outbox_add(struct saved_capture *saved, bool is_incident)
 {
 	struct item item = { *saved, is_incident, to.directory, to.command, is_incident };

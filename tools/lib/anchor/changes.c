@@ -5,7 +5,9 @@
 
 #include "anchor/parts.h"
 
-/* Where the pinned entries go in the attic: past any position that the module's own can have */
+/*
+ * Where the pinned entries go in the text store: past any position that the module's own can have
+ */
 #define PINNED_POSITION	BIT(62)
 
 #define MAX_ATTEMPTS	4

@@ -20,7 +20,7 @@ int cf_table_read_log(struct cf_dump *dump, const struct cpuflight_log *log, u64
 int cf_table_read_bytes(struct cf_dump *dump, const struct cpuflight_log *log, u64 limit,
 			struct cf_code *bytes);
 
-/* changes.c: the log of changes, and the attic */
+/* changes.c: the log of changes, and the text store, which the anchor calls its attic */
 int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			   struct cf_capture *capture);
 

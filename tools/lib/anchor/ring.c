@@ -17,7 +17,7 @@ struct copy {
 	struct cf_dump *dump;
 	struct cf_stream *stream;
 	struct segments segments;
-	struct cf_spill *spill;	/* NULL while only the ends are read */
+	struct cf_spill *spill;	/* NULL while only the tail is read */
 	u64 zeros;		/* read, but not yet kept: they may be all that there is */
 	bool has_lost;
 };

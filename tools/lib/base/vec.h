@@ -8,7 +8,7 @@
 
 #include "base/types.h"
 
-/* A growing array; all zeros is an empty one. With no room, its elements are not on the heap. */
+/* A growing array; all zeros is an empty one. With no capacity, it does not own its elements. */
 #define DECLARE_VEC(name, type) \
 	struct { typeof((type *)NULL) data; size_t count, capacity; } name
 

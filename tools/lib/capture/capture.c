@@ -47,7 +47,7 @@ void cf_capture_free(struct cf_capture *capture)
 	*capture = (struct cf_capture) {};
 }
 
-/* What is abridged is small enough. */
+/* A tail-only trace is small enough. */
 void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream)
 {
 	if (!stream->is_tail_only)
@@ -120,7 +120,10 @@ static int compare_cpus(const void *a, const void *b)
 	return compare_u64(first->desc.cpu, second->desc.cpu);
 }
 
-/* A CPU that never stopped has no last thread, but its last switch says whose turn it was. */
+/*
+ * A CPU that never stopped has no last thread, but its last switch says which thread it was
+ * running.
+ */
 void cf_infer_last_thread(struct cf_cpu *cpu)
 {
 	struct cpuflight_thread *thread = &cpu->desc.stop_thread;

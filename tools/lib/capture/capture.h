@@ -73,7 +73,7 @@ struct cf_changes {
 };
 
 struct cf_capture {
-	u64 tail_budget;		/* set before it is read, to abridge it: see tail-only.h */
+	u64 tail_budget;		/* set before it is read, for tails only: see tail-only.h */
 	u64 incident_time;		/* likewise, to get the changes that this incident needs */
 
 	struct cpuflight_system system;
@@ -82,7 +82,7 @@ struct cf_capture {
 	DECLARE_VEC(cpus, struct cf_cpu);
 	struct cf_changes changes;
 	struct cf_code code;
-	struct cf_code text_store;	/* by position */
+	struct cf_code text_store;	/* freed and patched code, by position */
 	struct cf_symbols symbols;
 	DECLARE_VEC(builds, struct cpuflight_build);
 	struct cf_bytes log;

@@ -232,7 +232,7 @@ static bool drop_before(struct reader *reader, u64 first)
 	return chunk->count;
 }
 
-/* The lengths have shown that the chunks are in order. An abridged capture forgives no damage. */
+/* The lengths have shown that the chunks are in order. A tail-only capture forgives no damage. */
 static int read_trace_tail(struct reader *reader, struct cf_stream *stream, u64 first)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A question about the last moments needs only the end of each stream. Such an end is
- * what a smaller ring would have held, so it is decoded like any other.
+ * A question about the last moments needs only the tail of each stream. Such a tail is what a
+ * smaller ring would have held, so it is decoded like any other.
  */
 #ifndef CF_CAPTURE_TAIL_ONLY_H
 #define CF_CAPTURE_TAIL_ONLY_H

@@ -16,7 +16,7 @@ enum cf_role {
 	CF_ROLE_EVENT_ENTRY,		/* FRED's, for interrupts and system calls alike */
 	CF_ROLE_EVENT_HANDLER,		/* the first that one of those calls says which it was */
 	CF_ROLE_RETURN_HOOK,		/* a tracer has put it in place of a return address */
-	CF_ROLE_SCHEDULER,		/* a thread is in it from one turn to the next */
+	CF_ROLE_SCHEDULER,		/* a thread is in it from one timeslice to the next */
 	CF_ROLE_IDLE_LOOP,
 };
 

@@ -35,11 +35,11 @@ struct cf_versions {
 	const struct cf_capture *capture;
 	DECLARE_VEC(ranges, struct cf_version_range);
 	DECLARE_VEC(list, struct cf_version);
-	DECLARE_VEC(kept, const u8 *);	/* each change's entry of the attic, if that is intact */
+	DECLARE_VEC(kept, const u8 *);	/* each change's entry in the text store, if intact */
 	u64 floor;			/* changes before this were not kept */
 };
 
-/* A stretch of code that was there at some moment */
+/* A range of code that was there at some moment */
 struct cf_window {
 	const u8 *code;
 	u64 start, end;

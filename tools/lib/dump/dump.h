@@ -23,7 +23,7 @@ struct cf_cached_page {
 #define CF_LEFT_OUT	1
 #define CF_NO_PAGE	UINT64_MAX
 
-/* Takes trace and code off our hands, a chunk's worth at a time. */
+/* They are given trace and code as it is read, a chunk's worth at a time, so that none is kept. */
 struct cf_stream_callbacks {
 	void *context;
 	void (*trace)(void *context, const struct cf_stream *piece);
@@ -48,7 +48,7 @@ struct cf_dump {
 	struct cf_kdump *kdump;
 	const struct cf_memory *memory;
 	const struct cf_stream_callbacks *callbacks;	/* or NULL */
-	struct cf_spill *spill;		/* for whole rings; NULL if there is a drain */
+	struct cf_spill *spill;		/* for whole rings; NULL if there are callbacks */
 	struct cf_tail_limits tail_limits;	/* zeros if rings are read whole */
 
 	struct cf_paging paging;

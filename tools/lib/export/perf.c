@@ -248,7 +248,7 @@ static void write_timeslice(struct writer *writer, u32 cpu, u64 time,
 	write_record(writer, PERF_RECORD_SWITCH_CPU_WIDE, 0, previous, sizeof(previous), id);
 }
 
-/* Each record names the thread whose turn it ends. */
+/* Each record names the thread whose timeslice it ends. */
 static void write_timeslices(struct writer *writer, const struct cf_trace *trace)
 {
 	const struct cf_cpu *cpu = trace->cpu;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Leaves out each segment in which a decoder that knows no history would go astray. */
+/* Leaves out each segment in which a decoder that knows no history would follow a wrong path. */
 #include <string.h>
 
 #include "export/parts.h"

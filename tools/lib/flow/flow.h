@@ -15,7 +15,7 @@ enum cf_flow_kind {
 	CF_FLOW_TRANSACTION,	/* one begins, at @address */
 	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
 	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
-	CF_FLOW_SUPERBLOCK,	/* a reading unfolds it: see superblock.h */
+	CF_FLOW_SUPERBLOCK,	/* a reading expands it: see superblock.h */
 };
 
 /* How a block ends. */
@@ -85,8 +85,9 @@ struct cf_function;
 struct cf_superblock;
 
 /*
- * A reading that skims may give a stretch of blocks in one function as a single one. All
- * is then as for the last of them, but for @address, @place and the counts of its lead.
+ * A reading that coalesces may give several blocks of one function as a single block. It then
+ * describes the last of them, but for @address and @place, which are the first's. The lead_*
+ * members count what came before the last.
  */
 struct cf_flow {
 	struct_group_tagged(cf_piece, piece,	/* of a block, the same whenever it runs */

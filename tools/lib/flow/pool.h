@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Room for a segment's flow, used over and over. Fresh memory would cost as much as decoding. */
+/* A pool of buffers for segments' flow. Fresh memory would cost as much as decoding. */
 #ifndef CF_FLOW_POOL_H
 #define CF_FLOW_POOL_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A run is a few blocks in a row, all at one time. A kernel takes the same ones over and over,
- * so a decoder works each out once, and its flow only points to it.
+ * A superblock is a few blocks in a row, with no timestamp between them. A kernel takes the same
+ * ones over and over, so a decoder works each out once, and its flow only points to it.
  */
 #ifndef CF_FLOW_SUPERBLOCK_H
 #define CF_FLOW_SUPERBLOCK_H
@@ -15,7 +15,7 @@ struct cf_superblock {
 	struct cf_piece coalesced[];
 };
 
-/* Gives the flow @whole to the sink as blocks, or as stretches. Returns as that does. */
+/* Gives the flow @whole to the sink block by block, or coalesced. Returns as the sink does. */
 static __always_inline int cf_superblock_expand(const struct cf_flow *whole, bool coalesce,
 						cf_flow_sink *sink, void *context)
 {

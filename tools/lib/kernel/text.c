@@ -8,7 +8,7 @@
 struct copy {
 	struct cf_code *code;
 	u64 end;
-	struct cf_code piece;	/* for the drain, if there is one */
+	struct cf_code piece;	/* for the callbacks, if there are any */
 };
 
 static void text_flush_piece(struct cf_dump *dump, struct copy *copy)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The bytes after a seam are an older lap's, and read as packets just as well.
- * Most timestamps state only their low bits, so an old one often fits, and then
- * so do all that follow it. That a timestamp fits therefore proves nothing.
+ * The bytes after the wrap point are from an older pass round the ring, and read as packets just
+ * as well. Most timestamps state only their low bits, so an old one often fits, and then so do
+ * all that follow it. That a timestamp fits therefore proves nothing.
  *
- * What does is that it cannot be old: it states the whole time, which is new, or
- * something later in the segment, which would be old too, contradicts it. Such a
- * timestamp is a witness.
+ * What does is that it cannot be old: it states the whole time, which is new, or something later
+ * in the segment, which would be old too, contradicts it. Such a timestamp is a witness.
  */
 #include "packet/wrap-scan.h"
 
@@ -16,7 +15,7 @@
 /* A timestamp has 1 to 9 bytes. */
 #define LENGTH(bits)		((bits) / 7)
 
-/* Stray bytes do not spell a timestamp of 7 bytes that is so soon after the last. */
+/* Stray bytes do not form a timestamp of 7 bytes that is so soon after the last. */
 #define BEYOND_CHANCE		BIT(30)
 
 /* How far before a witness we look for a place from which every reading leads to it */

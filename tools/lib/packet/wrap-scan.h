@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a segment's own packets say of whether two laps of a ring meet in it. */
+/*
+ * Looks in a segment's own packets for a wrap point: a place where the bytes of one pass round
+ * the ring meet those of an older pass.
+ */
 #ifndef CF_PACKET_WRAP_SCAN_H
 #define CF_PACKET_WRAP_SCAN_H
 
 #include "packet/packet.h"
 
-/* All offsets are between packets. Nothing is read beyond a seam that shows. */
+/* All offsets are between packets. Nothing is read beyond a wrap point that shows. */
 struct cf_wrap_scan {
 	u64 last_time;		/* its low 56 bits, at least, and no later than the truth */
 	size_t first_time;	/* where the first timestamp begins */
 	size_t first_address;	/* where the first address ends, or 0 */
-	size_t proven;		/* if the first timestamp is true, all up to here is of its lap */
-	bool shows_wrap_point;	/* one lap could not have written all of this */
+	size_t proven;		/* if the first timestamp is true, all up to here is of its pass */
+	bool shows_wrap_point;	/* one pass could not have written all of this */
 	bool starts_trace;	/* nothing ran between the synchronisation point and an entry */
 };
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Where a CPU's story ends. Its trace goes on: through the fault handler, or
- * the interrupt that asked it to stop, and into the recorder.
+ * Where a CPU's history ends. Its trace goes on: through the fault handler, or the interrupt that
+ * asked it to stop, and into the recorder.
  */
 #ifndef CF_RECORDING_ENDING_H
 #define CF_RECORDING_ENDING_H

@@ -391,7 +391,7 @@ static int arrive_at_flow(struct cf_stack *stack, const struct cf_flow *flow, bo
 	if (*in_thunk)
 		return result;
 
-	/* The recorder's probe is where a thread's turn begins, but no part of it. */
+	/* The recorder's probe is where a thread's timeslice begins, but no part of it. */
 	if (!stack->depth && cf_function_contains(stack->function, system->switch_probe)) {
 		stack->pending = (struct cf_transfer) {};
 		return result;

@@ -37,7 +37,7 @@ struct cf_frame {
 	enum cf_frame_kind kind;
 	u8 exception;
 	bool is_indirect;
-	bool is_resumed;	/* from its thread's earlier turn, and so with no time or place */
+	bool is_resumed;	/* from an earlier timeslice, and so with no time or place */
 	u64 address;
 	u64 from;		/* for an interrupt, 0 if that was in untraced code */
 	u64 return_to;

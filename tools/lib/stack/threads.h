@@ -12,7 +12,7 @@
 struct cf_threads {
 	const struct cf_trace *trace;
 	const struct cf_function *probe;
-	size_t next;				/* the record that will end this thread's turn */
+	size_t next;				/* the record that will end this timeslice */
 	bool after_sync;
 	bool switched;				/* the last flow is that of record @next - 1 */
 	const struct cpuflight_thread *current;	/* NULL if not known */

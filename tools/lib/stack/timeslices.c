@@ -11,7 +11,7 @@
 #define TIMESLICES_BACK	4
 #define SEGMENTS_BACK	16
 
-/* How far we look for a synchronisation point that will do, or for a reused PID's turn */
+/* How far we look for a synchronisation point that will do, or for a reused PID's timeslice */
 #define MAX_TRIES	8
 
 /* Threads sleep in few places, so each stack is kept once. */
@@ -28,7 +28,7 @@ struct cpu_timeslices {
 	enum { CLOSED, OPEN, BROKEN } state;
 };
 
-/* The turn that a record ends */
+/* The timeslice that a record ends */
 struct timeslice {
 	u64 key;
 	struct cpu_timeslices *on;
@@ -91,8 +91,8 @@ static int add_cpu(struct cf_timeslices *timeslices, struct cpu_timeslices *on,
 }
 
 /*
- * A log reaches much further back than its trace. Such turns tell nothing, unless
- * a PID has been reused: then they keep an older thread's stack from being taken.
+ * A log reaches much further back than its trace. Such timeslices tell nothing, unless a PID has
+ * been reused: then they keep an older thread's stack from being taken.
  */
 static int add_reused_pids(struct cf_timeslices *timeslices, struct cpu_timeslices *on,
 			   size_t sorted)
@@ -160,7 +160,9 @@ void cf_timeslices_free(struct cf_timeslices *timeslices)
 	free(timeslices);
 }
 
-/* The last turn of the thread that comes on as @ended ends, or NULL if that is not on record */
+/*
+ * The last timeslice of the thread that comes on as @ended ends, or NULL if that is not on record
+ */
 static const struct timeslice *last_timeslice_of_next(const struct cf_timeslices *timeslices,
 						      struct timeslice ended)
 {
@@ -214,7 +216,10 @@ static int save_stack(struct cf_timeslices *timeslices, struct timeslice slice,
 	return 0;
 }
 
-/* Whether any of the turn is in its CPU's trace. One that cannot be decoded is just not known. */
+/*
+ * Whether any of the timeslice is in its CPU's trace. One that cannot be decoded is just not
+ * known.
+ */
 static bool is_traced(struct cf_timeslices *timeslices, struct timeslice slice)
 {
 	struct cpu_timeslices *on = slice.on;
@@ -230,7 +235,7 @@ struct replay {
 	struct cf_follower follower;
 	struct timeslice slice;
 	size_t last_sync;
-	bool wants_start;			/* of the turn, which it has yet to see */
+	bool wants_start;			/* of the timeslice, which it has yet to see */
 	bool missed_start;
 };
 
@@ -276,7 +281,7 @@ static int replay_from(struct replay *replay, size_t sync)
 	return err;
 }
 
-/* Finds the stack with which the turn ends, given what is known of earlier ones. */
+/* Finds the stack with which the timeslice ends, given what is known of earlier ones. */
 static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice slice,
 			    enum cf_effort effort)
 {
@@ -308,7 +313,7 @@ static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice s
 	return err;
 }
 
-/* Goes back through the thread's turns to one whose stack is known, and forward from there. */
+/* Goes back through the thread's timeslices to one whose stack is known, and forward from there. */
 static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *slice,
 		      enum cf_effort effort)
 {

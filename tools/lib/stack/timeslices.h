@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Follows threads' stacks from one turn on a CPU to the next, on whichever CPU that is.
- * A switch record says how many turns each thread has had, so one that is lost is noticed.
+ * Follows threads' stacks from one timeslice to the next, on whichever CPU that is. A switch
+ * record says how often each thread has been switched out, so one that is lost is noticed.
  */
 #ifndef CF_STACK_TIMESLICES_H
 #define CF_STACK_TIMESLICES_H
@@ -17,7 +17,7 @@ void cf_timeslices_free(struct cf_timeslices *timeslices);
 
 enum cf_effort {
 	CF_EFFORT_FULL,
-	CF_EFFORT_LITTLE,	/* for a CPU's last turns only, and not far back */
+	CF_EFFORT_LITTLE,	/* for a CPU's last timeslices, and not far back */
 	CF_EFFORT_NONE,		/* it does with the stacks that are known already */
 };
 

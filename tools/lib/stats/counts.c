@@ -21,7 +21,7 @@ struct counter {
 	u64 end;
 	struct cf_threads threads;
 	const struct cpuflight_thread *thread;
-	size_t context_rows[CF_NR_CONTEXTS];	/* for that thread's turn */
+	size_t context_rows[CF_NR_CONTEXTS];	/* for that timeslice */
 	struct cf_stack *stack;
 	const struct cf_flow *flow;
 	const struct cf_function *function;
@@ -268,7 +268,7 @@ static int compare_subjects(const void *a, const void *b)
 	       compare_u64(first->context, second->context);
 }
 
-/* A thread that had several names keeps that of its longest turn. */
+/* A thread that had several names keeps that of its longest timeslice. */
 static int compare_for_merging(const void *a, const void *b)
 {
 	const struct cf_count *first = a, *second = b;

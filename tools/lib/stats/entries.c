@@ -191,7 +191,7 @@ static int on_reset(void *context)
 			cf_is_switch(tally->trace->capture, tally->flow) ? tally->flow->time : 0);
 }
 
-/* A mark's time is the flow's once the recorder has spelt it. */
+/* The flow's time is that of a software timestamp once the recorder has written all of it. */
 static void watch_sw_timestamps(struct tally *tally, const struct cf_flow *block)
 {
 	const struct cf_capture *capture = tally->trace->capture;

@@ -28,8 +28,8 @@ struct cf_decoding {
 	struct cf_flow_pool pool;
 	DECLARE_VEC(protocols, struct cf_protocol_instance);	/* those that the capture uses */
 	struct cf_spill spill;		/* of syncs, and traces that differ from their streams */
-	u64 touched;			/* bytes of either spill, since pages were last shed */
-	bool needs_more;		/* than an abridged capture has: that is why it failed */
+	u64 touched;			/* bytes of either spill, since pages were last dropped */
+	bool needs_more;		/* than a tail-only capture has: that is why it failed */
 };
 
 int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capture,

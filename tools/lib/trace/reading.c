@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Gives a sink a trace's flow, in order. On a long way several threads decode, a segment
- * each. A thread calls the sink itself when its turn comes, so flow is never copied or
- * queued, and the sink needs no lock.
+ * Gives a sink a trace's flow, in order. In a long reading several threads decode, a segment
+ * each. The segment's number is the thread's ticket. It calls the sink itself when that number
+ * comes up, so flow is never copied or queued, and the sink needs no lock.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -18,7 +18,7 @@
 /* Most readings want no more segments than these, and are not worth a thread. */
 #define SERIAL_SEGMENTS	16
 
-/* A turn comes sooner than a sleeping thread would wake, as a rule. */
+/* A ticket comes up sooner than a sleeping thread would wake, as a rule. */
 #define MAX_YIELDS	1000
 
 /* What Linux maps of a file round a page that is touched */
@@ -40,11 +40,11 @@ struct workers {
 struct job {
 	struct cf_reading *reading;
 	size_t sync;
-	struct workers *workers;	/* NULL if it has no turn to wait for */
+	struct workers *workers;	/* NULL if it is the only job */
 	bool has_begun;
 };
 
-/* Gives it its place, and makes one gap of a run of them. */
+/* Gives the flow its place. Consecutive gaps with one cause become one gap. */
 static inline int relay_flow(struct cf_reading *reading, struct cf_flow *flow)
 {
 	flow->place = reading->place++;
@@ -134,7 +134,7 @@ static int relay_flows(void *context, struct cf_flow *flows, size_t count)
 	return result;
 }
 
-/* It has the turn when it returns, whatever the result. */
+/* Its ticket has come up when it returns, whatever the result. */
 static int job_run(struct job *job)
 {
 	const struct cf_trace *trace = job->reading->trace;

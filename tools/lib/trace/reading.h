@@ -11,7 +11,7 @@ struct cf_reading {
 	size_t sync;			/* the next to decode */
 	cf_flow_sink *sink;
 	void *context;
-	bool coalesce;			/* the sink takes stretches: see struct cf_flow */
+	bool coalesce;			/* the sink takes coalesced blocks: see struct cf_flow */
 
 	u64 place;
 	u64 time;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Puts in order a ring that was never stopped. Somewhere its newest bytes meet
- * its oldest, and if its CPU ran on while it was dumped, that is so in several
- * places. Nothing marks them, and two laps of one loop would decode as one path.
- * So the segments are sorted by time, and any that may hold a seam is cut down
- * to what is provably of one lap.
+ * Puts in order a ring that was never stopped. Its newest bytes meet its oldest at a wrap point,
+ * and if its CPU ran on while it was dumped, there are several. Nothing marks them, and a loop's
+ * trace from two passes round the ring would decode as one path. So the segments are sorted by
+ * time, and any that may hold a wrap point is cut down to what is provably of one pass.
  */
 #include <stdlib.h>
 
@@ -19,7 +18,7 @@ struct piece {
 	size_t trusted;		/* so many of its bytes */
 	bool is_cut_off;	/* the source left out what follows it */
 	bool ends_in_zeros;
-	bool leads_on;		/* it and the start of the next in the ring are of one lap */
+	bool leads_on;		/* it and the start of the next in the ring are of one pass */
 };
 
 static int compare_pieces(const void *a, const void *b)
@@ -35,7 +34,7 @@ static bool is_part_of_ring(const struct cf_trace *trace)
 	return trace->stream->trace.count < trace->stream->desc.ring_size;
 }
 
-/* Turns the ring so that it starts at a synchronisation point, and no segment is in two parts. */
+/* Makes the ring start at a synchronisation point, so that no segment is in two parts. */
 static int rotate_to_sync(struct cf_trace *trace, struct cf_bytes *rotated)
 {
 	u64 first = trace->syncs.data[0].offset;
@@ -68,8 +67,8 @@ static struct piece scan_piece(const struct cf_trace *trace, size_t sync)
 }
 
 /*
- * Zeros may be a page that the dump left out, with a seam before it. They are
- * memory that was never written only if they lead to where tracing began.
+ * Zeros may be a page that the dump left out, with a wrap point before it. They are memory that
+ * was never written only if they lead to where tracing began.
  */
 static bool has_not_wrapped(const struct piece *pieces, size_t count)
 {
@@ -85,7 +84,7 @@ static bool has_not_wrapped(const struct piece *pieces, size_t count)
 	return oldest->scan.starts_trace && before->ends_in_zeros;
 }
 
-/* Half of what a lap would take at the highest rate that the ring shows */
+/* Half of what a pass round the ring would take at the highest rate that the ring shows */
 static u64 half_wrap_period(const struct piece *pieces, size_t count, size_t size)
 {
 	double least = (double)UINT64_MAX / 2;
@@ -94,7 +93,7 @@ static u64 half_wrap_period(const struct piece *pieces, size_t count, size_t siz
 		double period = (double)(piece[1].time - piece->time) * (double)size /
 				(double)piece->bytes.size;
 
-		/* A time that a seam has torn is out of order with one of its neighbours. */
+		/* A time that a wrap point has torn is out of order with one of its neighbours. */
 		if (piece[-1].time && piece[-1].time < piece->time && piece->time < piece[1].time &&
 		    piece[1].time < piece[2].time && period < least)
 			least = period;
@@ -117,7 +116,7 @@ static size_t trusted_size(const struct piece *before, const struct piece *piece
 	const struct cf_wrap_scan *scan = &piece->scan;
 	size_t proven = scan->proven > scan->first_time ? scan->proven : 0;
 
-	/* The seam may lie between a new synchronisation point and an old timestamp. */
+	/* The wrap point may lie between a new synchronisation point and an old timestamp. */
 	if (!piece->time ||
 	    (piece->time <= before->time && !before->scan.shows_wrap_point && !never_wrapped))
 		return 0;
@@ -133,9 +132,9 @@ static size_t trusted_size(const struct piece *before, const struct piece *piece
 }
 
 /*
- * A CPU that runs on after the freeze is still writing when its ring is copied.
- * Where the copy overtakes it, a page's end may be of the old lap and the next
- * page's start of the new one again, with no timestamp between to show that.
+ * A CPU that runs on after the freeze is still writing when its ring is copied. Where the copy
+ * overtakes it, a page's end may be of the old pass and the next page's start of the new one
+ * again, with no timestamp between to show that.
  */
 static bool may_be_patchy(const struct cf_trace *trace, const struct piece *piece,
 			  const struct piece *next)

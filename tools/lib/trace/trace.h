@@ -14,7 +14,7 @@ struct cf_sync {
 	u64 offset;
 	u64 time;
 	struct cf_moment moment;	/* its time, or else those of the nearest that have one */
-	bool torn;			/* it breaks off short of a seam, and does not lead on */
+	bool torn;			/* it is cut off before a wrap point */
 };
 
 struct cf_trace {

@@ -23,7 +23,7 @@ struct merger {
 	struct cf_view *view;
 	struct lane *lanes;
 	size_t count;
-	bool is_partial;		/* the last mark says so */
+	bool is_partial;		/* as the last line on coverage says */
 };
 
 static int lane_enqueue(void *context, const struct cf_line *line)

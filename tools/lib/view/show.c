@@ -102,7 +102,7 @@ static int ignore_line(void *context, const struct cf_line *line)
 	return 0;
 }
 
-/* If an abridged capture holds too little, that must come out before anything is printed. */
+/* If a tail-only capture holds too little, that must come out before anything is printed. */
 static int dry_run_tails(const struct cf_view *view, const struct cf_show_options *options)
 {
 	vec_for_each(history, &view->recording->cpus) {

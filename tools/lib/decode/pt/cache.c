@@ -4,7 +4,7 @@
 
 #include "decode/pt/cache.h"
 
-/* So that the instructions of a lead can be counted in a byte */
+/* So that the instructions of coalesced blocks can be counted in a byte */
 #define MAX_BLOCKS	24
 
 /* 32 MiB at most */

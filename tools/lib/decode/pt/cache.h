@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Where the graph of blocks leads from an address, given a few TNT bits. Threads may share it.
+ * A cache of superblocks: where the graph of blocks leads from an address, given a few TNT bits.
+ * Threads may share it.
  *
- * The time to decode is mostly that to fetch runs from memory. So the index is small, and
+ * Most of the time to decode goes to fetching superblocks from memory. So the index is small, and
  * they lie in the order in which they first ran, which is how a rare path will run again.
  */
 #ifndef CF_DECODE_PT_CACHE_H
@@ -18,12 +19,12 @@
 /* A key that is not within so many slots of its own is not added. */
 #define CF_CACHE_PROBES	64
 
-/* A slot has a run's place, in words, above so many more bits of its hash. */
+/* A slot has a superblock's place, in words, above so many more bits of its hash. */
 #define CF_CACHE_TAG_BITS	10
 
 /*
- * Its last block ends in a branch that consumes trace, which is left to the caller. If there
- * is no such run through code that has never changed, it has no blocks.
+ * Its last block ends in a branch that consumes trace, which is left to the caller. If there is
+ * no such superblock through code that has never changed, it has no blocks.
  */
 struct cf_pt_superblock {
 	u64 address;
@@ -38,7 +39,7 @@ struct cf_pt_superblock {
 struct cf_pt_cache {
 	u32 *slots;
 	unsigned int slot_bits;
-	u64 *words;			/* runs from the start, and lists of blocks from the end */
+	u64 *words;			/* superblocks from the start, block lists from the end */
 	struct cf_graph *graph;
 	pthread_mutex_t lock;
 	size_t count, first_free, end_of_free;

@@ -10,7 +10,7 @@
 enum cf_node_flag {
 	CF_NODE_CHANGES	= BIT(0),	/* it has no instructions: ask for a version */
 	CF_NODE_PARTIAL	= BIT(1),	/* the block goes on past what is here */
-	CF_NODE_RECORDER	= BIT(2),	/* it may be the recorder's, and spell a time */
+	CF_NODE_RECORDER	= BIT(2),	/* it may be part of a software timestamp */
 };
 
 struct cf_node {

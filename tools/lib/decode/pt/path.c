@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Most of a path is inferred from the code, so wrong code or a damaged byte can
- * lead a decoder astray well before it notices. Flow is therefore held back
- * until the trace confirms it, by stating an address that the decoder has also
- * reached: at an interrupt, on leaving the kernel, at the next PSB. If they
- * disagree, all that is held becomes a gap.
+ * Most of a path is inferred from the code, so wrong code or a damaged byte can put a decoder on
+ * a wrong path well before it notices. Flow is therefore held back until the trace confirms it,
+ * by stating an address that the decoder has also reached: at an interrupt, on leaving the
+ * kernel, at the next PSB. If they disagree, all that is held becomes a gap.
  */
 #include <string.h>
 
@@ -276,7 +275,7 @@ void cf_path_land(struct cf_pt_path *path, u64 offset)
 	cf_path_look_ahead(path, offset);
 }
 
-/* A time that cannot be right was spelt by a damaged trace. */
+/* A time that cannot be right comes of a damaged trace. */
 static void read_sw_timestamp(struct cf_pt_path *path, const struct cf_capture *capture, u64 ip)
 {
 	u64 time = cf_sw_timestamp_step(&path->sw_timestamp, &capture->system.mark, ip);

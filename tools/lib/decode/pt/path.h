@@ -57,7 +57,7 @@ struct cf_pt_path {
 	u64 cycles_read, cycles_given;
 
 	struct cf_sw_timestamp sw_timestamp;
-	bool saw_sw_timestamps;		/* all that the CPU has spelt, up to moment.earliest */
+	bool saw_sw_timestamps;		/* all that the CPU has written, up to moment.earliest */
 
 	struct cf_window window;
 

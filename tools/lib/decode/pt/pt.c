@@ -51,7 +51,7 @@ static int pt_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows
 #endif
 }
 
-/* The state is the cache of runs, which leads to the graph. libipt needs neither. */
+/* The state is the cache of superblocks, which leads to the graph. libipt needs neither. */
 static int pt_open(const struct cf_decoding *decoding, void **state)
 {
 	struct cf_graph *graph;

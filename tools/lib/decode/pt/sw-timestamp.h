@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads the times that the recorder spells with its own branches. */
+/*
+ * Reads software timestamps. The recorder writes an exact time into the trace by running 64
+ * branches, one for each bit. The recording's struct cpuflight_mark says where those are.
+ */
 #ifndef CF_DECODE_PT_SW_TIMESTAMP_H
 #define CF_DECODE_PT_SW_TIMESTAMP_H
 

@@ -185,7 +185,10 @@ static void push_returns(struct walk *walk, const struct cf_superblock *sb)
 	}
 }
 
-/* Nearly all of a trace goes through here. It stops for an event, and where there is no run. */
+/*
+ * Nearly all of a trace goes through here. It stops for an event, and where there is no
+ * superblock.
+ */
 static int walk_superblocks(struct walk *walk)
 {
 	struct cf_pt_path *path = &walk->path;
