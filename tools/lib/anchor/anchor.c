@@ -5,7 +5,6 @@
 
 #define MAX_WARNINGS	10
 
-/* Of the event that has taken the rings, or else of the live recording */
 struct cf_sets cf_anchor_sets(const struct cpuflight_anchor *anchor, bool taken)
 {
 	if (taken)
@@ -99,7 +98,6 @@ static int read_single(struct cf_dump *dump, const struct cpuflight_table *table
 	return cf_is_zeros(record, size) ? cf_fail("damaged: it is blank") : 0;
 }
 
-/* The trigger, and which streams and CPUs there are */
 void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 			    struct cf_capture *capture)
 {
@@ -120,7 +118,6 @@ void cf_anchor_read_outline(struct cf_dump *dump, const struct cf_sets *sets,
 	read_each(dump, sets, sets->first.cpus.count, "CPU", capture, read_cpu);
 }
 
-/* What goes with the kernel's code: which kernel it is, and how the code has changed. */
 int cf_anchor_read_context(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			   struct cf_capture *capture)
 {

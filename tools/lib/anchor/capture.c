@@ -31,7 +31,6 @@ static ssize_t read_inner_bytes(void *context, char *to, size_t size)
 	return (ssize_t)size;
 }
 
-/* One that the module has made: the incident, or the copy of reserved RAM */
 int cf_anchor_read_capture(struct cf_dump *dump, const struct cpuflight_table *table,
 			   struct cf_capture *capture)
 {

@@ -13,7 +13,6 @@ static int check_page(struct cf_dump *dump, const struct cf_page *page, void *co
 	       anchor->self == page->address;
 }
 
-/* Returns 1 if it is found, and 0 if cpuflight.ko is not loaded. */
 int cf_anchor_find(struct cf_dump *dump, struct cpuflight_anchor *anchor)
 {
 	int found;

@@ -36,17 +36,49 @@ static inline size_t cf_hash(u64 key, unsigned int bits)
 	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
+/**
+ * cf_starts_with() - test for a prefix
+ * @text: a string
+ * @prefix: another
+ *
+ * Return: whether @text begins with @prefix.
+ */
 bool cf_starts_with(const char *text, const char *prefix);
 
-/* Reads two digits for each byte, and skips a dash before any. Returns false if @text has fewer. */
+/**
+ * cf_parse_hex() - read two digits for each byte, skipping a dash before any
+ * @text: the digits
+ * @bytes: the buffer
+ * @size: in bytes
+ *
+ * Return: false if @text has too few.
+ */
 bool cf_parse_hex(const char *text, u8 *bytes, size_t size);
 
+/**
+ * cf_is_zeros() - test for blank memory
+ * @bytes: the memory
+ * @size: in bytes
+ *
+ * Return: whether every byte is 0.
+ */
 bool cf_is_zeros(const void *bytes, size_t size);
 
-/* Zeroed memory, or NULL and an error. */
+/**
+ * cf_alloc() - allocate a zeroed array
+ * @count: of elements, which may be 0
+ * @size: of each
+ *
+ * Return: memory for free(), or NULL and an error.
+ */
 void *cf_alloc(size_t count, size_t size);
 
-/* The same, for munmap(), of a large table. It costs only what is used. */
+/**
+ * cf_map_table() - allocate a large zeroed table, which costs only what is used
+ * @size: in bytes
+ *
+ * Return: memory for munmap(), or NULL and an error.
+ */
 void *cf_map_table(size_t size);
 
 #endif

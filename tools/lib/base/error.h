@@ -14,8 +14,25 @@
 
 #define CF_ERROR_SIZE	1024
 
+/**
+ * cf_error() - say why the last function failed
+ *
+ * Return: this thread's message, which lasts until its next failure.
+ */
 const char *cf_error(void);
+
+/**
+ * cf_error_set() - set this thread's message
+ * @format: as for printf()
+ * @...: its arguments
+ */
 __printf(1, 2) void cf_error_set(const char *format, ...);
+
+/**
+ * cf_error_prefix() - put the place of a failure before this thread's message
+ * @format: as for printf()
+ * @...: its arguments
+ */
 __printf(1, 2) void cf_error_prefix(const char *format, ...);
 
 /*
@@ -25,19 +42,36 @@ __printf(1, 2) void cf_error_prefix(const char *format, ...);
  */
 #define cf_no_memory()		(cf_note_no_memory(), -1)
 
+/**
+ * cf_note_no_memory() - fail for want of memory, and remember that for all threads
+ */
 void cf_note_no_memory(void);
+
+/**
+ * cf_check_memory() - ask whether any thread has lacked memory in this job
+ *
+ * Return: 0, or -1 if one has.
+ */
 int cf_check_memory(void);
 
-/* Gives @err, or fails for want of memory. It forgets that, so that the next job can begin. */
+/**
+ * cf_end_job() - end a job, and forget any want of memory so that the next can begin
+ * @err: the job's result
+ *
+ * Return: @err, or -1 if memory was lacking.
+ */
 int cf_end_job(int err);
 
-/*
- * For damage that costs part of the result. It prints one line of ASCII, whatever it is given,
- * or nothing in a job that has run out of memory.
+/**
+ * cf_warn() - print one line of ASCII about damage that costs part of the result
+ * @format: as for printf(). Nothing is printed in a job that has run out of memory.
+ * @...: its arguments, which may hold any bytes
  */
 __printf(1, 2) void cf_warn(const char *format, ...);
 
-/* From now on none is given twice, as by work that is begun again. */
+/**
+ * cf_warn_only_once() - from now on give no warning twice, as work that is begun again would
+ */
 void cf_warn_only_once(void);
 
 #endif

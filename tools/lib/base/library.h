@@ -8,7 +8,13 @@
 
 #include <dlfcn.h>
 
-/* Sets *@library, unless that has been done. */
+/**
+ * cf_load_library() - load a shared library, unless that has been done
+ * @file: its name
+ * @library: its handle, or NULL at first
+ *
+ * Return: 0, or -1 if it cannot be loaded.
+ */
 int cf_load_library(const char *file, void **library);
 
 /* A function that every version of it has */

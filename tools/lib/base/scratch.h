@@ -4,9 +4,18 @@
 
 #include <stdio.h>
 
+/**
+ * cf_scratch_directory() - say where temporary files go
+ *
+ * Return: $TMPDIR, or /var/tmp.
+ */
 const char *cf_scratch_directory(void);
 
-/* A file there with no name, which goes when we do. On failure errno has the cause. */
+/**
+ * cf_scratch_file() - open a temporary file that has no name
+ *
+ * Return: the file, or NULL with the cause in errno.
+ */
 FILE *cf_scratch_file(void);
 
 #endif

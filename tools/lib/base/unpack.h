@@ -7,13 +7,25 @@
 
 #include "base/base.h"
 
-/*
- * The content of a @file, compressed or not, whose first @size bytes have been read to @start.
- * Both must outlive it. It ends at any damage, whose cause is left in @damage.
+/**
+ * cf_unpack() - read a file's content, whether it is compressed or not
+ * @start: the bytes that have been read already
+ * @size: how many those are
+ * @file: the rest. It and @start must outlive the result.
+ * @damage: gets the cause if the content ends at damage, or else ""
+ *
+ * Return: a stream to read, or NULL if libarchive or memory is lacking.
  */
 FILE *cf_unpack(const void *start, size_t size, FILE *file, char damage[CF_ERROR_SIZE]);
 
-/* Those bytes, and the rest of the @file, in a scratch file */
+/**
+ * cf_copy_to_scratch() - copy a file to a temporary one
+ * @start: the bytes that have been read already
+ * @size: how many those are
+ * @file: the rest
+ *
+ * Return: the copy, or NULL if either file fails.
+ */
 FILE *cf_copy_to_scratch(const void *start, size_t size, FILE *file);
 
 #endif

@@ -42,11 +42,41 @@ struct cf_bytes {
 	size_t count, capacity;
 };
 
-/* Gives back the room that is not in use. */
+/**
+ * cf_bytes_shrink() - give back the capacity that is not in use
+ * @bytes: an array on the heap
+ */
 void cf_bytes_shrink(struct cf_bytes *bytes);
 
+/**
+ * cf_vec_reserve() - make room for more elements
+ * @vec: the array
+ * @size: of an element
+ * @n: how many more
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_vec_reserve(struct cf_vec *vec, size_t size, size_t n);
+
+/**
+ * cf_vec_grow() - add zeroed elements
+ * @vec: the array
+ * @size: of an element
+ * @n: how many
+ *
+ * Return: the first of them, or NULL for want of memory.
+ */
 void *cf_vec_grow(struct cf_vec *vec, size_t size, size_t n);
+
+/**
+ * cf_vec_rank() - search a sorted array
+ * @vec: the array
+ * @size: of an element
+ * @offset: of the u64 by which they are sorted
+ * @key: any value
+ *
+ * Return: how many elements have at most @key there.
+ */
 size_t cf_vec_rank(const struct cf_vec *vec, size_t size, size_t offset, u64 key);
 
 static inline int cf_vec_append(struct cf_vec *vec, size_t size, const void *from, size_t n)

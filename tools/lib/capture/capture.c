@@ -5,7 +5,6 @@
 
 #define TRACE_ID_MASK	0x7f
 
-/* Its description stays. */
 void cf_stream_free(struct cf_stream *stream)
 {
 	vec_free(&stream->trace);
@@ -138,7 +137,6 @@ void cf_infer_last_thread(struct cf_cpu *cpu)
 	}
 }
 
-/* Every source ends with this, which makes the capture fit to use. */
 int cf_capture_finish(struct cf_capture *capture)
 {
 	if (!capture->cpus.count && !(capture->notes & CPUFLIGHT_NOTE_CODE_ONLY))

@@ -130,47 +130,205 @@ static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)
 	return address - capture->system.recorder_text < capture->system.recorder_text_size;
 }
 
-/* capture.c */
+/**
+ * cf_stream_free() - free a stream's trace, and keep its record
+ * @stream: the stream
+ */
 void cf_stream_free(struct cf_stream *stream);
+
+/**
+ * cf_cpu_free() - free a CPU's logs, and keep its record
+ * @cpu: the CPU
+ */
 void cf_cpu_free(struct cf_cpu *cpu);
+
+/**
+ * cf_infer_last_thread() - take the last thread of a CPU that never stopped from its switches
+ * @cpu: the CPU
+ */
 void cf_infer_last_thread(struct cf_cpu *cpu);
+
+/**
+ * cf_changes_free() - free a log of changes, and leave it empty
+ * @changes: a log of changes to the code
+ */
 void cf_changes_free(struct cf_changes *changes);
+
+/**
+ * cf_capture_free() - free all of a capture, and leave it empty
+ * @capture: the capture
+ */
 void cf_capture_free(struct cf_capture *capture);
+
+/**
+ * cf_capture_finish() - sort and check a capture, as each source must at its end
+ * @capture: the capture
+ *
+ * Return: 0, or -1 if it has no CPU, its code overlaps, or memory is lacking.
+ */
 int cf_capture_finish(struct cf_capture *capture);
+
+/**
+ * cf_capture_stream() - find a stream
+ * @capture: the capture
+ * @id: its ID
+ *
+ * Return: the stream, or NULL.
+ */
 struct cf_stream *cf_capture_stream(const struct cf_capture *capture, u32 id);
+
+/**
+ * cf_capture_cpu() - find a CPU
+ * @capture: the capture
+ * @number: the kernel's number for it
+ *
+ * Return: the CPU, or NULL.
+ */
 struct cf_cpu *cf_capture_cpu(const struct cf_capture *capture, u32 number);
+
+/**
+ * cf_capture_add_stream() - add a stream with no trace yet
+ * @capture: the capture
+ * @desc: its record
+ *
+ * Return: 0, or -1 if its ID is taken or too high, or memory is lacking.
+ */
 int cf_capture_add_stream(struct cf_capture *capture, const struct cpuflight_stream *desc);
+
+/**
+ * cf_capture_add_cpu() - add a CPU with no logs yet
+ * @capture: the capture
+ * @desc: its record
+ *
+ * Return: 0, or -1 if its number or its trace is taken, it has no stream, or memory is lacking.
+ */
 int cf_capture_add_cpu(struct cf_capture *capture, const struct cpuflight_cpu *desc);
 
-/* Each is called when all of it has been read. */
+/**
+ * cf_spill_trace() - let a stream's trace leave the heap, once all of it has been read
+ * @capture: the capture
+ * @stream: the stream
+ */
 void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream);
+
+/**
+ * cf_spill_logs() - let a CPU's logs leave the heap, once all of them have been read
+ * @capture: the capture
+ * @cpu: the CPU
+ */
 void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu);
 
 enum cf_loss { CF_LOSS_UNRECORDED, CF_LOSS_DROPPED };
 
-/* loss.c: each leaves what cannot be taken for the truth in place of what is lost */
+/**
+ * cf_add_hole() - append what stands for lost bytes
+ * @trace: the bytes so far
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_add_hole(struct cf_bytes *trace);
+
+/**
+ * cf_mark_trace_lost() - say that bytes are lost after those that a stream has so far
+ * @stream: the stream
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_mark_trace_lost(struct cf_stream *stream);
+
+/**
+ * cf_mark_changes_lost() - empty a log of changes, so that no code is trusted
+ * @changes: a log of changes to the code
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_mark_changes_lost(struct cf_changes *changes);
+
+/**
+ * cf_changes_are_lost() - test for cf_mark_changes_lost()
+ * @changes: a log of changes to the code
+ *
+ * Return: whether the whole log is lost.
+ */
 bool cf_changes_are_lost(const struct cf_changes *changes);
+
+/**
+ * cf_knows_forgotten() - ask whether a log says where all of its dropped changes were
+ * @changes: a log of changes to the code
+ *
+ * Return: whether its forgotten ranges account for them.
+ */
 bool cf_knows_forgotten(const struct cf_changes *changes);
+
+/**
+ * cf_mark_range_lost() - say that nothing is known of some code, at any time
+ * @changes: a log of changes to the code
+ * @address: where it begins
+ * @end: where it ends
+ * @why: which gap it becomes
+ *
+ * Return: 0, or -1 if there are too many changes or memory is lacking.
+ */
 int cf_mark_range_lost(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why);
+
+/**
+ * cf_mark_forgotten_lost() - do the same for the changes that a later log has dropped
+ * @changes: a log of changes to the code
+ * @later: that log
+ * @seen: so many of its changes are known already
+ *
+ * Return: as cf_mark_range_lost().
+ */
 int cf_mark_forgotten_lost(struct cf_changes *changes, const struct cf_changes *later, u64 seen);
+
+/**
+ * cf_is_untracked() - ask whether code may have been patched with no record
+ * @capture: the capture
+ *
+ * Return: whether none of the code can be trusted for that reason.
+ */
 bool cf_is_untracked(const struct cf_capture *capture);
+
+/**
+ * cf_mark_trigger_lost() - say that the cause of the freeze is not known
+ * @capture: the capture
+ */
 void cf_mark_trigger_lost(struct cf_capture *capture);
+
+/**
+ * cf_mark_system_lost() - say that the kernel's description is not known
+ * @capture: the capture, with its CPUs. Their switches are lost too.
+ */
 void cf_mark_system_lost(struct cf_capture *capture);
 
-/* How much of the segment precedes its first hole, such as a page that the dump left out */
+/**
+ * cf_find_hole() - find lost bytes, such as a page that the dump left out
+ * @segment: some trace
+ *
+ * Return: how many bytes precede the first hole, or all of them.
+ */
 size_t cf_find_hole(struct cf_span segment);
 
-/*
- * reader.c: the caller has read the file's header, to see what kind of file it is.
- * Payloads may add up to the file's allowance or to @limit, whichever is less.
+/**
+ * cf_capture_read() - read a capture file, with a warning of any damage
+ * @capture: the capture
+ * @header: which the caller has read, to see what kind of file it is
+ * @file: the rest
+ * @limit: payloads may add up to this, or to the file's allowance if that is less
+ *
+ * Return: 0, or -1 if it is too new, cannot be read or has no CPU left, or memory is lacking.
  */
 int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_header *header,
 		    FILE *file, u64 limit);
 
-/* writer.c */
+/**
+ * cf_capture_write() - write a capture file, without seeking
+ * @capture: the capture
+ * @cpus: those to include
+ * @file: an open file
+ *
+ * Return: 0, or -1 if writing fails or memory is lacking.
+ */
 int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *cpus, FILE *file);
 
 #endif

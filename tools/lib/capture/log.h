@@ -49,8 +49,29 @@ static inline void *cf_log_record(const struct cf_log *log, int kind, size_t ind
 	return (u8 *)log->records.data + index * cf_log_kinds[kind].record_size;
 }
 
+/**
+ * cf_log_kind_of_chunk() - find which kind of log a chunk holds
+ * @type: a CPUFLIGHT_CHUNK_*
+ *
+ * Return: the kind, or -1 if it holds no CPU's log.
+ */
 int cf_log_kind_of_chunk(u16 type);
+
+/**
+ * cf_log_copy() - copy a log's newer records to the heap
+ * @to: is overwritten
+ * @from: the log
+ * @kind: a CPUFLIGHT_LOG_*
+ * @first: the index of the oldest to keep
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_log_copy(struct cf_log *to, const struct cf_log *from, int kind, size_t first);
+
+/**
+ * cf_log_mark_lost() - drop all of a log's records, because its newest are lost
+ * @log: the log
+ */
 void cf_log_mark_lost(struct cf_log *log);
 
 #endif

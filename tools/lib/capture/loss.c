@@ -57,7 +57,6 @@ bool cf_knows_forgotten(const struct cf_changes *changes)
 	return false;
 }
 
-/* Adds changes which say that nothing is known of the range's code, at any time. */
 int cf_mark_range_lost(struct cf_changes *changes, u64 address, u64 end, enum cf_loss why)
 {
 	struct cpuflight_change change = {
@@ -76,7 +75,6 @@ int cf_mark_range_lost(struct cf_changes *changes, u64 address, u64 end, enum cf
 	return 0;
 }
 
-/* For the changes after the first so many that were @seen, which the @later log has dropped */
 int cf_mark_forgotten_lost(struct cf_changes *changes, const struct cf_changes *later, u64 seen)
 {
 	vec_for_each(range, &later->forgotten) {
@@ -87,7 +85,6 @@ int cf_mark_forgotten_lost(struct cf_changes *changes, const struct cf_changes *
 	return 0;
 }
 
-/* Whether the code may have been patched with no record of it, and so none can be trusted */
 bool cf_is_untracked(const struct cf_capture *capture)
 {
 	return (capture->notes & CPUFLIGHT_NOTE_UNTRACKED_CODE) ||

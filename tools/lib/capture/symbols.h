@@ -16,13 +16,38 @@ struct cf_symbols {
 	struct cf_bytes names;
 };
 
-/* @size is a bound: a symbol ends at the next one at the latest. @module may be "". */
+/**
+ * cf_symbols_add() - add a symbol
+ * @symbols: the symbols
+ * @address: a virtual address
+ * @size: a bound, since a symbol ends at the next one at the latest
+ * @name: its name
+ * @module: its module's, or ""
+ *
+ * Return: 0, or -1 past CF_MAX_SYMBOLS or for want of memory.
+ */
 int cf_symbols_add(struct cf_symbols *symbols, u64 address, u64 size, const char *name,
 		   const char *module);
+
+/**
+ * cf_symbols_finish() - sort the symbols, and drop those whose names are lost
+ * @symbols: the symbols
+ */
 void cf_symbols_finish(struct cf_symbols *symbols);
+
+/**
+ * cf_symbols_free() - free the symbols, and leave none
+ * @symbols: the symbols
+ */
 void cf_symbols_free(struct cf_symbols *symbols);
 
-/* After cf_symbols_finish(). Of several for one address it gives the last, whose name is best. */
+/**
+ * cf_symbols_find() - find the symbol that holds an address
+ * @symbols: after cf_symbols_finish()
+ * @address: a virtual address
+ *
+ * Return: the one with the best name of those at its address, or NULL.
+ */
 const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols, u64 address);
 
 static inline bool cf_symbol_is_alias(const struct cf_symbols *symbols,

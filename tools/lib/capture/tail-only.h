@@ -22,9 +22,23 @@ static inline u64 cf_tail_limits_records(const struct cf_tail_limits *limits, in
 	return limits->newest / cf_log_kinds[kind].trace_per_record;
 }
 
+/**
+ * cf_tail_limits_for() - share a budget among the streams
+ * @budget: in bytes, or 0 to read everything
+ * @streams: how many there are
+ *
+ * Return: the limits for each.
+ */
 struct cf_tail_limits cf_tail_limits_for(u64 budget, size_t streams);
 
-/* How many bytes precede the newest, or 0 if the stream is to be read whole */
+/**
+ * cf_tail_limits_skip() - find where a stream's tail begins
+ * @limits: from cf_tail_limits_for()
+ * @desc: the stream's record
+ * @size: of its trace
+ *
+ * Return: how many bytes precede the tail, or 0 if the stream is to be read whole.
+ */
 u64 cf_tail_limits_skip(const struct cf_tail_limits *limits, const struct cpuflight_stream *desc,
 			u64 size);
 

@@ -39,20 +39,61 @@ struct cf_functions {
 	u32 *recent;				/* by address, some that have never changed */
 };
 
-/* The caller calls cf_functions_free() after a failure too. */
+/**
+ * cf_functions_init() - list a capture's functions, those that were freed too
+ * @functions: the caller frees them after a failure too
+ * @versions: the versions of the capture's code
+ *
+ * Return: 0, or -1 if there are too many or memory is lacking.
+ */
 int cf_functions_init(struct cf_functions *functions, const struct cf_versions *versions);
+
+/**
+ * cf_functions_free() - free the list
+ * @functions: the capture's functions
+ */
 void cf_functions_free(struct cf_functions *functions);
 
-/* Each of these may give NULL. @earliest is from the flow that came to @address. */
+/**
+ * cf_function_at() - find the function that ran at an address
+ * @functions: the capture's functions
+ * @address: a virtual address
+ * @earliest: the moment.earliest of the flow that came there
+ *
+ * Context: Any thread.
+ * Return: the function, or NULL.
+ */
 const struct cf_function *cf_function_at(const struct cf_functions *functions, u64 address,
 					 u64 earliest);
+
+/**
+ * cf_function_now_at() - find the function that is at an address in the capture's code
+ * @functions: the capture's functions
+ * @address: a virtual address
+ *
+ * Return: the function, or NULL.
+ */
 const struct cf_function *cf_function_now_at(const struct cf_functions *functions, u64 address);
 
-/* Where there was no code any more: the function that had been there */
+/**
+ * cf_function_gone_from() - find the function that had been where there was no code any more
+ * @functions: the capture's functions
+ * @address: a virtual address
+ * @earliest: the moment.earliest of the flow that came there
+ *
+ * Return: the function, or NULL.
+ */
 const struct cf_function *cf_function_gone_from(const struct cf_functions *functions, u64 address,
 						u64 earliest);
 
-/* Where there was code: another function that had begun at this very address before it came */
+/**
+ * cf_function_replaced_at() - find an unloaded function that began where other code is
+ * @functions: the capture's functions
+ * @address: a virtual address
+ * @earliest: the moment.earliest of the flow that came there
+ *
+ * Return: the function, or NULL.
+ */
 const struct cf_function *cf_function_replaced_at(const struct cf_functions *functions,
 						  u64 address, u64 earliest);
 

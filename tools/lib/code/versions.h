@@ -47,21 +47,54 @@ struct cf_window {
 	enum cf_gap why_not;		/* the last move failed */
 };
 
-/* The caller calls cf_versions_free() after a failure too. */
+/**
+ * cf_versions_init() - work out what each byte of the code has been
+ * @versions: the caller frees them after a failure too
+ * @capture: the capture
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_versions_init(struct cf_versions *versions, const struct cf_capture *capture);
+
+/**
+ * cf_versions_free() - free the versions
+ * @versions: the versions of the capture's code
+ */
 void cf_versions_free(struct cf_versions *versions);
 
-/*
- * Makes the window hold @address, unless it is not known what code was there. Moments must not
- * go back. @saw_sw_timestamps says that the CPU has spelt no mark later than moment.earliest.
+/**
+ * cf_window_move() - make a window hold the code that was at an address
+ * @window: zeros at first
+ * @versions: the versions of the capture's code
+ * @address: a virtual address
+ * @moment: when. It must not go back from one call to the next.
+ * @saw_sw_timestamps: the CPU has written none later than @moment's earliest
+ *
+ * Return: false if that code is not known, with the reason in the window.
  */
 bool cf_window_move(struct cf_window *window, const struct cf_versions *versions, u64 address,
 		    struct cf_moment moment, bool saw_sw_timestamps);
 
-/* For code that a decoder has read, in a flow with that earliest time. Returns the size. */
+/**
+ * cf_versions_read() - copy code that a decoder has followed
+ * @versions: the versions of the capture's code
+ * @address: a virtual address
+ * @earliest: the moment.earliest of the flow that came there
+ * @to: the buffer
+ * @size: in bytes
+ *
+ * Return: how many bytes were copied.
+ */
 size_t cf_versions_read(const struct cf_versions *versions, u64 address, u64 earliest, void *to,
 			size_t size);
 
+/**
+ * cf_has_changed() - ask whether an address has had more than one version
+ * @versions: the versions of the capture's code
+ * @address: a virtual address
+ *
+ * Return: whether it has.
+ */
 bool cf_has_changed(const struct cf_versions *versions, u64 address);
 
 /* Whether it is sure that none of so many bytes has */

@@ -20,12 +20,33 @@ struct cf_origin {
 	const struct cf_source_line *data;
 };
 
-/* Either of the user's @vmlinux and @directory may be NULL. What is installed is used too. */
+/**
+ * cf_debuginfo_open() - prepare to find source lines, in what is installed and what is given
+ * @functions: the capture's functions
+ * @vmlinux: the kernel's file, or NULL
+ * @directory: with kernels and modules, or NULL
+ *
+ * Return: the debuginfo, or NULL if a given path is wrong or of another build, or memory is
+ * lacking.
+ */
 struct cf_debuginfo *cf_debuginfo_open(const struct cf_functions *functions, const char *vmlinux,
 				       const char *directory);
+
+/**
+ * cf_debuginfo_close() - close the files
+ * @debuginfo: may be NULL
+ */
 void cf_debuginfo_close(struct cf_debuginfo *debuginfo);
 
-/* NULL if it is not known. Each of the pointers may be NULL. */
+/**
+ * cf_origin_of() - find an instruction's source line
+ * @debuginfo: may be NULL
+ * @function: that holds it, or NULL
+ * @address: a virtual address
+ *
+ * Context: One thread at a time.
+ * Return: the line and its inlined calls, which last until closing; or NULL if they are not known.
+ */
 const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
 				     const struct cf_function *function, u64 address);
 

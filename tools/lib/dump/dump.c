@@ -87,7 +87,6 @@ static int find_paging(struct cf_dump *dump)
 	return cf_fail("its VMCOREINFO is not that of an x86-64 or arm64 kernel");
 }
 
-/* The caller calls cf_dump_close() after a failure too. */
 int cf_dump_open(struct cf_dump *dump, const void *start, int fd)
 {
 	*dump = (struct cf_dump) {};
@@ -112,7 +111,6 @@ static int read_foreign(struct cf_dump *dump, u64 phys, void *to, size_t size)
 	return dump->memory->read(phys, to, size) ? 0 : CF_LEFT_OUT;
 }
 
-/* The caller calls cf_dump_close() after a failure too. */
 int cf_dump_open_memory(struct cf_dump *dump, const struct cf_memory *memory)
 {
 	*dump = (struct cf_dump) {
@@ -148,7 +146,6 @@ int cf_dump_load_vmcoreinfo(struct cf_dump *dump, u64 offset, u64 size)
 	return cf_read_at(dump->fd, dump->vmcoreinfo + 1, size, offset);
 }
 
-/* A value from VMCOREINFO and all that follows it, or NULL */
 const char *cf_dump_info_text(struct cf_dump *dump, const char *key)
 {
 	char start[128];

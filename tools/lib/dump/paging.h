@@ -55,6 +55,17 @@ struct cf_dump;
 typedef int cf_page_visitor(struct cf_dump *dump, const struct cf_page *page, void *context);
 
 int cf_paging_translate(struct cf_dump *dump, u64 address, u64 *phys);
+
+/**
+ * cf_paging_walk() - visit each mapped CF_PAGE_SIZE of an area, in order
+ * @dump: the dump
+ * @area: virtual addresses
+ * @rights: CF_WRITABLE and CF_EXECUTABLE, as a page must have them
+ * @visit: returns 0 for more
+ * @context: for @visit
+ *
+ * Return: 0; what @visit ended it with; or -1 if the tables have no end.
+ */
 int cf_paging_walk(struct cf_dump *dump, struct cf_area area, unsigned int rights,
 		   cf_page_visitor *visit, void *context);
 

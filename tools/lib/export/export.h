@@ -10,11 +10,39 @@ struct cf_export {
 	u64 last_ns;		/* of each CPU; 0 for all */
 };
 
+/**
+ * cf_export_check() - check the options, before any output is made
+ * @export: the recording, and how much of it
+ *
+ * Return: 0, or -1 if a time is asked for and the trace has no usable clock.
+ */
 int cf_export_check(const struct cf_export *export);
 
-/* A @directory is open, and empty. */
+/**
+ * cf_export_chrome() - write the calls as trace events
+ * @export: the recording, and how much of it
+ * @file: an open file
+ *
+ * Return: 0, or -1 if decoding or writing fails.
+ */
 int cf_export_chrome(const struct cf_export *export, FILE *file);
+
+/**
+ * cf_export_perf() - write a perf.data directory
+ * @export: the recording, and how much of it
+ * @directory: an open and empty one
+ *
+ * Return: 0, or -1 if perf cannot take this recording, or decoding or writing fails.
+ */
 int cf_export_perf(const struct cf_export *export, int directory);
+
+/**
+ * cf_export_raw() - write the files that the vendors' decoders take
+ * @export: the recording, and how much of it
+ * @directory: an open and empty one
+ *
+ * Return: 0, or -1 if decoding or writing fails.
+ */
 int cf_export_raw(const struct cf_export *export, int directory);
 
 #endif

@@ -13,9 +13,22 @@ struct cf_saving {
 	u64 last_ns;			/* 0 for all */
 };
 
+/**
+ * cf_save() - write a capture, with no guest's trace in it
+ * @saving: the source, and how much of it
+ * @file: an open file
+ *
+ * Return: 0, or -1 if a time is asked for with no known clock, or writing fails.
+ */
 int cf_save(const struct cf_saving *saving, FILE *file);
 
-/* Only the code and the symbols of a capture that has been read whole */
+/**
+ * cf_save_code() - write only the code and the symbols
+ * @capture: one that has been read whole
+ * @file: an open file
+ *
+ * Return: as cf_capture_write().
+ */
 int cf_save_code(struct cf_capture *capture, FILE *file);
 
 #endif

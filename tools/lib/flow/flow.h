@@ -152,6 +152,12 @@ typedef int cf_flows_sink(void *context, struct cf_flow *flows, size_t count);
 
 #define CF_DONE		1
 
+/**
+ * cf_gap_name() - name a gap's cause
+ * @gap: the cause
+ *
+ * Return: the words that the output has.
+ */
 const char *cf_gap_name(enum cf_gap gap);
 
 #endif

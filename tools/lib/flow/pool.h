@@ -13,12 +13,28 @@ struct cf_flow_pool {
 	DECLARE_VEC(list, struct cf_flows);
 };
 
+/**
+ * cf_flow_pool_free() - free the buffers that are in a pool
+ * @pool: the pool
+ */
 void cf_flow_pool_free(struct cf_flow_pool *pool);
 
-/* It is empty. */
+/**
+ * cf_flow_pool_get() - take a buffer out of a pool
+ * @pool: the pool
+ *
+ * Context: Any thread.
+ * Return: an empty array, which may have no capacity yet.
+ */
 struct cf_flows cf_flow_pool_get(struct cf_flow_pool *pool);
 
-/* Keeps or frees them, and leaves @flows empty. */
+/**
+ * cf_flow_pool_put() - give a buffer back
+ * @pool: the pool
+ * @flows: is left empty
+ *
+ * Context: Any thread.
+ */
 void cf_flow_pool_put(struct cf_flow_pool *pool, struct cf_flows *flows);
 
 #endif

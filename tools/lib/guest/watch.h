@@ -15,11 +15,28 @@ struct cf_guest_watch {
 	bool is_framed, was_blank, suspects;
 };
 
+/**
+ * cf_guest_watch_begin() - start watching a stream
+ * @watch: the watch
+ * @capture: the capture
+ * @stream: the stream
+ */
 void cf_guest_watch_begin(struct cf_guest_watch *watch, const struct cf_capture *capture,
 			  const struct cf_stream *stream);
+
+/**
+ * cf_guest_watch_add() - look at the stream's next piece, as one of the stream callbacks
+ * @watch: the watch
+ * @piece: that piece
+ */
 void cf_guest_watch_add(void *watch, const struct cf_stream *piece);
 
-/* Returns false only if stripping would leave the stream as it is. */
+/**
+ * cf_guest_watch_end() - finish, and free the watch
+ * @watch: the watch
+ *
+ * Return: false only if stripping would leave the stream as it is.
+ */
 bool cf_guest_watch_end(struct cf_guest_watch *watch);
 
 #endif

@@ -25,7 +25,22 @@ struct cf_import {
 	struct cpuflight_pt_settings settings;
 };
 
+/**
+ * cf_import_pt() - make a capture of a raw Intel PT trace
+ * @capture: the capture
+ * @import: the files
+ *
+ * Return: 0, or -1 if a file cannot be read or is not what it should be.
+ */
 int cf_import_pt(struct cf_capture *capture, const struct cf_import *import);
+
+/**
+ * cf_import_opencsd() - make a capture of an OpenCSD snapshot
+ * @capture: the capture
+ * @import: the files
+ *
+ * Return: 0, or -1 if a file cannot be read or is not what it should be.
+ */
 int cf_import_opencsd(struct cf_capture *capture, const struct cf_import *import);
 
 /* files.c: these name the file in their errors. Text gets LF line ends, and a NUL. */

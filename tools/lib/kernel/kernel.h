@@ -8,7 +8,13 @@
 #define CF_NO_CODE_WARNING \
 	"going on without any code: --code can give it, from a capture or vmcore of the same boot"
 
-/* text.c: code, symbols and the end of the log; capture->system leads to the modules */
+/**
+ * cf_dump_read_text() - read the code, the symbols and the end of the kernel log
+ * @dump: the dump
+ * @capture: gets them. Its description of the system leads to the modules.
+ *
+ * Return: 0, after a warning of any damage; or -1 if code overlaps or memory is lacking.
+ */
 int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture);
 
 /* kallsyms.c, modules.c, bpf.c and printk.c */

@@ -36,7 +36,15 @@ struct cf_calls {
 /* Its context is a struct cf_calls. */
 extern const struct cf_stack_listener cf_calls_listener;
 
-/* The line for what a stack's listener is told of as stray */
+/**
+ * cf_stray_line() - describe a branch that a stack's listener is told of as stray
+ * @functions: the capture's functions
+ * @flow: where it led
+ * @transfer: the branch
+ * @expected: the frame that a return should have left, or NULL
+ *
+ * Return: the line.
+ */
 struct cf_line cf_stray_line(const struct cf_functions *functions, const struct cf_flow *flow,
 			     const struct cf_transfer *transfer, const struct cf_frame *expected);
 

@@ -95,11 +95,36 @@ struct cf_listing {
 	bool in_user_mode;
 };
 
+/**
+ * cf_list_lines() - give a listing's sink all of its lines
+ * @trace: the CPU's trace
+ * @listing: what is wanted. It also gets the results.
+ *
+ * Return: 0, or -1 if the sink or decoding fails, or too little of the trace has been read.
+ */
 int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing);
 
-/* The same, a segment at a time. A step returns 0 for more, CF_DONE after the last line, or -1. */
+/**
+ * cf_lister_new() - prepare to list a segment at a time
+ * @trace: the CPU's trace
+ * @listing: as for cf_list_lines()
+ *
+ * Return: the lister, or NULL if memory is lacking or too little of the trace has been read.
+ */
 struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing *listing);
+
+/**
+ * cf_lister_step() - list the next segment
+ * @lister: the lister
+ *
+ * Return: 0 for more, CF_DONE after the last line, or -1 if the sink or decoding fails.
+ */
 int cf_lister_step(struct cf_lister *lister);
+
+/**
+ * cf_lister_free() - free a lister
+ * @lister: may be NULL
+ */
 void cf_lister_free(struct cf_lister *lister);
 
 #endif

@@ -20,7 +20,15 @@ struct cf_summary {
 	bool in_user_mode;
 };
 
-/* The caller frees summary->tail, after a failure too. */
+/**
+ * cf_summarise() - find what a CPU was last doing
+ * @history: the CPU's
+ * @lines: how many to keep
+ * @with_contexts: give each line its context
+ * @summary: the caller frees its tail, after a failure too
+ *
+ * Return: as cf_list_lines().
+ */
 int cf_summarise(const struct cf_history *history, size_t lines, bool with_contexts,
 		 struct cf_summary *summary);
 

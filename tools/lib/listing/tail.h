@@ -22,10 +22,30 @@ struct cf_tail {
 /* A cf_line_sink, whose context is the tail */
 int cf_tail_add(void *context, const struct cf_line *line);
 
-/* Fills the tail as all of the @listing would, from as little of the trace as will do. */
+/**
+ * cf_tail_list() - fill a tail as a whole listing would, from as little trace as will do
+ * @tail: the tail
+ * @trace: the CPU's trace
+ * @listing: what is wanted, but for the sink
+ *
+ * Return: as cf_list_lines().
+ */
 int cf_tail_list(struct cf_tail *tail, const struct cf_trace *trace, struct cf_listing listing);
 
+/**
+ * cf_tail_replay() - give out a tail's lines, with the thread and the calls round them
+ * @tail: the tail
+ * @sink: gets each line
+ * @context: for @sink
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_tail_replay(const struct cf_tail *tail, cf_line_sink *sink, void *context);
+
+/**
+ * cf_tail_free() - free a tail, and leave it all zeros
+ * @tail: the tail
+ */
 void cf_tail_free(struct cf_tail *tail);
 
 #endif

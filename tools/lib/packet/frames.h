@@ -17,14 +17,41 @@ struct cf_frames {
 	DECLARE_VEC(streams, struct cf_split_stream);
 };
 
+/**
+ * cf_frames_source() - find one trace unit's bytes in a framed stream
+ * @frames: the streams that have been split
+ * @stream: the stream
+ * @trace_id: the unit's
+ *
+ * Return: the bytes, which @frames owns; or NULL for want of memory.
+ */
 const struct cf_bytes *cf_frames_source(struct cf_frames *frames, const struct cf_stream *stream,
 					u32 trace_id);
+
+/**
+ * cf_frames_free() - free the split streams
+ * @frames: the streams that have been split
+ */
 void cf_frames_free(struct cf_frames *frames);
 
-/* Adds to CF_NR_TRACE_IDS @sources, heedless of holes. @id is the one in force. */
+/**
+ * cf_split_frames() - split some frames, heedless of holes
+ * @sources: CF_NR_TRACE_IDS arrays to add to
+ * @frames: whole frames
+ * @id: the trace ID in force, before and after
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_split_frames(struct cf_bytes *sources, const struct cf_bytes *frames, u8 *id);
 
-/* The other way: frames that hold nothing but the @source */
+/**
+ * cf_append_frames() - put one trace unit's bytes into frames
+ * @framed: gets them
+ * @id: the trace ID
+ * @source: the bytes
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_append_frames(struct cf_bytes *framed, u8 id, const struct cf_bytes *source);
 
 #endif

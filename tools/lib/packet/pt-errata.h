@@ -14,6 +14,13 @@ enum cf_pt_erratum {
 	CF_SKZ84,	/* a guest's TMA may be damaged, and has a byte too many then */
 };
 
+/**
+ * cf_pt_has_erratum() - ask whether a processor has an erratum
+ * @settings: with its family and model
+ * @erratum: which
+ *
+ * Return: whether it has.
+ */
 bool cf_pt_has_erratum(const struct cpuflight_pt_settings *settings, enum cf_pt_erratum erratum);
 
 #endif

@@ -10,9 +10,27 @@ typedef int cf_rewriter(void *context, const struct cf_stream *stream,
 			const struct cpuflight_cpu *cpu, struct cf_span bytes,
 			struct cf_bytes *result);
 
-/* @cpu is any of those that write to the @stream. */
+/**
+ * cf_stream_rewrite() - replace each CPU's bytes in a stream
+ * @capture: the capture
+ * @stream: the stream
+ * @cpu: any that writes to it
+ * @rewriter: makes the new bytes
+ * @context: for @rewriter
+ *
+ * Return: 0, or -1 if @rewriter fails or memory is lacking.
+ */
 int cf_stream_rewrite(const struct cf_capture *capture, struct cf_stream *stream,
 		      const struct cpuflight_cpu *cpu, cf_rewriter *rewriter, void *context);
+
+/**
+ * cf_capture_rewrite() - replace each CPU's bytes in all streams
+ * @capture: the capture
+ * @rewriter: makes the new bytes
+ * @context: for @rewriter
+ *
+ * Return: as cf_stream_rewrite().
+ */
 int cf_capture_rewrite(struct cf_capture *capture, cf_rewriter *rewriter, void *context);
 
 #endif

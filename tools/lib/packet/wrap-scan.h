@@ -18,7 +18,13 @@ struct cf_wrap_scan {
 	bool starts_trace;	/* nothing ran between the synchronisation point and an entry */
 };
 
-/* @segment starts at a synchronisation point, and has no hole. */
+/**
+ * cf_scan_for_wrap() - read a segment's packets up to any wrap point
+ * @cpu: the CPU
+ * @segment: from a synchronisation point on, with no hole
+ *
+ * Return: what they show.
+ */
 struct cf_wrap_scan cf_scan_for_wrap(const struct cpuflight_cpu *cpu, struct cf_span segment);
 
 #endif

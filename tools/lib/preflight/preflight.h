@@ -22,7 +22,12 @@ struct cf_preflight {
 	bool failed;		/* for want of memory: some finding is missing */
 };
 
-/* preflight.c */
+/**
+ * cf_preflight() - run every check, and print the findings
+ * @preflight: zeros but for its view. It gets the counts.
+ *
+ * Return: 0 whatever was found, or -1 if printing fails.
+ */
 int cf_preflight(struct cf_preflight *preflight);
 
 /* findings.c: the text may hold any bytes */

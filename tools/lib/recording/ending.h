@@ -33,16 +33,31 @@ static inline bool cf_is_culprit(const struct cf_capture *capture, const struct 
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
 
-/* Where the segment with the ending in it ends */
+/**
+ * cf_ending_offset() - find where the segment with a CPU's ending ends
+ * @trace: the CPU's trace
+ * @ending: that ending
+ *
+ * Return: an offset in the trace.
+ */
 u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *ending);
 
-/*
- * For questions about what comes just before the offset @end: how many bytes to try
- * next, starting from 0, or 0 once that has become too slow or there is no more.
+/**
+ * cf_wider_tail() - choose how much trace to try next, for a question about its last part
+ * @trace: the CPU's trace
+ * @end: the offset that the question is about
+ * @bytes: the last try, or 0 at first
+ *
+ * Return: the bytes to try, or 0 once that has become too slow or there is no more.
  */
 u64 cf_wider_tail(const struct cf_trace *trace, u64 end, u64 bytes);
 
-/* Whether damage has taken the newest of the trace. Its lines then end with a gap. */
+/**
+ * cf_end_is_lost() - ask whether damage has taken the newest of a trace
+ * @trace: the CPU's trace
+ *
+ * Return: whether it has. The CPU's lines then end with a gap.
+ */
 bool cf_end_is_lost(const struct cf_trace *trace);
 
 #endif

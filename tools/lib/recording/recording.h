@@ -21,15 +21,38 @@ struct cf_recording {
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };
 
-/* The caller calls cf_recording_close() after a failure too. */
+/**
+ * cf_recording_open() - index the CPUs' traces, and find where each history ends
+ * @recording: the caller closes it after a failure too
+ * @capture: the capture
+ * @cpus: those that are wanted
+ * @decoder: our decoders, or the vendors'
+ *
+ * Return: 0, with a warning of any CPU that cannot be decoded; or -1 if none can be, or if
+ * decoding.needs_more is set.
+ */
 int cf_recording_open(struct cf_recording *recording, const struct cf_capture *capture,
 		      const struct cf_cpu_set *cpus, enum cf_decoder decoder);
+
+/**
+ * cf_recording_close() - free a recording, but not its capture
+ * @recording: the recording
+ */
 void cf_recording_close(struct cf_recording *recording);
 
-/* Tells the progress meter that all of it is about to be decoded. */
+/**
+ * cf_recording_expect_decoding() - tell the progress meter that everything is about to be decoded
+ * @recording: the recording
+ */
 void cf_recording_expect_decoding(const struct cf_recording *recording);
 
-/* Fails, with the @remedy, unless the traces' times can be had in seconds. */
+/**
+ * cf_recording_check_clock() - check that the traces' times can be had in seconds
+ * @recording: the recording
+ * @remedy: the end of the message
+ *
+ * Return: 0, or -1 if they cannot.
+ */
 int cf_recording_check_clock(const struct cf_recording *recording, const char *remedy);
 
 #endif

@@ -15,24 +15,59 @@ struct cf_bulk {
 	u64 for_traces, for_logs;	/* what is left of their allowances */
 };
 
-/*
- * source.c: as cf_source_open() of @path, or without that of @memory. But a dump's capture
- * has no traces, CPUs' logs, code, symbols or log yet. The caller closes @bulk in any case.
+/**
+ * cf_source_open_outline() - open a source, but read none of a dump's bulky parts yet
+ * @capture: for a dump, it gets no traces, logs, code or symbols
+ * @bulk: the caller closes it in any case
+ * @path: as for cf_source_open(), or NULL for @memory
+ * @memory: as for cf_source_open_memory()
+ *
+ * Return: as cf_source_open().
  */
 int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, const char *path,
 			   const struct cf_memory *memory);
+
+/**
+ * cf_bulk_close() - close the dump
+ * @bulk: the open dump
+ */
 void cf_bulk_close(struct cf_bulk *bulk);
 
-/* All of the trace goes to the @callbacks, and damage goes unmentioned. */
+/**
+ * cf_bulk_preview_trace() - pass a stream's trace by, with no word of damage, and keep none
+ * @bulk: the open dump
+ * @stream: the stream
+ * @callbacks: they are given the pieces
+ */
 void cf_bulk_preview_trace(struct cf_bulk *bulk, const struct cf_stream *stream,
 			   const struct cf_stream_callbacks *callbacks);
 
-/* What a @callbacks has not taken is left in the stream. Without one, that is everything. */
+/**
+ * cf_bulk_read_trace() - read a stream's trace
+ * @bulk: the open dump
+ * @stream: keeps what @callbacks have not been given
+ * @callbacks: they are given the pieces. May be NULL.
+ *
+ * Return: 0, or -1 for want of memory.
+ */
 int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 		       const struct cf_stream_callbacks *callbacks);
+
+/**
+ * cf_bulk_read_logs() - read a CPU's logs
+ * @bulk: the open dump
+ * @cpu: the CPU
+ */
 void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu);
 
-/* The @callbacks gets all of the code, and the capture only a map of it. */
+/**
+ * cf_bulk_read_text() - read the code, the symbols and the kernel log
+ * @bulk: the open dump
+ * @capture: gets them, but of the code only where it is
+ * @callbacks: they are given the code
+ *
+ * Return: as cf_dump_read_text().
+ */
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,
 		      const struct cf_stream_callbacks *callbacks);
 

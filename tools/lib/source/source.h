@@ -11,37 +11,88 @@
 #define CF_DEBUGFS	"/sys/kernel/debug/cpuflight"
 #define CF_KEPT_CODE	"/var/lib/cpuflight"
 
-/*
- * A vmcore, a capture or a console log, told apart by content; with no @path, the running
- * kernel. It may be compressed, and "-" is the standard input.
- * One without code gets it from the file or directory @code_path, or else from the
- * running kernel or CF_KEPT_CODE.
- * With @incident it is the kernel's incident that is read, not its last moments.
+/**
+ * cf_source_open() - read a vmcore, a capture, a console log or the running kernel
+ * @capture: the capture
+ * @path: a file, compressed or not, or "-" for the standard input, or NULL for the running kernel
+ * @code_path: a file or directory with the code that the source lacks. With NULL, that comes
+ *	from the running kernel or CF_KEPT_CODE.
+ * @incident: read the incident, not the last moments
+ *
+ * Return: 0, with warnings of any damage; or -1 if there is no recording to be read, or no code
+ * for it.
  */
 int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
 		   bool incident);
 
-/* The same, for a dump that somebody else reads */
+/**
+ * cf_source_open_memory() - read a dump that another program has open
+ * @capture: the capture
+ * @memory: that program's reader
+ * @code_path: a file or directory with the code that the source lacks, or NULL
+ * @incident: read the incident, not the last moments
+ *
+ * Return: as cf_source_open().
+ */
 int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *memory,
 			  const char *code_path, bool incident);
 
-/* The running kernel, interrupting no CPU but these */
+/**
+ * cf_source_open_cpus() - read the running kernel, and interrupt only some CPUs
+ * @capture: the capture
+ * @cpus: those
+ * @code_path: a file or directory with the code that the source lacks, or NULL
+ *
+ * Return: as cf_source_open().
+ */
 int cf_source_open_cpus(struct cf_capture *capture, const struct cf_cpu_set *cpus,
 			const char *code_path);
 
-/* Its code alone, fit for traces that are older or newer. No CPU is interrupted. */
+/**
+ * cf_source_copy_code() - read the running kernel's code alone, and interrupt no CPU
+ * @capture: gets it, fit for traces that are older or newer
+ *
+ * Return: 0, or -1 if the module is not loaded, /proc/kcore fails, or the code changed too much
+ * meanwhile.
+ */
 int cf_source_copy_code(struct cf_capture *capture);
 
-/* If *@path is a directory, makes it the path of the dump in that, which is kept in @found. */
+/**
+ * cf_look_in_directory() - find the dump in a crash's directory
+ * @path: if it names a directory, it is set to @found
+ * @found: gets the dump's path
+ *
+ * Return: 0, or -1 if the directory holds no dump or several.
+ */
 int cf_look_in_directory(const char **path, char found[PATH_MAX]);
 
-/* Whether it begins as a dump does, compressed or not, or -1 */
+/**
+ * cf_file_is_dump() - ask whether a file begins as a dump does, compressed or not
+ * @path: the file
+ *
+ * Return: 1 or 0, or -1 if it cannot be read.
+ */
 int cf_file_is_dump(const char *path);
 
+/**
+ * cf_machine_has_trace_hardware() - ask whether this machine could record
+ *
+ * Return: whether it shows Intel PT or CoreSight.
+ */
 bool cf_machine_has_trace_hardware(void);
+
+/**
+ * cf_machine_has_isolated_cpus() - ask whether this machine has nohz_full CPUs
+ *
+ * Return: whether it has.
+ */
 bool cf_machine_has_isolated_cpus(void);
 
-/* Fails unless the module is loaded, and its files can be read. */
+/**
+ * cf_check_loaded() - check that the module is recording here
+ *
+ * Return: 0, or -1 if it is not loaded or its files cannot be read.
+ */
 int cf_check_loaded(void);
 
 #endif

@@ -10,14 +10,38 @@
 
 struct cf_contexts;
 
+/**
+ * cf_contexts_new() - make a filter that gives each item of a flow its context
+ * @trace: the CPU's trace
+ * @sink: gets each item, and may end the work
+ * @context: for @sink
+ *
+ * Return: the filter, or NULL for want of memory.
+ */
 struct cf_contexts *cf_contexts_new(const struct cf_trace *trace, cf_flow_sink *sink,
 				    void *context);
+
+/**
+ * cf_contexts_free() - free the filter
+ * @contexts: may be NULL
+ */
 void cf_contexts_free(struct cf_contexts *contexts);
 
-/* A cf_flow_sink, whose context is the above */
+/**
+ * cf_contexts_step() - pass an item through the filter, as a cf_flow_sink
+ * @context: from cf_contexts_new()
+ * @flow: the next item of the flow
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_contexts_step(void *context, const struct cf_flow *flow);
 
-/* At the end of the trace. Returns as the sink does. */
+/**
+ * cf_contexts_flush() - give the sink what is still held back, at the end of the trace
+ * @contexts: from cf_contexts_new()
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_contexts_flush(struct cf_contexts *contexts);
 
 #endif

@@ -11,14 +11,30 @@ struct cf_loop {
 	u64 rounds;		/* in what was decoded; 0 if they leave no trace */
 };
 
-/* For free() */
+/**
+ * cf_loops_new() - start looking for loops
+ *
+ * Return: the state, for free(); or NULL for want of memory.
+ */
 struct cf_loops *cf_loops_new(void);
 
-/* After the stack has had the flow */
+/**
+ * cf_loops_step() - count an item's branch
+ * @loops: from cf_loops_new()
+ * @stack: which has had @flow already
+ * @flow: the next item of the flow
+ */
 void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack,
 		   const struct cf_flow *flow);
 
-/* The outermost that is still going round. @stop is the interrupt that ended it all, or NULL. */
+/**
+ * cf_loops_find() - find the outermost loop that is still going round
+ * @loops: from cf_loops_new()
+ * @stack: the stack
+ * @stop: the interrupt that ended it all, or NULL
+ *
+ * Return: the loop, or zeros.
+ */
 struct cf_loop cf_loops_find(const struct cf_loops *loops, const struct cf_stack *stack,
 			     const struct cf_flow *stop);
 

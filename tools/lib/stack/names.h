@@ -5,14 +5,31 @@
 
 #include "flow/flow.h"
 
-/* What kind of interrupt enters an x86 kernel at @symbol, or NULL if none does. */
+/**
+ * cf_interrupt_name() - name the interrupt that enters an x86 kernel at a symbol
+ * @symbol: a function's name
+ *
+ * Return: the name, or NULL if none enters there.
+ */
 const char *cf_interrupt_name(const char *symbol);
 
-/* The same for the function that handles it. With FRED, only that tells. */
+/**
+ * cf_handler_name() - name the interrupt that a function handles. With FRED, only that tells.
+ * @symbol: a function's name
+ *
+ * Return: the name, or NULL.
+ */
 const char *cf_handler_name(const char *symbol);
 
 /* The context in which the function and all that it calls run, if it says so itself */
 enum cf_context cf_context_of(const char *symbol);
+
+/**
+ * cf_context_name() - name a context
+ * @context: a CF_CONTEXT_*
+ *
+ * Return: the word that the output has.
+ */
 const char *cf_context_name(enum cf_context context);
 
 /* What a function says of the entry to the kernel that it runs in */
@@ -23,9 +40,20 @@ struct cf_entry_names {
 	const char *cause;	/* or NULL */
 };
 
+/**
+ * cf_entry_names_of() - find what a function says of the entry to the kernel that it runs in
+ * @symbol: a function's name
+ *
+ * Return: that, which may be nothing.
+ */
 struct cf_entry_names cf_entry_names_of(const char *symbol);
 
-/* NULL if it has no name */
+/**
+ * cf_exception_name() - name an Arm exception
+ * @exception: its type
+ *
+ * Return: the name, or NULL if it has none.
+ */
 const char *cf_exception_name(enum cf_exception exception);
 
 #endif

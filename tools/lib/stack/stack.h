@@ -79,10 +79,32 @@ struct cf_stack {
 	struct cf_frame frames[CF_MAX_DEPTH + 1];	/* the last, for one too many */
 };
 
-/* For free() */
+/**
+ * cf_stack_new() - make an empty stack
+ * @functions: the capture's functions
+ * @listener: is told of each change. May be NULL.
+ * @context: for @listener
+ *
+ * Return: the stack, for free(); or NULL for want of memory.
+ */
 struct cf_stack *cf_stack_new(const struct cf_functions *functions,
 			      const struct cf_stack_listener *listener, void *context);
+
+/**
+ * cf_stack_step() - follow an item of the flow
+ * @stack: the stack
+ * @flow: the next item of the flow
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow);
+
+/**
+ * cf_stack_reset() - forget all frames
+ * @stack: the stack
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_stack_reset(struct cf_stack *stack);
 
 /* At the recorder's probe: how many of the frames the outgoing thread keeps; 0 if none is known */

@@ -23,6 +23,11 @@ static inline bool cf_is_switch(const struct cf_capture *capture, const struct c
 	return flow->kind == CF_FLOW_BLOCK && flow->address == capture->system.switch_probe;
 }
 
+/**
+ * cf_threads_init() - start following a CPU's threads, with none known
+ * @threads: the state
+ * @trace: the CPU's trace
+ */
 void cf_threads_init(struct cf_threads *threads, const struct cf_trace *trace);
 
 void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *flow);
@@ -39,10 +44,20 @@ static inline void cf_threads_step(struct cf_threads *threads, const struct cf_f
 /* Whether a decoding that starts there will know its thread */
 bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync);
 
-/* The thread that was running at the end, or NULL if that is not on record */
+/**
+ * cf_last_thread() - find the thread that was running at the end
+ * @cpu: the CPU
+ *
+ * Return: the thread, or NULL if that is not on record.
+ */
 const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu);
 
-/* When the CPU's last thread came on to it, or 0 if that is not on record */
+/**
+ * cf_last_switch_time() - find when a CPU's last thread came on to it
+ * @cpu: the CPU
+ *
+ * Return: the time, or 0 if that is not on record.
+ */
 u64 cf_last_switch_time(const struct cf_cpu *cpu);
 
 #endif

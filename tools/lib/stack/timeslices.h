@@ -12,7 +12,18 @@
 /* The stacks with which threads left the CPUs, as far as they have been needed */
 struct cf_timeslices;
 
+/**
+ * cf_timeslices_new() - index all CPUs' context switches by thread
+ * @decoding: the decoding
+ *
+ * Return: the index, or NULL for want of memory.
+ */
 struct cf_timeslices *cf_timeslices_new(struct cf_decoding *decoding);
+
+/**
+ * cf_timeslices_free() - free the index and its stacks
+ * @timeslices: may be NULL
+ */
 void cf_timeslices_free(struct cf_timeslices *timeslices);
 
 enum cf_effort {
@@ -29,7 +40,14 @@ struct cf_follower {
 	bool is_settled;	/* decoding from further back would add nothing to the stack */
 };
 
-/* Takes a flow into the stack, after cf_threads_step() has had it. Returns as a sink does. */
+/**
+ * cf_follower_step() - follow an item of the flow, and change stacks at a context switch
+ * @follower: whose threads have had @flow already
+ * @flow: the next item of the flow
+ *
+ * Context: It may decode other CPUs' traces, so one thread at a time for each index.
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
 int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow);
 
 #endif

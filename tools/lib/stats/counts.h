@@ -34,7 +34,15 @@ struct cf_counts {
 	u64 gaps;
 };
 
-/* The caller frees counts->rows, after a failure too. */
+/**
+ * cf_count_flow() - count what each thread or function did
+ * @recording: the recording
+ * @by: which of the two
+ * @untrimmed: go on past each CPU's ending
+ * @counts: the caller frees its rows, after a failure too
+ *
+ * Return: 0, or -1 if decoding fails or memory is lacking.
+ */
 int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
 		  struct cf_counts *counts);
 

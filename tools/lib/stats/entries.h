@@ -21,7 +21,14 @@ struct cf_entries {
 	u64 gaps;
 };
 
-/* The caller frees entries->rows, after a failure too. */
+/**
+ * cf_count_entries() - count and time each CPU's entries to the kernel
+ * @recording: the recording
+ * @untrimmed: go on past each CPU's ending
+ * @entries: the caller frees its rows, after a failure too
+ *
+ * Return: 0, or -1 if decoding fails or memory is lacking.
+ */
 int cf_count_entries(const struct cf_recording *recording, bool untrimmed,
 		     struct cf_entries *entries);
 

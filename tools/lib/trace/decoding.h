@@ -32,11 +32,31 @@ struct cf_decoding {
 	bool needs_more;		/* than a tail-only capture has: that is why it failed */
 };
 
+/**
+ * cf_decoding_init() - prepare to decode a capture
+ * @decoding: the caller closes it after a failure too
+ * @capture: the capture
+ * @decoder: our decoders, or the vendors'
+ * @protocols: those to choose from, and then NULL
+ *
+ * Return: 0, or -1 if there are too many symbols or memory is lacking.
+ */
 int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capture,
 		     enum cf_decoder decoder, const struct cf_protocol * const *protocols);
+
+/**
+ * cf_decoding_close() - free a decoding, after its traces have been closed
+ * @decoding: the decoding
+ */
 void cf_decoding_close(struct cf_decoding *decoding);
 
-/* Bounds the memory that spilled arrays take. Only one thread at a time may call it. */
+/**
+ * cf_decoding_touch() - count reads of spilled arrays, and drop their pages now and then
+ * @decoding: the decoding
+ * @bytes: how much is being read
+ *
+ * Context: One thread at a time.
+ */
 void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes);
 
 #endif

@@ -20,14 +20,46 @@ struct cf_reading {
 	bool near_wrap_point;		/* where the trace breaks off, it is we that cut it */
 };
 
-/* Returns as the sink does, and CF_DONE also after the last segment. */
+/**
+ * cf_read_segment() - give the sink the next segment's flow
+ * @reading: the reading
+ *
+ * Context: One thread at a time for each decoding. A sink may start another reading.
+ * Return: as the sink does, and CF_DONE also after the last segment; or -1 if decoding fails.
+ */
 int cf_read_segment(struct cf_reading *reading);
 
-/* Until that is not 0. The sink may be called by other threads, one at a time. */
+/**
+ * cf_read_rest() - give the sink all further segments' flow
+ * @reading: the reading
+ *
+ * Context: Other threads may call the sink, one at a time.
+ * Return: CF_DONE, or -1 if the sink or decoding fails.
+ */
 int cf_read_rest(struct cf_reading *reading);
 
-/* From the synchronisation point @first to the end. */
+/**
+ * cf_trace_decode() - give a sink a trace's flow, block by block
+ * @trace: the CPU's trace
+ * @first: the segment to start from
+ * @sink: gets each item, and may end the work
+ * @context: for @sink
+ *
+ * Context: As for cf_read_rest().
+ * Return: 0, or -1 if the sink or decoding fails.
+ */
 int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
+
+/**
+ * cf_trace_decode_coalesced() - give a sink a trace's flow, in fewer and longer blocks
+ * @trace: the CPU's trace
+ * @first: the segment to start from
+ * @sink: gets each item, and may end the work
+ * @context: for @sink
+ *
+ * Context: As for cf_read_rest().
+ * Return: as cf_trace_decode().
+ */
 int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
 			      void *context);
 

@@ -23,7 +23,18 @@ struct cf_timeline {
 	u64 end;			/* the deadline for the rest */
 };
 
+/**
+ * cf_timeline_init() - make a segment's timeline, with only its end known
+ * @timeline: the timeline
+ * @trace: the CPU's trace
+ * @sync: the segment's number
+ */
 void cf_timeline_init(struct cf_timeline *timeline, const struct cf_trace *trace, size_t sync);
+
+/**
+ * cf_timeline_free() - free a timeline
+ * @timeline: the timeline
+ */
 void cf_timeline_free(struct cf_timeline *timeline);
 
 /* One that is no further on than the last is ignored. */

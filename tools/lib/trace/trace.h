@@ -36,15 +36,48 @@ struct cf_trace {
 	bool foreign_clock;		/* its timestamps are not the sideband's, and are ignored */
 };
 
+/**
+ * cf_trace_open() - find a CPU's bytes and their synchronisation points
+ * @trace: the caller closes it after a failure too
+ * @decoding: the decoding
+ * @cpu: the CPU
+ *
+ * Return: 0, or -1 if its protocol or settings cannot be decoded, too little has been read, or
+ * memory is lacking.
+ */
 int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const struct cf_cpu *cpu);
+
+/**
+ * cf_trace_close() - free what opening has allocated
+ * @trace: the CPU's trace
+ */
 void cf_trace_close(struct cf_trace *trace);
 
-/* The trace's start_time from its oldest bytes alone, or 0 if it takes more to tell */
+/**
+ * cf_guess_start_time() - find a trace's start_time from its oldest bytes alone
+ * @decoding: the decoding
+ * @cpu: the CPU
+ *
+ * Return: the time, or 0 if it takes more to tell.
+ */
 u64 cf_guess_start_time(struct cf_decoding *decoding, const struct cf_cpu *cpu);
 
-/* Fails if a history from this synchronisation point on is meant to be all, and is not. */
+/**
+ * cf_trace_check_start() - check that a history which is meant to be whole can be
+ * @trace: the CPU's trace
+ * @sync: the segment where it starts
+ *
+ * Return: 0; or -1, with the decoding's needs_more set, if that is the first of a tail-only trace.
+ */
 int cf_trace_check_start(const struct cf_trace *trace, size_t sync);
 
+/**
+ * cf_trace_segment() - find a segment's bytes
+ * @trace: the CPU's trace
+ * @sync: the segment's number
+ *
+ * Return: those from its synchronisation point to the next.
+ */
 struct cf_span cf_trace_segment(const struct cf_trace *trace, size_t sync);
 
 static inline bool cf_was_stopped(const struct cf_trace *trace)
@@ -85,12 +118,27 @@ static inline u64 cf_trace_slack(const struct cf_trace *trace)
 
 /* The synchronisation points of trace->bytes as they lie, with their times */
 int cf_trace_find_syncs(struct cf_trace *trace);
+
+/**
+ * cf_trace_add_sync() - add the next synchronisation point, for a protocol's find_syncs()
+ * @trace: the CPU's trace
+ * @offset: in the trace's bytes
+ *
+ * Return: 0, or -1 if memory is lacking or the protocol's read_time() fails.
+ */
 int cf_trace_add_sync(struct cf_trace *trace, u64 offset);
 
 /* reorder.c: finds the synchronisation points of a ring that was never stopped, and its order */
 int cf_trace_reorder(struct cf_trace *trace);
 
-/* The last synchronisation point at least @bytes before the offset @end, or else the first */
+/**
+ * cf_trace_tail() - choose a segment some way back
+ * @trace: the CPU's trace
+ * @end: an offset in the trace
+ * @bytes: how far back, at least
+ *
+ * Return: the last segment that begins so early, or else the first.
+ */
 size_t cf_trace_tail(const struct cf_trace *trace, u64 end, u64 bytes);
 
 #endif

@@ -9,24 +9,93 @@
 /* Room for a name, with every byte of it escaped */
 #define CF_TEXT_SIZE	(4 * CF_MAX_NAME + 1)
 
-/*
- * Up to @size bytes of a string from a dump, in printable ASCII: any other byte
- * is \xNN, and so is a backslash. Each of these returns @text.
+/**
+ * cf_escape() - make a string from a dump printable, with \xNN for a backslash and all else
+ * @text: gets it
+ * @bytes: the string
+ * @size: at most so many bytes of it
+ *
+ * Return: @text.
  */
 const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
+
+/**
+ * cf_thread_text() - write a thread as "name (PID)"
+ * @text: gets it
+ * @thread: the thread
+ *
+ * Return: @text.
+ */
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread);
 
-/* Every one of the bytes, for which @text has room four times over, and for a NUL */
+/**
+ * cf_escape_all() - escape bytes as cf_escape() does, NULs too
+ * @text: room for four times @size, and a NUL
+ * @bytes: the bytes
+ * @size: in bytes
+ *
+ * Return: @text.
+ */
 const char *cf_escape_all(char *text, const void *bytes, size_t size);
 
-/* "3.1 us" */
+/**
+ * cf_duration_text() - write a duration, such as "3.1 us"
+ * @text: gets it
+ * @capture: with the clock's rate
+ * @ticks: a duration
+ *
+ * Return: @text.
+ */
 const char *cf_duration_text(char text[CF_TEXT_SIZE], const struct cf_capture *capture, u64 ticks);
+
+/**
+ * cf_duration_text_before() - write a duration at the end of a buffer
+ * @end: just past the buffer
+ * @capture: with the clock's rate
+ * @ticks: a duration
+ *
+ * Return: where the string begins.
+ */
 char *cf_duration_text_before(char *end, const struct cf_capture *capture, u64 ticks);
 
+/**
+ * cf_branch_name() - name a kind of branch
+ * @branch: any but CF_BRANCH_NONE
+ *
+ * Return: the words that the output has.
+ */
 const char *cf_branch_name(enum cf_branch branch);
+
+/**
+ * cf_cause_name() - name the cause of a stop
+ * @cause: any value
+ *
+ * Return: the word that the output has.
+ */
 const char *cf_cause_name(enum cpuflight_cause cause);
+
+/**
+ * cf_verdict_name() - name a finding's verdict
+ * @verdict: the verdict
+ *
+ * Return: the word that the output has.
+ */
 const char *cf_verdict_name(enum cf_verdict verdict);
+
+/**
+ * cf_fate_name() - say how a function went
+ * @fate: any but CF_FATE_PRESENT
+ *
+ * Return: the word that the output has.
+ */
 const char *cf_fate_name(enum cf_fate fate);
+
+/**
+ * cf_interrupt_name_of() - name the interrupt on a line
+ * @line: the line
+ *
+ * Return: the name, or NULL if it has none.
+ */
 const char *cf_interrupt_name_of(const struct cf_line *line);
 
 #endif

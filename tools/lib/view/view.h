@@ -45,14 +45,67 @@ struct cf_show_options {
 	bool merge;
 };
 
+/**
+ * cf_show() - print each CPU's history
+ * @view: the view
+ * @options: which part, and in what detail
+ *
+ * Return: 0, or -1 if the options need times that the trace lacks, or decoding or printing fails.
+ */
 int cf_show(struct cf_view *view, const struct cf_show_options *options);
+
+/**
+ * cf_report() - print what stopped the trace, and each CPU's last steps
+ * @view: the view
+ * @with_log: add the kernel log
+ *
+ * Return: 0, or -1 if decoding or printing fails.
+ */
 int cf_report(struct cf_view *view, bool with_log);
+
+/**
+ * cf_stat() - print what each thread or function did
+ * @view: the view
+ * @by: which of the two
+ * @untrimmed: go on past each CPU's ending
+ *
+ * Return: 0, or -1 if decoding or printing fails.
+ */
 int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed);
+
+/**
+ * cf_stat_entries() - print each CPU's entries to the kernel
+ * @view: the view
+ * @untrimmed: go on past each CPU's ending
+ *
+ * Return: 0, or -1 if decoding or printing fails.
+ */
 int cf_stat_entries(struct cf_view *view, bool untrimmed);
 
+/**
+ * cf_print_line() - print a line by the view's formatter, as a cf_line_sink
+ * @context: the view
+ * @line: the line
+ *
+ * Return: 0, or -1 if printing fails.
+ */
 int cf_print_line(void *context, const struct cf_line *line);
+
+/**
+ * cf_view_check() - check for errors of output
+ * @view: the view
+ *
+ * Return: 0, or -1 if there has been one.
+ */
 int cf_view_check(const struct cf_view *view);
-/* The source of the instruction that the line is about: for a call, the caller's. May be NULL. */
+
+/**
+ * cf_origin_of_line() - find the source of a line's instruction, which for a call is the caller's
+ * @view: the view
+ * @line: the line
+ *
+ * Return: as cf_origin_of().
+ */
 const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line);
 
 #endif

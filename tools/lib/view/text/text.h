@@ -15,6 +15,12 @@ const char *cf_paint(const struct cf_view *view, enum cf_style style);
 void cf_print_location(const struct cf_view *view, const struct cf_function *function, u64 address);
 void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin);
 void cf_print_time(const struct cf_view *view, u64 time);
+
+/**
+ * cf_print_line_body() - print what a line says, without its time, indentation or end
+ * @view: the view
+ * @line: the line
+ */
 void cf_print_line_body(const struct cf_view *view, const struct cf_line *line);
 
 /* The operations of cf_text_formatter */
