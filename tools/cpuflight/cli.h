@@ -32,6 +32,18 @@ enum {
 	OPTION_OWN,
 };
 
+/* Their rows in a command's table for getopt_long() */
+#define CPU_ROW		{ "cpu", required_argument, NULL, OPTION_CPU }
+#define CODE_ROW	{ "code", required_argument, NULL, OPTION_CODE }
+#define INCIDENT_ROW	{ "incident", no_argument, NULL, OPTION_INCIDENT }
+#define DECODER_ROW	{ "decoder", required_argument, NULL, OPTION_DECODER }
+#define FORMAT_ROW	{ "format", required_argument, NULL, OPTION_FORMAT }
+#define VMLINUX_ROW	{ "vmlinux", required_argument, NULL, OPTION_VMLINUX }
+#define DEBUGINFO_ROW	{ "debuginfo", required_argument, NULL, OPTION_DEBUGINFO }
+#define NO_PAGER_ROW	{ "no-pager", no_argument, NULL, OPTION_NO_PAGER }
+#define OUTPUT_ROW	{ "output", required_argument, NULL, OPTION_OUTPUT }
+#define HELP_ROW	{ "help", no_argument, NULL, OPTION_HELP }
+
 #define SOURCE_HELP \
 	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
 	"  --code FILE|DIR  the code for a snapshot or a log: from that boot's capture or vmcore\n" \

@@ -203,14 +203,14 @@ const struct command collect_command = {
 		"  cpuflight collect -o /var/log/cpuflight --interval 1h\n"
 		"  cpuflight collect --exec 'ssh vault \"cat >$CPUFLIGHT_NAME\"'\n",
 	.options = (const struct option[]) {
-		{ "output", required_argument, NULL, OPTION_OUTPUT },
+		OUTPUT_ROW,
 		{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 		{ "exec", required_argument, NULL, OPTION_EXEC },
 		{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 		{ "interval", required_argument, NULL, OPTION_INTERVAL },
-		{ "cpu", required_argument, NULL, OPTION_CPU },
+		CPU_ROW,
 		{ "no-log", no_argument, NULL, OPTION_NO_LOG },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		HELP_ROW,
 		{}
 	},
 	.may_write = true,

@@ -75,14 +75,10 @@ const struct command export_command = {
 		"  cpuflight export vmcore --format perf -o perf.data && perf script --call-trace\n"
 		"  cpuflight export vmcore --format chrome --last 1ms -o timeline.json\n",
 	.options = (const struct option[]) {
-		{ "cpu", required_argument, NULL, OPTION_CPU },
-		{ "code", required_argument, NULL, OPTION_CODE },
-		{ "incident", no_argument, NULL, OPTION_INCIDENT },
-		{ "decoder", required_argument, NULL, OPTION_DECODER },
+		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW,
 		{ "format", required_argument, NULL, OPTION_KIND },
 		{ "last", required_argument, NULL, OPTION_LAST },
-		{ "output", required_argument, NULL, OPTION_OUTPUT },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		OUTPUT_ROW, HELP_ROW,
 		{}
 	},
 	.takes_source = true,

@@ -127,8 +127,7 @@ const struct command import_command = {
 		{ "image", required_argument, NULL, OPTION_IMAGE },
 		{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
 		{ "cpu-model", required_argument, NULL, OPTION_CPU_MODEL },
-		{ "output", required_argument, NULL, OPTION_OUTPUT },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		OUTPUT_ROW, HELP_ROW,
 		{}
 	},
 	.writes_file = true,

@@ -41,16 +41,9 @@ const struct command report_command = {
 		"  cpuflight report /var/crash/vmcore\n"
 		"  cpuflight report --incident --log\n",
 	.options = (const struct option[]) {
-		{ "cpu", required_argument, NULL, OPTION_CPU },
-		{ "code", required_argument, NULL, OPTION_CODE },
-		{ "incident", no_argument, NULL, OPTION_INCIDENT },
-		{ "decoder", required_argument, NULL, OPTION_DECODER },
-		{ "format", required_argument, NULL, OPTION_FORMAT },
+		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW, FORMAT_ROW,
 		{ "log", no_argument, NULL, OPTION_OWN },
-		{ "vmlinux", required_argument, NULL, OPTION_VMLINUX },
-		{ "debuginfo", required_argument, NULL, OPTION_DEBUGINFO },
-		{ "no-pager", no_argument, NULL, OPTION_NO_PAGER },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		VMLINUX_ROW, DEBUGINFO_ROW, NO_PAGER_ROW, HELP_ROW,
 		{}
 	},
 	.takes_source = true,

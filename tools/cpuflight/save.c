@@ -75,14 +75,11 @@ const struct command save_command = {
 		"\n"
 		"Example: cpuflight save /var/crash/vmcore -o crash.cpuflight\n",
 	.options = (const struct option[]) {
-		{ "cpu", required_argument, NULL, OPTION_CPU },
-		{ "code", required_argument, NULL, OPTION_CODE },
-		{ "incident", no_argument, NULL, OPTION_INCIDENT },
-		{ "output", required_argument, NULL, OPTION_OUTPUT },
+		CPU_ROW, CODE_ROW, INCIDENT_ROW, OUTPUT_ROW,
 		{ "last", required_argument, NULL, OPTION_LAST },
 		{ "no-log", no_argument, NULL, OPTION_NO_LOG },
 		{ "code-only", no_argument, NULL, OPTION_CODE_ONLY },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		HELP_ROW,
 		{}
 	},
 	.takes_source = true,

@@ -199,12 +199,9 @@ const struct command show_command = {
 		"  cpuflight show vmcore --merge --function 'kfree*'\n"
 		"  cpuflight show vmcore --pid 412 --around 12.345678,20us\n",
 	.options = (const struct option[]) {
-		{ "cpu", required_argument, NULL, OPTION_CPU },
-		{ "code", required_argument, NULL, OPTION_CODE },
-		{ "incident", no_argument, NULL, OPTION_INCIDENT },
-		{ "decoder", required_argument, NULL, OPTION_DECODER },
+		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW,
 		{ "level", required_argument, NULL, OPTION_LEVEL },
-		{ "format", required_argument, NULL, OPTION_FORMAT },
+		FORMAT_ROW,
 		{ "last", required_argument, NULL, OPTION_LAST },
 		{ "around", required_argument, NULL, OPTION_AROUND },
 		{ "pid", required_argument, NULL, OPTION_PID },
@@ -213,10 +210,7 @@ const struct command show_command = {
 		{ "depth", required_argument, NULL, OPTION_DEPTH },
 		{ "merge", no_argument, NULL, OPTION_MERGE },
 		{ "untrimmed", no_argument, NULL, OPTION_UNTRIMMED },
-		{ "vmlinux", required_argument, NULL, OPTION_VMLINUX },
-		{ "debuginfo", required_argument, NULL, OPTION_DEBUGINFO },
-		{ "no-pager", no_argument, NULL, OPTION_NO_PAGER },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		VMLINUX_ROW, DEBUGINFO_ROW, NO_PAGER_ROW, HELP_ROW,
 		{}
 	},
 	.takes_source = true,

@@ -58,15 +58,11 @@ const struct command stat_command = {
 		"\n"
 		"Example: cpuflight stat vmcore --cpu 3 --by function\n",
 	.options = (const struct option[]) {
-		{ "cpu", required_argument, NULL, OPTION_CPU },
-		{ "code", required_argument, NULL, OPTION_CODE },
-		{ "incident", no_argument, NULL, OPTION_INCIDENT },
-		{ "decoder", required_argument, NULL, OPTION_DECODER },
+		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW,
 		{ "by", required_argument, NULL, OPTION_BY },
-		{ "format", required_argument, NULL, OPTION_FORMAT },
+		FORMAT_ROW,
 		{ "untrimmed", no_argument, NULL, OPTION_UNTRIMMED },
-		{ "no-pager", no_argument, NULL, OPTION_NO_PAGER },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		NO_PAGER_ROW, HELP_ROW,
 		{}
 	},
 	.takes_source = true,

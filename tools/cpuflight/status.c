@@ -35,8 +35,7 @@ const struct command status_command = {
 		"\n"
 		"Example: cpuflight status --format json\n",
 	.options = (const struct option[]) {
-		{ "format", required_argument, NULL, OPTION_FORMAT },
-		{ "help", no_argument, NULL, OPTION_HELP },
+		FORMAT_ROW, HELP_ROW,
 		{}
 	},
 	.run = status_run,
