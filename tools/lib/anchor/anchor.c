@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reads the records that the anchor leads to: the system, the trigger, the streams and the CPUs. */
-
 #include "anchor/parts.h"
 
 #define MAX_WARNINGS	10

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From a dump to a capture, in memory that grows with neither the rings nor the code. */
-
 #include <stdio.h>
 
 #include "base/progress.h"

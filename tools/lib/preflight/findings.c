@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Prints the findings, and what they come to. */
-
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Makes a capture of any source. */
-
 #include "source/parts.h"
 
 int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,

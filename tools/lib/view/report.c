@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One page: what stopped the trace, and each CPU's last steps. */
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +27,7 @@ static void find_activity(struct cf_cpu_report *cpu)
 		cpu->function = summary->loop.function;
 		cpu->activity = cpu->function ? cpu->function->address : summary->loop.first;
 		cpu->is_looping = true;
-	} else if (cpu->thread && !cpu->thread->pid &&
-		   summary->history->ending.exact) {
+	} else if (cpu->thread && !cpu->thread->pid && summary->history->ending.exact) {
 		cpu->activity = CF_ACTIVITY_IDLE;
 	} else {
 		cpu->function = summary->innermost_function;
@@ -59,7 +57,7 @@ static void count_peers(struct cf_cpu_report *cpus, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < count; j++)
 			cpus[i].peers += !cpus[j].culprit &&
-					    !compare_activities(&cpus[i], &cpus[j]);
+					 !compare_activities(&cpus[i], &cpus[j]);
 	}
 }
 
@@ -95,8 +93,7 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 	qsort(cpus, count, sizeof(*cpus), compare_cpus);
 
 	for (i = 0; i < count; i++) {
-		if (!cpus[i].culprit && cpus[i].peers &&
-		    (cpus[i].peers > 1 || i == in_full))
+		if (!cpus[i].culprit && cpus[i].peers && (cpus[i].peers > 1 || i == in_full))
 			break;
 		view->cpu = cpus[i].desc->cpu;
 		view->thread = NULL;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Tables of what each thread or function did, and of each CPU's entries to the kernel. */
-
 #include <stdio.h>
 #include <stdlib.h>
 

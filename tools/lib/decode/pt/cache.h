@@ -54,8 +54,8 @@ const struct cf_pt_superblock *cf_pt_cache_add(struct cf_pt_cache *cache, u64 ad
 
 /* If it finds none, *@slot and *@tag are for a new one, unless that is NULL. */
 static inline const struct cf_pt_superblock *cf_pt_cache_find(const struct cf_pt_cache *cache,
-							      u64 address,
-							      u8 bits, u32 **slot, u32 *tag)
+							      u64 address, u8 bits, u32 **slot,
+							      u32 *tag)
 {
 	size_t hash = cf_hash(address << 8 | bits, cache->slot_bits + CF_CACHE_TAG_BITS);
 
