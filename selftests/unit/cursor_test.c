@@ -236,7 +236,7 @@ static size_t count_continued_gaps(const struct cf_flows *stream)
 }
 
 /* Each check begins with a new cursor, which knows nothing of how the segments end. */
-static void for_each_subject(void **state, void (*check)(struct subject *subject))
+static void check_subjects(void **state, void (*check)(struct subject *subject))
 {
 	unsigned long seeds = strtoul(getenv("CURSOR_SEEDS") ?: "1", NULL, 10);
 	struct subject subject;
@@ -261,17 +261,17 @@ static void for_each_subject(void **state, void (*check)(struct subject *subject
 
 static void next_gives_the_stream(void **state)
 {
-	for_each_subject(state, check_forwards);
+	check_subjects(state, check_forwards);
 }
 
 static void previous_gives_its_reverse(void **state)
 {
-	for_each_subject(state, check_backwards);
+	check_subjects(state, check_backwards);
 }
 
 static void seeks_agree(void **state)
 {
-	for_each_subject(state, check_random_moves);
+	check_subjects(state, check_random_moves);
 }
 
 static void the_smallest_windows_will_do(void **state)
@@ -367,20 +367,27 @@ static void a_trace_with_no_segment(void **state)
 	}
 }
 
-#define FOR_BOTH(test) \
-	{ "pt_" #test, test, .initial_state = "pt" }, { "etm_" #test, test, .initial_state = "etm" }
+#define ON(protocol, test)	{ #protocol "_" #test, test, .initial_state = #protocol }
 
 int main(void)
 {
 	const struct CMUnitTest cursor[] = {
-		FOR_BOTH(next_gives_the_stream),
-		FOR_BOTH(previous_gives_its_reverse),
-		FOR_BOTH(seeks_agree),
-		FOR_BOTH(the_smallest_windows_will_do),
-		FOR_BOTH(stepping_decodes_little),
-		FOR_BOTH(an_error_lasts_until_the_next_seek),
-		FOR_BOTH(a_tail_has_no_start),
-		FOR_BOTH(a_trace_with_no_segment),
+		ON(pt, next_gives_the_stream),
+		ON(etm, next_gives_the_stream),
+		ON(pt, previous_gives_its_reverse),
+		ON(etm, previous_gives_its_reverse),
+		ON(pt, seeks_agree),
+		ON(etm, seeks_agree),
+		ON(pt, the_smallest_windows_will_do),
+		ON(etm, the_smallest_windows_will_do),
+		ON(pt, stepping_decodes_little),
+		ON(etm, stepping_decodes_little),
+		ON(pt, an_error_lasts_until_the_next_seek),
+		ON(etm, an_error_lasts_until_the_next_seek),
+		ON(pt, a_tail_has_no_start),
+		ON(etm, a_tail_has_no_start),
+		ON(pt, a_trace_with_no_segment),
+		ON(etm, a_trace_with_no_segment),
 	};
 
 	return cmocka_run_group_tests(cursor, NULL, NULL);
