@@ -76,9 +76,12 @@ class Filters(StoryTest):
 
     def test_around_a_time_with_no_step_or_in_a_gap(self):
         self.assert_shows(self.path, "main\n  a\n    b", "--around", "1500,1ns")
-        self.assertIn("gap (overflow)", self.output("show", self.write(
+        result = self.run_tool("show", self.write(
             *Story(1000, "main").leaf("a").add(OVF + fup(at("main", "back"))).time(9000).leaf("b")
-            .cpu()), "--around", "5000,1ns"))
+            .cpu()), "--around", "5000,1ns")
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("gap (overflow)", result.stdout)
+        self.assertIn("nothing in the history matches", result.stderr)
 
     def test_around_is_not_misled_by_a_synchronisation_point_with_no_time(self):
         for timeless in 149, 150, 151:
