@@ -100,6 +100,9 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 		if (formatter->report_cpu(view, &cpus[i]))
 			return -1;
 	}
+	if (!formatter->report_group)
+		return 0;
+
 	limit_groups(cpus + i, count - i);
 	for (size_t first = i; i < count; i += cpus[i].peers) {
 		if (formatter->report_group(view, &cpus[i], i == first))
