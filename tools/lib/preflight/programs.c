@@ -81,7 +81,7 @@ static const struct fault {
 	{
 		"kexec", "2.0.25", lacks_text_symbol,
 		"makes an unreadable vmcore of an arm64 kernel with no _text in /proc/kallsyms",
-		"run a kernel that is built with CONFIG_KALLSYMS_ALL, or show kexec a /proc/kallsyms that has _text (Documentation/arm64.rst)",
+		"run a kernel that is built with CONFIG_KALLSYMS_ALL, or show kexec a /proc/kallsyms that has _text (Documentation/reference/arm64.rst)",
 	}, {
 		"makedumpfile", "1.7.6", has_52_bit_addresses,
 		"refuses an arm64 kernel that is built for 52-bit addresses",
