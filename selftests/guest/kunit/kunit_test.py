@@ -14,7 +14,7 @@ CASES = [name for file in (SELFTESTS / "modules/kunit").glob("*.c")
 
 class Suites(GuestTest):
     scenario, kernel = "kunit", "debug"
-    options = ["--dump", "none", "--cpus", "1", "--memory", "1024"]
+    options = ["--dump", "none", "--cpus", "1", "--memory", "1024", "--append", "kunit.enable=1"]
 
     def test_each_case_passes(self):
         results = (self.out / "results").read_text()

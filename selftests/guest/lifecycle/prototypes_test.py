@@ -64,7 +64,7 @@ class X86On61(GuestTest):
     options = ["--dump", "none"]
     arch = "X86_64"
     # Optional functions that Debian's kernel does not have
-    absent = {"vpanic", "__slab_bug"}
+    absent = {"vpanic", "__slab_bug", "kfence_report_error"}
 
     @classmethod
     def setUpClass(cls):
@@ -99,15 +99,15 @@ class X86On61(GuestTest):
 
 
 class X86On612(X86On61):
-    kernel = "6.12"
+    kernel, absent = "6.12", {"vpanic", "__slab_bug"}
 
 
 class Arm64On61(X86On61):
     machine, arch = TRBE, "ARM64"
 
 
-class Arm64On612(Arm64On61):
-    kernel = "6.12"
+class Arm64On612(X86On612):
+    machine, arch = TRBE, "ARM64"
 
 
 if __name__ == "__main__":
