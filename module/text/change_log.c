@@ -67,16 +67,18 @@ static void change_log_append(struct cpuflight_change *change)
  * A kprobe's trap counts as an NMI on x86, and is safe. But a debugger sets its breakpoints
  * from one too, and may have stopped the lock's holder.
  */
-static bool change_log_lock_in_nmi(void)
+static void change_log_append_in_nmi(struct cpuflight_change *change)
 {
 	unsigned int waited;
 
 	for (waited = 0; waited < LOCK_WAIT_US; waited++) {
-		if (raw_spin_trylock(&cf_text_lock))
-			return true;
+		if (raw_spin_trylock(&cf_text_lock)) {
+			change_log_append(change);
+			raw_spin_unlock(&cf_text_lock);
+			return;
+		}
 		udelay(1);
 	}
-	return false;
 }
 
 /**
@@ -93,9 +95,8 @@ void cf_change_log_append(struct cpuflight_change *change)
 		raw_spin_lock_irqsave(&cf_text_lock, flags);
 		change_log_append(change);
 		raw_spin_unlock_irqrestore(&cf_text_lock, flags);
-	} else if (change_log_lock_in_nmi()) {
-		change_log_append(change);
-		raw_spin_unlock(&cf_text_lock);
+	} else {
+		change_log_append_in_nmi(change);
 	}
 	if (change->time == CPUFLIGHT_CHANGE_UNDATED)
 		cf_deferred_work_queue(&timestamp_work);

@@ -364,9 +364,9 @@ static void path_disable_from(struct cf_path *path, unsigned int i)
 		struct cf_part *part = path->parts[i];
 
 		if (part->kind == CF_PART_LINK)
-			part->csdev->ops->link_ops->disable(
-				part->csdev, cf_cs_link_input(path->connections[i - 1]),
-				cf_cs_link_output(path->connections[i]));
+			part->csdev->ops->link_ops->disable(part->csdev,
+					cf_cs_link_input(path->connections[i - 1]),
+					cf_cs_link_output(path->connections[i]));
 		else if (part->kind != CF_PART_SOURCE && !--part->users)
 			cf_tmc_release(part);
 		pm_runtime_put(part->dev);
