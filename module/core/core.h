@@ -132,7 +132,7 @@ void cf_deferred_work_cancel(struct cf_deferred_work *work);
 /* hooks.c */
 
 /* Each argument comes in a register, and is in the low bytes of that. */
-#define CF_ARG(type, name)	__typeof__(type) name __aligned(sizeof(long))
+#define CF_ARG(type, name)	type name __aligned(sizeof(long))
 #define CF_VA_ARG		CF_ARG
 #define CF_FUNCTION(name, need, ...) \
 	struct cf_args_##name { __VA_ARGS__; }; \

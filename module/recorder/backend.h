@@ -33,7 +33,7 @@ struct cf_sink_ops {
  * struct cf_backend - one kind of trace hardware
  * @name:	for people
  * @pmu:	the perf PMU that drives the same hardware
- * @pmu_conflicts:	what else of perf's excludes that PMU, as the end of a sentence
+ * @pmu_conflicts: what else of perf's excludes that PMU, as the end of a sentence
  * @follows_guests: it writes by virtual address, and so must never run in a guest
  * @sinks:	NULL if each CPU writes its own ring
  * @init:	optional: at loading; logs why it fails

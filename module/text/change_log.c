@@ -145,9 +145,9 @@ static void change_log_timestamp_fn(struct work_struct *work)
 		raw_spin_lock_irq(&cf_text_lock);
 		if (n + log->slots.count >= log->written &&
 		    change_log_slot(n)->time == CPUFLIGHT_CHANGE_UNDATED) {
-			WRITE_ONCE(change_log_slot(n)->time,
-				   change_is_of_this_epoch(change_log_slot(n)) ? now :
-										 epoch_ended_at);
+			bool is_current = change_is_of_this_epoch(change_log_slot(n));
+
+			WRITE_ONCE(change_log_slot(n)->time, is_current ? now : epoch_ended_at);
 			cf_mirror_change(change_log_slot(n), n);
 		}
 		raw_spin_unlock_irq(&cf_text_lock);

@@ -71,6 +71,8 @@ class Lint(unittest.TestCase):
         def exemptions(name):
             if name == "selftests/modules/crashtest/crashes.c":
                 return ["--ignore", "AVOID_BUG"]
+            if name == "module/core/core.h":
+                return ["--ignore", "COMPLEX_MACRO"]        # one declares a member
             if name == "module/mem/mem.h":
                 return ["--ignore", "MACRO_ARG_REUSE"]      # as every for_each macro does
             in_kernel = re.match("module/|selftests/modules/", name)

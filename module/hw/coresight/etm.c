@@ -298,9 +298,8 @@ int cf_etm_describe(struct cf_cpu *c)
 static int etm_refuse_claim(struct cf_cpu *c, u32 tags)
 {
 	return cf_cpu_set_error(c, -EBUSY, "its trace unit is in use by %s",
-				tags & CLAIM_DEBUGGER ?
-					"an external debugger" :
-					"another driver (see enable_source in /sys/bus/coresight)");
+				tags & CLAIM_DEBUGGER ? "an external debugger" :
+				"another driver (see enable_source in /sys/bus/coresight)");
 }
 
 /* A debugger may set its own tag at the same moment. */

@@ -152,12 +152,13 @@ static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 	if (one_block && !is_power_of_2(ring->size))
 		return cf_cpu_set_error(c, -EINVAL,
 					"its Intel PT writes to one block (make buffer_size a power of two, 4M at most)");
-	if (one_block && cf_ring_alloc_contiguous(ring, node))
-		return ring->is_reserved ?
-			       cf_cpu_no_memory(c) :
-			       cf_cpu_set_error(c, -ENOMEM,
-						"its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
-						ring->size / SZ_1K);
+	if (one_block && cf_ring_alloc_contiguous(ring, node)) {
+		if (ring->is_reserved)
+			return cf_cpu_no_memory(c);
+		return cf_cpu_set_error(c, -ENOMEM,
+					"its Intel PT writes to one block, and none of %zuK is free (use a smaller buffer_size, 4M at most, or load cpuflight at boot)",
+					ring->size / SZ_1K);
+	}
 
 	if (one_block || !cf_ring_alloc(ring, node))
 		buffer->hw = cf_topa_alloc(ring, node);
