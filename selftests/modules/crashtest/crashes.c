@@ -140,7 +140,8 @@ static int crashtest_probe_hit(struct kprobe *probe, struct pt_regs *regs)
 static void crashtest_trap_snapshot(void)
 {
 	static struct kprobe probe = {
-		.symbol_name = "cpuflight:cf_put_preamble", .pre_handler = crashtest_probe_hit,
+		.symbol_name = "cpuflight:cf_write_preamble",
+		.pre_handler = crashtest_probe_hit,
 	};
 
 	WARN_ON(register_kprobe(&probe));

@@ -53,7 +53,7 @@ static int crashtest_dawdler(struct kprobe *probe, struct pt_regs *regs)
 }
 
 static struct kprobe dawdler = {
-	.symbol_name = "cpuflight:cf_copy_finish",
+	.symbol_name = "cpuflight:cf_live_copy_finish",
 	.pre_handler = crashtest_dawdler,
 };
 
