@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <archive.h>
+#include <archive_entry.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ static void *library;
 
 struct unpacking {
 	struct archive *archive;
+	struct archive_entry *entry;
 	const void *start;
 	size_t start_size;
 	FILE *file;
@@ -63,29 +65,35 @@ static int unpack_close(void *context)
 	struct unpacking *from = context;
 
 	cf_lookup(library, archive_read_free)(from->archive);
+	cf_lookup(library, archive_entry_free)(from->entry);
 	free(from);
 	return 0;
 }
 
-/* Not all of its filters: some run other programs, and one looks for uuencode in any text. */
+/*
+ * Not all of its filters: some run other programs, and one looks for uuencode in any text.
+ * archive_read_open() and archive_read_next_header() would crash after a failed allocation.
+ */
 static int unpack_begin(struct unpacking *from)
 {
 	struct archive *archive = from->archive;
-	struct archive_entry *entry;
 	int result;
 
-	if (!archive || cf_lookup(library, archive_read_support_filter_gzip)(archive) ||
+	if (!archive || !from->entry ||
+	    cf_lookup(library, archive_read_support_filter_gzip)(archive) ||
 	    cf_lookup(library, archive_read_support_filter_bzip2)(archive) ||
 	    cf_lookup(library, archive_read_support_filter_xz)(archive) ||
 	    cf_lookup(library, archive_read_support_filter_lz4)(archive) ||
 	    cf_lookup(library, archive_read_support_filter_zstd)(archive) ||
 	    cf_lookup(library, archive_read_support_format_raw)(archive) ||
-	    cf_lookup(library, archive_read_support_format_empty)(archive))
+	    cf_lookup(library, archive_read_support_format_empty)(archive) ||
+	    cf_lookup(library, archive_read_set_read_callback)(archive, unpack_supply) ||
+	    cf_lookup(library, archive_read_set_callback_data)(archive, from))
 		return cf_no_memory();
 
 	errno = 0;
-	result = cf_lookup(library, archive_read_open)(archive, from, NULL, unpack_supply, NULL) ?:
-		 cf_lookup(library, archive_read_next_header)(archive, &entry);
+	result = cf_lookup(library, archive_read_open1)(archive) ?:
+		 cf_lookup(library, archive_read_next_header2)(archive, from->entry);
 	from->has_ended = result;
 	if (result < 0)
 		note_damage(from);
@@ -105,6 +113,7 @@ FILE *cf_unpack(const void *start, size_t size, FILE *file, char damage[CF_ERROR
 	if (!from)
 		return NULL;
 	from->archive = cf_lookup(library, archive_read_new)();
+	from->entry = cf_lookup(library, archive_entry_new)();
 	from->start = start;
 	from->start_size = size;
 	from->file = file;
