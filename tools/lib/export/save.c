@@ -27,9 +27,9 @@ static bool may_have_guests(const struct cf_saving *saving, const struct cf_stre
 	struct cf_guest_watch watch;
 
 	cf_guest_watch_begin(&watch, saving->capture, stream);
-	cf_bulk_preview_trace(saving->bulk, stream,
-			      &(struct cf_stream_callbacks) { &watch, .trace =
-			      cf_guest_watch_add });
+	cf_bulk_preview_trace(saving->bulk, stream, &(struct cf_stream_callbacks) {
+		&watch, .trace = cf_guest_watch_add,
+	});
 	return cf_guest_watch_end(&watch);
 }
 
@@ -47,9 +47,9 @@ static int save_stream(const struct cf_saving *saving, struct cf_trim *trim,
 		cf_write_stream(writer, &stream->desc);
 	} else {
 		cf_write_stream(writer, &stream->desc);
-		err = cf_bulk_read_trace(saving->bulk, stream,
-					 &(struct cf_stream_callbacks) { writer, .trace =
-					 save_trace });
+		err = cf_bulk_read_trace(saving->bulk, stream, &(struct cf_stream_callbacks) {
+			writer, .trace = save_trace,
+		});
 	}
 	if (!err)
 		save_trace(writer, stream);

@@ -221,8 +221,9 @@ static int turn_off(struct decoder *d, bool is_end)
 		result = leave_by_exception(d);
 	} else if (is_block && ((last->branch == CF_BRANCH_SYSTEM_RETURN && !has_code) ||
 				(is_imported && !is_end))) {
-		result = path_emit(d, (struct cf_flow) { .kind = CF_FLOW_LEAVE, .address =
-			 last->last });
+		result = path_emit(d, (struct cf_flow) {
+			.kind = CF_FLOW_LEAVE, .address = last->last,
+		});
 	} else if (is_block && cf_in_recorder(d->trace->capture, last->last)) {
 		result = path_emit(d, (struct cf_flow) {
 			.kind = CF_FLOW_STOP,
