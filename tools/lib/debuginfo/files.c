@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fnmatch.h>
-#include <fts.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "debuginfo/files.h"
 #include "debuginfo/plain-elf.h"
 
 #define ID_SIZE		sizeof(((struct cpuflight_build *)NULL)->id)
+#define OPEN_DIRECTORIES	16
 
 static const char *id_text(char text[2 * ID_SIZE + 1], const u8 *id, size_t size)
 {
@@ -82,30 +84,38 @@ void cf_debugfile_close(struct cf_debugfile *file)
 	*file = (struct cf_debugfile) {};
 }
 
+/* nftw() passes no context. glibc's fts_open() would, but crashes after a failed allocation. */
+static __thread struct cf_debugfiles *being_listed;
+
+static int list_file(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	const char *name = path + place->base;
+	char *copy;
+
+	if (type == FTW_D)
+		return place->level && name[0] == '.' ? FTW_SKIP_SUBTREE : FTW_CONTINUE;
+	if (!strstr(name, ".ko") && !cf_starts_with(name, "vmlinux"))
+		return FTW_CONTINUE;
+
+	copy = strdup(path);
+	if (!copy || vec_append(&being_listed->paths, &copy, 1)) {
+		cf_note_no_memory();
+		free(copy);
+	}
+	return FTW_CONTINUE;
+}
+
+/* The @root may be a symbolic link. No link below it is followed. */
 static void list_root(struct cf_debugfiles *files, const char *root)
 {
-	FTS *walk = fts_open((char * const []) { (char *)root, NULL },
-			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-	FTSENT *entry;
+	char target[PATH_MAX];
+	struct stat status;
 
-	while (walk && (entry = fts_read(walk))) {
-		char *path;
-
-		if (entry->fts_level && entry->fts_name[0] == '.')
-			fts_set(walk, entry, FTS_SKIP);
-		if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP ||
-		    !(strstr(entry->fts_name, ".ko") || cf_starts_with(entry->fts_name, "vmlinux")))
-			continue;
-		path = strdup(entry->fts_path);
-		if (!path || vec_append(&files->paths, &path, 1)) {
-			cf_note_no_memory();
-			free(path);
-		}
-	}
-	if (errno == ENOMEM)
+	if (!lstat(root, &status) && S_ISLNK(status.st_mode) && realpath(root, target))
+		root = target;
+	being_listed = files;
+	if (nftw(root, list_file, OPEN_DIRECTORIES, FTW_PHYS | FTW_ACTIONRETVAL) && errno == ENOMEM)
 		cf_note_no_memory();
-	if (walk)
-		fts_close(walk);
 }
 
 /* A module's name has underscores where its file's may have hyphens. */
