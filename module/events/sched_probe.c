@@ -6,9 +6,9 @@ static __always_inline void sched_log_switch(struct cf_log *log, const struct ta
 					     const struct task_struct *next)
 {
 	struct cpuflight_switch *record;
-	u64 number;
+	u64 end;
 
-	record = cf_log_reserve(log, sizeof(*record), &number);
+	record = cf_log_reserve(log, sizeof(*record), &end);
 	if (unlikely(!record))
 		return;
 	record->time = cf_clock();
@@ -17,7 +17,21 @@ static __always_inline void sched_log_switch(struct cf_log *log, const struct ta
 	record->flags = 0;
 	record->prev_turns = prev->nvcsw + prev->nivcsw;
 	record->next_turns = next->nvcsw + next->nivcsw;
-	cf_log_commit(log, number);
+	cf_log_commit(log, end);
+}
+
+/* Apart from the probe, which then makes no call that returns, and saves few registers */
+static noinline void sched_switch_slow(struct task_struct *prev, bool preempt)
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	if (!cf_cpu_running(c) && c->paused) {
+		/* An entry to a guest that fails has no exit. */
+		WRITE_ONCE(c->paused, CPUFLIGHT_CAUSE_NONE);
+		cf_cpu_update_soon();
+	}
+	if (atomic_read(&cf_switch_watchers))
+		cf_event_sched_out(prev, preempt);
 }
 
 /* While the CPU is traced, each entry here writes one record: the reader counts on it. */
@@ -25,22 +39,20 @@ static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct
 				  struct task_struct *next, unsigned int prev_state)
 {
 	struct cf_cpu *c;
+	bool is_running;
 
 	this_cpu_write(cf_cpus.busy, true);
 	barrier();
 	c = this_cpu_ptr(&cf_cpus);
-	if (likely(cf_cpu_running(c))) {
+	is_running = cf_cpu_running(c);
+	if (likely(is_running)) {
 		sched_log_switch(&c->logs[CPUFLIGHT_LOG_SWITCHES], prev, next);
 		WRITE_ONCE(c->task, next);
-	} else if (c->paused) {
-		/* An entry to a guest that fails has no exit. */
-		WRITE_ONCE(c->paused, CPUFLIGHT_CAUSE_NONE);
-		cf_cpu_update_soon();
 	}
 	smp_store_release(&c->busy, false);	/* after the record */
 
-	if (unlikely(atomic_read(&cf_switch_watchers)))
-		cf_event_sched_out(prev, preempt);
+	if (unlikely(!is_running || atomic_read(&cf_switch_watchers)))
+		sched_switch_slow(prev, preempt);
 }
 
 /**

@@ -74,30 +74,14 @@ bool cf_is_log_chunk(u16 type)
 }
 
 /**
- * cf_log_reserve_nested() - reserve a record for a writer that has interrupted another
+ * cf_log_recover() - forget a writer that an oops has cut short, which all others would wait for
  * @log: the log
- * @number: of the record
  *
- * Context: That of cf_log_reserve(), whose slow path it is.
- * Return: False if the log has no slot left, and the number has been given back.
+ * Context: Any. The log's CPU is stopped.
  */
-bool cf_log_reserve_nested(struct cf_log *log, u64 number)
+void cf_log_recover(struct cf_log *log)
 {
-	struct cpuflight_cpu_log *desc = log->desc;
-	u64 head;
-
-	/* It would overwrite the record of the writer that it has interrupted. */
-	if (number - READ_ONCE(desc->log.written) >= desc->log.slots.count) {
-		local64_dec(&log->head);
-		return false;
-	}
-
-	do {
-		head = local64_read(&log->head);
-		WRITE_ONCE(desc->head, head);
-	} while (head != local64_read(&log->head));
-	smp_wmb();	/* a reader gives up the slot's old record before that changes */
-	return true;
+	local64_set(&log->head, log->desc->log.written);
 }
 
 /**

@@ -68,49 +68,71 @@ extern const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS];
 size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size);
 size_t cf_logs_size(size_t ring_size);
 bool cf_is_log_chunk(u16 type);
-bool cf_log_reserve_nested(struct cf_log *log, u64 number);
+void cf_log_recover(struct cf_log *log);
 void cf_log_clear(struct cf_log *log);
 void cf_log_swap(struct cf_log *log);
+
+/* The slow paths are inline too: a call would make each probe save its registers. */
+static __always_inline bool cf_log_reserve_nested(struct cf_log *log, u64 number)
+{
+	struct cpuflight_cpu_log *desc = log->desc;
+	u64 head;
+
+	/* It would overwrite the record of the writer that it has interrupted. */
+	if (number - READ_ONCE(desc->log.written) >= desc->log.slots.count) {
+		local64_dec(&log->head);
+		return false;
+	}
+
+	do {
+		head = local64_read(&log->head);
+		WRITE_ONCE(desc->head, head);
+	} while (head != local64_read(&log->head));
+	smp_wmb();	/* a reader gives up the slot's old record before that changes */
+	return true;
+}
 
 /**
  * cf_log_reserve() - begin a record
  * @log: the calling CPU's own
  * @size: the kind's record_size, as a constant
- * @number: gets the record's number, for cf_log_commit()
+ * @end: gets what cf_log_commit() is to publish, or 0 in a nested writer
  *
  * Context: Any, even in the midst of another writer. Until it commits, the caller stays on
  * the CPU and keeps it marked as busy, so that the log is not swapped.
  * Return: The record's slot, or NULL if interrupts have filled the log under another writer.
  */
-static __always_inline void *cf_log_reserve(struct cf_log *log, size_t size, u64 *number)
+static __always_inline void *cf_log_reserve(struct cf_log *log, size_t size, u64 *end)
 {
 	const struct cpuflight_log *desc = &log->desc->log;
+	u64 number = local64_inc_return(&log->head) - 1;
 
-	*number = local64_inc_return(&log->head) - 1;
 	/* Readers already distrust the slot of the outermost writer. */
-	if (unlikely(*number != READ_ONCE(desc->written)) && !cf_log_reserve_nested(log, *number))
+	*end = likely(number == READ_ONCE(desc->written)) ? number + 1 : 0;
+	if (unlikely(!*end) && !cf_log_reserve_nested(log, number))
 		return NULL;
-	return (void *)desc->slots.address + (*number & (desc->slots.count - 1)) * size;
+	return (void *)desc->slots.address + (number & (desc->slots.count - 1)) * size;
 }
 
 /**
  * cf_log_commit() - finish a record
  * @log: the calling CPU's own
- * @number: from cf_log_reserve()
+ * @end: from cf_log_reserve()
  *
  * Context: That of cf_log_reserve().
  */
-static __always_inline void cf_log_commit(struct cf_log *log, u64 number)
+static __always_inline void cf_log_commit(struct cf_log *log, u64 end)
 {
 	struct cpuflight_log *desc = &log->desc->log;
 
-	if (unlikely(number != READ_ONCE(desc->written)))
+	if (unlikely(!end))
 		return;
+	/* An interrupt publishes for itself once we have caught up, and may then be ahead of us. */
 	do {
-		number = local64_read(&log->head);
 		/* A dump may be taken at any instant: the records before their count. */
-		smp_store_release(&desc->written, number);
-	} while (unlikely(number != local64_read(&log->head)));
+		smp_store_release(&desc->written, end);
+		end = local64_read(&log->head);
+	} while (unlikely(READ_ONCE(desc->written) < end));
 }
 
 /* One past the newest record whose slot may have been written to */

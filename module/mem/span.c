@@ -116,7 +116,7 @@ size_t cf_span_consume(struct cf_span *span, size_t limit, const void **records)
 struct cf_span cf_cpu_log_span(const struct cpuflight_cpu_log *desc)
 {
 	struct cf_span span = cf_log_span(&desc->log);
-	u64 end = span.first + span.count, begun = max(READ_ONCE(desc->head), end) - end;
+	u64 begun = cf_log_head(desc) - (span.first + span.count);
 
 	cf_span_keep_newest(&span, span.nr_slots - min_t(u64, begun, span.nr_slots));
 	return span;

@@ -176,9 +176,9 @@ static void cpu_log_pause(struct cf_cpu *c)
 {
 	struct cf_log *log = &c->logs[CPUFLIGHT_LOG_SWITCHES];
 	struct cpuflight_switch *record;
-	u64 number;
+	u64 end;
 
-	record = cf_log_reserve(log, sizeof(*record), &number);
+	record = cf_log_reserve(log, sizeof(*record), &end);
 	if (!record)
 		return;
 	*record = (struct cpuflight_switch) {
@@ -187,7 +187,7 @@ static void cpu_log_pause(struct cf_cpu *c)
 		.next_pid	= current->pid,
 		.flags		= CPUFLIGHT_SWITCH_PAUSE,
 	};
-	cf_log_commit(log, number);
+	cf_log_commit(log, end);
 }
 
 /**
@@ -209,9 +209,8 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 
 	if (err)
 		return err;
-	/* An oops may have cut a writer short, and all later ones would wait for it. */
 	for_each_log_kind(kind)
-		local64_set(&c->logs[kind].head, c->logs[kind].desc->log.written);
+		cf_log_recover(&c->logs[kind]);
 	if (last_cause && last_cause != same_thread)
 		cpu_log_pause(c);
 	c->last_error[0] = '\0';

@@ -31,12 +31,13 @@ static int log_test_init(struct kunit *test)
 /* A record holds its own number. */
 static bool write_record(struct fixture *f)
 {
-	u64 number, *record = cf_log_reserve(&f->log, sizeof(*record), &number);
+	u64 end, *record = cf_log_reserve(&f->log, sizeof(*record), &end);
 
 	if (!record)
 		return false;
-	WRITE_ONCE(*record, number);
-	cf_log_commit(&f->log, number);
+	/* The test has one level of nesting, so a nested record is the newest. */
+	WRITE_ONCE(*record, (end ?: local64_read(&f->log.head)) - 1);
+	cf_log_commit(&f->log, end);
 	return true;
 }
 
@@ -57,19 +58,19 @@ static bool is_sound(const struct fixture *f)
 static void test_only_the_outermost_writer_publishes(struct kunit *test)
 {
 	struct fixture *f = test->priv;
-	u64 number, *outer;
+	u64 end, *outer;
 	int i;
 
 	for (i = 0; i < 20; i++)
 		write_record(f);
-	outer = cf_log_reserve(&f->log, sizeof(*outer), &number);
+	outer = cf_log_reserve(&f->log, sizeof(*outer), &end);
 	for (i = 0; i < 5; i++) {
 		KUNIT_ASSERT_TRUE(test, write_record(f));
 		KUNIT_EXPECT_EQ(test, f->desc.log.written, 20);
 		KUNIT_EXPECT_TRUE(test, is_sound(f));
 	}
-	*outer = number;
-	cf_log_commit(&f->log, number);
+	*outer = end - 1;
+	cf_log_commit(&f->log, end);
 	KUNIT_EXPECT_EQ(test, f->desc.log.written, 26);
 	KUNIT_EXPECT_EQ(test, cf_cpu_log_span(&f->desc).count, SLOTS - 1);
 	KUNIT_EXPECT_TRUE(test, is_sound(f));
@@ -78,7 +79,7 @@ static void test_only_the_outermost_writer_publishes(struct kunit *test)
 static void test_interrupts_never_overwrite_an_open_record(struct kunit *test)
 {
 	struct fixture *f = test->priv;
-	u64 number, *outer = cf_log_reserve(&f->log, sizeof(*outer), &number);
+	u64 end, *outer = cf_log_reserve(&f->log, sizeof(*outer), &end);
 	int i, written = 0;
 
 	*outer = U64_MAX;
@@ -87,7 +88,7 @@ static void test_interrupts_never_overwrite_an_open_record(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, written, SLOTS - 1);
 	KUNIT_EXPECT_EQ(test, *outer, U64_MAX);
 
-	cf_log_commit(&f->log, number);
+	cf_log_commit(&f->log, end);
 	KUNIT_EXPECT_TRUE(test, write_record(f));
 	KUNIT_EXPECT_EQ(test, f->desc.log.written, SLOTS + 1);
 	KUNIT_EXPECT_TRUE(test, is_sound(f));
