@@ -9,41 +9,39 @@ static struct dentry *root;
 
 DEFINE_SHOW_ATTRIBUTE(cf_status);
 
-/* A trace reveals what lockdown's confidentiality mode hides. */
-static int capture_check_access(void)
+static struct cf_capbuf *snapshot_get(void *cpu)
 {
-	return security_locked_down(LOCKDOWN_KCORE);
+	return cf_snapshot(cpu);
 }
 
-static int capture_attach(struct file *file, struct cf_capbuf *buf)
+static struct cf_capbuf *trace_get(void *stream)
 {
-	file->private_data = buf;
-	return PTR_ERR_OR_ZERO(buf);
+	return cf_snapshot_raw(stream);
 }
 
-static int snapshot_open(struct inode *inode, struct file *file)
+static struct cf_capbuf *previous_get(void *unused)
 {
-	return capture_check_access() ?: capture_attach(file, cf_snapshot(inode->i_private));
-}
-
-static int trace_open(struct inode *inode, struct file *file)
-{
-	return capture_check_access() ?: capture_attach(file, cf_snapshot_raw(inode->i_private));
-}
-
-static int previous_open(struct inode *inode, struct file *file)
-{
-	return capture_check_access() ?: capture_attach(file, cf_capbuf_get(cf_previous));
+	return cf_capbuf_get(cf_previous);
 }
 
 /* The incident may come later, to a reader that polls. */
-static int incident_open(struct inode *inode, struct file *file)
+static struct cf_capbuf *incident_get(void *unused)
 {
-	int err = capture_check_access();
+	struct cf_capbuf *buf = NULL;
 
-	if (!err)
-		cf_incident_get((struct cf_capbuf **)&file->private_data);
-	return err;
+	cf_incident_get(&buf);
+	return buf;
+}
+
+static int capture_open(struct inode *inode, struct file *file, struct cf_capbuf *(*get)(void *))
+{
+	/* A trace reveals what lockdown's confidentiality mode hides. */
+	int err = security_locked_down(LOCKDOWN_KCORE);
+
+	if (err)
+		return err;
+	file->private_data = get(inode->i_private);
+	return PTR_ERR_OR_ZERO(file->private_data);
 }
 
 static ssize_t capture_read(struct file *file, char __user *to, size_t count, loff_t *pos)
@@ -78,27 +76,25 @@ static int incident_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-#define DEFINE_CAPTURE_FOPS(name)				\
-	static const struct file_operations name##_fops = {	\
-		.owner		= THIS_MODULE,			\
-		.open		= name##_open,			\
-		.read		= capture_read,			\
-		.llseek		= capture_llseek,		\
-		.release	= capture_release,		\
+#define DEFINE_CAPTURE_FOPS(name, kind, ...)					\
+	static int name##_open(struct inode *inode, struct file *file)		\
+	{									\
+		return capture_open(inode, file, name##_get);			\
+	}									\
+										\
+	static const struct file_operations name##_fops = {			\
+		.owner		= THIS_MODULE,					\
+		.open		= name##_open,					\
+		.read		= kind##_read,					\
+		.llseek		= capture_llseek,				\
+		.release	= kind##_release,				\
+		__VA_ARGS__							\
 	}
 
-DEFINE_CAPTURE_FOPS(snapshot);
-DEFINE_CAPTURE_FOPS(trace);
-DEFINE_CAPTURE_FOPS(previous);
-
-static const struct file_operations incident_fops = {
-	.owner		= THIS_MODULE,
-	.open		= incident_open,
-	.read		= incident_read,
-	.poll		= cf_incident_poll,
-	.llseek		= capture_llseek,
-	.release	= incident_release,
-};
+DEFINE_CAPTURE_FOPS(snapshot, capture);
+DEFINE_CAPTURE_FOPS(trace, capture);
+DEFINE_CAPTURE_FOPS(previous, capture);
+DEFINE_CAPTURE_FOPS(incident, incident, .poll = cf_incident_poll);
 
 static struct dentry *create_numbered_dir(const char *prefix, unsigned int number)
 {
