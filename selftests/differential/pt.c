@@ -22,7 +22,7 @@ static bool is_usual(const struct cf_pt_segment *segment)
 		    (!has_mode || (owes_mode && packet.kind != CF_PACKET_TRACE_ON)))
 			return false;
 		/* libipt may take a TNT from behind a TIP.PGD, where no processor writes one. */
-		if (is_off && cf_pt_is_flow(packet.kind) && packet.kind != CF_PACKET_TRACE_ON)
+		if (is_off && packet.kind == CF_PACKET_BRANCHES)
 			return false;
 		if (cf_pt_is_guests(&packet, segment->bytes.data + at))
 			return false;
