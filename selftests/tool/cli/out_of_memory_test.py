@@ -2,9 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Short of memory, a command gives its whole result or fails with status 1, and says why."""
 
+import bz2
 import gzip
+import lzma
 import random
 import resource
+import subprocess
 
 from harness import BUILD, dump, ktap, tool
 from harness.fixtures import Fixtures
@@ -46,9 +49,12 @@ class Shortage(Fixtures, ToolTest):
                                          env=preload | {"FAIL_ALLOC": f"{victim}{rest}"})
             for victim in victims for rest in ("", "+")])
 
+    def kernel(self):
+        return dump.Kernel(P, [sync(1, P.main) + tip(P.back) + stop(P.back)] * 2)
+
     def sources(self):
-        kernel = dump.Kernel(P, [sync(1, P.main) + tip(P.back) + stop(P.back)] * 2)
-        for data in kernel.elf(), kernel.kdump(), gzip.compress(kernel.elf()):
+        kernel = self.kernel()
+        for data in kernel.elf(), kernel.kdump(), lzma.compress(kernel.elf()):
             (self.tmp / "made").write_bytes(data)
             yield [self.tmp / "made"]
         yield from ([self.fixture(name)] for name in ("vmcore", "capture", "etr"))
@@ -62,6 +68,13 @@ class Shortage(Fixtures, ToolTest):
         for source in self.sources():
             self.fail_allocations("report", "--log", *source)
         self.fail_allocations("report", "--format", "json", self.fixture("capture"))
+
+    def test_allocations_of_unpacking(self):
+        elf = self.kernel().elf()
+        zstd = subprocess.run("zstd", input=elf, capture_output=True, check=True).stdout
+        for data in lzma.compress(elf), gzip.compress(elf), bz2.compress(elf), zstd:
+            (self.tmp / "made").write_bytes(data)
+            self.fail_allocations("report", self.tmp / "made")
 
     def test_limits_on_the_address_space(self):
         for args in ["save", self.fixture("vmcore")], ["report", self.fixture("capture")]:

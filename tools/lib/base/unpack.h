@@ -11,7 +11,7 @@
  * cf_unpack() - read a file's content, whether it is compressed or not
  * @start: the bytes that have been read already
  * @size: how many those are
- * @file: the rest. It and @start must outlive the result.
+ * @file: the rest. It must outlive the result.
  * @damage: gets the cause if the content ends at damage, or else ""
  *
  * Return: a stream to read, or NULL if libarchive or memory is lacking.
