@@ -72,7 +72,7 @@ static ssize_t read_xz(void *context, char *to, size_t size)
 	xz->avail_out = size;
 	while (!from->has_ended && xz->avail_out == size) {
 		if (!xz->avail_in)
-			xz->avail_in = (size_t)unpack_supply(NULL, from, (const void **)&xz->next_in);
+			xz->avail_in = unpack_supply(NULL, from, (const void **)&xz->next_in);
 		if (ferror(from->file))
 			return -1;
 		result = lzma_code(xz, xz->avail_in ? LZMA_RUN : LZMA_FINISH);
