@@ -171,8 +171,9 @@ static int copy_sparsely(const void *start, size_t size, FILE *file, FILE *scrat
 {
 	u8 block[BLOCK_SIZE];
 
-	memcpy(block, start, size);
-	for (; (size += fread(block + size, 1, sizeof(block) - size, file)); size = 0) {
+	if (size && fwrite(start, size, 1, scratch) != 1)
+		return -1;
+	while ((size = fread(block, 1, sizeof(block), file))) {
 		if (cf_is_zeros(block, size) ? fseeko(scratch, (off_t)size, SEEK_CUR) :
 					       fwrite(block, size, 1, scratch) != 1)
 			return -1;

@@ -7,10 +7,12 @@
 
 #include "base/base.h"
 
+#define CF_UNPACK_MAX_START	KIB
+
 /**
  * cf_unpack() - read a file's content, whether it is compressed or not
  * @start: the bytes that have been read already
- * @size: how many those are
+ * @size: how many those are, at most CF_UNPACK_MAX_START
  * @file: the rest. It must outlive the result.
  * @damage: gets the cause if the content ends at damage, or else ""
  *

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Opens a file of any kind, by its content. */
+#include <assert.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,6 +13,8 @@ union file_start {
 	struct cpuflight_capture_header header;
 	u8 bytes[CF_DUMP_MAGIC_SIZE];
 };
+
+static_assert(sizeof(union file_start) <= CF_UNPACK_MAX_START, "cf_unpack() must have room");
 
 /* A source may be read a second time. A pipe cannot be, and to unpack a dump takes long. */
 static struct {
