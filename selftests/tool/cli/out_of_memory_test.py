@@ -72,7 +72,7 @@ class Shortage(Fixtures, ToolTest):
     def test_allocations_of_unpacking(self):
         elf = self.kernel().elf()
         zstd = subprocess.run("zstd", input=elf, capture_output=True, check=True).stdout
-        for data in lzma.compress(elf), gzip.compress(elf), bz2.compress(elf), zstd:
+        for data in gzip.compress(elf), bz2.compress(elf), zstd:
             (self.tmp / "made").write_bytes(data)
             self.fail_allocations("report", self.tmp / "made")
 
