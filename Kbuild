@@ -12,8 +12,9 @@ cpuflight-y += $(addprefix module/text/, change_log.o changes.o dirty_ranges.o f
 cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o cpu.o earlier.o \
 	freeze.o kvm.o power.o sink.o spares.o stream.o swap.o swap_local.o unresponsive.o \
 	update.o worker.o xcall.o)
-cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o event.o incident.o \
-	kdump.o live_copy.o notifiers.o reclaim.o sched_probe.o snapshot.o triggers.o)
+cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o event.o \
+	incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o messages.o notifiers.o \
+	reclaim.o sched_probe.o slots.o snapshot.o triggers.o)
 cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
 
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/, core/arch_x86.o text/patches_x86.o \

@@ -24,13 +24,27 @@ static struct cf_capbuf *previous_get(void *unused)
 	return cf_capbuf_get(cf_previous);
 }
 
-/* The incident may come later, to a reader that polls. */
-static struct cf_capbuf *incident_get(void *unused)
+static struct cf_capbuf *list_get(void *unused)
+{
+	cf_incidents_settle();
+	return cf_incidents_list();
+}
+
+static struct cf_capbuf *numbered_get(void *number)
 {
 	struct cf_capbuf *buf = NULL;
 
-	cf_incident_get(&buf);
+	cf_incident_get(&buf, (unsigned long)number);
+	if (!buf) {
+		cf_incidents_settle();
+		cf_incident_get(&buf, (unsigned long)number);
+	}
 	return buf;
+}
+
+static struct cf_capbuf *oldest_get(void *unused)
+{
+	return numbered_get((void *)1);
 }
 
 static int capture_open(struct inode *inode, struct file *file, struct cf_capbuf *(*get)(void *))
@@ -53,8 +67,14 @@ static ssize_t capture_read(struct file *file, char __user *to, size_t count, lo
 
 static ssize_t incident_read(struct file *file, char __user *to, size_t count, loff_t *pos)
 {
-	cf_incident_get((struct cf_capbuf **)&file->private_data);
 	return file->private_data ? cf_incident_read(file->private_data, to, count, pos) : 0;
+}
+
+/* The incident may come later, to a reader that polls. */
+static ssize_t oldest_read(struct file *file, char __user *to, size_t count, loff_t *pos)
+{
+	cf_incident_get((struct cf_capbuf **)&file->private_data, 1);
+	return incident_read(file, to, count, pos);
 }
 
 static loff_t capture_llseek(struct file *file, loff_t offset, int whence)
@@ -76,7 +96,7 @@ static int incident_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-#define DEFINE_CAPTURE_FOPS(name, kind, ...)					\
+#define DEFINE_CAPTURE_FOPS(name, read_fn, release_fn, ...)			\
 	static int name##_open(struct inode *inode, struct file *file)		\
 	{									\
 		return capture_open(inode, file, name##_get);			\
@@ -85,16 +105,32 @@ static int incident_release(struct inode *inode, struct file *file)
 	static const struct file_operations name##_fops = {			\
 		.owner		= THIS_MODULE,					\
 		.open		= name##_open,					\
-		.read		= kind##_read,					\
+		.read		= read_fn,					\
 		.llseek		= capture_llseek,				\
-		.release	= kind##_release,				\
+		.release	= release_fn,					\
 		__VA_ARGS__							\
 	}
 
-DEFINE_CAPTURE_FOPS(snapshot, capture);
-DEFINE_CAPTURE_FOPS(trace, capture);
-DEFINE_CAPTURE_FOPS(previous, capture);
-DEFINE_CAPTURE_FOPS(incident, incident, .poll = cf_incident_poll);
+DEFINE_CAPTURE_FOPS(snapshot, capture_read, capture_release);
+DEFINE_CAPTURE_FOPS(trace, capture_read, capture_release);
+DEFINE_CAPTURE_FOPS(previous, capture_read, capture_release);
+DEFINE_CAPTURE_FOPS(list, capture_read, capture_release);
+DEFINE_CAPTURE_FOPS(numbered, incident_read, incident_release);
+DEFINE_CAPTURE_FOPS(oldest, oldest_read, incident_release, .poll = cf_incident_poll);
+
+static void create_incident_files(void)
+{
+	struct dentry *dir = debugfs_create_dir("incidents", root);
+	unsigned long number;
+	char name[24];
+
+	debugfs_create_file("incident", 0400, root, NULL, &oldest_fops);
+	debugfs_create_file("list", 0400, dir, NULL, &list_fops);
+	for (number = 1; number <= cf_params.incidents; number++) {
+		snprintf(name, sizeof(name), "%lu", number);
+		debugfs_create_file(name, 0400, dir, (void *)number, &numbered_fops);
+	}
+}
 
 static struct dentry *create_numbered_dir(const char *prefix, unsigned int number)
 {
@@ -116,8 +152,8 @@ void cf_debugfs_init(void)
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("status", 0400, root, NULL, &cf_status_fops);
 	debugfs_create_file("snapshot", 0400, root, NULL, &snapshot_fops);
-	debugfs_create_file("incident", 0400, root, NULL, &incident_fops);
 	debugfs_create_file("previous", 0400, root, NULL, &previous_fops);
+	create_incident_files();
 
 	for_each_cpu(cpu, &cf_params.cpus) {
 		struct dentry *dir = create_numbered_dir("cpu", cpu);

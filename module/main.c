@@ -30,6 +30,7 @@ static const struct {
 	{ cf_live_copy_init, cf_live_copy_exit },
 	{ cf_text_init, cf_text_exit },
 	{ cf_kdump_init, cf_kdump_exit },
+	{ cf_incident_copy_init, cf_incident_copy_exit },
 	{ cf_incident_init, cf_incident_exit },
 	{ cf_ipi_init, cf_ipi_exit },
 	{ cf_reclaim_init, cf_reclaim_exit },
@@ -38,6 +39,7 @@ static const struct {
 	{ cf_console_init, cf_console_exit },
 	{ cf_sched_probe_init, cf_sched_probe_exit },
 	{ cf_kvm_init, cf_kvm_exit },
+	{ cf_messages_init, cf_messages_exit },
 	{ cf_triggers_init, cf_triggers_exit },
 };
 
@@ -45,7 +47,6 @@ static void exit_parts(size_t count)
 {
 	while (count--)
 		parts[count].exit();
-	cf_capbuf_cache_free();
 }
 
 /*
@@ -93,6 +94,7 @@ static int cpuflight_init(void)
 static void __exit cpuflight_exit(void)
 {
 	cf_debugfs_exit();
+	cf_snapshots_exit();
 	cf_recorder_stop();
 	exit_parts(ARRAY_SIZE(parts));
 }

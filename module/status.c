@@ -117,6 +117,7 @@ static void status_show_memory(struct seq_file *m)
 		{ "spares", status_buffers_memory(1) },
 		{ "history", cf_params.history_size + cf_pinned_memory() },
 		{ "incidents", cf_incidents_memory() },
+		{ "incident_reserves", cf_reserves_memory() },
 		{ "earlier", cf_earlier_memory() },
 		{ "snapshots", cf_snapshots_memory() },
 		{ "reserved_copies", cf_previous_memory() + cf_kdump_memory() },
@@ -153,7 +154,10 @@ int cf_status_show(struct seq_file *m, void *unused)
 	unsigned int cpu, id;
 
 	seq_printf(m, "state: %s\n", status_recorder_state());
-	cf_incident_show(m);
+	seq_printf(m, "incident: %s\n", cf_nr_incidents() ? "kept" : "none");
+	seq_printf(m, "incidents: %u\n", cf_nr_incidents());
+	seq_printf(m, "triggers: %lu\n", cf_events_count());
+	cf_triggers_show(m);
 	seq_printf(m, "previous: %s\n", cf_previous_state);
 	seq_printf(m, "load_id: %pU\n", cf_system.load_id);
 	seq_printf(m, "backend: %s\n", cf_backend->name);

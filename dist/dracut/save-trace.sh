@@ -16,4 +16,4 @@ mkdir -p "${file%/*}" || exit
 while [ -e "$file" ]; do
 	file=$file+
 done
-timeout 300 cpuflight save /proc/vmcore -o "$file" && sync
+TMPDIR=${file%/*} timeout 300 cpuflight save /proc/vmcore -o "$file" && sync

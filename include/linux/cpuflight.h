@@ -4,12 +4,12 @@
 #define _LINUX_CPUFLIGHT_H
 
 /**
- * cpuflight_trigger() - keep what every CPU has just done, as the incident
+ * cpuflight_trigger() - keep what every CPU has just done, as an incident
  * @reason: a few words for the report, or NULL
  *
- * If an incident is already kept, the call is only counted. Otherwise the incident
- * takes every CPU's ring, and recording goes on in the spares. Where CPUs share a
- * ring, this waits up to 100 ms for any that is slow to answer.
+ * The incident takes the CPUs' rings, and recording goes on in the spares. While it is
+ * kept, further calls from the same place are only counted. Where CPUs share a ring,
+ * this waits up to 100 ms for any that is slow to answer.
  *
  * Context: Any.
  */

@@ -58,11 +58,13 @@ bool cf_firmware_has_ram(u64 address, u64 size);
 
 /* params.c */
 #define CF_TIMING_AUTO	CPUFLIGHT_TIMING_UNKNOWN
+#define CF_MAX_INCIDENTS	16
 
 struct cf_params {
 	size_t buffer_size;
 	size_t history_size;
 	u64 reserved_address, reserved_size;
+	unsigned int incidents;
 	unsigned int console_bytes;
 	unsigned int sync_period;
 	enum cpuflight_timing timing;
@@ -114,6 +116,12 @@ static inline u64 cf_ms_to_ticks(unsigned int ms)
 	return cf_clock_hz() / MSEC_PER_SEC * ms;
 }
 
+static inline u64 cf_ms_since(u64 time)
+{
+	/* Another CPU's clock may be a little ahead. */
+	return max_t(s64, cf_clock() - time, 0) / cf_ms_to_ticks(1);
+}
+
 /* memory.c */
 bool cf_memory_can_hold(u64 size);
 u64 cf_memory_to_spare(void);
@@ -144,7 +152,6 @@ enum { CF_REQUIRED, CF_OPTIONAL };
 
 #include "core/hook_table.h"
 
-#define CF_FUNCTION_NAME(name)	(#name + 0 * CF_NEED_##name)
 #define CF_HOOK(name, function)	{ #name, function, .optional = CF_NEED_##name }
 
 #define cf_tracepoint_hook(name, probe, data) \
@@ -167,17 +174,10 @@ struct cf_hook {
 	const char *function;
 	void (*handler)(const struct cf_call *call);
 	bool optional;			/* not every kernel has the function */
-	bool by_any_name;		/* it may be an alias, which ftrace does not know */
+	bool by_any_name;		/* an alias will do, and all of that name are meant */
 	bool armed;
 	struct ftrace_ops ops;
 	struct cf_kprobe *kprobe;
-};
-
-/* For a line of the kernel log, as it is being stored */
-struct cf_message_hook {
-	const char *prefix;
-	void (*handler)(struct cf_message_hook *hook);
-	bool armed;
 };
 
 extern bool cf_has_ftrace;
@@ -187,12 +187,10 @@ int cf_hooks_arm_if_possible(struct cf_hook *hooks);
 void cf_hooks_disarm(struct cf_hook *hooks);
 int cf_tracepoint_register(const char *name, void *probe, void *data);
 void cf_tracepoint_unregister(const char *name, void *probe, void *data);
-int cf_message_hook_arm(struct cf_message_hook *hook);
-void cf_message_hook_disarm(struct cf_message_hook *hook);
 
 /* kprobes.c */
 int cf_kprobe_arm(struct cf_hook *hook);
 void cf_kprobe_disarm(struct cf_hook *hook);
-unsigned long cf_function_address(const char *name);
+int cf_function_address(const char *name, unsigned long *address);
 
 #endif

@@ -18,14 +18,14 @@ CF_FUNCTION(crash_save_cpu, CF_OPTIONAL);
 CF_FUNCTION(console_flush_on_panic, CF_OPTIONAL);
 
 /* Events that the kernel survives */
-CF_FUNCTION(__warn, CF_OPTIONAL);
+CF_FUNCTION(__warn, CF_OPTIONAL,
+	    CF_ARG(const char *, file); CF_ARG(int, line); CF_ARG(void *, caller));
 CF_FUNCTION(__warn_printk, CF_OPTIONAL);
-CF_FUNCTION(print_modules, CF_OPTIONAL);
 CF_FUNCTION(slab_bug, CF_OPTIONAL);
 CF_FUNCTION(__slab_bug, CF_OPTIONAL);
-CF_FUNCTION(bad_page, CF_OPTIONAL);
 CF_FUNCTION(kfence_report_error, CF_OPTIONAL);
 CF_TRACEPOINT(rcu_stall_warning, const char *, const char *);
+CF_TRACEPOINT(sched_process_hang, struct task_struct *);
 CF_TRACEPOINT(console, const char *, size_t);
 
 /* Threads, sleep and shutdown */

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Hooks on the entry of kernel functions, on tracepoints, and on lines of the log. */
+/* Hooks on the entry of kernel functions, and on tracepoints. */
 #include <linux/ftrace.h>
 #include <linux/tracepoint.h>
 
 #include "core/core.h"
+
+/* From a function's entry to its call of ftrace, and what ENDBR or BTI may add to that */
+#define SITE_OFFSET		(IS_ENABLED(CONFIG_ARM64) ? 4 : 0)
+#define LANDING_PAD_SIZE	4
 
 /* At loading it was on, and our hooks keep it so. */
 bool cf_has_ftrace = true;
@@ -18,10 +22,9 @@ static bool is_ftrace_off_error(int err)
  * Short of memory for the function's entry, ftrace_set_filter() succeeds and leaves
  * the filter empty, which means every function. All empty filters are one object.
  */
-static int hook_set_filter(struct cf_hook *hook)
+static int hook_filter_by_name(struct cf_hook *hook)
 {
 	struct ftrace_ops *ops = &hook->ops;
-	unsigned long address;
 	const void *empty;
 	int err = ftrace_set_filter(ops, NULL, 0, true);
 
@@ -30,11 +33,41 @@ static int hook_set_filter(struct cf_hook *hook)
 	empty = rcu_access_pointer(ops->func_hash->filter_hash);
 	err = ftrace_set_filter(ops, (unsigned char *)hook->function, strlen(hook->function),
 				false);
-	if (err == -EINVAL && hook->by_any_name) {
-		address = cf_function_address(hook->function);
-		err = address ? ftrace_set_filter_ip(ops, address, false, false) : err;
-	}
 	return err ?: rcu_access_pointer(ops->func_hash->filter_hash) == empty ? -ENOMEM : 0;
+}
+
+/*
+ * It names the exact site. Given the start of a function, ftrace may pick the stale site of a weak
+ * function that lies after it.
+ */
+static int hook_filter_by_address(struct cf_hook *hook)
+{
+	unsigned long site;
+	int err = cf_function_address(hook->function, &site);
+
+	if (err)
+		return err;
+	site += SITE_OFFSET;
+	err = ftrace_set_filter_ip(&hook->ops, site, false, true);
+	if (err != -EINVAL)
+		return err;
+	return ftrace_set_filter_ip(&hook->ops, site + LANDING_PAD_SIZE, false, true);
+}
+
+/* By name, ftrace looks up the symbol of every function in the kernel, which is far slower. */
+static int hook_set_filter(struct cf_hook *hook)
+{
+	int err;
+
+	if (hook->by_any_name) {
+		err = hook_filter_by_name(hook);
+		if (err != -EINVAL)
+			return err;
+	}
+	err = hook_filter_by_address(hook);
+	if (!err || err == -ENOMEM)
+		return err;
+	return err == -ENOENT || hook->by_any_name ? -EINVAL : hook_filter_by_name(hook);
 }
 
 static void hook_ftrace_handler(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -191,40 +224,4 @@ void cf_tracepoint_unregister(const char *name, void *probe, void *data)
 {
 	tracepoint_probe_unregister(tracepoint_find(name), probe, data);
 	tracepoint_synchronize_unregister();
-}
-
-static void hook_probe_console(void *data, const char *text, size_t length)
-{
-	struct cf_message_hook *hook = data;
-
-	if (length >= strlen(hook->prefix) && str_has_prefix(text, hook->prefix))
-		hook->handler(hook);
-}
-
-/**
- * cf_message_hook_arm() - call a handler for each line of the log that has a prefix
- * @hook: the hook
- *
- * Context: Process context.
- * Return: 0 or a negative errno, which it has logged.
- */
-int cf_message_hook_arm(struct cf_message_hook *hook)
-{
-	int err = cf_tracepoint_hook(console, hook_probe_console, hook);
-
-	hook->armed = !err;
-	return err;
-}
-
-/**
- * cf_message_hook_disarm() - undo cf_message_hook_arm(), if that succeeded
- * @hook: the hook
- *
- * Context: Process context.
- */
-void cf_message_hook_disarm(struct cf_message_hook *hook)
-{
-	if (hook->armed)
-		cf_tracepoint_unhook(console, hook_probe_console, hook);
-	hook->armed = false;
 }

@@ -92,18 +92,21 @@ void cf_kprobe_disarm(struct cf_hook *hook)
 /**
  * cf_function_address() - look up a function by any of its names
  * @name: the symbol
+ * @address: gets its address
  *
  * Of all that is exported, only a kprobe can look up a name. This one is never armed.
  *
  * Context: Process context.
- * Return: Its address, or 0.
+ * Return: 0, -ENOENT if there is no such symbol, or another errno of register_kprobe().
  */
-unsigned long cf_function_address(const char *name)
+int cf_function_address(const char *name, unsigned long *address)
 {
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	int err = register_kprobe(&probe);
 
-	if (register_kprobe(&probe))
-		return 0;
+	if (err)
+		return err;
+	*address = (unsigned long)probe.addr;
 	unregister_kprobe(&probe);
-	return (unsigned long)probe.addr;
+	return 0;
 }

@@ -51,6 +51,10 @@ static char *sync_period = "4K";
 module_param(sync_period, charp, 0444);
 MODULE_PARM_DESC(sync_period, "Trace bytes between synchronisation points (default: 4K)");
 
+static char *incidents = "4";
+module_param(incidents, charp, 0444);
+MODULE_PARM_DESC(incidents, "How many incidents are kept, from 1 to 16 (default: 4)");
+
 static char *reserved = "";
 module_param(reserved, charp, 0444);
 MODULE_PARM_DESC(reserved, "SIZE@ADDRESS of RAM that keeps the recording over a warm reset");
@@ -160,6 +164,12 @@ int cf_params_parse(void)
 		return -EINVAL;
 	}
 	cf_params.sync_period = size;
+
+	if (kstrtouint(incidents, 10, &cf_params.incidents) || !cf_params.incidents ||
+	    cf_params.incidents > CF_MAX_INCIDENTS) {
+		pr_err("incidents=%s: give a number from 1 to %d\n", incidents, CF_MAX_INCIDENTS);
+		return -EINVAL;
+	}
 
 	mode = match_string(cf_timing_names, ARRAY_SIZE(cf_timing_names), timing);
 	if (mode < 0) {

@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Puts a set's rings and logs, and the log of changes, into a capture. */
+/* Puts a set's rings and logs, or their ends, and the log of changes into a capture. */
 #include "events/events.h"
+
+/* A shared ring is cut between two of CoreSight's frames. */
+#define FRAME_BYTES	16
+
+/* What an excerpt has of one stream */
+struct part {
+	struct cf_trace trace;
+	size_t per_cpu;		/* each CPU's share, which also limits its logs */
+};
 
 /**
  * cf_log_of() - find a CPU's log in a set, or else in the live set
@@ -33,21 +42,81 @@ bool cf_leads_stream(const struct cf_cpu *c)
 	return c->stream && c->stream->allocated && c->cpu == cpumask_first(&c->stream->cpus);
 }
 
+/**
+ * cf_set_has_event() - check whether a set's trace goes up to an event
+ * @set: the taken set, or the live one while it is frozen
+ * @trigger: describes the event
+ *
+ * Context: Any.
+ * Return: False if the event came after its CPU had left that ring.
+ */
+bool cf_set_has_event(const struct cf_set *set, const struct cpuflight_trigger *trigger)
+{
+	const struct cpuflight_cpu *desc = &set->cpus[trigger->cpu];
+
+	return trigger->time <= max(set->trigger.time, desc->protocol ? desc->stop_time : 0);
+}
+
+/* A detector's own CPU has no part in the trouble that it names. */
+static bool capture_accuses(const struct cpuflight_trigger *trigger, unsigned int cpu)
+{
+	unsigned int i;
+
+	for (i = 0; i < trigger->nr_accused_cpus; i++) {
+		if (trigger->accused_cpus[i] == cpu)
+			return true;
+	}
+	if (trigger->accused.pid)
+		return cpu == trigger->last_cpu;
+	return !trigger->nr_accused_cpus && cpu == trigger->cpu;
+}
+
+/*
+ * Returns false if the stream is left out. Nobody knows where a ring ends that was never stopped,
+ * so a piece of one is of use only from a CPU that is stuck.
+ */
+static bool capture_cut(struct cf_excerpt excerpt, const struct cf_stream *stream,
+			struct part *part)
+{
+	struct cf_trace *trace = &part->trace;
+	bool is_accused = false;
+	size_t limit = 0;
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &stream->cpus) {
+		is_accused |= capture_accuses(excerpt.trigger, cpu);
+		limit += capture_accuses(excerpt.trigger, cpu) ? excerpt.of_accused :
+								 excerpt.of_others;
+	}
+	part->per_cpu = limit / cpumask_weight(&stream->cpus);
+	if (!limit)
+		return false;
+
+	*trace = cf_trace_of(excerpt.set, stream->desc->id);
+	if (trace->earlier.count + trace->newer.count <= limit)
+		return true;
+	limit = round_down(limit, FRAME_BYTES);
+	cf_span_keep_newest(&trace->newer, limit);
+	cf_span_keep_newest(&trace->earlier, limit - trace->newer.count);
+	trace->earlier.first = 0;
+	trace->newer.first = trace->earlier.count;
+	return is_accused || trace->desc.state == CPUFLIGHT_STREAM_STOPPED;
+}
+
+static struct cf_span capture_cut_log(const struct cpuflight_cpu_log *desc,
+				      enum cpuflight_log_kind kind, size_t per_cpu)
+{
+	struct cf_span span = cf_cpu_log_span(desc);
+
+	cf_span_keep_newest(&span, per_cpu / cf_log_types[kind].trace_per_record);
+	return span;
+}
+
 /* Only a crash cannot wait for a CPU's answer or copy. Any other that is missing came later. */
 static bool capture_has_cpu(const struct cf_set *set, const struct cf_cpu *c,
 			    const struct cf_capbuf *buf)
 {
 	return c->allocated && (set->cpus[c->cpu].protocol || buf->is_atomic);
-}
-
-static size_t capture_cpu_bound(const struct cf_cpu *c, size_t trace_size, size_t logs_bound)
-{
-	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) + logs_bound;
-
-	if (cf_leads_stream(c))
-		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
-			cf_span_bound(trace_size);
-	return size;
 }
 
 /**
@@ -59,58 +128,66 @@ static size_t capture_cpu_bound(const struct cf_cpu *c, size_t trace_size, size_
  */
 size_t cf_cpu_bound(const struct cf_cpu *c)
 {
-	if (!c->stream)
-		return 0;
-	return capture_cpu_bound(c, c->stream->buffers[0].ring.size,
-				 cf_logs_bound(cf_params.buffer_size));
+	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->desc)) +
+		      cf_logs_bound(cf_params.buffer_size);
+
+	if (cf_leads_stream(c))
+		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
+			cf_span_bound(c->stream->buffers[0].ring.size);
+	return c->stream ? size : 0;
 }
 
-static size_t capture_logs_bound(const struct cf_set *set, unsigned int cpu)
+static size_t capture_part_bound(const struct cf_set *set, const struct cf_stream *stream,
+				 const struct part *part)
 {
-	unsigned int kind;
-	size_t size = 0;
+	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
+		      cf_span_bound(part->trace.earlier.count + part->trace.newer.count);
+	unsigned int cpu, kind;
 
-	for_each_log_kind(kind) {
-		struct cf_span span = cf_cpu_log_span(cf_log_of(set, cpu, kind));
+	for_each_cpu(cpu, &stream->cpus) {
+		if (!cf_cpu(cpu)->allocated)
+			continue;
+		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu));
+		for_each_log_kind(kind) {
+			struct cf_span span = capture_cut_log(cf_log_of(set, cpu, kind), kind,
+							      part->per_cpu);
 
-		size += cf_span_bound(span.count * span.record_size);
+			size += cf_span_bound(span.count * span.record_size);
+		}
 	}
 	return size;
 }
 
 /**
- * cf_set_bound() - find the most that cf_write_set() writes
- * @set: one whose rings and logs are not live
+ * cf_excerpt_bound() - find the most that cf_write_excerpt() writes
+ * @excerpt: of a set whose rings and logs are not being written
  *
  * Context: Under cf_spares_lock().
  * Return: The size in bytes.
  */
-size_t cf_set_bound(const struct cf_set *set)
+size_t cf_excerpt_bound(struct cf_excerpt excerpt)
 {
 	size_t size = CF_PREAMBLE_SIZE;
+	struct part part;
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &cf_params.cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
-		struct cf_trace trace = {};
 
-		if (!c->allocated)
-			continue;
-		if (cf_leads_stream(c) && set->streams[c->desc->stream].state)
-			trace = cf_trace_of(set, c->desc->stream);
-		size += capture_cpu_bound(c, trace.earlier.count + trace.newer.count,
-					  capture_logs_bound(set, cpu));
+		if (cf_leads_stream(c) && excerpt.set->streams[c->desc->stream].state &&
+		    capture_cut(excerpt, c->stream, &part))
+			size += capture_part_bound(excerpt.set, c->stream, &part);
 	}
 	return size;
 }
 
 /* If the log goes on, it may overtake us. We then try again without its oldest records. */
 static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, unsigned int cpu,
-			      enum cpuflight_log_kind kind)
+			      enum cpuflight_log_kind kind, size_t per_cpu)
 {
 	const struct cpuflight_cpu_log *live = &cf_live.logs[cpu].of[kind];
 	const struct cpuflight_cpu_log desc = *cf_log_of(set, cpu, kind);
-	struct cf_span span = cf_cpu_log_span(&desc);
+	struct cf_span span = capture_cut_log(&desc, kind, per_cpu);
 	u16 type = cf_log_types[kind].chunk_type;
 	size_t size = buf->size;
 	u64 head;
@@ -132,6 +209,31 @@ static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, u
 		}, "");
 }
 
+static void capture_write_part(struct cf_capbuf *buf, struct cf_excerpt excerpt,
+			       const struct cf_stream *stream)
+{
+	const struct cf_set *set = excerpt.set;
+	unsigned int cpu, kind, id = stream->desc->id;
+	struct part part;
+
+	if (!capture_cut(excerpt, stream, &part))
+		return;
+	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &part.trace.desc, sizeof(part.trace.desc));
+	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, id, part.trace.earlier);
+	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, id, part.trace.newer);
+	for_each_cpu(cpu, &stream->cpus) {
+		const struct cf_cpu *c = cf_cpu(cpu);
+		const struct cpuflight_cpu *desc = &set->cpus[cpu];
+
+		if (!capture_has_cpu(set, c, buf))
+			continue;
+		cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, desc->protocol ? desc : c->desc,
+				sizeof(*desc));
+		for_each_log_kind(kind)
+			capture_write_log(buf, set, cpu, kind, part.per_cpu);
+	}
+}
+
 /**
  * cf_write_stream() - add a stream to a capture, with its CPUs and their logs
  * @buf: the capture buffer
@@ -143,42 +245,27 @@ static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, u
 void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 		     const struct cf_stream *stream)
 {
-	struct cf_trace trace = cf_trace_of(set, stream->desc->id);
-	unsigned int cpu, kind;
-
-	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &trace.desc, sizeof(trace.desc));
-	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, trace.desc.id, trace.earlier);
-	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, trace.desc.id, trace.newer);
-	for_each_cpu(cpu, &stream->cpus) {
-		const struct cf_cpu *c = cf_cpu(cpu);
-		const struct cpuflight_cpu *desc = &set->cpus[cpu];
-
-		if (!capture_has_cpu(set, c, buf))
-			continue;
-		cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, desc->protocol ? desc : c->desc,
-				sizeof(*desc));
-		for_each_log_kind(kind)
-			capture_write_log(buf, set, cpu, kind);
-	}
+	capture_write_part(buf, cf_whole_set(set, &set->trigger), stream);
 }
 
 /**
- * cf_write_set() - begin a capture anew, and add all of a set but the changes
+ * cf_write_excerpt() - begin a capture anew, and add all but the changes
  * @buf: the capture buffer
- * @set: the live set or the taken one
+ * @excerpt: of the live set or the taken one
  *
  * Context: Process context, unless the buffer is marked as atomic.
  */
-void cf_write_set(struct cf_capbuf *buf, const struct cf_set *set)
+void cf_write_excerpt(struct cf_capbuf *buf, struct cf_excerpt excerpt)
 {
 	unsigned int cpu;
 
-	cf_write_preamble(buf, &cf_system, &set->trigger);
+	cf_write_preamble(buf, &cf_system, excerpt.trigger);
 	for_each_cpu(cpu, &cf_params.cpus) {
 		const struct cf_cpu *c = cf_cpu(cpu);
 
-		if (cf_leads_stream(c) && (set->streams[c->desc->stream].state || buf->is_atomic))
-			cf_write_stream(buf, set, c->stream);
+		if (cf_leads_stream(c) &&
+		    (excerpt.set->streams[c->desc->stream].state || buf->is_atomic))
+			capture_write_part(buf, excerpt, c->stream);
 	}
 }
 
@@ -201,7 +288,7 @@ size_t cf_changes_bound(u64 newest)
 }
 
 /**
- * cf_write_changes() - add the log of changes to a capture, and end the capture
+ * cf_write_changes() - add the log of changes to a capture
  * @buf: the capture buffer
  * @newest: how many of the changes, or CF_ALL_CHANGES
  *
@@ -236,13 +323,13 @@ void cf_write_changes(struct cf_capbuf *buf, u64 newest)
 
 	raw_spin_lock_irq(&cf_text_lock);
 	has_lost = first || cf_log_span(&cf_anchor.changes).first;
-	cf_write_postamble(buf, has_lost ? &cf_dirty_ranges : NULL,
-			   has_lost && newest == CF_ALL_CHANGES ? &cf_anchor.forgotten : NULL);
+	cf_write_ranges(buf, has_lost ? &cf_dirty_ranges : NULL,
+			has_lost && newest == CF_ALL_CHANGES ? &cf_anchor.forgotten : NULL);
 	raw_spin_unlock_irq(&cf_text_lock);
 }
 
 /**
- * cf_write_changes_nolock() - add the log of changes to a capture of a crash, and end it
+ * cf_write_changes_nolock() - add the log of changes to a capture of a crash
  * @buf: the capture buffer
  * @newest: how many of the changes, or CF_ALL_CHANGES
  *
@@ -256,6 +343,6 @@ void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest)
 
 	cf_span_keep_newest(&changes, newest);
 	cf_write_span(buf, CPUFLIGHT_CHUNK_CHANGES, 0, changes);
-	cf_write_postamble(buf, changes.first && !raw_spin_is_locked(&cf_text_lock) ?
-			       &cf_dirty_ranges : NULL, NULL);
+	cf_write_ranges(buf, changes.first && !raw_spin_is_locked(&cf_text_lock) ?
+			    &cf_dirty_ranges : NULL, NULL);
 }

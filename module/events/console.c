@@ -61,12 +61,25 @@ static void console_write_description(const struct cf_set *set, unsigned int cpu
 		cf_write_span(description, cf_log_types[kind].chunk_type, cpu, records);
 	}
 	cf_write_changes_nolock(description, MAX_CHANGES);
-	cf_write_checksums(description);
+	cf_write_end(description);
+}
+
+/* A detector's own CPU is of less interest than the one that it accuses. */
+static const struct cf_cpu *console_choose_cpu(const struct cf_set *set)
+{
+	const struct cpuflight_trigger *trigger = &set->trigger;
+	const struct cf_cpu *c = cf_cpu(trigger->nr_accused_cpus ? trigger->accused_cpus[0] :
+					trigger->accused.pid ? trigger->last_cpu : trigger->cpu);
+
+	if (c->allocated &&
+	    cf_trace_of(set, c->desc->stream).desc.state == CPUFLIGHT_STREAM_STOPPED)
+		return c;
+	return cf_cpu(trigger->cpu);
 }
 
 static void console_print_recording(const struct cf_set *set, size_t size)
 {
-	const struct cf_cpu *c = cf_cpu(set->trigger.cpu);
+	const struct cf_cpu *c = console_choose_cpu(set);
 	struct cf_trace trace = {};
 	struct cf_span whole;
 

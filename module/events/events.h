@@ -5,49 +5,137 @@
 #ifndef CPUFLIGHT_EVENTS_H
 #define CPUFLIGHT_EVENTS_H
 
+#include <linux/hash.h>
 #include <linux/poll.h>
 #include <linux/seq_file.h>
+#include <linux/sizes.h>
 
 #include "recorder/recorder.h"
 
 /* capture.c: what the taken set lacks comes from the live set */
 #define CF_ALL_CHANGES	U64_MAX
 
+/* What a capture is to have of a set */
+struct cf_excerpt {
+	const struct cf_set *set;
+	const struct cpuflight_trigger *trigger;
+	size_t of_accused, of_others;	/* the most bytes of trace, for each CPU */
+};
+
+static inline struct cf_excerpt cf_whole_set(const struct cf_set *set,
+					     const struct cpuflight_trigger *trigger)
+{
+	return (struct cf_excerpt) { set, trigger, cf_params.buffer_size, cf_params.buffer_size };
+}
+
 const struct cpuflight_cpu_log *cf_log_of(const struct cf_set *set, unsigned int cpu,
 					  enum cpuflight_log_kind kind);
 bool cf_leads_stream(const struct cf_cpu *c);
+bool cf_set_has_event(const struct cf_set *set, const struct cpuflight_trigger *trigger);
 size_t cf_cpu_bound(const struct cf_cpu *c);
-size_t cf_set_bound(const struct cf_set *set);
+size_t cf_excerpt_bound(struct cf_excerpt excerpt);
 void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 		     const struct cf_stream *stream);
-void cf_write_set(struct cf_capbuf *buf, const struct cf_set *set);
+void cf_write_excerpt(struct cf_capbuf *buf, struct cf_excerpt excerpt);
 size_t cf_changes_bound(u64 newest);
 void cf_write_changes(struct cf_capbuf *buf, u64 newest);
 void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest);
 
+/* klog.c */
+#define CF_KLOG_SIZE	SZ_32K
+
+u64 cf_klog_position(void);
+void cf_write_klog(struct cf_capbuf *buf, u64 position);
+
+/* listener.c */
+
+/* A report that has printed nothing for so long has ended. */
+#define CF_QUIET_MS	100
+
+extern atomic_t cf_line_watchers;	/* while not 0, each line of the log is looked at */
+
+void cf_listen(struct cpuflight_trigger *trigger);
+void cf_listen_end(const struct cpuflight_trigger *trigger);
+void cf_listen_end_task(const struct task_struct *task);
+bool cf_listen_end_own(void);
+bool cf_listen_is_quiet(const struct cpuflight_trigger *trigger, unsigned int ms);
+void cf_listeners_hear(const char *text, size_t length);
+void cf_accuse_task(struct cpuflight_trigger *trigger, const struct task_struct *task);
+
+/* slots.c */
+
+/* Beyond the incidents, for events that have yet to displace one or to prove a repeat */
+#define CF_EXTRA_SLOTS	4
+#define CF_MAX_SLOTS	(CF_MAX_INCIDENTS + CF_EXTRA_SLOTS)
+
+enum cf_slot_state {
+	CF_SLOT_FREE,			/* or claimed, but not yet opened */
+	CF_SLOT_WAITING,		/* its trace is in a set */
+	CF_SLOT_KEPT,
+};
+
+/* An incident, or an event that may become one */
+struct cf_slot {
+	u32 state;
+	struct cpuflight_trigger trigger;
+	struct cpuflight_incident *desc;
+	u64 klog_position;
+
+	/* Once it is kept */
+	struct cf_capbuf *capture;
+	struct cf_pinned pinned;
+};
+
+/* The oldest first */
+#define for_each_slot(slot, state) \
+	for (slot = cf_slot_after(0, state); slot; \
+	     slot = cf_slot_after(slot->trigger.serial, state))
+
+struct cf_slot *cf_slot_claim(enum cpuflight_cause cause, u64 place);
+void cf_slot_open(struct cf_slot *slot, const struct cpuflight_trigger *trigger);
+struct cf_slot *cf_slot_after(u64 serial, enum cf_slot_state state);
+bool cf_slot_merge_repeat(struct cf_slot *slot);
+void cf_slot_mute(const struct cf_slot *slot);
+void cf_slots_unmute(bool saved_too);
+void cf_slot_free(struct cf_slot *slot);
+void cf_slots_init(void);
+
+/* incident_copy.c */
+struct cf_capbuf *cf_incident_copy(const struct cf_set *set, struct cf_slot *slot,
+				   unsigned int nr_kept);
+struct cf_capbuf *cf_incident_gather(struct cf_capbuf **old);
+bool cf_incident_borrows_spares(void);
+size_t cf_incidents_memory(void);
+size_t cf_reserves_memory(void);
+int cf_incident_copy_init(void);
+void cf_incident_copy_exit(void);
+
 /* incident.c */
-bool cf_incident_is_kept(void);
-void cf_incident_count(void);
-void cf_incident_keep(void);
-bool cf_incident_leave_spares(void);
-void cf_incident_drop(const char *why);
-void cf_incident_get(struct cf_capbuf **buf);
+void cf_incidents_keep(const struct cf_set *set);
+bool cf_incidents_leave_spares(void);
+bool cf_incident_drop(const char *why);
+int cf_incident_mark_saved(u64 serial);
+void cf_incident_get(struct cf_capbuf **buf, unsigned int number);
+void cf_incidents_settle(void);
+struct cf_capbuf *cf_incidents_list(void);
 ssize_t cf_incident_read(struct cf_capbuf *buf, char __user *to, size_t count, loff_t *pos);
 __poll_t cf_incident_poll(struct file *file, struct poll_table_struct *table);
-void cf_incident_show(struct seq_file *m);
-size_t cf_incidents_memory(void);
+unsigned int cf_nr_incidents(void);
 int cf_incident_init(void);
 void cf_incident_exit(void);
 
 /* event.c */
 void cf_event_freeze(enum cpuflight_cause cause, const char *reason);
 void cf_event_oops(void);
-bool cf_event_survivable(enum cpuflight_cause cause, const char *reason);
+void cf_event_survivable(enum cpuflight_cause cause, u64 place, const char *reason,
+			 const struct task_struct *accused);
 void cf_event_panic(void);
 void cf_event_sched_out(struct task_struct *prev, bool preempt);
 bool cf_event_is_undecided(void);
-unsigned long cf_events_expire(void);
+bool cf_events_expire(void);
 void cf_event_attribute_panic(const char *message);
+unsigned long cf_events_count(void);
+void cf_events_reset_count(void);
 
 /* reclaim.c */
 int cf_reclaim_spares_now(void);
@@ -61,9 +149,45 @@ void cf_kdump_exit(void);
 void cf_kdump_copy(void);
 size_t cf_kdump_memory(void);
 
-/* triggers.c */
-extern unsigned long cf_trigger_causes;		/* a bit for each */
+/* messages.c */
+extern unsigned long cf_trigger_causes;		/* a bit for each that trigger_on has */
 
+/* The tasks that are printing the text of a WARN(), and have yet to come to its trap */
+#define CF_WARNER_BITS	6
+
+extern struct task_struct *cf_warners[1 << CF_WARNER_BITS];
+
+static inline struct task_struct **cf_warner(void)
+{
+	return &cf_warners[hash_ptr(current, CF_WARNER_BITS)];
+}
+
+/* A pattern from trigger_on, in a list */
+struct cf_glob {
+	struct cf_glob *next;
+	const char *word;		/* as it was given */
+	u32 hash;
+	char pattern[];
+};
+
+u32 cf_stack_hash(void);
+int cf_messages_set_globs(struct cf_glob *list);
+int cf_messages_init(void);
+void cf_messages_exit(void);
+
+/* detectors.c */
+struct cf_event_type {
+	const char *name;
+	enum cpuflight_cause cause;
+	bool is_built;			/* the kernel's configuration has its detector */
+	int (*arm)(void);		/* these two may be NULL */
+	void (*disarm)(void);
+};
+
+extern const struct cf_event_type cf_event_types[];	/* it ends with an empty entry */
+
+/* triggers.c */
+void cf_triggers_show(struct seq_file *m);
 int cf_triggers_init(void);
 void cf_triggers_exit(void);
 
@@ -104,6 +228,7 @@ void cf_live_copy_exit(void);
 
 /* snapshot.c */
 size_t cf_snapshots_memory(void);
+void cf_snapshots_exit(void);
 struct cf_capbuf *cf_snapshot(const struct cf_cpu *c);
 struct cf_capbuf *cf_snapshot_raw(struct cf_stream *stream);
 

@@ -10,7 +10,8 @@
 /* A reader has the whole log in the same dump. */
 #define MAX_CHANGES	32
 
-static struct cf_capbuf *of_crash, *of_incident;
+/* Of the set that has the crash, and of the other */
+static struct cf_capbuf *of_crash, *of_other;
 
 static int kdump_found_resource(struct resource *resource, void *unused)
 {
@@ -54,7 +55,7 @@ int cf_kdump_init(void)
 		pr_err("cannot record: out of memory for a copy of reserved RAM\n");
 		return -ENOMEM;
 	}
-	of_incident = kdump_alloc_for_set();
+	of_other = kdump_alloc_for_set();
 	return 0;
 }
 
@@ -65,19 +66,35 @@ int cf_kdump_init(void)
  */
 void cf_kdump_exit(void)
 {
-	cf_capbuf_put(of_incident);
+	cf_capbuf_put(of_other);
 	cf_capbuf_put(of_crash);
 }
 
-static void kdump_copy_set(const struct cf_set *set, struct cf_capbuf *buf,
-			   struct cpuflight_table *table)
+static void kdump_copy_set(const struct cf_set *set, struct cf_capbuf *buf)
 {
-	cf_table_withdraw(table);
 	buf->is_atomic = true;
-	cf_write_set(buf, set);
+	cf_write_excerpt(buf, cf_whole_set(set, &set->trigger));
 	cf_write_changes_nolock(buf, MAX_CHANGES);
-	cf_write_checksums(buf);
-	cf_capbuf_publish(table, buf);
+	cf_write_end(buf);
+}
+
+/* Each that has no capture yet gets the copy of the set that it is in, if there can be one. */
+static void kdump_copy_incidents(enum cf_slot_state state)
+{
+	const struct cf_slot *slot;
+
+	for_each_slot(slot, state) {
+		const struct cf_set *set = READ_ONCE(cf_anchor.taken_state) &&
+					   cf_set_has_event(&cf_taken, &slot->trigger) ?
+					   &cf_taken : &cf_live;
+		struct cf_capbuf *copy = set == cf_crash_set() ? of_crash : of_other;
+
+		if (slot->desc->capture.count || !copy)
+			continue;
+		if (!copy->size)
+			kdump_copy_set(set, copy);
+		cf_capbuf_publish(&slot->desc->capture, copy);
+	}
 }
 
 /**
@@ -92,10 +109,13 @@ void cf_kdump_copy(void)
 	if (!of_crash || !cf_frozen() || xchg(&is_busy, true))
 		return;
 
-	kdump_copy_set(cf_crash_set(), of_crash, &cf_anchor.rescued);
-	if (of_incident && cf_state() == CPUFLIGHT_STATE_DYING && !cf_anchor.incident.count &&
-	    READ_ONCE(cf_anchor.taken_state) == CPUFLIGHT_TAKEN_INCIDENT)
-		kdump_copy_set(&cf_taken, of_incident, &cf_anchor.incident);
+	cf_table_withdraw(&cf_anchor.rescued);
+	kdump_copy_set(cf_crash_set(), of_crash);
+	cf_capbuf_publish(&cf_anchor.rescued, of_crash);
+	if (cf_state() == CPUFLIGHT_STATE_DYING) {
+		kdump_copy_incidents(CF_SLOT_KEPT);
+		kdump_copy_incidents(CF_SLOT_WAITING);
+	}
 	smp_store_release(&is_busy, false);	/* after the copies, for the next crash */
 }
 
@@ -107,5 +127,5 @@ void cf_kdump_copy(void)
  */
 size_t cf_kdump_memory(void)
 {
-	return (of_crash ? of_crash->capacity : 0) + (of_incident ? of_incident->capacity : 0);
+	return (of_crash ? of_crash->capacity : 0) + (of_other ? of_other->capacity : 0);
 }

@@ -25,10 +25,13 @@ static int crash_panic_notify(struct notifier_block *nb, unsigned long event, vo
 	return NOTIFY_DONE;
 }
 
-/* Anybody who can write to /dev/kmsg can say the words. */
-static void hook_panic_message(struct cf_message_hook *hook)
+/*
+ * By default, panic() starts a capture kernel without calling its notifiers. Anybody who can write
+ * to /dev/kmsg can say the words.
+ */
+static void crash_probe_console(void *unused, const char *text, size_t length)
 {
-	if (oops_in_progress) {
+	if (oops_in_progress && str_has_prefix(text, "Kernel panic - not syncing")) {
 		cf_event_panic();
 		cf_kdump_copy();
 	}
@@ -39,9 +42,6 @@ static struct notifier_block die_notifier = { .notifier_call = crash_die_notify,
 static struct notifier_block panic_notifier = { .notifier_call = crash_panic_notify,
 						.priority = INT_MAX };
 
-/* By default, panic() starts a capture kernel without calling its notifiers. */
-static struct cf_message_hook panic_message = { "Kernel panic - not syncing", hook_panic_message };
-
 /**
  * cf_notifiers_init() - register the notifiers that stand in for the crash hooks
  *
@@ -50,7 +50,7 @@ static struct cf_message_hook panic_message = { "Kernel panic - not syncing", ho
  */
 int cf_notifiers_init(void)
 {
-	int err = cf_message_hook_arm(&panic_message);
+	int err = cf_tracepoint_hook(console, crash_probe_console, NULL);
 
 	if (err)
 		return err;
@@ -68,5 +68,5 @@ void cf_notifiers_exit(void)
 {
 	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
 	unregister_die_notifier(&die_notifier);
-	cf_message_hook_disarm(&panic_message);
+	cf_tracepoint_unhook(console, crash_probe_console, NULL);
 }

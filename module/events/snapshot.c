@@ -12,7 +12,7 @@
 #define MAX_OPEN	4
 
 /* Each is charged to its reader's control group. */
-static struct cf_quota quota = { .gfp = __GFP_ACCOUNT };
+static CF_DEFINE_QUOTA(quota, __GFP_ACCOUNT);
 
 struct request {
 	const struct cpumask *cpus;
@@ -29,7 +29,17 @@ struct request {
  */
 size_t cf_snapshots_memory(void)
 {
-	return atomic_long_read(&quota.used);
+	return cf_quota_memory(&quota);
+}
+
+/**
+ * cf_snapshots_exit() - free what is left of the snapshots, once none is open
+ *
+ * Context: Unloading.
+ */
+void cf_snapshots_exit(void)
+{
+	cf_quota_exit(&quota);
 }
 
 static size_t snapshot_bound(const struct cpumask *cpus)
@@ -258,7 +268,7 @@ struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 
 	if (!IS_ERR(buf)) {
 		cf_write_changes(buf, CF_ALL_CHANGES);
-		cf_write_checksums(buf);
+		cf_write_end(buf);
 	}
 	return buf;
 }

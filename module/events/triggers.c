@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The events that freeze the recording: the trigger_on parameter, and cpuflight_trigger(). */
+/* The events whose trace is kept: the trigger_on parameter, and cpuflight_trigger(). */
 #include <linux/cpuflight.h>
 #include <linux/ctype.h>
-#include <linux/kallsyms.h>
+#include <linux/jhash.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/string.h>
@@ -11,166 +11,41 @@
 
 #define MAX_TEXT	1024
 #define CALL_PREFIX	"function:"
+#define GLOB_PREFIX	"message:"
+#define DEFAULT_EVENTS	"panic,oops,warn,bug,softlockup,hardlockup,rcu_stall,hung_task,corruption"
 
-/* It is hooked by the first of these three that it has. Panics and oopses are always hooked. */
-struct trigger_site {
-	const char *event;
-	enum cpuflight_cause cause;
-	const char *message;	/* how its line in the log begins */
-	const char *tracepoint;
-	const char *function;
-	const char *caller;	/* only if this calls the function */
-	bool early;		/* another site will follow, and do the counting */
-};
+#define for_each_event_type(type)	for (type = cf_event_types; type->name; type++)
 
-#ifdef CONFIG_PREEMPT_RCU
-#define RCU_FLAVOUR	"rcu_preempt"
-#else
-#define RCU_FLAVOUR	"rcu_sched"
-#endif
-
-#define SITE(word, name, ...)	{ word, CPUFLIGHT_CAUSE_##name, __VA_ARGS__ }
-
-/* Every report of each event. It needs at least one of its sites, which differ between kernels. */
-static const struct trigger_site trigger_sites[] = {
-	SITE("panic", PANIC),
-	SITE("oops", OOPS),
-	SITE("warn", WARN, .function = CF_FUNCTION_NAME(__warn)),
-	SITE("warn", WARN, .function = CF_FUNCTION_NAME(__warn_printk), .early = true),
-
-	/* The lockup detectors report from within functions that run all the time. */
-	SITE("softlockup", SOFTLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
-	     .caller = "watchdog_timer_fn"),
-	SITE("hardlockup", HARDLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
-	     .caller = "watchdog_hardlockup_check"),
-	SITE("hardlockup", HARDLOCKUP, .function = CF_FUNCTION_NAME(print_modules),
-	     .caller = "watchdog_overflow_callback"),
-
-	/* Of a CPU or a task, in a normal or an expedited grace period */
-	SITE("rcu_stall", RCU_STALL, .tracepoint = "rcu_stall_warning"),
-	/* One whose report is cut short, since a cross call is stuck too */
-	SITE("rcu_stall", RCU_STALL, .message = "rcu: INFO: " RCU_FLAVOUR " detected stall, but"),
-	SITE("rcu_stall", RCU_STALL, .message = "INFO: rcu_tasks"),
-
-	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(slab_bug)),
-	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(__slab_bug),
-	     .caller = "slab_err"),
-	SITE("corruption", CORRUPTION, .message = "SLUB <none>: no slab for object"),
-	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(bad_page)),
-	SITE("corruption", CORRUPTION, .message = "BUG: Bad page map in"),
-	SITE("corruption", CORRUPTION, .message = "BUG: Bad page cache"),
-	SITE("corruption", CORRUPTION, .message = "pagealloc: "),
-	SITE("corruption", CORRUPTION, .function = CF_FUNCTION_NAME(kfence_report_error)),
-#ifdef CONFIG_KASAN
-	/* Its code is built without ftrace. */
-	SITE("corruption", CORRUPTION, .message = "BUG: KASAN:", .function = "kasan_report"),
-#endif
-};
-
-struct trigger {
-	struct list_head list;
-	struct trigger_site site;
+struct call {
+	struct call *next;
+	u32 hash;
 	struct cf_hook hooks[2];	/* the second ends the table */
-	struct cf_message_hook message;
-	bool has_tracepoint;
 };
 
 struct triggers {
-	struct list_head list;
-	unsigned long causes;
-	char words[MAX_TEXT];		/* which the names of functions point into */
+	unsigned long wanted;		/* a bit for each cause */
+	unsigned long armed;		/* those of them that this kernel has */
+	struct call *calls;
+	struct cf_glob *globs;
+	char words[MAX_TEXT];		/* which those two point into */
 };
 
 /* These change under the module's lock for parameters. */
-static char trigger_on[MAX_TEXT] = "panic,oops";
+static char trigger_on[MAX_TEXT] = DEFAULT_EVENTS;
 static struct triggers *in_force;
-unsigned long cf_trigger_causes __read_mostly;
+static unsigned long missing_causes;
 
 void cpuflight_trigger(const char *reason)
 {
-	cf_incident_count();
-	cf_event_survivable(CPUFLIGHT_CAUSE_REQUEST, reason);
+	cf_event_survivable(CPUFLIGHT_CAUSE_REQUEST, _RET_IP_, reason, NULL);
 }
 EXPORT_SYMBOL_GPL(cpuflight_trigger);
 
-static noinline bool ip_is_in_function(unsigned long ip, const char *function)
+static void hook_call(const struct cf_call *call)
 {
-	char name[KSYM_SYMBOL_LEN];
-
-	sprint_symbol_no_offset(name, ip);
-	return str_has_prefix(name, function);
-}
-
-/* If the incident is dropped between an early site and the next, that is no new event. */
-static void trigger_fire(const struct trigger_site *site)
-{
-	static struct task_struct *has_fired_early;
-	const char *reason = site->caller ?: site->function ?: site->tracepoint ?: site->message;
-
-	if (!site->early)
-		cf_incident_count();
-	if (site->cause == CPUFLIGHT_CAUSE_WARN && READ_ONCE(has_fired_early) == current) {
-		WRITE_ONCE(has_fired_early, NULL);
-		return;
-	}
-	if (cf_event_survivable(site->cause, reason) && site->early)
-		WRITE_ONCE(has_fired_early, current);
-}
-
-static void hook_trigger_site(const struct cf_call *call)
-{
-	const struct trigger_site *site = &container_of(call->hook, struct trigger, hooks[0])->site;
-
-	if (!site->caller || ip_is_in_function(call->caller, site->caller))
-		trigger_fire(site);
-}
-
-/* Its arguments are those of rcu_stall_warning, the only one. */
-static void trigger_probe_rcu_stall(void *site, const char *flavour, const char *kind)
-{
-	trigger_fire(site);
-}
-
-static void hook_trigger_message(struct cf_message_hook *hook)
-{
-	trigger_fire(&container_of(hook, struct trigger, message)->site);
-}
-
-/* Returns whether the kernel has the function, or an error. */
-static int trigger_arm_site(struct triggers *triggers, const struct trigger_site *site)
-{
-	struct trigger *trigger;
-	int err;
-
-	if (site->cause == CPUFLIGHT_CAUSE_HARDLOCKUP && !IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR))
-		return false;
-	triggers->causes |= BIT(site->cause);
-	if (!site->message && !site->tracepoint && !site->function)
-		return true;
-
-	trigger = kzalloc(sizeof(*trigger), GFP_KERNEL);
-	if (!trigger)
-		return -ENOMEM;
-	trigger->site = *site;
-	trigger->hooks[0] = (struct cf_hook) {
-		site->function, hook_trigger_site,
-		.optional = true, .by_any_name = site->cause == CPUFLIGHT_CAUSE_FUNCTION,
-	};
-	trigger->message = (struct cf_message_hook) { site->message, hook_trigger_message };
-	list_add_tail(&trigger->list, &triggers->list);
-	if (site->message)
-		return cf_message_hook_arm(&trigger->message) ?: true;
-	if (site->tracepoint) {
-		err = cf_tracepoint_hook(rcu_stall_warning, trigger_probe_rcu_stall,
-					 &trigger->site);
-		trigger->has_tracepoint = !err;
-		return err ?: true;
-	}
-
-	err = cf_hooks_arm(trigger->hooks);
-	if (err == -EBUSY)
-		pr_err("trigger_on=%s: ftrace is off (set kernel.ftrace_enabled=1)\n", site->event);
-	return err ?: trigger->hooks[0].armed;
+	cf_event_survivable(CPUFLIGHT_CAUSE_FUNCTION,
+			    container_of(call->hook, struct call, hooks[0])->hash,
+			    call->hook->function, NULL);
 }
 
 /* ftrace would take anything else for a pattern, an index or a command. */
@@ -183,47 +58,126 @@ static bool is_identifier(const char *name)
 	return !*name;
 }
 
-static int trigger_arm_word(struct triggers *triggers, const char *word)
+static int trigger_refuse(const char *word, int err)
 {
-	const char *name = word + str_has_prefix(word, CALL_PREFIX);
-	const struct trigger_site call = SITE(word, FUNCTION, .function = name);
-	bool known = name != word && is_identifier(name);
-	int i, hooked = 0;
-
-	if (known)
-		hooked = trigger_arm_site(triggers, &call);
-
-	for (i = 0; i < ARRAY_SIZE(trigger_sites) && hooked >= 0; i++) {
-		if (!strcmp(word, trigger_sites[i].event)) {
-			int result = trigger_arm_site(triggers, &trigger_sites[i]);
-
-			known = true;
-			hooked = result < 0 ? result : hooked + result;
-		}
-	}
-
-	if (!known)
-		pr_err("trigger_on=%s: give panic, oops, warn, softlockup, hardlockup, rcu_stall, corruption or function:NAME\n",
-		       word);
-	else if (!hooked)
-		pr_err("trigger_on=%s: this kernel has no such function that can be hooked\n",
-		       word);
-	return hooked ? min(hooked, 0) : -EINVAL;
+	if (err == -EBUSY)
+		pr_err("trigger_on=%s: ftrace is off (set kernel.ftrace_enabled=1)\n", word);
+	if (err != -ENOENT)
+		return err;
+	pr_err("trigger_on=%s: this kernel has no such function that can be hooked\n", word);
+	return -EINVAL;
 }
 
-static void triggers_disarm(struct triggers *triggers)
+static int trigger_add_call(struct triggers *triggers, const char *word)
 {
-	struct trigger *trigger, *next;
+	const char *name = word + strlen(CALL_PREFIX);
+	struct call *call = kzalloc(sizeof(*call), GFP_KERNEL);
+
+	if (!call)
+		return -ENOMEM;
+	call->hash = jhash(name, strlen(name), 0);
+	call->hooks[0] = (struct cf_hook) {
+		name, hook_call, .optional = true, .by_any_name = true,
+	};
+	call->next = triggers->calls;
+	triggers->calls = call;
+	return trigger_refuse(word, cf_hooks_arm(call->hooks) ?: call->hooks->armed ? 0 : -ENOENT);
+}
+
+/* It may match any part of a line. */
+static int trigger_add_glob(struct triggers *triggers, const char *text)
+{
+	size_t size = strlen(text) + sizeof("**");
+	struct cf_glob *glob = kmalloc(struct_size(glob, pattern, size), GFP_KERNEL);
+
+	if (!glob)
+		return -ENOMEM;
+	*glob = (struct cf_glob) { triggers->globs, text, jhash(text, strlen(text), 0) };
+	snprintf(glob->pattern, size, "*%s*", text);
+	triggers->globs = glob;
+	return 0;
+}
+
+static int trigger_add_word(struct triggers *triggers, const char *word)
+{
+	const struct cf_event_type *type;
+
+	if (str_has_prefix(word, CALL_PREFIX) && is_identifier(word + strlen(CALL_PREFIX)))
+		return trigger_add_call(triggers, word);
+	if (str_has_prefix(word, GLOB_PREFIX) && word[strlen(GLOB_PREFIX)])
+		return trigger_add_glob(triggers, skip_spaces(word + strlen(GLOB_PREFIX)));
+	for_each_event_type(type) {
+		if (!strcmp(word, type->name)) {
+			triggers->wanted |= BIT(type->cause);
+			return 0;
+		}
+	}
+	pr_err("trigger_on=%s: give panic, oops, warn, bug, softlockup, hardlockup, rcu_stall, hung_task, corruption, function:NAME or message:GLOB\n",
+	       word);
+	return -EINVAL;
+}
+
+/* A pattern may have spaces in it. */
+static int triggers_parse(struct triggers *triggers)
+{
+	char *rest = triggers->words, *word;
+	int err = 0;
+
+	while (!err && rest) {
+		word = strim(strsep(&rest, str_has_prefix(rest, GLOB_PREFIX) ? ",\n" : ", \t\r\n"));
+		err = *word ? trigger_add_word(triggers, word) : 0;
+	}
+	return err;
+}
+
+/* A list that has all the default events may go without those that the kernel lacks. */
+static int triggers_arm_types(struct triggers *triggers, unsigned long armed)
+{
+	const struct cf_event_type *type;
+	bool has_defaults = true;
+	int err;
+
+	for_each_event_type(type)
+		has_defaults &= !!(triggers->wanted & BIT(type->cause));
+
+	for_each_event_type(type) {
+		if (!(triggers->wanted & BIT(type->cause)))
+			continue;
+		if (!type->is_built)
+			err = -ENOENT;
+		else
+			err = type->arm && !(armed & BIT(type->cause)) ? type->arm() : 0;
+
+		if (!err)
+			triggers->armed |= BIT(type->cause);
+		else if (!has_defaults || err == -ENOMEM)
+			return trigger_refuse(type->name, err);
+	}
+	return 0;
+}
+
+/* The events that @others have stay armed. */
+static void triggers_disarm(struct triggers *triggers, const struct triggers *others)
+{
+	const struct cf_event_type *type;
+	struct cf_glob *glob;
+	struct call *call;
 
 	if (!triggers)
 		return;
-	list_for_each_entry_safe(trigger, next, &triggers->list, list) {
-		cf_hooks_disarm(trigger->hooks);
-		cf_message_hook_disarm(&trigger->message);
-		if (trigger->has_tracepoint)
-			cf_tracepoint_unhook(rcu_stall_warning, trigger_probe_rcu_stall,
-					     &trigger->site);
-		kfree(trigger);
+	for_each_event_type(type) {
+		if (type->disarm && (triggers->armed & ~(others ? others->armed : 0) &
+				     BIT(type->cause)))
+			type->disarm();
+	}
+	while ((call = triggers->calls)) {
+		triggers->calls = call->next;
+		cf_hooks_disarm(call->hooks);
+		kfree(call);
+	}
+	while ((glob = triggers->globs)) {
+		triggers->globs = glob->next;
+		kfree(glob);
 	}
 	kfree(triggers);
 }
@@ -232,21 +186,21 @@ static void triggers_disarm(struct triggers *triggers)
 static int triggers_arm(const char *text)
 {
 	struct triggers *triggers = kzalloc(sizeof(*triggers), GFP_KERNEL);
-	char *rest, *word;
-	int err = 0;
+	int err;
 
 	if (!triggers)
 		return -ENOMEM;
-	INIT_LIST_HEAD(&triggers->list);
 	strscpy(triggers->words, text, sizeof(triggers->words));
 
-	for (rest = triggers->words; !err && (word = strsep(&rest, ", \t\r\n"));)
-		err = *word ? trigger_arm_word(triggers, word) : 0;
+	err = triggers_parse(triggers) ?:
+	      triggers_arm_types(triggers, in_force ? in_force->armed : 0) ?:
+	      cf_messages_set_globs(triggers->globs);
 	if (!err) {
-		WRITE_ONCE(cf_trigger_causes, triggers->causes);
+		WRITE_ONCE(cf_trigger_causes, triggers->armed);
+		WRITE_ONCE(missing_causes, triggers->wanted & ~triggers->armed);
 		swap(triggers, in_force);
 	}
-	triggers_disarm(triggers);
+	triggers_disarm(triggers, in_force);
 	return err;
 }
 
@@ -278,7 +232,26 @@ static const struct kernel_param_ops trigger_on_ops = {
 	.get = param_get_trigger_on,
 };
 module_param_cb(trigger_on, &trigger_on_ops, NULL, 0644);
-MODULE_PARM_DESC(trigger_on, "Events that freeze the recording (default: panic,oops)");
+MODULE_PARM_DESC(trigger_on, "Events whose trace is kept (default: " DEFAULT_EVENTS ")");
+
+/**
+ * cf_triggers_show() - print the status file's line of the events that this kernel lacks
+ * @m: the status file
+ *
+ * Context: Process context.
+ */
+void cf_triggers_show(struct seq_file *m)
+{
+	unsigned long missing = READ_ONCE(missing_causes);
+	const struct cf_event_type *type;
+
+	seq_puts(m, missing ? "missing_events:" : "missing_events: none");
+	for_each_event_type(type) {
+		if (missing & BIT(type->cause))
+			seq_printf(m, " %s", type->name);
+	}
+	seq_putc(m, '\n');
+}
 
 /**
  * cf_triggers_init() - arm the events that trigger_on names
@@ -304,7 +277,8 @@ int cf_triggers_init(void)
 void cf_triggers_exit(void)
 {
 	kernel_param_lock(THIS_MODULE);
-	triggers_disarm(in_force);
+	cf_messages_set_globs(NULL);
+	triggers_disarm(in_force, NULL);
 	in_force = NULL;
 	kernel_param_unlock(THIS_MODULE);
 }

@@ -6,6 +6,7 @@
 #ifndef CPUFLIGHT_MEM_H
 #define CPUFLIGHT_MEM_H
 
+#include <linux/mutex.h>
 #include <linux/refcount.h>
 
 #include <asm/local64.h>
@@ -180,14 +181,24 @@ struct cf_extent {
 
 /* A share of memory, for buffers that outlive the call that made them */
 struct cf_quota {
-	atomic_long_t used;
 	gfp_t gfp;
+	struct mutex mutex;		/* over the rest; it holds no other lock of ours */
+	size_t used, cached;
+	struct list_head cache;		/* buffers that have been freed, and can be used again */
 };
+
+#define CF_DEFINE_QUOTA(name, flags)					\
+	struct cf_quota name = {					\
+		.gfp	= flags,					\
+		.mutex	= __MUTEX_INITIALIZER(name.mutex),		\
+		.cache	= LIST_HEAD_INIT(name.cache),			\
+	}
 
 struct cf_capbuf {
 	refcount_t users;
 	bool is_atomic;		/* it is filled in a crash */
 	struct cf_quota *quota;
+	struct list_head list;	/* in the quota's cache */
 	size_t size, capacity;
 
 	/* Of a buffer that only refers to its traces and logs: see scatter.c */
@@ -199,10 +210,16 @@ struct cf_capbuf {
 };
 
 struct cf_capbuf *cf_capbuf_alloc(size_t capacity);
+struct cf_capbuf *cf_capbuf_alloc_small(size_t capacity);
 struct cf_capbuf *cf_capbuf_alloc_quota(size_t capacity, struct cf_quota *quota, size_t limit);
 void cf_capbuf_put(struct cf_capbuf *buf);
-void cf_capbuf_cache_free(void);
+void cf_quota_exit(struct cf_quota *quota);
 void cf_capbuf_publish(struct cpuflight_table *table, struct cf_capbuf *buf);
+
+static inline size_t cf_quota_memory(const struct cf_quota *quota)
+{
+	return READ_ONCE(quota->used) + READ_ONCE(quota->cached);
+}
 
 static inline struct cf_capbuf *cf_capbuf_get(struct cf_capbuf *buf)
 {
@@ -258,10 +275,10 @@ void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t
 void cf_write_span(struct cf_capbuf *buf, u16 type, u32 id, struct cf_span span);
 void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *system,
 		       const struct cpuflight_trigger *trigger);
-void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
-			const struct cpuflight_table *forgotten);
+void cf_write_ranges(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
+		     const struct cpuflight_table *forgotten);
 void cf_write_raw(struct cf_capbuf *buf, struct cf_span span);
-void cf_write_checksums(struct cf_capbuf *buf);
+void cf_write_end(struct cf_capbuf *buf);
 
 /* scatter.c */
 struct cf_capbuf *cf_scattered_alloc(size_t capacity, size_t nr_borrowed);

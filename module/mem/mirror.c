@@ -160,11 +160,14 @@ void cf_mirror_state(void)
 	if (!head || head->layout.seed != cf_reserved_seed)
 		return;
 
-	head->freeze.trigger = cf_frozen() ? cf_live.trigger : (struct cpuflight_trigger) {};
+	if (cf_frozen())
+		memcpy(&head->freeze.trigger, &cf_live.trigger, sizeof(head->freeze.trigger));
+	else
+		head->freeze.trigger = (struct cf_short_trigger) {};
 	head->freeze.crc = cf_part_crc(&head->freeze, sizeof(head->freeze), cf_reserved_seed);
 	head->taken.state = READ_ONCE(cf_anchor.taken_state);
 	head->taken.set = cf_anchor.taken;
-	head->taken.trigger = cf_taken.trigger;
+	head->taken.trigger = cf_crash_set()->trigger;
 	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_reserved_seed);
 	if (head->layout.system.flags != cf_system.flags) {
 		head->layout.system.flags = cf_system.flags;

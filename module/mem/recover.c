@@ -22,6 +22,7 @@ struct reading {
 	struct cf_capbuf *buf;
 	bool is_damaged;
 
+	bool has_taken;			/* that part of the head is intact */
 	size_t count;
 	struct tables live, taken;
 	enum cpuflight_taken_state taken_state;
@@ -95,8 +96,9 @@ static bool recover_find_tables(struct reading *reading)
 		return false;
 
 	reading->count = head->layout.live.cpus.count;
-	if (has_taken && recover_is_intact(&head->taken, sizeof(head->taken), head->layout.seed) &&
-	    recover_find_set(reading, &head->taken.set, &reading->taken))
+	reading->has_taken = has_taken && recover_is_intact(&head->taken, sizeof(head->taken),
+							    head->layout.seed);
+	if (reading->has_taken && recover_find_set(reading, &head->taken.set, &reading->taken))
 		reading->taken_state = head->taken.state;
 	return recover_find_set(reading, &head->layout.live, &reading->live);
 }
@@ -233,13 +235,13 @@ static void recover_write_changes(struct reading *reading)
 		reading->is_damaged = true;
 		chunk.first = ALL_CHANGES;
 		cf_write_chunk(reading->buf, chunk, "");
-		cf_write_postamble(reading->buf, NULL, NULL);
+		cf_write_ranges(reading->buf, NULL, NULL);
 		return;
 	}
 	for (chunk.count = 1; chunk.first < end; chunk.first++)
 		cf_write_chunk(reading->buf, chunk,
 			       &head->changes[chunk.first % CF_RESERVED_CHANGES].change);
-	cf_write_postamble(reading->buf, &head->summary.areas, NULL);
+	cf_write_ranges(reading->buf, &head->summary.areas, NULL);
 }
 
 static void recover_write_recording(struct reading *reading)
@@ -253,7 +255,9 @@ static void recover_write_recording(struct reading *reading)
 	else if (!recover_is_intact(&head->freeze, sizeof(head->freeze), head->layout.seed))
 		trigger.cause = U32_MAX;
 	else if (head->freeze.trigger.cause)
-		trigger = head->freeze.trigger;
+		memcpy(&trigger, &head->freeze.trigger, sizeof(head->freeze.trigger));
+	if (reading->has_taken && trigger.time && head->taken.trigger.time == trigger.time)
+		trigger = head->taken.trigger;
 	if (trigger.cause == CPUFLIGHT_CAUSE_RESET || trigger.cause == U32_MAX)
 		trigger.cpu = U32_MAX;
 
@@ -263,7 +267,7 @@ static void recover_write_recording(struct reading *reading)
 			recover_write_stream(reading, id);
 	}
 	recover_write_changes(reading);
-	cf_write_checksums(reading->buf);
+	cf_write_end(reading->buf);
 }
 
 /**

@@ -22,6 +22,17 @@
 /* Some TRBEs write a little outside their ring. */
 #define CF_RING_MARGIN		PAGE_SIZE
 
+/* A trigger as the first version had it */
+struct cf_short_trigger {
+	u32 cause;
+	u32 cpu;
+	u64 time;
+	struct cpuflight_thread thread;
+	char reason[64];
+};
+
+static_assert(sizeof(struct cf_short_trigger) == offsetof(struct cpuflight_trigger, serial));
+
 /* Each part begins with a checksum of its rest, since a reset may come at any time. */
 struct cf_reserved_head {
 	char magic[16];
@@ -35,7 +46,7 @@ struct cf_reserved_head {
 	} layout;
 	struct {
 		u64 crc;
-		struct cpuflight_trigger trigger;	/* zeros unless frozen */
+		struct cf_short_trigger trigger;	/* zeros unless frozen */
 	} freeze;
 	struct {
 		u64 crc;
@@ -52,7 +63,7 @@ struct cf_reserved_head {
 		u64 crc;
 		u64 state;
 		struct cpuflight_set set;
-		struct cpuflight_trigger trigger;
+		struct cpuflight_trigger trigger;	/* of the crash, in whichever set that is */
 	} taken;
 };
 

@@ -128,15 +128,15 @@ void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *sys
 }
 
 /**
- * cf_write_postamble() - end a capture
+ * cf_write_ranges() - add to a capture where the code has changed
  * @buf: the capture buffer
  * @areas: the dirty ranges; NULL if no change is missing, or if they cannot be trusted
  * @forgotten: NULL then too, and if more changes are missing than the log itself has dropped
  *
  * Context: Any.
  */
-void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
-			const struct cpuflight_table *forgotten)
+void cf_write_ranges(struct cf_capbuf *buf, const struct cf_dirty_ranges *areas,
+		     const struct cpuflight_table *forgotten)
 {
 	if (areas)
 		cf_write_chunk(buf, (struct cpuflight_chunk) {
@@ -150,7 +150,6 @@ void cf_write_postamble(struct cf_capbuf *buf, const struct cf_dirty_ranges *are
 			.count = forgotten->count,
 			.record_size = forgotten->record_size,
 		}, (void *)forgotten->address);
-	cf_write_chunk(buf, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
 /**
@@ -172,16 +171,17 @@ void cf_write_raw(struct cf_capbuf *buf, struct cf_span span)
 }
 
 /**
- * cf_write_checksums() - finish a capture that is not scattered
+ * cf_write_end() - end a capture, and fill in any checksums that it lacks
  * @buf: the capture buffer
  *
  * Context: Process context, unless the buffer is marked as atomic.
  */
-void cf_write_checksums(struct cf_capbuf *buf)
+void cf_write_end(struct cf_capbuf *buf)
 {
 	size_t offset = sizeof(struct cpuflight_capture_header);
 
-	for (; offset < buf->size; capbuf_cond_resched(buf)) {
+	cf_write_chunk(buf, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
+	for (; !buf->extents && offset < buf->size; capbuf_cond_resched(buf)) {
 		struct cpuflight_chunk *chunk = (void *)buf->data + offset;
 
 		chunk->crc = chunk_crc(chunk, chunk + 1);

@@ -263,9 +263,13 @@ void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
 			 const char *reason)
 {
-	trigger->cause = cause;
-	trigger->cpu = raw_smp_processor_id();
-	trigger->time = cf_clock();
+	*trigger = (struct cpuflight_trigger) {
+		.cause	= cause,
+		.cpu	= raw_smp_processor_id(),
+		.time	= cf_clock(),
+		.log_ns	= local_clock(),
+		.count	= 1,
+	};
 	cf_describe_thread(&trigger->thread, current);
-	strscpy_pad(trigger->reason, reason ?: "", sizeof(trigger->reason));
+	strscpy(trigger->reason, reason ?: "", sizeof(trigger->reason));
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Stops every CPU where it is, in the live rings: for good when the kernel dies, and otherwise
- * for an event that cannot have the spares. Nothing in the kernel stops us before a capture kernel.
+ * for an oops that cannot have the spares. Nothing in the kernel stops us before a capture kernel.
  *
  *	RUNNING --oops--> FROZEN --its task sleeps--> SURVIVED --the worker--> RUNNING
  *
  * Another oops takes SURVIVED back to FROZEN. A panic takes any state to DYING.
- * Events that the kernel is expected to survive go straight to SURVIVED.
+ * The worker goes straight to SURVIVED, to copy an incident that cannot have the spares.
  */
 #include <linux/atomic.h>
 #include <linux/irqflags.h>
@@ -67,20 +67,22 @@ static enum cpuflight_state freeze_enter_state(enum cpuflight_state new)
  * other CPUs are asked first, so that they need not wait for our hardware to drain.
  *
  * Context: Any.
+ * Return: Whether the live set's trigger now describes this call.
  */
-void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason)
+bool cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason)
 {
 	enum cpuflight_state old;
+	bool is_first, is_trigger;
 	unsigned long flags;
-	bool is_first;
 
 	raw_local_irq_save(flags);
 	atomic_inc(&freezers);
 	old = freeze_enter_state(state);
 	is_first = old < CPUFLIGHT_STATE_FROZEN && freeze_may_enter(state, old);
 	is_stale = !is_first && (is_stale || old == CPUFLIGHT_STATE_SURVIVED);
-	if (is_first ||
-	    (is_stale && state == CPUFLIGHT_STATE_DYING && old != CPUFLIGHT_STATE_DYING))
+	is_trigger = is_first ||
+		     (is_stale && state == CPUFLIGHT_STATE_DYING && old != CPUFLIGHT_STATE_DYING);
+	if (is_trigger)
 		cf_describe_trigger(&cf_live.trigger, cause, reason);
 
 	if (is_first)
@@ -93,6 +95,7 @@ void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const cha
 		cf_mirror_state();
 	atomic_dec_return_release(&freezers);
 	raw_local_irq_restore(flags);
+	return is_trigger;
 }
 
 /**

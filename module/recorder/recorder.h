@@ -11,6 +11,7 @@
  *	cf_recorder_mutex	the CPUs' memory and claims, and cross-calls
  *	cf_spares_mutex		the spares and the taken set
  *	incident_mutex		events/incident.c
+ *	a quota's mutex		mem/capbuf.c
  *	pinned_lock		text/pinned.c
  *	cf_text_lock		the log of changes, and its ranges
  *
@@ -84,6 +85,7 @@ struct cf_cpu {
 	u32 held;			/* a cause, from the recorder */
 	u32 paused;			/* one of its own: it is powered down, or in a guest */
 	u32 request;
+	bool is_spared;			/* it is isolated, and so not interrupted for that */
 	bool busy;			/* with its hardware or its logs, which an NMI must leave */
 
 	u32 *state;			/* its stream's if that is its own, or else @shared_state */
@@ -269,12 +271,13 @@ void cf_unresponsive_copy_shared(void);
 
 /* swap.c */
 void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what);
+void cf_swap_ask(unsigned int cpu);
 bool cf_swap_finish(void);
 void cf_swap_rings_sync(const struct cpumask *cpus, enum cf_swap_mode what);
 bool cf_swap_back(void);
 
 /* freeze.c */
-void cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason);
+bool cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason);
 bool cf_can_thaw(void);
 
 /* claim.c */

@@ -6,9 +6,12 @@
  *
  * A CPU with a ring of its own is asked to do that itself, and is not waited for. The CPUs
  * of a sink are asked to stop, and the caller does the rest once they have.
+ *
+ * An event leaves an isolated core alone, and gets a copy of its ring as that runs.
  */
 #include <linux/delay.h>
 #include <linux/irqflags.h>
+#include <linux/tick.h>
 
 #include "recorder/recorder.h"
 
@@ -24,7 +27,7 @@ static bool swap_is_for_event(void)
 
 static bool swap_needs_cpu(const struct cf_cpu *c)
 {
-	return READ_ONCE(c->request) == CF_REQUEST_PENDING ||
+	return (READ_ONCE(c->request) == CF_REQUEST_PENDING && !READ_ONCE(c->is_spared)) ||
 	       (cf_cpu_running(c) && READ_ONCE(c->stream->is_swapping));
 }
 
@@ -57,7 +60,7 @@ static bool swap_awaits_cpu(const struct cf_cpu *c)
 	return c->cpu != smp_processor_id() && cf_sink_awaits(c);
 }
 
-static void swap_sinks(const struct cpumask *cpus)
+static void swap_sinks(void)
 {
 	unsigned int id, cpu;
 
@@ -69,22 +72,25 @@ static void swap_sinks(const struct cpumask *cpus)
 			continue;
 		swap_sink(stream);
 		smp_store_release(&stream->is_swapping, false);	/* after the new ring and logs */
-	}
-
-	for_each_cpu(cpu, cpus) {
-		if (cpu != smp_processor_id() && cf_cpu(cpu)->allocated)
-			cf_xcall_kick(cf_cpu(cpu));
+		for_each_cpu(cpu, &stream->cpus) {
+			if (cpu != smp_processor_id() && cf_cpu(cpu)->allocated)
+				cf_xcall_kick(cf_cpu(cpu));
+		}
 	}
 }
 
 static void swap_post_request(struct cf_cpu *c)
 {
+	bool is_spared = cf_swap_mode == CF_SWAP_ALL && tick_nohz_full_cpu(c->cpu) &&
+			 c->cpu != smp_processor_id();
 	struct cf_stream *stream = c->stream;
 
 	if (!cf_backend->sinks) {
+		WRITE_ONCE(c->is_spared, is_spared);
 		/* After the trigger, which it will read. */
 		smp_store_release(&c->request, CF_REQUEST_PENDING);
-	} else if (!stream->is_swapping && (swap_is_for_event() || READ_ONCE(stream->sink_on))) {
+	} else if (!is_spared && !stream->is_swapping &&
+		   (swap_is_for_event() || READ_ONCE(stream->sink_on))) {
 		cf_sink_watch_overwrite(stream);
 		smp_store_release(&stream->is_swapping, true);	/* likewise */
 	}
@@ -103,7 +109,7 @@ void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what)
 	unsigned int cpu;
 
 	cf_swap_mode = what;
-	asked_at = cf_clock();
+	WRITE_ONCE(asked_at, cf_clock());
 	for_each_cpu(cpu, cpus) {
 		/* Pairs with the release in cf_spare_alloc(). */
 		if (smp_load_acquire(&cf_cpu(cpu)->allocated))
@@ -119,8 +125,28 @@ void cf_swap_rings(const struct cpumask *cpus, enum cf_swap_mode what)
 	if (swap_needs_cpu(this_cpu_ptr(&cf_cpus)))
 		cf_cpu_stop(cf_taken.trigger.cause);
 	if (cf_backend->sinks)
-		swap_sinks(cpus);
+		swap_sinks();
 	cf_cpu_update();
+}
+
+/**
+ * cf_swap_ask() - have an isolated core hand over its ring after all, if it still can
+ * @cpu: the number of any CPU
+ *
+ * Context: Any, with interrupts off.
+ */
+void cf_swap_ask(unsigned int cpu)
+{
+	struct cf_cpu *c = cf_cpu(cpu);
+
+	if (!READ_ONCE(c->is_spared) || READ_ONCE(c->request) != CF_REQUEST_PENDING)
+		return;
+	WRITE_ONCE(asked_at, cf_clock());
+	WRITE_ONCE(c->is_spared, false);
+	if (cpu == smp_processor_id())
+		cf_cpu_update();
+	else
+		cf_ipi_send(swap_needs_cpu);
 }
 
 static bool swap_may_yet_answer(const struct cf_cpu *c)
@@ -128,8 +154,9 @@ static bool swap_may_yet_answer(const struct cf_cpu *c)
 	u32 request = READ_ONCE(c->request);
 
 	return (request == CF_REQUEST_RUNNING ||
-		(request == CF_REQUEST_PENDING && cpu_online(c->cpu) && !cf_frozen())) &&
-	       cf_clock() - asked_at < cf_ms_to_ticks(WAIT_MS);
+		(request == CF_REQUEST_PENDING && cpu_online(c->cpu) && !cf_frozen() &&
+		 !READ_ONCE(c->is_spared))) &&
+	       cf_ms_since(READ_ONCE(asked_at)) < WAIT_MS;
 }
 
 /**
@@ -158,8 +185,10 @@ bool cf_swap_finish(void)
 			continue;
 
 		cf_unresponsive_copy(c);
-		smp_store_release(&c->request, CF_REQUEST_NONE);	/* after the copy */
-		cf_xcall_kick(c);
+		/* After the copy. A CPU that could not start meanwhile is then seen as stopped. */
+		xchg(&c->request, CF_REQUEST_NONE);
+		if (!READ_ONCE(c->is_spared) || !cf_cpu_running(c) || READ_ONCE(c->busy))
+			cf_xcall_kick(c);
 	}
 	smp_rmb();	/* the answers, before what they have written */
 	if (cf_backend->sinks && swap_is_for_event())

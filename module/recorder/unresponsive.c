@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A CPU that is offline, or does not answer, cannot hand over its ring and its log. It keeps
- * them, and the event gets copies, in the spares that the CPU has not moved to.
+ * A CPU that is offline, is isolated or does not answer does not hand over its ring and its logs.
+ * It keeps them, and the event gets copies, in the spares that the CPU has not moved to.
  */
 #include <linux/sizes.h>
 
@@ -90,7 +90,8 @@ void cf_unresponsive_copy(struct cf_cpu *c)
 
 	preempt_disable();
 	desc = *c->desc;
-	cf_cpu_mark_unresponsive(c, &desc);
+	if (!READ_ONCE(c->is_spared))
+		cf_cpu_mark_unresponsive(c, &desc);
 	preempt_enable();
 	cf_taken.cpus[c->cpu] = desc;
 }

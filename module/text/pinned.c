@@ -9,7 +9,6 @@
  * worker cannot keep up with ftrace, so an irq_work does the saving between one patch and the next.
  */
 #include <linux/irq_work.h>
-#include <linux/rbtree.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -21,8 +20,8 @@
 /* With interrupts off at a time */
 #define MAX_STEPS	16
 
-struct pinned_page {
-	struct pinned_page *next;
+struct cf_pinned_page {
+	struct cf_pinned_page *next;
 	u8 bytes[CPUFLIGHT_PINNED_PAGE - sizeof(u64)];
 };
 
@@ -33,65 +32,64 @@ struct changed {
 };
 
 static DEFINE_SPINLOCK(pinned_lock);
-static struct cpuflight_pinned * const desc = &cf_anchor.pinned;
-static bool is_pinning;
-static u64 first_after;		/* the number of the first change after the incident */
-static u64 store_saved;		/* no entry that is still to be saved lies before this */
-static struct rb_root all_changed;
-static size_t nr_changed;
+static LIST_HEAD(all_pinned);
+static atomic_long_t memory;
 
-static struct pinned_page *first_page, *last_page, *current_page;
-static size_t capacity, size;
+/* The hooks ask for saving once the log or the text store has grown past one of these. */
+static u64 due_changes = U64_MAX, due_store = U64_MAX;
 
-#define PAGE_CAPACITY	sizeof_field(struct pinned_page, bytes)
+#define PAGE_CAPACITY	sizeof_field(struct cf_pinned_page, bytes)
 
 /* Not from a slab, which a dump filter may drop */
-static bool pinned_grow(size_t wanted)
+static bool pinned_grow(struct cf_pinned *pinned, size_t wanted)
 {
-	struct pinned_page *page;
+	struct cf_pinned_page *page;
 
-	while (capacity <= size + wanted) {
-		page = size + wanted < MAX_SIZE ? (void *)get_zeroed_page(PINNED_GFP) : NULL;
+	while (pinned->capacity <= pinned->size + wanted) {
+		if (pinned->size + wanted >= MAX_SIZE)
+			return false;
+		page = (void *)get_zeroed_page(PINNED_GFP);
 		if (!page)
 			return false;
-		if (last_page)
-			last_page->next = page;
+		if (pinned->last_page)
+			pinned->last_page->next = page;
 		else
-			first_page = page;
-		current_page = current_page ?: page;
-		last_page = page;
-		capacity += PAGE_CAPACITY;
+			pinned->first_page = page;
+		pinned->current_page = pinned->current_page ?: page;
+		pinned->last_page = page;
+		pinned->capacity += PAGE_CAPACITY;
+		atomic_long_add(PAGE_SIZE, &memory);
 	}
 	return true;
 }
 
-static void pinned_append(const void *bytes, size_t count)
+static void pinned_append(struct cf_pinned *pinned, const void *bytes, size_t count)
 {
 	size_t part;
 
 	for (; count; count -= part, bytes += part) {
-		part = min(count, PAGE_CAPACITY - size % PAGE_CAPACITY);
-		memcpy(current_page->bytes + size % PAGE_CAPACITY, bytes, part);
-		size += part;
-		if (!(size % PAGE_CAPACITY))
-			current_page = current_page->next;
+		part = min(count, PAGE_CAPACITY - pinned->size % PAGE_CAPACITY);
+		memcpy(pinned->current_page->bytes + pinned->size % PAGE_CAPACITY, bytes, part);
+		pinned->size += part;
+		if (!(pinned->size % PAGE_CAPACITY))
+			pinned->current_page = pinned->current_page->next;
 	}
 }
 
-static void pinned_append_entry(const struct cpuflight_kept *kept)
+static void pinned_append_entry(struct cf_pinned *pinned, const struct cpuflight_kept *kept)
 {
 	const struct cpuflight_table *attic = &cf_anchor.attic.slots;
 	size_t at = kept->position % attic->count;
 	size_t part = min_t(size_t, kept->size, attic->count - at);
 
-	pinned_append((void *)attic->address + at, part);
-	pinned_append((void *)attic->address, kept->size - part);
+	pinned_append(pinned, (void *)attic->address + at, part);
+	pinned_append(pinned, (void *)attic->address, kept->size - part);
 }
 
 /* One that touches the range, or NULL */
-static struct changed *pinned_find_changed(u64 address, u64 end)
+static struct changed *pinned_find_changed(struct cf_pinned *pinned, u64 address, u64 end)
 {
-	struct rb_node *node = all_changed.rb_node;
+	struct rb_node *node = pinned->changed.rb_node;
 
 	while (node) {
 		struct changed *changed = rb_entry(node, struct changed, node);
@@ -109,23 +107,28 @@ static bool changed_range_less(struct rb_node *a, const struct rb_node *b)
 	       rb_entry(b, struct changed, node)->address;
 }
 
+static void pinned_free_changed(struct changed *changed)
+{
+	kfree(changed);
+	atomic_long_sub(sizeof(*changed), &memory);
+}
+
 /* Without memory for it, later changes to the range are saved needlessly. */
-static void pinned_add_changed(u64 address, u64 end)
+static void pinned_add_changed(struct cf_pinned *pinned, u64 address, u64 end)
 {
 	struct changed *new = kmalloc(sizeof(*new), PINNED_GFP), *old;
 
 	if (!new)
 		return;
-	while ((old = pinned_find_changed(address, end))) {
+	while ((old = pinned_find_changed(pinned, address, end))) {
 		address = min(address, old->address);
 		end = max(end, old->end);
-		rb_erase(&old->node, &all_changed);
-		kfree(old);
-		nr_changed--;
+		rb_erase(&old->node, &pinned->changed);
+		pinned_free_changed(old);
 	}
 	*new = (struct changed) { .address = address, .end = end };
-	rb_add(&new->node, &all_changed, changed_range_less);
-	nr_changed++;
+	rb_add(&new->node, &pinned->changed, changed_range_less);
+	atomic_long_add(sizeof(*new), &memory);
 }
 
 static bool change_has_entry(const struct cpuflight_change *change)
@@ -134,37 +137,40 @@ static bool change_has_entry(const struct cpuflight_change *change)
 	       change->kept.size;
 }
 
-static bool pinned_save_change(const struct cpuflight_change *change, bool is_after)
+static bool pinned_save_change(struct cf_pinned *pinned, const struct cpuflight_change *change,
+			       bool is_after)
 {
 	u64 end = change->address + change->size;
-	const struct changed *changed = is_after ? pinned_find_changed(change->address, end) : NULL;
+	const struct changed *changed = pinned_find_changed(pinned, change->address, end);
+	size_t entry_size = change_has_entry(change) ? change->kept.size : 0;
 
-	if (changed && changed->address <= change->address && changed->end >= end)
+	if (is_after && changed && changed->address <= change->address && changed->end >= end)
 		return true;
-	if (!pinned_grow(sizeof(*change) + (change_has_entry(change) ? change->kept.size : 0)))
+	if (!pinned_grow(pinned, sizeof(*change) + entry_size))
 		return false;
 
-	pinned_append(change, sizeof(*change));
-	if (change_has_entry(change))
-		pinned_append_entry(&change->kept);
+	pinned_append(pinned, change, sizeof(*change));
+	if (entry_size)
+		pinned_append_entry(pinned, &change->kept);
 	if (is_after)
-		pinned_add_changed(change->address, end);
+		pinned_add_changed(pinned, change->address, end);
 	return true;
 }
 
 /* What the log had dropped before we began is as lost to the incident as to any trace. */
-static bool pinned_save_forgotten(void)
+static bool pinned_save_forgotten(struct cf_pinned *pinned)
 {
 	const struct cpuflight_table *forgotten = &cf_anchor.forgotten;
 	unsigned long flags;
 
-	if (!pinned_grow(CF_MAX_FORGOTTEN * sizeof(struct cpuflight_forgotten)))
+	if (!pinned_grow(pinned, CF_MAX_FORGOTTEN * sizeof(struct cpuflight_forgotten)))
 		return false;
 
 	raw_spin_lock_irqsave(&cf_text_lock, flags);
-	pinned_append((void *)forgotten->address, forgotten->count * forgotten->record_size);
-	*desc = (struct cpuflight_pinned) {
-		.first_page	= (unsigned long)first_page,
+	pinned_append(pinned, (void *)forgotten->address,
+		      forgotten->count * forgotten->record_size);
+	*pinned->desc = (struct cpuflight_pinned) {
+		.first_page	= (unsigned long)pinned->first_page,
 		.next		= cf_log_span(&cf_anchor.changes).first,
 		.nr_forgotten	= forgotten->count,
 		.forgotten_size	= forgotten->record_size,
@@ -174,39 +180,42 @@ static bool pinned_save_forgotten(void)
 	return true;
 }
 
-static bool pinned_is_due(void)
+/* Whether any change that is still to be saved is in the older half of the log or the store */
+static bool pinned_is_due(const struct cf_pinned *pinned)
 {
-	u64 waiting = READ_ONCE(cf_anchor.changes.written) - READ_ONCE(desc->next);
+	u64 waiting = READ_ONCE(cf_anchor.changes.written) - pinned->desc->next;
 
-	return READ_ONCE(is_pinning) && waiting &&
+	return pinned->is_pinning && waiting &&
 	       (waiting > cf_anchor.changes.slots.count / 2 ||
-		READ_ONCE(cf_anchor.attic.written) - store_saved > cf_anchor.attic.slots.count / 2);
+		READ_ONCE(cf_anchor.attic.written) - pinned->store_saved >
+		cf_anchor.attic.slots.count / 2);
 }
 
 /* Fails for want of memory, and for good once the log has dropped the change. */
-static bool pinned_save_next(void)
+static bool pinned_save_next(struct cf_pinned *pinned)
 {
 	const struct cpuflight_change *slots = (void *)cf_anchor.changes.slots.address;
+	struct cpuflight_pinned *desc = pinned->desc;
 	struct cpuflight_change change;
 	unsigned long flags;
-	bool is_there;
 
 	lockdep_assert_held(&pinned_lock);
-	if (!desc->first_page && !pinned_save_forgotten())
+	if (!desc->first_page && !pinned_save_forgotten(pinned))
 		return false;
 
 	raw_spin_lock_irqsave(&cf_text_lock, flags);
-	is_there = desc->next >= cf_log_span(&cf_anchor.changes).first;
+	pinned->is_pinning = desc->next >= cf_log_span(&cf_anchor.changes).first;
 	change = slots[desc->next % cf_anchor.changes.slots.count];
 	raw_spin_unlock_irqrestore(&cf_text_lock, flags);
-	WRITE_ONCE(is_pinning, is_there);
-	if (!is_there || !pinned_save_change(&change, desc->next >= first_after))
+	if (!pinned->is_pinning ||
+	    !pinned_save_change(pinned, &change, desc->next >= pinned->first_after))
 		return false;
 
 	if (change_has_entry(&change))
-		store_saved = max(store_saved, change.kept.position + change.kept.size);
+		pinned->store_saved = max(pinned->store_saved,
+					  change.kept.position + change.kept.size);
 	/* A dump may have a change twice, which does no harm, but must not lack one. */
-	smp_store_release(&desc->size, size);
+	smp_store_release(&desc->size, pinned->size);
 	smp_store_release(&desc->next, desc->next + 1);	/* likewise */
 	return true;
 }
@@ -214,14 +223,27 @@ static bool pinned_save_next(void)
 /* Returns whether there is more to do at once. */
 static bool pinned_save_some(void)
 {
-	unsigned int steps = 0;
+	u64 changes = U64_MAX, store = U64_MAX;
+	struct cf_pinned *pinned;
+	bool has_more = false;
 	unsigned long flags;
 
 	spin_lock_irqsave(&pinned_lock, flags);
-	while (steps < MAX_STEPS && pinned_is_due() && pinned_save_next())
-		steps++;
+	list_for_each_entry(pinned, &all_pinned, list) {
+		unsigned int steps = 0;
+
+		while (steps < MAX_STEPS && pinned_is_due(pinned) && pinned_save_next(pinned))
+			steps++;
+		has_more |= steps == MAX_STEPS;
+		if (!pinned->is_pinning)
+			continue;
+		changes = min(changes, pinned->desc->next + cf_anchor.changes.slots.count / 2);
+		store = min(store, pinned->store_saved + cf_anchor.attic.slots.count / 2);
+	}
+	WRITE_ONCE(due_changes, changes);
+	WRITE_ONCE(due_store, store);
 	spin_unlock_irqrestore(&pinned_lock, flags);
-	return steps == MAX_STEPS;
+	return has_more;
 }
 
 static void pinned_irq_work_fn(struct irq_work *work)
@@ -233,28 +255,34 @@ static void pinned_irq_work_fn(struct irq_work *work)
 static DEFINE_IRQ_WORK(saving_work, pinned_irq_work_fn);
 
 /**
- * cf_pinned_update() - after a change, see that the incident's changes are saved in time
+ * cf_pinned_update() - after a change, see that the incidents' changes are saved in time
  *
  * Context: Any.
  */
 void cf_pinned_update(void)
 {
-	if (pinned_is_due())
+	if (READ_ONCE(cf_anchor.changes.written) > READ_ONCE(due_changes) ||
+	    READ_ONCE(cf_anchor.attic.written) > READ_ONCE(due_store))
 		irq_work_queue(&saving_work);
 }
 
 /**
  * cf_pinned_begin() - begin to save the changes that an incident needs
+ * @pinned: gets them
+ * @desc: its record, for readers of memory
  *
  * Context: Process context. The incident's trace is complete.
  */
-void cf_pinned_begin(void)
+void cf_pinned_begin(struct cf_pinned *pinned, struct cpuflight_pinned *desc)
 {
-	spin_lock_irq(&pinned_lock);
-	first_after = READ_ONCE(cf_anchor.changes.written);
+	*pinned = (struct cf_pinned) {
+		.desc		= desc,
+		.is_pinning	= true,
+		.first_after	= READ_ONCE(cf_anchor.changes.written),
+	};
 	desc->next = cf_log_span(&cf_anchor.changes).first;
-	store_saved = 0;
-	WRITE_ONCE(is_pinning, true);
+	spin_lock_irq(&pinned_lock);
+	list_add_tail(&pinned->list, &all_pinned);
 	spin_unlock_irq(&pinned_lock);
 
 	while (pinned_save_some())
@@ -262,34 +290,30 @@ void cf_pinned_begin(void)
 }
 
 /**
- * cf_pinned_end() - free what was saved for the incident
+ * cf_pinned_end() - free what was saved for an incident
+ * @pinned: from cf_pinned_begin()
  *
  * Context: Process context.
  */
-void cf_pinned_end(void)
+void cf_pinned_end(struct cf_pinned *pinned)
 {
 	struct changed *changed, *next;
-	struct pinned_page *page;
+	struct cf_pinned_page *page;
 
 	spin_lock_irq(&pinned_lock);
-	WRITE_ONCE(is_pinning, false);
+	list_del(&pinned->list);
 	spin_unlock_irq(&pinned_lock);
 
-	smp_store_mb(desc->size, 0);	/* before the pages go */
-	desc->first_page = 0;
-	while ((page = first_page)) {
-		first_page = page->next;
+	smp_store_mb(pinned->desc->size, 0);	/* before the pages go */
+	pinned->desc->first_page = 0;
+	while ((page = pinned->first_page)) {
+		pinned->first_page = page->next;
 		free_page((unsigned long)page);
+		atomic_long_sub(PAGE_SIZE, &memory);
 		cond_resched();
 	}
-	rbtree_postorder_for_each_entry_safe(changed, next, &all_changed, node)
-		kfree(changed);
-	all_changed = RB_ROOT;
-	last_page = NULL;
-	current_page = NULL;
-	nr_changed = 0;
-	capacity = 0;
-	size = 0;
+	rbtree_postorder_for_each_entry_safe(changed, next, &pinned->changed, node)
+		pinned_free_changed(changed);
 }
 
 /**
@@ -310,6 +334,5 @@ void cf_pinned_exit(void)
  */
 size_t cf_pinned_memory(void)
 {
-	return READ_ONCE(capacity) / PAGE_CAPACITY * PAGE_SIZE +
-	       READ_ONCE(nr_changed) * sizeof(struct changed);
+	return atomic_long_read(&memory);
 }

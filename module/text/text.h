@@ -6,6 +6,7 @@
 #ifndef CPUFLIGHT_TEXT_H
 #define CPUFLIGHT_TEXT_H
 
+#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 
 #include "mem/mem.h"
@@ -59,9 +60,22 @@ int cf_change_log_init(size_t size);
 void cf_change_log_exit(void);
 
 /* pinned.c */
+
+/* What is saved for one incident */
+struct cf_pinned {
+	struct list_head list;
+	struct cpuflight_pinned *desc;
+	bool is_pinning;
+	u64 first_after;		/* the number of the first change after the incident */
+	u64 store_saved;		/* no entry that is still to be saved lies before this */
+	struct rb_root changed;
+	struct cf_pinned_page *first_page, *last_page, *current_page;
+	size_t capacity, size;
+};
+
 void cf_pinned_update(void);
-void cf_pinned_begin(void);
-void cf_pinned_end(void);
+void cf_pinned_begin(struct cf_pinned *pinned, struct cpuflight_pinned *desc);
+void cf_pinned_end(struct cf_pinned *pinned);
 void cf_pinned_exit(void);
 size_t cf_pinned_memory(void);
 

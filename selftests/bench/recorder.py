@@ -70,3 +70,30 @@ def describe(folder: Path) -> list[tuple[str, str]]:
             *untraced(folder)[at::2])) for at, what in enumerate(["a snapshot", "an incident"])),
         (f"ran among {interrupts} interrupts of an idle kernel", ", ".join(sorted(entered))),
     ]
+
+
+def detour(log: Sequence[int], at: int, hosts: Sequence[str], symbols: Symbols) -> int:
+    """How long the CPU is away, round that instruction, from the nearest of these functions"""
+    before = next(i for i in range(at, 0, -1) if symbols.name(log[i]) in hosts)
+    return next(i for i in range(at, len(log)) if symbols.name(log[i]) in hosts) - before - 1
+
+
+def warning_cost(folder: Path) -> str:
+    """The least of each part over several repeats, since an interrupt may come in any"""
+    symbols, logged = Symbols(folder / "kallsyms"), InsnLog(folder, 1)
+    log = logged.last(len(logged.periods) - 1)
+    warn, hook, probe = map(symbols.address,
+                            ["crashtest_warn", "hook_ftrace_handler", "cf_probe_console"])
+    starts = [at for at, address in enumerate(log) if address == warn]
+    hooks, lines = [], []
+    for start, end in zip(starts, starts[1:]):
+        calls = [at for at in range(start, end) if log[at] == hook
+                 and any(symbols.name(address).startswith("hook_warn")
+                         for address in log[at:at + 64])]
+        hooks.append(sum(detour(log, at, ["__warn", "__warn_printk"], symbols) for at in calls))
+        lines.append([detour(log, at, ["printk_sprint"], symbols)
+                      for at in range(start, end) if log[at] == probe])
+    printed = min(lines, key=sum)
+    whole = min(end - start for start, end in zip(starts, starts[1:]))
+    return (f"{min(hooks)} in its two hooks, and {sum(printed):,} to look at its "
+            f"{len(printed)} messages, of {whole:,} in all")

@@ -28,6 +28,7 @@ FIXTURE_VARIANT(file) {
 FIXTURE_VARIANT_ADD(file, status) { .name = "status" };
 FIXTURE_VARIANT_ADD(file, snapshot) { .name = "snapshot" };
 FIXTURE_VARIANT_ADD(file, incident) { .name = "incident" };
+FIXTURE_VARIANT_ADD(file, list) { .name = "incidents/list" };
 FIXTURE_VARIANT_ADD(file, previous) { .name = "previous" };
 FIXTURE_VARIANT_ADD(file, cpu_snapshot) { .name = "snapshot", .is_per_cpu = true };
 FIXTURE_VARIANT_ADD(file, trace) { .is_raw_trace = true };
@@ -86,7 +87,8 @@ TEST_F(loaded, only_root_writes_parameters)
 		{ "buffer_size", 0444 }, { "console_bytes", 0644 }, { "cpus", 0444 },
 		{ "enable", 0644 }, { "history_size", 0444 }, { "rearm", 0200 },
 		{ "reserved", 0444 }, { "sync_period", 0444 }, { "timing", 0444 },
-		{ "trigger_on", 0644 },
+		{ "trigger_on", 0644 }, { "incidents", 0444 }, { "last_incident", 0444 },
+		{ "saved", 0200 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Incidents: the first is kept, and the rest are counted. A write to /dev/full is the event. */
+/* Incidents: each is kept, and its repeats are counted. A write to /dev/full is the event. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -125,6 +125,31 @@ TEST_F(incident, the_first_is_kept_until_rearmed)
 	EXPECT_TRUE(same_bytes(first, read_all(self->fd)));
 }
 
+TEST_F(incident, another_place_gets_its_own_and_rearm_drops_the_oldest)
+{
+	unsigned long long serial;
+	struct bytes second;
+
+	ASSERT_EQ(0, write_text(PARAMETERS "trigger_on", TRIGGERS ",message:selftest * is late"));
+	ASSERT_TRUE(trigger(2));
+	ASSERT_TRUE(is_readable(self->fd, FOREVER));
+	ASSERT_EQ(0, write_text("/dev/kmsg", "<7>a selftest of ours is early\n"));
+	EXPECT_EQ(0, read_file(FILES "incidents/2").size);
+
+	ASSERT_EQ(0, write_text("/dev/kmsg", "<7>a selftest of ours is late again\n"));
+	second = read_file(FILES "incidents/2");
+	ASSERT_TRUE(capture_is_whole(second));
+	EXPECT_STREQ("2", status("incidents"));
+	serial = strtoull(first_line(PARAMETERS "last_incident"), NULL, 10);
+	EXPECT_TRUE(same_bytes(read_file(FILES "incident"), read_file(FILES "incidents/1")));
+
+	ASSERT_EQ(0, write_text(PARAMETERS "rearm", "1"));
+	EXPECT_STREQ("1", status("incidents"));
+	EXPECT_TRUE(same_bytes(second, read_file(FILES "incident")));
+	EXPECT_EQ(-ENOENT, write_text(PARAMETERS "saved", format("%llu", serial - 1)));
+	EXPECT_EQ(0, write_text(PARAMETERS "saved", format("%llu", serial)));
+}
+
 TEST_F(incident, keeping_and_dropping_are_logged)
 {
 	int klog = klog_open();
@@ -151,6 +176,7 @@ TEST_F(incident, a_bad_list_changes_nothing)
 	} bad[] = {
 		{ "warm", "give panic, oops" },
 		{ "function:write_*", "give panic, oops" },
+		{ "message:", "give panic, oops" },
 		{ "function:no_such", "no such function" },
 	};
 	int klog = klog_open();

@@ -67,6 +67,11 @@ has_incident() {
 	read -r -n 1 <"$FILES/incident"
 }
 
+# has_incidents N
+has_incidents() {
+	status_has "^incidents: $1$"
+}
+
 # A counter held open keeps perf's own static keys still, and so the code as it is copied.
 # It lasts until $! is killed.
 hold_perf_keys() {
@@ -104,6 +109,21 @@ free_kb() {
 		/proc/meminfo /proc/zoneinfo
 }
 
+# The kernel cannot use CMA for itself.
+available() {
+	awk '/^MemAvailable/ { kb += $2 } /^CmaFree/ { kb -= $2 } END { print kb }' /proc/meminfo
+}
+
+# Until the files in /full are removed
+use_up_memory() {
+	mkdir /full
+	mount -t tmpfs -o size=100% none /full
+	echo 3 >/proc/sys/vm/drop_caches
+	until (($(available) < 12000)); do
+		fallocate -l $(($(available) / 2))K "/full/$RANDOM"
+	done
+}
+
 state() {
 	echo "tracing $(trace_en)"
 	cat "$FILES/status"
@@ -124,4 +144,17 @@ load_spares() {
 		insmod "$module" 2>/dev/null
 	done
 	insmod "${modules[-1]}" "${@:2}"
+}
+
+# keep_interrupts NAME: in /tmp, with no new process, which might interrupt an isolated core
+keep_interrupts() {
+	local lines
+	mapfile lines </proc/interrupts
+	printf %s "${lines[@]}" >"/tmp/$1"
+}
+
+# is_tickless PID: the poller runs, and CPU 1 has stopped its tick
+is_tickless() {
+	[ "$(readlink "/proc/$1/exe")" = "$PWD/poller" ] &&
+		sed -n '/^cpu: 1/,$p' /proc/timer_list | grep -q 'tick_stopped *: 1'
 }

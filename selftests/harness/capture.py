@@ -3,12 +3,14 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 HEADER = b"cpuflight\r\n\x1a" + struct.pack("<I", 1)
 (END, SYSTEM, TRIGGER, STREAM, TRACE, CPU, SWITCHES, CHANGES, CODE, SYMBOLS, NAMES, LOG,
- NOTES, ATTIC, BUILDS, AREAS, FORGOTTEN) = range(1, 18)
+ NOTES, ATTIC, BUILDS, AREAS, FORGOTTEN, INCIDENTS) = range(1, 19)
 PANIC, OOPS, SNAPSHOT = 1, 2, 3
+WARN, SOFTLOCKUP, HUNG_TASK = 10, 11, 21
+IS_INCIDENT = 1
 STOPPED, RUNNING = 1, 2
 ASKED = 1
 UNKNOWN_TIMING, COARSE, FINE, CYCLES = range(4)
@@ -92,6 +94,17 @@ def trigger(cause, cpu, time, who):
     return Chunk(TRIGGER, struct.pack("<IIQ", cause, cpu, time) + who)
 
 
+def event(cause, cpu, time, who, message=b"", serial=0, count=1, late_mark=0, accused=bytes(24)):
+    """A trigger with all of its fields. Its log's clock is that of the trace."""
+    return Chunk(TRIGGER, trigger(cause, cpu, time, who).payload + struct.pack(
+        "<64x4QI36x24s200sQ", serial, 0, time, late_mark, IS_INCIDENT * bool(serial), accused,
+        message, count))
+
+
+def of_incident(number, chunks):
+    return [replace(chunk, type=chunk.type | number << 8) for chunk in chunks]
+
+
 def cpu(number, trace, who=thread(1, b"init"), stop_time=10**6, cause=SNAPSHOT, state=STOPPED,
         log_clock=None, pt=b"", timing=COARSE):
     """The log's clock is a time, and the same in the kernel log's nanoseconds."""
@@ -143,9 +156,10 @@ class History:
 
 
 def symbols(table):
-    """From a list of (address, size, name)."""
-    names, records = b"\0", []
+    """From a list of (address, size, name). A name that begins "driver_" is in that module."""
+    names, records = b"\0driver\0", []
     for address, size, name in table:
-        records.append(struct.pack("<QQII", address, size, len(names), 0))
+        records.append(struct.pack("<QQII", address, size, len(names),
+                                   name.startswith(b"driver_")))
         names += name + b"\0"
     return [raw(NAMES, names), array(SYMBOLS, records)]

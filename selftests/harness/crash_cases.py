@@ -43,9 +43,7 @@ def among(station, action):
 
 
 def lockup(kind):
-    """Until the trigger's patch has settled, on arm64 a path through it would be a gap."""
-    return (f"put panic,oops,{kind} $PARAMETERS/trigger_on; crashtest settle; "
-            f"put 1 /proc/sys/kernel/{kind}_panic; put 1 /proc/sys/kernel/watchdog_thresh; ")
+    return f"put 1 /proc/sys/kernel/{kind}_panic; put 1 /proc/sys/kernel/watchdog_thresh; "
 
 
 BYSTANDER = End(["crashtest_bystander"])
@@ -74,10 +72,9 @@ DEATHS = [
           End(["crashtest_nmi_panic", "nmi_panic", "v?panic"]), BYSTANDER,
           origin="crashtest_nmi_panic", limit=NEAR, machines=(X86,)),
     Death("softlockup", "Soft lockup", lockup("softlockup") + among("bystanders", "lockup"),
-          "softlockup", End(["crashtest_lockup", "watchdog_timer_fn", "print_modules"]), BYSTANDER,
-          origin="watchdog_timer_fn"),
+          "softlockup", End(["crashtest_lockup"]), BYSTANDER, origin="watchdog_timer_fn"),
     Death("hardlockup", "Hard lockup", lockup("hardlockup") + among("masked", "loiter"),
-          "hardlockup", End(["watchdog_hardlockup_check", "print_modules"]),
+          "hardlockup", End(["crashtest_loiter"]),
           End(["crashtest_masked"], "unanswered"), origin="watchdog_hardlockup_check",
           machines=(TRBE, ETR), kernels=("6.12",)),
     Death("race", "Two CPUs at once", among("racers", "race"), "oops", End(["crashtest_null"]),

@@ -10,7 +10,8 @@ DEBUG=/sys/kernel/debug
 RESERVED=(${spare:+"reserved=8M@$spare"})
 SETTINGS=("buffer_size=64K" "buffer_size=1M timing=coarse" "buffer_size=260K cpus=1"
 	"buffer_size=128K enable=0" "buffer_size=256K timing=cycles sync_period=2K")
-EVENTS=("oops,function:storm_target" "panic,oops,warn" "panic,oops,corruption" "panic,oops")
+EVENTS=("oops,function:storm_target" "panic,oops,warn,rcu_stall,hung_task,message:stress*noise"
+	"panic,oops,bug,corruption,message:noise" "panic,oops")
 
 phase() {
 	put "stress: $*" /dev/kmsg
@@ -96,6 +97,14 @@ incident_read() {
 	cat "$FILES/incident" >/dev/null
 }
 
+# The last one may have been dropped by the time that it is marked.
+later_incidents() {
+	put "stress: noise" /dev/kmsg
+	cat "$FILES"/incidents/{list,$((RANDOM % 3 + 2))} >/dev/null || return
+	put "$(<"$PARAMETERS/last_incident")" "$PARAMETERS/saved" 2>/dev/null
+	true
+}
+
 rearm() {
 	put 1 "$PARAMETERS/rearm"
 }
@@ -147,7 +156,7 @@ cycles() {
 # round SECONDS NUMBER. A restart would mend a CPU that was left stopped, so every other has none.
 round() {
 	repeat snapshot status_file rest
-	repeat cpu_snapshot raw_trace incident_read rest
+	repeat cpu_snapshot raw_trace incident_read later_incidents rest
 	repeat incident rearm
 	repeat trigger_on rest
 	repeat hotplug rest
@@ -259,7 +268,8 @@ cp /tmp/failed /tmp/errors /out
 phase "the end"
 put 0 /sys/module/storm/parameters/request
 put function:crashtest_step_b "$PARAMETERS/trigger_on"
-all_recording && rearm && on 1 loop && incident
+while has_incident; do rearm; done
+all_recording && on 1 loop && incident
 cp /tmp/incident /out/last
 cpuflight save -o /out/code
 # Loaded since, it may lie where cpuflight once was, and would lend its names to that code.

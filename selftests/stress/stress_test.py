@@ -14,8 +14,9 @@ REPORT = re.compile(r"BUG|WARNING|ODEBUG|Oops|Call [Tt]race|INFO: (?!NMI handler
                     r"|kept an incident|dropped the incident)")
 # A machine check, a bad page, an oops, a warning and a soft lockup
 TAINTS = sum(1 << bit for bit in (4, 5, 7, 9, 14))
+CAUSES = {"request", "function", "message"}
 OPERATIONS = ("snapshot cpu_snapshot raw_trace status_file incident incident_read rearm trigger_on "
-              "off_and_on hotplug sleep_and_wake meddle all_recording "
+              "later_incidents off_and_on hotplug sleep_and_wake meddle all_recording "
               "trigger-in-task trigger-in-interrupt").split()
 
 
@@ -71,8 +72,7 @@ class Stress(GuestTest):
             self.assertEqual(self.said(name), f"tracing {'0' * self.cpus}\n0")
 
     def test_what_was_read_meanwhile_decodes(self):
-        for kind, causes in [("snapshot", {"snapshot", "request", "function"}),
-                             ("incident", {"request", "function"})]:
+        for kind, causes in [("snapshot", {"snapshot", *CAUSES}), ("incident", CAUSES)]:
             names = [file.name for file in self.out.glob(f"{kind}-*")]
             self.assertTrue(names)
             for name in names:

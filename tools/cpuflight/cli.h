@@ -35,7 +35,7 @@ enum {
 /* Their rows in a command's table for getopt_long() */
 #define CPU_ROW		{ "cpu", required_argument, NULL, OPTION_CPU }
 #define CODE_ROW	{ "code", required_argument, NULL, OPTION_CODE }
-#define INCIDENT_ROW	{ "incident", no_argument, NULL, OPTION_INCIDENT }
+#define INCIDENT_ROW	{ "incident", optional_argument, NULL, OPTION_INCIDENT }
 #define DECODER_ROW	{ "decoder", required_argument, NULL, OPTION_DECODER }
 #define FORMAT_ROW	{ "format", required_argument, NULL, OPTION_FORMAT }
 #define VMLINUX_ROW	{ "vmlinux", required_argument, NULL, OPTION_VMLINUX }
@@ -47,7 +47,7 @@ enum {
 #define SOURCE_HELP \
 	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
 	"  --code FILE|DIR  the code for a snapshot or a log: from that boot's capture or vmcore\n" \
-	"  --incident       the event that the kernel survived, not its last moments\n"
+	"  --incident[=N]   the oldest event that the kernel survived, or the Nth\n"
 
 #define DEBUGINFO_HELP \
 	"  --vmlinux FILE   add source lines from this kernel, and from a build tree round it\n" \
@@ -69,7 +69,7 @@ struct arguments {
 	struct cf_cpu_set cpus;
 	const struct cf_formatter *formatter;
 	enum cf_decoder decoder;
-	bool incident;
+	u32 incident;		/* from 1, or 0 for none */
 	bool no_pager;
 };
 
@@ -88,6 +88,7 @@ struct command {
 
 extern const struct command status_command, report_command, show_command, save_command;
 extern const struct command stat_command, export_command, import_command, collect_command;
+extern const struct command incidents_command;
 
 /* commands.c: each prints cf_error() */
 enum status failed(void);
@@ -115,6 +116,7 @@ int fail_suggesting(const struct suggestion *suggestion, const char *prefix);
 
 /* terminal.c */
 bool wants_colour(void);
+unsigned int screen_width(void);
 void show_progress(void);
 FILE *open_screen(bool pages);
 void wait_for_pager(void);

@@ -3,19 +3,20 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "collect.h"
-#include "export/save.h"
 
-enum { OPTION_INTERVAL = OPTION_OWN, OPTION_EXEC, OPTION_MAX_SIZE, OPTION_TIMEOUT, OPTION_NO_LOG };
+enum {
+	OPTION_INTERVAL = OPTION_OWN, OPTION_EXEC, OPTION_MAX_SIZE, OPTION_TIMEOUT, OPTION_KEEP,
+	OPTION_NO_LOG,
+};
 
 static struct destination to = { .max_size = GIB, .timeout_ns = 600 * NS_PER_SECOND };
 static u64 interval_ns;
-static bool without_log;
+static bool keeps;
 
 static int collect_parse(int option, const char *value)
 {
@@ -32,63 +33,22 @@ static int collect_parse(int option, const char *value)
 	case OPTION_EXEC:
 		to.command = value;
 		return *value ? 0 : cf_fail("--exec: give a command");
+	case OPTION_KEEP:
+		keeps = true;
+		return 0;
 	default:
-		without_log = true;
+		to.without_log = true;
 		return 0;
 	}
 }
 
-/* A clock that is behind, or repeats, must not have one capture replace another. */
-static void name_capture(struct saved_capture *saved, bool is_incident)
-{
-	struct timespec now;
-	char date[32];
-	struct tm utc;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	do {
-		strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
-		snprintf(saved->name, sizeof(saved->name), "%s%s.%03dZ" NAME_SUFFIX,
-			 is_incident ? INCIDENT_PREFIX : SNAPSHOT_PREFIX, date,
-			 (int)(now.tv_nsec / 1000000));
-		now.tv_sec++;
-	} while (to.directory && is_stored(saved, to.directory));
-}
-
-/* Its file is left NULL by a failure. */
-static int make_capture(struct saved_capture *saved, struct arguments arguments, bool is_incident)
-{
-	struct cf_capture capture = {};
-	struct cf_bulk bulk = {};
-	const struct cf_saving saving = { &capture, &bulk, &arguments.cpus, without_log };
-	FILE *file = fdopen(memfd_create("cpuflight", MFD_CLOEXEC), "w+");
-	int err;
-
-	if (!file)
-		return cf_fail("no room for a capture: %m");
-	name_capture(saved, is_incident);
-	arguments.incident = is_incident;
-	/* An incident is of all CPUs, and what is left out of it would be lost. */
-	if (is_incident) {
-		arguments.cpu_list = NULL;
-		memset(&arguments.cpus, true, sizeof(arguments.cpus));
-	}
-	err = cf_end_job(read_source(&arguments, &capture, NULL) ?: cf_save(&saving, file));
-	cf_capture_free(&capture);
-
-	saved->size = ftello(file);
-	if (err)
-		fclose(file);
-	else
-		saved->file = file;
-	return err;
-}
-
 static int collect_one(const struct arguments *arguments, bool is_incident)
 {
+	struct arguments wanted = *arguments;
 	struct saved_capture saved = {};
 
-	if (make_capture(&saved, *arguments, is_incident) || outbox_add(&saved, is_incident))
+	wanted.incident = is_incident;
+	if (make_capture(&saved, wanted, &to, "", 0) || outbox_add(&saved, is_incident))
 		return cf_end_job(-1);
 	return 0;
 }
@@ -163,6 +123,10 @@ static enum status collect_run(const struct arguments *arguments)
 		cf_error_set("give -o DIR, --exec COMMAND, or both");
 		return misused();
 	}
+	if (keeps && (to.command || interval_ns || arguments->cpu_list)) {
+		cf_error_set("--keep only saves incidents to a directory, so leave out --exec, --interval and --cpu");
+		return misused();
+	}
 	if (host.has_pager) {
 		cf_error_set("this runs for ever, so not inside the crash utility");
 		return misused();
@@ -177,6 +141,8 @@ static enum status collect_run(const struct arguments *arguments)
 	/* Our parent may have left it ignored, and then no command would have a status. */
 	signal(SIGCHLD, SIG_DFL);
 	to.directory = arguments->output;
+	if (keeps)
+		return keep_incidents(arguments, &to) ? failed() : STATUS_DONE;
 	outbox_init(&to);
 	collect_for_ever(arguments);
 	return failed();
@@ -197,6 +163,8 @@ const struct command collect_command = {
 		"  --timeout TIME   after which the command has failed (10min)\n"
 		"  --interval TIME  also take a snapshot every 30s, 5min, 1h, ...\n"
 		"  --cpu LIST       of only these CPUs, such as 0,4-7\n"
+		"  --keep           do not rearm: leave the incidents in the kernel, and save each\n"
+		"                   once a boot. Those of earlier boots make way.\n"
 		"  --no-log         leave out the kernel log\n"
 		"\n"
 		"Examples:\n"
@@ -209,6 +177,7 @@ const struct command collect_command = {
 		{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 		{ "interval", required_argument, NULL, OPTION_INTERVAL },
 		CPU_ROW,
+		{ "keep", no_argument, NULL, OPTION_KEEP },
 		{ "no-log", no_argument, NULL, OPTION_NO_LOG },
 		HELP_ROW,
 		{}

@@ -5,6 +5,8 @@
 
 #include "cli.h"
 
+#define PARAMETERS	"/sys/module/cpuflight/parameters/"
+
 #define INCIDENT_PREFIX	"incident-"
 #define SNAPSHOT_PREFIX	"snapshot-"
 #define NAME_SUFFIX	".cpuflight"
@@ -13,7 +15,7 @@
 struct saved_capture {
 	FILE *file;
 	u64 size;
-	char name[64];
+	char name[96];
 };
 
 /* A command that is running */
@@ -28,19 +30,29 @@ static inline unsigned int longer_pause(unsigned int last)
 	return last ? min_u64(2ULL * last, 60) : 1;
 }
 
+struct destination {
+	const char *directory, *command;
+	u64 max_size, timeout_ns;
+	bool without_log;
+	char boot[9];		/* if not empty, incidents whose names lack it make way */
+};
+
+/* make-capture.c: @tag goes into the name, and @serial may be 0. A failure leaves no file. */
+int make_capture(struct saved_capture *saved, struct arguments arguments,
+		 const struct destination *to, const char *tag, u64 serial);
+
+/* keep.c: returns only for a failure, or when it is told to end */
+int keep_incidents(const struct arguments *arguments, struct destination *to);
+
 /* deliver.c */
-int store_capture(const struct saved_capture *saved, const char *directory, u64 max_size);
+int write_parameter(const char *name, const char *value);
+int store_capture(const struct saved_capture *saved, const struct destination *to);
 FILE *open_stored(const struct saved_capture *saved, const char *directory);
 bool is_stored(const struct saved_capture *saved, const char *directory);
 int start_command(struct child *child, const struct saved_capture *saved, const char *command);
 int finish_command(struct child *child, bool is_late);
 
 /* outbox.c: the captures that have yet to reach the directory, the command, or both */
-struct destination {
-	const char *directory, *command;
-	u64 max_size, timeout_ns;
-};
-
 void outbox_init(const struct destination *to);
 int outbox_add(struct saved_capture *saved, bool is_incident);
 bool outbox_holds_incident(void);

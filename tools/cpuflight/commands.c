@@ -3,14 +3,15 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "view/json/json.h"
 #include "view/text/text.h"
 
 static const struct command * const commands[] = {
-	&status_command, &report_command, &show_command, &stat_command, &save_command,
-	&export_command, &import_command, &collect_command, NULL,
+	&status_command, &report_command, &incidents_command, &show_command, &stat_command,
+	&save_command, &export_command, &import_command, &collect_command, NULL,
 };
 
 #define STACK_SIZE	(512 * KIB)
@@ -42,7 +43,7 @@ static void print_overview(FILE *out)
 	      "not, or - for standard input; without it, the running kernel.\n"
 	      "\n", out);
 	for (size_t i = 0; commands[i]; i++)
-		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "Each command has --help, and cpuflight --version says which this is.\n"
 	      "\n"
@@ -82,6 +83,18 @@ static int parse_format(const char *value, struct arguments *arguments)
 	return 0;
 }
 
+static int parse_incident(const char *value, struct arguments *arguments)
+{
+	const char *rest = value;
+	u64 number;
+
+	if (parse_decimal(&rest, CF_MAX_INCIDENTS, &number) || *rest || !number)
+		return cf_fail("--incident=%s: give a number that cpuflight incidents lists, from 1",
+			       value);
+	arguments->incident = number;
+	return 0;
+}
+
 static int parse_option(struct arguments *arguments, int option, const char *word)
 {
 	static const char * const decoders[] = {
@@ -111,8 +124,7 @@ static int parse_option(struct arguments *arguments, int option, const char *wor
 		arguments->debuginfo = optarg;
 		return 0;
 	case OPTION_INCIDENT:
-		arguments->incident = true;
-		return 0;
+		return parse_incident(optarg ?: "1", arguments);
 	case OPTION_NO_PAGER:
 		arguments->no_pager = true;
 		return 0;
@@ -134,6 +146,12 @@ static int check_rest(struct arguments *arguments, char **rest)
 {
 	if (command->takes_source && *rest)
 		arguments->source = *rest++;
+	/* Its value is optional, so getopt_long() takes a number after a space for the source. */
+	if (arguments->incident && arguments->source &&
+	    !arguments->source[strspn(arguments->source, "0123456789")] &&
+	    access(arguments->source, F_OK))
+		return cf_fail("--incident %s: write --incident=%s", arguments->source,
+			       arguments->source);
 	if (*rest)
 		return cf_fail("unexpected argument: %s", *rest);
 	if (command->writes_file && !arguments->output)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Puts a capture into a directory of a limited size, or gives it to a command. */
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <signal.h>
@@ -12,6 +13,19 @@
 #include <unistd.h>
 
 #include "collect.h"
+
+int write_parameter(const char *name, const char *value)
+{
+	char path[sizeof(PARAMETERS) + 16];
+	int fd, err;
+
+	snprintf(path, sizeof(path), PARAMETERS "%s", name);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	err = fd < 0 || write(fd, value, strlen(value)) < 0 ? cf_fail("%s: %m", path) : 0;
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
 
 static bool is_named(const struct dirent *entry, const char *prefix)
 {
@@ -31,9 +45,17 @@ static u64 size_of(const char *directory, const struct dirent *entry, char path[
 	return lstat(path, &status) ? 0 : status.st_size;
 }
 
-/* Removes the oldest snapshots, and never an incident. By name, incidents come first. */
-static int make_room(const char *directory, u64 wanted, u64 max_size)
+static bool may_make_way(const struct dirent *entry, const struct destination *to)
 {
+	return is_named(entry, SNAPSHOT_PREFIX) ||
+	       (*to->boot && strstr(entry->d_name, "Z-") && !strstr(entry->d_name, to->boot));
+}
+
+/* Removes the oldest of those that may make way, if that helps. */
+static int make_room(const struct destination *to, u64 wanted)
+{
+	const char *directory = to->directory;
+	u64 max_size = to->max_size;
 	struct dirent **entries;
 	int count = scandir(directory, &entries, is_ours, alphasort);
 	u64 total = wanted, fixed = wanted;
@@ -45,13 +67,13 @@ static int make_room(const char *directory, u64 wanted, u64 max_size)
 		u64 size = size_of(directory, entries[i], path);
 
 		total += size;
-		fixed += is_named(entries[i], INCIDENT_PREFIX) ? size : 0;
+		fixed += may_make_way(entries[i], to) ? 0 : size;
 	}
 	for (int i = 0; i < count; i++) {
 		u64 size = size_of(directory, entries[i], path);
 
-		if (fixed <= max_size && total > max_size &&
-		    is_named(entries[i], SNAPSHOT_PREFIX) && !unlink(path))
+		if (fixed <= max_size && total > max_size && may_make_way(entries[i], to) &&
+		    !unlink(path))
 			total -= size;
 		free(entries[i]);
 	}
@@ -79,11 +101,11 @@ static int path_of(const struct saved_capture *saved, const char *directory, cha
 	return 0;
 }
 
-int store_capture(const struct saved_capture *saved, const char *directory, u64 max_size)
+int store_capture(const struct saved_capture *saved, const struct destination *to)
 {
 	char path[PATH_MAX];
 
-	return path_of(saved, directory, path) ?: make_room(directory, saved->size, max_size) ?:
+	return path_of(saved, to->directory, path) ?: make_room(to, saved->size) ?:
 	       write_file(&(struct arguments) { .output = path }, copy_capture, saved);
 }
 

@@ -32,6 +32,8 @@ int read_source(const struct arguments *arguments, struct cf_capture *capture,
 	bool is_live = !arguments->source && !from_host;
 	int err;
 
+	if (bulk)
+		bulk->is_running = is_live;
 	if (bulk && !is_live && !arguments->code && !arguments->incident)
 		err = cf_source_open_outline(capture, bulk, arguments->source, host.memory);
 	else if (from_host)
@@ -70,6 +72,7 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 		.recording = &recording,
 		.formatter = arguments->formatter,
 		.has_colour = wants_colour(),
+		.width = screen_width(),
 		.out = open_screen(!arguments->no_pager && !host.has_pager),
 		.gaps = stderr,
 	};

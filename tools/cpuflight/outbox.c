@@ -4,14 +4,11 @@
  * so that neither's failure keeps an incident from the other. The kernel's copy of an incident is
  * dropped as soon as either has it, so that the kernel can keep the next.
  */
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "collect.h"
-
-#define REARM	"/sys/module/cpuflight/parameters/rearm"
 
 struct item {
 	struct saved_capture saved;	/* with no file once only the directory has it */
@@ -65,16 +62,6 @@ static bool is_safe(const struct item *item)
 	return (to.directory && !item->to_store) || (to.command && !item->to_send);
 }
 
-static int write_rearm(void)
-{
-	int fd = open(REARM, O_WRONLY | O_CLOEXEC);
-	int err = fd < 0 || write(fd, "1", 1) != 1 ? cf_fail(REARM ": %m") : 0;
-
-	if (fd >= 0)
-		close(fd);
-	return err;
-}
-
 static void close_capture(struct item *item)
 {
 	if (item->saved.file)
@@ -109,14 +96,13 @@ static void check_sending(struct item *item, u64 now)
 static void item_advance(struct item *item, u64 now)
 {
 	if (item->to_store && is_due(item, &storing, now))
-		note_result(item, &item->to_store, &storing,
-			    store_capture(&item->saved, to.directory, to.max_size), now);
+		note_result(item, &item->to_store, &storing, store_capture(&item->saved, &to), now);
 	if (item->to_send && !child.pid && is_due(item, &sending, now))
 		begin_sending(item, now);
 	if (item->is_being_sent)
 		check_sending(item, now);
 	if (item->to_rearm && is_safe(item) && is_due(item, &rearming, now))
-		note_result(item, &item->to_rearm, &rearming, write_rearm(), now);
+		note_result(item, &item->to_rearm, &rearming, write_parameter("rearm", "1"), now);
 	if (item->is_incident && to.directory && !item->to_store)
 		close_capture(item);
 }

@@ -51,8 +51,13 @@ static enum status save_run(const struct arguments *arguments)
 	if (check_no_input_is_output(arguments) || check_not_terminal(arguments))
 		return failed();
 
+	if (!code_only && !arguments->cpu_list && !arguments->code && !last_ns)
+		capture.purpose = CF_READ_ALL;
 	status = code_only ? open_code(arguments, &capture) :
 			     open_source(arguments, &capture, &bulk);
+	if (!status && !code_only && !arguments->incident && capture.purpose != CF_READ_ALL &&
+	    capture.incidents.count)
+		cf_warn("with --cpu, --code or --last the incidents are left out: save each with --incident=N");
 	if (!status && write_file(arguments, code_only ? write_code : write_capture, &saving))
 		status = failed();
 	cf_bulk_close(&bulk);
@@ -65,8 +70,9 @@ const struct command save_command = {
 	.summary = "write a small capture that decodes on any machine",
 	.help = "Usage: cpuflight save [OPTION]... [SOURCE] -o FILE|-\n"
 		"\n"
-		"Writes the trace, the kernel's code and symbols, and the end of the kernel\n"
-		"log to a capture. No other memory goes into it, nor any trace of a KVM guest.\n"
+		"Writes the trace, every incident, the kernel's code and symbols, and the end of\n"
+		"the kernel log to a capture. No other memory goes into it, nor any trace of a\n"
+		"KVM guest.\n"
 		"\n"
 		SOURCE_HELP
 		"  --last TIME      only each CPU's last 20us, 1.5ms, ..., and a little more\n"

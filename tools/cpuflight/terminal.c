@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,6 +30,14 @@ static bool is_terminal(int fd)
 bool wants_colour(void)
 {
 	return is_terminal(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
+}
+
+/* 0 if the output goes elsewhere */
+unsigned int screen_width(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }
 
 static u64 now_ms(void)

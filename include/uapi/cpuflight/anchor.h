@@ -106,7 +106,7 @@ enum cpuflight_taken_state {
 #define CPUFLIGHT_PINNED_PAGE		4096
 
 /*
- * The changes that the incident needs, saved before the log drops them. The pages hold
+ * The changes that an incident needs, saved before the log drops them. The pages hold
  * @nr_forgotten of cpuflight_forgotten, and then changes, each followed by its entry of
  * the attic. Of the changes after the incident, only the first to each byte is here.
  */
@@ -119,6 +119,17 @@ struct cpuflight_pinned {
 	__u16 change_size;
 };
 
+/*
+ * Room for one incident. Until it has a capture, its trace is in the taken set if that holds
+ * anything, and if the set's trigger or its own CPU's stop is no earlier. Or else it is in the live
+ * set. @trigger overrides that of the capture or the set.
+ */
+struct cpuflight_incident {
+	struct cpuflight_table trigger;	/* one cpuflight_trigger; empty if the room is free */
+	struct cpuflight_table capture;	/* as __u64s */
+	struct cpuflight_pinned pinned;
+};
+
 struct cpuflight_anchor {
 	char magic[16];
 	__u64 self;			/* tells the anchor from a copy of it */
@@ -127,16 +138,15 @@ struct cpuflight_anchor {
 	struct cpuflight_table system;	/* one cpuflight_system */
 	struct cpuflight_log changes;	/* cpuflight_change */
 	struct cpuflight_set live;
-	struct cpuflight_table incident;	/* a capture, as __u64s; empty if there is none */
+	struct cpuflight_table incident;	/* in version 1 only: a capture, as __u64s */
 	struct cpuflight_log attic;	/* bytes, which the changes lead to */
-	struct cpuflight_table rescued;	/* as @incident: the crash, if kdump cannot reach its set */
+	struct cpuflight_table rescued;	/* a capture of the crash, if kdump cannot reach its set */
 	struct cpuflight_set taken;
 	__u32 taken_state;
 	__u32 forgotten_sequence;	/* odd while @forgotten is being rearranged */
 	struct cpuflight_table forgotten;	/* cpuflight_forgotten */
-	__u64 incident_time;		/* of the trigger of the incident that is kept, or 0 */
-	struct cpuflight_pinned pinned;
-	__u64 reserved[21];		/* zeros */
+	struct cpuflight_table incidents;	/* cpuflight_incident, in no order */
+	__u64 reserved[24];		/* zeros */
 };
 
 #endif

@@ -39,7 +39,14 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_BUILDS		= 15,	/* cpuflight_build */
 	CPUFLIGHT_CHUNK_AREAS		= 16,	/* cpuflight_area, all in one chunk */
 	CPUFLIGHT_CHUNK_FORGOTTEN	= 17,	/* cpuflight_forgotten, all in one chunk */
+	CPUFLIGHT_CHUNK_INCIDENTS	= 18,	/* cpuflight_trigger of each, the oldest first */
 };
+
+/*
+ * The chunks of those incidents come last before END. Each has its incident's number, from 1, in
+ * the upper byte of its type. They share the code, the symbols and the builds that precede them.
+ */
+#define CPUFLIGHT_CHUNK_INCIDENT_SHIFT	8
 
 #define CPUFLIGHT_CHUNK_ZSTD		(1U << 0)
 

@@ -113,7 +113,18 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_VMX		= 18,	/* it cannot trace after VMXON */
 	/* Nothing stopped it, and so no CPU is named. */
 	CPUFLIGHT_CAUSE_RESET		= 19,
+	/* The kernel may well survive these too. */
+	CPUFLIGHT_CAUSE_BUG		= 20,
+	CPUFLIGHT_CAUSE_HUNG_TASK	= 21,
+	CPUFLIGHT_CAUSE_MESSAGE		= 22,
 };
+
+/* The recording was kept as an incident. */
+#define CPUFLIGHT_TRIGGER_INCIDENT	(1U << 0)
+/* For want of room, it has only the ends of some rings, or lacks some CPUs. */
+#define CPUFLIGHT_TRIGGER_PARTIAL	(1U << 1)
+/* A program has saved it, so it may give way to any new event. */
+#define CPUFLIGHT_TRIGGER_SAVED		(1U << 2)
 
 struct cpuflight_trigger {
 	__u32 cause;
@@ -121,6 +132,18 @@ struct cpuflight_trigger {
 	__u64 time;
 	struct cpuflight_thread thread;
 	char reason[64];		/* a function's name, or a caller's words */
+	__u64 serial;			/* of an incident: it rises from 1 in each load */
+	__u64 place;			/* an incident with the same cause and place is a repeat */
+	__u64 log_ns;			/* on the log's clock: just after @message, or else @time */
+	/* If not 0, the trace goes on past the event. Just after @time, @cpu called this. */
+	__u64 late_mark;
+	__u32 flags;
+	__u32 nr_accused_cpus;
+	__u32 accused_cpus[7];		/* the first that the kernel's report names */
+	__u32 last_cpu;			/* of @accused */
+	struct cpuflight_thread accused;	/* a task that hangs or blocks RCU, unless PID 0 */
+	char message[200];		/* how the first line of the kernel's report begins */
+	__u64 count;			/* how often it has happened */
 };
 
 enum cpuflight_stream_state {

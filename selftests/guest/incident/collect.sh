@@ -20,7 +20,7 @@ switches() {
 
 step unloaded cpuflight collect -o /tmp/kept
 insmod crashtest.ko
-insmod cpuflight.ko buffer_size=256K trigger_on=panic,oops,warn
+insmod cpuflight.ko buffer_size=256K
 mkdir /tmp/sent
 
 cat >/tmp/send <<'END'

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Events that the kernel survives, each kept in turn, and then a crash.
+# Events that the kernel survives, each kept in turn with the default triggers, and then a crash.
 . ./lib.sh
 
 # keep NAME ACTION: the incident that a crashtest action on CPU 1 brings
@@ -14,12 +14,17 @@ keep() {
 
 insmod crashtest.ko
 put 0 /proc/sys/kernel/panic_on_oops
-insmod cpuflight.ko buffer_size=256K \
-	trigger_on=panic,oops,warn,corruption,rcu_stall,softlockup,function:crashtest_step_b
+insmod cpuflight.ko buffer_size=256K
+step defaults cat "$PARAMETERS/trigger_on"
+put "$(<"$PARAMETERS/trigger_on"),function:crashtest_step_b,message:nvme*QID ? timeout" \
+	"$PARAMETERS/trigger_on"
 
 keep corruption corrupt
 keep slab overrun
 [ ! -e /sys/module/kfence ] || keep kfence reuse
+keep bug atomic
+keep underflow underflow
+keep message complain
 keep request request
 [ "$(uname -m)" != x86_64 ] || keep nmi nmi-request
 keep function loop
@@ -33,11 +38,16 @@ put 3 /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
 keep rcu_stall stall
 put 21 /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
 
+put 1 /proc/sys/kernel/hung_task_timeout_secs
+keep hung_task sleep
+put 0 /proc/sys/kernel/hung_task_timeout_secs
+
 keep warn warn
 on 1 request
 on 1 warn
 cp "$FILES/incident" /out/warn-later
 step later state
 
-keep oops null
+on 1 null
+wait_for has_incidents 3
 taskset -c 1 sh -c 'echo c >/proc/sysrq-trigger'

@@ -3,27 +3,15 @@
 # CPU 1 is isolated, and polls for a minute. Meanwhile the rest of the machine uses cpuflight.
 . ./lib.sh
 
-# count NAME: with no new process, which might interrupt CPU 1
-count() {
-	local lines
-	mapfile lines </proc/interrupts
-	printf %s "${lines[@]}" >"/tmp/$1"
-}
-
-is_tickless() {
-	[ "$(readlink "/proc/$poller/exe")" = "$PWD/poller" ] &&
-		sed -n '/^cpu: 1/,$p' /proc/timer_list | grep -q 'tick_stopped *: 1'
-}
-
 insmod crashtest.ko
 taskset -c 1 ./poller "${delay:?}" >/tmp/delays &
 poller=$!
 insmod cpuflight.ko buffer_size=1M enable=0
-wait_for is_tickless
+wait_for is_tickless $poller
 
-count before-start
+keep_interrupts before-start
 put 1 "$PARAMETERS/enable"
-count start
+keep_interrupts start
 crashtest intrude
 SECONDS=0
 
@@ -35,9 +23,9 @@ cpuflight save --code-only -o /tmp/code
 [ "$(uname -m)" = x86_64 ] || put 1 /proc/sys/kernel/sched_schedstats
 
 sleep $((SECONDS < 60 ? 60 - SECONDS : 0))
-count end
+keep_interrupts end
 exec 3<"$FILES/cpu1/snapshot"
-count after-end
+keep_interrupts after-end
 cat <&3 >/tmp/own
 kill $poller
 wait $poller

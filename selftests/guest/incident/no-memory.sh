@@ -3,29 +3,22 @@
 # Have 100 incidents, and read each, with less memory available than a copy would take.
 . ./lib.sh
 
-# The kernel cannot use CMA for itself.
-available() {
-	awk '/^MemAvailable/ { kb += $2 } /^CmaFree/ { kb -= $2 } END { print kb }' /proc/meminfo
-}
-
 put 4 /proc/sys/kernel/printk
 insmod cpuflight.ko buffer_size=1M history_size=32M
 cpuflight save --code-only -o /out/code
-mkdir /full
-mount -t tmpfs -o size=100% none /full
-echo 3 >/proc/sys/vm/drop_caches
-until (($(available) < 12000)); do
-	fallocate -l $(($(available) / 2))K "/full/$RANDOM"
-done
+use_up_memory
 
-for ((count = 0; count < 100; count++)); do
+# BusyBox cannot be paged out. This shell would be, again and again.
+FILES=$FILES PARAMETERS=$PARAMETERS sh <<'END'
+for count in $(seq 100); do
 	# With such watermarks, the kernel says that nothing at all is available.
-	((count != 50)) || put 1000 /proc/sys/vm/watermark_scale_factor
-	put 1 "$PARAMETERS/rearm"
-	crashtest request
-	until has_incident; do :; done
-	cat "$FILES/incident" >/dev/null
+	[ $count != 51 ] || echo 1000 >/proc/sys/vm/watermark_scale_factor
+	echo 1 >$PARAMETERS/rearm
+	echo request >/sys/module/crashtest/parameters/run
+	until read -r -n 1 byte <$FILES/incident; do :; done
+	cat $FILES/incident >/dev/null
 done
+END
 step short cat "$FILES/status"
 cp "$FILES/incident" /out/short
 

@@ -6,7 +6,7 @@
 leave_cpu0
 put 0 /proc/sys/kernel/panic_on_oops
 # shellcheck disable=SC2086 # a list of parameters
-insmod cpuflight.ko buffer_size=512K trigger_on=panic,oops,warn ${parameters:-} || exit
+insmod cpuflight.ko buffer_size=512K ${parameters:-} || exit
 step loaded cat "$FILES/status"
 busy 0 1
 

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# A task that has been preempted holds up RCU.
+# The action $stall on CPU 1 holds up RCU.
 . ./lib.sh
 
-put 3 /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
-insmod cpuflight.ko buffer_size=256K trigger_on=rcu_stall
-step stall on 1 stall-preempted
-step kept cat "$FILES/status"
+leave_cpu0
+insmod cpuflight.ko || exit
+if [ "${stall:?}" = stall-expedited ]; then
+	put 2000 /sys/module/rcupdate/parameters/rcu_exp_cpu_stall_timeout
+else
+	put 3 /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
+fi
+step stall crashtest "$stall"
 cpuflight save --incident -o /out/incident

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """An incident costs no later crash its trace, waits for nothing, and stays whole."""
 
-import json
 import re
 
 from harness import ktap, tool
@@ -21,10 +20,7 @@ class Survival(ResumedTest):
     timeout = 120
 
     def report(self, *args):
-        result = self.run_tool("report", *args, "--format", "json")
-        self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertRegex(result.stderr, r"\A(cpuflight: .* an earlier incident.*\n)?\Z")
-        return [json.loads(line) for line in result.stdout.splitlines()]
+        return self.records("report", *args)
 
     def assert_tells(self, records, cause, cpu, last, exact=(True, True)):
         self.assertEqual((records[0]["cause"], records[0]["cpu"]), (cause, cpu))
@@ -56,7 +52,7 @@ class Pairs:
         self.assert_recording("between")
 
     def test_a_warning_that_panics_is_the_crash(self):
-        self.run_script(". ./lib.sh; insmod cpuflight.ko trigger_on=panic,oops,warn\n"
+        self.run_script(". ./lib.sh; insmod cpuflight.ko\n"
                         "put 1 /proc/sys/kernel/panic_on_warn; on 1 warn", dump="qemu")
         self.assert_tells(self.records("report", self.vmcore), *WARNING)
 
@@ -160,11 +156,6 @@ class X86(Pairs, Stuck, Shortage, Churn, Methods, Survival):
         status = self.status("loaded")
         self.assertIn("a quarter of RAM", status["spare"])
         self.assertLess(int(status["spare_size"]), int(status["buffer_size"]))
-
-    def test_a_stall_that_a_task_causes(self):
-        self.resume("rcu-stall", dump="none")
-        self.assertIn("Tasks blocked on", " ".join(self.step("stall").log))
-        self.assertEqual(self.records("report", self.out / "incident")[0]["cause"], "rcu_stall")
 
     def test_a_clock_that_restarts_after_sleep_costs_no_module_its_code(self):
         self.resume("clock")

@@ -3,8 +3,10 @@
 #include <linux/cpuflight.h>
 #include <linux/delay.h>
 #include <linux/kfence.h>
+#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/refcount.h>
 #include <linux/slab.h>
 
 #include "crashtest.h"
@@ -16,6 +18,60 @@
 static noinline void crashtest_warn(void)
 {
 	WARN(true, "crashtest");
+}
+
+static noinline void crashtest_warn_on(void)
+{
+	WARN_ON(true);
+}
+
+static unsigned int storm = 1000;
+module_param(storm, uint, 0644);
+
+static void crashtest_storm(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < storm; i++) {
+		crashtest_warn();
+		cond_resched();
+	}
+}
+
+static noinline void crashtest_underflow(void)
+{
+	refcount_t count = REFCOUNT_INIT(0);
+
+	if (refcount_dec_and_test(&count))
+		crashtest_step_b();
+}
+
+/* The scheduler puts the count right. Not every kernel counts preempt_disable(). */
+static noinline void crashtest_atomic(void)
+{
+	__preempt_count_add(SOFTIRQ_DISABLE_OFFSET);
+	schedule_timeout_uninterruptible(1);
+	crashtest_step_a();
+}
+
+static noinline void crashtest_complain(void)
+{
+	pr_err("nvme nvme0: I/O 12 QID 3 timeout, aborting\n");
+	crashtest_step_a();
+}
+
+static DECLARE_COMPLETION(never);
+
+static noinline int crashtest_sleeper(void *unused)
+{
+	wait_for_completion(&never);
+	crashtest_step_a();
+	return 0;
+}
+
+static void crashtest_sleep(void)
+{
+	kthread_run(crashtest_sleeper, NULL, "sleeper");
 }
 
 noinline void crashtest_request(void)
@@ -43,6 +99,22 @@ static noinline void crashtest_stall(void)
 	synchronize_rcu();
 	rcu_read_lock();
 	start_poll_synchronize_rcu();
+	crashtest_hog();
+	rcu_read_unlock();
+}
+
+static int crashtest_expediter(void *unused)
+{
+	msleep(100);
+	synchronize_rcu_expedited();
+	return 0;
+}
+
+/* CPU 0 finds that this one holds up an expedited grace period. */
+static noinline void crashtest_stall_expedited(void)
+{
+	kthread_run_on_cpu(crashtest_expediter, NULL, 0, "expediter/%u");
+	rcu_read_lock();
 	crashtest_hog();
 	rcu_read_unlock();
 }
@@ -169,9 +241,16 @@ static void crashtest_intrude(void)
 const struct action events[] = {
 	{ "intrude", crashtest_intrude },
 	{ "warn", crashtest_warn },
+	{ "warn-on", crashtest_warn_on },
+	{ "storm", crashtest_storm },
+	{ "underflow", crashtest_underflow },
+	{ "atomic", crashtest_atomic },
+	{ "complain", crashtest_complain },
+	{ "sleep", crashtest_sleep },
 	{ "request", crashtest_request },
 	{ "hog", crashtest_hog },
 	{ "stall", crashtest_stall },
+	{ "stall-expedited", crashtest_stall_expedited },
 	{ "stall-preempted", crashtest_stall_preempted },
 	{ "corrupt", crashtest_corrupt },
 	{ "overrun", crashtest_overrun },

@@ -91,7 +91,7 @@ class Debuginfo(ToolTest):
         self.assert_has_lines(self.kernel(), "--vmlinux", self.tree / "vmlinux")
         self.assertIn("twin  # second.c:12\n",
                       self.output("report", self.kernel(), "--vmlinux", self.tree / "vmlinux"))
-        self.assertIn("# second.c:3 in inner, inlined at second.c:6 in outer, inlined at second.c",
+        self.assertIn("# second.c:9 > ...\n",
                       self.output("show", self.kernel(), "--level", "insns",
                                   "--debuginfo", self.tree))
 

@@ -364,13 +364,6 @@ class Captures(DamageTest):
             self.assert_gives(capture.pack(self.chunks()[:11]) + donor[11].pack()[:40], flow,
                               "truncated", "--code", self.file(capture.pack(donor), "code"))
 
-    def test_a_panic_is_no_incident(self):
-        chunks = self.chunks()
-        self.output("report", "--incident", self.file(capture.pack(chunks)))
-        chunks[1] = capture.trigger(capture.PANIC, 0, 200, WHO)
-        self.assert_refused(["report", "--incident", self.file(capture.pack(chunks))],
-                            "this is no incident")
-
     def test_gigabytes_in_a_small_file(self):
         """A zstd frame of eight blocks, each one byte over and over"""
         frame = b"\x28\xb5\x2f\xfd\0\x50" + b"\2\0\x10x" * 7 + b"\3\0\x10x"

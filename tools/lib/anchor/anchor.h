@@ -13,6 +13,18 @@ struct cf_sets {
 	u32 state;			/* of the anchor, or FROZEN if @first is the taken set */
 };
 
+/* An incident that the anchor leads to */
+struct cf_anchor_incident {
+	struct cpuflight_trigger trigger;
+	struct cpuflight_table capture;	/* empty if its trace is still in a set */
+	struct cpuflight_pinned pinned;
+};
+
+struct cf_anchor_incidents {
+	struct cf_anchor_incident *data;
+	size_t count, capacity;
+};
+
 /**
  * cf_anchor_find() - find the module's anchor
  * @dump: the dump
@@ -85,9 +97,31 @@ void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struc
 			 bool is_tail_only);
 
 /**
+ * cf_anchor_read_incidents() - list the incidents, the oldest first
+ * @dump: the dump
+ * @anchor: the anchor, as cf_anchor_find() gave it
+ * @incidents: gets them, but not an event that has gone on to be the crash. The caller frees it.
+ *
+ * Return: 0, after a warning of any damage; or -1 for want of memory.
+ */
+int cf_anchor_read_incidents(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			     struct cf_anchor_incidents *incidents);
+
+/**
+ * cf_anchor_sets_of() - find the trace of an incident that has no capture yet
+ * @dump: the dump
+ * @anchor: the anchor, as cf_anchor_find() gave it
+ * @trigger: the incident's
+ *
+ * Return: the sets to read it from.
+ */
+struct cf_sets cf_anchor_sets_of(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+				 const struct cpuflight_trigger *trigger);
+
+/**
  * cf_anchor_read_capture() - read a capture that the module made
  * @dump: the dump
- * @table: the anchor's incident, or its copy of reserved RAM
+ * @table: an incident's, or that of the copy of reserved RAM
  * @capture: the capture
  *
  * Return: 0, or -1 if it has no header or cf_capture_read() fails.

@@ -156,6 +156,7 @@ int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *
 {
 	struct cf_changes *changes = &capture->changes;
 	struct cpuflight_anchor now = *anchor;
+	struct cf_anchor_incident incident;
 
 	if (cf_table_read_log(dump, &anchor->changes, 0, CF_MAX_CHANGES, UINT64_MAX,
 			      (struct cf_vec *)&changes->list, sizeof(*changes->list.data),
@@ -176,7 +177,7 @@ int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *
 	if (changes->lost && !changes->list.count)
 		return cf_mark_changes_lost(changes);
 	read_forgotten(dump, now, changes);
-	if (now.pinned.size && now.incident_time && now.incident_time == capture->incident_time)
-		read_pinned(dump, &now.pinned, capture);
+	if (cf_find_incident(dump, &now, capture->incident_time, &incident) && incident.pinned.size)
+		read_pinned(dump, &incident.pinned, capture);
 	return 0;
 }

@@ -24,6 +24,10 @@ int cf_table_read_bytes(struct cf_dump *dump, const struct cpuflight_log *log, u
 int cf_anchor_read_changes(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
 			   struct cf_capture *capture);
 
+/* incidents.c: the one whose trigger has that time; or false */
+bool cf_find_incident(struct cf_dump *dump, const struct cpuflight_anchor *anchor, u64 time,
+		      struct cf_anchor_incident *incident);
+
 /* orphans.c: returns whether it has found the anchor's table, and made that paging's orphan */
 int cf_find_orphan(struct cf_dump *dump);
 

@@ -34,6 +34,9 @@ void cf_capture_free(struct cf_capture *capture)
 		cf_stream_free(stream);
 	vec_for_each(cpu, &capture->cpus)
 		cf_cpu_free(cpu);
+	if (capture->rest)
+		fclose(capture->rest);
+	free(capture->incidents.data);
 	free(capture->streams.data);
 	free(capture->cpus.data);
 	cf_changes_free(&capture->changes);
@@ -60,6 +63,18 @@ void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu)
 	for_each_log_kind(kind)
 		cf_spill_vec(&capture->spill, &cpu->logs[kind].records,
 			     cf_log_kinds[kind].record_size);
+}
+
+int cf_pass_stream(struct cf_capture *capture, struct cf_stream *stream)
+{
+	int err = capture->sink->take(capture->sink->context, capture, stream);
+
+	cf_stream_free(stream);
+	vec_for_each(cpu, &capture->cpus) {
+		if (cpu->desc.stream == stream->desc.id)
+			cf_cpu_free(cpu);
+	}
+	return err;
 }
 
 struct cf_stream *cf_capture_stream(const struct cf_capture *capture, u32 id)
@@ -139,7 +154,8 @@ void cf_infer_last_thread(struct cf_cpu *cpu)
 
 int cf_capture_finish(struct cf_capture *capture)
 {
-	if (!capture->cpus.count && !(capture->notes & CPUFLIGHT_NOTE_CODE_ONLY))
+	if (!capture->cpus.count && !(capture->notes & CPUFLIGHT_NOTE_CODE_ONLY) &&
+	    capture->purpose != CF_READ_LIST)
 		return cf_fail("no recording found: %s", capture->damaged ?
 			       "no CPU's record is left" : "no CPU was being traced");
 

@@ -20,6 +20,7 @@
 #define CF_MAX_PINNED		(32 * MIB)
 #define CF_MAX_TEXT_STORE	(64 * MIB + CF_MAX_PINNED)
 #define CF_MAX_MODULES		16384
+#define CF_MAX_INCIDENTS	255
 #define CF_MAX_LOG		(4 * MIB)
 
 /* Compression and pointers let a small file stand for any amount. This much is believed. */
@@ -72,12 +73,35 @@ struct cf_changes {
 	bool is_pinned;			/* they are those that one incident needs, and no others */
 };
 
+/* How much of a source is wanted */
+enum cf_purpose {
+	CF_READ_RECORDING,		/* its last moments, and the list of its incidents */
+	CF_READ_ALL,			/* and a way to read those later */
+	CF_READ_LIST,			/* only the trigger and that list */
+	CF_READ_INCIDENT,
+};
+
+struct cf_capture;
+
+/* It takes each stream with its CPUs, once complete. The capture keeps only their records. */
+struct cf_stream_sink {
+	int (*take)(void *context, struct cf_capture *capture, struct cf_stream *stream);
+	void *context;
+};
+
 struct cf_capture {
 	u64 tail_budget;		/* set before it is read, for tails only: see tail-only.h */
 	u64 incident_time;		/* likewise, to get the changes that this incident needs */
+	enum cf_purpose purpose;	/* likewise */
+	u32 incident;			/* likewise: which, from 1 */
+	const struct cf_stream_sink *sink;	/* likewise; may be NULL */
 
 	struct cpuflight_system system;
 	struct cpuflight_trigger trigger;
+	DECLARE_VEC(incidents, struct cpuflight_trigger);	/* the source's, the oldest first */
+	bool is_chosen;			/* the recording is that of the one that was asked for */
+	FILE *rest;			/* their chunks, if the source is a capture file, */
+	u64 rest_offset;		/* which were here in that */
 	DECLARE_VEC(streams, struct cf_stream);
 	DECLARE_VEC(cpus, struct cf_cpu);
 	struct cf_changes changes;
@@ -99,7 +123,16 @@ struct cf_cpu_set {
 static inline bool cf_is_crash(enum cpuflight_cause cause)
 {
 	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS ||
-	       (cause >= CPUFLIGHT_CAUSE_WARN && cause <= CPUFLIGHT_CAUSE_REQUEST);
+	       (cause >= CPUFLIGHT_CAUSE_WARN && cause <= CPUFLIGHT_CAUSE_REQUEST) ||
+	       (cause >= CPUFLIGHT_CAUSE_BUG && cause <= CPUFLIGHT_CAUSE_MESSAGE);
+}
+
+/* The first version has no count, and does not say. Its oopses may have been fatal. */
+static inline bool cf_is_incident(const struct cpuflight_trigger *trigger)
+{
+	if (trigger->count)
+		return trigger->flags & CPUFLIGHT_TRIGGER_INCIDENT;
+	return cf_is_crash(trigger->cause) && trigger->cause >= CPUFLIGHT_CAUSE_WARN;
 }
 
 static inline bool cf_is_framed(const struct cpuflight_cpu *desc)
@@ -218,6 +251,15 @@ void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream);
  */
 void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu);
 
+/**
+ * cf_pass_stream() - give a stream that is complete to the capture's sink, and free its bulk
+ * @capture: one that has a sink
+ * @stream: the stream
+ *
+ * Return: as the sink does.
+ */
+int cf_pass_stream(struct cf_capture *capture, struct cf_stream *stream);
+
 enum cf_loss { CF_LOSS_UNRECORDED, CF_LOSS_DROPPED };
 
 /**
@@ -320,6 +362,15 @@ size_t cf_find_hole(struct cf_span segment);
  */
 int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_header *header,
 		    FILE *file, u64 limit);
+
+/**
+ * cf_capture_read_incident() - read one of the incidents in a capture file
+ * @incident: gets it, without code or symbols. Its number is set.
+ * @capture: the file's own recording, which was read for CF_READ_ALL or CF_READ_INCIDENT
+ *
+ * Return: as cf_capture_read().
+ */
+int cf_capture_read_incident(struct cf_capture *incident, const struct cf_capture *capture);
 
 /**
  * cf_capture_write() - write a capture file, without seeking

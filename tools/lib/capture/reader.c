@@ -5,10 +5,12 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/unpack.h"
 #include "capture/chunk.h"
 #include "capture/tail-only.h"
 
 #define MAX_WARNINGS	10
+#define TYPE_MASK	(BIT(CPUFLIGHT_CHUNK_INCIDENT_SHIFT) - 1)
 
 struct reader {
 	struct cf_capture *capture;
@@ -17,6 +19,8 @@ struct reader {
 	const u8 *payload;
 	u64 taken, limit;		/* bytes of payload */
 	u32 types_read;
+	u32 incident;			/* whose chunks are read, or 0 for the file's own */
+	size_t streams_passed;
 	unsigned int warnings;
 	struct cf_chunk_file file;
 	struct cf_bytes expanded;
@@ -48,6 +52,7 @@ static const struct record_size record_sizes[] = {
 	SIZE(BUILDS, 0, struct cpuflight_build),
 	SIZE(AREAS, 0, struct cpuflight_area),
 	SIZE(FORGOTTEN, 0, struct cpuflight_forgotten),
+	SIZE(INCIDENTS, 0, struct cpuflight_trigger),
 };
 
 static bool is_cpu_log(u16 type)
@@ -156,13 +161,24 @@ static int place_in_log(const struct cpuflight_chunk *chunk, size_t *count, u64 
 	return 0;
 }
 
+static int pass_streams(struct reader *reader)
+{
+	struct cf_capture *capture = reader->capture;
+	int err = 0;
+
+	while (capture->sink && !err && reader->streams_passed < capture->streams.count)
+		err = cf_pass_stream(capture, &capture->streams.data[reader->streams_passed++]);
+	return err;
+}
+
 /* A stream's trace comes before the next stream, and a CPU's logs before the next CPU. */
 static int read_stream(struct reader *reader)
 {
 	struct cf_capture *capture = reader->capture;
 	struct cpuflight_stream desc;
 
-	if (read_one(reader, &desc, sizeof(desc)) || cf_capture_add_stream(capture, &desc))
+	if (read_one(reader, &desc, sizeof(desc)) || pass_streams(reader) ||
+	    cf_capture_add_stream(capture, &desc))
 		return -1;
 	if (capture->streams.count > 1)
 		cf_spill_trace(capture, vec_last(&capture->streams) - 1);
@@ -176,7 +192,7 @@ static int read_cpu(struct reader *reader)
 
 	if (read_one(reader, &desc, sizeof(desc)) || cf_capture_add_cpu(capture, &desc))
 		return -1;
-	if (capture->cpus.count > 1)
+	if (capture->cpus.count > 1 && !capture->sink)
 		cf_spill_logs(capture, vec_last(&capture->cpus) - 1);
 	return 0;
 }
@@ -347,6 +363,8 @@ static int read_chunk(struct reader *reader)
 		return read_one(reader, &capture->trigger, sizeof(capture->trigger));
 	case CPUFLIGHT_CHUNK_NOTES:
 		return read_one(reader, &capture->notes, sizeof(capture->notes));
+	case CPUFLIGHT_CHUNK_INCIDENTS:
+		return read_array(reader, &capture->incidents, CF_MAX_INCIDENTS);
 	case CPUFLIGHT_CHUNK_STREAM:
 		return read_stream(reader);
 	case CPUFLIGHT_CHUNK_TRACE:
@@ -410,7 +428,8 @@ static u16 likely_type(const struct cpuflight_chunk *header)
 static bool follows_changes(u16 type)
 {
 	return type == CPUFLIGHT_CHUNK_END ||
-	       (type >= CPUFLIGHT_CHUNK_CODE && type != CPUFLIGHT_CHUNK_NOTES && !is_cpu_log(type));
+	       (type >= CPUFLIGHT_CHUNK_CODE && type != CPUFLIGHT_CHUNK_NOTES &&
+		type != CPUFLIGHT_CHUNK_INCIDENTS && !is_cpu_log(type));
 }
 
 /*
@@ -476,6 +495,52 @@ static int end_early(struct reader *reader, const struct cf_damage *damage)
 	return account_for_damage(reader, damage, CPUFLIGHT_CHUNK_END);
 }
 
+/* The incidents' chunks are kept apart, since a pipe cannot be read again. */
+static int keep_rest(struct reader *reader)
+{
+	struct cf_capture *capture = reader->capture;
+	struct cf_chunk_file *file = &reader->file;
+	u64 length = CPUFLIGHT_CHUNK_LENGTH(reader->chunk.stored_size);
+
+	if (capture->purpose != CF_READ_ALL && capture->purpose != CF_READ_INCIDENT)
+		return 0;
+	capture->rest_offset = file->offset - length;
+	capture->rest = cf_copy_to_scratch(file->window.data + file->start - length,
+					   file->window.count - file->start + length, file->file);
+	return capture->rest ? 0 : -1;
+}
+
+/* Gives a chunk the type that it has for this reader. Returns whether it is a later recording's. */
+static bool sort_chunk(struct reader *reader, struct cf_damage *damage)
+{
+	struct cpuflight_chunk *chunk = &reader->chunk;
+	u32 incident = chunk->type >> CPUFLIGHT_CHUNK_INCIDENT_SHIFT;
+	bool is_later = incident > reader->incident &&
+			(reader->incident || incident <= reader->capture->incidents.count);
+
+	if (reader->incident)
+		damage->header.type &= TYPE_MASK;
+	if (incident < reader->incident && !reader->types_read)
+		damage->size = 0;
+
+	if (incident == reader->incident)
+		chunk->type &= TYPE_MASK;
+	else
+		chunk->type = is_later || chunk->type == CPUFLIGHT_CHUNK_END ?
+			      CPUFLIGHT_CHUNK_END : 0;
+	return is_later;
+}
+
+/* Of a file that is read only for its incidents, the recording's own trace is not needed. */
+static bool is_unwanted(const struct reader *reader)
+{
+	const struct cf_capture *capture = reader->capture;
+
+	return (reader->chunk.type == CPUFLIGHT_CHUNK_TRACE || is_cpu_log(reader->chunk.type)) &&
+	       (capture->purpose == CF_READ_LIST ||
+		(capture->purpose == CF_READ_INCIDENT && capture->incidents.count));
+}
+
 static int read_chunks(struct reader *reader)
 {
 	const struct cpuflight_chunk *chunk = &reader->chunk;
@@ -483,6 +548,7 @@ static int read_chunks(struct reader *reader)
 
 	while ((reader->payload = cf_chunk_next(&reader->file, &reader->chunk, &damage))) {
 		u64 offset = damage.offset + damage.size;
+		bool has_rest = sort_chunk(reader, &damage) && !reader->incident;
 
 		if (damage.size) {
 			cf_error_set("damaged: going on without %llu bytes of the capture at offset %llu",
@@ -494,9 +560,13 @@ static int read_chunks(struct reader *reader)
 				return -1;
 		}
 		if (chunk->type == CPUFLIGHT_CHUNK_END)
-			return 0;
-		if (!is_known(chunk->type))
+			return has_rest ? keep_rest(reader) : 0;
+		if (!is_known(chunk->type) || is_unwanted(reader))
 			continue;
+		/* In the first version, the time on the log's clock takes the CPUs' records. */
+		if (reader->capture->purpose == CF_READ_LIST && reader->capture->trigger.count &&
+		    chunk->type == CPUFLIGHT_CHUNK_STREAM)
+			return 0;
 		if (chunk->flags & ~CPUFLIGHT_CHUNK_ZSTD)
 			return cf_fail("the chunk at offset %llu needs a newer cpuflight", offset);
 
@@ -517,14 +587,18 @@ static int read_chunks(struct reader *reader)
 	return end_early(reader, &damage);
 }
 
-static void replace_missing(struct cf_capture *capture, u32 types_read)
+static void replace_missing(const struct reader *reader)
 {
+	struct cf_capture *capture = reader->capture;
+	u32 types_read = reader->types_read;
+
 	if (!(types_read & BIT(CPUFLIGHT_CHUNK_SYSTEM)))
 		cf_mark_system_lost(capture);
 	if (!(types_read & BIT(CPUFLIGHT_CHUNK_TRIGGER)))
 		cf_mark_trigger_lost(capture);
 	/* Only a snapshot has no notes to lose. */
-	if (!(types_read & BIT(CPUFLIGHT_CHUNK_NOTES)) && capture->code.ranges.count)
+	if (!(types_read & BIT(CPUFLIGHT_CHUNK_NOTES)) &&
+	    (capture->code.ranges.count || reader->incident))
 		capture->notes = CPUFLIGHT_NOTE_UNTRACKED_CODE;
 }
 
@@ -541,6 +615,21 @@ static void plan_tail_only(struct reader *reader)
 	}
 }
 
+static int read_recording(struct reader *reader)
+{
+	struct cf_capture *capture = reader->capture;
+	int err = read_chunks(reader) ?: pass_streams(reader);
+
+	if (capture->damaged)
+		replace_missing(reader);
+	if (capture->streams.count)
+		cf_spill_trace(capture, vec_last(&capture->streams));
+	free(reader->file.window.data);
+	free(reader->expanded.data);
+	free(reader->lengths);
+	return err ?: cf_capture_finish(capture);
+}
+
 int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_header *header,
 		    FILE *file, u64 limit)
 {
@@ -549,20 +638,26 @@ int cf_capture_read(struct cf_capture *capture, const struct cpuflight_capture_h
 		.limit = limit,
 		.file = { .file = file, .offset = sizeof(*header) },
 	};
-	int err;
 
 	if (header->version != CPUFLIGHT_CAPTURE_VERSION)
 		return cf_fail("a capture of version %u needs a newer cpuflight", header->version);
 
 	if (capture->tail_budget)
 		plan_tail_only(&reader);
-	err = read_chunks(&reader);
-	if (capture->damaged)
-		replace_missing(capture, reader.types_read);
-	if (capture->streams.count)
-		cf_spill_trace(capture, vec_last(&capture->streams));
-	free(reader.file.window.data);
-	free(reader.expanded.data);
-	free(reader.lengths);
-	return err ?: cf_capture_finish(capture);
+	return read_recording(&reader);
+}
+
+int cf_capture_read_incident(struct cf_capture *incident, const struct cf_capture *capture)
+{
+	struct reader reader = {
+		.capture = incident,
+		.limit = UINT64_MAX,
+		.incident = incident->incident,
+		.file = { .file = capture->rest, .offset = capture->rest_offset },
+	};
+
+	if (!capture->rest)
+		return cf_fail("the file lists it, but does not have it");
+	rewind(capture->rest);
+	return read_recording(&reader);
 }

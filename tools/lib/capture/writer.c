@@ -35,6 +35,7 @@ static void write_chunk(struct cf_writer *writer, struct cpuflight_chunk chunk, 
 		payload = writer->packed;
 		size = packed;
 	}
+	chunk.type |= writer->incident << CPUFLIGHT_CHUNK_INCIDENT_SHIFT;
 	chunk.stored_size = size;
 	chunk.crc = cf_chunk_crc(&chunk, payload);
 	length = CPUFLIGHT_CHUNK_LENGTH(size);
@@ -69,14 +70,26 @@ static void write_records(struct cf_writer *writer, u16 type, u32 id, u64 first,
 	write_records(writer, CPUFLIGHT_CHUNK_##type, id, first, (vec)->data, (vec)->count, \
 		      sizeof(*(vec)->data))
 
+static void write_notes(struct cf_writer *writer, const struct cf_capture *capture)
+{
+	const u32 notes = capture->notes |
+			  (capture->changes.is_pinned ? CPUFLIGHT_NOTE_RENUMBERED : 0);
+
+	write_one(writer, NOTES, &notes);
+}
+
+static void write_end(struct cf_writer *writer)
+{
+	if (!writer->error && !cf_check_memory())
+		write_chunk(writer, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
+}
+
 void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_capture *capture)
 {
 	const struct cpuflight_capture_header header = {
 		.magic = CPUFLIGHT_CAPTURE_MAGIC,
 		.version = CPUFLIGHT_CAPTURE_VERSION,
 	};
-	const u32 notes = capture->notes |
-			  (capture->changes.is_pinned ? CPUFLIGHT_NOTE_RENUMBERED : 0);
 
 	*writer = (struct cf_writer) {
 		.file = file, .zstd = ZSTD_createCCtx(), .packed = malloc(CPUFLIGHT_CHUNK_MAX),
@@ -86,7 +99,12 @@ void cf_writer_open(struct cf_writer *writer, FILE *file, const struct cf_captur
 	write_bytes(writer, &header, sizeof(header));
 	write_one(writer, SYSTEM, &capture->system);
 	write_one(writer, TRIGGER, &capture->trigger);
-	write_one(writer, NOTES, &notes);
+	write_notes(writer, capture);
+}
+
+void cf_write_incident_list(struct cf_writer *writer, const struct cf_capture *capture)
+{
+	write_array(writer, INCIDENTS, 0, 0, &capture->incidents);
 }
 
 void cf_write_stream(struct cf_writer *writer, const struct cpuflight_stream *desc)
@@ -133,7 +151,7 @@ void cf_write_code(struct cf_writer *writer, const struct cf_code *code)
 		write_array(writer, CODE, 0, range->address, &range->bytes);
 }
 
-void cf_write_end(struct cf_writer *writer, const struct cf_capture *capture)
+void cf_write_texts(struct cf_writer *writer, const struct cf_capture *capture)
 {
 	vec_for_each(range, &capture->text_store.ranges)
 		write_array(writer, ATTIC, 0, range->address, &range->bytes);
@@ -141,26 +159,43 @@ void cf_write_end(struct cf_writer *writer, const struct cf_capture *capture)
 	write_array(writer, NAMES, 0, 0, &capture->symbols.names);
 	write_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
 	write_array(writer, LOG, 0, 0, &capture->log);
-	if (!writer->error && !cf_check_memory())
-		write_chunk(writer, (struct cpuflight_chunk) { .type = CPUFLIGHT_CHUNK_END }, "");
 }
 
-int cf_writer_close(struct cf_writer *writer)
+void cf_write_incident_head(struct cf_writer *writer, const struct cf_capture *incident,
+			    const struct cpuflight_trigger *trigger)
 {
+	writer->incident = incident->incident;
+	write_one(writer, SYSTEM, &incident->system);
+	write_one(writer, TRIGGER, trigger);
+}
+
+/* Its notes are known only once it has met the log of changes that goes with the code. */
+void cf_write_incident_tail(struct cf_writer *writer, const struct cf_capture *incident)
+{
+	write_notes(writer, incident);
+	cf_write_changes(writer, &incident->changes);
+	cf_write_texts(writer, incident);
+	write_end(writer);
+}
+
+int cf_writer_close(struct cf_writer *writer, int err)
+{
+	writer->incident = 0;
+	if (!err)
+		write_end(writer);
 	if (!writer->error && fflush(writer->file))
 		writer->error = errno;
 	ZSTD_freeCCtx(writer->zstd);
 	free(writer->packed);
 	errno = writer->error;
-	return writer->error ? cf_fail("%m") : cf_check_memory();
+	return writer->error ? cf_fail("%m") : cf_check_memory() ?: err;
 }
 
-int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *cpus, FILE *file)
+void cf_write_recording(struct cf_writer *writer, const struct cf_capture *capture,
+			const struct cf_cpu_set *cpus)
 {
 	bool stream_written[CF_MAX_CPUS] = {};
-	struct cf_writer writer;
 
-	cf_writer_open(&writer, file, capture);
 	vec_for_each(cpu, &capture->cpus) {
 		const struct cf_stream *stream = cf_capture_stream(capture, cpu->desc.stream);
 
@@ -168,14 +203,22 @@ int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *
 			continue;
 		if (!stream_written[stream->desc.id]) {
 			stream_written[stream->desc.id] = true;
-			cf_write_stream(&writer, &stream->desc);
-			cf_write_trace(&writer, stream);
+			cf_write_stream(writer, &stream->desc);
+			cf_write_trace(writer, stream);
 		}
-		cf_write_cpu(&writer, cpu);
+		cf_write_cpu(writer, cpu);
 		cf_spill_drop_pages(&capture->spill);
 	}
-	cf_write_changes(&writer, &capture->changes);
-	cf_write_code(&writer, &capture->code);
-	cf_write_end(&writer, capture);
-	return cf_writer_close(&writer);
+	cf_write_changes(writer, &capture->changes);
+	cf_write_code(writer, &capture->code);
+	cf_write_texts(writer, capture);
+}
+
+int cf_capture_write(const struct cf_capture *capture, const struct cf_cpu_set *cpus, FILE *file)
+{
+	struct cf_writer writer;
+
+	cf_writer_open(&writer, file, capture);
+	cf_write_recording(&writer, capture, cpus);
+	return cf_writer_close(&writer, 0);
 }

@@ -11,6 +11,9 @@
 #include "guest/watch.h"
 #include "kernel/kernel.h"
 
+/* Of an incident's ring. A larger one goes to a temporary file. */
+#define MAX_ON_HEAP	(8 * MIB)
+
 static void save_trace(void *writer, const struct cf_stream *piece)
 {
 	cf_write_trace(writer, piece);
@@ -97,26 +100,25 @@ static int save_pieces(const struct cf_saving *saving, struct cf_trim *trim,
 		cf_warn(CF_NO_CODE_WARNING);
 	if (saving->without_log)
 		capture->log.count = 0;
-	cf_write_end(writer, capture);
+	cf_write_texts(writer, capture);
 	return 0;
 }
 
-static int save_dump(const struct cf_saving *saving, struct cf_trim *trim, FILE *file)
+static int save_dump(const struct cf_saving *saving, struct cf_trim *trim, struct cf_writer *writer)
 {
-	struct cf_writer writer;
 	u64 total = 0;
 	int err;
 
 	vec_for_each(stream, &saving->capture->streams)
 		total += min_u64(stream->desc.ring_size, CF_MAX_TRACE);
 	cf_progress_begin("Saving", total);
-	cf_writer_open(&writer, file, saving->capture);
-	err = save_pieces(saving, trim, &writer);
+	err = save_pieces(saving, trim, writer);
 	cf_progress_end();
-	return cf_writer_close(&writer) ?: err;
+	return err;
 }
 
-static int save_whole(const struct cf_saving *saving, struct cf_trim *trim, FILE *file)
+static int save_whole(const struct cf_saving *saving, struct cf_trim *trim,
+		      struct cf_writer *writer)
 {
 	struct cf_capture *capture = saving->capture;
 
@@ -130,17 +132,95 @@ static int save_whole(const struct cf_saving *saving, struct cf_trim *trim, FILE
 	}
 	if (saving->without_log)
 		capture->log.count = 0;
-	return cf_capture_write(capture, saving->cpus, file);
+	cf_write_recording(writer, capture, saving->cpus);
+	return 0;
+}
+
+struct incident_saving {
+	struct cf_writer *writer;
+	const struct cpuflight_trigger *listed;
+};
+
+static int save_incident_stream(void *context, struct cf_capture *incident,
+				struct cf_stream *stream)
+{
+	const struct incident_saving *saving = context;
+	struct cf_writer *writer = saving->writer;
+	bool is_written = false;
+
+	if (writer->incident != incident->incident)
+		cf_write_incident_head(writer, incident, saving->listed);
+	vec_for_each(cpu, &incident->cpus) {
+		if (cpu->desc.stream != stream->desc.id)
+			continue;
+		if (!is_written) {
+			if (cf_stream_rewrite(incident, stream, &cpu->desc, cf_rewrite_guests,
+					      NULL))
+				return -1;
+			cf_write_stream(writer, &stream->desc);
+			cf_write_trace(writer, stream);
+		}
+		is_written = true;
+		cf_infer_last_thread(cpu);
+		cf_write_cpu(writer, cpu);
+	}
+	cf_spill_drop_pages(&incident->spill);
+	return 0;
+}
+
+/* One that cannot be read does not cost the rest. Without its log of changes, it is all a gap. */
+static int save_incidents(const struct cf_saving *saving, struct cf_writer *writer)
+{
+	const struct cf_capture *capture = saving->capture;
+
+	for (u32 number = 1; number <= capture->incidents.count && !writer->error; number++) {
+		struct incident_saving context = { writer, &capture->incidents.data[number - 1] };
+		const struct cf_stream_sink sink = { save_incident_stream, &context };
+		struct cf_capture incident = {
+			.incident = number, .sink = &sink,
+			.spill.on_heap = CF_HEAP_SHARE - MAX_ON_HEAP,
+		};
+
+		if (cf_bulk_read_incident(saving->bulk, capture, &incident)) {
+			cf_warn("going on without incident %u: %s", number, cf_error());
+			cf_mark_changes_lost(&incident.changes);
+		}
+		if (saving->without_log)
+			incident.log.count = 0;
+		if (writer->incident == number)
+			cf_write_incident_tail(writer, &incident);
+		cf_capture_free(&incident);
+	}
+	return cf_check_memory();
+}
+
+static void forget_message(struct cpuflight_trigger *trigger)
+{
+	memset(trigger->message, 0, sizeof(trigger->message));
 }
 
 int cf_save(const struct cf_saving *saving, FILE *file)
 {
-	struct cf_trim trim = { cf_ticks_in(saving->capture, saving->last_ns) };
+	struct cf_capture *capture = saving->capture;
+	struct cf_trim trim = { cf_ticks_in(capture, saving->last_ns) };
+	struct cf_writer writer;
+	int err;
 
-	if (saving->last_ns && !saving->capture->system.clock_hz)
+	if (saving->last_ns && !capture->system.clock_hz)
 		return cf_fail("the rate of this trace's clock is not known: leave out --last");
-	return saving->bulk->is_dump ? save_dump(saving, &trim, file) :
-				       save_whole(saving, &trim, file);
+	if (capture->purpose != CF_READ_ALL)
+		capture->incidents.count = 0;
+	if (saving->without_log) {
+		forget_message(&capture->trigger);
+		vec_for_each(trigger, &capture->incidents)
+			forget_message(trigger);
+	}
+
+	cf_writer_open(&writer, file, capture);
+	cf_write_incident_list(&writer, capture);
+	err = (saving->bulk->is_dump ? save_dump : save_whole)(saving, &trim, &writer) ?:
+	      save_incidents(saving, &writer);
+	return cf_writer_close(&writer, err);
 }
 
 int cf_save_code(struct cf_capture *capture, FILE *file)
@@ -149,5 +229,6 @@ int cf_save_code(struct cf_capture *capture, FILE *file)
 
 	capture->notes |= CPUFLIGHT_NOTE_CODE_ONLY;
 	capture->log.count = 0;
+	forget_message(&capture->trigger);
 	return cf_capture_write(capture, &none, file);
 }

@@ -15,7 +15,7 @@ struct cf_saving {
 
 /**
  * cf_save() - write a capture, with no guest's trace in it
- * @saving: the source, and how much of it
+ * @saving: the source, and how much of it. If it was read for CF_READ_ALL, its incidents go too.
  * @file: an open file
  *
  * Return: 0, or -1 if a time is asked for with no known clock, or writing fails.

@@ -78,6 +78,22 @@ void cf_calls_name_event(struct cf_calls *calls, const struct cf_function *handl
 	}
 }
 
+/* An interrupt is named for the first handler that it calls, or better for a driver's function. */
+static void note_served(struct cf_calls *calls, const struct cf_call *call)
+{
+	const struct cf_frame *frame = call->frame;
+	struct cf_line *line = &calls->fold.lines.data[calls->data[call->interrupt - 1].line];
+
+	if (cf_is_driver(frame->function)) {
+		line->is_unfolded |= cf_is_of_module(frame->function, calls->fold.module);
+		if (!cf_is_driver(line->served))
+			line->served = frame->function;
+	} else if (!line->served && frame->is_indirect && frame->from_function &&
+		   cf_is_dispatcher(frame->from_function->name)) {
+		line->served = frame->function;
+	}
+}
+
 static int on_enter(void *context, const struct cf_frame *frame)
 {
 	struct cf_calls *calls = context;
@@ -88,6 +104,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 
 	*call = (struct cf_call) {
 		.frame = frame,
+		.interrupt = frame->kind == CF_FRAME_INTERRUPT ? calls->count : caller.interrupt,
 		.level = cf_globs_match(&filter->functions, frame->function) ? 1 :
 			 caller.level + (caller.level > 0),
 		.context = calls->flow_context,
@@ -98,6 +115,8 @@ static int on_enter(void *context, const struct cf_frame *frame)
 		.is_earlier = frame->is_resumed,
 	};
 
+	if (call->interrupt && call->interrupt <= calls->opened)
+		note_served(calls, call);
 	if (frame->function && frame->function->role == CF_ROLE_EVENT_HANDLER)
 		cf_calls_name_event(calls, NULL);
 

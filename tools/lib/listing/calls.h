@@ -8,6 +8,7 @@
 struct cf_call {
 	const struct cf_frame *frame;
 	size_t line;		/* in the fold, once it is opened there */
+	size_t interrupt;	/* one more than the index of the innermost round it, or 0 */
 	u32 level;		/* 1 for one of the filter's functions, and rising inside it */
 	u8 context;
 	bool has_from;
@@ -32,6 +33,14 @@ struct cf_calls {
 	size_t opened;		/* so many of them are in the fold */
 	DECLARE_VEC(loops, int);	/* while flushing: the depths of those round a line */
 };
+
+/* Of a module other than ours */
+static inline bool cf_is_driver(const struct cf_function *function)
+{
+	return function && *function->module && strcmp(function->module, "cpuflight") != 0 &&
+	       strcmp(function->module, "bpf") != 0 &&
+	       !cf_starts_with(function->module, "__builtin__");
+}
 
 /* Its context is a struct cf_calls. */
 extern const struct cf_stack_listener cf_calls_listener;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ static bool same_line(const struct cf_fold *fold, const struct cf_line *a, const
 {
 	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
 	       a->address == b->address && a->function == b->function && a->handler == b->handler &&
+	       a->served == b->served &&
 	       (a->from == b->from || a->kind == CF_LINE_CALL) &&
 	       (!fold->by_time || (a->time == b->time && a->moment.latest == b->moment.latest));
 }
@@ -116,6 +118,24 @@ struct cf_line *cf_fold_open(struct cf_fold *fold)
 	return vec_last(&fold->lines);
 }
 
+/* Of the lines from @first on: the module's calls, what they call, and the way to them */
+static void keep_module(struct cf_fold *fold, size_t first)
+{
+	struct cf_line *lines = fold->lines.data;
+	size_t kept = fold->lines.count;
+	int depth = INT_MIN;
+
+	for (size_t i = kept; i-- > first;) {
+		if (lines[i].depth < depth || cf_is_of_module(lines[i].function, fold->module) ||
+		    cf_is_of_module(lines[i].from_function, fold->module)) {
+			depth = lines[i].depth;
+			lines[--kept] = lines[i];
+		}
+	}
+	memmove(lines + first, lines + kept, (fold->lines.count - kept) * sizeof(*lines));
+	fold->lines.count -= kept - first;
+}
+
 int cf_fold_close(struct cf_fold *fold)
 {
 	struct cf_line *line;
@@ -130,7 +150,9 @@ int cf_fold_close(struct cf_fold *fold)
 	line = &fold->lines.data[*vec_last(&fold->nodes)];
 	if (line->kind == CF_LINE_INTERRUPT) {
 		line->returned = true;
-		if (!fold->opens_interrupts)
+		if (line->is_unfolded)
+			keep_module(fold, *vec_last(&fold->nodes) + 1);
+		else if (!fold->opens_interrupts)
 			fold->lines.count = *vec_last(&fold->nodes) + 1;
 	}
 	fold_siblings(fold);

@@ -12,6 +12,7 @@
 struct cf_fold {
 	bool by_time;		/* times must be equal too */
 	bool opens_interrupts;	/* one that has returned keeps its calls */
+	const char *module;	/* or only those of this module, if it is marked as unfolded */
 
 	DECLARE_VEC(lines, struct cf_line);	/* in the order in which they are shown */
 	DECLARE_VEC(nodes, size_t);	/* where each child of an open line starts, and it too */

@@ -99,6 +99,48 @@ static int enter_window(struct cf_lister *lister)
 	return result || !lister->in_gap ? result : emit_gap(lister, &lister->gap);
 }
 
+/* Where the trace was interrupted, or called the recorder, to end before @next; or else 0 */
+static u64 find_last_address(const struct cf_lister *lister, const struct cf_flow *next)
+{
+	const struct cf_stack *stack = lister->follower.stack;
+	const struct cf_transfer *branch;
+
+	if (!next || !stack)
+		return 0;
+	branch = &stack->pending;
+	if (next->kind == CF_FLOW_INTERRUPT)
+		return branch->thunk ? branch->from : next->address;
+	if (next->kind == CF_FLOW_BLOCK && cf_in_recorder(stack->capture, next->address) &&
+	    !cf_in_recorder(stack->capture, branch->from))
+		return branch->from;
+	return 0;
+}
+
+static void find_sites(struct cf_lister *lister, const struct cf_flow *next)
+{
+	struct cf_listing *listing = lister->listing;
+	const struct cf_calls *calls = &lister->calls;
+	struct cf_site site = { find_last_address(lister, next) };
+
+	if (site.address)
+		site.function = cf_function_at(calls->trace->functions, site.address,
+					       next->moment.earliest);
+	listing->site = site;
+	for (size_t i = calls->count; !cf_is_driver(site.function) && i--;) {
+		const struct cf_frame *frame = calls->data[i].frame;
+
+		/* What an interrupt has found running has no part in its handler's trouble. */
+		if (frame->kind == CF_FRAME_INTERRUPT && listing->site.address)
+			break;
+		site = (struct cf_site) { frame->from, frame->from_function };
+		if (frame->kind == CF_FRAME_OUTER && frame->function && listing->site.address)
+			site = (struct cf_site) { frame->function->address, frame->function };
+		if (!listing->site.address)
+			listing->site = site;
+	}
+	listing->module_site = cf_is_driver(site.function) ? site : (struct cf_site) {};
+}
+
 static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 {
 	struct cf_listing *listing = lister->listing;
@@ -112,6 +154,7 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 		listing->innermost = frame->function ? frame->function->address : frame->address;
 		listing->innermost_function = frame->function;
 	}
+	find_sites(lister, next);
 	if (lister->loops)
 		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
 					      is_interrupt ? next : NULL);
@@ -222,6 +265,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->calls.sink = emit_line;
 	lister->calls.context = lister;
 	lister->calls.is_muted = true;
+	lister->calls.fold.module = listing->module;
 	lister->calls.fold.by_time = listing->folds_by_time;
 	lister->calls.fold.opens_interrupts = filter->functions.count || filter->until;
 

@@ -44,6 +44,7 @@ struct cf_line {
 	u8 context;
 	bool has_from;		/* calls that fold have none unless they share it */
 	bool is_tail_call;
+	bool is_unfolded;	/* an interrupt that keeps its calls of the listing's module */
 	int depth;
 	u64 time;		/* in a loop, of its first round */
 	struct cf_moment moment;
@@ -63,12 +64,24 @@ struct cf_line {
 		const struct cf_function *handler;	/* as a frame's */
 	};
 	const struct cf_function *replaced;	/* what an indirect call may have been meant for */
+	const struct cf_function *served;	/* what an interrupt ran: a driver's handler, say */
+};
+
+/* An instruction, if @address is not 0 */
+struct cf_site {
+	u64 address;
+	const struct cf_function *function;	/* may be NULL */
 };
 
 /* It is no call, and stands for one occurrence. */
 static inline bool cf_line_is_note(const struct cf_line *line)
 {
 	return line->kind >= CF_LINE_STRAY && line->kind <= CF_LINE_ABORT;
+}
+
+static inline bool cf_is_of_module(const struct cf_function *function, const char *module)
+{
+	return function && module && !strcmp(function->module, module);
 }
 
 /* Returns as a cf_flow_sink does. */
@@ -84,6 +97,7 @@ struct cf_listing {
 	enum cf_effort effort;
 	bool with_contexts;
 	bool with_loop;
+	const char *module;	/* interrupts that run its code are unfolded; may be NULL */
 	bool folds_by_time;	/* only what has the same times */
 	cf_line_sink *sink;
 	void *context;
@@ -91,6 +105,8 @@ struct cf_listing {
 	/* Results. At the level of calls, the innermost function at the end, or 0 */
 	u64 innermost;
 	const struct cf_function *innermost_function;
+	struct cf_site site;		/* where it last called, trapped or was interrupted, */
+	struct cf_site module_site;	/* and the innermost in a module on the way there */
 	struct cf_loop loop;
 	bool in_user_mode;
 };

@@ -4,6 +4,7 @@
 
 struct pass {
 	struct cf_summary *summary;
+	const struct cf_summary_options *options;
 	size_t lines;
 	size_t threads;
 	bool has_start;		/* the last stack's history has a beginning in what we decoded */
@@ -14,6 +15,7 @@ static int add_line(void *context, const struct cf_line *line)
 	struct pass *pass = context;
 
 	pass->lines++;
+	pass->summary->has_run_module |= cf_is_of_module(line->function, pass->options->module);
 	if (line->kind == CF_LINE_GAP) {
 		pass->summary->gaps++;
 		pass->summary->last_gap = line->gap;
@@ -24,6 +26,12 @@ static int add_line(void *context, const struct cf_line *line)
 		pass->has_start |= pass->threads++ > 0;
 	else if (!line->depth && line->kind != CF_LINE_OUTER)
 		pass->has_start = true;
+
+	if (line->kind == CF_LINE_THREAD && pass->options->is_of_sleeper) {
+		cf_tail_free(&pass->summary->tail);
+		pass->summary->tail.limit = pass->options->lines;
+		return 0;
+	}
 	return cf_tail_add(&pass->summary->tail, line);
 }
 
@@ -32,7 +40,7 @@ static u64 ticks_between(u64 start, u64 end)
 	return start && start < end ? end - start : 0;
 }
 
-int cf_summarise(const struct cf_history *history, size_t lines, bool with_contexts,
+int cf_summarise(const struct cf_history *history, struct cf_summary_options options,
 		 struct cf_summary *summary)
 {
 	const struct cf_trace *trace = &history->trace;
@@ -41,7 +49,9 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 		.handler = history->ending.handler,
 		.timeslices = history->timeslices,
 		.effort = CF_EFFORT_LITTLE,
-		.with_contexts = with_contexts,
+		.filter.hidden = { { "__schedule" }, options.is_of_sleeper },
+		.module = options.module,
+		.with_contexts = options.with_contexts,
 		.with_loop = true,
 		.sink = add_line,
 	};
@@ -50,11 +60,11 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	struct pass pass = {};
 
 	*summary = (struct cf_summary) {};
-	while (!(pass.has_start && pass.lines > lines) &&
+	while (!(pass.has_start && pass.lines > options.lines) &&
 	       (bytes = cf_wider_tail(trace, offset, bytes))) {
 		cf_tail_free(&summary->tail);
-		*summary = (struct cf_summary) { .tail.limit = lines };
-		pass = (struct pass) { .summary = summary };
+		*summary = (struct cf_summary) { .tail.limit = options.lines };
+		pass = (struct pass) { summary, &options };
 		listing.first_sync = cf_trace_tail(trace, offset, bytes);
 		listing.context = &pass;
 		if (cf_list_lines(trace, &listing))
@@ -66,6 +76,8 @@ int cf_summarise(const struct cf_history *history, size_t lines, bool with_conte
 	summary->history = history;
 	summary->innermost = listing.innermost;
 	summary->innermost_function = listing.innermost_function;
+	summary->site = listing.site;
+	summary->module_site = listing.module_site;
 	summary->loop = listing.loop;
 	summary->in_user_mode = listing.in_user_mode;
 	if (trace->syncs.count) {

@@ -14,22 +14,30 @@ struct cf_summary {
 	u64 on_cpu;		/* how long its thread had been running, or 0 */
 	unsigned int gaps;	/* in what was decoded */
 	enum cf_gap last_gap;
-	u64 innermost;		/* these four as in struct cf_listing */
+	bool has_run_module;	/* likewise */
+	u64 innermost;		/* the rest as in struct cf_listing */
 	const struct cf_function *innermost_function;
+	struct cf_site site, module_site;
 	struct cf_loop loop;
 	bool in_user_mode;
+};
+
+struct cf_summary_options {
+	size_t lines;		/* how many to keep */
+	bool with_contexts;
+	bool is_of_sleeper;	/* only the last thread's lines, and not the scheduler's */
+	const char *module;	/* the one at fault, or NULL */
 };
 
 /**
  * cf_summarise() - find what a CPU was last doing
  * @history: the CPU's
- * @lines: how many to keep
- * @with_contexts: give each line its context
+ * @options: what is wanted
  * @summary: the caller frees its tail, after a failure too
  *
  * Return: as cf_list_lines().
  */
-int cf_summarise(const struct cf_history *history, size_t lines, bool with_contexts,
+int cf_summarise(const struct cf_history *history, struct cf_summary_options options,
 		 struct cf_summary *summary);
 
 #endif

@@ -268,8 +268,9 @@ static bool lists(const char *list, const char *event)
 	return false;
 }
 
-static void check_triggers(struct cf_preflight *preflight)
+static void check_triggers(struct cf_preflight *preflight, const struct status *status)
 {
+	const char *missing = value_of(status, "missing_events");
 	char list[CF_LINE_SIZE];
 	bool panic, oops;
 
@@ -280,7 +281,10 @@ static void check_triggers(struct cf_preflight *preflight)
 
 	panic = lists(list, "panic");
 	oops = lists(list, "oops");
-	if (panic && oops)
+	if (panic && oops && *missing && strcmp(missing, "none") != 0)
+		cf_ok(preflight, "trigger_on", "%s; but this kernel cannot report %s", list,
+		      missing);
+	else if (panic && oops)
 		cf_ok(preflight, "trigger_on", "%s", list);
 	else
 		cf_not_ok(preflight, "trigger_on", CF_WARNING,
@@ -291,13 +295,16 @@ static void check_triggers(struct cf_preflight *preflight)
 
 static void check_incident(struct cf_preflight *preflight, const struct status *status)
 {
+	const char *count = value_of(status, "incidents");
+
 	if (!strcmp(value_of(status, "incident"), "none"))
 		cf_ok(preflight, "incident", "none, so the next will be kept");
 	else
 		cf_not_ok(preflight, "incident", CF_WARNING,
-			  "cpuflight save --incident -o FILE, then " REARM,
-			  "one was kept, and later events are only counted (%s in all)",
-			  value_of(status, "triggers"));
+			  "cpuflight incidents, and cpuflight save -o FILE; to drop the oldest, "
+			  REARM,
+			  "%s kept, of %s events since the last rearm",
+			  *count ? count : "1", value_of(status, "triggers"));
 }
 
 static void check_other_ways(struct cf_preflight *preflight, const struct status *status)
@@ -331,7 +338,7 @@ bool cf_check_recorder(struct cf_preflight *preflight)
 		check_cpus(preflight, &status);
 		check_hooks(preflight, &status);
 		check_guests(preflight, &status);
-		check_triggers(preflight);
+		check_triggers(preflight, &status);
 		check_incident(preflight, &status);
 		check_other_ways(preflight, &status);
 	} else {

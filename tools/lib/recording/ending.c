@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/clock.h"
 #include "recording/ending.h"
 #include "stack/stack.h"
 #include "stack/threads.h"
@@ -10,10 +11,18 @@
 #define FIRST_TAIL	(16 * KIB)
 #define WIDEST_TAIL	(256 * KIB)
 
+/* From a late event's time to its mark, at most */
+#define MARK_NS		1000000
+
 struct search {
 	struct cf_stack *stack;
 	struct cf_flow last;
 	bool whole_stack;	/* more trace would reveal no more of it */
+
+	/* Of a trace that goes on past the event */
+	u64 deadline, mark;
+	enum { NOT_PASSED, PASSED_DEADLINE, AT_MARK } passed;
+	u64 place;
 };
 
 static u64 widen_tail(const struct cf_trace *trace, u64 end, u64 bytes, u64 limit)
@@ -35,6 +44,15 @@ u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *endin
 	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
+static bool is_at_mark(const struct search *search, const struct cf_flow *flow)
+{
+	const struct cf_stack *stack = search->stack;
+
+	return search->mark && stack->depth &&
+	       flow->moment.latest >= stack->capture->trigger.time &&
+	       cf_function_contains(stack->frames[stack->depth - 1].function, search->mark);
+}
+
 static int search_step(void *context, const struct cf_flow *flow)
 {
 	struct search *search = context;
@@ -42,10 +60,68 @@ static int search_step(void *context, const struct cf_flow *flow)
 
 	if (flow->kind == CF_FLOW_SYNC)
 		return 0;
+	search->place = flow->place;
+	if (search->deadline && flow->moment.earliest > search->deadline) {
+		search->passed = PASSED_DEADLINE;
+		return CF_DONE;
+	}
+
 	search->last = *flow;
 	search->whole_stack |= switched || flow->kind == CF_FLOW_GAP ||
 			       (flow->kind == CF_FLOW_ENTER && !search->stack->absence);
-	return (switched ? cf_stack_reset(search->stack) : 0) ?: cf_stack_step(search->stack, flow);
+	if ((switched && cf_stack_reset(search->stack)) || cf_stack_step(search->stack, flow))
+		return -1;
+	search->passed = is_at_mark(search, flow) ? AT_MARK : NOT_PASSED;
+	return search->passed ? CF_DONE : 0;
+}
+
+static enum cf_reporter reporter_of(const struct cf_function *function)
+{
+	return function ? cf_reporter_of(function->name) : CF_NO_REPORTER;
+}
+
+/*
+ * Moves the end out of printk() and the detector, which the frames below @depth may be in.
+ * Returns whether more of the stack could not move it further.
+ */
+static bool leave_report(const struct cf_stack *stack, size_t depth, bool is_hooked,
+			 struct cf_ending *ending)
+{
+	const struct cf_frame *outermost = NULL, *frame = NULL;
+	enum cf_reporter reporter = CF_REPORTS_CALLER;
+	size_t count = 0;
+
+	while (reporter == CF_REPORTS_CALLER && depth--) {
+		frame = &stack->frames[depth];
+		if (!cf_frame_is_shown(frame))
+			continue;
+		reporter = frame->kind == CF_FRAME_INTERRUPT ? CF_NO_REPORTER :
+			   reporter_of(frame->function);
+		if (reporter == CF_REPORTS_CALLER) {
+			outermost = frame;
+			count++;
+		}
+	}
+
+	/* If the hook is on the outermost, the end is just after that call already. */
+	if (outermost && outermost->kind != CF_FRAME_OUTER && (count > 1 || !is_hooked)) {
+		ending->place = outermost->place + 1;
+		ending->time = outermost->time;
+	}
+	if (reporter == CF_REPORTS_CALLER)
+		return outermost && outermost->kind != CF_FRAME_OUTER &&
+		       !reporter_of(outermost->from_function);
+	if (reporter == CF_NO_REPORTER)
+		return !outermost || outermost->kind != CF_FRAME_OUTER;
+
+	while (frame > stack->frames && frame->kind != CF_FRAME_INTERRUPT)
+		frame--;
+	if (frame->kind != CF_FRAME_INTERRUPT)
+		return false;
+	ending->place = frame->place + (reporter == CF_REPORTS_TRAP);
+	ending->time = frame->time;
+	ending->handler = reporter == CF_REPORTS_TRAP ? frame->handler : NULL;
+	return true;
 }
 
 /* Without ftrace, the recorder learns of a panic only from the message that it prints. */
@@ -83,7 +159,9 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 		      struct cf_ending *ending)
 {
 	const struct cf_frame *interrupt = NULL, *hook = NULL, *own = NULL, *cut;
-	enum cpuflight_cause cause = trace->cpu->desc.stop_cause;
+	const struct cpuflight_trigger *trigger = &trace->capture->trigger;
+	bool is_late = trigger->late_mark && cf_is_culprit(trace->capture, trace->cpu);
+	enum cpuflight_cause cause = is_late ? trigger->cause : trace->cpu->desc.stop_cause;
 	bool crashed, by_call, at_fault;
 
 	/* The recorder may have been at work already when it was interrupted, to be stopped. */
@@ -114,44 +192,101 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 		ending->handler = at_fault ? cut->handler : NULL;
 	}
 
-	if (own && by_call && !hook && cause == CPUFLIGHT_CAUSE_PANIC) {
+	if (!own || !by_call)
+		return own && interrupt;
+	if (cause == CPUFLIGHT_CAUSE_FUNCTION || cause == CPUFLIGHT_CAUSE_REQUEST)
+		return true;
+
+	if (!hook && cause == CPUFLIGHT_CAUSE_PANIC) {
 		cut = find_panic(stack);
-		if (cut) {
-			ending->place = cut->place + 1;
-			ending->time = cut->time;
-		}
-		return cut;
+		if (!cut)
+			return false;
+		cut++;
 	}
-	return own && (interrupt || by_call);
+	return leave_report(stack, cut - stack->frames, hook, ending);
+}
+
+/* Just past the segment that has that time */
+static u64 offset_after(const struct cf_trace *trace, u64 time)
+{
+	size_t next = cf_segment_at(trace, time) + 1;
+
+	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
 {
-	struct cf_stack *stack = cf_stack_new(trace->functions, NULL, NULL);
-	int err = stack ? 0 : -1;
-	u64 bytes = 0, end = trace->bytes.size;
-	/* Without ftrace, the printing of a whole backtrace lies between a fault and the stop. */
-	u64 limit = cf_is_culprit(trace->capture, trace->cpu) ? end : WIDEST_TAIL;
+	const struct cpuflight_trigger *trigger = &trace->capture->trigger;
+	struct search start = { .stack = cf_stack_new(trace->functions, NULL, NULL) };
+	bool is_culprit = cf_is_culprit(trace->capture, trace->cpu);
+	u64 bytes = 0, end = trace->bytes.size, limit;
+	int err = start.stack ? 0 : -1;
+
+	if (trigger->late_mark && !trace->foreign_clock) {
+		start.deadline = trigger->time + is_culprit * cf_ticks_in(trace->capture, MARK_NS);
+		start.mark = is_culprit ? trigger->late_mark : 0;
+		end = offset_after(trace, trigger->time);
+	}
+	/* The printing of a whole backtrace may lie between a fault and the stop. */
+	limit = is_culprit ? end : WIDEST_TAIL;
 
 	while (!err && (bytes = widen_tail(trace, end, bytes, limit))) {
-		struct search search = { .stack = stack };
+		struct search search = start;
 		size_t first = cf_trace_tail(trace, end, bytes);
 
-		cf_stack_reset(stack);
+		cf_stack_reset(search.stack);
 		err = cf_trace_check_start(trace, first) ?:
 		      cf_trace_decode_coalesced(trace, first, search_step, &search);
 		*ending = (struct cf_ending) {
-			.place = UINT64_MAX,
+			.place = search.passed ? search.place : UINT64_MAX,
 			.time = search.last.time ?: trace->cpu->desc.stop_time,
-			.exact = (search.last.kind == CF_FLOW_STOP ||
-				  search.last.kind == CF_FLOW_LEAVE) &&
-				 trace->cpu->desc.stop_cause != CPUFLIGHT_CAUSE_UNANSWERED,
+			.exact = search.passed == AT_MARK ||
+				 ((search.last.kind == CF_FLOW_STOP ||
+				   search.last.kind == CF_FLOW_LEAVE) &&
+				  trace->cpu->desc.stop_cause != CPUFLIGHT_CAUSE_UNANSWERED),
 		};
-		if (cut_stack(trace, stack, ending) || search.whole_stack)
+		if (search.passed == PASSED_DEADLINE) {
+			ending->time = trigger->time;
+			ending->exact = !is_culprit && search.last.kind &&
+					search.last.kind != CF_FLOW_GAP;
+			break;
+		}
+		if (cut_stack(trace, search.stack, ending) || search.whole_stack)
 			break;
 	}
-	free(stack);
+	free(start.stack);
 	return err;
+}
+
+struct switch_search {
+	struct cf_threads threads;
+	size_t record;
+	struct cf_ending *ending;
+};
+
+static int switch_step(void *context, const struct cf_flow *flow)
+{
+	struct switch_search *search = context;
+	const struct cf_threads *threads = &search->threads;
+
+	cf_threads_step(&search->threads, flow);
+	if (threads->switched && threads->next - 1 == search->record)
+		*search->ending = (struct cf_ending) { flow->place, flow->time, .exact = true };
+	return threads->switched && threads->next > search->record ? CF_DONE : 0;
+}
+
+int cf_find_switch(const struct cf_trace *trace, size_t record, struct cf_ending *ending)
+{
+	u64 time = trace->cpu->switches.data[record].time;
+	struct switch_search search = { .record = record, .ending = ending };
+	size_t first = cf_trace_tail(trace, offset_after(trace, time), FIRST_TAIL);
+
+	*ending = (struct cf_ending) {};
+	if (time < trace->start_time || !trace->syncs.count)
+		return 0;
+	cf_threads_init(&search.threads, trace);
+	return cf_trace_check_start(trace, first) ?:
+	       cf_trace_decode_coalesced(trace, first, switch_step, &search);
 }
 
 bool cf_end_is_lost(const struct cf_trace *trace)

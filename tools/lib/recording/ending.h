@@ -19,6 +19,8 @@ struct cf_ending {
 static inline bool cf_stopped_earlier(const struct cf_capture *capture,
 				      const struct cpuflight_cpu *cpu)
 {
+	if (capture->trigger.late_mark)
+		return cpu->stop_cause && cpu->stop_time < capture->trigger.time;
 	return cpu->stop_cause && cpu->stop_cause != capture->trigger.cause &&
 	       (!cf_is_crash(cpu->stop_cause) || cpu->stop_time < capture->trigger.time ||
 		capture->trigger.cause == CPUFLIGHT_CAUSE_RESET);
@@ -28,10 +30,21 @@ static inline bool cf_stopped_earlier(const struct cf_capture *capture,
 static inline bool cf_is_culprit(const struct cf_capture *capture, const struct cf_cpu *cpu)
 {
 	return cf_is_crash(capture->trigger.cause) && cpu->desc.cpu == capture->trigger.cpu &&
-	       cf_is_crash(cpu->desc.stop_cause) && !cf_stopped_earlier(capture, &cpu->desc);
+	       (cf_is_crash(cpu->desc.stop_cause) || capture->trigger.late_mark) &&
+	       !cf_stopped_earlier(capture, &cpu->desc);
 }
 
 int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
+
+/**
+ * cf_find_switch() - find where a thread left a CPU, as an ending for the history up to there
+ * @trace: the CPU's trace
+ * @record: the index of the switch in the CPU's log
+ * @ending: gets the place. It is not exact if the trace does not have it.
+ *
+ * Return: 0, or -1 if decoding fails or too little of the trace has been read.
+ */
+int cf_find_switch(const struct cf_trace *trace, size_t record, struct cf_ending *ending);
 
 /**
  * cf_ending_offset() - find where the segment with a CPU's ending ends

@@ -10,6 +10,8 @@ struct cf_bulk {
 	const char *code_path;	/* may be set, to choose among the panics in a log */
 	FILE *file;
 	bool is_dump;		/* otherwise the capture is whole, and there is no more to read */
+	bool has_dump;		/* even so, the incidents are in it */
+	bool is_running;	/* they are in the running kernel */
 	struct cf_dump dump;
 	struct cf_sets sets;
 	u64 for_traces, for_logs;	/* what is left of their allowances */
@@ -70,5 +72,16 @@ void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu);
  */
 int cf_bulk_read_text(struct cf_bulk *bulk, struct cf_capture *capture,
 		      const struct cf_stream_callbacks *callbacks);
+
+/**
+ * cf_bulk_read_incident() - read one of a source's incidents, without code or symbols
+ * @bulk: the open source
+ * @capture: its last moments, which were read for CF_READ_ALL and have their log by now
+ * @incident: gets it. Its number and its sink are set.
+ *
+ * Return: 0, or -1 if it cannot be read or the sink fails.
+ */
+int cf_bulk_read_incident(struct cf_bulk *bulk, const struct cf_capture *capture,
+			  struct cf_capture *incident);
 
 #endif

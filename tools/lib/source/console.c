@@ -129,6 +129,7 @@ static int read_description(struct cf_capture *capture, struct lines *lines)
 	if (!file)
 		return cf_no_memory();
 	capture->tail_budget = 0;
+	capture->purpose = CF_READ_RECORDING;
 	err = cf_capture_read(capture, &header, file, MIB);
 	fclose(file);
 	return err;

@@ -24,7 +24,7 @@ static struct {
 
 static int refuse_empty(const char *path)
 {
-	if (!strcmp(path, CF_DEBUGFS "/incident"))
+	if (cf_starts_with(path, CF_DEBUGFS "/incident"))
 		return cf_fail("no incident has been kept");
 	if (!strcmp(path, CF_DEBUGFS "/previous"))
 		return cf_fail("the boot before has left no recording");

@@ -5,9 +5,8 @@
  */
 #include <stdlib.h>
 
+#include "capture/klog.h"
 #include "source/parts.h"
-
-#define swap(a, b) do { typeof(a) swapped = (a); (a) = (b); (b) = swapped; } while (0)
 
 void cf_change_invalidate(struct cpuflight_change *change)
 {
@@ -128,8 +127,10 @@ int cf_merge_code(struct cf_capture *capture, struct cf_capture *code_source, bo
 	swap(capture->code, code_source->code);
 	swap(capture->symbols, code_source->symbols);
 	swap(capture->builds, code_source->builds);
-	if (!capture->log.count)
+	if (!capture->log.count) {
 		swap(capture->log, code_source->log);
+		cf_klog_end_at_incident(capture);
+	}
 
 	if (!same_load || (code_source->notes & CPUFLIGHT_NOTE_RENUMBERED)) {
 		cf_warn("%s", same_load ?

@@ -8,6 +8,7 @@
 #include "source/parts.h"
 
 #define MODULE_DIR	"/sys/module/cpuflight"
+#define LIST		CF_DEBUGFS "/incidents/list"
 #define KCORE		"/proc/kcore"
 #define BOOT_ID		"/proc/sys/kernel/random/boot_id"
 #define ISOLATED	"/sys/devices/system/cpu/nohz_full"
@@ -63,6 +64,40 @@ int cf_read_debugfs(struct cf_capture *capture, const char *name)
 
 	snprintf(path, sizeof(path), CF_DEBUGFS "/%s", name);
 	return cf_check_loaded() ?: cf_read_file(capture, path);
+}
+
+/* A module that was loaded before this tool was installed may have no list. */
+int cf_read_running_list(struct cf_capture *capture)
+{
+	struct cf_capture list = { .purpose = CF_READ_LIST };
+	int err = access(LIST, F_OK) ? 0 : cf_read_file(&list, LIST);
+
+	swap(capture->incidents, list.incidents);
+	cf_capture_free(&list);
+	return err;
+}
+
+/* Its number falls if an older one is dropped meanwhile. The list has its latest count. */
+int cf_read_running_incident(struct cf_capture *capture, const struct cpuflight_trigger *listed)
+{
+	for (u32 number = capture->incident; number; number--) {
+		struct cf_capture head = { .purpose = CF_READ_LIST };
+		char path[sizeof(CF_DEBUGFS) + 32];
+		bool is_there;
+
+		snprintf(path, sizeof(path), CF_DEBUGFS "/incidents/%u", number);
+		is_there = !cf_read_file(&head, path) && head.trigger.serial == listed->serial;
+		cf_capture_free(&head);
+		if (!is_there)
+			continue;
+		if (cf_read_file(capture, path))
+			return -1;
+		if (capture->trigger.serial != listed->serial)
+			break;
+		capture->trigger = *listed;
+		return 0;
+	}
+	return cf_fail("incident %u was dropped while it was being read", capture->incident);
 }
 
 static int add_part(struct cf_capture *capture, const struct cf_capture *part)
@@ -157,6 +192,16 @@ static int read_kcore(struct cf_capture *capture, cf_dump_reader *read)
 int cf_read_running_code(struct cf_capture *capture)
 {
 	return read_kcore(capture, read_code);
+}
+
+static int read_changes(struct cf_dump *dump, struct cf_capture *capture)
+{
+	return read_context(dump, capture) < 0 ? -1 : 0;
+}
+
+int cf_read_running_changes(struct cf_capture *capture)
+{
+	return read_kcore(capture, read_changes);
 }
 
 int cf_source_copy_code(struct cf_capture *capture)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Makes a capture of any source. */
+#include "capture/klog.h"
 #include "source/parts.h"
 
 int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
@@ -15,13 +16,7 @@ int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_read
 
 int cf_read_file(struct cf_capture *capture, const char *path)
 {
-	return cf_read_file_with(capture, path, cf_read_dumped_kernel, NULL);
-}
-
-/* A panic is never survived. Whether an oops was, a capture does not say. */
-static bool may_be_incident(u32 cause)
-{
-	return cause == CF_UNKNOWN || (cf_is_crash(cause) && cause != CPUFLIGHT_CAUSE_PANIC);
+	return cf_read_file_with(capture, path, cf_read_dump, NULL);
 }
 
 static void warn_of_lost_changes(const struct cf_capture *capture)
@@ -46,34 +41,75 @@ static int complete_capture(struct cf_capture *capture, const char *path, const 
 	return 0;
 }
 
-int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
-		   bool incident)
+static void ask_for(struct cf_capture *capture, u32 incident)
 {
-	cf_dump_reader *read_dump = incident ? cf_read_dumped_incident : cf_read_dumped_kernel;
+	capture->incident = incident;
+	if (incident)
+		capture->purpose = CF_READ_INCIDENT;
+}
 
-	if (path ? cf_read_file_with(capture, path, read_dump, code_path) :
-		   cf_read_debugfs(capture, incident ? "incident" : "snapshot"))
+static int read_memory(struct cf_capture *capture, const struct cf_memory *memory)
+{
+	struct cf_dump dump;
+	int err = cf_dump_open_memory(&dump, memory) ?: cf_read_dump(&dump, capture);
+
+	cf_dump_close(&dump);
+	return err;
+}
+
+static int read_running(struct cf_capture *capture)
+{
+	if (!capture->incident)
+		return cf_read_debugfs(capture, "snapshot") ?: cf_read_running_list(capture);
+
+	capture->purpose = CF_READ_RECORDING;
+	if (cf_check_loaded() || cf_read_running_list(capture))
 		return -1;
-	if (path && incident && !may_be_incident(capture->trigger.cause))
-		return cf_fail("%s: a capture holds one recording, and this is no incident", path);
+	if (!capture->incidents.count && capture->incident == 1)
+		return cf_read_debugfs(capture, "incident");
+	return cf_check_incident_number(capture) ?:
+	       cf_read_running_incident(capture, &capture->incidents.data[capture->incident - 1]);
+}
+
+int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
+		   u32 incident)
+{
+	ask_for(capture, incident);
+	if (path ? cf_read_file_with(capture, path, cf_read_dump, code_path) :
+		   read_running(capture))
+		return -1;
+	if (path && incident && !capture->is_chosen && cf_choose_incident(capture))
+		return cf_fail_in("%s", path);
 	return complete_capture(capture, path, code_path);
+}
+
+int cf_source_list_incidents(struct cf_capture *capture, const char *path,
+			     const struct cf_memory *memory)
+{
+	struct cpuflight_trigger *own = &capture->trigger;
+
+	capture->purpose = CF_READ_LIST;
+	if (path ? cf_read_file(capture, path) : memory ? read_memory(capture, memory) :
+	    cf_read_debugfs(capture, "incidents/list"))
+		return -1;
+	if (capture->incidents.count || !cf_is_incident(own))
+		return 0;
+	own->log_ns = cf_klog_time_of(capture, own);
+	return vec_append(&capture->incidents, own, 1);
 }
 
 int cf_source_open_cpus(struct cf_capture *capture, const struct cf_cpu_set *cpus,
 			const char *code_path)
 {
-	return cf_read_each_cpu(capture, cpus) ?: complete_capture(capture, NULL, code_path);
+	return cf_read_each_cpu(capture, cpus) ?: cf_read_running_list(capture) ?:
+	       complete_capture(capture, NULL, code_path);
 }
 
 int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *memory,
-			  const char *code_path, bool incident)
+			  const char *code_path, u32 incident)
 {
-	struct cf_dump dump;
-	int err = cf_dump_open_memory(&dump, memory) ?:
-		  (incident ? cf_read_dumped_incident : cf_read_dumped_kernel)(&dump, capture);
-
-	cf_dump_close(&dump);
-	return err ?: complete_capture(capture, "the dump", code_path);
+	ask_for(capture, incident);
+	return read_memory(capture, memory) ?: complete_capture(capture, "the dump", code_path);
 }
 
 int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, const char *path,
@@ -85,6 +121,7 @@ int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, con
 	err = path ? cf_open_file(capture, path, bulk) : cf_dump_open_memory(&bulk->dump, memory);
 	if (!err && !bulk->is_dump)
 		return complete_capture(capture, path, NULL);
+	bulk->has_dump = !err;
 	err = err ?: cf_read_outline(&bulk->dump, &bulk->sets, capture);
 	if (err < 0 || cf_capture_finish(capture))
 		return path ? cf_fail_in("%s", path) : -1;

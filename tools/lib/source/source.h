@@ -17,25 +17,36 @@
  * @path: a file, compressed or not, or "-" for the standard input, or NULL for the running kernel
  * @code_path: a file or directory with the code that the source lacks. With NULL, that comes
  *	from the running kernel or CF_KEPT_CODE.
- * @incident: read the incident, not the last moments
+ * @incident: the number of an incident, from 1; or 0 for the last moments
  *
  * Return: 0, with warnings of any damage; or -1 if there is no recording to be read, or no code
  * for it.
  */
 int cf_source_open(struct cf_capture *capture, const char *path, const char *code_path,
-		   bool incident);
+		   u32 incident);
 
 /**
  * cf_source_open_memory() - read a dump that another program has open
  * @capture: the capture
  * @memory: that program's reader
  * @code_path: a file or directory with the code that the source lacks, or NULL
- * @incident: read the incident, not the last moments
+ * @incident: the number of an incident, from 1; or 0 for the last moments
  *
  * Return: as cf_source_open().
  */
 int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *memory,
-			  const char *code_path, bool incident);
+			  const char *code_path, u32 incident);
+
+/**
+ * cf_source_list_incidents() - read only which incidents a source has
+ * @capture: gets the list. A capture of an incident lists that one.
+ * @path: as for cf_source_open()
+ * @memory: with no @path, a dump that another program has open; or NULL
+ *
+ * Return: 0, or -1 if there is no recording to be read.
+ */
+int cf_source_list_incidents(struct cf_capture *capture, const char *path,
+			     const struct cf_memory *memory);
 
 /**
  * cf_source_open_cpus() - read the running kernel, and interrupt only some CPUs

@@ -98,12 +98,54 @@ const char *cf_interrupt_name(const char *symbol)
 	return is_entry ? cf_handler_name(symbol) : NULL;
 }
 
+/* It is asked at each indirect call in an interrupt, for which patterns would be too slow. */
+bool cf_is_dispatcher(const char *symbol)
+{
+	static const char * const parts[] = {
+		"handle_irq_event_percpu", "handle_percpu_devid_irq", "__hrtimer_run_queues",
+		"flush_smp_call_function_queue", "irq_work_single", "irq_work_run_list",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (strstr(symbol, parts[i]))
+			return true;
+	}
+	return false;
+}
+
+enum cf_reporter cf_reporter_of(const char *symbol)
+{
+	static const char * const patterns[][48] = {
+		[CF_REPORTS_CALLER] = {
+			"*printk*", "__traceiter_*", "_dev_*", "dev_err_probe", "netdev_err",
+			"netdev_warn", "netdev_info", "panic", "vpanic", "nmi_panic",
+			"check_panic_on_warn", "add_taint", "panic_on_rcu_stall*", "__warn",
+			"__warn.cold", "warn_slowpath_fmt", "refcount_warn_saturate",
+			"__schedule_bug*", "__might_resched*", "__might_sleep", "spin_bug",
+			"spin_dump", "print_bad_p*", "bad_page*", "free_page_is_bad*",
+			"*slab_bug", "*slab_err", "object_err", "check_bytes_and_report*",
+			"check_object*", "check_slab*", "on_freelist*", "slab_pad_check*",
+			"*_debug_processing*", "free_to_partial_list*", "kfence_report_error*",
+			"kasan_report*", "print_report", "__asan_report_*", "end_report",
+			"trace_console*", "trace_rcu_stall_warning*", "trace_sched_process_hang*",
+		},
+		[CF_REPORTS_TRAP] = { "*report_bug*", "kfence_handle_page_fault*" },
+		[CF_REPORTS_INTERRUPTED] = {
+			"watchdog_timer_fn*", "watchdog_hardlockup_check*",
+			"watchdog_overflow_callback*", "print_cpu_stall*", "print_other_cpu_stall*",
+			"check_cpu_stall*", "rcu_pending*", "rcu_sched_clock_irq*",
+		},
+	};
+
+	for (int part = ARRAY_SIZE(patterns); --part;) {
+		if (matches_any(patterns[part], symbol))
+			return part;
+	}
+	return CF_NO_REPORTER;
+}
+
 struct cf_entry_names cf_entry_names_of(const char *symbol)
 {
-	static const char * const dispatchers[] = {
-		"*handle_irq_event_percpu*", "handle_percpu_devid_irq", "__hrtimer_run_queues",
-		"*flush_smp_call_function_queue*", "irq_work_single", "irq_work_run_list", NULL,
-	};
 	static const char * const system_calls[] = {
 		"__x64_sys_*", "__ia32_*sys_*", "__arm64_*sys_*", "__do_sys_*", NULL,
 	};
@@ -121,7 +163,7 @@ struct cf_entry_names cf_entry_names_of(const char *symbol)
 		{ "*handle_irq_event_percpu*", "device interrupt" },
 	};
 	struct cf_entry_names names = {
-		true, matches_any(dispatchers, symbol), matches_any(system_calls, symbol),
+		true, cf_is_dispatcher(symbol), matches_any(system_calls, symbol),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(causes) && !names.cause; i++) {

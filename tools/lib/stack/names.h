@@ -49,6 +49,30 @@ struct cf_entry_names {
 struct cf_entry_names cf_entry_names_of(const char *symbol);
 
 /**
+ * cf_is_dispatcher() - ask whether what a function calls by pointer is an interrupt's handler
+ * @symbol: a function's name
+ *
+ * Return: whether it is.
+ */
+bool cf_is_dispatcher(const char *symbol);
+
+/* A function's part in the kernel's report of some trouble */
+enum cf_reporter {
+	CF_NO_REPORTER,
+	CF_REPORTS_CALLER,	/* the trouble is where it was called */
+	CF_REPORTS_TRAP,	/* it is at the instruction that trapped */
+	CF_REPORTS_INTERRUPTED,	/* it is in whatever the interrupt found running */
+};
+
+/**
+ * cf_reporter_of() - find a function's part in the kernel's report of some trouble
+ * @symbol: a function's name
+ *
+ * Return: that part.
+ */
+enum cf_reporter cf_reporter_of(const char *symbol);
+
+/**
  * cf_exception_name() - name an Arm exception
  * @exception: its type
  *

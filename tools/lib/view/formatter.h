@@ -14,9 +14,11 @@ typedef int cf_format_begin_cpu(const struct cf_view *view, bool is_first);
 typedef int cf_format_coverage(const struct cf_view *view, u64 time, bool is_complete);
 typedef int cf_format_heading(const struct cf_view *view);
 typedef int cf_format_cpu(struct cf_view *view, const struct cf_cpu_report *cpu);
+typedef int cf_format_task(struct cf_view *view, const struct cf_task_report *task);
 typedef int cf_format_group(const struct cf_view *view, const struct cf_cpu_report *group,
 			    bool is_first);
-typedef int cf_format_log_line(const struct cf_view *view, const char *text);
+typedef int cf_format_log_line(const struct cf_view *view, const char *text, bool is_after_zero);
+typedef int cf_format_incidents(const struct cf_view *view, const struct cf_capture *capture);
 typedef int cf_format_counts(const struct cf_view *view, const struct cf_counts *counts,
 			     enum cf_count_by by);
 typedef int cf_format_entries(const struct cf_view *view, const struct cf_entries *entries,
@@ -35,11 +37,14 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @begin_cpu: optional. The lines of view->cpu follow.
  * @coverage: from this time on, a merged history does or does not cover every CPU
  * @report_heading: the kernel, and what stopped the recording
+ * @report_task: the task that a report accuses, if that was not running
  * @report_cpu: one CPU of a report, with its last lines
  * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
  *	operation, every CPU is reported in full.
  * @begin_log: optional. The kernel log follows.
  * @log_line: one line of the kernel log, which has been escaped
+ * @log_zero: optional. Time 0 is here in the kernel log.
+ * @incidents: the list of a source's incidents
  * @counts: the table of threads or of functions
  * @entries: the table of entries to the kernel, and how many there were in all
  * @finding: the result of one check of the running machine
@@ -59,10 +64,15 @@ struct cf_formatter {
 
 	/* report */
 	cf_format_heading *report_heading;
+	cf_format_task *report_task;
 	cf_format_cpu *report_cpu;
 	cf_format_group *report_group;
 	cf_format_heading *begin_log;
 	cf_format_log_line *log_line;
+	cf_format_heading *log_zero;
+
+	/* incidents */
+	cf_format_incidents *incidents;
 
 	/* stat */
 	cf_format_counts *counts;

@@ -103,6 +103,9 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 		[CPUFLIGHT_CAUSE_GUEST]		= "guest",
 		[CPUFLIGHT_CAUSE_VMX]		= "vmx",
 		[CPUFLIGHT_CAUSE_RESET]		= "reset",
+		[CPUFLIGHT_CAUSE_BUG]		= "bug",
+		[CPUFLIGHT_CAUSE_HUNG_TASK]	= "hung_task",
+		[CPUFLIGHT_CAUSE_MESSAGE]	= "message",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

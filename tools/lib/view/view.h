@@ -14,6 +14,7 @@ struct cf_view {
 	const struct cf_recording *recording;
 	const struct cf_formatter *formatter;
 	bool has_colour;
+	unsigned int width;	/* of the screen, or 0 */
 	FILE *out;
 	FILE *gaps;		/* where they go in the format of addresses */
 	struct cf_debuginfo *debuginfo;	/* may be NULL */

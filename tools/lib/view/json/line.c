@@ -29,6 +29,9 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		return;
 	case CF_LINE_INTERRUPT:
 		cf_json_name(json, "name", cf_interrupt_name_of(line) ?: "interrupt", SIZE_MAX);
+		if (line->served)
+			cf_json_location(json, CF_LOCATION_KEYS("handler_"), line->served,
+					 line->served->address);
 		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
 		cf_json_add(json, "count", json_object_new_uint64(line->count));
 		break;

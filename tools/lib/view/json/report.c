@@ -1,6 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report as JSON. */
+#include "capture/klog.h"
 #include "view/json/json.h"
+
+static void add_event(struct cf_json *json, const struct cpuflight_trigger *trigger,
+		      struct cf_klog_line quote)
+{
+	const struct cpuflight_thread *accused = &trigger->accused;
+
+	if (quote.text.size && *quote.text.data)
+		cf_json_name(json, "message", (const char *)quote.text.data, quote.text.size);
+	if (quote.ns)
+		cf_json_add(json, "log_time_ns", json_object_new_uint64(quote.ns));
+	cf_json_add(json, "count", json_object_new_uint64(trigger->count ?: 1));
+	if (accused->pid) {
+		cf_json_add(json, "accused_pid", json_object_new_int64(accused->pid));
+		cf_json_name(json, "accused_comm", accused->comm, sizeof(accused->comm));
+	}
+	if (trigger->flags & CPUFLIGHT_TRIGGER_PARTIAL)
+		cf_json_add(json, "partial", json_object_new_boolean(true));
+}
 
 int cf_json_report_heading(const struct cf_view *view)
 {
@@ -21,6 +40,57 @@ int cf_json_report_heading(const struct cf_view *view)
 	if (capture->trigger.reason[0])
 		cf_json_name(&json, "reason", capture->trigger.reason,
 			     sizeof(capture->trigger.reason));
+	if (cf_is_crash(capture->trigger.cause))
+		add_event(&json, &capture->trigger, cf_klog_quote(capture));
+	if (capture->incidents.count)
+		cf_json_add(&json, "incidents", json_object_new_uint64(capture->incidents.count));
+	return cf_json_end(&json);
+}
+
+int cf_json_incidents(const struct cf_view *view, const struct cf_capture *capture)
+{
+	vec_for_each(trigger, &capture->incidents) {
+		struct cf_json json = cf_json_begin(view, "incident");
+		const struct cf_klog_line message = {
+			.text = { (const u8 *)trigger->message, sizeof(trigger->message) },
+			.ns = trigger->log_ns,
+		};
+
+		cf_json_add(&json, "number",
+			    json_object_new_int64(trigger - capture->incidents.data + 1));
+		cf_json_add(&json, "serial", json_object_new_uint64(trigger->serial));
+		cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(trigger->cause)));
+		cf_json_add(&json, "cpu", json_object_new_int64(trigger->cpu));
+		cf_json_thread(&json, &trigger->thread);
+		if (trigger->reason[0])
+			cf_json_name(&json, "reason", trigger->reason, sizeof(trigger->reason));
+		add_event(&json, trigger, message);
+		cf_json_add(&json, "saved",
+			    json_object_new_boolean(!!(trigger->flags & CPUFLIGHT_TRIGGER_SAVED)));
+		if (cf_json_end(&json))
+			return -1;
+	}
+	return 0;
+}
+
+static void add_sites(struct cf_json *json, const struct cf_summary *summary)
+{
+	if (summary->site.address)
+		cf_json_location(json, CF_LOCATION_KEYS("at_"), summary->site.function,
+				 summary->site.address);
+	if (summary->module_site.address)
+		cf_json_location(json, CF_LOCATION_KEYS("caller_"), summary->module_site.function,
+				 summary->module_site.address);
+}
+
+int cf_json_report_task(struct cf_view *view, const struct cf_task_report *task)
+{
+	struct cf_json json = cf_json_begin(view, "task");
+
+	cf_json_thread(&json, task->thread);
+	cf_json_add(&json, "last_cpu", json_object_new_int64(task->cpu));
+	cf_json_instant(&json, "left_ns", task->left);
+	add_sites(&json, &task->summary);
 	return cf_json_end(&json);
 }
 
@@ -52,15 +122,19 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	cf_json_add(&json, "gaps", json_object_new_int64(summary->gaps));
 	cf_json_add(&json, "exact_end", json_object_new_boolean(summary->history->ending.exact));
 	cf_json_add(&json, "in_user_mode", json_object_new_boolean(summary->in_user_mode));
+	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
+	if (cpu->is_accused)
+		add_sites(&json, summary);
 	if (cpu->is_looping)
 		add_loop(&json, &summary->loop);
 	return cf_json_end(&json) ?: cf_tail_replay(&summary->tail, cf_print_line, view);
 }
 
-int cf_json_log_line(const struct cf_view *view, const char *text)
+int cf_json_log_line(const struct cf_view *view, const char *text, bool is_after_zero)
 {
 	struct cf_json json = cf_json_begin(view, "log");
 
 	cf_json_add(&json, "text", json_object_new_string(text));
+	cf_json_add(&json, "after_zero", json_object_new_boolean(is_after_zero));
 	return cf_json_end(&json);
 }

@@ -8,6 +8,8 @@
 
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17
+#define DEFAULT_WIDTH	100
+#define ELLIPSIS	" > ..."
 
 const char *cf_paint(const struct cf_view *view, enum cf_style style)
 {
@@ -56,18 +58,36 @@ void cf_print_location(const struct cf_view *view, const struct cf_function *fun
 			function->fate ? cf_fate_name(function->fate) : "");
 }
 
-void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin)
+size_t cf_location_width(const struct cf_function *function)
 {
-	char text[CF_TEXT_SIZE];
+	if (!function)
+		return strlen("0xffffffffffffffff");
+	return strlen(function->name) + strlen("+0xfff") +
+	       (*function->module ? strlen(function->module) + strlen(" []") : 0);
+}
 
-	for (size_t i = 0; origin && i < origin->count; i++) {
+void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin, size_t column)
+{
+	char file[CF_TEXT_SIZE], function[CF_TEXT_SIZE], text[2 * CF_TEXT_SIZE + 32];
+	size_t width = (view->width ?: DEFAULT_WIDTH) - strlen(ELLIPSIS);
+
+	for (size_t i = origin ? origin->count : 0; i--;) {
 		const struct cf_source_line *line = &origin->data[i];
+		bool is_own = i + 1 == origin->count;
 
-		fprintf(view->out, "%s%s:%d", i ? ", inlined at " : "  # ",
-			cf_escape(text, basename(line->file), SIZE_MAX), line->line);
-		if (i + 1 < origin->count)
-			fprintf(view->out, " in %s", cf_escape(text, line->function, SIZE_MAX));
+		column += snprintf(text, sizeof(text), "%s%s:%d%s%s", is_own ? "  # " : " > ",
+				   cf_escape(file, basename(line->file), SIZE_MAX), line->line,
+				   is_own ? "" : " in ",
+				   is_own ? "" : cf_escape(function, line->function, SIZE_MAX));
+		fputs(is_own || column <= width ? text : ELLIPSIS, view->out);
+		if (!is_own && column > width)
+			break;
 	}
+}
+
+void cf_print_log_time(const struct cf_view *view, u64 ns)
+{
+	fprintf(view->out, "[%5llu.%06llu]", ns / NS_PER_SECOND, ns % NS_PER_SECOND / 1000);
 }
 
 void cf_print_time(const struct cf_view *view, u64 time)
@@ -107,6 +127,10 @@ static void print_interrupt(const struct cf_view *view, const struct cf_line *li
 		cf_print_location(view, line->from_function, line->from);
 	if (line->returned)
 		fputs(", returned", view->out);
+	if (line->returned && line->served && !line->is_unfolded) {
+		fputs(", handled by ", view->out);
+		cf_print_location(view, line->served, line->served->address);
+	}
 }
 
 static void print_firmware(const struct cf_view *view, const struct cf_line *line)
@@ -200,8 +224,23 @@ static enum cf_style style_of(const struct cf_line *line)
 	return CF_PLAIN;
 }
 
+/* Roughly where its source lines begin */
+static size_t line_width(const struct cf_view *view, const struct cf_line *line)
+{
+	size_t width = (view->is_merged ? LOG_TIME_WIDTH + 12 : TIME_WIDTH + 2) + 2 * line->depth +
+		       cf_location_width(line->function);
+
+	if (line->kind == CF_LINE_CALL)
+		return width + (line->count > 1) * strlen(" (9999 times)");
+	if (line->kind == CF_LINE_INSN)
+		return width + 60;
+	return width + cf_location_width(line->from_function) + 24;
+}
+
 int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 {
+	const struct cf_origin *origin;
+
 	print_style(view, CF_FAINT);
 	cf_print_time(view, line->time);
 	print_style(view, CF_PLAIN);
@@ -218,7 +257,9 @@ int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 		cf_print_location(view, line->replaced, line->replaced->address);
 		fputs(" was", view->out);
 	}
-	cf_print_origin(view, cf_origin_of_line(view, line));
+	origin = cf_origin_of_line(view, line);
+	if (origin)
+		cf_print_origin(view, origin, line_width(view, line));
 	fputc_unlocked('\n', view->out);
 	return 0;
 }

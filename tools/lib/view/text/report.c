@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report as a page of text. */
+#include <limits.h>
 #include <stdio.h>
 
+#include "capture/klog.h"
 #include "view/text/text.h"
 
-static void print_cause(const struct cf_view *view, const struct cpuflight_trigger *trigger)
+static const char *cause_text(const struct cpuflight_trigger *trigger)
 {
 	static const char * const causes[] = {
 		[CPUFLIGHT_CAUSE_PANIC]		= "a panic",
@@ -16,17 +18,26 @@ static void print_cause(const struct cf_view *view, const struct cpuflight_trigg
 		[CPUFLIGHT_CAUSE_CORRUPTION]	= "a report of corruption",
 		[CPUFLIGHT_CAUSE_FUNCTION]	= "a call",
 		[CPUFLIGHT_CAUSE_REQUEST]	= "request",
+		[CPUFLIGHT_CAUSE_BUG]		= "a report of a bug",
+		[CPUFLIGHT_CAUSE_HUNG_TASK]	= "a hung task",
+		[CPUFLIGHT_CAUSE_MESSAGE]	= "a message",
 	};
-	const char *cause = trigger->cause < ARRAY_SIZE(causes) ? causes[trigger->cause] : NULL;
+
+	return (trigger->cause < ARRAY_SIZE(causes) ? causes[trigger->cause] : NULL) ?:
+	       "an unknown cause";
+}
+
+static void print_cause(const struct cf_view *view, const struct cpuflight_trigger *trigger)
+{
 	char text[CF_TEXT_SIZE];
 
-	fprintf(view->out, "Frozen by %s%s%s", cf_paint(view, CF_BAD), cause ?: "an unknown cause",
+	fprintf(view->out, "Frozen by %s%s%s", cf_paint(view, CF_BAD), cause_text(trigger),
 		cf_paint(view, CF_PLAIN));
 	if (*cf_escape(text, trigger->reason, sizeof(trigger->reason)))
 		fprintf(view->out, " (%s)", text);
 }
 
-int cf_text_report_heading(const struct cf_view *view)
+static void print_trigger(const struct cf_view *view)
 {
 	const struct cf_capture *capture = view->recording->capture;
 	const struct cpuflight_trigger *trigger = &capture->trigger;
@@ -39,16 +50,16 @@ int cf_text_report_heading(const struct cf_view *view)
 
 	if (trigger->cause == CF_UNKNOWN) {
 		fputs("What stopped the recording is lost\n", view->out);
-		return 0;
+		return;
 	}
 	if (trigger->cause == CPUFLIGHT_CAUSE_RESET) {
 		fputs("Not frozen: the machine was reset without a panic or an oops\n", view->out);
-		return 0;
+		return;
 	}
 	if (trigger->cause == CPUFLIGHT_CAUSE_SHUTDOWN) {
 		fputs("Not frozen: cpuflight was not yet, or no longer, watching for a crash\n",
 		      view->out);
-		return 0;
+		return;
 	}
 	if (trigger->cause == CPUFLIGHT_CAUSE_SNAPSHOT)
 		fputs("Snapshot taken", view->out);
@@ -59,6 +70,44 @@ int cf_text_report_heading(const struct cf_view *view)
 			cf_thread_text(text, &trigger->thread));
 	else if (capture->system.release[0])
 		fputs("Not frozen: this dump was taken without a panic or an oops\n", view->out);
+}
+
+static void print_other_incidents(const struct cf_view *view)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	const struct cpuflight_trigger *first = NULL;
+	size_t count = 0;
+
+	vec_for_each(other, &capture->incidents) {
+		if (other->time != capture->trigger.time && !count++)
+			first = other;
+	}
+	if (count == 1)
+		fprintf(view->out, "One %sincident was kept too, of %s: see --incident=%zu\n",
+			capture->incident ? "other " : "", cause_text(first),
+			(size_t)(first - capture->incidents.data) + 1);
+	else if (count)
+		fprintf(view->out, "%zu %sincidents were kept too: see cpuflight incidents\n",
+			count, capture->incident ? "other " : "");
+}
+
+int cf_text_report_heading(const struct cf_view *view)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	struct cf_klog_line quote = cf_klog_quote(capture);
+	char text[CF_TEXT_SIZE];
+
+	print_trigger(view);
+	if (quote.text.size) {
+		cf_print_log_time(view, quote.ns);
+		fprintf(view->out, " %s\n", cf_escape(text, quote.text.data, quote.text.size));
+	}
+	if (capture->trigger.count > 1)
+		fprintf(view->out, "It has happened %llu times. This is the first.\n",
+			capture->trigger.count);
+	if (capture->trigger.flags & CPUFLIGHT_TRIGGER_PARTIAL)
+		fputs("For want of room, only part of the trace was kept\n", view->out);
+	print_other_incidents(view);
 	return 0;
 }
 
@@ -87,6 +136,9 @@ static void print_coverage(const struct cf_view *view, const struct cf_cpu_repor
 		fprintf(view->out, "of which %s are recorded\n",
 			cf_duration_text(text, capture, summary->recorded));
 	}
+	if (capture->trigger.late_mark && !summary->recorded)
+		fputs("  the rings were taken later, and this one no longer reaches the event\n",
+		      view->out);
 	if (summary->history->trace.foreign_clock)
 		fputs("  its trace has another clock than the kernel's, so no times or threads\n",
 		      view->out);
@@ -111,8 +163,62 @@ static void print_loop(const struct cf_view *view, const struct cf_loop *loop)
 	cf_print_location(view, loop->function, loop->last);
 	if (loop->rounds)
 		fprintf(view->out, ", for %llu rounds or more", loop->rounds);
-	cf_print_origin(view, cf_origin_of(view->debuginfo, loop->function, loop->last));
+	cf_print_origin(view, cf_origin_of(view->debuginfo, loop->function, loop->last), UINT_MAX);
 	fputc('\n', view->out);
+}
+
+static void print_site(const struct cf_view *view, const char *words, struct cf_site site)
+{
+	fputs(words, view->out);
+	cf_print_location(view, site.function, site.address);
+	cf_print_origin(view, cf_origin_of(view->debuginfo, site.function, site.address),
+			strlen(words) + cf_location_width(site.function));
+	fputc('\n', view->out);
+}
+
+/* Where the trouble is, which the lines show only at their end */
+static void print_sites(const struct cf_view *view, const struct cf_summary *summary,
+			bool is_looping)
+{
+	const struct cf_site *site = &summary->site, *module_site = &summary->module_site;
+
+	if (site->address && !is_looping)
+		print_site(view, "  at ", *site);
+	if (module_site->address && module_site->address != site->address &&
+	    !(is_looping && module_site->function == summary->loop.function))
+		print_site(view, "  called from ", *module_site);
+}
+
+int cf_text_report_task(struct cf_view *view, const struct cf_task_report *task)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "\n%sTask %s%s  last ran on CPU %u", cf_paint(view, CF_HEADING),
+		cf_thread_text(text, task->thread), cf_paint(view, CF_PLAIN), task->cpu);
+	if (task->left)
+		fprintf(view->out, ", %s before",
+			cf_duration_text(text, capture, capture->trigger.time - task->left));
+	fputs(task->history.ending.exact ? "\n" : ", which the trace does not reach\n", view->out);
+	print_sites(view, &task->summary, false);
+	return cf_tail_replay(&task->summary.tail, cf_print_line, view);
+}
+
+static void print_activity(const struct cf_view *view, const struct cf_cpu_report *cpu)
+{
+	static const char * const activities[] = {
+		[CF_ACTIVITY_UNKNOWN]	= "with no known end",
+		[CF_ACTIVITY_IDLE]	= "idle",
+		[CF_ACTIVITY_USER_MODE]	= "in user mode",
+		[CF_ACTIVITY_ELSEWHERE]	= "in other places",
+	};
+
+	if (cpu->activity <= CF_ACTIVITY_ELSEWHERE) {
+		fputs(activities[cpu->activity], view->out);
+	} else {
+		fputs(cpu->is_looping ? "looping in " : "in ", view->out);
+		cf_print_location(view, cpu->function, cpu->activity);
+	}
 }
 
 int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
@@ -125,6 +231,14 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	print_coverage(view, cpu);
 	if (cpu->is_looping)
 		print_loop(view, &cpu->summary.loop);
+	if (cpu->is_accused)
+		print_sites(view, &cpu->summary, cpu->is_looping);
+	if (cpu->is_bystander) {
+		fputs("  ", view->out);
+		print_activity(view, cpu);
+		fputs(" at the end\n", view->out);
+		return 0;
+	}
 
 	err = cf_tail_replay(&cpu->summary.tail, cf_print_line, view);
 	if (cpu->summary.in_user_mode && cpu->thread)
@@ -135,22 +249,11 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 int cf_text_report_group(const struct cf_view *view, const struct cf_cpu_report *group,
 			 bool is_first)
 {
-	static const char * const activities[] = {
-		[CF_ACTIVITY_UNKNOWN]	= "with no known end",
-		[CF_ACTIVITY_IDLE]	= "idle",
-		[CF_ACTIVITY_USER_MODE]	= "in user mode",
-		[CF_ACTIVITY_ELSEWHERE]	= "in other places",
-	};
 	unsigned int gaps = 0;
 
 	fprintf(view->out, "%s%zu CPU%s ", is_first ? "\n" : "", group->peers,
 		group->peers == 1 ? "" : "s");
-	if (group->activity <= CF_ACTIVITY_ELSEWHERE) {
-		fputs(activities[group->activity], view->out);
-	} else {
-		fputs(group->is_looping ? "looping in " : "in ", view->out);
-		cf_print_location(view, group->function, group->activity);
-	}
+	print_activity(view, group);
 
 	for (size_t i = 0; i < group->peers; i++) {
 		u32 number = group[i].desc->cpu;
@@ -174,8 +277,15 @@ int cf_text_begin_log(const struct cf_view *view)
 	return 0;
 }
 
-int cf_text_log_line(const struct cf_view *view, const char *text)
+int cf_text_log_line(const struct cf_view *view, const char *text, bool is_after_zero)
 {
 	fprintf(view->out, "  %s\n", text);
+	return 0;
+}
+
+int cf_text_log_zero(const struct cf_view *view)
+{
+	fprintf(view->out, "  %s-- time 0 --%s\n", cf_paint(view, CF_ASIDE),
+		cf_paint(view, CF_PLAIN));
 	return 0;
 }

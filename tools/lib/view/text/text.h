@@ -13,7 +13,12 @@ const char *cf_paint(const struct cf_view *view, enum cf_style style);
 
 /* "name+0x4c [module]", or the bare address */
 void cf_print_location(const struct cf_view *view, const struct cf_function *function, u64 address);
-void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin);
+/* The most columns that such a location takes */
+size_t cf_location_width(const struct cf_function *function);
+
+/* The function's own line, and then as many of those inlined there as fit after the @column */
+void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin, size_t column);
+void cf_print_log_time(const struct cf_view *view, u64 ns);
 void cf_print_time(const struct cf_view *view, u64 time);
 
 /**
@@ -28,10 +33,13 @@ cf_format_line cf_text_line;
 cf_format_begin_cpu cf_text_begin_cpu;
 cf_format_coverage cf_text_coverage;
 cf_format_heading cf_text_report_heading;
+cf_format_task cf_text_report_task;
 cf_format_cpu cf_text_report_cpu;
 cf_format_group cf_text_report_group;
 cf_format_heading cf_text_begin_log;
 cf_format_log_line cf_text_log_line;
+cf_format_heading cf_text_log_zero;
+cf_format_incidents cf_text_incidents;
 cf_format_counts cf_text_counts;
 cf_format_entries cf_text_entries;
 cf_format_finding cf_text_finding;

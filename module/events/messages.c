@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The events that are known by a line of the kernel log. The console tracepoint has each line as it
+ * is stored, and so before a slow console has printed it and pushed the history out of the rings.
+ */
+#include <linux/ctype.h>
+#include <linux/glob.h>
+#include <linux/jhash.h>
+#include <linux/stacktrace.h>
+#include <linux/tracepoint.h>
+
+#include "events/events.h"
+
+/* No record of the log is longer. */
+#define MAX_LINE	1024
+
+/* Those of printk(), and a few that lead to it */
+#define NR_FRAMES	14
+
+struct site {
+	const char *prefix;
+	enum cpuflight_cause cause;
+	const char *reason;
+	const char *infix;
+	bool is_hooked;		/* the line follows a hook on a function, if ftrace is on */
+};
+
+#ifdef CONFIG_PREEMPT_RCU
+#define RCU_FLAVOUR	"rcu_preempt"
+#else
+#define RCU_FLAVOUR	"rcu_sched"
+#endif
+
+#define SITE(prefix, name, ...)	{ prefix, CPUFLIGHT_CAUSE_##name, __VA_ARGS__ }
+
+/* A line belongs to the first of these whose event trigger_on has. */
+static const struct site sites[] = {
+	SITE("watchdog: BUG: soft lockup", SOFTLOCKUP, "watchdog_timer_fn"),
+	SITE("watchdog: ", HARDLOCKUP, "watchdog_hardlockup_check", "hard LOCKUP"),
+	SITE("NMI watchdog: ", HARDLOCKUP, "watchdog_overflow_callback", "hard LOCKUP"),
+
+	/* One whose report is cut short, since a cross call is stuck too */
+	SITE("rcu: INFO: " RCU_FLAVOUR " detected stall, but", RCU_STALL),
+	SITE("INFO: rcu_tasks", RCU_STALL),
+
+	SITE("BUG: Bad page map in", BUG, ""),
+	SITE("BUG: Bad page map in", CORRUPTION),
+	SITE("BUG: Bad page state in", CORRUPTION, "bad_page"),
+	SITE("BUG: Bad page cache", CORRUPTION),
+	SITE("BUG: KASAN:", CORRUPTION, "kasan_report"),
+	SITE("BUG: KFENCE:", CORRUPTION, "kfence_report_error", .is_hooked = true),
+	SITE("SLUB <none>: no slab for object", CORRUPTION),
+	SITE("pagealloc: ", CORRUPTION),
+
+	SITE("BUG: ", BUG, ""),
+};
+
+struct scratch {
+	char lines[2][MAX_LINE];	/* the second is for NMIs */
+};
+
+unsigned long cf_trigger_causes __read_mostly;
+struct task_struct *cf_warners[1 << CF_WARNER_BITS];
+
+static u8 is_initial[U8_MAX + 1] __ro_after_init;
+static struct cf_glob *globs;
+static struct scratch __percpu *scratch;
+
+/**
+ * cf_stack_hash() - tell the callers of a function that reports all kinds of trouble apart
+ *
+ * Context: Any.
+ * Return: A hash of the innermost frames.
+ */
+u32 cf_stack_hash(void)
+{
+	unsigned long frames[NR_FRAMES];
+
+	return jhash(frames, stack_trace_save(frames, NR_FRAMES, 1) * sizeof(*frames), 0);
+}
+
+/* A lockup is the same one until its task leaves the CPU, and a stall until RCU goes on. */
+static u64 message_place(const struct site *site, const char *text, size_t length)
+{
+	size_t words = 0;
+
+	switch (site->cause) {
+	case CPUFLIGHT_CAUSE_SOFTLOCKUP:
+		return jhash_3words(current->pid, current->nvcsw + current->nivcsw,
+				    raw_smp_processor_id(), 0);
+	case CPUFLIGHT_CAUSE_HARDLOCKUP:
+		return jhash(text, length, 0);
+	case CPUFLIGHT_CAUSE_RCU_STALL:
+		if (*text == 'r')
+			return get_state_synchronize_rcu();
+		break;
+	default:
+		if (in_task())
+			return cf_stack_hash();
+	}
+
+	/* An interrupt's stack leads to whatever it has interrupted. */
+	while (words < length && !isdigit(text[words]))
+		words++;
+	return jhash(text, words, 0);
+}
+
+static bool message_is_of(const struct site *site, const char *text, size_t length)
+{
+	return (READ_ONCE(cf_trigger_causes) & BIT(site->cause)) &&
+	       length >= strlen(site->prefix) && str_has_prefix(text, site->prefix) &&
+	       (!site->infix || strnstr(text, site->infix, length));
+}
+
+static void message_match_sites(const char *text, size_t length)
+{
+	const struct site *site = sites;
+
+	while (!message_is_of(site, text, length)) {
+		if (++site == sites + ARRAY_SIZE(sites))
+			return;
+	}
+	/* An oops and a warning may say "BUG: " too. */
+	if ((site->is_hooked && cf_has_ftrace) ||
+	    (site->cause == CPUFLIGHT_CAUSE_BUG &&
+	     (oops_in_progress || READ_ONCE(*cf_warner()) == current)))
+		return;
+	cf_event_survivable(site->cause, message_place(site, text, length),
+			    site->reason ?: site->prefix, NULL);
+}
+
+static void message_match_globs(const struct cf_glob *glob, const char *text, size_t length)
+{
+	char *line = this_cpu_ptr(scratch)->lines[!!in_nmi()];
+
+	length = min_t(size_t, length, MAX_LINE - 1);
+	memcpy(line, text, length);
+	line[length] = '\0';
+	/* Or else keeping an incident could bring the next. */
+	if (str_has_prefix(line, KBUILD_MODNAME ": "))
+		return;
+
+	while (glob && !glob_match(glob->pattern, line))
+		glob = glob->next;
+	if (glob)
+		cf_event_survivable(CPUFLIGHT_CAUSE_MESSAGE, glob->hash, glob->word, NULL);
+}
+
+static noinline void message_examine(const char *text, size_t length)
+{
+	/* Pairs with the xchg() in cf_messages_set_globs(). */
+	const struct cf_glob *list = smp_load_acquire(&globs);
+
+	if (is_initial[(u8)*text])
+		message_match_sites(text, length);
+	if (list)
+		message_match_globs(list, text, length);
+	cf_listeners_hear(text, length);
+}
+
+/* It runs for every line, with interrupts off. */
+static void cf_probe_console(void *unused, const char *text, size_t length)
+{
+	if (unlikely(is_initial[(u8)*text] | atomic_read(&cf_line_watchers)))
+		message_examine(text, length);
+}
+
+/**
+ * cf_messages_set_globs() - change the patterns that each line is matched against
+ * @list: the new ones, or NULL. On return the old ones are no longer in use.
+ *
+ * Context: Under the module's lock for parameters.
+ * Return: 0 or -ENOMEM.
+ */
+int cf_messages_set_globs(struct cf_glob *list)
+{
+	struct cf_glob *old;
+
+	if (list && !scratch)
+		scratch = alloc_percpu(struct scratch);
+	if (list && !scratch)
+		return -ENOMEM;
+
+	old = xchg(&globs, list);
+	atomic_add(!!list - !!old, &cf_line_watchers);
+	if (old)
+		tracepoint_synchronize_unregister();
+	return 0;
+}
+
+/**
+ * cf_messages_init() - begin to watch the kernel log
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
+int cf_messages_init(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sites); i++)
+		is_initial[(u8)*sites[i].prefix] = true;
+	return cf_tracepoint_hook(console, cf_probe_console, NULL);
+}
+
+/**
+ * cf_messages_exit() - undo cf_messages_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
+void cf_messages_exit(void)
+{
+	cf_tracepoint_unhook(console, cf_probe_console, NULL);
+	free_percpu(scratch);
+}
