@@ -41,10 +41,11 @@ install-boot:
 	$(call configure,755,dist/keep-code,$(ROOT)/libexec/cpuflight)
 	$(call configure,644,dist/cpuflight-code.service,$(DESTDIR)$(UNITDIR))
 	$(call configure,644,dist/cpuflight-code.timer,$(DESTDIR)$(UNITDIR))
+	$(call configure,644,dist/cpuflight-collect.service,$(DESTDIR)$(UNITDIR))
 	$(call configure,644,dist/cpuflight.service,$(DESTDIR)$(UNITDIR))
 	$(call configure,644,dist/cpuflight-kdump.service,$(DESTDIR)$(UNITDIR))
 	install -d "$(DESTDIR)$(UNITDIR)/cpuflight.service.wants"
-	ln -sf ../cpuflight-code.service ../cpuflight-code.timer \
+	ln -sf ../cpuflight-code.service ../cpuflight-code.timer ../cpuflight-collect.service \
 		"$(DESTDIR)$(UNITDIR)/cpuflight.service.wants"
 	install -d "$(DESTDIR)$(UNITDIR)/kdump-tools-dump.service.wants"
 	ln -sf ../cpuflight-kdump.service "$(DESTDIR)$(UNITDIR)/kdump-tools-dump.service.wants"
@@ -77,6 +78,7 @@ uninstall:
 	@$(call remove,$(DESTDIR)$(UNITDIR),$(notdir $(wildcard dist/*.service dist/*.timer)) \
 		cpuflight.service.wants/cpuflight-code.service \
 		cpuflight.service.wants/cpuflight-code.timer \
+		cpuflight.service.wants/cpuflight-collect.service \
 		kdump-tools-dump.service.wants/cpuflight-kdump.service)
 	@$(call prune,$(DESTDIR)$(UNITDIR)/cpuflight.service.wants)
 	@$(call prune,$(DESTDIR)$(UNITDIR)/kdump-tools-dump.service.wants)

@@ -18,14 +18,24 @@ ROOT = OUT / "root"
 HARMLESS = ["setpriv", "--bounding-set=-sys_module,-sys_boot"]
 
 LAB_SERVICE = """[Unit]
-After=cpuflight.service cpuflight-code.service
+After=cpuflight.service cpuflight-code.service cpuflight-collect.service
 [Service]
 ExecStart=sh -c 'systemctl show -P Result -P ActiveState cpuflight >/unit; \\
     journalctl --sync; journalctl -b -o cat _SYSTEMD_UNIT=cpuflight.service >>/unit; \\
     cpuflight status >/status; sync; \\
+    [ ! -e /sys/module/cpuflight ] || sh /restart; \\
     [ ! -e /sys/module/cpuflight ] || echo c >/proc/sysrq-trigger; systemctl -f exit 0'
 [Install]
 WantedBy=multi-user.target
+"""
+# An incident, and at once a restart with a new parameter
+RESTART = """echo options cpuflight incidents=3 >/etc/modprobe.d/lab.conf
+echo BUG: in the lab >/dev/kmsg
+systemctl restart cpuflight
+cat /sys/module/cpuflight/parameters/incidents >/restarted
+systemctl is-active cpuflight-collect >>/restarted
+rm /etc/modprobe.d/lab.conf
+sync
 """
 
 
@@ -81,6 +91,7 @@ class Packages(ToolTest):
         (ROOT / "etc/default/kdump-tools").write_text("USE_KDUMP=1\nKDUMP_COREDIR=/var/dumps\n"
                                                       "MAKEDUMP_ARGS='-l -d 31'\n")
         (ROOT / "etc/systemd/system/lab.service").write_text(LAB_SERVICE)
+        (ROOT / "restart").write_text(RESTART)
         inside("systemctl", "enable", "lab")
         inside("cp", "/usr/share/doc/cpuflight/examples/modprobe.conf",
                "/etc/modprobe.d/cpuflight.conf")
@@ -112,7 +123,10 @@ class Packages(ToolTest):
                "mkdir /initramfs; cd /initramfs; cpio -id </root/initramfs")
 
         self.assertRegex(self.boot(), r"ok +module +running, with 16384 KiB")
-        [code] = (ROOT / "var/lib/cpuflight").iterdir()
+        self.assertEqual((ROOT / "restarted").read_text().split(), ["3", "active"])
+        [incident] = (ROOT / "var/crash/cpuflight").iterdir()
+        self.assertIn("] BUG: in the lab\n", self.output("report", incident))
+        code = next((ROOT / "var/lib/cpuflight").iterdir())
         self.assert_refused(["report", code], "it holds only code")
         report = self.output("report", OUT / "vmcore")
         self.assertIn("sysrq_handle_crash", report)
