@@ -175,8 +175,12 @@ struct cf_hook {
 	void (*handler)(const struct cf_call *call);
 	bool optional;			/* not every kernel has the function */
 	bool by_any_name;		/* an alias will do, and all of that name are meant */
+
+	/* The rest is zero while it is not armed. */
 	bool armed;
+	unsigned long entry;		/* of the function, unless ftrace has found it by name */
 	struct ftrace_ops ops;
+	struct cf_hook *sharer;		/* the next that the same ftrace_ops serves */
 	struct cf_kprobe *kprobe;
 };
 

@@ -6,8 +6,8 @@
 #include "core/core.h"
 
 /* From a function's entry to its call of ftrace, and what ENDBR or BTI may add to that */
-#define SITE_OFFSET		(IS_ENABLED(CONFIG_ARM64) ? 4 : 0)
-#define LANDING_PAD_SIZE	4
+#define SITE_OFFSET	(IS_ENABLED(CONFIG_ARM64) ? 4 : 0)
+#define LANDING_PAD	4
 
 /* At loading it was on, and our hooks keep it so. */
 bool cf_has_ftrace = true;
@@ -40,22 +40,23 @@ static int hook_filter_by_name(struct cf_hook *hook)
  * It names the exact site. Given the start of a function, ftrace may pick the stale site of a weak
  * function that lies after it.
  */
-static int hook_filter_by_address(struct cf_hook *hook)
+static int hook_filter_by_address(struct cf_hook *hook, struct ftrace_ops *ops)
 {
-	unsigned long site;
-	int err = cf_function_address(hook->function, &site);
+	unsigned long entry;
+	int err = cf_function_address(hook->function, &entry);
 
 	if (err)
 		return err;
-	site += SITE_OFFSET;
-	err = ftrace_set_filter_ip(&hook->ops, site, false, true);
-	if (err != -EINVAL)
-		return err;
-	return ftrace_set_filter_ip(&hook->ops, site + LANDING_PAD_SIZE, false, true);
+	err = ftrace_set_filter_ip(ops, entry + SITE_OFFSET, false, false);
+	if (err == -EINVAL)
+		err = ftrace_set_filter_ip(ops, entry + SITE_OFFSET + LANDING_PAD, false, false);
+	if (!err)
+		hook->entry = entry;
+	return err;
 }
 
-/* By name, ftrace looks up the symbol of every function in the kernel, which is far slower. */
-static int hook_set_filter(struct cf_hook *hook)
+/* By name is far slower, but it also finds a function that kprobes must keep away from. */
+static int hook_set_filter(struct cf_hook *hook, struct ftrace_ops *shared)
 {
 	int err;
 
@@ -64,10 +65,22 @@ static int hook_set_filter(struct cf_hook *hook)
 		if (err != -EINVAL)
 			return err;
 	}
-	err = hook_filter_by_address(hook);
+	err = hook_filter_by_address(hook, shared ?: &hook->ops);
 	if (!err || err == -ENOMEM)
 		return err;
 	return err == -ENOENT || hook->by_any_name ? -EINVAL : hook_filter_by_name(hook);
+}
+
+/* Of those that share an ftrace_ops, it is the one whose entry is nearest below @ip. */
+static struct cf_hook *hook_at(struct ftrace_ops *ops, unsigned long ip)
+{
+	struct cf_hook *nearest = container_of(ops, struct cf_hook, ops), *hook;
+
+	for (hook = nearest->sharer; hook; hook = hook->sharer) {
+		if (ip - hook->entry < ip - nearest->entry)
+			nearest = hook;
+	}
+	return nearest;
 }
 
 static void hook_ftrace_handler(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -78,34 +91,64 @@ static void hook_ftrace_handler(unsigned long ip, unsigned long parent_ip, struc
 		ftrace_regs_get_argument(fregs, 2), ftrace_regs_get_argument(fregs, 3),
 		ftrace_regs_get_argument(fregs, 4),
 	};
-	const struct cf_call call = { container_of(ops, struct cf_hook, ops), parent_ip, args };
+	const struct cf_call call = { hook_at(ops, ip), parent_ip, args };
 
 	call.hook->handler(&call);
 }
 
-static int hook_arm(struct cf_hook *hook)
+static int hook_refuse(const struct cf_hook *hook, int err)
 {
-	int err;
-
-	hook->ops.func = hook_ftrace_handler;
-	/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
-	hook->ops.flags = FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
-
-	err = hook_set_filter(hook);
-	if (!err)
-		err = register_ftrace_function(&hook->ops);
-	if (!err) {
-		hook->armed = true;
-		return 0;
-	}
-
-	ftrace_free_filter(&hook->ops);
-	if (err == -EINVAL && hook->optional)
-		return 0;
 	if (is_ftrace_off_error(err))
 		return -EBUSY;
 	pr_err("cannot hook %s(): ftrace says %pe\n", hook->function, ERR_PTR(err));
 	return err;
+}
+
+/*
+ * The hooks whose addresses are known share the ftrace_ops of the first. For each ftrace_ops, the
+ * kernel goes through all its functions, interrupts every CPU, and at the end waits for Tasks RCU.
+ * Each hook whose own ftrace_ops is to be registered gets a callback in that.
+ */
+static int hooks_set_filters(struct cf_hook *hooks)
+{
+	struct cf_hook *hook, *first = NULL;
+
+	for (hook = hooks; hook->function; hook++) {
+		int err = hook_set_filter(hook, first ? &first->ops : NULL);
+
+		if (err == -EINVAL && hook->optional)
+			continue;
+		if (err)
+			return hook_refuse(hook, err);
+
+		if (hook->entry && first) {
+			hook->sharer = first->sharer;
+			first->sharer = hook;
+		} else {
+			hook->ops.func = hook_ftrace_handler;
+			first = hook->entry ? hook : first;
+		}
+	}
+	return 0;
+}
+
+static int hooks_register(struct cf_hook *hooks)
+{
+	struct cf_hook *hook, *sharer;
+	int err;
+
+	for (hook = hooks; hook->function; hook++) {
+		if (!hook->ops.func)
+			continue;
+		/* Or kernel.ftrace_enabled=0 would silently disarm us; this way it is refused. */
+		hook->ops.flags |= FTRACE_OPS_FL_PERMANENT | CF_FTRACE_ARGUMENTS;
+		err = register_ftrace_function(&hook->ops);
+		if (err)
+			return hook_refuse(hook, err);
+		for (sharer = hook; sharer; sharer = sharer->sharer)
+			sharer->armed = true;
+	}
+	return 0;
 }
 
 /**
@@ -117,17 +160,11 @@ static int hook_arm(struct cf_hook *hook)
  */
 int cf_hooks_arm(struct cf_hook *hooks)
 {
-	struct cf_hook *hook;
-	int err;
+	int err = hooks_set_filters(hooks) ?: hooks_register(hooks);
 
-	for (hook = hooks; hook->function; hook++) {
-		err = hook_arm(hook);
-		if (err) {
-			cf_hooks_disarm(hooks);
-			return err;
-		}
-	}
-	return 0;
+	if (err)
+		cf_hooks_disarm(hooks);
+	return err;
 }
 
 /**
@@ -161,13 +198,12 @@ void cf_hooks_disarm(struct cf_hook *hooks)
 	struct cf_hook *hook;
 
 	for (hook = hooks; hook->function; hook++) {
-		if (hook->kprobe) {
+		if (hook->kprobe)
 			cf_kprobe_disarm(hook);
-		} else if (hook->armed) {
+		else if (hook->armed && hook->ops.func)
 			unregister_ftrace_function(&hook->ops);
-			ftrace_free_filter(&hook->ops);
-		}
-		hook->armed = false;
+		ftrace_free_filter(&hook->ops);
+		memset_after(hook, 0, by_any_name);
 	}
 }
 
