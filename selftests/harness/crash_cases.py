@@ -17,6 +17,7 @@ class End:
 
     functions: list
     stopped_by: str = ""    # if not by the cause of the freeze
+    loops: bool = False     # in the last of those functions, which may have called others
 
 
 @dataclass
@@ -69,12 +70,13 @@ DEATHS = [
     fault("overflow", "Stack overflow", "crashtest_recurse", "crashtest_recurse"),
     fault("irq", "Oops in an interrupt", "crashtest_in_irq", "crashtest_null"),
     Death("nmi", "NMI panic", among("bystanders", "nmi-panic"), "panic",
-          End(["crashtest_nmi_panic", "nmi_panic", "v?panic"]), BYSTANDER,
+          End(["crashtest_nmi_panic", "nmi_panic"]), BYSTANDER,
           origin="crashtest_nmi_panic", limit=NEAR, machines=(X86,)),
     Death("softlockup", "Soft lockup", lockup("softlockup") + among("bystanders", "lockup"),
-          "softlockup", End(["crashtest_lockup"]), BYSTANDER, origin="watchdog_timer_fn"),
+          "softlockup", End(["crashtest_lockup"], loops=True), BYSTANDER,
+          origin="watchdog_timer_fn"),
     Death("hardlockup", "Hard lockup", lockup("hardlockup") + among("masked", "loiter"),
-          "hardlockup", End(["crashtest_loiter"]),
+          "hardlockup", End(["crashtest_loiter"], loops=True),
           End(["crashtest_masked"], "unanswered"), origin="watchdog_hardlockup_check",
           machines=(TRBE, ETR), kernels=("6.12",)),
     Death("race", "Two CPUs at once", among("racers", "race"), "oops", End(["crashtest_null"]),

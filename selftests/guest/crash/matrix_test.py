@@ -101,7 +101,11 @@ class Matrix:
 
     def check_culprit(self, death, cpu):
         """It ends in the expected function, which the others enclose, and at the fault."""
-        _, lines = self.lines(death, cpu, death.culprit)
+        summary, lines = self.lines(death, cpu, death.culprit)
+        if death.culprit.loops:
+            self.assertEqual(summary["loop_function"], death.culprit.functions[-1])
+            self.assertNotIn("irq", {line["context"] for line in lines if line["type"] == "call"})
+            return
         if death.name == "snapshot":
             calls = self.records("show", self.vmcore, "--cpu", cpu, "--untrimmed")
             self.assertIn("full_proxy_open", tool.functions(calls, cpu))

@@ -195,6 +195,13 @@ class Reports(Captures):
                          ["driver_open", "helper", "__hrtimer_run_queues", "driver_timer",
                           "_printk"])
 
+    def test_a_tick_in_which_the_trace_begins_is_left_out(self):
+        rest_of_tick = tip(P.tick) + tip(P.after_timer) + tip(P.after_timers) + tip(P.helper)
+        file = self.alone(recording(WARNING, (P.before_timer, rest_of_tick + PRINTS)))
+        self.assertEqual(functions(self.records("report", file), 0),
+                         ["driver_open", "helper", "_printk"])
+        self.assertIn("tick", functions(self.records("show", file), 0))
+
     def test_only_cpus_with_a_part_in_it_are_shown_in_full(self):
         report = self.output("report", self.alone(recording(
             WARNING, (P.driver_open, PRINTS), (P.vprintk_emit, stop(P.vprintk_emit)),

@@ -249,8 +249,22 @@ static int on_reset(void *context)
 	return cf_calls_flush(calls);
 }
 
+static int on_resume(void *context)
+{
+	struct cf_calls *calls = context;
+
+	if (!calls->drops_cut_interrupt)
+		return 0;
+	vec_for_each(line, &calls->fold.lines) {
+		if (cf_line_is_note(line) || cf_is_of_module(line->function, calls->fold.module))
+			return 0;
+	}
+	cf_fold_clear(&calls->fold);
+	return 0;
+}
+
 const struct cf_stack_listener cf_calls_listener = {
-	on_enter, on_leave, on_stray, on_reset, on_detour,
+	on_enter, on_leave, on_stray, on_reset, on_detour, on_resume,
 };
 
 void cf_calls_begin(struct cf_calls *calls)

@@ -21,6 +21,7 @@ struct cf_calls {
 	const struct cf_trace *trace;
 	cf_line_sink *sink;
 	void *context;
+	bool drops_cut_interrupt;	/* as the listing's */
 
 	/* The caller keeps these up to date. */
 	bool is_muted;

@@ -264,6 +264,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->calls.trace = trace;
 	lister->calls.sink = emit_line;
 	lister->calls.context = lister;
+	lister->calls.drops_cut_interrupt = listing->drops_cut_interrupt;
 	lister->calls.is_muted = true;
 	lister->calls.fold.module = listing->module;
 	lister->calls.fold.by_time = listing->folds_by_time;

@@ -98,6 +98,7 @@ struct cf_listing {
 	bool with_contexts;
 	bool with_loop;
 	const char *module;	/* interrupts that run its code are unfolded; may be NULL */
+	bool drops_cut_interrupt;	/* one in whose midst it begins, if that returns */
 	bool folds_by_time;	/* only what has the same times */
 	cf_line_sink *sink;
 	void *context;

@@ -53,6 +53,7 @@ int cf_summarise(const struct cf_history *history, struct cf_summary_options opt
 		.module = options.module,
 		.with_contexts = options.with_contexts,
 		.with_loop = true,
+		.drops_cut_interrupt = true,
 		.sink = add_line,
 	};
 	u64 bytes = 0, end = history->ending.time;

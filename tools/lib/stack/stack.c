@@ -145,6 +145,13 @@ static int report_stray(struct cf_stack *stack, const struct cf_flow *flow,
 	return stack->listener->stray(stack->context, flow, transfer, expected);
 }
 
+static int report_resume(struct cf_stack *stack, const struct cf_transfer *transfer)
+{
+	if (!stack->listener || !stack->listener->resume || !cf_is_kernel_address(transfer->to))
+		return 0;
+	return stack->listener->resume(stack->context);
+}
+
 static bool is_passed_by_return(const struct cf_frame *frame)
 {
 	/* Local calls that stuff the return predictor never return. */
@@ -290,7 +297,7 @@ static int do_system_return(struct cf_stack *stack, const struct cf_flow *flow,
 			.to = transfer->to,
 		});
 	}
-	return pop_to(stack, 0);
+	return pop_to(stack, 0) ?: report_resume(stack, transfer);
 }
 
 static int do_call(struct cf_stack *stack, const struct cf_flow *flow,

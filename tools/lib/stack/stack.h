@@ -49,7 +49,7 @@ struct cf_frame {
 	struct cf_transfer interrupted;
 };
 
-/* Each returns as a cf_flow_sink does. Only @stray and @detour may be NULL. */
+/* Each returns as a cf_flow_sink does. Only @stray and the last two may be NULL. */
 struct cf_stack_listener {
 	int (*enter)(void *context, const struct cf_frame *frame);
 	int (*leave)(void *context, const struct cf_frame *frame);
@@ -60,6 +60,8 @@ struct cf_stack_listener {
 	int (*reset)(void *context);
 	/* Firmware has had the CPU between two flows. With no @back, a transaction has aborted. */
 	int (*detour)(void *context, const struct cf_flow *flow, const struct cf_flow *back);
+	/* All so far was inside an interrupt that came before we were looking, and has returned. */
+	int (*resume)(void *context);
 };
 
 struct cf_stack {
