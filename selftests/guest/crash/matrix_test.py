@@ -104,7 +104,8 @@ class Matrix:
         summary, lines = self.lines(death, cpu, death.culprit)
         if death.culprit.loops:
             self.assertEqual(summary["loop_function"], death.culprit.functions[-1])
-            self.assertNotIn("irq", {line["context"] for line in lines if line["type"] == "call"})
+            self.assertNotIn("irq", {line.get("context") for line in lines
+                                     if line["type"] == "call"})
             return
         if death.name == "snapshot":
             calls = self.records("show", self.vmcore, "--cpu", cpu, "--untrimmed")

@@ -120,7 +120,7 @@ enum cf_reporter cf_reporter_of(const char *symbol)
 			"*printk*", "__traceiter_*", "_dev_*", "dev_err_probe", "netdev_err",
 			"netdev_warn", "netdev_info", "panic", "vpanic", "nmi_panic",
 			"check_panic_on_warn", "add_taint", "panic_on_rcu_stall*", "__warn",
-			"__warn.cold", "warn_slowpath_fmt", "refcount_warn_saturate",
+			"warn_slowpath_fmt", "refcount_warn_saturate",
 			"__schedule_bug*", "__might_resched*", "__might_sleep", "spin_bug",
 			"spin_dump", "print_bad_p*", "bad_page*", "free_page_is_bad*",
 			"*slab_bug", "*slab_err", "object_err", "check_bytes_and_report*",
@@ -136,9 +136,12 @@ enum cf_reporter cf_reporter_of(const char *symbol)
 			"check_cpu_stall*", "rcu_pending*", "rcu_sched_clock_irq*",
 		},
 	};
+	char stem[CF_MAX_NAME + 1];
 
+	/* The compiler moves much of what reports into parts such as nmi_panic.cold. */
+	snprintf(stem, sizeof(stem), "%.*s", (int)strcspn(symbol, "."), symbol);
 	for (int part = ARRAY_SIZE(patterns); --part;) {
-		if (matches_any(patterns[part], symbol))
+		if (matches_any(patterns[part], stem))
 			return part;
 	}
 	return CF_NO_REPORTER;
