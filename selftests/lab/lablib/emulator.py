@@ -3,6 +3,7 @@
 
 import json
 import os
+import resource
 import shlex
 import subprocess
 import time
@@ -14,6 +15,8 @@ from .host import Command, LabError
 
 # An emulator that is stuck uses no processor time. It is charged this share of a core.
 LEAST_SHARE = 0.1
+# A guest that hangs would fill the disk with its instruction log before its time is up.
+LARGEST_FILE = 16 << 30
 
 
 def escaped(path: Path) -> str:
@@ -35,6 +38,7 @@ class Emulator:
             [*command, "-chardev", f"file,id=console,append=on,path={escaped(console)}",
              "-serial", "chardev:console", "-qmp", "stdio", "-no-reboot", "-no-shutdown"],
             env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
 
     def __enter__(self) -> "Emulator":
         self.ask("qmp_capabilities")
