@@ -38,7 +38,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Stable kernels backport changes of API, so compat.h asks the compiler, not the version.
 probes := MODULE_MEMORY CORESIGHT_MODE FTRACE_REGS_ACCESSORS CORESIGHT_OUT_CONNS \
-	CT_STATE_USER CPUID_API RDMSRQ EXPORTS_FOR_KVM
+	CT_STATE_USER CPUID_API RDMSRQ EXPORTS_FOR_KVM RCUIDLE_CONSOLE
 
 filechk_probes = for probe in $(probes); do \
 	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \

@@ -37,6 +37,16 @@
 #define CF_FTRACE_ARGUMENTS	FTRACE_OPS_FL_SAVE_REGS
 #endif
 
+/*
+ * Linux 6.3, "printk: Remove trace_.*_rcuidle() usage". Until then, any probe on the console
+ * tracepoint makes a printk() in an NMI warn. On arm64's overflow stack, that hangs the CPU.
+ */
+#ifdef HAVE_RCUIDLE_CONSOLE
+#define CF_CONSOLE_IS_NMI_SAFE	false
+#else
+#define CF_CONSOLE_IS_NMI_SAFE	true
+#endif
+
 /* Linux 6.5, "coresight: Store pointers to connections rather than an array of them" */
 #ifdef HAVE_CORESIGHT_OUT_CONNS
 #define cf_cs_nr_outputs(pdata)		((pdata)->nr_outconns)

@@ -41,3 +41,10 @@ typeof(rdmsrq_safe) probe;
 #include <linux/context_tracking_state.h>
 static_assert(CT_STATE_USER);
 #endif
+
+#ifdef PROBE_RCUIDLE_CONSOLE
+#include <linux/tracepoint.h>
+#if !defined(__DECLARE_TRACE_RCU) || defined(RCUIDLE_COND)
+#error
+#endif
+#endif

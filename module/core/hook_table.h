@@ -5,6 +5,7 @@
  * against each kernel's BTF. A hook that is not listed here does not compile.
  *
  * A function lists its arguments up to the last that we read; void * stands for any pointer.
+ * Both architectures pass a va_list by its address.
  * If it is CF_OPTIONAL, we load without it. A tracepoint lists all of its arguments.
  * KVM's tracepoints are not here: they may be in a module, and we read no argument of theirs.
  */
@@ -24,6 +25,9 @@ CF_FUNCTION(__warn_printk, CF_OPTIONAL);
 CF_FUNCTION(slab_bug, CF_OPTIONAL);
 CF_FUNCTION(__slab_bug, CF_OPTIONAL);
 CF_FUNCTION(kfence_report_error, CF_OPTIONAL);
+CF_FUNCTION(vprintk_store, CF_REQUIRED,
+	    CF_ARG(int, facility); CF_ARG(int, level); CF_ARG(void *, dev_info);
+	    CF_ARG(const char *, format); CF_ARG(va_list *, values));
 CF_TRACEPOINT(rcu_stall_warning, const char *, const char *);
 CF_TRACEPOINT(sched_process_hang, struct task_struct *);
 CF_TRACEPOINT(console, const char *, size_t);

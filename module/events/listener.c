@@ -242,7 +242,7 @@ static void listener_hear(struct cpuflight_trigger *trigger, const char *text, s
  * @text: the line, or a part that continues one
  * @length: in bytes
  *
- * Context: The probe on the console tracepoint.
+ * Context: printk(), with interrupts off.
  */
 void cf_listeners_hear(const char *text, size_t length)
 {

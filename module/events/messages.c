@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The events that are known by a line of the kernel log. The console tracepoint has each line as it
- * is stored, and so before a slow console has printed it and pushed the history out of the rings.
+ * The events that are known by a line of the kernel log. We see each line as it is stored, and so
+ * before a slow console has printed it and pushed the history out of the rings. That is by the
+ * console tracepoint, or by a hook on a kernel where that is not safe.
  */
 #include <linux/ctype.h>
 #include <linux/glob.h>
@@ -134,7 +135,7 @@ static void message_match_globs(const struct cf_glob *glob, const char *text, si
 	char *line = this_cpu_ptr(scratch)->lines[!!in_nmi()];
 
 	length = min_t(size_t, length, MAX_LINE - 1);
-	memcpy(line, text, length);
+	memmove(line, text, length);
 	line[length] = '\0';
 	/* Or else keeping an incident could bring the next. */
 	if (str_has_prefix(line, KBUILD_MODNAME ": "))
@@ -164,6 +165,41 @@ static void cf_probe_console(void *unused, const char *text, size_t length)
 	if (unlikely(is_initial[(u8)*text] | atomic_read(&cf_line_watchers)))
 		message_examine(text, length);
 }
+
+/* As the tracepoint would have it: with neither its level nor its newline */
+static noinline __printf(1, 0) void message_format(const char *format, va_list *values)
+{
+	unsigned long flags;
+	size_t length;
+	va_list copy;
+	char *line;
+
+	raw_local_irq_save(flags);
+	line = this_cpu_ptr(scratch)->lines[!!in_nmi()];
+	va_copy(copy, *values);
+	length = vscnprintf(line, MAX_LINE, format, copy);
+	va_end(copy);
+
+	length -= printk_skip_headers(line) - line;
+	memmove(line, printk_skip_headers(line), length + 1);
+	message_examine(line, length - (length && line[length - 1] == '\n'));
+	raw_local_irq_restore(flags);
+}
+
+/* The first letter of each site's line is in the format itself. */
+static void hook_vprintk_store(const struct cf_call *call)
+{
+	const struct cf_args_vprintk_store *args = call->args;
+
+	if (unlikely(is_initial[(u8)*printk_skip_headers(args->format)] |
+		     atomic_read(&cf_line_watchers)))
+		message_format(args->format, args->values);
+}
+
+static struct cf_hook hooks[] = {
+	CF_HOOK(vprintk_store, hook_vprintk_store),
+	{}
+};
 
 /**
  * cf_messages_set_globs() - change the patterns that each line is matched against
@@ -197,10 +233,18 @@ int cf_messages_set_globs(struct cf_glob *list)
 int cf_messages_init(void)
 {
 	size_t i;
+	int err;
 
 	for (i = 0; i < ARRAY_SIZE(sites); i++)
 		is_initial[(u8)*sites[i].prefix] = true;
-	return cf_tracepoint_hook(console, cf_probe_console, NULL);
+	if (CF_CONSOLE_IS_NMI_SAFE || !cf_has_ftrace)
+		return cf_tracepoint_hook(console, cf_probe_console, NULL);
+
+	scratch = alloc_percpu(struct scratch);
+	err = scratch ? cf_hooks_arm(hooks) : cf_no_memory();
+	if (err)
+		free_percpu(scratch);
+	return err;
 }
 
 /**
@@ -210,6 +254,9 @@ int cf_messages_init(void)
  */
 void cf_messages_exit(void)
 {
-	cf_tracepoint_unhook(console, cf_probe_console, NULL);
+	if (hooks->armed)
+		cf_hooks_disarm(hooks);
+	else
+		cf_tracepoint_unhook(console, cf_probe_console, NULL);
 	free_percpu(scratch);
 }

@@ -85,14 +85,18 @@ def warning_cost(folder: Path) -> str:
     warn, hook, probe = map(symbols.address,
                             ["crashtest_warn", "hook_ftrace_handler", "cf_probe_console"])
     starts = [at for at, address in enumerate(log) if address == warn]
+
+    def hook_calls(start: int, end: int, handler: str) -> list[int]:
+        return [at for at in range(start, end) if log[at] == hook
+                and any(symbols.name(address).startswith(handler) for address in log[at:at + 64])]
+
     hooks, lines = [], []
     for start, end in zip(starts, starts[1:]):
-        calls = [at for at in range(start, end) if log[at] == hook
-                 and any(symbols.name(address).startswith("hook_warn")
-                         for address in log[at:at + 64])]
-        hooks.append(sum(detour(log, at, ["__warn", "__warn_printk"], symbols) for at in calls))
-        lines.append([detour(log, at, ["printk_sprint"], symbols)
-                      for at in range(start, end) if log[at] == probe])
+        hooks.append(sum(detour(log, at, ["__warn", "__warn_printk"], symbols)
+                         for at in hook_calls(start, end, "hook_warn")))
+        lines.append([detour(log, at, ["printk_sprint", "vprintk_store"], symbols)
+                      for at in [*hook_calls(start, end, "hook_vprintk_store"),
+                                 *(at for at in range(start, end) if log[at] == probe)]])
     printed = min(lines, key=sum)
     whole = min(end - start for start, end in zip(starts, starts[1:]))
     return (f"{min(hooks)} in its two hooks, and {sum(printed):,} to look at its "

@@ -134,7 +134,7 @@ struct cpuflight_trigger {
 	char reason[64];		/* a function's name, or a caller's words */
 	__u64 serial;			/* of an incident: it rises from 1 in each load */
 	__u64 place;			/* an incident with the same cause and place is a repeat */
-	__u64 log_ns;			/* on the log's clock: just after @message, or else @time */
+	__u64 log_ns;			/* on the log's clock: next to @message, or else @time */
 	/* If not 0, the trace goes on past the event. Just after @time, @cpu called this. */
 	__u64 late_mark;
 	__u32 flags;

@@ -77,6 +77,8 @@ class Matrix:
         hypervisor = mode == "no_kdump"
         self.run_script(f". ./lib.sh\nleave_cpu0\n{MODES[mode]}\n{death.script}\nexit 1\n",
                         **(dict(dump="qemu", insn_log=True) if hypervisor else {}))
+        # arm64's kexec warns of a CPU that does not stop.
+        self.assertNotRegex(self.console, "WARNING:(?!.*machine_kexec)")
         self.report = self.records("report", self.vmcore)
         culprit = self.report[0].get("cpu")
         self.assertEqual(self.report[0]["cause"], death.cause)

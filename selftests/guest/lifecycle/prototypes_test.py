@@ -56,6 +56,7 @@ class Btf:
 def agree(ours, theirs):
     return len(ours) <= len(theirs) and all(
         one == other or (one == "void *" and other.endswith("*"))
+        or (one == "va_list *" and other in ("va_list", "struct __va_list_tag *"))
         for one, other in zip(ours, theirs))
 
 

@@ -72,14 +72,17 @@ struct cf_klog_line cf_klog_quote(const struct cf_capture *capture)
 	const u8 *newline = memchr(message.data, '\n', message.size);
 	struct cf_klog_line quote = { .has_time = true, .ns = trigger->log_ns };
 	struct cf_klog_line line = {}, last = {};
+	u64 heard = trigger->log_ns, nearest = REPORT_NS;
 
 	if (newline)
 		message.size = newline - message.data;
 	quote.text = message;
 	for (; message.size && cf_klog_next(&capture->log, &line); last = line) {
-		if (!line.has_time || trigger->log_ns - line.ns > REPORT_NS ||
-		    !begins_with(line.text, message))
+		u64 distance = max_u64(heard, line.ns) - min_u64(heard, line.ns);
+
+		if (!line.has_time || distance > nearest || !begins_with(line.text, message))
 			continue;
+		nearest = distance;
 		quote = trigger->cause == CPUFLIGHT_CAUSE_OOPS &&
 			begins_with(last.text, (struct cf_span) { (const u8 *)bug, strlen(bug) }) ?
 			last : line;
