@@ -55,7 +55,7 @@ static int hook_filter_by_address(struct cf_hook *hook, struct ftrace_ops *ops)
 	return err;
 }
 
-/* By name is far slower, but it also finds a function that kprobes must keep away from. */
+/* By name is far slower, but it also works in a kernel that is built without kprobes. */
 static int hook_set_filter(struct cf_hook *hook, struct ftrace_ops *shared)
 {
 	int err;

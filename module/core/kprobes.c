@@ -94,19 +94,27 @@ void cf_kprobe_disarm(struct cf_hook *hook)
  * @name: the symbol
  * @address: gets its address
  *
- * Of all that is exported, only a kprobe can look up a name. This one is never armed.
+ * Of all that is exported, only a kprobe can look up a name. This one is never armed. On arm64 it
+ * is misaligned, so that the kernel works out its address and then refuses it. One that was
+ * accepted would leave a page of kprobes' code behind for good, and from Linux 6.10 that lies so
+ * far from the modules that "perf record --kcore" fills the disk with what is between.
  *
  * Context: Process context.
  * Return: 0, -ENOENT if there is no such symbol, or another errno of register_kprobe().
  */
 int cf_function_address(const char *name, unsigned long *address)
 {
-	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	struct kprobe probe = {
+		.symbol_name = name,
+		.offset = IS_ENABLED(CONFIG_ARM64) ? 1 : 0,
+		.flags = KPROBE_FLAG_DISABLED,
+	};
 	int err = register_kprobe(&probe);
 
-	if (err)
+	if (!probe.addr)
 		return err;
-	*address = (unsigned long)probe.addr;
-	unregister_kprobe(&probe);
+	*address = (unsigned long)probe.addr - probe.offset;
+	if (!err)
+		unregister_kprobe(&probe);
 	return 0;
 }
