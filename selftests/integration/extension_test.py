@@ -137,8 +137,8 @@ class Arm64On61(Session, GuestTest):
     @classmethod
     def crash(cls):
         archive = Archive(arch=ARM64.debian)
-        root = archive.unpack("crash-arm64",
-                              lambda: archive.closure(["crash", *userland.TOOL_LIBRARIES]))
+        root = archive.unpack("crash-llvm-arm64", lambda: archive.closure(
+            ["crash", "libllvm14", *userland.TOOL_LIBRARIES]))
         qemu = Archive().unpack("qemu-user", lambda: ["qemu-user-static"])
         run(["make", "-C", CHECKOUT, "O=build/arm64", "build/arm64/cpuflight.so",
              f"CC={ARM64.tool_prefix}gcc --sysroot={userland.root(ARM64)}",

@@ -33,6 +33,7 @@ RESTART = """echo options cpuflight incidents=3 >/etc/modprobe.d/lab.conf
 echo BUG: in the lab >/dev/kmsg
 systemctl restart cpuflight
 cat /sys/module/cpuflight/parameters/incidents >/restarted
+while systemctl list-jobs | grep -q cpuflight-collect; do sleep 0.1; done
 systemctl is-active cpuflight-collect >>/restarted
 rm /etc/modprobe.d/lab.conf
 sync

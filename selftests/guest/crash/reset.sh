@@ -5,9 +5,10 @@
 
 at=${spare:?}
 
-# Only the recordings that end in a death are in the instruction log.
+# Only the recordings that end in a death are in the instruction log. If the lab is slow to reset
+# a guest that hangs, an incident would divide one of them.
 load() {
-	insmod cpuflight.ko buffer_size=512K reserved="16M@$at" enable=0
+	insmod cpuflight.ko buffer_size=512K reserved="16M@$at" enable=0 trigger_on=panic,oops
 }
 
 # The packaged unit's script, with what it keeps outliving this boot
