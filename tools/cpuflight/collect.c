@@ -11,12 +11,12 @@
 
 enum {
 	OPTION_INTERVAL = OPTION_OWN, OPTION_EXEC, OPTION_MAX_SIZE, OPTION_TIMEOUT, OPTION_KEEP,
-	OPTION_NO_LOG,
+	OPTION_ONCE, OPTION_NO_LOG,
 };
 
 static struct destination to = { .max_size = GIB, .timeout_ns = 600 * NS_PER_SECOND };
 static u64 interval_ns;
-static bool keeps;
+static bool keeps, once;
 
 static int collect_parse(int option, const char *value)
 {
@@ -35,6 +35,9 @@ static int collect_parse(int option, const char *value)
 		return *value ? 0 : cf_fail("--exec: give a command");
 	case OPTION_KEEP:
 		keeps = true;
+		return 0;
+	case OPTION_ONCE:
+		once = true;
 		return 0;
 	default:
 		to.without_log = true;
@@ -127,6 +130,10 @@ static enum status collect_run(const struct arguments *arguments)
 		cf_error_set("--keep only saves incidents to a directory, so leave out --exec, --interval and --cpu");
 		return misused();
 	}
+	if (once && !keeps) {
+		cf_error_set("--once goes only with --keep");
+		return misused();
+	}
 	if (host.has_pager) {
 		cf_error_set("this runs for ever, so not inside the crash utility");
 		return misused();
@@ -142,7 +149,7 @@ static enum status collect_run(const struct arguments *arguments)
 	signal(SIGCHLD, SIG_DFL);
 	to.directory = arguments->output;
 	if (keeps)
-		return keep_incidents(arguments, &to) ? failed() : STATUS_DONE;
+		return keep_incidents(arguments, &to, once) ? failed() : STATUS_DONE;
 	outbox_init(&to);
 	collect_for_ever(arguments);
 	return failed();
@@ -165,6 +172,7 @@ const struct command collect_command = {
 		"  --cpu LIST       of only these CPUs, such as 0,4-7\n"
 		"  --keep           do not rearm: leave the incidents in the kernel, and save each\n"
 		"                   once a boot. Those of earlier boots make way.\n"
+		"  --once           with --keep: save what is there now, and exit\n"
 		"  --no-log         leave out the kernel log\n"
 		"\n"
 		"Examples:\n"
@@ -178,6 +186,7 @@ const struct command collect_command = {
 		{ "interval", required_argument, NULL, OPTION_INTERVAL },
 		CPU_ROW,
 		{ "keep", no_argument, NULL, OPTION_KEEP },
+		{ "once", no_argument, NULL, OPTION_ONCE },
 		{ "no-log", no_argument, NULL, OPTION_NO_LOG },
 		HELP_ROW,
 		{}

@@ -41,8 +41,8 @@ struct destination {
 int make_capture(struct saved_capture *saved, struct arguments arguments,
 		 const struct destination *to, const char *tag, u64 serial);
 
-/* keep.c: returns only for a failure, or when it is told to end */
-int keep_incidents(const struct arguments *arguments, struct destination *to);
+/* keep.c: unless @once, it returns only for a failure. */
+int keep_incidents(const struct arguments *arguments, struct destination *to, bool once);
 
 /* deliver.c */
 int write_parameter(const char *name, const char *value);

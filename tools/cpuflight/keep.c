@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "collect.h"
@@ -90,36 +88,27 @@ static int open_last_incident(bool *has_any)
 	return fd;
 }
 
-int keep_incidents(const struct arguments *arguments, struct destination *to)
+static void keep_for_ever(const struct arguments *arguments, struct destination *to)
 {
-	struct pollfd files[] = { { .events = POLLPRI }, { .events = POLLIN } };
-	unsigned int pause = 0;
-	sigset_t signals;
-	bool has_any;
+	for (unsigned int pause = 0;;) {
+		bool has_any;
+		struct pollfd file = { open_last_incident(&has_any), POLLPRI };
 
+		pause = has_any && keep_all(*arguments, to) ? min_u64(2 * pause + 1, MAX_PAUSE) : 0;
+		poll(&file, 1, file.fd < 0 ? ABSENT_PAUSE * 1000 : pause ? (int)pause * 1000 : -1);
+		if (file.fd >= 0)
+			close(file.fd);
+	}
+}
+
+int keep_incidents(const struct arguments *arguments, struct destination *to, bool once)
+{
 	if (access(LAST_INCIDENT, R_OK))
 		return cf_fail(LAST_INCIDENT ": %m (reload the module)");
 	if (chdir(to->directory))
 		return cf_fail("%s: %m", to->directory);
 	to->directory = ".";
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	files[1].fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	if (files[1].fd < 0)
-		return cf_fail("%m");
-
-	for (;;) {
-		files[0].fd = open_last_incident(&has_any);
-		/* At the end, an event may have happened that has yet to be kept. */
-		has_any |= files[1].revents && files[0].fd >= 0;
-		pause = has_any && keep_all(*arguments, to) ? min_u64(2 * pause + 1, MAX_PAUSE) : 0;
-		if (files[1].revents)
-			return pause ? cf_fail("some incidents are not saved") : 0;
-
-		poll(files, ARRAY_SIZE(files),
-		     files[0].fd < 0 ? ABSENT_PAUSE * 1000 : pause ? (int)pause * 1000 : -1);
-		if (files[0].fd >= 0)
-			close(files[0].fd);
-	}
+	if (!once)
+		keep_for_ever(arguments, to);
+	return keep_all(*arguments, to) ? cf_fail("some incidents are not saved") : 0;
 }

@@ -21,12 +21,13 @@ wait_for has_files 2
 step list cpuflight incidents --format json
 step status cat "$FILES/status"
 
-# It does not hold the module, and saves the warning only once. At its end it saves what is left.
+# It does not hold the module, and saves the warning only once. A last run saves what is left.
 wait_for rmmod cpuflight
 insmod cpuflight.ko buffer_size=1M || exit
 crashtest warn
-crashtest atomic
 kill $collector
 wait $collector
+crashtest atomic
+cpuflight collect --keep --once -o /tmp/kept >>/tmp/names 2>>/tmp/errors
 echo $? >/out/ended
 cp -r /tmp/kept /tmp/names /tmp/errors /out
