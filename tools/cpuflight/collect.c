@@ -56,14 +56,6 @@ static int collect_one(const struct arguments *arguments, bool is_incident)
 	return 0;
 }
 
-static u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 /* Until the @deadline, if there is one, or the command's end. Returns 1 for an incident. */
 static int wait_for_event(bool wants_incident, u64 deadline)
 {
@@ -71,7 +63,7 @@ static int wait_for_event(bool wants_incident, u64 deadline)
 		{ open(CF_DEBUGFS "/incident", O_RDONLY | O_CLOEXEC), wants_incident ? POLLIN : 0 },
 		{ outbox_fd(), POLLIN },
 	};
-	const struct timespec left = timespec_of(deadline - min_u64(deadline, now_ns()));
+	const struct timespec left = timespec_of(deadline - min_u64(deadline, cf_now_ns()));
 	int result = files[0].fd < 0 ? -1 :
 		     ppoll(files, ARRAY_SIZE(files), deadline == UINT64_MAX ? NULL : &left, NULL);
 
@@ -85,25 +77,25 @@ static int wait_for_event(bool wants_incident, u64 deadline)
 /* It returns only for a failure. */
 static void collect_for_ever(const struct arguments *arguments)
 {
-	u64 snapshot_at = interval_ns ? now_ns() + interval_ns : UINT64_MAX, retry_at = 0;
+	u64 snapshot_at = interval_ns ? cf_now_ns() + interval_ns : UINT64_MAX, retry_at = 0;
 	unsigned int pause = 0;
 
 	for (int result = 0; result >= 0;) {
-		u64 deadline = min_u64(outbox_work(now_ns()), snapshot_at);
-		bool is_pausing = now_ns() < retry_at;
+		u64 deadline = min_u64(outbox_work(cf_now_ns()), snapshot_at);
+		bool is_pausing = cf_now_ns() < retry_at;
 
 		result = wait_for_event(!is_pausing && !outbox_holds_incident(),
 					is_pausing ? min_u64(deadline, retry_at) : deadline);
 		if (result > 0 && collect_one(arguments, true)) {
 			pause = longer_pause(pause);
-			retry_at = now_ns() + pause * NS_PER_SECOND;
+			retry_at = cf_now_ns() + pause * NS_PER_SECOND;
 			cf_warn("%s; trying the incident again in %u s", cf_error(), pause);
 		} else if (result > 0) {
 			pause = 0;
-		} else if (!result && now_ns() >= snapshot_at) {
+		} else if (!result && cf_now_ns() >= snapshot_at) {
 			if (collect_one(arguments, false))
 				cf_warn("going on without this snapshot: %s", cf_error());
-			snapshot_at += ((now_ns() - snapshot_at) / (interval_ns ?: 1) + 1) *
+			snapshot_at += ((cf_now_ns() - snapshot_at) / (interval_ns ?: 1) + 1) *
 				       interval_ns;
 		}
 	}

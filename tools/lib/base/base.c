@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "base/base.h"
 
@@ -50,4 +51,12 @@ void *cf_map_table(size_t size)
 		return NULL;
 	}
 	return table;
+}
+
+u64 cf_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }

@@ -81,4 +81,7 @@ void *cf_alloc(size_t count, size_t size);
  */
 void *cf_map_table(size_t size);
 
+/* By the monotonic clock */
+u64 cf_now_ns(void);
+
 #endif

@@ -18,8 +18,19 @@
 /* Most readings want no more segments than these, and are not worth a thread. */
 #define SERIAL_SEGMENTS	16
 
-/* A ticket comes up sooner than a sleeping thread would wake, as a rule. */
-#define MAX_YIELDS	1000
+/*
+ * A ticket comes up sooner than a sleeping thread would wake, as a rule, so a thread first spins.
+ * It must not yield: on a busy machine, that gives away a timeslice for each segment.
+ */
+#define SPIN_NS		100000
+
+/*
+ * A longer wait means that the ticket's holder has lost its CPU, or that the sink is slow.
+ * If such waits are this share of the time, a thread gives up. Fewer are then faster.
+ */
+#define LONG_WAIT_NS	1000000
+#define LONG_WAIT_SHARE	4
+#define MIN_TRIAL_NS	40000000
 
 /* What Linux maps of a file round a page that is touched */
 #define FAULT_AROUND	(64 * KIB)
@@ -31,6 +42,8 @@ struct workers {
 	struct cf_reading *reading;
 	pthread_mutex_t lock;
 	pthread_cond_t ticket_changed;
+	size_t count;			/* of threads that have not given up */
+	u64 since, long_waits;		/* since that count last changed, in nanoseconds */
 	size_t unclaimed;		/* the first segment that no thread has */
 	size_t ticket;			/* the segment whose thread may use what follows */
 	int result;
@@ -76,12 +89,16 @@ static bool holds_ticket(const struct job *job)
 static void wait_for_ticket(const struct job *job)
 {
 	struct workers *workers = job->workers;
+	u64 start = cf_now_ns(), waited = 0;
 
-	for (int i = 0; i < MAX_YIELDS && !holds_ticket(job); i++)
-		sched_yield();
+	while (!holds_ticket(job) && waited < SPIN_NS)
+		waited = cf_now_ns() - start;
 	pthread_mutex_lock(&workers->lock);
 	while (!holds_ticket(job))
 		pthread_cond_wait(&workers->ticket_changed, &workers->lock);
+	waited = cf_now_ns() - start;
+	if (waited > LONG_WAIT_NS)
+		workers->long_waits += waited;
 	pthread_mutex_unlock(&workers->lock);
 }
 
@@ -162,12 +179,27 @@ int cf_read_segment(struct cf_reading *reading)
 	return job.sync < trace->syncs.count ? job_run(&job) : CF_DONE;
 }
 
+static bool worker_gives_up(struct workers *workers)
+{
+	u64 now = cf_now_ns();
+
+	if (workers->count == 1 || workers->long_waits / (workers->count - 1) * LONG_WAIT_SHARE <
+				   max_u64(now - workers->since, MIN_TRIAL_NS))
+		return false;
+	workers->count--;
+	workers->since = now;
+	workers->long_waits = 0;
+	return true;
+}
+
 static void *worker_main(void *context)
 {
 	struct workers *workers = context;
 
 	pthread_mutex_lock(&workers->lock);
-	while (!workers->result && workers->unclaimed < workers->reading->trace->syncs.count) {
+	workers->count++;
+	while (!workers->result && workers->unclaimed < workers->reading->trace->syncs.count &&
+	       !worker_gives_up(workers)) {
 		struct job job = { workers->reading, workers->unclaimed++, workers };
 		int result;
 
@@ -190,7 +222,7 @@ static int read_in_parallel(struct cf_reading *reading)
 {
 	struct workers workers = {
 		reading, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-		.unclaimed = reading->sync, .ticket = reading->sync,
+		.since = cf_now_ns(), .unclaimed = reading->sync, .ticket = reading->sync,
 	};
 	pthread_t threads[MAX_THREADS - 1];
 	size_t wanted = 0, count = 0;
