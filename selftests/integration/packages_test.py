@@ -30,7 +30,8 @@ WantedBy=multi-user.target
 """
 # An incident, and at once a restart with a new parameter
 RESTART = """echo options cpuflight incidents=3 >/etc/modprobe.d/lab.conf
-echo BUG: in the lab >/dev/kmsg
+echo panic,oops,message:trouble >/sys/module/cpuflight/parameters/trigger_on
+echo trouble in the lab >/dev/kmsg
 systemctl restart cpuflight
 cat /sys/module/cpuflight/parameters/incidents >/restarted
 while systemctl list-jobs | grep -q cpuflight-collect; do sleep 0.1; done
@@ -126,7 +127,7 @@ class Packages(ToolTest):
         self.assertRegex(self.boot(), r"ok +module +running, with 16384 KiB")
         self.assertEqual((ROOT / "restarted").read_text().split(), ["3", "active"])
         [incident] = (ROOT / "var/crash/cpuflight").iterdir()
-        self.assertIn("] BUG: in the lab\n", self.output("report", incident))
+        self.assertIn("] trouble in the lab\n", self.output("report", incident))
         code = next((ROOT / "var/lib/cpuflight").iterdir())
         self.assert_refused(["report", code], "it holds only code")
         report = self.output("report", OUT / "vmcore")
