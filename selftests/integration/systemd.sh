@@ -14,6 +14,7 @@ END
 
 cat >/out/in-capture-kernel <<'END'
 mount -t proc proc /out/root/initramfs/proc
+mount --bind /out/root/initramfs/sysroot /out/root/initramfs/sysroot
 chroot /out/root/initramfs /etc/kdump/pre.d/90-cpuflight
 sh /out/boot kdump-tools-dump.service
 END
