@@ -91,6 +91,10 @@ static void compare(const struct match *match)
 	for (size_t i = 0; i < max_u64(fast.count, reference->count); i++) {
 		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("DIFFERENTIAL_NOISE"))
 			break;
+		/* In noise they may differ over the cause of the gap after a block. */
+		if (getenv("DIFFERENTIAL_NOISE") && is_gap(&fast, i + 1) &&
+		    is_gap(reference, i + 1))
+			fast.data[i].no_code = reference->data[i].no_code;
 		if (i < min_u64(fast.count, reference->count) &&
 		    are_equal(match, &fast.data[i], &reference->data[i]))
 			continue;
