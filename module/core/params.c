@@ -27,6 +27,7 @@ struct cf_params cf_params = { .enable = true };
 const char * const cf_timing_names[] = {
 	[CF_TIMING_AUTO]		= "auto",
 	[CPUFLIGHT_TIMING_COARSE]	= "coarse",
+	[CPUFLIGHT_TIMING_MEDIUM]	= "medium",
 	[CPUFLIGHT_TIMING_FINE]		= "fine",
 	[CPUFLIGHT_TIMING_CYCLES]	= "cycles",
 };
@@ -45,7 +46,7 @@ MODULE_PARM_DESC(cpus, "List of CPUs to record (default: all)");
 
 static char *timing = "auto";
 module_param(timing, charp, 0444);
-MODULE_PARM_DESC(timing, "Timestamps: auto, coarse, fine or cycles (default: auto)");
+MODULE_PARM_DESC(timing, "Timestamps: auto, coarse, medium, fine or cycles (default: auto)");
 
 static char *sync_period = "4K";
 module_param(sync_period, charp, 0444);
@@ -173,7 +174,7 @@ int cf_params_parse(void)
 
 	mode = match_string(cf_timing_names, ARRAY_SIZE(cf_timing_names), timing);
 	if (mode < 0) {
-		pr_err("timing=%s: give auto, coarse, fine or cycles\n", timing);
+		pr_err("timing=%s: give auto, coarse, medium, fine or cycles\n", timing);
 		return -EINVAL;
 	}
 	cf_params.timing = mode;

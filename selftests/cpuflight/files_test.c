@@ -103,7 +103,7 @@ TEST_F(loaded, status_describes_the_recording)
 	EXPECT_TRUE(matches(status("backend"), "^(Intel PT|Arm (ETE and TRBE|ETM and TMC-ETR))$"));
 	EXPECT_STREQ(format("%d", RING_SIZE), status("buffer_size"));
 	EXPECT_TRUE(matches(cpu_status(last_cpu),
-			    " timing=(coarse|fine) sync_period=[1-9][0-9]* segments=[1-9]"));
+			    " timing=(coarse|medium|fine) sync_period=[1-9][0-9]* segments=[1-9]"));
 	EXPECT_TRUE(matches(status("hooks"), "^sched_switch oops_enter( .*)? panic( |$)"));
 }
 

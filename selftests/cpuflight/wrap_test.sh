@@ -19,7 +19,7 @@ wraps() {
 }
 
 begin 3
-for timing in coarse fine cycles; do
+for timing in coarse medium fine cycles; do
 	check "a wrapped ring with timing=$timing" wraps $timing
 done
 ktap_finished

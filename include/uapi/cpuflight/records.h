@@ -175,6 +175,7 @@ enum cpuflight_timing {
 	CPUFLIGHT_TIMING_COARSE		= 1,
 	CPUFLIGHT_TIMING_FINE		= 2,
 	CPUFLIGHT_TIMING_CYCLES		= 3,
+	CPUFLIGHT_TIMING_MEDIUM		= 4,	/* between the first two */
 };
 
 struct cpuflight_pt_settings {

@@ -80,7 +80,8 @@
 #define TRFCR_TIME		GENMASK(6, 5)
 #define TRFCR_PHYSICAL_TIME	FIELD_PREP(TRFCR_TIME, 3)
 
-/* Cycles between timestamps: a few microseconds, as on x86, or a tenth of one */
+/* Cycles between timestamps. The first is the most that a counter can have. */
+#define MEDIUM_PERIOD		65536
 #define FINE_PERIOD		8192
 #define CYCLES_PERIOD		256
 
@@ -224,10 +225,12 @@ static int etm_choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *se
 	bool periodic = has_timestamps && (idr[4] & IDR4_RESOURCES) && (idr[5] & IDR5_COUNTERS);
 	enum cpuflight_timing timing = cf_params.timing;
 
-	/* A core that polls in user space could fill its ring with nothing but timestamps. */
-	if (timing == CF_TIMING_AUTO)
-		timing = periodic && !tick_nohz_full_cpu(c->cpu) ?
-			 CPUFLIGHT_TIMING_FINE : CPUFLIGHT_TIMING_COARSE;
+	/* Unless TRFCR prohibits trace in user mode, timestamps may go on to fill the ring there. */
+	if (timing == CF_TIMING_AUTO && periodic && !tick_nohz_full_cpu(c->cpu))
+		timing = settings->flags & CPUFLIGHT_ETM_CPU_COUNTER ? CPUFLIGHT_TIMING_FINE :
+								       CPUFLIGHT_TIMING_MEDIUM;
+	else if (timing == CF_TIMING_AUTO)
+		timing = CPUFLIGHT_TIMING_COARSE;
 	if (timing != CPUFLIGHT_TIMING_COARSE && !periodic)
 		return cf_cpu_set_error(c, -EOPNOTSUPP,
 					"it has no periodic timestamps (use timing=coarse)");
@@ -261,6 +264,9 @@ static int etm_describe_unlocked(struct cf_cpu *c, struct etm *etm)
 	if (settings->idr[8])
 		return cf_cpu_set_error(c, -EOPNOTSUPP,
 					"its trace is speculative, which cpuflight cannot decode");
+	etm->has_filter = read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_FILTER;
+	settings->flags = (etm->has_filter ? CPUFLIGHT_ETM_CPU_COUNTER : 0) |
+			  (cf_backend->sinks ? CPUFLIGHT_ETM_FRAMED : 0);
 	err = etm_choose_timing(c, settings);
 	if (err)
 		return err;
@@ -269,9 +275,6 @@ static int etm_describe_unlocked(struct cf_cpu *c, struct etm *etm)
 		sync_order = etm_read(etm, TRCSYNCPR) & SYNCPR_PERIOD;
 	c->desc->sync_period = BIT(sync_order);
 
-	etm->has_filter = read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_FILTER;
-	settings->flags = (etm->has_filter ? CPUFLIGHT_ETM_CPU_COUNTER : 0) |
-			  (cf_backend->sinks ? CPUFLIGHT_ETM_FRAMED : 0);
 	settings->devarch = etm_read(etm, TRCDEVARCH);
 	c->desc->protocol = (settings->devarch & DEVARCH_ID) == DEVARCH_ETE ?
 			    CPUFLIGHT_PROTOCOL_ETE : CPUFLIGHT_PROTOCOL_ETM4;
@@ -463,7 +466,8 @@ static void etm_clear_features(const struct etm *etm, const u32 *idr)
 static void etm_set_timing(const struct etm *etm, const struct cpuflight_cpu *desc)
 {
 	const struct cpuflight_etm_settings *settings = &desc->settings.etm;
-	u32 period = desc->timing == CPUFLIGHT_TIMING_FINE ? FINE_PERIOD : CYCLES_PERIOD;
+	u32 period = desc->timing == CPUFLIGHT_TIMING_FINE ? FINE_PERIOD :
+		     desc->timing == CPUFLIGHT_TIMING_CYCLES ? CYCLES_PERIOD : MEDIUM_PERIOD;
 
 	if (desc->timing == CPUFLIGHT_TIMING_COARSE) {
 		if (settings->configr & CONFIGR_TIMESTAMPS)

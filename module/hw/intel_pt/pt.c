@@ -16,10 +16,11 @@
 #define PLATFORM_INFO_RATIO	GENMASK_ULL(15, 8)
 
 /*
- * An MTC every 2^6 crystal ticks, or about 2.6 us. They keep coming in untraced
- * user mode, where perf's 2^3 would wipe the default ring in under a second.
+ * An MTC every 2^9 or 2^6 crystal ticks, which is about 21 or 2.6 us. They keep coming in untraced
+ * user mode, where they fill the default ring in 44 or 5 seconds.
  */
-#define MTC_PERIOD		6
+#define MEDIUM_MTC_PERIOD	9
+#define FINE_MTC_PERIOD		6
 
 /*
  * Kernel mode only, and no return compression: with retpolines, decoders do not
@@ -77,14 +78,16 @@ static int pt_choose_timing(struct cf_cpu *c, const struct capabilities *caps, u
 	/* A core that polls in user space would fill its ring with nothing but MTCs. */
 	if (timing == CF_TIMING_AUTO)
 		timing = mtc_periods && !tick_nohz_full_cpu(c->cpu) ?
-			 CPUFLIGHT_TIMING_FINE : CPUFLIGHT_TIMING_COARSE;
+			 CPUFLIGHT_TIMING_MEDIUM : CPUFLIGHT_TIMING_COARSE;
 
 	if (timing != CPUFLIGHT_TIMING_COARSE) {
+		u32 period = timing == CPUFLIGHT_TIMING_MEDIUM ? MEDIUM_MTC_PERIOD : FINE_MTC_PERIOD;
+
 		if (!mtc_periods)
 			return cf_cpu_set_error(c, -EOPNOTSUPP,
 						"it has no periodic timestamps (use timing=coarse)");
 		*ctl |= RTIT_CTL_MTC_EN | FIELD_PREP(RTIT_CTL_MTC_RANGE,
-						     pt_nearest_encoding(mtc_periods, MTC_PERIOD));
+						     pt_nearest_encoding(mtc_periods, period));
 	}
 	if (timing == CPUFLIGHT_TIMING_CYCLES) {
 		if (!caps->cycles)

@@ -54,7 +54,7 @@ class Module61(GuestTest):
     def test_status_has_what_this_hardware_offers(self):
         tracing, status = self.state("loaded")
         self.assertEqual((tracing, status["backend"]), ("11", self.backend))
-        self.assertIn("recording, timing=fine sync_period=8192", status["cpu1"])
+        self.assertRegex(status["cpu1"], "recording, timing=(medium|fine) sync_period=8192")
 
     def test_disabling_turns_the_hardware_off(self):
         for name in "disabled", "still-disabled", "loaded-disabled":

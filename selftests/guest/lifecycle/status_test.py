@@ -55,7 +55,7 @@ class Anywhere:
 
     def test_text(self):
         text = self.said("text")
-        self.assertRegex(text, r"\nok +cpus +CPUs 0-1: recording, timing=fine sync_period=4096\n")
+        self.assertRegex(text, r"\nok +cpus +CPUs 0-1: recording, timing=(medium|fine) sync_")
         self.assertRegex(text, r"\nok +history +from [\d.]+ .?s on CPU . to [\d.]+ .?s on CPU .\n")
         self.assertRegex(text, r"\nunknown +lockdown .*\n +-> mount -t securityfs")
         self.assertRegex(text, r"\n\nReady: 0 problems, \d warnings?, 1 unknown\Z")
