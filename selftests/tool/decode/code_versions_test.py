@@ -76,6 +76,15 @@ class Patches(HistoryTest):
                      + tip(P.back) + tip(P.back) + stamp + tip(P.back) + sync(40, P.back) + ROUND)
             self.assertEqual(self.ways(trace, History().patched(30, P.site, NOP2), **crystal), ways)
 
+    def test_an_mtc_of_a_long_period_has_a_bit_that_the_tma_lacks(self):
+        crystal = dict(pt=struct.pack("<QII", 9 << 14, 1, 1))     # an MTC is 512 ticks of 1 ns
+        for ticks, ways in ((1,), "old"), ((129,), "old"), ((129, 2), "<code changing>"):
+            trace = (sync(10, P.site)[:-2] + tma(0) + sync(0)[-2:]
+                     + b"".join(map(mtc, ticks[:-1])) + tip(P.caller) + tip(P.back) + tip(P.back)
+                     + mtc(ticks[-1]) + tip(P.back) + sync(10**5, P.back) + ROUND)
+            self.assertEqual(self.ways(trace, History().patched(2000, P.site, NOP2), **crystal),
+                             ways)
+
     def test_marks_place_a_patch_exactly(self):
         history = History().patched(30, P.site, NOP2, MARKED)
         trace = sync(10, P.site) + ROUND + mark(29) + ROUND + mark(31) + ROUND

@@ -18,6 +18,7 @@ static void on_tma(struct cf_timeline_reader *reader, const u8 *bytes)
 		reader->trace->cpu->desc.settings.pt.crystal_denominator;
 	reader->crystal_start = bytes[2] | bytes[3] << 8;
 	reader->crystal = reader->crystal_start;
+	reader->has_ticked = false;
 	reader->crystal_time = reader->time - (bytes[5] | (bytes[6] & 1) << 8);
 }
 
@@ -27,8 +28,12 @@ int cf_timeline_add_tick(struct cf_timeline_reader *reader, u8 tick)
 	unsigned int shift = CF_PT_MTC_FREQ(settings->ctl);
 	u64 step = (((u64)tick << shift) - reader->crystal) % BIT(shift + 8);
 
-	if (!reader->has_crystal || shift + 8 > TMA_CTC_BITS)
+	if (!reader->has_crystal)
 		return 0;
+	/* The first MTC of a long period tells the bits above those that the TMA has. */
+	if (!reader->has_ticked)
+		reader->crystal_start += step - step % BIT(TMA_CTC_BITS);
+	reader->has_ticked = true;
 	reader->crystal += step;
 	return cf_milestones_add(&reader->timeline->deadlines, reader->last_flow,
 				 reader->crystal_time + 1 +

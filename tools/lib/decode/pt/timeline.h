@@ -16,7 +16,7 @@ struct cf_timeline_reader {
 	u64 last_flow;			/* where the last packet of flow starts */
 
 	/* The crystal clock, as of that time and of the last MTC */
-	bool has_crystal;
+	bool has_crystal, has_ticked;
 	u64 crystal_time, crystal_start, crystal;
 
 	bool is_off;
