@@ -10,11 +10,11 @@ cpuflight-y += $(addprefix module/mem/, capbuf.o log.o mirror.o recover.o reserv
 cpuflight-y += $(addprefix module/text/, change_log.o changes.o dirty_ranges.o forgotten.o hooks.o \
 	init.o load_events.o pinned.o store.o)
 cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o cpu.o earlier.o \
-	freeze.o kvm.o power.o sink.o spares.o stream.o swap.o swap_local.o unresponsive.o \
-	update.o worker.o xcall.o)
+	freeze.o kvm.o onset.o power.o sink.o spares.o stream.o swap.o swap_local.o \
+	unresponsive.o update.o worker.o xcall.o)
 cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o event.o \
-	incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o messages.o notifiers.o \
-	reclaim.o sched_probe.o slots.o snapshot.o triggers.o)
+	incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o locks.o messages.o \
+	notifiers.o reclaim.o sched_probe.o sleepers.o slots.o snapshot.o stall.o triggers.o)
 cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
 
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/, core/arch_x86.o text/patches_x86.o \
@@ -38,7 +38,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Stable kernels backport changes of API, so compat.h asks the compiler, not the version.
 probes := MODULE_MEMORY CORESIGHT_MODE FTRACE_REGS_ACCESSORS CORESIGHT_OUT_CONNS \
-	CT_STATE_USER CPUID_API RDMSRQ EXPORTS_FOR_KVM RCUIDLE_CONSOLE
+	CT_STATE_USER CPUID_API RDMSRQ EXPORTS_FOR_KVM RCUIDLE_CONSOLE LOCK_WAIT_LISTS
 
 filechk_probes = for probe in $(probes); do \
 	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \

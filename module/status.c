@@ -97,6 +97,30 @@ static void status_show_spares(struct seq_file *m)
 	seq_putc(m, '\n');
 }
 
+static void status_show_onset(struct seq_file *m)
+{
+	if (cf_stalls_are_watched() && cf_onsets_shortfall())
+		seq_printf(m, "onset: on, and second best because %s\n", cf_onsets_shortfall());
+	else if (cf_stalls_are_watched())
+		seq_puts(m, "onset: on\n");
+	else if (cf_params.onset)
+		seq_printf(m, "onset: off, because %s\n",
+			   cf_anchor.onsets.count ? "the tick is not hooked" :
+						    cf_onsets_shortfall());
+	else
+		seq_puts(m, "onset: off\n");
+}
+
+static size_t status_onsets_memory(void)
+{
+	size_t size = 0;
+	unsigned int id;
+
+	for_each_stream_id(id)
+		size += READ_ONCE(cf_stream(id)->onset.capacity);
+	return size;
+}
+
 static size_t status_buffers_memory(unsigned int which)
 {
 	size_t size = 0;
@@ -115,6 +139,7 @@ static void status_show_memory(struct seq_file *m)
 	} parts[] = {
 		{ "rings", status_buffers_memory(0) },
 		{ "spares", status_buffers_memory(1) },
+		{ "onsets", status_onsets_memory() },
 		{ "history", cf_params.history_size + cf_pinned_memory() },
 		{ "incidents", cf_incidents_memory() },
 		{ "incident_reserves", cf_reserves_memory() },
@@ -163,6 +188,7 @@ int cf_status_show(struct seq_file *m, void *unused)
 	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
 	status_show_spares(m);
+	status_show_onset(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);
 	seq_printf(m, "reserved: %llu\n", cf_params.reserved_size);
 	status_show_memory(m);

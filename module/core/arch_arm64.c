@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether there is RAM at an address that the kernel does not use. To touch a hole is fatal. */
+/* The part of arch_arm64.h that is not inline. */
 #include <linux/of.h>
 #include <linux/of_address.h>
+#include <linux/sched/task_stack.h>
 
 #include "core/core.h"
 
@@ -10,7 +11,8 @@
  * @address: physical
  * @size: in bytes
  *
- * Under UEFI the device tree has no memory, and a module cannot ask. The user's word must do.
+ * To touch a hole is fatal. But under UEFI the device tree has no memory, and a module cannot ask.
+ * The user's word must do.
  *
  * Context: Process context.
  * Return: Whether firmware says that all of the range is RAM.
@@ -29,4 +31,31 @@ bool cf_firmware_has_ram(u64 address, u64 size)
 		}
 	}
 	return found || !has_banks;
+}
+
+/**
+ * cf_unwind_task() - find the return addresses on the stack of a task that is not on a CPU
+ * @task: its stack is mapped
+ * @frames: gets them, the innermost first. The rest is left as it is.
+ * @count: the most to find
+ *
+ * Linux 6.1 does not export stack_trace_save_tsk(), which also leaves out how the task waits.
+ *
+ * Context: Any, under RCU.
+ */
+void cf_unwind_task(struct task_struct *task, u64 *frames, size_t count)
+{
+	unsigned long low = cf_task_sp(task);
+	unsigned long end = (unsigned long)task_stack_page(task) + THREAD_SIZE;
+	unsigned long fp = thread_saved_fp(task), pc = thread_saved_pc(task);
+
+	/* Bit 55 tells kernel addresses from the user's. Those round it may be a signature. */
+	while (count-- && (pc & BIT(55))) {
+		*frames++ = pc | GENMASK(63, VA_BITS_MIN);
+		if (fp < low || fp > end - 2 * sizeof(long) || fp % sizeof(long))
+			break;
+		low = fp + 2 * sizeof(long);
+		pc = READ_ONCE_NOCHECK(((unsigned long *)fp)[1]);
+		fp = READ_ONCE_NOCHECK(((unsigned long *)fp)[0]);
+	}
 }

@@ -34,9 +34,10 @@ static inline u64 cf_clock_hz(void)
 
 #define PAR_FAULT	BIT_ULL(0)
 #define PAR_ADDRESS	GENMASK_ULL(51, 12)
+#define PAR_NOT_DEVICE	GENMASK_ULL(63, 60)
 
-/* Asks the MMU, which answers for any address. Gives all ones for one that is not mapped. */
-static inline phys_addr_t cf_phys_of(unsigned long address)
+/* Asks the MMU, which answers for any address. */
+static inline u64 cf_translate(unsigned long address)
 {
 	unsigned long flags;
 	u64 answer;
@@ -46,7 +47,29 @@ static inline phys_addr_t cf_phys_of(unsigned long address)
 	isb();
 	answer = read_sysreg_par();
 	raw_local_irq_restore(flags);
+	return answer;
+}
+
+/* Gives all ones for an address that is not mapped. */
+static inline phys_addr_t cf_phys_of(unsigned long address)
+{
+	u64 answer = cf_translate(address);
+
 	return answer & PAR_FAULT ? PHYS_ADDR_MAX : (answer & PAR_ADDRESS) | address % SZ_4K;
+}
+
+/* Whether it is mapped, and not to a device, for which even a read may do harm */
+static inline bool cf_is_normal_memory(const void *address)
+{
+	u64 answer = cf_translate((unsigned long)address);
+
+	return !(answer & PAR_FAULT) && (answer & PAR_NOT_DEVICE);
+}
+
+/* Of a task that is not on a CPU */
+static inline unsigned long cf_task_sp(const struct task_struct *task)
+{
+	return READ_ONCE(task->thread.cpu_context.sp);
 }
 
 /* The image lies among the modules, but it alone at this distance from its pages. */

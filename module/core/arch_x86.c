@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The part of arch_x86.h that is not inline. */
 #include <asm/e820/api.h>
+#include <asm/unwind.h>
 
 #include "core/core.h"
 
@@ -21,4 +22,26 @@ bool cf_firmware_has_ram(u64 address, u64 size)
 			return false;
 	}
 	return true;
+}
+
+/**
+ * cf_unwind_task() - find the return addresses on the stack of a task that is not on a CPU
+ * @task: its stack is mapped
+ * @frames: gets them, the innermost first. The rest is left as it is.
+ * @count: the most to find
+ *
+ * Linux 6.1 does not export stack_trace_save_tsk(), which also leaves out how the task waits.
+ *
+ * Context: Any, under RCU.
+ */
+void cf_unwind_task(struct task_struct *task, u64 *frames, size_t count)
+{
+	struct unwind_state state;
+
+	for (unwind_start(&state, task, NULL, NULL); count-- && !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		*frames = unwind_get_return_address(&state);
+		if (!*frames++)
+			break;
+	}
 }

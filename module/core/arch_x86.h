@@ -30,6 +30,21 @@ static inline bool cf_in_kernel_image(const void *address)
 	       (unsigned long)address < MODULES_VADDR;
 }
 
+/* Whether it is mapped, and not to a device, for which even a read may do harm */
+static inline bool cf_is_normal_memory(const void *address)
+{
+	unsigned int level;
+	pte_t *pte = lookup_address((unsigned long)address, &level);
+
+	return pte && (pte_flags(*pte) & (_PAGE_PRESENT | _PAGE_PWT | _PAGE_PCD)) == _PAGE_PRESENT;
+}
+
+/* Of a task that is not on a CPU */
+static inline unsigned long cf_task_sp(const struct task_struct *task)
+{
+	return READ_ONCE(task->thread.sp);
+}
+
 DECLARE_PER_CPU(unsigned long, cf_last_nmi_ip);
 
 /* In an NMI: where it has interrupted the CPU */

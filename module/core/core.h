@@ -55,6 +55,7 @@ static inline void cf_describe_thread(struct cpuflight_thread *thread,
 
 /* arch_x86.c and arch_arm64.c */
 bool cf_firmware_has_ram(u64 address, u64 size);
+void cf_unwind_task(struct task_struct *task, u64 *frames, size_t count);
 
 /* params.c */
 #define CF_TIMING_AUTO	CPUFLIGHT_TIMING_UNKNOWN
@@ -70,6 +71,7 @@ struct cf_params {
 	enum cpuflight_timing timing;
 	struct cpumask cpus;
 	bool enable;
+	bool onset;
 };
 
 extern struct cf_params cf_params;

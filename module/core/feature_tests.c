@@ -48,3 +48,9 @@ static_assert(CT_STATE_USER);
 #error
 #endif
 #endif
+
+#ifdef PROBE_LOCK_WAIT_LISTS
+#include <linux/mutex.h>
+#include <linux/rwsem.h>
+static_assert(sizeof_field(struct mutex, wait_list) + sizeof_field(struct rw_semaphore, wait_list));
+#endif

@@ -32,9 +32,10 @@ CF_TRACEPOINT(rcu_stall_warning, const char *, const char *);
 CF_TRACEPOINT(sched_process_hang, struct task_struct *);
 CF_TRACEPOINT(console, const char *, size_t);
 
-/* Threads, sleep and shutdown */
+/* Threads, the tick, sleep and shutdown */
 CF_TRACEPOINT(sched_switch, bool, struct task_struct *, struct task_struct *, unsigned int);
 CF_TRACEPOINT(suspend_resume, const char *, int, bool);
+CF_FUNCTION(update_process_times, CF_OPTIONAL, CF_ARG(int, user_tick));
 CF_FUNCTION(syscore_shutdown, CF_OPTIONAL);
 CF_FUNCTION(machine_shutdown, CF_OPTIONAL);
 

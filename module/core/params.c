@@ -22,7 +22,7 @@
 /* So many gigabytes still fit in 64 bits. */
 #define MAX_DIGITS		10
 
-struct cf_params cf_params = { .enable = true };
+struct cf_params cf_params = { .enable = true, .onset = true };
 
 const char * const cf_timing_names[] = {
 	[CF_TIMING_AUTO]		= "auto",
@@ -55,6 +55,9 @@ MODULE_PARM_DESC(sync_period, "Trace bytes between synchronisation points (defau
 static char *incidents = "4";
 module_param(incidents, charp, 0444);
 MODULE_PARM_DESC(incidents, "How many incidents are kept, from 1 to 16 (default: 4)");
+
+module_param_named(onset, cf_params.onset, bool, 0444);
+MODULE_PARM_DESC(onset, "Keep the trace from the start of a stall (default: 1)");
 
 static char *reserved = "";
 module_param(reserved, charp, 0444);

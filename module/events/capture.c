@@ -9,6 +9,7 @@
 struct part {
 	struct cf_trace trace;
 	size_t per_cpu;		/* each CPU's share, which also limits its logs */
+	size_t of_onset;	/* the most bytes of that */
 };
 
 /**
@@ -89,6 +90,8 @@ static bool capture_cut(struct cf_excerpt excerpt, const struct cf_stream *strea
 								 excerpt.of_others;
 	}
 	part->per_cpu = limit / cpumask_weight(&stream->cpus);
+	part->of_onset = is_accused || limit >= stream->onset.capacity ?
+			 round_down(limit, FRAME_BYTES) : 0;
 	if (!limit)
 		return false;
 
@@ -133,15 +136,34 @@ size_t cf_cpu_bound(const struct cf_cpu *c)
 
 	if (cf_leads_stream(c))
 		size += CPUFLIGHT_CHUNK_LENGTH(sizeof(*c->stream->desc)) +
-			cf_span_bound(c->stream->buffers[0].ring.size);
+			cf_span_bound(c->stream->buffers[0].ring.size) +
+			cf_onset_bound(c->stream->onset.capacity);
 	return c->stream ? size : 0;
+}
+
+/* A snapshot has no trigger in the live set, and ends now. */
+static u64 capture_end_time(const struct cf_set *set)
+{
+	return set == &cf_live && !cf_frozen() ? U64_MAX : set->trigger.time;
+}
+
+/* One that is still being copied may turn out to have been kept in time. */
+static size_t capture_onset_size(const struct cf_set *set, const struct cf_stream *stream)
+{
+	struct cpuflight_onset onset;
+
+	/* Pairs with the release in cf_onset_step(). */
+	if (smp_load_acquire(&stream->onset.is_copying))
+		return stream->onset.capacity;
+	return cf_onset_at(stream, capture_end_time(set), &onset).count;
 }
 
 static size_t capture_part_bound(const struct cf_set *set, const struct cf_stream *stream,
 				 const struct part *part)
 {
 	size_t size = CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
-		      cf_span_bound(part->trace.earlier.count + part->trace.newer.count);
+		      cf_span_bound(part->trace.earlier.count + part->trace.newer.count) +
+		      cf_onset_bound(min(capture_onset_size(set, stream), part->of_onset));
 	unsigned int cpu, kind;
 
 	for_each_cpu(cpu, &stream->cpus) {
@@ -209,6 +231,31 @@ static void capture_write_log(struct cf_capbuf *buf, const struct cf_set *set, u
 		}, "");
 }
 
+/**
+ * cf_write_onset() - add to a capture the onset of a stall, if there is one
+ * @buf: the capture buffer, which has just got the stream and its CPUs
+ * @stream: the stream
+ * @time: as for cf_onset_at()
+ * @limit: the most bytes to take of it
+ *
+ * Context: Process context, unless the buffer is marked as atomic.
+ */
+void cf_write_onset(struct cf_capbuf *buf, const struct cf_stream *stream, u64 time, size_t limit)
+{
+	struct cpuflight_onset onset;
+	struct cf_span bytes = cf_onset_at(stream, time, &onset);
+	size_t size = buf->size;
+
+	bytes.count = min(bytes.count, limit);
+	if (!bytes.count)
+		return;
+	cf_write_record(buf, CPUFLIGHT_CHUNK_ONSET, &onset, sizeof(onset));
+	cf_write_span(buf, CPUFLIGHT_CHUNK_ONSET_TRACE, onset.stream, bytes);
+	/* One that is borrowed has a checksum that would tell. */
+	if (!buf->extents && !cf_onset_is_still(stream, &onset))
+		buf->size = size;
+}
+
 static void capture_write_part(struct cf_capbuf *buf, struct cf_excerpt excerpt,
 			       const struct cf_stream *stream)
 {
@@ -232,6 +279,7 @@ static void capture_write_part(struct cf_capbuf *buf, struct cf_excerpt excerpt,
 		for_each_log_kind(kind)
 			capture_write_log(buf, set, cpu, kind, part.per_cpu);
 	}
+	cf_write_onset(buf, stream, capture_end_time(set), part.of_onset);
 }
 
 /**

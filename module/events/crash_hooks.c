@@ -15,13 +15,20 @@ static void hook_oops(const struct cf_call *call)
 		cf_event_oops();
 }
 
+static void hook_any_panic(const char *message)
+{
+	cf_event_attribute_panic(message);
+	if (!triggers_on(CPUFLIGHT_CAUSE_PANIC))
+		return;
+	cf_event_panic();
+	cf_sleepers_keep_for_crash();
+}
+
 static void hook_vpanic(const struct cf_call *call)
 {
 	const struct cf_args_vpanic *args = call->args;
 
-	cf_event_attribute_panic(args->format);
-	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
-		cf_event_panic();
+	hook_any_panic(args->format);
 }
 
 /* An older nmi_panic() gives its message as an argument. */
@@ -29,9 +36,7 @@ static void hook_panic(const struct cf_call *call)
 {
 	const struct cf_args_panic *args = call->args;
 
-	cf_event_attribute_panic(strcmp(args->format, "%s") ? args->format : args->message);
-	if (triggers_on(CPUFLIGHT_CAUSE_PANIC))
-		cf_event_panic();
+	hook_any_panic(strcmp(args->format, "%s") ? args->format : args->message);
 }
 
 /* The others spin while it prints and writes to firmware. A test may only feign the panic. */

@@ -34,6 +34,7 @@ bool cf_leads_stream(const struct cf_cpu *c);
 bool cf_set_has_event(const struct cf_set *set, const struct cpuflight_trigger *trigger);
 size_t cf_cpu_bound(const struct cf_cpu *c);
 size_t cf_excerpt_bound(struct cf_excerpt excerpt);
+void cf_write_onset(struct cf_capbuf *buf, const struct cf_stream *stream, u64 time, size_t limit);
 void cf_write_stream(struct cf_capbuf *buf, const struct cf_set *set,
 		     const struct cf_stream *stream);
 void cf_write_excerpt(struct cf_capbuf *buf, struct cf_excerpt excerpt);
@@ -46,6 +47,18 @@ void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest);
 
 u64 cf_klog_position(void);
 void cf_write_klog(struct cf_capbuf *buf, u64 position);
+
+/* locks.c */
+bool cf_peek(void *to, const void *from, size_t size);
+struct task_struct *cf_find_lock(const struct task_struct *task, struct cpuflight_sleeper *sleeper);
+
+/* sleepers.c */
+#define CF_MAX_SLEEPERS		64
+#define CF_SLEEPERS_BOUND	CPUFLIGHT_CHUNK_LENGTH(CF_MAX_SLEEPERS * \
+						       sizeof(struct cpuflight_sleeper))
+
+void cf_write_sleepers(struct cf_capbuf *buf, const struct cpuflight_trigger *trigger);
+void cf_sleepers_keep_for_crash(void);
 
 /* listener.c */
 
@@ -209,6 +222,11 @@ void cf_console_exit(void);
 /* sched_probe.c */
 int cf_sched_probe_init(void);
 void cf_sched_probe_exit(void);
+
+/* stall.c */
+bool cf_stalls_are_watched(void);
+int cf_stall_init(void);
+void cf_stall_exit(void);
 
 /* live_copy.c: for CPUs with their own ring */
 struct cf_live_copy {

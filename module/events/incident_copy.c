@@ -33,14 +33,15 @@ static bool copy_is_in_use(const struct cf_capbuf *buf)
 /* What a capture has beside the set */
 static size_t copy_trailer_bound(u64 changes)
 {
-	return cf_changes_bound(changes) + CPUFLIGHT_CHUNK_LENGTH(CF_KLOG_SIZE);
+	return cf_changes_bound(changes) + CPUFLIGHT_CHUNK_LENGTH(CF_KLOG_SIZE) + CF_SLEEPERS_BOUND;
 }
 
 /* For each CPU, as if it had a ring of its own */
 static size_t copy_records_size(void)
 {
 	return CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_stream)) +
-	       CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu));
+	       CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_cpu)) +
+	       CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_onset));
 }
 
 static size_t copy_whole_size(void)
@@ -107,6 +108,7 @@ static struct cf_capbuf *copy_alloc_scattered(void)
 {
 	size_t cpus = cpumask_weight(&cf_params.cpus);
 	size_t chunks = cpus * (cf_span_chunks(cf_params.buffer_size) +
+				cf_span_chunks(cf_params.buffer_size / CF_ONSET_SHARE) +
 				cf_logs_chunks(cf_params.buffer_size));
 
 	return cf_scattered_alloc(CF_PREAMBLE_SIZE + copy_trailer_bound(FEW_CHANGES) +
@@ -158,6 +160,7 @@ static struct cf_capbuf *copy_write(struct cf_capbuf *buf, const struct cf_slot 
 	cf_write_excerpt(buf, excerpt);
 	cf_write_changes(buf, changes);
 	cf_write_klog(buf, slot->klog_position);
+	cf_write_sleepers(buf, &slot->trigger);
 	cf_write_end(buf);
 	return buf;
 }

@@ -2,7 +2,15 @@
 /* The probe on sched_switch, which logs which thread ran when. */
 #include "events/events.h"
 
-static __always_inline void sched_log_switch(struct cf_log *log, const struct task_struct *prev,
+#define SAME_STATE(name)	(CPUFLIGHT_TASK_##name == TASK_##name)
+
+static_assert(SAME_STATE(INTERRUPTIBLE) && SAME_STATE(UNINTERRUPTIBLE) && SAME_STATE(PARKED) &&
+	      SAME_STATE(DEAD) && SAME_STATE(WAKING) && SAME_STATE(NOLOAD) &&
+	      CPUFLIGHT_TASK_STOPPED == __TASK_STOPPED && CPUFLIGHT_TASK_TRACED == __TASK_TRACED);
+
+/* The tracepoint's own argument has a task asleep that a pending signal has kept runnable. */
+static __always_inline void sched_log_switch(struct cf_log *log, bool preempt,
+					     const struct task_struct *prev,
 					     const struct task_struct *next)
 {
 	struct cpuflight_switch *record;
@@ -14,7 +22,8 @@ static __always_inline void sched_log_switch(struct cf_log *log, const struct ta
 	record->time = cf_clock();
 	cf_describe_thread(&record->prev, prev);
 	record->next_pid = next->pid;
-	record->flags = 0;
+	record->flags = (READ_ONCE(prev->__state) << CPUFLIGHT_SWITCH_STATE_SHIFT) +
+			preempt * CPUFLIGHT_SWITCH_PREEMPTED + CPUFLIGHT_SWITCH_HAS_STATE;
 	record->prev_turns = prev->nvcsw + prev->nivcsw;
 	record->next_turns = next->nvcsw + next->nivcsw;
 	cf_log_commit(log, end);
@@ -46,7 +55,7 @@ static void cf_probe_sched_switch(void *unused, bool preempt, struct task_struct
 	c = this_cpu_ptr(&cf_cpus);
 	is_running = cf_cpu_running(c);
 	if (likely(is_running)) {
-		sched_log_switch(&c->logs[CPUFLIGHT_LOG_SWITCHES], prev, next);
+		sched_log_switch(&c->logs[CPUFLIGHT_LOG_SWITCHES], preempt, prev, next);
 		WRITE_ONCE(c->task, next);
 	}
 	smp_store_release(&c->busy, false);	/* after the record */

@@ -44,7 +44,7 @@ void cf_snapshots_exit(void)
 
 static size_t snapshot_bound(const struct cpumask *cpus)
 {
-	size_t size = CF_PREAMBLE_SIZE + cf_changes_bound(CF_ALL_CHANGES);
+	size_t size = CF_PREAMBLE_SIZE + cf_changes_bound(CF_ALL_CHANGES) + CF_SLEEPERS_BOUND;
 	unsigned int cpu;
 
 	for_each_cpu(cpu, cpus)
@@ -96,6 +96,7 @@ static void snapshot_write_copy(const struct request *request, const struct cf_l
 	cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
 	for_each_log_kind(kind)
 		cf_write_span(buf, cf_log_types[kind].chunk_type, copy->cpu.cpu, copy->logs[kind]);
+	cf_write_onset(buf, cf_stream(copy->stream.id), copy->cpu.stop_time, SIZE_MAX);
 }
 
 static void snapshot_write_preamble(const struct request *request,
@@ -257,6 +258,7 @@ static const struct cpumask *snapshot_default_cpus(void)
  */
 struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 {
+	static const struct cpuflight_trigger now = { CPUFLIGHT_CAUSE_SNAPSHOT };
 	const struct cpumask *cpus = &cf_params.cpus;
 	struct cf_capbuf *buf;
 
@@ -268,6 +270,8 @@ struct cf_capbuf *cf_snapshot(const struct cf_cpu *c)
 
 	if (!IS_ERR(buf)) {
 		cf_write_changes(buf, CF_ALL_CHANGES);
+		if (!c)
+			cf_write_sleepers(buf, &now);
 		cf_write_end(buf);
 	}
 	return buf;

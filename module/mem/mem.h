@@ -264,6 +264,14 @@ static inline size_t cf_logs_bound(size_t ring_size)
 	return cf_logs_size(ring_size) + cf_logs_chunks(ring_size) * CPUFLIGHT_CHUNK_LENGTH(8);
 }
 
+/* An onset of so many bytes, with its record */
+static inline size_t cf_onset_bound(size_t size)
+{
+	if (!size)
+		return 0;
+	return CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_onset)) + cf_span_bound(size);
+}
+
 #define CF_PREAMBLE_SIZE	(sizeof(struct cpuflight_capture_header) + \
 				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_system)) + \
 				 CPUFLIGHT_CHUNK_LENGTH(sizeof(struct cpuflight_trigger)))

@@ -168,6 +168,7 @@ void cf_mirror_state(void)
 	head->taken.state = READ_ONCE(cf_anchor.taken_state);
 	head->taken.set = cf_anchor.taken;
 	head->taken.trigger = cf_crash_set()->trigger;
+	head->taken.onsets = cf_anchor.onsets;
 	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_reserved_seed);
 	if (head->layout.system.flags != cf_system.flags) {
 		head->layout.system.flags = cf_system.flags;

@@ -181,6 +181,28 @@ static void recover_write_cpu(struct reading *reading, const struct tables *tabl
 		recover_write_log(reading, tables, cpu, kind);
 }
 
+/* The reader sees whether its stall had ended. */
+static void recover_write_onset(struct reading *reading, u32 id)
+{
+	const struct cpuflight_table *table = &reading->head->taken.onsets;
+	const struct cpuflight_onset_store *stores;
+	const void *bytes;
+
+	if (!reading->has_taken || id >= table->count || table->record_size != sizeof(*stores))
+		return;
+	stores = recover_table_at(reading, table);
+	if (!stores || !stores[id].onset.kept || stores[id].onset.stream != id)
+		return;
+
+	bytes = recover_table_at(reading, &stores[id].bytes);
+	if (!bytes || stores[id].bytes.record_size != 1 || stores[id].size > stores[id].bytes.count)
+		return;
+	cf_write_record(reading->buf, CPUFLIGHT_CHUNK_ONSET, &stores[id].onset,
+			sizeof(stores[id].onset));
+	cf_write_span(reading->buf, CPUFLIGHT_CHUNK_ONSET_TRACE, id,
+		      cf_array_span(bytes, stores[id].size, 1, 0));
+}
+
 static void recover_write_stream(struct reading *reading, u32 id)
 {
 	const struct tables *tables = recover_tables_for(reading, id);
@@ -204,6 +226,7 @@ static void recover_write_stream(struct reading *reading, u32 id)
 		if (reading->live.cpus[cpu].protocol && reading->live.cpus[cpu].stream == id)
 			recover_write_cpu(reading, tables, cpu);
 	}
+	recover_write_onset(reading, id);
 }
 
 static const struct cf_mirrored_change *recover_change_at(const struct cf_reserved_head *head,

@@ -64,6 +64,7 @@ struct cf_reserved_head {
 		u64 state;
 		struct cpuflight_set set;
 		struct cpuflight_trigger trigger;	/* of the crash, in whichever set that is */
+		struct cpuflight_table onsets;
 	} taken;
 };
 

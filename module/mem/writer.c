@@ -46,7 +46,8 @@ static u32 chunk_crc(const struct cpuflight_chunk *chunk, const void *payload)
 void cf_write_chunk(struct cf_capbuf *buf, struct cpuflight_chunk chunk, const void *records)
 {
 	bool is_borrowed = buf->extents &&
-			   (chunk.type == CPUFLIGHT_CHUNK_TRACE || cf_is_log_chunk(chunk.type));
+			   (chunk.type == CPUFLIGHT_CHUNK_TRACE || cf_is_log_chunk(chunk.type) ||
+			    chunk.type == CPUFLIGHT_CHUNK_ONSET_TRACE);
 	const u64 padding = 0;
 	u64 length;
 

@@ -133,7 +133,10 @@ int cf_cpu_alloc_late(struct cf_cpu *c)
 					"the rings would take more than a quarter of RAM");
 	if (!c->stream->allocated && may_exhaust_memory(cf_params.buffer_size))
 		return cf_cpu_no_memory(c);
-	return recorder_alloc_cpu(c) ?: cf_spare_alloc(c);
+	err = recorder_alloc_cpu(c) ?: cf_spare_alloc(c);
+	if (!err)
+		cf_onset_alloc(c->stream);
+	return err;
 }
 
 static int for_online_cpus(int (*step)(struct cf_cpu *c))
@@ -159,6 +162,7 @@ int cf_cpus_alloc(void)
 {
 	unsigned int cpu, count = 0;
 	u64 size;
+	int err;
 
 	for_each_recorded_cpu(cpu)
 		count++;
@@ -175,8 +179,11 @@ int cf_cpus_alloc(void)
 	}
 
 	/* A shared ring's size depends on how many share it. The spares get what is left. */
-	return for_online_cpus(recorder_attach_cpu) ?: for_online_cpus(recorder_alloc_cpu) ?:
-	       cf_spares_init() ?: for_online_cpus(cf_spare_alloc);
+	err = for_online_cpus(recorder_attach_cpu) ?: for_online_cpus(recorder_alloc_cpu) ?:
+	      cf_spares_init() ?: for_online_cpus(cf_spare_alloc);
+	if (!err)
+		cf_onsets_init();
+	return err;
 }
 
 /**
@@ -188,6 +195,7 @@ void cf_cpus_free(void)
 {
 	unsigned int cpu;
 
+	cf_onsets_exit();
 	cf_spares_exit();
 	for_each_cpu(cpu, &cf_params.cpus)
 		recorder_free_cpu(cf_cpu(cpu));

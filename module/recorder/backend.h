@@ -16,6 +16,7 @@ struct cf_stream;
  * @stop:	stop it, and give the write position
  * @position:	the write position as it runs, which is only a hint
  * @sync_for_cpu: let CPUs see what it has written
+ * @sync_part_for_cpu: the same for so many bytes at an offset, while it goes on writing
  * @sync_for_sink: let it have a ring that a CPU has written
  *
  * Any CPU can call all but the first, in any context.
@@ -26,6 +27,8 @@ struct cf_sink_ops {
 	int (*stop)(struct cf_stream *stream, u64 *head);
 	u64 (*position)(const struct cf_stream *stream);
 	void (*sync_for_cpu)(const struct cf_stream *stream, const struct cf_buffer *buffer);
+	void (*sync_part_for_cpu)(const struct cf_stream *stream, const struct cf_buffer *buffer,
+				  size_t offset, size_t size);
 	void (*sync_for_sink)(const struct cf_stream *stream, const struct cf_buffer *buffer);
 };
 
@@ -48,6 +51,7 @@ struct cf_sink_ops {
  * @release:	undo @claim, without sleeping
  * @claim_local: take the calling CPU's own hardware, and save its registers
  * @release_local: put them back, and give it up
+ * @position:	if the ring is the calling CPU's own, the write position as it runs, which may lag
  * @prepare:	point the calling CPU's idle hardware at the write position
  * @start:	start it
  * @stop:	stop it, and give the write position if the ring is its own
@@ -73,6 +77,7 @@ struct cf_backend {
 	void (*release)(struct cf_cpu *c);
 	int (*claim_local)(struct cf_cpu *c);
 	int (*release_local)(struct cf_cpu *c);
+	int (*position)(const struct cf_buffer *buffer, u64 *offset);
 	int (*prepare)(struct cf_cpu *c);
 	int (*start)(struct cf_cpu *c);
 	int (*stop)(struct cf_cpu *c, u64 *head);

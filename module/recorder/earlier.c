@@ -77,6 +77,7 @@ void cf_earlier_set_aside(struct cf_stream *stream)
 	if (!trace.newer.count)
 		return;
 
+	cf_stream_note_restart(stream);
 	cf_earlier_withdraw(stream);
 	earlier = earlier_store(stream, stream->live, earlier, trace.newer);
 	/* No dump may have the ring's trace twice. */

@@ -42,13 +42,25 @@ struct cf_buffer {
 	struct cf_ring *store;		/* for earlier trace, allocated when there is some */
 };
 
+/* The trace from the start of a stall, and the copying of it */
+struct cf_onset {
+	struct cpuflight_onset_store *store;
+	size_t capacity;		/* 0 if it has no memory */
+	u32 is_copying;			/* whoever sets this fills in the rest */
+	const struct cf_buffer *buffer;
+	unsigned int swap_sequence;
+	size_t start, size;		/* in that buffer's ring */
+	atomic_t steps_unclaimed, steps_unfinished;
+};
+
 /* One writer and its two rings: a CPU's own, or a sink that several share. */
 struct cf_stream {
 	bool allocated;
 	struct cpumask cpus;
 	struct cf_buffer buffers[2];	/* the second may be smaller, or outside reserved RAM */
 	struct cf_buffer *live, *spare;
-	unsigned int swap_sequence;	/* odd while those two are being swapped */
+	unsigned int swap_sequence;	/* odd during a swap; a restart in place adds two */
+	struct cf_onset onset;
 
 	/* Of a sink */
 	void *sink;			/* the back end's */
@@ -170,6 +182,7 @@ struct cf_trace {
 int cf_stream_alloc(struct cf_cpu *c);
 void cf_stream_free(struct cf_stream *stream);
 void cf_stream_swap(struct cf_stream *stream);
+void cf_stream_note_restart(struct cf_stream *stream);
 void cf_earlier_withdraw(struct cf_stream *stream);
 void cf_stream_discard(struct cf_stream *stream);
 struct cf_trace cf_trace_of(const struct cf_set *set, u32 id);
@@ -183,6 +196,20 @@ static inline struct cf_stream *cf_stream(unsigned int id)
 void cf_earlier_set_aside(struct cf_stream *stream);
 void cf_earlier_lend_spares(void);
 void cf_earlier_store_spares(void);
+
+/* onset.c */
+#define CF_ONSET_SHARE	4		/* an onset has at most a quarter of its ring's size */
+
+void cf_onsets_init(void);
+void cf_onsets_exit(void);
+void cf_onset_alloc(struct cf_stream *stream);
+const char *cf_onsets_shortfall(void);
+bool cf_onset_begin(const struct cf_cpu *c, unsigned int swap_sequence, size_t start, size_t size,
+		    u64 stalled);
+void cf_onset_step(struct cf_stream *stream);
+void cf_onset_end(struct cf_stream *stream);
+struct cf_span cf_onset_at(const struct cf_stream *stream, u64 time, struct cpuflight_onset *onset);
+bool cf_onset_is_still(const struct cf_stream *stream, const struct cpuflight_onset *onset);
 
 /* sink.c */
 int cf_sink_start(struct cf_stream *stream);

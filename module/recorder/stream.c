@@ -93,6 +93,17 @@ void cf_stream_swap(struct cf_stream *stream)
 }
 
 /**
+ * cf_stream_note_restart() - tell those who copy a live ring that it is about to be emptied
+ * @stream: one that is stopped
+ *
+ * Context: Any.
+ */
+void cf_stream_note_restart(struct cf_stream *stream)
+{
+	smp_store_mb(stream->swap_sequence, stream->swap_sequence + 2);	/* before it changes */
+}
+
+/**
  * cf_earlier_withdraw() - hide a stream's earlier trace from all readers
  * @stream: the stream
  *
@@ -113,6 +124,7 @@ void cf_earlier_withdraw(struct cf_stream *stream)
 void cf_stream_discard(struct cf_stream *stream)
 {
 	smp_store_mb(stream->desc->state, CPUFLIGHT_STREAM_TURNING);	/* before it changes */
+	cf_stream_note_restart(stream);
 	cf_earlier_withdraw(stream);
 	cf_buffer_clear(stream, stream->live, stream->live->ring.size);
 	stream_describe_new_ring(stream);

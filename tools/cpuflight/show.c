@@ -82,6 +82,7 @@ static int show_parse(int option, const char *value)
 		[CF_LEVEL_CALLS] = "calls",
 		[CF_LEVEL_BRANCHES] = "branches",
 		[CF_LEVEL_INSNS] = "insns",
+		[CF_LEVEL_SWITCHES] = "switches",
 	};
 	int level;
 
@@ -145,6 +146,11 @@ static int check_options(const struct arguments *arguments)
 {
 	if (options.filter.depth && options.level != CF_LEVEL_CALLS)
 		return cf_fail("--depth: only the level of calls has one");
+	if (options.level == CF_LEVEL_SWITCHES &&
+	    (options.filter.functions.count || options.filter.hidden.count))
+		return cf_fail("--function and --hide: the level of switches has no functions");
+	if (options.level == CF_LEVEL_SWITCHES && !arguments->formatter->timeslice)
+		return cf_fail("--format addresses: the level of switches is text or json");
 	if (options.around.kind && options.last_ns)
 		return cf_fail("--around and --last with a time each choose a window: give one");
 	if (options.merge && !arguments->formatter->coverage)
@@ -165,7 +171,8 @@ static enum status show_run(const struct arguments *given)
 		if (parse_cpu_list(arguments.cpu_list, &arguments.cpus))
 			return failed();
 	}
-	if ((options.last_lines || options.last_ns) && !options.around.kind)
+	if ((options.last_lines || options.last_ns) && !options.around.kind &&
+	    options.level != CF_LEVEL_SWITCHES)
 		return view_tail_of_source(&arguments, show_print);
 	return view_source(&arguments, show_print);
 }
@@ -179,7 +186,8 @@ const struct command show_command = {
 		"\n"
 		SOURCE_HELP
 		DECODER_HELP
-		"  --level LEVEL    calls (the default, with loops folded), branches or insns\n"
+		"  --level LEVEL    calls (the default, with loops folded), branches, insns, or\n"
+		"                   switches for who ran when, further back than the trace\n"
 		"  --format FORMAT  text (the default), json for JSON Lines, or addresses\n"
 		"  --last N|TIME    only each CPU's last N lines, or its last 20us, 1.5ms, ...\n"
 		"  --around TIME[,WINDOW]\n"

@@ -130,6 +130,13 @@ struct cpuflight_incident {
 	struct cpuflight_pinned pinned;
 };
 
+/* Room for one stream's onset. It belongs to each recording that ends while the stall lasts. */
+struct cpuflight_onset_store {
+	struct cpuflight_table bytes;
+	__u64 size;			/* how many of them are in use */
+	struct cpuflight_onset onset;
+};
+
 struct cpuflight_anchor {
 	char magic[16];
 	__u64 self;			/* tells the anchor from a copy of it */
@@ -146,7 +153,9 @@ struct cpuflight_anchor {
 	__u32 forgotten_sequence;	/* odd while @forgotten is being rearranged */
 	struct cpuflight_table forgotten;	/* cpuflight_forgotten */
 	struct cpuflight_table incidents;	/* cpuflight_incident, in no order */
-	__u64 reserved[24];		/* zeros */
+	struct cpuflight_table onsets;	/* cpuflight_onset_store, by the number of a stream */
+	struct cpuflight_table sleepers;	/* cpuflight_sleeper, as of a panic */
+	__u64 reserved[20];		/* zeros */
 };
 
 #endif

@@ -40,6 +40,9 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_AREAS		= 16,	/* cpuflight_area, all in one chunk */
 	CPUFLIGHT_CHUNK_FORGOTTEN	= 17,	/* cpuflight_forgotten, all in one chunk */
 	CPUFLIGHT_CHUNK_INCIDENTS	= 18,	/* cpuflight_trigger of each, the oldest first */
+	CPUFLIGHT_CHUNK_ONSET		= 19,	/* one cpuflight_onset, after its stream's CPUs */
+	CPUFLIGHT_CHUNK_ONSET_TRACE	= 20,	/* the bytes of the onset of stream @id */
+	CPUFLIGHT_CHUNK_SLEEPERS	= 21,	/* cpuflight_sleeper */
 };
 
 /*

@@ -227,6 +227,20 @@ struct cpuflight_cpu {
 
 /* Not a context switch: tracing stopped here, and started again later. */
 #define CPUFLIGHT_SWITCH_PAUSE		(1U << 0)
+/* The upper half of the flags is the state of @prev, as the kernel has it. */
+#define CPUFLIGHT_SWITCH_HAS_STATE	(1U << 1)
+#define CPUFLIGHT_SWITCH_PREEMPTED	(1U << 2)
+#define CPUFLIGHT_SWITCH_STATE_SHIFT	16
+
+/* The bits of a task's state that readers know. A runnable task has none. */
+#define CPUFLIGHT_TASK_INTERRUPTIBLE	0x0001
+#define CPUFLIGHT_TASK_UNINTERRUPTIBLE	0x0002
+#define CPUFLIGHT_TASK_STOPPED		0x0004
+#define CPUFLIGHT_TASK_TRACED		0x0008
+#define CPUFLIGHT_TASK_PARKED		0x0040
+#define CPUFLIGHT_TASK_DEAD		0x0080
+#define CPUFLIGHT_TASK_WAKING		0x0200
+#define CPUFLIGHT_TASK_NOLOAD		0x0400
 
 /* A thread is named as it leaves the CPU, which is after any exec(). */
 struct cpuflight_switch {
@@ -236,6 +250,48 @@ struct cpuflight_switch {
 	__u32 flags;
 	__u32 prev_turns;		/* how many turns each has ended, on any CPU */
 	__u32 next_turns;
+};
+
+/*
+ * The onset of a stall: a piece of a stream's trace, from about when @cpu last switched threads,
+ * idled or returned to user mode. It begins and ends anywhere within a segment.
+ */
+struct cpuflight_onset {
+	__u32 stream;
+	__u32 cpu;
+	__u64 epoch;
+	__u64 stalled;			/* the CPU did none of those from this time on */
+	__u64 kept;			/* the piece had been copied by then; 0 if there is none */
+	__u64 ended;			/* the CPU was seen to go on; 0 if it has not been */
+};
+
+enum cpuflight_lock_kind {
+	CPUFLIGHT_LOCK_NONE		= 0,
+	CPUFLIGHT_LOCK_MUTEX		= 1,
+	CPUFLIGHT_LOCK_RWSEM		= 2,
+};
+
+/* It is on a CPU, and so has no frames. */
+#define CPUFLIGHT_SLEEPER_RUNNING	(1U << 0)
+/* Its lock has no @owner, because readers hold it, or because the owner has exited. */
+#define CPUFLIGHT_SLEEPER_READERS	(1U << 1)
+#define CPUFLIGHT_SLEEPER_OWNER_GONE	(1U << 2)
+/* Other tasks are blocked too, for which there was no room or no time. */
+#define CPUFLIGHT_SLEEPER_MORE		(1U << 3)
+
+/* A task that is blocked, or that holds the lock for which such a task waits */
+struct cpuflight_sleeper {
+	struct cpuflight_thread thread;
+	__u32 state;			/* CPUFLIGHT_TASK_* */
+	__u32 cpu;			/* where it last ran */
+	__u64 slept_ns;
+	__u32 flags;
+	__u32 alike;			/* so many more tasks have the same frames and lock */
+	__u64 lock;			/* that it waits for, or 0 */
+	__u32 lock_kind;
+	__u32 owner;			/* the PID of the lock's owner, or 0 */
+	char lock_name[64];		/* its symbol, if it has one */
+	__u64 frames[32];		/* return addresses, the innermost first; then zeros */
 };
 
 enum cpuflight_change_kind {

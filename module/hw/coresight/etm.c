@@ -225,7 +225,7 @@ static int etm_choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *se
 	bool periodic = has_timestamps && (idr[4] & IDR4_RESOURCES) && (idr[5] & IDR5_COUNTERS);
 	enum cpuflight_timing timing = cf_params.timing;
 
-	/* Unless TRFCR prohibits trace in user mode, timestamps may go on to fill the ring there. */
+	/* Unless TRFCR prohibits trace in user mode, timestamps may fill the ring there. */
 	if (timing == CF_TIMING_AUTO && periodic && !tick_nohz_full_cpu(c->cpu))
 		timing = settings->flags & CPUFLIGHT_ETM_CPU_COUNTER ? CPUFLIGHT_TIMING_FINE :
 								       CPUFLIGHT_TIMING_MEDIUM;

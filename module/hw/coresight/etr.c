@@ -251,6 +251,19 @@ static void etr_sync_for_cpu(const struct cf_stream *stream, const struct cf_buf
 		dma_sync_sgtable_for_cpu(etr->dev, mapping->memory, DMA_BIDIRECTIONAL);
 }
 
+/* Behind an SMMU, no more than a page is sure to be in one piece. */
+static void etr_sync_part_for_cpu(const struct cf_stream *stream, const struct cf_buffer *buffer,
+				  size_t offset, size_t size)
+{
+	const struct mapping *mapping = buffer->hw;
+	const struct cf_part *etr = stream->sink;
+	size_t at;
+
+	for (at = PAGE_ALIGN_DOWN(offset); mapping->memory && at < offset + size; at += PAGE_SIZE)
+		dma_sync_single_for_cpu(etr->dev, mapping->address + at, PAGE_SIZE,
+					DMA_BIDIRECTIONAL);
+}
+
 static void etr_sync_for_sink(const struct cf_stream *stream, const struct cf_buffer *buffer)
 {
 	const struct mapping *mapping = buffer->hw;
@@ -266,6 +279,7 @@ static const struct cf_sink_ops etr_sinks = {
 	.stop		= etr_stop_sink,
 	.position	= etr_position,
 	.sync_for_cpu	= etr_sync_for_cpu,
+	.sync_part_for_cpu = etr_sync_part_for_cpu,
 	.sync_for_sink	= etr_sync_for_sink,
 };
 

@@ -182,6 +182,12 @@ static int trbe_check_is_off(struct cf_cpu *c)
 	return 0;
 }
 
+static int trbe_position(const struct cf_buffer *buffer, u64 *offset)
+{
+	*offset = read_sysreg_s(SYS_POINTER) - (unsigned long)trbe_ring_start(buffer);
+	return *offset < buffer->ring.size ? 0 : -ERANGE;
+}
+
 static int trbe_prepare(struct cf_cpu *c)
 {
 	const struct cf_buffer *buffer = c->stream->live;
@@ -410,6 +416,7 @@ const struct cf_backend cf_trbe_backend = {
 	.claim		= trbe_claim,
 	.claim_local	= trbe_claim_local,
 	.release_local	= trbe_release_local,
+	.position	= trbe_position,
 	.prepare	= trbe_prepare,
 	.start		= trbe_start,
 	.stop		= trbe_stop,

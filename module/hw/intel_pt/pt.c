@@ -17,7 +17,7 @@
 
 /*
  * An MTC every 2^9 or 2^6 crystal ticks, which is about 21 or 2.6 us. They keep coming in untraced
- * user mode, where they fill the default ring in 44 or 5 seconds.
+ * user mode, where they alone fill the default ring in 44 or 5 seconds.
  */
 #define MEDIUM_MTC_PERIOD	9
 #define FINE_MTC_PERIOD		6
@@ -81,7 +81,8 @@ static int pt_choose_timing(struct cf_cpu *c, const struct capabilities *caps, u
 			 CPUFLIGHT_TIMING_MEDIUM : CPUFLIGHT_TIMING_COARSE;
 
 	if (timing != CPUFLIGHT_TIMING_COARSE) {
-		u32 period = timing == CPUFLIGHT_TIMING_MEDIUM ? MEDIUM_MTC_PERIOD : FINE_MTC_PERIOD;
+		u32 period = timing == CPUFLIGHT_TIMING_MEDIUM ? MEDIUM_MTC_PERIOD :
+								 FINE_MTC_PERIOD;
 
 		if (!mtc_periods)
 			return cf_cpu_set_error(c, -EOPNOTSUPP,
@@ -230,6 +231,19 @@ static int pt_release_local(struct cf_cpu *c)
 	return 0;
 }
 
+/* While it runs, the processor may move to another table between our two reads. */
+static int pt_position(const struct cf_buffer *buffer, u64 *offset)
+{
+	struct topa_position position;
+	u64 base;
+
+	if (rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
+	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
+	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &base) || base != position.base)
+		return -EIO;
+	return cf_topa_offset(buffer->hw, &buffer->ring, position, offset);
+}
+
 static int pt_prepare(struct cf_cpu *c)
 {
 	const struct cf_buffer *buffer = c->stream->live;
@@ -263,8 +277,6 @@ static int pt_start(struct cf_cpu *c)
 
 static int pt_stop(struct cf_cpu *c, u64 *head)
 {
-	const struct cf_buffer *buffer = c->stream->live;
-	struct topa_position position;
 	u64 status;
 
 	/* This can fail only where VMXON has already stopped the trace. */
@@ -275,9 +287,7 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	if (!rdmsrq_safe(MSR_IA32_RTIT_STATUS, &status) && (status & RTIT_STATUS_ERROR))
 		c->trace_errors++;
 
-	if (rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &position.base) ||
-	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, &position.mask_ptrs) ||
-	    cf_topa_offset(buffer->hw, &buffer->ring, position, head))
+	if (pt_position(c->stream->live, head))
 		return cf_cpu_set_error(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
 	return 0;
 }
@@ -311,6 +321,7 @@ static const struct cf_backend intel_pt = {
 	.free		= pt_free,
 	.claim_local	= pt_claim_local,
 	.release_local	= pt_release_local,
+	.position	= pt_position,
 	.prepare	= pt_prepare,
 	.start		= pt_start,
 	.stop		= pt_stop,

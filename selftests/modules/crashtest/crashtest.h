@@ -25,7 +25,7 @@ struct action {
 	void (*run)(void);
 };
 
-extern const struct action crashes[], loops[], events[], changes[], resets[], methods[];
+extern const struct action crashes[], loops[], events[], changes[], resets[], methods[], hangs[];
 
 /* main.c */
 void crashtest_step_a(void);

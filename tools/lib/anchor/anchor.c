@@ -7,8 +7,10 @@
 struct cf_sets cf_anchor_sets(const struct cpuflight_anchor *anchor, bool taken)
 {
 	if (taken)
-		return (struct cf_sets) { anchor->taken, anchor->live, CPUFLIGHT_STATE_FROZEN };
-	return (struct cf_sets) { anchor->live, anchor->live, anchor->state };
+		return (struct cf_sets) {
+			anchor->taken, anchor->live, CPUFLIGHT_STATE_FROZEN, anchor->onsets,
+		};
+	return (struct cf_sets) { anchor->live, anchor->live, anchor->state, anchor->onsets };
 }
 
 /* One that cannot be read is not blank: to pass over it would mix two recordings. */

@@ -11,6 +11,7 @@
 struct cf_sets {
 	struct cpuflight_set first, second;
 	u32 state;			/* of the anchor, or FROZEN if @first is the taken set */
+	struct cpuflight_table onsets;	/* which all sets share */
 };
 
 /* An incident that the anchor leads to */
@@ -95,6 +96,29 @@ int cf_anchor_read_trace(struct cf_dump *dump, const struct cf_sets *sets,
  */
 void cf_anchor_read_logs(struct cf_dump *dump, const struct cf_sets *sets, struct cf_cpu *cpu,
 			 bool is_tail_only);
+
+/**
+ * cf_anchor_read_onset() - read a stream's onset, if its stall lasts, with a warning of any damage
+ * @dump: the dump
+ * @sets: from cf_anchor_sets()
+ * @capture: with its trigger
+ * @stream: one of the capture's
+ *
+ * Return: 0, or -1 for want of memory.
+ */
+int cf_anchor_read_onset(struct cf_dump *dump, const struct cf_sets *sets,
+			 struct cf_capture *capture, struct cf_stream *stream);
+
+/**
+ * cf_anchor_read_sleepers() - read the tasks that were blocked at a panic, with a warning of damage
+ * @dump: the dump
+ * @anchor: the anchor, as cf_anchor_find() gave it
+ * @capture: gets them
+ *
+ * Return: 0, or -1 for want of memory.
+ */
+int cf_anchor_read_sleepers(struct cf_dump *dump, const struct cpuflight_anchor *anchor,
+			    struct cf_capture *capture);
 
 /**
  * cf_anchor_read_incidents() - list the incidents, the oldest first

@@ -5,8 +5,30 @@
 
 #define TRACE_ID_MASK	0x7f
 
+int cf_stream_add_onset(struct cf_stream *stream, const struct cpuflight_onset *desc)
+{
+	if (stream->onset)
+		return cf_fail("damaged: stream %u has two onsets", stream->desc.id);
+	stream->onset = cf_alloc(1, sizeof(*stream->onset));
+	if (!stream->onset)
+		return -1;
+	*stream->onset = (struct cf_onset) {
+		*desc, { { stream->desc.id, CPUFLIGHT_STREAM_STOPPED } },
+	};
+	return 0;
+}
+
+void cf_stream_drop_onset(struct cf_stream *stream)
+{
+	if (stream->onset)
+		vec_free(&stream->onset->stream.trace);
+	free(stream->onset);
+	stream->onset = NULL;
+}
+
 void cf_stream_free(struct cf_stream *stream)
 {
+	cf_stream_drop_onset(stream);
 	vec_free(&stream->trace);
 	free(stream->oldest.data);
 	free(stream->holes.data);
@@ -41,6 +63,7 @@ void cf_capture_free(struct cf_capture *capture)
 	free(capture->cpus.data);
 	cf_changes_free(&capture->changes);
 	free(capture->log.data);
+	free(capture->sleepers.data);
 	free(capture->builds.data);
 	cf_code_free(&capture->code);
 	cf_code_free(&capture->text_store);
@@ -54,6 +77,8 @@ void cf_spill_trace(struct cf_capture *capture, struct cf_stream *stream)
 {
 	if (!stream->is_tail_only)
 		vec_spill(&capture->spill, &stream->trace);
+	if (stream->onset)
+		vec_spill(&capture->spill, &stream->onset->stream.trace);
 }
 
 void cf_spill_logs(struct cf_capture *capture, struct cf_cpu *cpu)

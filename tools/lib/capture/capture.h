@@ -21,6 +21,7 @@
 #define CF_MAX_TEXT_STORE	(64 * MIB + CF_MAX_PINNED)
 #define CF_MAX_MODULES		16384
 #define CF_MAX_INCIDENTS	255
+#define CF_MAX_SLEEPERS		256
 #define CF_MAX_LOG		(4 * MIB)
 
 /* Compression and pointers let a small file stand for any amount. This much is believed. */
@@ -52,6 +53,13 @@ struct cf_stream {
 	u64 streamed;			/* bytes that came before these, and have been passed on */
 	bool is_tail_only;		/* @trace is only the end, */
 	struct cf_bytes oldest;		/* and this is how it began */
+	struct cf_onset *onset;		/* or NULL */
+};
+
+/* The trace from the start of a stall, as if it were all of a small ring that had stopped */
+struct cf_onset {
+	struct cpuflight_onset desc;
+	struct cf_stream stream;
 };
 
 struct cf_cpu {
@@ -110,6 +118,7 @@ struct cf_capture {
 	struct cf_symbols symbols;
 	DECLARE_VEC(builds, struct cpuflight_build);
 	struct cf_bytes log;
+	DECLARE_VEC(sleepers, struct cpuflight_sleeper);
 	u32 notes;			/* CPUFLIGHT_NOTE_* */
 	bool damaged;			/* so if it has no code, that may be why */
 	struct cf_spill spill;		/* of traces and logs */
@@ -148,6 +157,15 @@ static inline bool cf_times_entries(const struct cf_cpu *cpu)
 	       cpu->desc.timing > CPUFLIGHT_TIMING_COARSE;
 }
 
+/* Whether a stall lasted until the end of the recording, as far as the recorder knew */
+static inline bool cf_onset_is_current(const struct cf_capture *capture,
+				       const struct cpuflight_onset *onset)
+{
+	u64 end = capture->trigger.time ?: UINT64_MAX;
+
+	return onset->kept && (!onset->ended || onset->ended > end);
+}
+
 static inline bool cf_is_kernel_address(u64 address)
 {
 	return address >> 63;
@@ -164,10 +182,25 @@ static inline bool cf_in_recorder(const struct cf_capture *capture, u64 address)
 }
 
 /**
- * cf_stream_free() - free a stream's trace, and keep its record
+ * cf_stream_free() - free a stream's trace and its onset, and keep its record
  * @stream: the stream
  */
 void cf_stream_free(struct cf_stream *stream);
+
+/**
+ * cf_stream_add_onset() - give a stream an onset with no trace yet
+ * @stream: the stream
+ * @desc: the onset's record
+ *
+ * Return: 0, or -1 if it has one already or memory is lacking.
+ */
+int cf_stream_add_onset(struct cf_stream *stream, const struct cpuflight_onset *desc);
+
+/**
+ * cf_stream_drop_onset() - free a stream's onset, if it has one
+ * @stream: the stream
+ */
+void cf_stream_drop_onset(struct cf_stream *stream);
 
 /**
  * cf_cpu_free() - free a CPU's logs, and keep its record

@@ -53,6 +53,9 @@ static const struct record_size record_sizes[] = {
 	SIZE(AREAS, 0, struct cpuflight_area),
 	SIZE(FORGOTTEN, 0, struct cpuflight_forgotten),
 	SIZE(INCIDENTS, 0, struct cpuflight_trigger),
+	SIZE(ONSET, 0, struct cpuflight_onset),
+	SIZE(ONSET_TRACE, 0, u8),
+	SIZE(SLEEPERS, 0, struct cpuflight_sleeper),
 };
 
 static bool is_cpu_log(u16 type)
@@ -295,6 +298,31 @@ static int read_trace(struct reader *reader)
 				chunk->count - skew);
 }
 
+static int read_onset(struct reader *reader)
+{
+	struct cpuflight_onset desc;
+	struct cf_stream *stream;
+
+	if (read_one(reader, &desc, sizeof(desc)))
+		return -1;
+	stream = cf_capture_stream(reader->capture, desc.stream);
+	return stream ? cf_stream_add_onset(stream, &desc) : cf_fail("it belongs to no stream");
+}
+
+/* An onset may end anywhere, so it ends where damage begins. */
+static int read_onset_trace(struct reader *reader)
+{
+	const struct cpuflight_chunk *chunk = &reader->chunk;
+	struct cf_stream *stream = cf_capture_stream(reader->capture, chunk->id);
+	struct cf_bytes *trace = stream && stream->onset ? &stream->onset->stream.trace : NULL;
+
+	if (!trace || chunk->first != trace->count || chunk->record_size > 1)
+		return reader->capture->damaged ? 0 : cf_fail("it is out of order");
+	if (trace->count + chunk->count > CF_MAX_TRACE)
+		return cf_fail("it goes past the limit of %llu GiB", CF_MAX_TRACE / GIB);
+	return vec_spill_append(&reader->capture->spill, trace, reader->payload, chunk->count);
+}
+
 static int read_cpu_log(struct reader *reader, int kind)
 {
 	struct cf_cpu *cpu = cf_capture_cpu(reader->capture, reader->chunk.id);
@@ -371,6 +399,12 @@ static int read_chunk(struct reader *reader)
 		return read_trace(reader);
 	case CPUFLIGHT_CHUNK_CPU:
 		return read_cpu(reader);
+	case CPUFLIGHT_CHUNK_ONSET:
+		return read_onset(reader);
+	case CPUFLIGHT_CHUNK_ONSET_TRACE:
+		return read_onset_trace(reader);
+	case CPUFLIGHT_CHUNK_SLEEPERS:
+		return read_array(reader, &capture->sleepers, CF_MAX_SLEEPERS);
 	case CPUFLIGHT_CHUNK_CHANGES:
 		return read_changes(reader);
 	case CPUFLIGHT_CHUNK_AREAS:
@@ -429,7 +463,8 @@ static bool follows_changes(u16 type)
 {
 	return type == CPUFLIGHT_CHUNK_END ||
 	       (type >= CPUFLIGHT_CHUNK_CODE && type != CPUFLIGHT_CHUNK_NOTES &&
-		type != CPUFLIGHT_CHUNK_INCIDENTS && !is_cpu_log(type));
+		type != CPUFLIGHT_CHUNK_INCIDENTS && type != CPUFLIGHT_CHUNK_ONSET &&
+		type != CPUFLIGHT_CHUNK_ONSET_TRACE && !is_cpu_log(type));
 }
 
 /*
@@ -535,8 +570,10 @@ static bool sort_chunk(struct reader *reader, struct cf_damage *damage)
 static bool is_unwanted(const struct reader *reader)
 {
 	const struct cf_capture *capture = reader->capture;
+	u16 type = reader->chunk.type;
 
-	return (reader->chunk.type == CPUFLIGHT_CHUNK_TRACE || is_cpu_log(reader->chunk.type)) &&
+	return (type == CPUFLIGHT_CHUNK_TRACE || type == CPUFLIGHT_CHUNK_ONSET_TRACE ||
+		is_cpu_log(type)) &&
 	       (capture->purpose == CF_READ_LIST ||
 		(capture->purpose == CF_READ_INCIDENT && capture->incidents.count));
 }

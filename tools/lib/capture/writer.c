@@ -138,6 +138,14 @@ void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 	}
 }
 
+void cf_write_onset(struct cf_writer *writer, const struct cf_stream *stream)
+{
+	if (!stream->onset)
+		return;
+	write_one(writer, ONSET, &stream->onset->desc);
+	write_array(writer, ONSET_TRACE, stream->desc.id, 0, &stream->onset->stream.trace);
+}
+
 void cf_write_changes(struct cf_writer *writer, const struct cf_changes *changes)
 {
 	write_array(writer, CHANGES, 0, changes->lost, &changes->list);
@@ -159,6 +167,7 @@ void cf_write_texts(struct cf_writer *writer, const struct cf_capture *capture)
 	write_array(writer, NAMES, 0, 0, &capture->symbols.names);
 	write_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
 	write_array(writer, LOG, 0, 0, &capture->log);
+	write_array(writer, SLEEPERS, 0, 0, &capture->sleepers);
 }
 
 void cf_write_incident_head(struct cf_writer *writer, const struct cf_capture *incident,
@@ -202,11 +211,13 @@ void cf_write_recording(struct cf_writer *writer, const struct cf_capture *captu
 		if (!cpus->has[cpu->desc.cpu])
 			continue;
 		if (!stream_written[stream->desc.id]) {
-			stream_written[stream->desc.id] = true;
 			cf_write_stream(writer, &stream->desc);
 			cf_write_trace(writer, stream);
 		}
 		cf_write_cpu(writer, cpu);
+		if (!stream_written[stream->desc.id])
+			cf_write_onset(writer, stream);
+		stream_written[stream->desc.id] = true;
 		cf_spill_drop_pages(&capture->spill);
 	}
 	cf_write_changes(writer, &capture->changes);

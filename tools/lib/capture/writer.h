@@ -54,6 +54,13 @@ void cf_write_trace(struct cf_writer *writer, const struct cf_stream *stream);
 void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu);
 
 /**
+ * cf_write_onset() - write a stream's onset if it has one, after any of its CPUs
+ * @writer: the writer
+ * @stream: the stream
+ */
+void cf_write_onset(struct cf_writer *writer, const struct cf_stream *stream);
+
+/**
  * cf_write_changes() - write the log of changes, after all CPUs
  * @writer: the writer
  * @changes: a log of changes to the code
@@ -68,14 +75,14 @@ void cf_write_changes(struct cf_writer *writer, const struct cf_changes *changes
 void cf_write_code(struct cf_writer *writer, const struct cf_code *code);
 
 /**
- * cf_write_texts() - write the text store, the symbols and the kernel log
+ * cf_write_texts() - write the text store, the symbols, the kernel log and the sleepers
  * @writer: the writer
  * @capture: the capture
  */
 void cf_write_texts(struct cf_writer *writer, const struct cf_capture *capture);
 
 /**
- * cf_write_recording() - write all from the streams to the kernel log
+ * cf_write_recording() - write all from the streams to the sleepers
  * @writer: the writer
  * @capture: one that has been read whole
  * @cpus: those to include

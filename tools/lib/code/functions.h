@@ -97,6 +97,14 @@ const struct cf_function *cf_function_gone_from(const struct cf_functions *funct
 const struct cf_function *cf_function_replaced_at(const struct cf_functions *functions,
 						  u64 address, u64 earliest);
 
+/* Of a module other than ours */
+static inline bool cf_is_driver(const struct cf_function *function)
+{
+	return function && *function->module && strcmp(function->module, "cpuflight") != 0 &&
+	       strcmp(function->module, "bpf") != 0 &&
+	       !cf_starts_with(function->module, "__builtin__");
+}
+
 static inline bool cf_function_contains(const struct cf_function *function, u64 address)
 {
 	return function &&

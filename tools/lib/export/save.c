@@ -60,6 +60,30 @@ static int save_stream(const struct cf_saving *saving, struct cf_trim *trim,
 	return err;
 }
 
+/* No guest's trace may be saved. With --last, the onset is not among what is asked for. */
+static int prepare_onset(const struct cf_capture *capture, struct cf_stream *stream,
+			 const struct cpuflight_cpu *cpu, bool is_trimmed)
+{
+	if (is_trimmed)
+		cf_stream_drop_onset(stream);
+	if (!stream->onset)
+		return 0;
+	return cf_stream_rewrite(capture, &stream->onset->stream, cpu, cf_rewrite_guests, NULL);
+}
+
+static int save_onset(const struct cf_saving *saving, struct cf_writer *writer,
+		      struct cf_stream *stream, const struct cpuflight_cpu *cpu)
+{
+	int err = cf_bulk_read_onset(saving->bulk, saving->capture, stream) ?:
+		  prepare_onset(saving->capture, stream, cpu, saving->last_ns);
+
+	if (!err)
+		cf_write_onset(writer, stream);
+	cf_stream_drop_onset(stream);
+	cf_spill_drop_pages(&saving->capture->spill);
+	return err;
+}
+
 static int save_cpu(const struct cf_saving *saving, const struct cf_trim *trim,
 		    struct cf_writer *writer, struct cf_cpu cpu)
 {
@@ -82,14 +106,14 @@ static int save_pieces(const struct cf_saving *saving, struct cf_trim *trim,
 
 	vec_for_each(cpu, &capture->cpus) {
 		struct cf_stream *stream = cf_capture_stream(capture, cpu->desc.stream);
+		bool is_first = !stream_written[stream->desc.id];
 
 		if (writer->error || !saving->cpus->has[cpu->desc.cpu])
 			continue;
-		if (!stream_written[stream->desc.id] &&
-		    save_stream(saving, trim, writer, stream, &cpu->desc))
-			return -1;
 		stream_written[stream->desc.id] = true;
-		if (save_cpu(saving, trim, writer, *cpu))
+		if ((is_first && save_stream(saving, trim, writer, stream, &cpu->desc)) ||
+		    save_cpu(saving, trim, writer, *cpu) ||
+		    (is_first && save_onset(saving, writer, stream, &cpu->desc)))
 			return -1;
 	}
 
@@ -126,7 +150,9 @@ static int save_whole(const struct cf_saving *saving, struct cf_trim *trim,
 	    (saving->last_ns && cf_capture_rewrite(capture, cf_trim_trace, trim)))
 		return -1;
 	vec_for_each(cpu, &capture->cpus) {
-		if (cf_trim_logs(trim, cpu))
+		if (cf_trim_logs(trim, cpu) ||
+		    prepare_onset(capture, cf_capture_stream(capture, cpu->desc.stream), &cpu->desc,
+				  saving->last_ns))
 			return -1;
 		cf_spill_drop_pages(&capture->spill);
 	}
@@ -155,7 +181,8 @@ static int save_incident_stream(void *context, struct cf_capture *incident,
 			continue;
 		if (!is_written) {
 			if (cf_stream_rewrite(incident, stream, &cpu->desc, cf_rewrite_guests,
-					      NULL))
+					      NULL) ||
+			    prepare_onset(incident, stream, &cpu->desc, false))
 				return -1;
 			cf_write_stream(writer, &stream->desc);
 			cf_write_trace(writer, stream);
@@ -164,6 +191,8 @@ static int save_incident_stream(void *context, struct cf_capture *incident,
 		cf_infer_last_thread(cpu);
 		cf_write_cpu(writer, cpu);
 	}
+	if (is_written)
+		cf_write_onset(writer, stream);
 	cf_spill_drop_pages(&incident->spill);
 	return 0;
 }
@@ -229,6 +258,7 @@ int cf_save_code(struct cf_capture *capture, FILE *file)
 
 	capture->notes |= CPUFLIGHT_NOTE_CODE_ONLY;
 	capture->log.count = 0;
+	capture->sleepers.count = 0;
 	forget_message(&capture->trigger);
 	return cf_capture_write(capture, &none, file);
 }

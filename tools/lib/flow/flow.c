@@ -18,6 +18,7 @@ const char *cf_gap_name(enum cf_gap gap)
 		[CF_GAP_CODE_CHANGING]	= "code changing",
 		[CF_GAP_HISTORY_FULL]	= "code history full",
 		[CF_GAP_UNKNOWN_INSN]	= "unknown instruction",
+		[CF_GAP_STALL]		= "stall",
 	};
 
 	return names[gap];

@@ -62,6 +62,7 @@ enum cf_gap {
 	CF_GAP_CODE_CHANGING,
 	CF_GAP_HISTORY_FULL,
 	CF_GAP_UNKNOWN_INSN,
+	CF_GAP_STALL,		/* between the onset of one and the ring */
 };
 
 enum cf_context {

@@ -35,14 +35,6 @@ struct cf_calls {
 	DECLARE_VEC(loops, int);	/* while flushing: the depths of those round a line */
 };
 
-/* Of a module other than ours */
-static inline bool cf_is_driver(const struct cf_function *function)
-{
-	return function && *function->module && strcmp(function->module, "cpuflight") != 0 &&
-	       strcmp(function->module, "bpf") != 0 &&
-	       !cf_starts_with(function->module, "__builtin__");
-}
-
 /* Its context is a struct cf_calls. */
 extern const struct cf_stack_listener cf_calls_listener;
 

@@ -23,6 +23,7 @@ struct cf_lister {
 	u64 last_place;
 	bool in_gap;
 	struct cf_flow gap;
+	bool has_listed_onset;
 	bool has_begun;
 	bool in_window;
 	bool is_done;
@@ -154,6 +155,8 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 		listing->innermost = frame->function ? frame->function->address : frame->address;
 		listing->innermost_function = frame->function;
 	}
+	if (listing->is_shallow)
+		listing->filter.depth = calls->count + 1;
 	find_sites(lister, next);
 	if (lister->loops)
 		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
@@ -307,16 +310,57 @@ static int after_reading(struct cf_lister *lister, int result)
 	return result ?: finish_listing(lister, NULL);
 }
 
+struct cf_line cf_stall_line(const struct cf_onset_history *onset, const struct cf_trace *ring)
+{
+	u64 from = onset->before_ring.time;
+
+	if (onset->leads_to_ring || !onset->before_ring.place)
+		return (struct cf_line) { .kind = CF_LINE_SKIPPED };
+	return (struct cf_line) {
+		.kind = CF_LINE_GAP,
+		.gap = CF_GAP_STALL,
+		.time = from,
+		.duration = ring->start_time - min_u64(ring->start_time, from),
+	};
+}
+
+/* Returns as the sink does. */
+static int list_onset(struct cf_lister *lister)
+{
+	const struct cf_onset_history *onset = lister->listing->onset;
+	const struct cf_trace *ring = lister->reading.trace;
+	struct cf_listing listing = *lister->listing;
+	const struct cf_filter *filter = &listing.filter;
+	struct cf_line gap;
+
+	if (lister->has_listed_onset || !onset || listing.first_sync || !onset->before_ring.place)
+		return 0;
+	lister->has_listed_onset = true;
+	listing.onset = NULL;
+	listing.timeslices = NULL;
+	listing.end = onset->before_ring.place;
+	if (filter->from <= onset->before_ring.time &&
+	    cf_list_lines(&onset->history.trace, &listing))
+		return -1;
+
+	gap = cf_stall_line(onset, ring);
+	if (gap.kind != CF_LINE_GAP || filter->from > ring->start_time ||
+	    (filter->until && filter->until < gap.time))
+		return 0;
+	return listing.sink(listing.context, &gap);
+}
+
 int cf_lister_step(struct cf_lister *lister)
 {
-	return after_reading(lister, cf_read_segment(&lister->reading));
+	return list_onset(lister) ?: after_reading(lister, cf_read_segment(&lister->reading));
 }
 
 int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing)
 {
 	struct cf_lister *lister = cf_lister_new(trace, listing);
-	int result = lister ? after_reading(lister, cf_read_rest(&lister->reading)) : -1;
+	int result = lister ? list_onset(lister) : -1;
 
+	result = result ?: after_reading(lister, cf_read_rest(&lister->reading));
 	cf_lister_free(lister);
 	return result < 0 ? -1 : 0;
 }

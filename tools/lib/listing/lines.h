@@ -4,18 +4,18 @@
 #define CF_LISTING_LINES_H
 
 #include "listing/filter.h"
-#include "stack/loops.h"
-#include "stack/timeslices.h"
+#include "recording/onset.h"
 
 enum cf_level {
 	CF_LEVEL_CALLS,
 	CF_LEVEL_BRANCHES,
 	CF_LEVEL_INSNS,
+	CF_LEVEL_SWITCHES,	/* not a listing's: it comes from the log of switches */
 };
 
 enum cf_line_kind {
 	CF_LINE_THREAD,		/* what follows is @thread's, or nobody knows whose */
-	CF_LINE_GAP,
+	CF_LINE_GAP,		/* that of a stall has a @duration */
 	CF_LINE_INTERRUPT,	/* taken at @from, to the handler at @address */
 	CF_LINE_ENTER,		/* from untraced code, at @address */
 	CF_LINE_LEAVE,
@@ -93,12 +93,14 @@ struct cf_listing {
 	size_t first_sync;
 	u64 end;		/* the place of the first flow to leave out */
 	const struct cf_function *handler;	/* as the ending's */
+	const struct cf_onset_history *onset;	/* is listed before the first segment, or NULL */
 	struct cf_timeslices *timeslices;
 	enum cf_effort effort;
 	bool with_contexts;
 	bool with_loop;
 	const char *module;	/* interrupts that run its code are unfolded; may be NULL */
 	bool drops_cut_interrupt;	/* one in whose midst it begins, if that returns */
+	bool is_shallow;	/* no deeper than the calls that the last function has made */
 	bool folds_by_time;	/* only what has the same times */
 	cf_line_sink *sink;
 	void *context;
@@ -120,6 +122,15 @@ struct cf_listing {
  * Return: 0, or -1 if the sink or decoding fails, or too little of the trace has been read.
  */
 int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing);
+
+/**
+ * cf_stall_line() - describe what the ring has lost since the onset of a stall
+ * @onset: the onset
+ * @ring: the CPU's trace
+ *
+ * Return: a gap's line, or one of what is left out if nothing is lost.
+ */
+struct cf_line cf_stall_line(const struct cf_onset_history *onset, const struct cf_trace *ring);
 
 /**
  * cf_lister_new() - prepare to list a segment at a time

@@ -54,6 +54,7 @@ int cf_summarise(const struct cf_history *history, struct cf_summary_options opt
 		.with_contexts = options.with_contexts,
 		.with_loop = true,
 		.drops_cut_interrupt = true,
+		.is_shallow = options.is_shallow,
 		.sink = add_line,
 	};
 	u64 bytes = 0, end = history->ending.time;
@@ -68,6 +69,7 @@ int cf_summarise(const struct cf_history *history, struct cf_summary_options opt
 		pass = (struct pass) { summary, &options };
 		listing.first_sync = cf_trace_tail(trace, offset, bytes);
 		listing.context = &pass;
+		listing.filter.depth = 0;
 		if (cf_list_lines(trace, &listing))
 			return -1;
 	}

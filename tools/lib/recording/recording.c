@@ -3,12 +3,18 @@
 
 #include "base/progress.h"
 #include "decode/protocols.h"
-#include "recording/recording.h"
+#include "recording/onset.h"
 
 /* Then the last that any CPU did is the nearest that we come to the reset. */
 static bool was_reset(const struct cf_capture *capture)
 {
 	return capture->trigger.cause == CPUFLIGHT_CAUSE_RESET;
+}
+
+static void close_history(struct cf_history *history)
+{
+	cf_onset_close(history);
+	cf_trace_close(&history->trace);
 }
 
 static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, bool chosen)
@@ -31,9 +37,9 @@ static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, boo
 		recording->zero_time = history.ending.time;
 
 	if (!err && chosen)
-		err = vec_append(&recording->cpus, &history, 1);
+		err = cf_onset_open(&history) ?: vec_append(&recording->cpus, &history, 1);
 	if (err || !chosen)
-		cf_trace_close(&history.trace);
+		close_history(&history);
 	return err;
 }
 
@@ -80,7 +86,7 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 void cf_recording_close(struct cf_recording *recording)
 {
 	vec_for_each(history, &recording->cpus)
-		cf_trace_close(&history->trace);
+		close_history(history);
 	free(recording->cpus.data);
 	cf_timeslices_free(recording->timeslices);
 	cf_decoding_close(&recording->decoding);

@@ -35,6 +35,16 @@ int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 	return err;
 }
 
+int cf_bulk_read_onset(struct cf_bulk *bulk, struct cf_capture *capture, struct cf_stream *stream)
+{
+	int err;
+
+	bulk->dump.allowance = bulk->for_traces;
+	err = cf_anchor_read_onset(&bulk->dump, &bulk->sets, capture, stream);
+	bulk->for_traces = bulk->dump.allowance;
+	return err;
+}
+
 void cf_bulk_read_logs(struct cf_bulk *bulk, struct cf_cpu *cpu)
 {
 	bulk->dump.allowance = bulk->for_logs;

@@ -56,6 +56,16 @@ int cf_bulk_read_trace(struct cf_bulk *bulk, struct cf_stream *stream,
 		       const struct cf_stream_callbacks *callbacks);
 
 /**
+ * cf_bulk_read_onset() - read a stream's onset, if it has one
+ * @bulk: the open dump
+ * @capture: the capture
+ * @stream: one of its streams
+ *
+ * Return: 0, or -1 for want of memory.
+ */
+int cf_bulk_read_onset(struct cf_bulk *bulk, struct cf_capture *capture, struct cf_stream *stream);
+
+/**
  * cf_bulk_read_logs() - read a CPU's logs
  * @bulk: the open dump
  * @cpu: the CPU

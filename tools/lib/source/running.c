@@ -100,12 +100,21 @@ int cf_read_running_incident(struct cf_capture *capture, const struct cpuflight_
 	return cf_fail("incident %u was dropped while it was being read", capture->incident);
 }
 
+static int copy_onset(struct cf_stream *to, const struct cf_onset *from)
+{
+	return cf_stream_add_onset(to, &from->desc) ?:
+	       vec_append(&to->onset->stream.trace, from->stream.trace.data,
+			  from->stream.trace.count);
+}
+
 static int add_part(struct cf_capture *capture, const struct cf_capture *part)
 {
 	vec_for_each(stream, &part->streams) {
 		if (cf_capture_add_stream(capture, &stream->desc) ||
 		    vec_append(&vec_last(&capture->streams)->trace, stream->trace.data,
 			       stream->trace.count))
+			return -1;
+		if (stream->onset && copy_onset(vec_last(&capture->streams), stream->onset))
 			return -1;
 		cf_spill_trace(capture, vec_last(&capture->streams));
 	}

@@ -79,7 +79,8 @@ int cf_read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_captur
 	struct cpuflight_anchor anchor;
 	int result;
 
-	if (list_incidents(dump, &anchor, capture, &unused))
+	if (list_incidents(dump, &anchor, capture, &unused) ||
+	    cf_anchor_read_sleepers(dump, &anchor, capture))
 		return -1;
 	*sets = cf_anchor_sets(&anchor, anchor.taken_state == CPUFLIGHT_TAKEN_CRASH);
 	if (anchor.rescued.count)
@@ -98,7 +99,8 @@ static int pass_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
-		if (cf_anchor_read_trace(dump, sets, stream))
+		if (cf_anchor_read_trace(dump, sets, stream) ||
+		    cf_anchor_read_onset(dump, sets, capture, stream))
 			return -1;
 		vec_for_each(cpu, &capture->cpus) {
 			if (cpu->desc.stream == stream->desc.id)
@@ -117,7 +119,8 @@ static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
-		if (cf_anchor_read_trace(dump, sets, stream))
+		if (cf_anchor_read_trace(dump, sets, stream) ||
+		    cf_anchor_read_onset(dump, sets, capture, stream))
 			return -1;
 		cf_spill_trace(capture, stream);
 	}

@@ -373,7 +373,7 @@ int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow)
 {
 	int result = 0;
 
-	if (follower->threads.switched) {
+	if (follower->threads.switched && follower->timeslices) {
 		result = switch_stacks(follower);
 	} else if (cf_is_switch(follower->stack->capture, flow)) {
 		follower->is_settled = false;

@@ -33,7 +33,7 @@ enum cf_effort {
 };
 
 struct cf_follower {
-	struct cf_timeslices *timeslices;
+	struct cf_timeslices *timeslices;	/* with NULL, each timeslice begins with no stack */
 	enum cf_effort effort;
 	struct cf_threads threads;
 	struct cf_stack *stack;

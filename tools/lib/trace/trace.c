@@ -205,6 +205,20 @@ int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const st
 	return trace->start_time ? 0 : fail_tail_only(trace);
 }
 
+int cf_trace_open_onset(struct cf_trace *trace, const struct cf_trace *ring,
+			const struct cf_cpu *cpu)
+{
+	if (begin_trace(trace, ring->decoding, cpu))
+		return -1;
+	trace->stream = &ring->stream->onset->stream;
+	if (find_bytes(trace) || (trace->bytes.size && cf_trace_find_syncs(trace)))
+		return -1;
+	find_moments(trace);
+	trace->start_time = first_time(trace, trace->syncs.count);
+	spill_own_bytes(trace, &trace->without_guests);
+	return 0;
+}
+
 void cf_trace_close(struct cf_trace *trace)
 {
 	vec_free(&trace->without_guests);

@@ -48,6 +48,17 @@ struct cf_trace {
 int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const struct cf_cpu *cpu);
 
 /**
+ * cf_trace_open_onset() - do the same for a CPU's part of the onset of its stream
+ * @trace: the caller closes it after a failure too
+ * @ring: the CPU's own trace, which has an onset and whose clock is the kernel's
+ * @cpu: the CPU as it was at the onset
+ *
+ * Return: as cf_trace_open().
+ */
+int cf_trace_open_onset(struct cf_trace *trace, const struct cf_trace *ring,
+			const struct cf_cpu *cpu);
+
+/**
  * cf_trace_close() - free what opening has allocated
  * @trace: the CPU's trace
  */

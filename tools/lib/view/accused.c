@@ -5,6 +5,7 @@
 
 #define ACCUSED_LINES	24
 #define OTHER_LINES	8
+#define WAY_IN_LINES	12
 
 static void find_activity(struct cf_cpu_report *cpu)
 {
@@ -83,43 +84,99 @@ static int summarise_accused(const struct cf_history *history, struct cf_summary
 	return cf_summarise(history, *options, summary);
 }
 
+/* The index of the switch by which a thread last left a CPU, plus one; or 0 */
+static size_t find_departure(const struct cf_cpu *cpu, u32 pid, u64 time)
+{
+	size_t record = vec_rank(&cpu->switches, time, time ?: UINT64_MAX);
+
+	while (record && (cpu->switches.data[record - 1].prev.pid != pid ||
+			  (cpu->switches.data[record - 1].flags & CPUFLIGHT_SWITCH_PAUSE)))
+		record--;
+	return record;
+}
+
 static int summarise_task(const struct cf_recording *recording, struct cf_summary_options *options,
 			  struct cf_task_report *task)
 {
-	const struct cpuflight_trigger *trigger = &recording->capture->trigger;
+	struct cf_summary_options own = *options;
 	const struct cf_cpu *cpu = NULL;
 	size_t record;
 	int err;
 
-	*task = (struct cf_task_report) { &trigger->accused, trigger->last_cpu };
 	vec_for_each(history, &recording->cpus) {
-		if (history->trace.cpu->desc.cpu == trigger->last_cpu) {
+		if (history->trace.cpu->desc.cpu == task->cpu) {
 			task->history = *history;
 			cpu = history->trace.cpu;
 		}
 	}
 	task->history.ending.exact = false;
-	if (!cpu)
+	if (task->is_accused && !options->module && task->module_site.function)
+		options->module = task->module_site.function->module;
+	if (!cpu || cf_task_is_running(task))
 		return 0;
 
-	record = vec_rank(&cpu->switches, time, trigger->time);
-	while (record && (cpu->switches.data[record - 1].prev.pid != trigger->accused.pid ||
-			  cpu->switches.data[record - 1].flags))
-		record--;
+	/* With its stack at hand, a task is not worth reading all of a large recording for. */
+	record = find_departure(cpu, task->thread->pid, recording->capture->trigger.time);
+	if (task->sleeper && task->history.trace.stream->is_tail_only &&
+	    (!record || cf_segment_at(&task->history.trace, cpu->switches.data[record - 1].time) <
+			task->history.trace.syncs.count / 2))
+		return 0;
 	if (!record)
 		return cf_trace_check_start(&task->history.trace, 0);
 	task->left = cpu->switches.data[record - 1].time;
 
-	options->is_of_sleeper = true;
+	own.is_of_sleeper = true;
+	own.lines = task->sleeper ? OTHER_LINES : ACCUSED_LINES;
 	err = cf_find_switch(&task->history.trace, record - 1, &task->history.ending);
 	if (!err && task->history.ending.exact)
-		err = summarise_accused(&task->history, options, &task->summary);
-	options->is_of_sleeper = false;
+		err = summarise_accused(&task->history, &own, &task->summary);
+	if (task->is_accused)
+		options->module = options->module ?: own.module;
 	return err;
 }
 
+static bool holds_up_task(const struct cf_task_reports *tasks, const struct cf_cpu_report *cpu)
+{
+	vec_for_each(task, &tasks->list) {
+		if (cf_task_is_running(task) && cpu->thread &&
+		    cpu->thread->pid == task->thread->pid)
+			return true;
+	}
+	return false;
+}
+
+/* In any other report, a loop that has left no onset is most likely ordinary work. */
+static bool is_about_stall(const struct cf_capture *capture)
+{
+	return capture->trigger.cause == CPUFLIGHT_CAUSE_SOFTLOCKUP ||
+	       capture->trigger.cause == CPUFLIGHT_CAUSE_HARDLOCKUP ||
+	       capture->trigger.cause == CPUFLIGHT_CAUSE_RCU_STALL;
+}
+
+int cf_summarise_way_in(struct cf_cpu_report *cpu, bool with_contexts)
+{
+	const struct cf_summary_options options = {
+		WAY_IN_LINES, with_contexts, .is_shallow = true,
+	};
+	const struct cf_history *history = cpu->summary.history;
+
+	if (cpu->is_bystander || cpu->summary.in_user_mode ||
+	    (history->onset ? !cpu->is_accused && !cpu->is_looping &&
+			      history->trace.stream->onset->desc.cpu != cpu->desc->cpu :
+	     !cpu->is_accused || !cpu->is_looping || !is_about_stall(history->trace.capture)))
+		return 0;
+	if (cf_find_way_in(history, cpu->summary.loop, &cpu->way_in))
+		return -1;
+	if (!cpu->way_in.ending.place)
+		return 0;
+
+	cpu->between = history->onset ? cf_stall_line(history->onset, &history->trace) :
+					(struct cf_line) { .kind = CF_LINE_SKIPPED };
+	return cf_summarise(&cpu->way_in, options, &cpu->way_in_summary);
+}
+
 int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
-		    struct cf_cpu_report *cpus, struct cf_task_report *task)
+		    struct cf_cpu_report *cpus, struct cf_task_reports *tasks)
 {
 	const struct cpuflight_thread *accused = &recording->capture->trigger.accused;
 	struct cf_summary_options options = { ACCUSED_LINES, with_contexts };
@@ -137,8 +194,12 @@ int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
 		if (cpu->is_accused && summarise_accused(history, &options, &cpu->summary))
 			return -1;
 	}
-	if (accused->pid && !is_running && summarise_task(recording, &options, task))
+	if (cf_list_tasks(recording, accused->pid && !is_running, tasks))
 		return -1;
+	vec_for_each(task, &tasks->list) {
+		if (summarise_task(recording, &options, task))
+			return -1;
+	}
 
 	options.lines = count == 1 ? ACCUSED_LINES : OTHER_LINES;
 	for (size_t i = 0; i < count; i++) {
@@ -146,7 +207,8 @@ int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
 		    cf_summarise(&recording->cpus.data[i], options, &cpus[i].summary))
 			return -1;
 		find_activity(&cpus[i]);
-		cpus[i].is_bystander = is_bystander(recording, &cpus[i], options.module);
+		cpus[i].is_bystander = is_bystander(recording, &cpus[i], options.module) &&
+				       !holds_up_task(tasks, &cpus[i]);
 	}
 	return 0;
 }

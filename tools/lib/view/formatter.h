@@ -4,6 +4,7 @@
 #define CF_VIEW_FORMATTER_H
 
 #include "stats/entries.h"
+#include "stats/schedule.h"
 #include "view/finding.h"
 #include "view/report.h"
 #include "view/view.h"
@@ -12,9 +13,12 @@
 typedef int cf_format_line(const struct cf_view *view, const struct cf_line *line);
 typedef int cf_format_begin_cpu(const struct cf_view *view, bool is_first);
 typedef int cf_format_coverage(const struct cf_view *view, u64 time, bool is_complete);
+typedef int cf_format_timeslice(const struct cf_view *view, const struct cf_timeslice *slice);
 typedef int cf_format_heading(const struct cf_view *view);
 typedef int cf_format_cpu(struct cf_view *view, const struct cf_cpu_report *cpu);
 typedef int cf_format_task(struct cf_view *view, const struct cf_task_report *task);
+typedef int cf_format_deadlock(const struct cf_view *view, const struct cf_task_report *first);
+typedef int cf_format_more_tasks(const struct cf_view *view, size_t count, bool is_at_least);
 typedef int cf_format_group(const struct cf_view *view, const struct cf_cpu_report *group,
 			    bool is_first);
 typedef int cf_format_log_line(const struct cf_view *view, const char *text, bool is_after_zero);
@@ -36,8 +40,11 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @line: one line of view->cpu's history
  * @begin_cpu: optional. The lines of view->cpu follow.
  * @coverage: from this time on, a merged history does or does not cover every CPU
+ * @timeslice: one of view->cpu's, at the level of switches
  * @report_heading: the kernel, and what stopped the recording
- * @report_task: the task that a report accuses, if that was not running
+ * @report_deadlock: tasks each of which is the owner for the one before, back to the first
+ * @report_task: a task that was not running, and is accused, is blocked, or holds up one that is
+ * @report_more_tasks: so many blocked tasks are left out
  * @report_cpu: one CPU of a report, with its last lines
  * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
  *	operation, every CPU is reported in full.
@@ -61,10 +68,13 @@ struct cf_formatter {
 	cf_format_line *line;
 	cf_format_begin_cpu *begin_cpu;
 	cf_format_coverage *coverage;
+	cf_format_timeslice *timeslice;
 
 	/* report */
 	cf_format_heading *report_heading;
+	cf_format_deadlock *report_deadlock;
 	cf_format_task *report_task;
+	cf_format_more_tasks *report_more_tasks;
 	cf_format_cpu *report_cpu;
 	cf_format_group *report_group;
 	cf_format_heading *begin_log;

@@ -77,7 +77,8 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 			break;
 		view->cpu = cpus[i].desc->cpu;
 		view->thread = NULL;
-		if (formatter->report_cpu(view, &cpus[i]))
+		if (cf_summarise_way_in(&cpus[i], formatter->shows_contexts) ||
+		    formatter->report_cpu(view, &cpus[i]))
 			return -1;
 	}
 	if (!formatter->report_group)
@@ -89,6 +90,27 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 			return -1;
 	}
 	return 0;
+}
+
+/* Those that are accused, or else the rest */
+static int print_tasks(struct cf_view *view, const struct cf_task_reports *tasks, bool accused)
+{
+	const struct cf_formatter *formatter = view->formatter;
+
+	vec_for_each(task, &tasks->list) {
+		if (task->is_accused == accused && task->begins_deadlock &&
+		    formatter->report_deadlock(view, task))
+			return -1;
+	}
+	vec_for_each(task, &tasks->list) {
+		view->cpu = task->cpu;
+		view->thread = task->thread;
+		if (task->is_accused == accused && formatter->report_task(view, task))
+			return -1;
+	}
+	if (accused || !(tasks->left_out || tasks->may_be_more))
+		return 0;
+	return formatter->report_more_tasks(view, tasks->left_out, tasks->may_be_more);
 }
 
 static int print_log(const struct cf_view *view)
@@ -127,25 +149,25 @@ int cf_report(struct cf_view *view, bool with_log)
 {
 	size_t count = view->recording->cpus.count;
 	struct cf_cpu_report *cpus = cf_alloc(count, sizeof(*cpus));
-	struct cf_task_report task = {};
+	struct cf_task_reports tasks = {};
 	int err;
 
 	if (!cpus)
 		return -1;
 
-	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &task) ?:
-	      view->formatter->report_heading(view);
-	if (!err && task.thread) {
-		view->cpu = task.cpu;
-		err = view->formatter->report_task(view, &task);
-	}
-	err = err ?: print_cpus(view, cpus, count);
+	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks) ?:
+	      view->formatter->report_heading(view) ?: print_tasks(view, &tasks, true) ?:
+	      print_cpus(view, cpus, count) ?: print_tasks(view, &tasks, false);
 	if (!err && with_log)
 		err = print_log(view);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		cf_tail_free(&cpus[i].summary.tail);
-	cf_tail_free(&task.summary.tail);
+		cf_tail_free(&cpus[i].way_in_summary.tail);
+	}
+	vec_for_each(task, &tasks.list)
+		cf_tail_free(&task->summary.tail);
+	free(tasks.list.data);
 	free(cpus);
 	fflush(view->out);
 	return err ?: cf_view_check(view);

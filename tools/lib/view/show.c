@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
 #include "code/disassemble.h"
+#include "stack/threads.h"
 #include "view/formatter.h"
 #include "view/show.h"
 #include "view/strings.h"
@@ -29,6 +30,7 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.filter = options->filter,
 		.end = options->untrimmed ? UINT64_MAX : history->ending.place,
 		.handler = history->ending.handler,
+		.onset = history->onset,
 		.timeslices = history->timeslices,
 		.with_contexts = view->formatter->shows_contexts || options->merge,
 		.folds_by_time = options->merge,
@@ -90,6 +92,10 @@ static int find_window(const struct cf_recording *recording, struct cf_show_opti
 	vec_for_each(history, &recording->cpus) {
 		if (history->trace.syncs.count)
 			start = min_u64(start, history->trace.start_time);
+		if (history->onset)
+			start = min_u64(start, history->onset->history.trace.start_time);
+		if (options->level == CF_LEVEL_SWITCHES && history->trace.cpu->switches.count)
+			start = min_u64(start, history->trace.cpu->switches.data->time);
 		end = max_u64(end, end_of(history, options));
 	}
 	if (filter->until < start || filter->from > end)
@@ -142,6 +148,35 @@ static int show_cpus(struct cf_view *view, const struct cf_show_options *options
 	return 0;
 }
 
+/* The log of switches reaches much further back than the trace. */
+static bool warn_of_last_timeslice(const struct cf_view *view, u32 pid)
+{
+	const struct cf_recording *recording = view->recording;
+	char thread[CF_TEXT_SIZE], age[CF_TEXT_SIZE];
+	const struct cpuflight_switch *last = NULL;
+	const struct cf_trace *trace = NULL;
+
+	vec_for_each(history, &recording->cpus) {
+		const struct cpuflight_thread *at_end = cf_last_thread(history->trace.cpu);
+
+		if (at_end && at_end->pid == pid)
+			return false;
+		vec_for_each(record, &history->trace.cpu->switches) {
+			if (record->prev.pid == pid && (!last || record->time > last->time)) {
+				last = record;
+				trace = &history->trace;
+			}
+		}
+	}
+	if (!last || last->time >= trace->start_time || !recording->capture->system.clock_hz)
+		return false;
+	cf_warn("%s last ran on CPU %u, %s before the end, which the trace does not reach: see --level switches",
+		cf_thread_text(thread, &last->prev), trace->cpu->desc.cpu,
+		cf_duration_text(age, recording->capture,
+				 time_minus(recording->zero_time, last->time)));
+	return true;
+}
+
 static void warn_of_no_match(const struct cf_view *view, const struct cf_show_options *options)
 {
 	const struct cf_filter *filter = &options->filter;
@@ -151,6 +186,12 @@ static void warn_of_no_match(const struct cf_view *view, const struct cf_show_op
 
 	if (!filter->has_pid && !filter->functions.count && !filter->hidden.count &&
 	    !filter->until)
+		return;
+	if (options->level == CF_LEVEL_SWITCHES) {
+		cf_warn("nothing in the log of context switches matches");
+		return;
+	}
+	if (filter->has_pid && warn_of_last_timeslice(view, filter->pid))
 		return;
 	vec_for_each(history, &view->recording->cpus) {
 		u64 reach = time_minus(end_of(history, options), history->trace.start_time);
@@ -183,7 +224,8 @@ int cf_show(struct cf_view *view, const struct cf_show_options *given)
 	     cf_recording_check_clock(view->recording, "give --last a number of lines")) ||
 	    (options.merge && cf_recording_check_clock(view->recording, "leave out --merge")) ||
 	    (options.around.kind && find_window(view->recording, &options)) ||
-	    (options.merge ? cf_show_merged : show_cpus)(view, &options))
+	    (options.level == CF_LEVEL_SWITCHES ? cf_show_switches :
+	     options.merge ? cf_show_merged : show_cpus)(view, &options))
 		return -1;
 	fflush(view->out);
 	if (!view->has_shown_code)

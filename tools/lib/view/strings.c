@@ -111,6 +111,44 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";
 }
 
+const char *cf_state_name(u32 state)
+{
+	static const struct {
+		u32 bit;
+		const char *name;
+	} states[] = {
+		{ CPUFLIGHT_TASK_DEAD, "exited" },
+		{ CPUFLIGHT_TASK_WAKING, "waking" },
+		{ CPUFLIGHT_TASK_PARKED, "parked" },
+		{ CPUFLIGHT_TASK_TRACED, "traced" },
+		{ CPUFLIGHT_TASK_STOPPED, "stopped" },
+		{ CPUFLIGHT_TASK_NOLOAD, "idle" },
+		{ CPUFLIGHT_TASK_UNINTERRUPTIBLE, "blocked" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		if (state & states[i].bit)
+			return states[i].name;
+	}
+	return state ? "sleeping" : "runnable";
+}
+
+const char *cf_departure_name(const struct cpuflight_switch *record)
+{
+	if (record->flags & CPUFLIGHT_SWITCH_PAUSE)
+		return "paused";
+	if (!(record->flags & CPUFLIGHT_SWITCH_HAS_STATE))
+		return NULL;
+	return record->flags & CPUFLIGHT_SWITCH_PREEMPTED ? "preempted" :
+	       cf_state_name(record->flags >> CPUFLIGHT_SWITCH_STATE_SHIFT);
+}
+
+const char *cf_lock_name(enum cpuflight_lock_kind kind)
+{
+	return kind == CPUFLIGHT_LOCK_MUTEX ? "mutex" :
+	       kind == CPUFLIGHT_LOCK_RWSEM ? "rwsem" : "lock";
+}
+
 const char *cf_verdict_name(enum cf_verdict verdict)
 {
 	static const char * const names[] = {

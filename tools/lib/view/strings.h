@@ -75,6 +75,30 @@ const char *cf_branch_name(enum cf_branch branch);
 const char *cf_cause_name(enum cpuflight_cause cause);
 
 /**
+ * cf_state_name() - name the state of a task that is not on a CPU
+ * @state: of CPUFLIGHT_TASK_*
+ *
+ * Return: the word that the output has.
+ */
+const char *cf_state_name(u32 state);
+
+/**
+ * cf_departure_name() - say how a thread left a CPU
+ * @record: the switch
+ *
+ * Return: the word that the output has, or NULL if the record does not say.
+ */
+const char *cf_departure_name(const struct cpuflight_switch *record);
+
+/**
+ * cf_lock_name() - name a kind of lock
+ * @kind: any value
+ *
+ * Return: the word that the output has.
+ */
+const char *cf_lock_name(enum cpuflight_lock_kind kind);
+
+/**
  * cf_verdict_name() - name a finding's verdict
  * @verdict: the verdict
  *

@@ -36,6 +36,7 @@ void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address);
 void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origin *origin);
+void cf_json_sites(struct cf_json *json, const struct cf_summary *summary);
 
 /* In nanoseconds from the recording's zero; left out if @time is not known. */
 void cf_json_instant(struct cf_json *json, const char *key, u64 time);
@@ -50,8 +51,11 @@ void cf_json_ticks(struct cf_json *json, const char *key, s64 ticks, u64 hz);
 /* The operations of cf_json_formatter */
 cf_format_line cf_json_line;
 cf_format_coverage cf_json_coverage;
+cf_format_timeslice cf_json_timeslice;
 cf_format_heading cf_json_report_heading;
+cf_format_deadlock cf_json_report_deadlock;
 cf_format_task cf_json_report_task;
+cf_format_more_tasks cf_json_report_more_tasks;
 cf_format_cpu cf_json_report_cpu;
 cf_format_log_line cf_json_log_line;
 cf_format_incidents cf_json_incidents;

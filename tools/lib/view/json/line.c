@@ -17,6 +17,8 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		cf_json_add(json, "cause", json_object_new_string(cf_gap_name(line->gap)));
 		if (line->address)
 			cf_json_address(json, "address", line->address);
+		if (line->duration)
+			cf_json_duration(json, "duration_ns", (s64)line->duration);
 		return;
 	case CF_LINE_RECURSION:
 		cf_json_add(json, "calls", json_object_new_int(line->period));

@@ -73,7 +73,7 @@ int cf_json_incidents(const struct cf_view *view, const struct cf_capture *captu
 	return 0;
 }
 
-static void add_sites(struct cf_json *json, const struct cf_summary *summary)
+void cf_json_sites(struct cf_json *json, const struct cf_summary *summary)
 {
 	if (summary->site.address)
 		cf_json_location(json, CF_LOCATION_KEYS("at_"), summary->site.function,
@@ -81,17 +81,6 @@ static void add_sites(struct cf_json *json, const struct cf_summary *summary)
 	if (summary->module_site.address)
 		cf_json_location(json, CF_LOCATION_KEYS("caller_"), summary->module_site.function,
 				 summary->module_site.address);
-}
-
-int cf_json_report_task(struct cf_view *view, const struct cf_task_report *task)
-{
-	struct cf_json json = cf_json_begin(view, "task");
-
-	cf_json_thread(&json, task->thread);
-	cf_json_add(&json, "last_cpu", json_object_new_int64(task->cpu));
-	cf_json_instant(&json, "left_ns", task->left);
-	add_sites(&json, &task->summary);
-	return cf_json_end(&json);
 }
 
 static void add_loop(struct cf_json *json, const struct cf_loop *loop)
@@ -102,6 +91,21 @@ static void add_loop(struct cf_json *json, const struct cf_loop *loop)
 		cf_json_add(json, "loop_rounds", json_object_new_uint64(loop->rounds));
 	cf_json_origin(json, "loop_source",
 		       cf_origin_of(json->view->debuginfo, loop->function, loop->last));
+}
+
+static int print_way_in(struct cf_view *view, const struct cf_cpu_report *cpu)
+{
+	struct cf_json json;
+
+	if (!cpu->way_in_summary.history)
+		return 0;
+	json = cf_json_begin(view, "onset");
+	cf_json_add(&json, "cpu", json_object_new_int64(cpu->desc->cpu));
+	cf_json_instant(&json, "time_ns", cpu->way_in.ending.time);
+	cf_json_add(&json, "enters_loop", json_object_new_boolean(cpu->way_in.ending.exact));
+	return cf_json_end(&json) ?:
+	       cf_tail_replay(&cpu->way_in_summary.tail, cf_print_line, view) ?:
+	       cf_print_line(view, &cpu->between);
 }
 
 int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
@@ -124,10 +128,11 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	cf_json_add(&json, "in_user_mode", json_object_new_boolean(summary->in_user_mode));
 	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
 	if (cpu->is_accused)
-		add_sites(&json, summary);
+		cf_json_sites(&json, summary);
 	if (cpu->is_looping)
 		add_loop(&json, &summary->loop);
-	return cf_json_end(&json) ?: cf_tail_replay(&summary->tail, cf_print_line, view);
+	return cf_json_end(&json) ?: print_way_in(view, cpu) ?:
+	       cf_tail_replay(&summary->tail, cf_print_line, view);
 }
 
 int cf_json_log_line(const struct cf_view *view, const char *text, bool is_after_zero)

@@ -171,6 +171,9 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 		fprintf(view->out, "-- gap (%s)", cf_gap_name(line->gap));
 		if (line->address)
 			fprintf(view->out, " at 0x%llx", line->address);
+		if (line->duration)
+			fprintf(view->out, " of %s",
+				cf_duration_text(text, view->recording->capture, line->duration));
 		fputs(" --", view->out);
 		break;
 	case CF_LINE_INTERRUPT:

@@ -167,7 +167,7 @@ static void print_loop(const struct cf_view *view, const struct cf_loop *loop)
 	fputc('\n', view->out);
 }
 
-static void print_site(const struct cf_view *view, const char *words, struct cf_site site)
+void cf_print_site(const struct cf_view *view, const char *words, struct cf_site site)
 {
 	fputs(words, view->out);
 	cf_print_location(view, site.function, site.address);
@@ -176,32 +176,15 @@ static void print_site(const struct cf_view *view, const char *words, struct cf_
 	fputc('\n', view->out);
 }
 
-/* Where the trouble is, which the lines show only at their end */
-static void print_sites(const struct cf_view *view, const struct cf_summary *summary,
-			bool is_looping)
+void cf_print_sites(const struct cf_view *view, const struct cf_summary *summary, bool is_looping)
 {
 	const struct cf_site *site = &summary->site, *module_site = &summary->module_site;
 
 	if (site->address && !is_looping)
-		print_site(view, "  at ", *site);
+		cf_print_site(view, "  at ", *site);
 	if (module_site->address && module_site->address != site->address &&
 	    !(is_looping && module_site->function == summary->loop.function))
-		print_site(view, "  called from ", *module_site);
-}
-
-int cf_text_report_task(struct cf_view *view, const struct cf_task_report *task)
-{
-	const struct cf_capture *capture = view->recording->capture;
-	char text[CF_TEXT_SIZE];
-
-	fprintf(view->out, "\n%sTask %s%s  last ran on CPU %u", cf_paint(view, CF_HEADING),
-		cf_thread_text(text, task->thread), cf_paint(view, CF_PLAIN), task->cpu);
-	if (task->left)
-		fprintf(view->out, ", %s before",
-			cf_duration_text(text, capture, capture->trigger.time - task->left));
-	fputs(task->history.ending.exact ? "\n" : ", which the trace does not reach\n", view->out);
-	print_sites(view, &task->summary, false);
-	return cf_tail_replay(&task->summary.tail, cf_print_line, view);
+		cf_print_site(view, "  called from ", *module_site);
 }
 
 static void print_activity(const struct cf_view *view, const struct cf_cpu_report *cpu)
@@ -221,6 +204,19 @@ static void print_activity(const struct cf_view *view, const struct cf_cpu_repor
 	}
 }
 
+static int print_way_in(struct cf_view *view, const struct cf_cpu_report *cpu)
+{
+	if (!cpu->way_in_summary.history)
+		return 0;
+	fputs(cpu->way_in.ending.exact ? "  the way into the loop:\n" :
+					 "  as the stall began:\n", view->out);
+	if (cf_tail_replay(&cpu->way_in_summary.tail, cf_print_line, view) ||
+	    cf_print_line(view, &cpu->between))
+		return -1;
+	fputs("  at the end:\n", view->out);
+	return 0;
+}
+
 int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 {
 	char text[CF_TEXT_SIZE];
@@ -232,7 +228,7 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	if (cpu->is_looping)
 		print_loop(view, &cpu->summary.loop);
 	if (cpu->is_accused)
-		print_sites(view, &cpu->summary, cpu->is_looping);
+		cf_print_sites(view, &cpu->summary, cpu->is_looping);
 	if (cpu->is_bystander) {
 		fputs("  ", view->out);
 		print_activity(view, cpu);
@@ -240,7 +236,7 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 		return 0;
 	}
 
-	err = cf_tail_replay(&cpu->summary.tail, cf_print_line, view);
+	err = print_way_in(view, cpu) ?: cf_tail_replay(&cpu->summary.tail, cf_print_line, view);
 	if (cpu->summary.in_user_mode && cpu->thread)
 		fputs("  in user mode at the end\n", view->out);
 	return err;

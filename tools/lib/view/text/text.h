@@ -18,6 +18,12 @@ size_t cf_location_width(const struct cf_function *function);
 
 /* The function's own line, and then as many of those inlined there as fit after the @column */
 void cf_print_origin(const struct cf_view *view, const struct cf_origin *origin, size_t column);
+
+/* A line of so many words and then the site */
+void cf_print_site(const struct cf_view *view, const char *words, struct cf_site site);
+/* Where the trouble is, which a summary's lines show only at their end */
+void cf_print_sites(const struct cf_view *view, const struct cf_summary *summary, bool is_looping);
+
 void cf_print_log_time(const struct cf_view *view, u64 ns);
 void cf_print_time(const struct cf_view *view, u64 time);
 
@@ -32,8 +38,11 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line);
 cf_format_line cf_text_line;
 cf_format_begin_cpu cf_text_begin_cpu;
 cf_format_coverage cf_text_coverage;
+cf_format_timeslice cf_text_timeslice;
 cf_format_heading cf_text_report_heading;
+cf_format_deadlock cf_text_report_deadlock;
 cf_format_task cf_text_report_task;
+cf_format_more_tasks cf_text_report_more_tasks;
 cf_format_cpu cf_text_report_cpu;
 cf_format_group cf_text_report_group;
 cf_format_heading cf_text_begin_log;
