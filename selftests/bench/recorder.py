@@ -101,3 +101,17 @@ def warning_cost(folder: Path) -> str:
     whole = min(end - start for start, end in zip(starts, starts[1:]))
     return (f"{min(hooks)} in its two hooks, and {sum(printed):,} to look at its "
             f"{len(printed)} messages, of {whole:,} in all")
+
+
+def onset_cost(folder: Path) -> str:
+    """The hook's share is exact. The totals also differ by chance."""
+    symbols, logged = Symbols(folder / "kallsyms"), InsnLog(folder, 1)
+    without, log = (logged.last(len(logged.periods) - back) for back in (2, 1))
+    tick = symbols.address("hook_tick")
+    costs = [detour(log, at, ["update_process_times"], symbols)
+             for at, address in enumerate(log) if address == tick]
+    before, after = (sum(address in symbols.handlers for address in each)
+                     for each in (without, log))
+    return (f"{sum(costs) // len(costs)} instructions a tick, or {sum(costs) / len(log):.3%} of "
+            f"{len(log):,}; {len(log) / len(without) - 1:+.2%} in all; "
+            f"{after} interrupts, and {before} without")

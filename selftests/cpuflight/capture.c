@@ -12,7 +12,7 @@
 #define HEADER_SIZE	(sizeof(HEADER) - 1)
 #define READ_SIZE	(64 << 10)
 
-enum { CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6 };
+enum { CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6, CHUNK_ONSET = 19, CHUNK_SLEEPERS = 21 };
 
 /* After the payload come zeros up to a multiple of 8 bytes, and the length of the whole. */
 struct chunk {
@@ -100,17 +100,35 @@ bool capture_is_whole(struct bytes capture)
 	return chunk && offset == capture.size && !memcmp(capture.data, HEADER, HEADER_SIZE);
 }
 
-bool capture_has_cpu(struct bytes capture, int cpu)
+/* Whether any record of that type has the @value as its 32-bit field number @field */
+static bool has_record(struct bytes capture, unsigned int type, size_t field, int value)
 {
 	size_t offset = HEADER_SIZE;
 	const struct chunk *chunk;
 
 	while ((chunk = next_chunk(capture, &offset))) {
-		/* The record begins with the CPU's number. */
-		if (chunk->type == CHUNK_CPU && !memcmp(chunk->payload, &cpu, sizeof(cpu)))
-			return true;
+		for (size_t i = 0; chunk->type == type && i < chunk->count; i++) {
+			if (!memcmp(chunk->payload + i * chunk->record_size + field * sizeof(value),
+				    &value, sizeof(value)))
+				return true;
+		}
 	}
 	return false;
+}
+
+bool capture_has_cpu(struct bytes capture, int cpu)
+{
+	return has_record(capture, CHUNK_CPU, 0, cpu);
+}
+
+bool capture_has_onset(struct bytes capture, int cpu)
+{
+	return has_record(capture, CHUNK_ONSET, 1, cpu);
+}
+
+bool capture_has_sleeper(struct bytes capture, int pid)
+{
+	return has_record(capture, CHUNK_SLEEPERS, 0, pid);
 }
 
 struct bytes capture_trace(struct bytes capture, unsigned int stream)

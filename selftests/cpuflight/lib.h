@@ -86,6 +86,8 @@ struct bytes read_file(const char *path);
 bool same_bytes(struct bytes a, struct bytes b);
 bool capture_is_whole(struct bytes capture);
 bool capture_has_cpu(struct bytes capture, int cpu);
+bool capture_has_onset(struct bytes capture, int cpu);
+bool capture_has_sleeper(struct bytes capture, int pid);
 struct bytes capture_trace(struct bytes capture, unsigned int stream);
 
 #endif

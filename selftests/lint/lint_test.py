@@ -73,7 +73,8 @@ class Lint(unittest.TestCase):
                 return ["--ignore", "AVOID_BUG"]
             if name == "module/core/core.h":
                 return ["--ignore", "COMPLEX_MACRO"]        # one declares a member
-            if name in ("module/mem/mem.h", "module/events/events.h", "module/events/listener.c"):
+            if name in ("module/mem/mem.h", "module/events/events.h", "module/events/listener.c",
+                        "module/events/sleepers.c"):
                 return ["--ignore", "MACRO_ARG_REUSE"]      # as every for_each macro does
             in_kernel = re.match("module/|selftests/modules/", name)
             return [] if in_kernel else ["--ignore", USER_SPACE_HABITS]

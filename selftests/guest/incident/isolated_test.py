@@ -91,7 +91,8 @@ class Isolated:
                           if row.get("module") == "cpuflight"], [])
         self.assertGreaterEqual(self.between("end", "after-end")[CALLS], 2)
         self.assertIn("CPU 0", (self.out / "report").read_text())
-        self.assertRegex(self.said("status"), "cpu0: recording, timing=(medium|fine).*\ncpu1: .*=coarse")
+        self.assertRegex(self.said("status"),
+                         "cpu0: recording, timing=(medium|fine).*\ncpu1: .*=coarse")
 
         whole = self.records("report", self.out / "whole", "--code", self.out / "code")
         self.assertEqual([record.get("stopped_by") for record in whole if record["type"] == "cpu"],
