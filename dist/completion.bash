@@ -18,7 +18,7 @@ _cpuflight() {
 	*:export:--format:*) words="perf chrome raw" ;;
 	*:show:--format:*) words="text json addresses" ;;
 	*:--format:*) words="text json" ;;
-	*:--level:*) words="calls branches insns" ;;
+	*:--level:*) words="calls branches insns switches" ;;
 	*:--by:*) words="thread function entry" ;;
 	*:--decoder:*) words="fast libipt opencsd" ;;
 	*:--cpu:* | *:--cpu-model:* | *:--last:* | *:--around:* | *:--pid:* | *:--depth:* | \
