@@ -257,7 +257,7 @@ void cf_onset_step(struct cf_stream *stream)
 		return;
 
 	if (!onset_was_overtaken(stream))
-		smp_store_release(&onset->store->onset.kept, cf_clock());	/* after the bytes */
+		smp_store_release(&onset->store->onset.kept, cf_clock()); /* after the bytes */
 	smp_store_release(&onset->is_copying, false);	/* after that */
 }
 

@@ -50,7 +50,7 @@ class Usage(FileTest):
                 (["show", "--colour"], "no such option: --colour"),
                 (["show", "-x"], "no such option: -x"),
                 (["show", "--level"], "--level needs a value"),
-                (["show", "--level", "all"], "give calls, branches or insns"),
+                (["show", "--level", "all"], "give calls, branches, insns or switches"),
                 (["show", "--format", "xml"], "give text, json or addresses"),
                 (["report", "--format", "addresses"], "a report is text or json"),
                 (["show", "a", "b"], "unexpected argument: b"),
