@@ -79,8 +79,9 @@ class FirmwareAndKvm(Variant):
     def test_save_keeps_the_ring_as_it_is(self):
         ring = (self.out / "fine.pt").read_bytes()
         self.assertGreaterEqual(ring.count(b"\x02\xc8\x45\x23\x01"), ring.count(PSB) - 1)
-        self.assertEqual(sum(chunk.count for chunk in capture.read(self.out / "fine")
-                             if chunk.type == capture.TRACE), len(ring))
+        # What comes before the first PSB cannot be decoded, and may look like a guest's by chance.
+        self.assertIn(sum(chunk.count for chunk in capture.read(self.out / "fine")
+                          if chunk.type == capture.TRACE), (len(ring), len(ring) - ring.index(PSB)))
 
 
 class SingleTopa(Exact, Variant):

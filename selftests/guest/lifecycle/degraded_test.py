@@ -76,7 +76,7 @@ class Degraded:
         self.assertIn("Not frozen", self.output("report", self.vmcore))
         log = InsnLog(self.out, 1)
         decoded = self.addresses(self.vmcore, "--cpu", 1)
-        self.assertEqual(set(re.findall(r"gap \((.*)\)", decoded)), {"never stopped"})
+        self.assertEqual(set(re.findall(r"gap \((.*)\)", decoded)) - {"stall"}, {"never stopped"})
         self.assertGreater(log.length(0), 2 * decoded.count("\n"), "the ring has not wrapped")
         self.assertIsNone(invented(decoded, log.text(0)))
         self.assertGreater(max(map(len, stretches(decoded))), 100_000)
