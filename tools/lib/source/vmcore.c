@@ -94,13 +94,19 @@ int cf_read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_captur
 	return result;
 }
 
+static int read_stream(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture,
+		       struct cf_stream *stream)
+{
+	return cf_anchor_read_trace(dump, sets, stream) ?:
+	       cf_anchor_read_onset(dump, sets, capture, stream);
+}
+
 static int pass_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture)
 {
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
-		if (cf_anchor_read_trace(dump, sets, stream) ||
-		    cf_anchor_read_onset(dump, sets, capture, stream))
+		if (read_stream(dump, sets, capture, stream))
 			return -1;
 		vec_for_each(cpu, &capture->cpus) {
 			if (cpu->desc.stream == stream->desc.id)
@@ -119,8 +125,7 @@ static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 	dump->spill = &capture->spill;
 	cf_dump_begin_part(dump);
 	vec_for_each(stream, &capture->streams) {
-		if (cf_anchor_read_trace(dump, sets, stream) ||
-		    cf_anchor_read_onset(dump, sets, capture, stream))
+		if (read_stream(dump, sets, capture, stream))
 			return -1;
 		cf_spill_trace(capture, stream);
 	}
