@@ -123,15 +123,6 @@ static int emit_landing(struct decoder *d, struct cf_flow flow)
 	return result;
 }
 
-static void on_time(struct decoder *d, u64 time)
-{
-	d->time = max_u64(d->time, time);
-	d->moment.earliest = max_u64(d->moment.earliest, time);
-	for (size_t i = d->finished; d->timestamp_wait && i < d->held.count; i++)
-		d->held.data[i].time = d->time;
-	d->timestamp_wait = 0;
-}
-
 static void drop_interrupt_without_target(struct decoder *d)
 {
 	const struct cf_flow *last = last_held(d);
@@ -174,6 +165,18 @@ static inline void arrive_at(struct decoder *d, u64 address)
 	}
 	d->position = KNOWN;
 	d->next = address;
+}
+
+/* It is the time of the last waypoint, so what that leads to is no earlier. */
+static void on_time(struct decoder *d, u64 time)
+{
+	d->time = max_u64(d->time, time);
+	d->moment.earliest = max_u64(d->moment.earliest, time);
+	for (size_t i = d->finished; d->timestamp_wait && i < d->held.count; i++)
+		d->held.data[i].time = d->time;
+	d->timestamp_wait = 0;
+	if (d->position == KNOWN)
+		arrive_at(d, d->next);
 }
 
 static void arrive_at_no_code(struct decoder *d)
