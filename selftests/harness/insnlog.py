@@ -69,3 +69,12 @@ def invented(decoded, logged):
             return stretch[:10 * LINE]
         at += len(stretch)
     return None
+
+
+def only(log, is_wanted, near):
+    """Of all periods, the wanted addresses, which are in the same 64 KiB as one of those near"""
+    highs = {(address >> 16).to_bytes(WORD - 2, "little") for address in near}
+    found = sorted(match.start() - 2 for high in highs
+                   for match in re.finditer(re.escape(high), log.words))
+    words = (int.from_bytes(log.words[at:at + WORD], "little") for at in found if not at % WORD)
+    return "".join(f"{word:x}\n" for word in words if is_wanted(word))

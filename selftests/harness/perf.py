@@ -8,7 +8,7 @@ from collections import Counter
 from lablib import userland
 
 from . import ktap
-from .insnlog import InsnLog, difference
+from .insnlog import InsnLog, difference, only
 
 
 class Perf:
@@ -36,4 +36,15 @@ class Perf:
             next(text for text in map(log.text, range(len(log.periods))) if mark in text)))
         self.assertEqual(decoded.count(mark), 99)
         self.assertIsNone(difference(decoded, logged))
+        ktap.note(f"perf decodes {decoded.count(chr(10))} instructions, no difference")
+
+    def assert_perf_saw_only_read_zero(self, name):
+        """The log has all that ran while the unit was on, in this recording and in others."""
+        kallsyms = (self.out / f"{name}.data/kcore_dir/kallsyms").read_text()
+        start, end = re.search(r"^(\w+) t read_zero\n(\w+)", kallsyms, re.MULTILINE).groups()
+        function = range(int(start, 16), int(end, 16))
+        decoded = self.perf_script(name, "--itrace=i1i", "-F", "ip").replace(" ", "")
+        self.assertEqual(decoded.count(f"{start}\n"), 100)
+        self.assertIn(decoded, only(InsnLog(self.out, 1), function.__contains__,
+                                    (function[0], function[-1])))
         ktap.note(f"perf decodes {decoded.count(chr(10))} instructions, no difference")

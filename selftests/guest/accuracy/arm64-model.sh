@@ -7,8 +7,13 @@ insmod /modules/spare/*coresight_trbe.ko
 
 hold_perf_keys
 
-step kernel taskset -c 0 perf record -m ,4M -o /tmp/kernel.data -e cs_etm//k --kcore -C 1 \
-	taskset -c 1 sh -c "$READS"
-chmod -R u+w /tmp/kernel.data
-cp -r /tmp/kernel.data /out
+record() {
+	step "$1" taskset -c 0 perf record -m ,4M -o "/tmp/$1.data" -e cs_etm//k "${@:2}" --kcore \
+		-C 1 taskset -c 1 sh -c "$READS"
+	chmod -R u+w "/tmp/$1.data"
+	cp -r "/tmp/$1.data" /out
+}
+
+record kernel
+record filtered --filter "filter read_zero"
 kill $!

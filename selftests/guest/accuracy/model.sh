@@ -18,6 +18,10 @@ record() {
 }
 
 record user -e intel_pt//u --per-thread /out/branches
+record filtered -e intel_pt/noretcomp/k --filter "filter read_zero" --kcore -C 1 \
+	taskset -c 1 sh -c "$READS"
+record stopped -e intel_pt/noretcomp/k --filter "filter read_zero tracestop vfs_write" --kcore \
+	-C 1 taskset -c 1 sh -c "$READS"
 record kernel -e intel_pt/noretcomp/k --kcore -C 1 \
 	taskset -c 1 sh -c 'echo loop >/sys/module/crashtest/parameters/run'
 kill $!

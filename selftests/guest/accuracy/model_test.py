@@ -39,6 +39,14 @@ class Model61(Perf, GuestTest):
         self.assertIsNone(difference(decoded, InsnLog(self.out, 1).text(-1)))
         ktap.note(f"{decoded.count(chr(10))} instructions, no difference")
 
+    def test_perf_decodes_just_the_function_of_its_filter(self):
+        self.assert_perf_saw_only_read_zero("filtered")
+
+    def test_a_range_that_stops_the_trace_does_so(self):
+        self.assertLess(self.perf_script("stopped", "--itrace=b", "-F", "addr,sym")
+                        .count("read_zero"), 20)
+        self.assertIn("TraceSTOP", self.perf_script("stopped", "-D"))
+
 
 class Model612(Model61):
     kernel = "6.12"
@@ -52,6 +60,9 @@ class ModelTrbe61(Perf, GuestTest):
 
     def test_perf_decodes_the_reads_as_the_log_has_them(self):
         self.assert_perf_saw_the_reads("kernel")
+
+    def test_perf_decodes_just_the_function_of_its_filter(self):
+        self.assert_perf_saw_only_read_zero("filtered")
 
 
 if __name__ == "__main__":

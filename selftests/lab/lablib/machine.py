@@ -31,8 +31,8 @@ ARCHES = [X86, ARM64]
 # Pointer authentication, as QEMU does it, halves a guest's speed.
 CPU_FLAGS = {"wrap-errata": "midr=0x410fd490", "pauth": "pauth=on,pauth-impdef=on",
              "single-topa": "model=61"}
-ANY_ARM64 = ["claimed", "fused", "idle-loss", "no-trace", "overflow", "slow-start", "vhe",
-             "warm-debug"]
+ANY_ARM64 = ["claimed", "eager-time", "fused", "idle-loss", "no-trace", "overflow", "slow-start",
+             "vhe", "warm-debug"]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Machine:
 MACHINES = {machine.name: machine for machine in [
     Machine("x86", X86, "Nehalem,+intel-pt,level=0x15",
             ["deferred-tips", "full-entry", "long-tnt", "loose-timing", "overflow", "padding",
-             "single-topa", "smi", "vmx-root"]),
+             "single-topa", "skl014", "smi", "vmx-root"]),
     # coresight_trbe is left out, as on a machine that is set up for cpuflight.
     Machine("arm64-trbe", ARM64, "max,pauth=off,lpa2=off,sve=off,sme=off",
             [*ANY_ARM64, "ecv", "firmware-owned", "markers", "pauth", "source-address",

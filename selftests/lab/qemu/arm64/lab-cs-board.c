@@ -201,6 +201,7 @@ void lab_cs_create(void *fdt, DeviceState *gic, int nr_spis, uint32_t clock)
 		.claimed	= g_strv_contains(words, "claimed"),
 		.cluster_power	= g_strv_contains(words, "cluster-power"),
 		.ctcu		= g_strv_contains(words, "ctcu"),
+		.eager_time	= g_strv_contains(words, "eager-time"),
 		.ecv		= g_strv_contains(words, "ecv"),
 		.firmware_owned	= g_strv_contains(words, "firmware-owned"),
 		.fused		= g_strv_contains(words, "fused"),

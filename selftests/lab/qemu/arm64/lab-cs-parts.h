@@ -9,9 +9,9 @@
 
 /* lab-cs-board.c: the words of $LAB_HARDWARE, which the manual's page on models explains */
 extern struct lab_hardware {
-	bool trbe, catu, claimed, cluster_power, ctcu, ecv, firmware_owned, fused, idle_loss,
-	     markers, no_etr, os_lock, overflow, own_clock, slow_start, source_address, two_sinks,
-	     warm_debug, wrap_errata;
+	bool trbe, catu, claimed, cluster_power, ctcu, eager_time, ecv, firmware_owned, fused,
+	     idle_loss, markers, no_etr, os_lock, overflow, own_clock, slow_start, source_address,
+	     two_sinks, warm_debug, wrap_errata;
 } lab_hardware;
 
 /* Ends the run: the guest has done what the architecture calls unpredictable. */
@@ -78,9 +78,14 @@ void trbe_power_down(struct trbe *trbe);
 #define TRCCCCTLR	0x038
 #define TRCTRACEIDR	0x040
 #define TRCVICTLR	0x080
+#define TRCVIIECTLR	0x084
 #define TRCCNTRLDVR0	0x140
 #define TRCCNTCTLR0	0x150
 #define TRCRSCTLR(n)	(0x200 + 4 * (n))
+#define TRCACVR(n)	(0x400 + 8 * (n))
+#define TRCACATR(n)	(0x480 + 8 * (n))
+
+#define NR_RANGES	4		/* pairs of address comparators */
 
 #define CONFIGR_CCI	BIT(4)
 #define CONFIGR_CID	BIT(6)
@@ -106,9 +111,11 @@ struct etm {
 
 	/* lab-etm-flow.c */
 	bool enabled;			/* and not prohibited; it follows the registers late */
-	bool tracing;			/* and at a level that is traced */
+	bool at_level;			/* and at a level that is traced, */
+	bool tracing;			/* and at an address that is */
 	bool sync_due, time_due;
 	uint64_t block_start;
+	int block_level;
 	uint64_t cycles_to_time, cycles_uncounted;
 	uint64_t context;
 	unsigned int waypoints_to_lose, syncs;
@@ -135,6 +142,10 @@ void etm_power_down(struct etm *etm);
 void etm_sleep(struct etm *etm);
 bool etm_is_allowed(const struct etm *etm);
 bool etm_is_programmed_on(const struct etm *etm);
+
+/* lab-etm-resources.c */
+bool etm_includes(const struct etm *etm, uint64_t address, int el);
+bool etm_wants_timestamp(struct etm *etm, uint64_t address, uint64_t cycles, int el);
 
 /* lab-etm-flow.c */
 void etm_watch_cpu(struct etm *etm);

@@ -19,9 +19,6 @@
 #define VICTLR_ALWAYS	0x201		/* the event is true, and start/stop is started */
 #define VICTLR_EXCLUDES(el)	BIT(20 + (el))
 
-#define CNTCTLR_EVERY_CYCLE	0x10001	/* and reload at zero */
-#define RSCTLR_COUNTER0_ZERO	0x20001
-
 enum exception_type {
 	TYPE_CALL = 2, TYPE_TRAP, TYPE_SERROR, TYPE_INSN_DEBUG = 6, TYPE_INSN_FAULT = 11,
 	TYPE_DATA_FAULT, TYPE_IRQ = 14, TYPE_FIQ,
@@ -92,39 +89,31 @@ static uint64_t context_of(const struct etm *etm)
 			 config & CONFIGR_VMID ? ids[2] : 0);
 }
 
-/* Of all the resources, the model has counter 0 as the cause of timestamps. */
-static uint32_t timestamp_period(const struct etm *etm)
+static void count_cycles(struct etm *etm, uint64_t cycles)
 {
-	const struct cs_component *part = &etm->part;
-	unsigned int selector = REG(part, TRCTSCTLR);
-
-	if (selector < 2 || selector > 15 ||
-	    REG(part, TRCRSCTLR(selector)) != RSCTLR_COUNTER0_ZERO ||
-	    REG(part, TRCCNTCTLR0) != CNTCTLR_EVERY_CYCLE)
-		return 0;
-	return (REG(part, TRCCNTRLDVR0) & 0xffff) + 1;
-}
-
-/* After the waypoint that ends the instructions up to @end */
-static void keep_time(struct etm *etm, uint64_t end)
-{
-	uint32_t config = REG(&etm->part, TRCCONFIGR), period = timestamp_period(etm);
 	uint32_t threshold = REG(&etm->part, TRCCCCTLR) & 0xfff;
-	uint64_t cycles = (end - etm->block_start) / 4;
 
 	etm->cycles_uncounted += cycles;
-	if ((config & CONFIGR_CCI) && etm->cycles_uncounted >= threshold) {
+	if ((REG(&etm->part, TRCCONFIGR) & CONFIGR_CCI) && etm->cycles_uncounted >= threshold) {
 		etm_put_cycles(etm, MIN(etm->cycles_uncounted - threshold, 0xfff));
 		etm->cycles_uncounted = 0;
 	}
+}
 
-	if (period && cycles >= etm->cycles_to_time) {
-		etm->time_due = true;
-		etm->cycles_to_time = period;
-	} else if (period) {
-		etm->cycles_to_time -= cycles;
-	}
-	if (etm->time_due && (config & CONFIGR_TS))
+/*
+ * After the waypoint that ends the instructions up to @end. A timestamp that is asked for outside
+ * the address filter may wait until the trace is on again.
+ */
+static void keep_time(struct etm *etm, uint64_t end)
+{
+	uint64_t cycles = (end - etm->block_start) / 4;
+
+	if (etm->tracing)
+		count_cycles(etm, cycles);
+	etm->time_due |= etm_wants_timestamp(etm, etm->block_start, cycles, etm->block_level);
+	if (!etm->tracing && (!lab_hardware.eager_time || etm->sync_due))
+		return;
+	if (etm->time_due && (REG(&etm->part, TRCCONFIGR) & CONFIGR_TS))
 		etm_put_time(etm, now(etm));
 	etm->time_due = false;
 }
@@ -157,13 +146,16 @@ static void follow_controls(struct etm *etm)
 /* The CPU goes on at @address, at level @el. */
 static void arrive(struct etm *etm, uint64_t address, int el)
 {
-	bool was_tracing = etm->tracing, synchronises;
+	bool was_tracing = etm->tracing, was_at_level = etm->at_level, synchronises;
 
 	follow_controls(etm);
 	etm->block_start = address;
-	etm->tracing = etm->enabled && traces_level(etm, el);
+	etm->block_level = el;
+	etm->at_level = etm->enabled && traces_level(etm, el);
 	if (etm->waypoints_to_lose && --etm->waypoints_to_lose)
-		etm->tracing = false;
+		etm->at_level = false;
+	etm->time_due |= etm->at_level && !was_at_level;
+	etm->tracing = etm->at_level && etm_includes(etm, address, el);
 	if (!etm->tracing)
 		return;
 
@@ -171,6 +163,7 @@ static void arrive(struct etm *etm, uint64_t address, int el)
 	    ++etm->syncs % SYNCS_PER_OVERFLOW == 0) {
 		etm_put_overflow(etm);
 		etm->waypoints_to_lose = WAYPOINTS_PER_OVERFLOW;
+		etm->at_level = false;
 		etm->tracing = false;
 		return;
 	}
@@ -180,10 +173,9 @@ static void arrive(struct etm *etm, uint64_t address, int el)
 		etm_put_sync(etm);
 	if (!was_tracing)
 		etm_put_trace_on(etm);
-	if (synchronises || !was_tracing) {
+	if (synchronises || !was_tracing)
 		put_position(etm, address, el);
-		etm->time_due = true;
-	}
+	etm->time_due |= synchronises;
 }
 
 static void synchronise_context(struct etm *etm)
@@ -223,8 +215,6 @@ static void trace_waypoint(struct etm *etm, enum lab_cs_class class, uint64_t to
 		put_position(etm, to, arm_current_el(etm->env));
 	else if (class == LAB_CS_INDIRECT)
 		etm_put_target(etm, to);
-	etm->time_due |= class == LAB_CS_ERET;
-	keep_time(etm, etm->env->lab_cs_pc + 4);
 }
 
 void helper_lab_cs_waypoint(CPUARMState *env, uint32_t class, uint64_t to)
@@ -238,6 +228,10 @@ void helper_lab_cs_waypoint(CPUARMState *env, uint32_t class, uint64_t to)
 	lock_unit(etm);
 	if (etm->tracing)
 		trace_waypoint(etm, class, to);
+	if (etm->at_level) {
+		etm->time_due |= class == LAB_CS_ERET;
+		keep_time(etm, env->lab_cs_pc + 4);
+	}
 	if (class == LAB_CS_ISB || class == LAB_CS_ERET)
 		synchronise_context(etm);
 	arrive(etm, to, arm_current_el(env));
@@ -251,6 +245,8 @@ static void trace_exception(struct etm *etm, enum exception_type type, uint64_t 
 	if (etm->tracing) {
 		etm_put_exception(etm, type, from);
 		put_position(etm, vector, el);
+	}
+	if (etm->at_level) {
 		etm->time_due = true;
 		keep_time(etm, from);
 	}
@@ -308,6 +304,7 @@ void lab_cs_firmware_call(CPUARMState *env)
 
 	lock_unit(etm);
 	trace_exception(etm, TYPE_CALL, env->pc, FIRMWARE_VECTOR, is_vhe(etm) ? 3 : 2);
+	etm->at_level = false;
 	etm->tracing = false;
 	if (function == PSCI_CPU_OFF ||
 	    (function == PSCI_CPU_SUSPEND && (env->xregs[1] & PSCI_POWER_DOWN)))

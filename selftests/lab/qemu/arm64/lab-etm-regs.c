@@ -124,6 +124,7 @@ void etm_power_down(struct etm *etm)
 		if (!is_id_register(offset))
 			REG(&etm->part, offset) = offset == TRCPRGCTLR ? 0 : 0x5a5a5a5a;
 	}
+	memset(&REG(&etm->part, TRCACVR(0)), 0x5a, TRCACATR(16) - TRCACVR(0));
 	REG(&etm->part, TRCPDCR) = 0;
 	etm->status_age = STATUS_FRESH;
 	etm->part.claim = lab_hardware.claimed ? CLAIM_DEBUGGER : 0;
@@ -208,7 +209,7 @@ static struct etm *etm_new(ARMCPU *cpu)
 	REG(part, TRCIDR(1)) = 0x4100f430;
 	REG(part, TRCIDR(2)) = 0x00001088;
 	REG(part, TRCIDR(3)) = 0x017b0004;
-	REG(part, TRCIDR(4)) = 0x11170004;
+	REG(part, TRCIDR(4)) = 0x11170000 | NR_RANGES;
 	REG(part, TRCIDR(5)) = 0x28470800;
 	REG(part, TRCAUTHSTATUS) = lab_hardware.fused ? 0x88 : 0x8c;
 	REG(part, CS_DEVARCH) = 0x47734a13;
@@ -231,19 +232,34 @@ static unsigned int offset_of_sysreg(const ARMCPRegInfo *info)
 	return 4 * (info->crn << 7 | info->opc2 << 4 | info->crm);
 }
 
+static bool is_64_bit(unsigned int offset)
+{
+	return offset >= TRCACVR(0) && offset < TRCACATR(16);
+}
+
 static uint64_t sysreg_read(CPUARMState *env, const ARMCPRegInfo *info)
 {
-	return cs_read(&env->lab_etm->part, offset_of_sysreg(info));
+	struct cs_component *part = &env->lab_etm->part;
+	unsigned int offset = offset_of_sysreg(info);
+
+	return deposit64(cs_read(part, offset), 32, 32,
+			 is_64_bit(offset) ? cs_read(part, offset + 4) : 0);
 }
 
 static void sysreg_write(CPUARMState *env, const ARMCPRegInfo *info, uint64_t value)
 {
-	cs_write(&env->lab_etm->part, offset_of_sysreg(info), value);
+	unsigned int offset = offset_of_sysreg(info);
+
+	cs_write(&env->lab_etm->part, offset, value);
+	if (is_64_bit(offset))
+		cs_write(&env->lab_etm->part, offset + 4, value >> 32);
 }
 
 /* Power, locks and identification are for memory-mapped access only. */
 static bool has_sysreg(unsigned int offset)
 {
+	if (is_64_bit(offset))
+		return offset % 8 == 0 && offset / 8 % 16 < 2 * NR_RANGES;
 	return (offset < TRCDEVAFF0 && offset != TRCOSLAR && offset != TRCPDCR &&
 		offset != TRCPDSR) ||
 	       offset == TRCAUTHSTATUS || offset == CS_DEVARCH || offset == CS_DEVID;

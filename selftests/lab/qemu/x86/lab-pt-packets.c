@@ -21,6 +21,7 @@
 #define OP_PIP		0x4302
 #define OP_TMA		0x7302
 #define OP_PSB		0x8202
+#define OP_STOP		0x8302
 #define OP_LONG_TNT	0xa302
 #define OP_VMCS		0xc802
 #define OP_OVF		0xf302
@@ -298,9 +299,27 @@ static void poll_boundary(struct pt_unit *pt, uint64_t next_ip)
 	put_psb(pt, tsc, pt->packet_en, next_ip, true);
 }
 
+/* Whether a range of that kind has the address, or else @if_none if there is no such range */
+static bool is_in_range(const struct pt_unit *pt, unsigned int kind, uint64_t ip, bool if_none)
+{
+	for (int n = 0; n < NR_RANGES; n++) {
+		if (CTL_ADDR_CFG(pt->ctl, n) != kind)
+			continue;
+		if (ip >= pt->ranges[2 * n] && ip <= pt->ranges[2 * n + 1])
+			return true;
+		if_none = false;
+	}
+	return if_none;
+}
+
+static bool passes_filter(const struct pt_unit *pt, uint64_t ip)
+{
+	return is_in_range(pt, ADDR_CFG_FILTER, ip, true);
+}
+
 static bool wants_packets(struct pt_unit *pt)
 {
-	return (pt->ctl & CTL_BRANCH_EN) && pt_context_en(pt);
+	return (pt->ctl & CTL_BRANCH_EN) && pt_context_en(pt) && pt->filter_en;
 }
 
 static void put_pgd(struct pt_unit *pt)
@@ -311,17 +330,41 @@ static void put_pgd(struct pt_unit *pt)
 	pt->packet_en = false;
 }
 
-/* A transfer that may have changed the privilege level or the mode. */
+/* A transfer that may have changed the privilege level, the mode or FilterEn */
 static void put_far(struct pt_unit *pt, uint64_t to)
 {
+	pt->filter_en = passes_filter(pt, to);
 	if (wants_packets(pt)) {
 		if (exec_mode(pt) != pt->exec_mode)
 			put_mode(pt);
 		put_ip(pt, pt->packet_en ? OP_TIP : OP_TIP_PGE, to);
 		pt->packet_en = true;
+	} else if (pt->packet_en && pt_context_en(pt)) {
+		put_ip(pt, OP_TIP_PGD, to);
+		pt->packet_en = false;
 	} else if (pt->packet_en) {
 		put_pgd(pt);
 	}
+}
+
+/* A near branch into the filter's ranges or out of them has no TNT bit and no TIP. */
+static void put_crossing(struct pt_unit *pt, enum lab_pt_class class, uint64_t to)
+{
+	if (pt_variants.skl014 && pt->packet_en && (class == LAB_PT_CALL || class == LAB_PT_JUMP))
+		put_pgd(pt);
+	put_far(pt, to);
+	pt->nr_returns = 0;
+}
+
+static void stop_if_in_range(struct pt_unit *pt, uint64_t ip)
+{
+	if (!pt_context_en(pt) || !is_in_range(pt, ADDR_CFG_STOP, ip, false))
+		return;
+	if (pt->packet_en)
+		put_pgd(pt);
+	put(pt, OP_STOP, 0, 0);
+	pt_output_drain(pt);
+	pt->faults |= STATUS_STOPPED;
 }
 
 /* An SMI clears TraceEn, and RSM sets it again. The firmware between them takes no time. */
@@ -385,6 +428,8 @@ static void put_near(struct pt_unit *pt, enum lab_pt_class class, uint64_t next,
 void helper_lab_pt_branch(CPUX86State *env, uint32_t class, uint32_t len, target_ulong to)
 {
 	struct pt_unit *pt = pt_unit_of(env);
+	/* Only the targets of branches are compared with the ranges. */
+	bool is_compared = pt->ctl >> 32 && class != LAB_PT_NOT_TAKEN && class != LAB_PT_WRMSR;
 
 	if (!pt_trigger_en(pt))
 		return;
@@ -392,9 +437,13 @@ void helper_lab_pt_branch(CPUX86State *env, uint32_t class, uint32_t len, target
 	poll_clock(pt);
 	if (class == LAB_PT_FAR || (class == LAB_PT_WRMSR && !pt->packet_en))
 		put_far(pt, to);
+	else if (is_compared && passes_filter(pt, to) != pt->filter_en)
+		put_crossing(pt, class, to);
 	else if (pt->packet_en)
 		put_near(pt, class, env->lab_pt_ip + len, to);
 	poll_boundary(pt, to);
+	if (is_compared)
+		stop_if_in_range(pt, to);
 	if (pt_variants.smi && pt->packet_en && pt_one_in(pt, BRANCHES_PER_SMI))
 		put_smi(pt, to);
 }
@@ -443,6 +492,7 @@ void pt_trace_begin(struct pt_unit *pt)
 		return;
 
 	pt->packet_en = false;
+	pt->filter_en = passes_filter(pt, pt->env->eip);
 	pt->halted = false;
 	pt->nr_tnt = 0;
 	pt->tnt = 0;

@@ -14,16 +14,18 @@
 #define CYC_THRESHOLDS		0x3fff
 #define PSB_FREQS		0x003f
 
+#define CTL_RANGES		MAKE_64BIT_MASK(32, 4 * NR_RANGES)
 #define CTL_VALID		(CTL_TRACE_EN | CTL_CYC_EN | CTL_OS | CTL_USER | \
 				 CTL_TOPA | CTL_MTC_EN | CTL_TSC_EN |		 \
 				 CTL_DIS_RETC | CTL_BRANCH_EN |			 \
 				 MAKE_64BIT_MASK(14, 4) |			 \
-				 MAKE_64BIT_MASK(19, 4) | MAKE_64BIT_MASK(24, 4))
+				 MAKE_64BIT_MASK(19, 4) | MAKE_64BIT_MASK(24, 4) | \
+				 CTL_RANGES)
 #define STATUS_BYTE_COUNT	MAKE_64BIT_MASK(32, 17)
 #define STATUS_VALID		(0x37 | STATUS_BYTE_COUNT)
 
 /* What Broadwell, with its single-entry ToPA, does not have */
-#define CTL_SINCE_SKYLAKE	(CTL_CYC_EN | CTL_MTC_EN | MAKE_64BIT_MASK(14, 14))
+#define CTL_SINCE_SKYLAKE	(CTL_CYC_EN | CTL_MTC_EN | MAKE_64BIT_MASK(14, 14) | CTL_RANGES)
 
 #define MAX_CPUS		288
 
@@ -50,6 +52,7 @@ static void __attribute__((constructor)) choose_variants(void)
 		.overflow	= g_strv_contains(words, "overflow"),
 		.padding	= g_strv_contains(words, "padding"),
 		.single_topa	= g_strv_contains(words, "single-topa"),
+		.skl014		= g_strv_contains(words, "skl014"),
 		.smi		= g_strv_contains(words, "smi"),
 		.vmx_root	= g_strv_contains(words, "vmx-root"),
 	};
@@ -80,10 +83,10 @@ void lab_pt_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf,
 			*ecx = BIT(0);
 	} else if (leaf == 0x14 && subleaf == 0) {
 		*eax = 1;
-		*ebx = BIT(1) | BIT(3);		 /* PSBFreq and CYC; MTC */
+		*ebx = BIT(1) | BIT(2) | BIT(3); /* PSBFreq and CYC; IP filters; MTC */
 		*ecx = BIT(0) | BIT(1) | BIT(2); /* ToPA, of many entries; one range */
 	} else if (leaf == 0x14 && subleaf == 1) {
-		*eax = MTC_FREQS << 16;
+		*eax = MTC_FREQS << 16 | NR_RANGES;
 		*ebx = PSB_FREQS << 16 | CYC_THRESHOLDS;
 	} else if (leaf == 0x15) {
 		*eax = 2;
@@ -96,6 +99,15 @@ static bool is_rtit_msr(uint32_t msr)
 	return msr == MSR_IA32_RTIT_OUTPUT_BASE || msr == MSR_IA32_RTIT_OUTPUT_MASK ||
 	       (msr >= MSR_IA32_RTIT_CTL && msr <= MSR_IA32_RTIT_CR3_MATCH) ||
 	       (msr >= MSR_IA32_RTIT_ADDR0_A && msr <= MSR_IA32_RTIT_ADDR3_B);
+}
+
+/* NULL for an MSR that is of no range that CPUID offers */
+static uint64_t *range_msr(struct pt_unit *pt, uint32_t msr)
+{
+	uint32_t index = msr - MSR_IA32_RTIT_ADDR0_A;
+
+	return index < ARRAY_SIZE(pt->ranges) && !pt_variants.single_topa ? &pt->ranges[index] :
+									    NULL;
 }
 
 static bool read_msr(struct pt_unit *pt, uint32_t msr, uint64_t *val)
@@ -115,6 +127,8 @@ static bool read_msr(struct pt_unit *pt, uint32_t msr, uint64_t *val)
 			*val |= STATUS_TRIGGER_EN;
 		if (pt_context_en(pt))
 			*val |= STATUS_CONTEXT_EN;
+		if (pt_trigger_en(pt) && pt->filter_en && !pt_variants.single_topa)
+			*val |= STATUS_FILTER_EN;
 		return true;
 	case MSR_IA32_RTIT_OUTPUT_BASE:
 		*val = pt->output_base;
@@ -123,8 +137,11 @@ static bool read_msr(struct pt_unit *pt, uint32_t msr, uint64_t *val)
 		*val = pt->output_mask_ptrs | 0x7f;
 		return true;
 	default:
-		/* CPUID offers no CR3 filter and no address ranges. */
-		return false;
+		/* CPUID offers no CR3 filter. */
+		if (!range_msr(pt, msr))
+			return false;
+		*val = *range_msr(pt, msr);
+		return true;
 	}
 }
 
@@ -149,6 +166,11 @@ static bool write_ctl(struct pt_unit *pt, uint64_t val)
 	    !(CYC_THRESHOLDS & BIT(CTL_CYC_THRESH(val))) ||
 	    !(PSB_FREQS & BIT(CTL_PSB_FREQ(val))))
 		return false;
+
+	for (int n = 0; n < NR_RANGES; n++) {
+		if (CTL_ADDR_CFG(val, n) > ADDR_CFG_STOP)
+			return false;
+	}
 
 	/* Broadwell traces only with BranchEn set (erratum BDM106), and only to a ToPA. */
 	if (pt_variants.single_topa &&
@@ -197,7 +219,10 @@ static bool write_msr(struct pt_unit *pt, uint32_t msr, uint64_t val)
 		pt->output_mask_ptrs = val;
 		return true;
 	default:
-		return false;
+		if (!range_msr(pt, msr) || val != sextract64(val, 0, 48))
+			return false;
+		*range_msr(pt, msr) = val;
+		return true;
 	}
 }
 

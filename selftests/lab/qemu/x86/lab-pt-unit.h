@@ -15,7 +15,12 @@
 #define CTL_MTC_FREQ(ctl)	extract64(ctl, 14, 4)
 #define CTL_CYC_THRESH(ctl)	extract64(ctl, 19, 4)
 #define CTL_PSB_FREQ(ctl)	extract64(ctl, 24, 4)
+#define CTL_ADDR_CFG(ctl, n)	extract64(ctl, 32 + 4 * (n), 4)
 
+#define ADDR_CFG_FILTER		1
+#define ADDR_CFG_STOP		2
+
+#define STATUS_FILTER_EN	BIT_ULL(0)
 #define STATUS_CONTEXT_EN	BIT_ULL(1)
 #define STATUS_TRIGGER_EN	BIT_ULL(2)
 #define STATUS_ERROR		BIT_ULL(4)
@@ -24,13 +29,14 @@
 #define TSC_PER_CRYSTAL_TICK	100
 #define CORE_BUS_RATIO		24
 #define RETURN_STACK_DEPTH	64
+#define NR_RANGES		2
 #define HELD_BYTES		256
 #define MAX_DEFERRED_TIPS	32
 
 /* The words of $LAB_HARDWARE, which the manual's page on models explains */
 extern struct pt_variants {
 	bool deferred_tips, full_entry, long_tnt, loose_timing, overflow, padding, single_topa,
-	     smi, vmx_root;
+	     skl014, smi, vmx_root;
 } pt_variants;
 
 struct pt_unit {
@@ -42,6 +48,8 @@ struct pt_unit {
 	uint64_t byte_count;
 	uint64_t output_base;
 	uint64_t output_mask_ptrs;
+	uint64_t ranges[2 * NR_RANGES];	/* the first and the last address of each */
+	bool filter_en;
 
 	/* Packet bytes that have not reached memory */
 	uint8_t held[HELD_BYTES];
