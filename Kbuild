@@ -10,7 +10,7 @@ cpuflight-y += $(addprefix module/mem/, capbuf.o log.o mirror.o recover.o reserv
 cpuflight-y += $(addprefix module/text/, change_log.o changes.o dirty_ranges.o forgotten.o hooks.o \
 	init.o load_events.o pinned.o store.o)
 cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o cpu.o earlier.o \
-	freeze.o kvm.o onset.o power.o sink.o spares.o stream.o swap.o swap_local.o \
+	filter.o freeze.o kvm.o onset.o power.o sink.o spares.o stream.o swap.o swap_local.o \
 	unresponsive.o update.o worker.o xcall.o)
 cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o event.o \
 	incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o locks.o messages.o \
@@ -23,8 +23,8 @@ cpuflight-$(CONFIG_X86_64) += $(addprefix module/hw/intel_pt/, nohz.o pt.o topa.
 
 cpuflight-$(CONFIG_ARM64) += $(addprefix module/, core/arch_arm64.o text/patches_arm64.o \
 	recorder/ipi_arm64.o)
-cpuflight-$(CONFIG_ARM64) += $(addprefix module/hw/coresight/, backend.o etm.o etr.o etr_power.o \
-	idle.o tmc.o topology.o trbe.o)
+cpuflight-$(CONFIG_ARM64) += $(addprefix module/hw/coresight/, backend.o etm.o etm_filter.o etr.o \
+	etr_power.o idle.o tmc.o topology.o trbe.o)
 
 # Each suite includes the file that it tests.
 obj-$(CPUFLIGHT_SELFTESTS) += $(if $(CONFIG_KUNIT),cpuflight_kunit.o)

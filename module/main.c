@@ -29,6 +29,7 @@ static const struct {
 	{ cf_recorder_init, cf_recorder_exit },
 	{ cf_live_copy_init, cf_live_copy_exit },
 	{ cf_text_init, cf_text_exit },
+	{ cf_filter_init, cf_filter_exit },
 	{ cf_kdump_init, cf_kdump_exit },
 	{ cf_incident_copy_init, cf_incident_copy_exit },
 	{ cf_incident_init, cf_incident_exit },

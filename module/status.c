@@ -111,6 +111,17 @@ static void status_show_onset(struct seq_file *m)
 		seq_puts(m, "onset: off\n");
 }
 
+static void status_show_filter(struct seq_file *m)
+{
+	unsigned int i;
+
+	for (i = 0; i < cf_params.nr_only; i++)
+		seq_printf(m, "%s%s%s", i ? ", " : "only: ", cf_params.only[i],
+			   cf_filter_has_module(i) ? "" : " (not loaded)");
+	if (i)
+		seq_putc(m, '\n');
+}
+
 static size_t status_onsets_memory(void)
 {
 	size_t size = 0;
@@ -187,6 +198,7 @@ int cf_status_show(struct seq_file *m, void *unused)
 	seq_printf(m, "load_id: %pU\n", cf_system.load_id);
 	seq_printf(m, "backend: %s\n", cf_backend->name);
 	seq_printf(m, "buffer_size: %zu\n", cf_params.buffer_size);
+	status_show_filter(m);
 	status_show_spares(m);
 	status_show_onset(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);

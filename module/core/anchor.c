@@ -45,6 +45,17 @@ static unsigned long anchor_module_list_head(void)
 	return (unsigned long)node;
 }
 
+static void anchor_describe_filter(struct cpuflight_system *system)
+{
+	unsigned int i;
+
+	for (i = 0; i < cf_params.nr_only; i++) {
+		system->flags |= CPUFLIGHT_SYSTEM_FILTERED;
+		strlcat(system->only, i ? "," : "", sizeof(system->only));
+		strlcat(system->only, cf_params.only[i], sizeof(system->only));
+	}
+}
+
 static void anchor_describe_system(struct cpuflight_system *system)
 {
 	anchor_read_boot_id(system->boot_id);
@@ -82,6 +93,7 @@ static void anchor_describe_system(struct cpuflight_system *system)
 int cf_anchor_init(void)
 {
 	anchor_describe_system(&cf_system);
+	anchor_describe_filter(&cf_system);
 	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
 	memcpy(cf_anchor.magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(cf_anchor.magic));
 	cf_anchor.version = CPUFLIGHT_ANCHOR_VERSION;

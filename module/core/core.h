@@ -60,6 +60,7 @@ void cf_unwind_task(struct task_struct *task, u64 *frames, size_t count);
 /* params.c */
 #define CF_TIMING_AUTO	CPUFLIGHT_TIMING_UNKNOWN
 #define CF_MAX_INCIDENTS	16
+#define CF_MAX_ONLY		(CPUFLIGHT_ONLY_SIZE / 2)
 
 struct cf_params {
 	size_t buffer_size;
@@ -70,6 +71,8 @@ struct cf_params {
 	unsigned int sync_period;
 	enum cpuflight_timing timing;
 	struct cpumask cpus;
+	const char *only[CF_MAX_ONLY];	/* modules */
+	unsigned int nr_only;		/* 0 if all of the kernel is traced */
 	bool enable;
 	bool onset;
 };

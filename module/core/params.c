@@ -6,7 +6,7 @@
 #include <linux/ctype.h>
 #include <linux/kstrtox.h>
 #include <linux/log2.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/string.h>
 
@@ -58,6 +58,10 @@ MODULE_PARM_DESC(incidents, "How many incidents are kept, from 1 to 16 (default:
 
 module_param_named(onset, cf_params.onset, bool, 0444);
 MODULE_PARM_DESC(onset, "Keep the trace from the start of a stall (default: 1)");
+
+static char *only = "";
+module_param(only, charp, 0444);
+MODULE_PARM_DESC(only, "Modules to trace, and nothing else (default: all of the kernel)");
 
 static char *reserved = "";
 module_param(reserved, charp, 0444);
@@ -135,6 +139,42 @@ static int param_parse_reserved(void)
 	return 0;
 }
 
+/* As modprobe would take it. Returns NULL for what can be no module's name. */
+static const char *param_module_name(char *text)
+{
+	char *name = strim(text), *at = strrchr(name, '.');
+
+	if (at && at > name && !strcmp(at, ".ko"))
+		*at = '\0';
+	strreplace(name, '-', '_');
+	for (at = name; isalnum(*at) || *at == '_'; at++)
+		;
+	return *at || at - name >= MODULE_NAME_LEN ? NULL : name;
+}
+
+static int param_parse_only(void)
+{
+	static char names[CPUFLIGHT_ONLY_SIZE];
+	char *rest = names;
+
+	if (strscpy(names, only, sizeof(names)) < 0) {
+		pr_err("only=%s: give at most %zu characters\n", only, sizeof(names) - 1);
+		return -EINVAL;
+	}
+	while (rest) {
+		const char *name = param_module_name(strsep(&rest, ","));
+
+		if (!name || !strcmp(name, KBUILD_MODNAME)) {
+			pr_err("only=%s: give the names of other modules, with commas between\n",
+			       only);
+			return -EINVAL;
+		}
+		if (*name && match_string(cf_params.only, cf_params.nr_only, name) < 0)
+			cf_params.only[cf_params.nr_only++] = name;
+	}
+	return 0;
+}
+
 /**
  * cf_params_parse() - check the parameters that were given as text, and fill in cf_params
  *
@@ -190,5 +230,5 @@ int cf_params_parse(void)
 		       cpus, cpumask_pr_args(cpu_possible_mask));
 		return -EINVAL;
 	}
-	return param_parse_reserved();
+	return param_parse_only() ?: param_parse_reserved();
 }

@@ -111,7 +111,7 @@ static struct cf_span capture_cut_log(const struct cpuflight_cpu_log *desc,
 {
 	struct cf_span span = cf_cpu_log_span(desc);
 
-	cf_span_keep_newest(&span, per_cpu / cf_log_types[kind].trace_per_record);
+	cf_span_keep_newest(&span, cf_log_records(kind, per_cpu));
 	return span;
 }
 

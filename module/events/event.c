@@ -158,6 +158,7 @@ static noinline void event_begin(struct cf_slot *slot, enum cpuflight_cause caus
 	cf_accuse_task(trigger, accused);
 	if (trigger == &late) {
 		cf_late_mark();
+		cf_cpu_timestamp();
 		late.late_mark = (unsigned long)cf_late_mark;
 		cf_slot_open(slot, &late);
 		cf_swap_ask(late.cpu);

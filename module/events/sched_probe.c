@@ -39,6 +39,7 @@ static noinline void sched_switch_slow(struct task_struct *prev, bool preempt)
 		WRITE_ONCE(c->paused, CPUFLIGHT_CAUSE_NONE);
 		cf_cpu_update_soon();
 	}
+	cf_cpu_timestamp();
 	if (atomic_read(&cf_switch_watchers))
 		cf_event_sched_out(prev, preempt);
 }

@@ -19,9 +19,26 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
 		.chunk_type		= CPUFLIGHT_CHUNK_SWITCHES,
 		.record_size		= sizeof(struct cpuflight_switch),
 		.trace_per_record	= 512,
+		.filtered_per_record	= 64,
 		.console_records	= 16,
 	},
 };
+
+/**
+ * cf_log_records() - find how many records of one kind go with some trace
+ * @kind: of log
+ * @trace_size: in bytes
+ *
+ * Context: Any.
+ * Return: That number.
+ */
+size_t cf_log_records(enum cpuflight_log_kind kind, size_t trace_size)
+{
+	const struct cf_log_type *type = &cf_log_types[kind];
+
+	return trace_size / (cf_params.nr_only ? type->filtered_per_record :
+						 type->trace_per_record);
+}
 
 /**
  * cf_log_size() - find the size of one log
@@ -33,9 +50,8 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
  */
 size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size)
 {
-	const struct cf_log_type *type = &cf_log_types[kind];
-
-	return rounddown_pow_of_two(ring_size / type->trace_per_record) * type->record_size;
+	return rounddown_pow_of_two(cf_log_records(kind, ring_size)) *
+	       cf_log_types[kind].record_size;
 }
 
 /**

@@ -52,6 +52,7 @@ struct cf_log_type {
 	u16 chunk_type;
 	u32 record_size;
 	u32 trace_per_record;	/* bytes, from a CPU that does little but write such records */
+	u32 filtered_per_record;	/* the same under only= */
 	u32 console_records;	/* how many of the newest a panic prints */
 };
 
@@ -66,6 +67,7 @@ extern const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS];
 
 #define for_each_log_kind(kind)	for (kind = 0; kind < CPUFLIGHT_NR_LOG_KINDS; kind++)
 
+size_t cf_log_records(enum cpuflight_log_kind kind, size_t trace_size);
 size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size);
 size_t cf_logs_size(size_t ring_size);
 bool cf_is_log_chunk(u16 type);

@@ -101,8 +101,8 @@ void cf_mirror_open(void)
 		.size		= cf_params.reserved_size,
 		.margin		= CF_RING_MARGIN,
 		.live		= cf_anchor.live,
-		.system		= cf_system,
 	};
+	memcpy(&layout->system, &cf_system, sizeof(layout->system));
 	layout->crc = cf_part_crc(layout, sizeof(*layout), 0);
 	cf_mirror_state();
 	mirror_set_magic(CF_RESERVED_OPEN);
@@ -169,6 +169,7 @@ void cf_mirror_state(void)
 	head->taken.set = cf_anchor.taken;
 	head->taken.trigger = cf_crash_set()->trigger;
 	head->taken.onsets = cf_anchor.onsets;
+	memcpy(head->taken.only, cf_system.only, sizeof(head->taken.only));
 	head->taken.crc = cf_part_crc(&head->taken, sizeof(head->taken), cf_reserved_seed);
 	if (head->layout.system.flags != cf_system.flags) {
 		head->layout.system.flags = cf_system.flags;

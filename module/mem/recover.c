@@ -271,6 +271,7 @@ static void recover_write_recording(struct reading *reading)
 {
 	const struct cf_reserved_head *head = reading->head;
 	struct cpuflight_trigger trigger = { .cause = CPUFLIGHT_CAUSE_RESET };
+	struct cpuflight_system system = {};
 	u32 id;
 
 	if (reading->taken_state == CPUFLIGHT_TAKEN_CRASH)
@@ -284,7 +285,10 @@ static void recover_write_recording(struct reading *reading)
 	if (trigger.cause == CPUFLIGHT_CAUSE_RESET || trigger.cause == U32_MAX)
 		trigger.cpu = U32_MAX;
 
-	cf_write_preamble(reading->buf, &head->layout.system, &trigger);
+	memcpy(&system, &head->layout.system, sizeof(head->layout.system));
+	if (reading->has_taken)
+		memcpy(system.only, head->taken.only, sizeof(system.only));
+	cf_write_preamble(reading->buf, &system, &trigger);
 	for (id = 0; id < reading->count; id++) {
 		if (reading->live.streams[id].state != CPUFLIGHT_STREAM_UNUSED)
 			recover_write_stream(reading, id);

@@ -33,6 +33,14 @@ struct cf_short_trigger {
 
 static_assert(sizeof(struct cf_short_trigger) == offsetof(struct cpuflight_trigger, serial));
 
+/* And the description of the system */
+struct cf_short_system {
+	u8 before_flags[offsetof(struct cpuflight_system, flags)];
+	u64 flags;
+	u8 after_flags[offsetof(struct cpuflight_system, only) -
+		       offsetofend(struct cpuflight_system, flags)];
+};
+
 /* Each part begins with a checksum of its rest, since a reset may come at any time. */
 struct cf_reserved_head {
 	char magic[16];
@@ -42,7 +50,7 @@ struct cf_reserved_head {
 		u64 phys, address, size;	/* of reserved RAM */
 		u64 margin;
 		struct cpuflight_set live;
-		struct cpuflight_system system;
+		struct cf_short_system system;
 	} layout;
 	struct {
 		u64 crc;
@@ -65,6 +73,7 @@ struct cf_reserved_head {
 		struct cpuflight_set set;
 		struct cpuflight_trigger trigger;	/* of the crash, in whichever set that is */
 		struct cpuflight_table onsets;
+		char only[CPUFLIGHT_ONLY_SIZE];
 	} taken;
 };
 

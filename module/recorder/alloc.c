@@ -99,9 +99,11 @@ static void recorder_free_cpu(struct cf_cpu *c)
 		cf_stream_free(c->stream);
 }
 
+/* Under only=, the logs are nearly as large as the rings. */
 static bool may_exhaust_memory(u64 size)
 {
-	return !cf_has_reserved_mem() && !cf_memory_can_hold(size);
+	return !cf_has_reserved_mem() &&
+	       !cf_memory_can_hold(size + (cf_params.nr_only ? cf_logs_size(size) : 0));
 }
 
 /**

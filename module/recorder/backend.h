@@ -55,8 +55,9 @@ struct cf_sink_ops {
  * @prepare:	point the calling CPU's idle hardware at the write position
  * @start:	start it
  * @stop:	stop it, and give the write position if the ring is its own
+ * @timestamp:	under only=, have it write the time, though the caller is not traced
  *
- * Those that take a CPU and fail set c->problem. The last four run in NMIs and in
+ * Those that take a CPU and fail set c->last_error. The last five run in NMIs and in
  * panic(), and @stop possibly in the midst of @start or of itself: they must not
  * lock, allocate, print, or wait without bound.
  */
@@ -81,6 +82,7 @@ struct cf_backend {
 	int (*prepare)(struct cf_cpu *c);
 	int (*start)(struct cf_cpu *c);
 	int (*stop)(struct cf_cpu *c, u64 *head);
+	void (*timestamp)(struct cf_cpu *c);
 };
 
 extern const struct cf_backend *cf_backend;

@@ -240,6 +240,31 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 }
 
 /**
+ * cf_cpu_timestamp() - under only=, write the time into the calling CPU's trace
+ *
+ * Context: Any, with interrupts off.
+ */
+void cf_cpu_timestamp(void)
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	if (!cf_params.nr_only || c->busy)
+		return;
+
+	WRITE_ONCE(c->busy, true);
+	barrier();
+	if (cf_cpu_running(c)) {
+		cf_backend->timestamp(c);
+		/* That may have started the hardware again, after an NMI had stopped it. */
+		if (!cf_cpu_running(c)) {
+			WRITE_ONCE(*c->state, CPUFLIGHT_STREAM_RUNNING);
+			cf_cpu_stop(c->desc->stop_cause);
+		}
+	}
+	smp_store_release(&c->busy, false);	/* after all of the above */
+}
+
+/**
  * cf_cpu_mark_unresponsive() - note what a CPU is running, if it has not stopped when asked
  * @c: the CPU
  * @desc: gets the note

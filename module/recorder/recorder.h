@@ -7,6 +7,7 @@
  *
  *	the module's lock for parameters
  *	enable_mutex		control.c
+ *	filter_mutex		filter.c
  *	cpus_read_lock()
  *	cf_recorder_mutex	the CPUs' memory and claims, and cross-calls
  *	cf_spares_mutex		the spares and the taken set
@@ -24,6 +25,7 @@
 #define CPUFLIGHT_RECORDER_H
 
 #include <linux/mutex.h>
+#include <linux/tick.h>
 
 #include "recorder/backend.h"
 #include "text/text.h"
@@ -135,6 +137,7 @@ int cf_cpu_call(struct cf_cpu *c, int (*function)(struct cf_cpu *c));
 void cf_cpu_stop(enum cpuflight_cause cause);
 void cf_cpu_stop_on_request(enum cpuflight_cause cause);
 int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread);
+void cf_cpu_timestamp(void);
 void cf_cpu_mark_unresponsive(const struct cf_cpu *c, struct cpuflight_cpu *desc);
 void cf_describe_trigger(struct cpuflight_trigger *trigger, enum cpuflight_cause cause,
 			 const char *reason);
@@ -152,6 +155,12 @@ static inline bool cf_cpu_running(const struct cf_cpu *c)
 static inline bool cf_cpu_has_live_sink(const struct cf_cpu *c)
 {
 	return !cf_backend->sinks || READ_ONCE(c->stream->sink_on);
+}
+
+/* Then periodic timestamps would be nearly all of its trace. An isolated core may poll for ever. */
+static inline bool cf_is_seldom_traced(const struct cf_cpu *c)
+{
+	return cf_params.nr_only || tick_nohz_full_cpu(c->cpu);
 }
 
 /* A freeze begins a moment before it has said why. */
@@ -248,7 +257,7 @@ bool cf_ring_is_fallback(const struct cf_stream *stream);
 bool cf_logs_are_fallback(const struct cf_cpu *c);
 
 /* worker.c */
-extern atomic_t cf_switch_watchers;	/* while not 0, events/event.c sees each switch */
+extern atomic_t cf_switch_watchers;	/* while not 0, each switch takes the slow path */
 
 void cf_worker_request(void);
 void cf_worker_kick(void);
@@ -329,6 +338,19 @@ int cf_recorder_init(void);
 void cf_recorder_exit(void);
 int cf_recorder_start(void);
 void cf_recorder_stop(void);
+
+/* filter.c */
+
+/* Addresses, with both bounds among them */
+struct cf_range {
+	unsigned long first, last;
+};
+
+struct cf_range cf_filter_range(unsigned int index);
+bool cf_filter_has_module(unsigned int index);
+int cf_filter_check(struct cf_cpu *c, unsigned int nr_ranges);
+int cf_filter_init(void);
+void cf_filter_exit(void);
 
 /* power.c */
 void cf_shut_down(void);

@@ -9,7 +9,8 @@ ROUND=30
 DEBUG=/sys/kernel/debug
 RESERVED=(${spare:+"reserved=8M@$spare"})
 SETTINGS=("buffer_size=64K" "buffer_size=1M timing=coarse" "buffer_size=260K cpus=1"
-	"buffer_size=128K enable=0" "buffer_size=256K timing=cycles sync_period=2K")
+	"buffer_size=128K enable=0" "buffer_size=256K timing=cycles sync_period=2K"
+	"buffer_size=128K only=storm,peek")
 EVENTS=("oops,function:storm_target" "panic,oops,warn,rcu_stall,hung_task,message:stress*noise"
 	"panic,oops,bug,corruption,message:noise" "panic,oops")
 

@@ -58,6 +58,13 @@ struct cpuflight_mark {
 
 /* Patches to the code went unseen, so the log of changes is not complete. */
 #define CPUFLIGHT_SYSTEM_NO_FTRACE	(1U << 0)
+/*
+ * Only the code of some modules is traced. The probe on sched_switch is not, and instead the
+ * trace has a timestamp from just after each cpuflight_switch.
+ */
+#define CPUFLIGHT_SYSTEM_FILTERED	(1U << 1)
+
+#define CPUFLIGHT_ONLY_SIZE		128
 
 struct cpuflight_system {
 	__u8 boot_id[16];
@@ -74,6 +81,7 @@ struct cpuflight_system {
 	__u32 module_rodata;		/* offsets in struct module of a pointer and a __u32, */
 	__u32 module_rodata_size;	/* which span its build ID's ELF note */
 	struct cpuflight_bpf bpf;
+	char only[CPUFLIGHT_ONLY_SIZE];	/* the names of those modules, with commas between */
 };
 
 /* Which build of a module was loaded, or with no name, of the kernel */
@@ -117,6 +125,8 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_BUG		= 20,
 	CPUFLIGHT_CAUSE_HUNG_TASK	= 21,
 	CPUFLIGHT_CAUSE_MESSAGE		= 22,
+	/* It stops one CPU for a moment, to change its address filters. */
+	CPUFLIGHT_CAUSE_FILTER		= 23,
 };
 
 /* The recording was kept as an incident. */

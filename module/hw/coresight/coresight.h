@@ -45,6 +45,9 @@ int cf_etm_prepare(struct cf_cpu *c);
 int cf_etm_start(struct cf_cpu *c);
 void cf_etm_stop(struct cf_cpu *c);
 
+/* etm_filter.c */
+void cf_etm_timestamp(struct cf_cpu *c);
+
 /* topology.c */
 bool cf_source_is_enabled(unsigned int cpu);
 

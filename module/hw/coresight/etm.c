@@ -1,78 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A CPU's trace unit: an ETMv4 or an ETE, in memory or in system registers. */
 #include <linux/log2.h>
-#include <linux/tick.h>
 
 #include <asm/barrier.h>
 #include <asm/sysreg.h>
 #include <asm/virt.h>
 
-#include "coresight.h"
-
-#define TRCPRGCTLR	0x004
-#define TRCPROCSELR	0x008
-#define TRCSTATR	0x00c
-#define TRCCONFIGR	0x010
-#define TRCAUXCTLR	0x018
-#define TRCEVENTCTL0R	0x020
-#define TRCEVENTCTL1R	0x024
-#define TRCRSR		0x028
-#define TRCSTALLCTLR	0x02c
-#define TRCTSCTLR	0x030
-#define TRCSYNCPR	0x034
-#define TRCCCCTLR	0x038
-#define TRCTRACEIDR	0x040
-#define TRCVICTLR	0x080
-#define TRCVIIECTLR	0x084
-#define TRCVISSCTLR	0x088
-#define TRCVIPCSSCTLR	0x08c
-#define TRCCNTRLDVR0	0x140
-#define TRCCNTCTLR0	0x150
-#define TRCCNTVR0	0x160
-#define TRCIDR8		0x180
-#define TRCIDR0		0x1e0
-#define TRCRSCTLR2	0x208
-#define TRCOSLAR	0x300
-#define TRCOSLSR	0x304
-#define TRCPDCR		0x310
-#define TRCAUTHSTATUS	0xfb8
-#define TRCDEVARCH	0xfbc
-
-#define PRGCTLR_ENABLE		BIT(0)
-#define STATR_IDLE		BIT(0)
-#define CONFIGR_RES1		BIT(0)
-#define CONFIGR_CYCLES		BIT(4)
-#define CONFIGR_TIMESTAMPS	BIT(11)
-#define RSR_TRACE_ACTIVE	BIT(12)
-#define VICTLR_ALWAYS		(BIT(9) | 1)	/* started, on the resource that is true */
-#define VICTLR_EXCLUDE_NS(el)	BIT(20 + (el))
-#define CNTCTLR_EVERY_CYCLE	(BIT(16) | 1)	/* and reload at zero */
-#define RSCTLR_COUNTER0_ZERO	(2 << 16 | 1)
-#define TSCTLR_RESOURCE2	2
-#define OSLSR_LOCKED		BIT(1)
-#define OSLSR_OWN_LOCK		BIT(3)
-#define OSLSR_CPUS_LOCK		BIT(4)
-#define PDCR_POWER_UP		BIT(3)
-#define AUTHSTATUS_NON_SECURE	GENMASK(3, 2)	/* non-invasive debug, which trace is */
-#define AUTHSTATUS_HYPERVISOR	GENMASK(11, 10)
-#define AUTHSTATUS_FORBIDDEN	2
-#define DEVARCH_ID		GENMASK(15, 0)
-#define DEVARCH_ETE		0x5a13
-
-#define IDR0_CYCLES		BIT(7)
-#define IDR0_TIMESTAMP_SIZE	GENMASK(28, 24)
-#define IDR3_LEAST_CYCLES	GENMASK(11, 0)
-#define IDR3_LEVELS		GENMASK(23, 16)	/* as TRCVICTLR has them */
-#define IDR3_FIXED_SYNC		BIT(25)
-#define IDR3_STALLS		BIT(26)
-#define IDR3_OTHER_CPUS		GENMASK(30, 28)
-#define IDR4_COMPARATORS	GENMASK(3, 0)
-#define IDR4_CPU_COMPARATORS	GENMASK(15, 12)
-#define IDR4_RESOURCES		GENMASK(19, 16)
-#define IDR5_COUNTERS		GENMASK(30, 28)
-
-#define SYNCPR_PERIOD		GENMASK(4, 0)
-#define SYNCPR_MAX		20
+#include "etm.h"
 
 #define SYS_TRFCR		sys_reg(3, 0, 1, 2, 1)	/* with VHE, this is EL2's */
 #define SYS_GUESTS_TRFCR	sys_reg(3, 5, 1, 2, 1)
@@ -88,42 +22,7 @@
 /* And the least that one cycle count reports */
 #define CYCLES_THRESHOLD	256
 
-struct etm {
-	void __iomem *base;	/* NULL for system registers */
-	bool has_filter;	/* TRFCR, of Armv8.4 */
-	bool asks_for_power;
-	bool stock_driver_uses;		/* the stock driver has a session on it */
-
-	/* As we found them */
-	bool was_locked;
-	u32 settings[24];
-	u64 filter, guests_filter;
-};
-
 static DEFINE_PER_CPU(struct etm, units);
-
-/* A register's offset, in words, is the CRn, op2 and CRm of its system register. */
-static __always_inline u32 etm_read(const struct etm *etm, unsigned int offset)
-{
-	u64 value;
-
-	if (etm->base)
-		return readl_relaxed(etm->base + offset);
-	asm volatile("mrs %0, s2_1_c%c1_c%c2_%c3"
-		     : "=r" (value)
-		     : "i" (offset >> 9), "i" (offset >> 2 & 15), "i" (offset >> 6 & 7));
-	return value;
-}
-
-static __always_inline void etm_write(const struct etm *etm, unsigned int offset, u64 value)
-{
-	if (etm->base) {
-		writel_relaxed(value, etm->base + offset);
-		return;
-	}
-	asm volatile("msr s2_1_c%c1_c%c2_%c3, %0" ::"r"(value), "i"(offset >> 9),
-		     "i"(offset >> 2 & 15), "i"(offset >> 6 & 7));
-}
 
 /* The stock driver locks it after each look, and so does a loss of power. */
 static __always_inline void etm_set_software_lock(const struct etm *etm, bool locked)
@@ -226,7 +125,7 @@ static int etm_choose_timing(struct cf_cpu *c, struct cpuflight_etm_settings *se
 	enum cpuflight_timing timing = cf_params.timing;
 
 	/* Unless TRFCR prohibits trace in user mode, timestamps may fill the ring there. */
-	if (timing == CF_TIMING_AUTO && periodic && !tick_nohz_full_cpu(c->cpu))
+	if (timing == CF_TIMING_AUTO && periodic && !cf_is_seldom_traced(c))
 		timing = settings->flags & CPUFLIGHT_ETM_CPU_COUNTER ? CPUFLIGHT_TIMING_FINE :
 								       CPUFLIGHT_TIMING_MEDIUM;
 	else if (timing == CF_TIMING_AUTO)
@@ -267,7 +166,8 @@ static int etm_describe_unlocked(struct cf_cpu *c, struct etm *etm)
 	etm->has_filter = read_sysreg(id_aa64dfr0_el1) & DFR0_TRACE_FILTER;
 	settings->flags = (etm->has_filter ? CPUFLIGHT_ETM_CPU_COUNTER : 0) |
 			  (cf_backend->sinks ? CPUFLIGHT_ETM_FRAMED : 0);
-	err = etm_choose_timing(c, settings);
+	err = cf_filter_check(c, cf_etm_ranges_for_modules(settings->idr)) ?:
+	      etm_choose_timing(c, settings);
 	if (err)
 		return err;
 
@@ -364,6 +264,10 @@ static void etm_transfer_settings(struct etm *etm, const struct cpuflight_cpu *d
 		etm_transfer_reg(etm, TRCCNTVR0, value++, is_saving);
 		etm_transfer_reg(etm, TRCCNTCTLR0, value++, is_saving);
 		etm_transfer_reg(etm, TRCRSCTLR2, value++, is_saving);
+	}
+	if (cf_params.nr_only) {
+		etm_transfer_reg(etm, TRCRSCTLR3, value++, is_saving);
+		cf_etm_transfer_ranges(etm, is_saving);
 	}
 	if (settings->configr & CONFIGR_CYCLES)
 		etm_transfer_reg(etm, TRCCCCTLR, value++, is_saving);
@@ -485,6 +389,21 @@ static void etm_set_timing(const struct etm *etm, const struct cpuflight_cpu *de
 			  max_t(u32, CYCLES_THRESHOLD, settings->idr[3] & IDR3_LEAST_CYCLES));
 }
 
+/* So does the marker. A pair of resources is "not (not the counter and not the marker)". */
+static void etm_set_filter(const struct etm *etm, const struct cpuflight_cpu *desc)
+{
+	cf_etm_set_ranges(etm);
+	if (desc->timing == CPUFLIGHT_TIMING_COARSE) {
+		etm_write(etm, TRCRSCTLR3, RSCTLR_IN_RANGE0);
+		etm_write(etm, TRCTSCTLR, TSCTLR_RESOURCE3);
+	} else {
+		etm_write(etm, TRCRSCTLR2,
+			  RSCTLR_INVERT_PAIR | RSCTLR_INVERT | RSCTLR_COUNTER0_ZERO);
+		etm_write(etm, TRCRSCTLR3, RSCTLR_INVERT | RSCTLR_IN_RANGE0);
+		etm_write(etm, TRCTSCTLR, TSCTLR_PAIR1);
+	}
+}
+
 /**
  * cf_etm_prepare() - program a trace unit that is idle
  * @c: the CPU
@@ -510,6 +429,8 @@ int cf_etm_prepare(struct cf_cpu *c)
 
 	etm_clear_features(etm, settings->idr);
 	etm_set_timing(etm, c->desc);
+	if (cf_params.nr_only)
+		etm_set_filter(etm, c->desc);
 	etm_write(etm, TRCCONFIGR, settings->configr);
 	etm_write(etm, TRCTRACEIDR, settings->traceidr);
 	etm_write(etm, TRCVICTLR, VICTLR_ALWAYS | (settings->idr[3] & IDR3_LEVELS & ~kernel));
@@ -547,6 +468,7 @@ int cf_etm_start(struct cf_cpu *c)
 	}
 	dsb(sy);
 	isb();
+	cf_etm_timestamp(c);
 	return 0;
 }
 
@@ -562,6 +484,7 @@ void cf_etm_stop(struct cf_cpu *c)
 {
 	const struct etm *etm = this_cpu_ptr(&units);
 
+	cf_etm_timestamp(c);
 	etm_set_software_lock(etm, false);
 	if (etm->has_filter)
 		write_sysreg_s(0, SYS_TRFCR);

@@ -299,4 +299,5 @@ const struct cf_backend cf_etr_backend = {
 	.prepare	= cf_etm_prepare,
 	.start		= cf_etm_start,
 	.stop		= etr_stop_source,
+	.timestamp	= cf_etm_timestamp,
 };

@@ -420,4 +420,5 @@ const struct cf_backend cf_trbe_backend = {
 	.prepare	= trbe_prepare,
 	.start		= trbe_start,
 	.stop		= trbe_stop,
+	.timestamp	= cf_etm_timestamp,
 };

@@ -2,7 +2,6 @@
 /* The Intel Processor Trace back end. */
 #include <linux/bitfield.h>
 #include <linux/sizes.h>
-#include <linux/tick.h>
 #include <linux/topology.h>
 
 #include <asm/cpufeature.h>
@@ -31,16 +30,23 @@
 
 /* What CPUID's leaf offers. The kernel's own helpers for it are kept for KVM. */
 #define PT_EBX_PSB_CYC		BIT(1)
+#define PT_EBX_IP_FILTER	BIT(2)
 #define PT_EBX_MTC		BIT(3)
 #define PT_ECX_TOPA		BIT(0)
 #define PT_ECX_TOPA_ENTRIES	BIT(1)
 #define PT_PERIODS		GENMASK(31, 16)
+#define PT_RANGES		GENMASK(2, 0)
+
+/* So many have their places in IA32_RTIT_CTL, and a pair of MSRs. */
+#define MAX_RANGES		4
+#define CTL_FILTER_BY(range)	BIT_ULL(RTIT_CTL_ADDR0_OFFSET + 4 * (range))
 
 struct capabilities {
 	bool topa;
 	bool cycles;
 	u16 mtc_periods;	/* a bit for each encoding */
 	u16 psb_periods;
+	unsigned int nr_ranges;
 };
 
 /* Each CPU is asked for itself, since the cores of a hybrid part differ. */
@@ -57,6 +63,7 @@ static struct capabilities pt_read_capabilities(void)
 		.cycles = features & PT_EBX_PSB_CYC,
 		.mtc_periods = features & PT_EBX_MTC ? FIELD_GET(PT_PERIODS, mtc) : 0,
 		.psb_periods = features & PT_EBX_PSB_CYC ? FIELD_GET(PT_PERIODS, psb) : 0,
+		.nr_ranges = features & PT_EBX_IP_FILTER ? FIELD_GET(PT_RANGES, mtc) : 0,
 	};
 }
 
@@ -75,10 +82,9 @@ static int pt_choose_timing(struct cf_cpu *c, const struct capabilities *caps, u
 	u32 mtc_periods = caps->mtc_periods;
 	enum cpuflight_timing timing = cf_params.timing;
 
-	/* A core that polls in user space would fill its ring with nothing but MTCs. */
 	if (timing == CF_TIMING_AUTO)
-		timing = mtc_periods && !tick_nohz_full_cpu(c->cpu) ?
-			 CPUFLIGHT_TIMING_MEDIUM : CPUFLIGHT_TIMING_COARSE;
+		timing = mtc_periods && !cf_is_seldom_traced(c) ? CPUFLIGHT_TIMING_MEDIUM :
+								  CPUFLIGHT_TIMING_COARSE;
 
 	if (timing != CPUFLIGHT_TIMING_COARSE) {
 		u32 period = timing == CPUFLIGHT_TIMING_MEDIUM ? MEDIUM_MTC_PERIOD :
@@ -116,6 +122,7 @@ static int pt_describe_local(struct cf_cpu *c)
 	const struct cpuinfo_x86 *info = &cpu_data(c->cpu);
 	struct capabilities caps = pt_read_capabilities();
 	u64 platform_info;
+	unsigned int i;
 	int err;
 
 	if (!caps.topa)
@@ -123,9 +130,12 @@ static int pt_describe_local(struct cf_cpu *c)
 					"its Intel PT has no table of outputs (ToPA)");
 
 	settings->ctl = BASE_CTL;
-	err = pt_choose_timing(c, &caps, &settings->ctl);
+	err = cf_filter_check(c, min_t(unsigned int, caps.nr_ranges, MAX_RANGES)) ?:
+	      pt_choose_timing(c, &caps, &settings->ctl);
 	if (err)
 		return err;
+	for (i = 0; i < cf_params.nr_only; i++)
+		settings->ctl |= CTL_FILTER_BY(i);
 	pt_choose_sync_period(c, &caps, &settings->ctl);
 
 	settings->family = info->x86;
@@ -199,11 +209,18 @@ static int pt_check_is_off(struct cf_cpu *c)
 	return 0;
 }
 
-/* All that we write */
+/* All that we write. Of the last ones, that is a pair for each module of only=. */
 static const u32 msrs[] = {
 	MSR_IA32_RTIT_CTL, MSR_IA32_RTIT_STATUS, MSR_IA32_RTIT_OUTPUT_BASE,
 	MSR_IA32_RTIT_OUTPUT_MASK,
+	MSR_IA32_RTIT_ADDR0_A, MSR_IA32_RTIT_ADDR0_B, MSR_IA32_RTIT_ADDR1_A, MSR_IA32_RTIT_ADDR1_B,
+	MSR_IA32_RTIT_ADDR2_A, MSR_IA32_RTIT_ADDR2_B, MSR_IA32_RTIT_ADDR3_A, MSR_IA32_RTIT_ADDR3_B,
 };
+
+static size_t pt_nr_msrs(void)
+{
+	return ARRAY_SIZE(msrs) - 2 * (MAX_RANGES - cf_params.nr_only);
+}
 
 static DEFINE_PER_CPU(u64 [ARRAY_SIZE(msrs)], as_found);
 
@@ -212,7 +229,7 @@ static int pt_claim_local(struct cf_cpu *c)
 	int err = pt_check_is_off(c);
 	size_t i;
 
-	for (i = 0; !err && i < ARRAY_SIZE(msrs); i++) {
+	for (i = 0; !err && i < pt_nr_msrs(); i++) {
 		if (rdmsrq_safe(msrs[i], this_cpu_ptr(&as_found[i])))
 			err = pt_msr_error(c);
 	}
@@ -226,7 +243,7 @@ static int pt_release_local(struct cf_cpu *c)
 
 	if (pt_check_is_off(c))
 		return 0;
-	for (i = 0; i < ARRAY_SIZE(msrs); i++)
+	for (i = 0; i < pt_nr_msrs(); i++)
 		wrmsrq_safe(msrs[i], this_cpu_read(as_found[i]));
 	return 0;
 }
@@ -242,6 +259,20 @@ static int pt_position(const struct cf_buffer *buffer, u64 *offset)
 	    rdmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, &base) || base != position.base)
 		return -EIO;
 	return cf_topa_offset(buffer->hw, &buffer->ring, position, offset);
+}
+
+static int pt_set_ranges(struct cf_cpu *c)
+{
+	unsigned int i;
+
+	for (i = 0; i < cf_params.nr_only; i++) {
+		struct cf_range range = cf_filter_range(i);
+
+		if (wrmsrq_safe(MSR_IA32_RTIT_ADDR0_A + 2 * i, range.first) ||
+		    wrmsrq_safe(MSR_IA32_RTIT_ADDR0_B + 2 * i, range.last))
+			return pt_msr_error(c);
+	}
+	return 0;
 }
 
 static int pt_prepare(struct cf_cpu *c)
@@ -265,7 +296,7 @@ static int pt_prepare(struct cf_cpu *c)
 	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_BASE, position.base) ||
 	    wrmsrq_safe(MSR_IA32_RTIT_OUTPUT_MASK, position.mask_ptrs))
 		return pt_msr_error(c);
-	return 0;
+	return pt_set_ranges(c);
 }
 
 static int pt_start(struct cf_cpu *c)
@@ -290,6 +321,15 @@ static int pt_stop(struct cf_cpu *c, u64 *head)
 	if (pt_position(c->stream->live, head))
 		return cf_cpu_set_error(c, -EIO, "Intel PT lost our settings (reload cpuflight)");
 	return 0;
+}
+
+/* Setting TraceEn sends a TSC packet, and so no address range is spent on this. */
+static void pt_timestamp(struct cf_cpu *c)
+{
+	u64 ctl = c->desc->settings.pt.ctl;
+
+	if (!wrmsrq_safe(MSR_IA32_RTIT_CTL, ctl))
+		wrmsrq_safe(MSR_IA32_RTIT_CTL, ctl | RTIT_CTL_TRACEEN);
 }
 
 static int pt_init(void)
@@ -325,6 +365,7 @@ static const struct cf_backend intel_pt = {
 	.prepare	= pt_prepare,
 	.start		= pt_start,
 	.stop		= pt_stop,
+	.timestamp	= pt_timestamp,
 };
 
 /**
