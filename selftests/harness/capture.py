@@ -14,6 +14,7 @@ WARN, SOFTLOCKUP, HUNG_TASK = 10, 11, 21
 IS_INCIDENT = 1
 STOPPED, RUNNING = 1, 2
 ASKED = 1
+FILTERED, BEFORE_ONLY = 2, 48
 UNKNOWN_TIMING, COARSE, FINE, CYCLES = range(4)
 X86, ARM64 = 1, 2
 PATCHED, LOADED, FREED = 1, 2, 3
@@ -84,11 +85,13 @@ def thread(pid, comm):
     return struct.pack("<II16s", pid, pid, comm)
 
 
-def system(probe=0, boot=b"boot", load=b"load", arch=X86, recorder=(0, 0), mark=None):
+def system(probe=0, boot=b"boot", load=b"load", arch=X86, recorder=(0, 0), mark=None, only=b""):
     """A kernel whose clock ticks once a nanosecond."""
-    return Chunk(SYSTEM, struct.pack("<16s16s68sIQQQQ32x", boot, load, b"6.1.0-test", arch, 10**9,
-                                     *recorder, probe)
-                 + (struct.pack("<8x3Q8x", *mark) if mark else b""))
+    fields = struct.pack("<16s16s68sIQQQQ32x", boot, load, b"6.1.0-test", arch, 10**9, *recorder,
+                         probe)
+    if only:
+        return Chunk(SYSTEM, fields + struct.pack(f"<Q{BEFORE_ONLY}x128s", FILTERED, only))
+    return Chunk(SYSTEM, fields + (struct.pack("<8x3Q8x", *mark) if mark else b""))
 
 
 def trigger(cause, cpu, time, who):

@@ -26,6 +26,10 @@ def pge(address):
     return MODE_64 + _ip(0x11, address)
 
 
+def pgd(address):
+    return _ip(0x01, address)
+
+
 def tsc(time):
     return b"\x19" + (time % 2**56).to_bytes(7, "little")
 

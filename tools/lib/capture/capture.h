@@ -150,11 +150,21 @@ static inline bool cf_is_framed(const struct cpuflight_cpu *desc)
 	       (desc->settings.etm.flags & CPUFLIGHT_ETM_FRAMED);
 }
 
-/* Whether its timestamps say when user mode ended. Intel PT's need periodic ones for that. */
-static inline bool cf_times_entries(const struct cf_cpu *cpu)
+/* Whether only the code of some modules was traced */
+static inline bool cf_is_filtered(const struct cf_capture *capture)
 {
-	return cpu->desc.protocol != CPUFLIGHT_PROTOCOL_INTEL_PT ||
-	       cpu->desc.timing > CPUFLIGHT_TIMING_COARSE;
+	return capture->system.flags & CPUFLIGHT_SYSTEM_FILTERED;
+}
+
+/*
+ * Whether its timestamps say when traced code was entered. Intel PT's need periodic ones for that.
+ * Arm writes one for each exception, but none for an entry through an address filter.
+ */
+static inline bool cf_times_entries(const struct cf_capture *capture, const struct cf_cpu *cpu)
+{
+	if (cpu->desc.protocol != CPUFLIGHT_PROTOCOL_INTEL_PT)
+		return !cf_is_filtered(capture);
+	return cpu->desc.timing > CPUFLIGHT_TIMING_COARSE;
 }
 
 /* Whether a stall lasted until the end of the recording, as far as the recorder knew */

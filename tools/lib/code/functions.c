@@ -254,3 +254,31 @@ const struct cf_function *cf_function_replaced_at(const struct cf_functions *fun
 	}
 	return NULL;
 }
+
+/* A module's init section is in no address range. */
+static bool is_in_filter(const struct cpuflight_system *system, const struct cf_function *function)
+{
+	const char *name = system->only, *end = name + strnlen(name, sizeof(system->only));
+
+	while (function && function->fate != CF_FATE_FREED && name < end) {
+		const char *comma = memchr(name, ',', end - name) ?: end;
+
+		if (!strncmp(function->module, name, comma - name) &&
+		    !function->module[comma - name])
+			return true;
+		name = comma + (comma < end);
+	}
+	return false;
+}
+
+bool cf_leaves_filter(const struct cf_functions *functions, u64 from, u64 to, u64 earliest)
+{
+	const struct cf_capture *capture = functions->versions->capture;
+	const struct cf_function *target;
+
+	if (!cf_is_filtered(capture) || !*capture->system.only)
+		return false;
+	target = cf_function_at(functions, to, earliest);
+	return target ? !is_in_filter(&capture->system, target) :
+			is_in_filter(&capture->system, cf_function_at(functions, from, earliest));
+}

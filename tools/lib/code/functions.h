@@ -97,6 +97,18 @@ const struct cf_function *cf_function_gone_from(const struct cf_functions *funct
 const struct cf_function *cf_function_replaced_at(const struct cf_functions *functions,
 						  u64 address, u64 earliest);
 
+/**
+ * cf_leaves_filter() - ask whether a branch led out of the modules of a filtered recording
+ * @functions: the capture's functions
+ * @from: the branch
+ * @to: its target
+ * @earliest: the moment.earliest of the flow that has the branch
+ *
+ * Context: Any thread.
+ * Return: whether the names say so. A veneer has none, and so counts as outside.
+ */
+bool cf_leaves_filter(const struct cf_functions *functions, u64 from, u64 to, u64 earliest);
+
 /* Of a module other than ours */
 static inline bool cf_is_driver(const struct cf_function *function)
 {

@@ -192,6 +192,11 @@ static int walk_step(struct walk *walk, const struct cf_flow *flow)
 		return 0;
 	}
 
+	/* Under a filter, the last thread may have left long ago. */
+	if (flow->kind == CF_FLOW_ENTER && threads->current != walk->thread && !walk->in_gap &&
+	    cf_is_filtered(threads->trace->capture) && flush_track(walk))
+		return -1;
+
 	walk->now.time = max_u64(walk->now.time, flow->time);
 	walk->now.latest = flow->moment.latest;
 	if (walk->in_gap && end_gap(walk))

@@ -5,12 +5,13 @@
 
 #include "export/parts.h"
 #include "view/strings.h"
+#include "view/view.h"
 
 int cf_export_check(const struct cf_export *export)
 {
-	if (!export->last_ns)
-		return 0;
-	return cf_recording_check_clock(export->recording, "leave out --last");
+	if (export->last_ns && cf_recording_check_clock(export->recording, "leave out --last"))
+		return -1;
+	return cf_say_filter(&(struct cf_view) { export->recording });
 }
 
 u64 cf_export_since(const struct cf_export *export, const struct cf_history *history)

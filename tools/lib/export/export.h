@@ -11,7 +11,7 @@ struct cf_export {
 };
 
 /**
- * cf_export_check() - check the options, before any output is made
+ * cf_export_check() - check the options and warn of a filter, before any output is made
  * @export: the recording, and how much of it
  *
  * Return: 0, or -1 if a time is asked for and the trace has no usable clock.

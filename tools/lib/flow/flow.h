@@ -10,7 +10,7 @@ enum cf_flow_kind {
 	CF_FLOW_BLOCK,		/* instructions ran, from @address to @last */
 	CF_FLOW_INTERRUPT,	/* @address had yet to complete; the handler is @target */
 	CF_FLOW_ENTER,		/* from untraced code, at @address */
-	CF_FLOW_LEAVE,		/* for untraced code, after @address */
+	CF_FLOW_LEAVE,		/* for untraced code, after @address; a filter's has @target */
 	CF_FLOW_STOP,		/* the recorder stopped tracing, at @address */
 	CF_FLOW_TRANSACTION,	/* one begins, at @address */
 	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
@@ -93,7 +93,10 @@ struct cf_superblock;
 struct cf_flow {
 	struct_group_tagged(cf_piece, piece,	/* of a block, the same whenever it runs */
 		u64 address;
-		u64 last;
+		union {
+			u64 last;
+			u64 timeslice;	/* of an entry through a filter: see below */
+		};
 		union {
 			const struct cf_function *function;	/* if not NULL, it is all in this */
 			const struct cf_superblock *superblock;
@@ -119,8 +122,15 @@ struct cf_flow {
 	u8 context;		/* decoders leave it unknown */
 	u8 kind;
 	bool has_target;
-	bool no_code;		/* none is known at a block's @target, or an interrupt's @address */
+	bool no_code;		/* none is known at @target, or at an interrupt's @address */
 };
+
+/*
+ * In a filtered trace, a reading gives each entry a @timeslice. That is one more than the index of
+ * the record in the log of switches that ends it. If the log does not go back so far, it is this
+ * bit and a time, which only entries of one timeslice share. With no sure time, it is 0.
+ */
+#define CF_TIMESLICE_UNLOGGED	BIT(63)
 
 static inline u64 cf_block_end(const struct cf_flow *block)
 {

@@ -141,7 +141,7 @@ struct cf_line cf_stray_line(const struct cf_functions *functions, const struct 
 			     const struct cf_transfer *transfer, const struct cf_frame *expected)
 {
 	bool no_code = flow->kind == CF_FLOW_GAP ||
-		(flow->kind == CF_FLOW_INTERRUPT && flow->no_code);
+		(flow->kind != CF_FLOW_BLOCK && flow->no_code);
 
 	return (struct cf_line) {
 		.kind = CF_LINE_STRAY,

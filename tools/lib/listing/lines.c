@@ -149,6 +149,7 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 	bool is_interrupt = next && next->kind == CF_FLOW_INTERRUPT;
 
 	lister->is_done = true;
+	listing->last_thread = lister->follower.threads.current;
 	if (calls->count) {
 		const struct cf_frame *frame = calls->data[calls->count - 1].frame;
 
@@ -219,8 +220,9 @@ static int list_flow(void *context, const struct cf_flow *flow)
 		result = change_thread(lister, flow);
 	lister->has_begun |= flow->kind != CF_FLOW_GAP;
 
-	lister->listing->in_user_mode = flow->kind == CF_FLOW_ENTER ||
-					(flow->kind == CF_FLOW_LEAVE && !flow->comes_back);
+	lister->listing->in_user_mode = (flow->kind == CF_FLOW_ENTER ||
+					 (flow->kind == CF_FLOW_LEAVE && !flow->comes_back)) &&
+					!cf_is_filtered(lister->reading.trace->capture);
 	result = result ?: list_what_ran(lister, flow);
 	if (result || flow->kind != CF_FLOW_GAP || !lister->in_window)
 		return result;
@@ -274,7 +276,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->calls.fold.opens_interrupts = filter->functions.count || filter->until;
 
 	/* A CPU that writes nothing but timestamps is in user mode. */
-	listing->in_user_mode = trace->syncs.count;
+	listing->in_user_mode = trace->syncs.count && !cf_is_filtered(trace->capture);
 	if (!cf_trace_check_start(trace, lister->reading.sync) && allocate_parts(lister, trace))
 		return lister;
 	cf_lister_free(lister);

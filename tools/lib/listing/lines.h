@@ -112,6 +112,7 @@ struct cf_listing {
 	struct cf_site module_site;	/* and the innermost in a module on the way there */
 	struct cf_loop loop;
 	bool in_user_mode;
+	const struct cpuflight_thread *last_thread;	/* as the record of its timeslice has it */
 };
 
 /**

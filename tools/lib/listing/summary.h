@@ -25,9 +25,9 @@ struct cf_summary {
 struct cf_summary_options {
 	size_t lines;		/* how many to keep */
 	bool with_contexts;
-	bool is_of_sleeper;	/* only the last thread's lines, and not the scheduler's */
 	bool is_shallow;	/* as a listing's */
 	const char *module;	/* the one at fault, or NULL */
+	const struct cpuflight_thread *sleeper;	/* only its last lines, and not the scheduler's */
 };
 
 /**

@@ -293,6 +293,16 @@ static void check_triggers(struct cf_preflight *preflight, const struct status *
 			  panic ? "oops" : oops ? "panic" : "panic and oops", list);
 }
 
+static void check_filter(struct cf_preflight *preflight, const struct status *status)
+{
+	const char *only = value_of(status, "only");
+
+	if (*only)
+		cf_not_ok(preflight, "only", CF_WARNING,
+			  "to trace all of the kernel, " RELOAD " without only=",
+			  "nothing is traced but %s", only);
+}
+
 static void check_incident(struct cf_preflight *preflight, const struct status *status)
 {
 	const char *count = value_of(status, "incidents");
@@ -339,6 +349,7 @@ bool cf_check_recorder(struct cf_preflight *preflight)
 		check_hooks(preflight, &status);
 		check_guests(preflight, &status);
 		check_triggers(preflight, &status);
+		check_filter(preflight, &status);
 		check_incident(preflight, &status);
 		check_other_ways(preflight, &status);
 	} else {

@@ -14,6 +14,8 @@
 /* From a late event's time to its mark, at most */
 #define MARK_NS		1000000
 
+#define MAX_DEPARTURES	8
+
 struct search {
 	struct cf_stack *stack;
 	struct cf_flow last;
@@ -34,7 +36,8 @@ static u64 widen_tail(const struct cf_trace *trace, u64 end, u64 bytes, u64 limi
 
 u64 cf_wider_tail(const struct cf_trace *trace, u64 end, u64 bytes)
 {
-	return widen_tail(trace, end, bytes, WIDEST_TAIL);
+	/* A filtered trace may end in any amount of nothing but timestamps. */
+	return widen_tail(trace, end, bytes, cf_is_filtered(trace->capture) ? end : WIDEST_TAIL);
 }
 
 u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *ending)
@@ -214,7 +217,7 @@ static u64 offset_after(const struct cf_trace *trace, u64 time)
 	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
-int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
+static int find_whole_ending(const struct cf_trace *trace, struct cf_ending *ending)
 {
 	const struct cpuflight_trigger *trigger = &trace->capture->trigger;
 	struct search start = { .stack = cf_stack_new(trace->functions, NULL, NULL) };
@@ -258,9 +261,45 @@ int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
 	return err;
 }
 
+/* Neither a report nor the recorder is in it, so only what follows a late event is cut off. */
+static int find_filtered_ending(const struct cf_trace *trace, struct cf_ending *ending)
+{
+	const struct cpuflight_trigger *trigger = &trace->capture->trigger;
+	const struct cpuflight_cpu *desc = &trace->cpu->desc;
+	bool is_late = trigger->late_mark && desc->stop_time > trigger->time;
+	struct search search = {
+		.stack = cf_stack_new(trace->functions, NULL, NULL),
+		.deadline = is_late ? trigger->time : 0,
+	};
+	u64 end = is_late ? offset_after(trace, trigger->time) : trace->bytes.size;
+	int err = search.stack ? cf_trace_check_start(trace, 0) : -1;
+
+	err = err ?: cf_trace_decode_coalesced(trace, cf_trace_tail(trace, end, FIRST_TAIL),
+					       search_step, &search);
+	*ending = (struct cf_ending) {
+		.place = search.passed ? search.place : UINT64_MAX,
+		.time = is_late || cf_is_culprit(trace->capture, trace->cpu) ? trigger->time :
+			desc->stop_time,
+		.exact = cf_was_stopped(trace) && desc->stop_cause != CPUFLIGHT_CAUSE_UNANSWERED &&
+			 (search.last.kind != CF_FLOW_GAP || search.last.gap == CF_GAP_PAUSED) &&
+			 !(is_late && (trace->foreign_clock || trace->start_time > trigger->time)),
+	};
+	if (!desc->stop_cause && trace->syncs.count)
+		ending->time = max_u64(search.last.time, vec_last(&trace->syncs)->moment.earliest);
+	free(search.stack);
+	return err;
+}
+
+int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending)
+{
+	return (cf_is_filtered(trace->capture) ? find_filtered_ending : find_whole_ending)
+		(trace, ending);
+}
+
 struct switch_search {
 	struct cf_threads threads;
 	size_t record;
+	size_t oldest;		/* from this on, the log has all of the thread's timeslices */
 	struct cf_ending *ending;
 };
 
@@ -275,6 +314,48 @@ static int switch_step(void *context, const struct cf_flow *flow)
 	return threads->switched && threads->next > search->record ? CF_DONE : 0;
 }
 
+static int departure_step(void *context, const struct cf_flow *flow)
+{
+	struct switch_search *search = context;
+	const struct cf_threads *threads = &search->threads;
+	const struct cpuflight_switch *records = threads->trace->cpu->switches.data;
+
+	cf_threads_step(&search->threads, flow);
+	if (!threads->current || flow->kind != CF_FLOW_LEAVE)
+		return 0;
+	if (threads->next > search->record)
+		return CF_DONE;
+	if (threads->next >= search->oldest &&
+	    threads->current->pid == records[search->record].prev.pid)
+		*search->ending = (struct cf_ending) { flow->place + 1, flow->time, .exact = true };
+	return 0;
+}
+
+/*
+ * A thread may have had more timeslices since it last left the traced modules. We look back
+ * over them as long as none was on another CPU, where it may have come back.
+ */
+static int find_departure(const struct cf_trace *trace, struct switch_search *search)
+{
+	const struct cpuflight_switch *records = trace->cpu->switches.data;
+	u64 start;
+	int err;
+
+	search->oldest = search->record;
+	for (size_t i = search->record, count = 1; i-- && count < MAX_DEPARTURES;) {
+		if (records[i].prev.pid != records[search->record].prev.pid)
+			continue;
+		if (!(records[i].flags & CPUFLIGHT_SWITCH_PAUSE) &&
+		    records[i].prev_turns + count++ != records[search->record].prev_turns)
+			break;
+		search->oldest = i;
+	}
+	start = search->oldest ? records[search->oldest - 1].time : 0;
+	err = cf_trace_decode_coalesced(trace, cf_segment_at(trace, start), departure_step, search);
+	search->ending->since = start;
+	return err;
+}
+
 int cf_find_switch(const struct cf_trace *trace, size_t record, struct cf_ending *ending)
 {
 	u64 time = trace->cpu->switches.data[record].time;
@@ -285,6 +366,8 @@ int cf_find_switch(const struct cf_trace *trace, size_t record, struct cf_ending
 	if (time < trace->start_time || !trace->syncs.count)
 		return 0;
 	cf_threads_init(&search.threads, trace);
+	if (cf_is_filtered(trace->capture))
+		return find_departure(trace, &search);
 	return cf_trace_check_start(trace, first) ?:
 	       cf_trace_decode_coalesced(trace, first, switch_step, &search);
 }

@@ -13,6 +13,7 @@ struct cf_ending {
 	u64 time;
 	const struct cf_function *handler;	/* of a fault that ends it, under FRED */
 	bool exact;		/* the trace decodes right up to where it was stopped */
+	u64 since;		/* of a thread under a filter: it has run on no other CPU since */
 };
 
 /* For another reason, so that its trace does not go up to the trigger */
@@ -40,7 +41,8 @@ int cf_find_ending(const struct cf_trace *trace, struct cf_ending *ending);
  * cf_find_switch() - find where a thread left a CPU, as an ending for the history up to there
  * @trace: the CPU's trace
  * @record: the index of the switch in the CPU's log
- * @ending: gets the place. It is not exact if the trace does not have it.
+ * @ending: gets the place, which under a filter is where the thread last left traced code. It is
+ *	not exact if the trace does not have it.
  *
  * Return: 0, or -1 if decoding fails or too little of the trace has been read.
  */

@@ -57,9 +57,12 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 		return cf_fail("no recording found: the capture holds only code");
 	if (cf_decoding_open(&recording->decoding, capture, decoder))
 		return -1;
-	recording->timeslices = cf_timeslices_new(&recording->decoding);
-	if (!recording->timeslices)
-		return -1;
+	/* A thread's stack is handed on by way of the scheduler's frame, which a filter hides. */
+	if (!cf_is_filtered(capture)) {
+		recording->timeslices = cf_timeslices_new(&recording->decoding);
+		if (!recording->timeslices)
+			return -1;
+	}
 
 	/* Times must not depend on which CPUs are chosen, so the culprit is always read. */
 	vec_for_each(cpu, &capture->cpus) {

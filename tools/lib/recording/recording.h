@@ -10,7 +10,7 @@
 struct cf_history {
 	struct cf_trace trace;
 	struct cf_ending ending;
-	struct cf_timeslices *timeslices;	/* the recording's, or NULL for an onset */
+	struct cf_timeslices *timeslices;	/* the recording's, or NULL */
 	struct cf_onset_history *onset;		/* or NULL */
 };
 

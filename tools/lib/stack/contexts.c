@@ -135,7 +135,8 @@ int cf_contexts_step(void *context, const struct cf_flow *flow)
 	int result = 0;
 
 	/* Only the kernel's names tell an interrupt from the rest. */
-	if (!stack->functions->present || !stack->capture->system.release[0])
+	if (!stack->functions->present || cf_is_imported(stack->capture) ||
+	    cf_is_filtered(stack->capture))
 		return contexts->sink(contexts->context, flow);
 
 	if (is_task && !contexts->base)

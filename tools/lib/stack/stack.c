@@ -2,10 +2,8 @@
 #include <string.h>
 
 #include "code/a64.h"
+#include "stack/filtered.h"
 #include "stack/thunks.h"
-
-/* ftrace's call is a function's first instruction, after any ENDBR, or BTI and MOV. */
-#define FTRACE_SITE_MAX		8
 
 /* In arm64's table, those from user mode are the last eight, in two sets of four. */
 #define VECTOR_SIZE		0x80
@@ -102,7 +100,7 @@ static inline int push_next(struct cf_stack *stack, const struct cf_flow *flow)
 	return result ?: notify_enter(stack, frame);
 }
 
-static int push_frame(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
+int cf_stack_push(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
 {
 	*next_frame(stack) = frame;
 	return push_next(stack, flow);
@@ -124,7 +122,7 @@ static inline int push_transfer(struct cf_stack *stack, const struct cf_flow *fl
 	return push_next(stack, flow);
 }
 
-static int pop_to(struct cf_stack *stack, size_t depth)
+int cf_stack_pop_to(struct cf_stack *stack, size_t depth)
 {
 	int result = 0;
 
@@ -137,8 +135,8 @@ static int pop_to(struct cf_stack *stack, size_t depth)
 	return result;
 }
 
-static int report_stray(struct cf_stack *stack, const struct cf_flow *flow,
-			const struct cf_transfer *transfer, const struct cf_frame *expected)
+int cf_stack_report_stray(struct cf_stack *stack, const struct cf_flow *flow,
+			  const struct cf_transfer *transfer, const struct cf_frame *expected)
 {
 	if (!stack->listener || !stack->listener->stray)
 		return 0;
@@ -154,8 +152,12 @@ static int report_resume(struct cf_stack *stack, const struct cf_transfer *trans
 
 static bool is_passed_by_return(const struct cf_frame *frame)
 {
-	/* Local calls that stuff the return predictor never return. */
-	return frame->kind == CF_FRAME_TAIL_CALL || frame->kind == CF_FRAME_LOCAL;
+	/*
+	 * Local calls that stuff the return predictor never return. What untraced code has called
+	 * returns to traced code only if that was a tail call.
+	 */
+	return frame->kind == CF_FRAME_TAIL_CALL || frame->kind == CF_FRAME_LOCAL ||
+	       frame->kind == CF_FRAME_ENTRY;
 }
 
 /* The frame that a return to @to leaves, or NULL if there is none */
@@ -197,16 +199,16 @@ static int leave_trampoline(struct cf_stack *stack, const struct cf_flow *flow,
 
 	/* It has run the function itself, for BPF's fexit, and returns for it. */
 	if (hooked && hooked->return_to == transfer->to)
-		return pop_to(stack, hooked - stack->frames);
+		return cf_stack_pop_to(stack, hooked - stack->frames);
 	/* It goes on in another trampoline, or runs the function and comes back. */
 	if (is_in_trampoline(stack) || is_hooked_by(trampoline, stack->function))
-		return pop_to(stack, depth + 1);
+		return cf_stack_pop_to(stack, depth + 1);
 	/* A live patch, or an injected error */
 	if (stack->function && stack->function->address == transfer->to &&
 	    stack->role != CF_ROLE_RETURN_HOOK)
-		return pop_to(stack, depth) ?:
+		return cf_stack_pop_to(stack, depth) ?:
 		       push_transfer(stack, flow, &jump, CF_FRAME_TAIL_CALL, 0);
-	return pop_to(stack, depth) ?: do_return(stack, flow, transfer);
+	return cf_stack_pop_to(stack, depth) ?: do_return(stack, flow, transfer);
 }
 
 /* arm64's BPF trampoline runs a function by RET, having set the link register to what follows. */
@@ -238,10 +240,10 @@ static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 	    !(frame && frame->return_to == transfer->to))
 		return stack->depth ? push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0) : 0;
 	if (!frame || frame->kind == CF_FRAME_OUTER || frame->return_to == transfer->to)
-		return pop_to(stack, frame ? frame - stack->frames : 0);
+		return cf_stack_pop_to(stack, frame ? frame - stack->frames : 0);
 	if (is_back_in_trampoline(stack, flow, transfer->to))
 		return push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0);
-	return report_stray(stack, flow, transfer, frame) ?: cf_stack_reset(stack);
+	return cf_stack_report_stray(stack, flow, transfer, frame) ?: cf_stack_reset(stack);
 }
 
 static bool is_breakpoint(const struct cf_frame *frame)
@@ -287,7 +289,7 @@ static int do_system_return(struct cf_stack *stack, const struct cf_flow *flow,
 			continue;
 
 		stack->pending = frame->interrupted;
-		result = pop_to(stack, depth);
+		result = cf_stack_pop_to(stack, depth);
 		if (result || !depth || stack->pending.branch || !is_breakpoint(frame) ||
 		    frame->from_function == stack->function)
 			return result;
@@ -297,7 +299,7 @@ static int do_system_return(struct cf_stack *stack, const struct cf_flow *flow,
 			.to = transfer->to,
 		});
 	}
-	return pop_to(stack, 0) ?: report_resume(stack, transfer);
+	return cf_stack_pop_to(stack, 0) ?: report_resume(stack, transfer);
 }
 
 static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
@@ -319,7 +321,7 @@ static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
 		 (stack->depth && stack->function && transfer->to != stack->function->address &&
 		  is_hooked_by(&stack->frames[stack->depth - 1], stack->function)))
 		kind = CF_FRAME_LOCAL;
-	else if (caller && transfer->from - caller->address <= FTRACE_SITE_MAX &&
+	else if (caller && transfer->from - caller->address <= CF_FTRACE_SITE_MAX &&
 		 is_in_trampoline(stack))
 		kind = CF_FRAME_TRAMPOLINE;
 	return push_transfer(stack, flow, transfer, kind, transfer->return_to);
@@ -338,8 +340,8 @@ static int do_jump(struct cf_stack *stack, const struct cf_flow *flow,
 		const struct cf_frame *frame = &stack->frames[depth];
 
 		if (frame->function == stack->function)
-			return pop_to(stack, depth + 1);
-		if (!is_passed_by_return(frame))
+			return cf_stack_pop_to(stack, depth + 1);
+		if (!is_passed_by_return(frame) || frame->kind == CF_FRAME_ENTRY)
 			break;
 	}
 	return push_transfer(stack, flow, transfer, CF_FRAME_TAIL_CALL, 0);
@@ -409,7 +411,7 @@ static int arrive_at_flow(struct cf_stack *stack, const struct cf_flow *flow, bo
 	result = result ?: complete_transfer(stack, flow);
 	if (result || stack->depth)
 		return result;
-	return push_frame(stack, flow, (struct cf_frame) {
+	return cf_stack_push(stack, flow, (struct cf_frame) {
 		.kind = CF_FRAME_OUTER, .address = flow->address,
 	});
 }
@@ -441,7 +443,7 @@ static int abandon_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 	transfer.to = flow->address;
 	if (!transfer.branch || transfer.to == transfer.return_to)
 		return 0;
-	return report_stray(stack, flow, &transfer, misled ? frame : NULL);
+	return cf_stack_report_stray(stack, flow, &transfer, misled ? frame : NULL);
 }
 
 static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
@@ -462,7 +464,7 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 		stack->function;
 	frame.interrupted = stack->pending;
 	stack->pending = (struct cf_transfer) {};
-	return result ?: push_frame(stack, flow, frame);
+	return result ?: cf_stack_push(stack, flow, frame);
 }
 
 static int report_detour(struct cf_stack *stack, const struct cf_flow *flow,
@@ -497,7 +499,7 @@ static int on_abort(struct cf_stack *stack, const struct cf_flow *flow)
 	if (!depth || depth > stack->depth ||
 	    stack->frames[depth - 1].place != stack->transaction_place)
 		return result ?: cf_stack_reset(stack);
-	return result ?: pop_to(stack, depth);
+	return result ?: cf_stack_pop_to(stack, depth);
 }
 
 static int on_leave(struct cf_stack *stack, const struct cf_flow *flow)
@@ -506,6 +508,8 @@ static int on_leave(struct cf_stack *stack, const struct cf_flow *flow)
 		       stack->pending.from == flow->address;
 	bool in_thunk;
 
+	if (cf_is_filtered(stack->capture) && !flow->comes_back)
+		return cf_leave_filter(stack, flow);
 	if (flow->comes_back) {
 		stack->absence = is_call ? CF_CALLED_FIRMWARE : CF_TAKEN_BY_FIRMWARE;
 		stack->left = *flow;
@@ -515,7 +519,9 @@ static int on_leave(struct cf_stack *stack, const struct cf_flow *flow)
 
 	if (stack->pending.branch >= CF_BRANCH_SYSTEM_CALL)
 		stack->pending = (struct cf_transfer) {};
-	return cf_is_kernel_address(flow->address) && !flow->comes_back ? pop_to(stack, 0) : 0;
+	if (flow->comes_back || !cf_is_kernel_address(flow->address))
+		return 0;
+	return cf_stack_pop_to(stack, 0);
 }
 
 /* Under KPTI the table that user mode enters by has no symbol. */
@@ -537,7 +543,7 @@ static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow, bool 
 
 	if (flow->address % VECTORS_SIZE >= VECTORS_SIZE / 2) {
 		frame.kind = frame.exception ? CF_FRAME_INTERRUPT : CF_FRAME_SYSTEM_CALL;
-		return push_frame(stack, flow, frame);
+		return cf_stack_push(stack, flow, frame);
 	}
 	if (!was_away)
 		return 0;
@@ -547,7 +553,7 @@ static int enter_arm64(struct cf_stack *stack, const struct cf_flow *flow, bool 
 	frame.from_function = interrupted;
 	frame.interrupted = stack->pending;
 	stack->pending = (struct cf_transfer) {};
-	return push_frame(stack, flow, frame);
+	return cf_stack_push(stack, flow, frame);
 }
 
 static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
@@ -561,6 +567,8 @@ static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 		return 0;
 	if (absence == CF_TAKEN_BY_FIRMWARE && flow->address == stack->left.address)
 		return report_detour(stack, &stack->left, flow);
+	if (cf_is_filtered(stack->capture))
+		return cf_enter_filter(stack, flow);
 	if (cf_stack_is_arm64(stack))
 		return enter_arm64(stack, flow, absence);
 
@@ -569,7 +577,7 @@ static int on_enter(struct cf_stack *stack, const struct cf_flow *flow)
 		frame.kind = CF_FRAME_INTERRUPT;
 	else if (!stack->function || stack->function->address != flow->address)
 		return 0;
-	return push_frame(stack, flow, frame);
+	return cf_stack_push(stack, flow, frame);
 }
 
 int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)

@@ -15,6 +15,7 @@ enum cf_frame_kind {
 	CF_FRAME_CALL,
 	CF_FRAME_TAIL_CALL,	/* returns for its caller too */
 	CF_FRAME_OUTER,		/* entered before we were looking */
+	CF_FRAME_ENTRY,		/* called from outside an address filter */
 	CF_FRAME_INTERRUPT,
 	CF_FRAME_SYSTEM_CALL,
 	/* The last two are not shown. */
@@ -38,6 +39,7 @@ struct cf_frame {
 	u8 exception;
 	bool is_indirect;
 	bool is_resumed;	/* from an earlier timeslice, and so with no time or place */
+	bool is_untraced;	/* a call out of an address filter */
 	u64 address;
 	u64 from;		/* for an interrupt, 0 if that was in untraced code */
 	u64 return_to;
@@ -75,6 +77,7 @@ struct cf_stack {
 	enum cf_role role;
 	enum { CF_IN_KERNEL, CF_CALLED_FIRMWARE, CF_TAKEN_BY_FIRMWARE } absence;
 	struct cf_flow left;				/* by this */
+	u64 timeslice;					/* of the last entry to a filter */
 	size_t transaction_depth;			/* where one began, or 0 */
 	u64 transaction_place;				/* of the innermost frame then */
 	size_t depth;

@@ -63,6 +63,18 @@ static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 		threads->current = thread_ended_by(cpu, next);
 }
 
+static void enter_timeslice(struct cf_threads *threads, u64 timeslice)
+{
+	const struct cpuflight_thread *before = threads->current;
+
+	threads->current = NULL;
+	if (timeslice && !(timeslice & CF_TIMESLICE_UNLOGGED)) {
+		threads->next = timeslice - 1;
+		threads->current = thread_ended_by(threads->trace->cpu, threads->next);
+	}
+	threads->switched = threads->current && threads->current != before && threads->next;
+}
+
 void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *flow)
 {
 	const struct cf_trace *trace = threads->trace;
@@ -77,7 +89,9 @@ void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *fl
 		find_place(threads, flow);
 	threads->after_sync = false;
 
-	if (threads->current && threads->next < trace->cpu->switches.count) {
+	if (flow->kind == CF_FLOW_ENTER && cf_is_filtered(trace->capture)) {
+		enter_timeslice(threads, flow->timeslice);
+	} else if (threads->current && threads->next < trace->cpu->switches.count) {
 		record = &trace->cpu->switches.data[threads->next];
 
 		if (flow->kind == CF_FLOW_GAP &&

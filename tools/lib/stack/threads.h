@@ -2,7 +2,8 @@
 /*
  * Which thread a CPU's flow belongs to. The recorder's probe is itself in the
  * flow, once for each record that it wrote, so the two match up exactly however
- * coarse the timestamps are.
+ * coarse the timestamps are. A filtered trace lacks the probe, and there each
+ * entry says which timeslice it is in.
  */
 #ifndef CF_STACK_THREADS_H
 #define CF_STACK_THREADS_H
@@ -14,7 +15,7 @@ struct cf_threads {
 	const struct cf_function *probe;
 	size_t next;				/* the record that will end this timeslice */
 	bool after_sync;
-	bool switched;				/* the last flow is that of record @next - 1 */
+	bool switched;				/* the last flow is record @next - 1's first */
 	const struct cpuflight_thread *current;	/* NULL if not known */
 };
 

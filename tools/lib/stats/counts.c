@@ -170,6 +170,7 @@ static void set_time(struct counter *counter, u64 time)
 
 static void pass_time(struct counter *counter, const struct cf_flow *flow)
 {
+	const struct cf_trace *trace = counter->threads.trace;
 	u64 ticks = counter->time && flow->time > counter->time ? flow->time - counter->time : 0;
 
 	/* An idle CPU spends its time in the instruction that an interrupt ends. */
@@ -182,7 +183,7 @@ static void pass_time(struct counter *counter, const struct cf_flow *flow)
 
 	if (flow->kind == CF_FLOW_GAP || flow->kind == CF_FLOW_LEAVE || flow->kind == CF_FLOW_STOP)
 		counter->time = 0;
-	else if (flow->kind == CF_FLOW_ENTER && !cf_times_entries(counter->threads.trace->cpu))
+	else if (flow->kind == CF_FLOW_ENTER && !cf_times_entries(trace->capture, trace->cpu))
 		counter->stale = flow->time;
 	else if (counter->time || (flow->kind != CF_FLOW_SYNC && flow->time > counter->stale))
 		set_time(counter, flow->time);

@@ -249,7 +249,7 @@ static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 	tally->trace = trace;
 	tally->count = 0;
 	tally->in_sw_timestamp = false;
-	tally->needs_sw_timestamps = !cf_times_entries(trace->cpu);
+	tally->needs_sw_timestamps = !cf_times_entries(trace->capture, trace->cpu);
 	tally->stack = cf_stack_new(trace->functions, &listener, tally);
 	err = !tally->stack || cf_trace_decode_coalesced(trace, 0, count_flow, tally) ||
 	      close_to(tally, 0, 0);

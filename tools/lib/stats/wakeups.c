@@ -172,7 +172,8 @@ int cf_find_wakeups(struct cf_schedule *schedule, const struct cf_recording *rec
 			search.wakers[1] = function;
 	}
 	vec_for_each(history, &recording->cpus) {
-		if (search.wakers[0] && search_cpu(search, history))
+		if (search.wakers[0] && !cf_is_filtered(recording->capture) &&
+		    search_cpu(search, history))
 			return -1;
 	}
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/progress.h"
+#include "capture/clock.h"
 #include "flow/superblock.h"
 #include "trace/reading.h"
 
@@ -57,12 +58,56 @@ struct job {
 	bool has_begun;
 };
 
+/*
+ * In a filtered trace, a timestamp follows each record of a switch. The first entry after it is
+ * at least this far from the next record, and its clock may be a little behind the CPU's.
+ */
+#define STAMP_SLACK_NS	100
+
+/* How many records of switches came before a timestamp */
+static size_t records_before(const struct cf_trace *trace, u64 time)
+{
+	u64 slack = cf_ticks_in(trace->capture, STAMP_SLACK_NS);
+
+	return vec_rank(&trace->cpu->switches, time, time + min_u64(slack, UINT64_MAX - time));
+}
+
+static u64 timeslice_at(const struct cf_reading *reading, u64 time)
+{
+	const struct cf_trace *trace = reading->trace;
+	size_t before = records_before(trace, time);
+
+	if (time <= reading->doubted)
+		return 0;
+	return before || !trace->cpu->switches.lost ? before + 1 : CF_TIMESLICE_UNLOGGED | time;
+}
+
+/* The recorder stops outside the filter, which leaves no packet. Each start begins a segment. */
+static bool ends_in_pause(const struct cf_trace *trace, size_t sync)
+{
+	const struct cf_sync *at = &trace->syncs.data[sync];
+
+	if (!cf_is_filtered(trace->capture) || !cf_trace_leads_on(trace, sync) ||
+	    !trace->start_time)
+		return false;
+	for (size_t i = records_before(trace, max_u64(at->moment.earliest, trace->start_time)),
+	     end = records_before(trace, at[1].moment.latest); i < end; i++) {
+		if (trace->cpu->switches.data[i].flags & CPUFLIGHT_SWITCH_PAUSE)
+			return true;
+	}
+	return false;
+}
+
 /* Gives the flow its place. Consecutive gaps with one cause become one gap. */
 static inline int relay_flow(struct cf_reading *reading, struct cf_flow *flow)
 {
 	flow->place = reading->place++;
 	reading->time = flow->time;
+	if (flow->kind == CF_FLOW_ENTER && cf_is_filtered(reading->trace->capture))
+		flow->timeslice = timeslice_at(reading, flow->time);
 	if (flow->kind == CF_FLOW_GAP) {
+		if (flow->gap == CF_GAP_OVERFLOW || flow->gap == CF_GAP_GUEST)
+			reading->doubted = flow->time;
 		if (flow->gap == CF_GAP_MISSING_TRACE && reading->near_wrap_point)
 			flow->gap = CF_GAP_NEVER_STOPPED;
 		if (reading->in_gap && flow->gap == reading->gap)
@@ -118,6 +163,7 @@ static int job_begin(struct job *job)
 	trace = reading->trace;
 	at = &trace->syncs.data[job->sync];
 	reading->sync = job->sync + 1;
+	reading->doubted = 0;
 	reading->place = (u64)job->sync << CF_PLACE_SHIFT;
 	reading->near_wrap_point = at->torn || (cf_trace_leads_on(trace, job->sync) && at[1].torn);
 	size = cf_trace_segment(trace, job->sync).size;
@@ -163,9 +209,11 @@ static int job_run(struct job *job)
 	if (!job->has_begun)
 		result = job_begin(job) ?: result;
 	nesting--;
-	if (result || !trace->syncs.data[job->sync].torn)
-		return result;
-	return relay_gap(job->reading, CF_GAP_NEVER_STOPPED);
+	if (!result && trace->syncs.data[job->sync].torn)
+		return relay_gap(job->reading, CF_GAP_NEVER_STOPPED);
+	if (!result && ends_in_pause(trace, job->sync))
+		return relay_gap(job->reading, CF_GAP_PAUSED);
+	return result;
 }
 
 int cf_read_segment(struct cf_reading *reading)

@@ -17,6 +17,7 @@ struct cf_reading {
 	u64 time;
 	bool in_gap;			/* nothing has followed it yet */
 	enum cf_gap gap;
+	u64 doubted;			/* timestamps after this one may have been lost */
 	bool near_wrap_point;		/* where the trace breaks off, it is we that cut it */
 };
 

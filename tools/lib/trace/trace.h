@@ -99,7 +99,7 @@ static inline bool cf_was_stopped(const struct cf_trace *trace)
 /* Whether the time is known at which firmware took the CPU. An imported trace is believed. */
 static inline bool cf_times_detours(const struct cf_trace *trace)
 {
-	return cf_times_entries(trace->cpu) || cf_is_imported(trace->capture);
+	return cf_times_entries(trace->capture, trace->cpu) || cf_is_imported(trace->capture);
 }
 
 /* Whether the trace goes straight on from this segment to another */

@@ -10,6 +10,7 @@
 static void find_activity(struct cf_cpu_report *cpu)
 {
 	const struct cf_summary *summary = &cpu->summary;
+	const struct cf_history *history = summary->history;
 
 	if (summary->in_user_mode) {
 		cpu->activity = CF_ACTIVITY_USER_MODE;
@@ -17,8 +18,11 @@ static void find_activity(struct cf_cpu_report *cpu)
 		cpu->function = summary->loop.function;
 		cpu->activity = cpu->function ? cpu->function->address : summary->loop.first;
 		cpu->is_looping = true;
-	} else if (cpu->thread && !cpu->thread->pid && summary->history->ending.exact) {
+	} else if (cpu->thread && !cpu->thread->pid && history->ending.exact) {
 		cpu->activity = CF_ACTIVITY_IDLE;
+	} else if (!summary->innermost && cf_is_filtered(history->trace.capture) &&
+		   history->ending.exact && !history->trace.foreign_clock) {
+		cpu->activity = CF_ACTIVITY_UNTRACED;
 	} else {
 		cpu->function = summary->innermost_function;
 		cpu->activity = summary->innermost;
@@ -125,7 +129,7 @@ static int summarise_task(const struct cf_recording *recording, struct cf_summar
 		return cf_trace_check_start(&task->history.trace, 0);
 	task->left = cpu->switches.data[record - 1].time;
 
-	own.is_of_sleeper = true;
+	own.sleeper = task->thread;
 	own.lines = task->sleeper ? OTHER_LINES : ACCUSED_LINES;
 	err = cf_find_switch(&task->history.trace, record - 1, &task->history.ending);
 	if (!err && task->history.ending.exact)

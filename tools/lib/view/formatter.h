@@ -37,6 +37,7 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * struct cf_formatter - one value of --format
  * @shows_contexts: lines need their context, which takes time to find
  * @shows_insn_text: instructions are disassembled
+ * @filter: optional. Only some modules were traced. Without this operation, that is a warning.
  * @line: one line of view->cpu's history
  * @begin_cpu: optional. The lines of view->cpu follow.
  * @coverage: from this time on, a merged history does or does not cover every CPU
@@ -63,6 +64,9 @@ typedef int cf_format_conclusion(const struct cf_view *view,
 struct cf_formatter {
 	bool shows_contexts;
 	bool shows_insn_text;
+
+	/* show, report and stat */
+	cf_format_heading *filter;
 
 	/* show, whose lines a report has too */
 	cf_format_line *line;

@@ -156,8 +156,9 @@ int cf_report(struct cf_view *view, bool with_log)
 		return -1;
 
 	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks) ?:
-	      view->formatter->report_heading(view) ?: print_tasks(view, &tasks, true) ?:
-	      print_cpus(view, cpus, count) ?: print_tasks(view, &tasks, false);
+	      view->formatter->report_heading(view) ?: cf_say_filter(view) ?:
+	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count) ?:
+	      print_tasks(view, &tasks, false);
 	if (!err && with_log)
 		err = print_log(view);
 

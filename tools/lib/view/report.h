@@ -10,6 +10,7 @@ enum {
 	CF_ACTIVITY_UNKNOWN,
 	CF_ACTIVITY_IDLE,
 	CF_ACTIVITY_USER_MODE,
+	CF_ACTIVITY_UNTRACED,		/* outside the modules of a filter */
 	CF_ACTIVITY_ELSEWHERE,		/* it stands for several small groups */
 };
 

@@ -224,6 +224,7 @@ int cf_show(struct cf_view *view, const struct cf_show_options *given)
 	     cf_recording_check_clock(view->recording, "give --last a number of lines")) ||
 	    (options.merge && cf_recording_check_clock(view->recording, "leave out --merge")) ||
 	    (options.around.kind && find_window(view->recording, &options)) ||
+	    (options.level != CF_LEVEL_SWITCHES && cf_say_filter(view)) ||
 	    (options.level == CF_LEVEL_SWITCHES ? cf_show_switches :
 	     options.merge ? cf_show_merged : show_cpus)(view, &options))
 		return -1;

@@ -8,7 +8,7 @@
 int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed)
 {
 	struct cf_counts counts;
-	int err = cf_count_flow(view->recording, by, untrimmed, &counts) ?:
+	int err = cf_count_flow(view->recording, by, untrimmed, &counts) ?: cf_say_filter(view) ?:
 		  view->formatter->counts(view, &counts, by);
 
 	free(counts.rows.data);
@@ -19,9 +19,13 @@ int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed)
 int cf_stat_entries(struct cf_view *view, bool untrimmed)
 {
 	struct cf_entries entries;
-	int err = cf_count_entries(view->recording, untrimmed, &entries);
 	u64 count = 0;
+	int err;
 
+	if (cf_is_filtered(view->recording->capture))
+		return cf_fail("--by entry needs a trace of the whole kernel, and this one was filtered by only=");
+
+	err = cf_count_entries(view->recording, untrimmed, &entries);
 	vec_for_each(row, &entries.rows)
 		count += row->count;
 	err = err ?: view->formatter->entries(view, &entries, count);

@@ -80,6 +80,11 @@ const char *cf_branch_name(enum cf_branch branch)
 	return names[branch];
 }
 
+const char *cf_filter_text(char text[CF_TEXT_SIZE], const struct cpuflight_system *system)
+{
+	return *system->only ? cf_escape(text, system->only, sizeof(system->only)) : "some modules";
+}
+
 const char *cf_cause_name(enum cpuflight_cause cause)
 {
 	static const char * const names[] = {
@@ -106,6 +111,7 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 		[CPUFLIGHT_CAUSE_BUG]		= "bug",
 		[CPUFLIGHT_CAUSE_HUNG_TASK]	= "hung_task",
 		[CPUFLIGHT_CAUSE_MESSAGE]	= "message",
+		[CPUFLIGHT_CAUSE_FILTER]	= "filter",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

@@ -28,6 +28,9 @@ const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
  */
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread);
 
+/* The modules of a filtered recording. Returns @text, or a constant if they are not known. */
+const char *cf_filter_text(char text[CF_TEXT_SIZE], const struct cpuflight_system *system);
+
 /**
  * cf_escape_all() - escape bytes as cf_escape() does, NULs too
  * @text: room for four times @size, and a NUL

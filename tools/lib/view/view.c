@@ -1,10 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What every view and every formatter uses. */
 #include "view/formatter.h"
+#include "view/strings.h"
 
 int cf_view_check(const struct cf_view *view)
 {
 	return ferror_unlocked(view->out) ? cf_fail("cannot write the output: %m") : 0;
+}
+
+int cf_say_filter(const struct cf_view *view)
+{
+	const struct cf_capture *capture = view->recording->capture;
+	char text[CF_TEXT_SIZE];
+
+	if (!cf_is_filtered(capture))
+		return 0;
+	if (view->formatter && view->formatter->filter)
+		return view->formatter->filter(view);
+	cf_warn("filtered: only the code of %s was traced", cf_filter_text(text, &capture->system));
+	return 0;
 }
 
 int cf_print_line(void *context, const struct cf_line *line)

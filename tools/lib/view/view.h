@@ -93,6 +93,14 @@ int cf_stat_entries(struct cf_view *view, bool untrimmed);
 int cf_print_line(void *context, const struct cf_line *line);
 
 /**
+ * cf_say_filter() - say so if only some modules were traced, as every view must
+ * @view: the view. If it has no formatter, this is a warning.
+ *
+ * Return: 0, or -1 if printing fails.
+ */
+int cf_say_filter(const struct cf_view *view);
+
+/**
  * cf_view_check() - check for errors of output
  * @view: the view
  *

@@ -46,6 +46,10 @@ struct decoder {
 	struct cf_timeline timeline;
 	struct cf_moment moment;	/* of the instruction at hand */
 	unsigned int timestamp_wait;	/* packets for which what is held awaits a timestamp */
+
+	bool is_filtered;
+	bool is_outside;		/* in none of the modules, until the trace turns on again */
+	size_t before_marker;		/* so many of those held came before the last one */
 };
 
 static struct cf_flow *last_held(const struct decoder *d)
@@ -102,6 +106,7 @@ static int path_confirm(struct decoder *d)
 		result = d->sink(d->context, d->held.data, d->held.count - 1);
 		d->held.data[0] = *vec_last(&d->held);
 		d->held.count = 1;
+		d->before_marker = 1;
 	}
 	d->finished = d->held.count - 1;
 	d->confirmed = d->held.count;
@@ -114,12 +119,15 @@ static int path_emit(struct decoder *d, struct cf_flow flow)
 	return path_hold(d, flow) ?: path_confirm(d);
 }
 
-/* An exception or an entry asks for a timestamp, which follows it. */
+/*
+ * An exception or an entry asks for a timestamp, which follows it. Under a filter, the next one
+ * may as well be from long after.
+ */
 static int emit_landing(struct decoder *d, struct cf_flow flow)
 {
 	int result = path_emit(d, flow);
 
-	d->timestamp_wait = CF_ETM_TIME_LAG;
+	d->timestamp_wait = d->is_filtered ? 0 : CF_ETM_TIME_LAG;
 	return result;
 }
 
@@ -170,6 +178,9 @@ static inline void arrive_at(struct decoder *d, u64 address)
 /* It is the time of the last waypoint, so what that leads to is no earlier. */
 static void on_time(struct decoder *d, u64 time)
 {
+	/* It tells the timeslice of all that has run since the marker. */
+	for (size_t i = d->before_marker; d->is_filtered && !d->time && i < d->held.count; i++)
+		d->held.data[i].time = time;
 	d->time = max_u64(d->time, time);
 	d->moment.earliest = max_u64(d->moment.earliest, time);
 	for (size_t i = d->finished; d->timestamp_wait && i < d->held.count; i++)
@@ -206,6 +217,40 @@ static int leave_by_exception(struct decoder *d)
 	return path_emit(d, leave);
 }
 
+/* The trace has turned off, and the last that is held is a block or an interrupt. */
+static int leave_filter(struct decoder *d, bool is_end)
+{
+	struct cf_flow *last = last_held(d);
+	struct cf_flow leave = { .kind = CF_FLOW_LEAVE, .address = last->last };
+	struct cf_moment moment = last->moment;
+	u64 time = last->time;
+	int result;
+
+	if (d->interrupted && (d->position != KNOWN || !cf_is_kernel_address(d->next)))
+		return leave_by_exception(d);
+
+	if (d->interrupted) {
+		leave.address = last->kind == CF_FLOW_INTERRUPT ? last->address : last->last;
+	} else if (d->position == KNOWN && last->branch &&
+		   cf_leaves_filter(d->trace->functions, last->last, d->next, moment.earliest)) {
+		leave.target = d->next;
+		leave.target_earliest = last->target_earliest;
+		leave.has_target = true;
+		leave.no_code = !move_window(d, d->next);
+		last->no_code = leave.no_code;
+	} else {
+		return is_end ? 0 : emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	}
+
+	/* Timestamps may have come since, while the trace was off. */
+	result = path_emit(d, leave);
+	if (!result) {
+		last_held(d)->time = time;
+		last_held(d)->moment.earliest = moment.earliest;
+	}
+	return result;
+}
+
 /*
  * Accounts for the trace's turning off, as it does at its end or before it
  * turns on again. An imported trace may do that anywhere, by address filters.
@@ -220,7 +265,9 @@ static int turn_off(struct decoder *d, bool is_end)
 	bool is_block = was_running && last->kind == CF_FLOW_BLOCK;
 	int result = 0;
 
-	if (was_running && d->interrupted && !has_code) {
+	if (was_running && d->is_filtered && (is_block || d->interrupted)) {
+		result = leave_filter(d, is_end);
+	} else if (was_running && d->interrupted && !has_code) {
 		result = leave_by_exception(d);
 	} else if (is_block && ((last->branch == CF_BRANCH_SYSTEM_RETURN && !has_code) ||
 				(is_imported && !is_end))) {
@@ -247,15 +294,34 @@ static int before_turning_on(struct decoder *d, u64 address)
 {
 	int result = turn_off(d, false);
 
-	if (!result && d->held.count && last_held(d)->kind != CF_FLOW_GAP &&
+	if (!result && d->held.count && last_held(d)->kind != CF_FLOW_GAP && !d->is_filtered &&
 	    cf_in_recorder(d->trace->capture, address))
 		result = emit_gap(d, CF_GAP_MISSING_TRACE, 0);
+	return result;
+}
+
+/* The recorder's marker may follow a context switch, so the last timestamp no longer holds. */
+static int on_marker(struct decoder *d)
+{
+	int result = turn_off(d, false);
+
+	d->trace_on = false;
+	d->is_outside = true;
+	d->before_marker = d->held.count;
+	d->time = 0;
 	return result;
 }
 
 static int on_address(struct decoder *d, u64 address)
 {
 	int result = 0;
+
+	if (d->is_outside && !d->trace_on)
+		return 0;
+	if (d->is_filtered && (d->trace_on || d->position == LOST) &&
+	    cf_in_recorder(d->trace->capture, address))
+		return on_marker(d);
+	d->is_outside = false;
 
 	if (address == CF_GUEST_ADDRESS) {
 		d->trace_on = false;
@@ -390,17 +456,34 @@ static int on_no_code(struct decoder *d, u64 address)
 	return emit_no_code(d, address);
 }
 
+/* An exception is traced if the instruction before it was, even if that has left the filter. */
+static bool has_just_left(const struct decoder *d, u64 address, bool no_code)
+{
+	const struct cf_flow *last = last_held(d);
+
+	return d->position != LOST && !d->trace_on && last && last->kind == CF_FLOW_BLOCK &&
+	       last->branch && (d->position == AWAITED || d->next == address) &&
+	       cf_leaves_filter(d->trace->functions, last->last, address, last->moment.earliest) &&
+	       (no_code || cf_function_at(d->trace->functions, address, last->moment.earliest));
+}
+
 static int on_exception(struct decoder *d, enum cf_exception type, u64 from)
 {
 	bool no_code = !move_window(d, from);
 	struct cf_flow *last;
 	int result = 0;
 
+	if (has_just_left(d, from, no_code)) {
+		arrive_at(d, from);
+		d->is_outside = true;
+		return turn_off(d, false);
+	}
+
 	if (d->trace_on)
 		result = on_address(d, from);
 	else if (d->position == KNOWN && d->next != from)
 		result = path_desync(d, CF_GAP_CODE_MISMATCH);
-	if (result)
+	if (result || d->is_outside)
 		return result;
 
 	arrive_at(d, from);
@@ -528,6 +611,7 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 		trace, sink, context, cf_flow_pool_get(trace->pool),
 		.time = at->time,
 		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
+		.is_filtered = cf_is_filtered(trace->capture),
 	};
 	int result = cf_etm_timeline_read(&d.timeline, trace, sync) ?:
 		     follow_segment(&d, sync, read);

@@ -70,7 +70,12 @@ static int read_code(u8 *to, size_t size, const struct pt_asid *asid, uint64_t i
 	d->verdict = cf_path_read_insn(&d->path, ip, d->mode, &d->insn, bytes);
 	if (d->verdict)
 		return -pte_nomap;
-	if (d->insn.flags & CF_INSN_RECENT)
+	/* It allows for SKL014 only if it is given the ranges, which move with their modules. */
+	if (cf_path_branches_out(&d->path, &d->insn))
+		substitute_insn(&(struct cf_pt_insn) {
+			.size = d->insn.size, .branch = CF_BRANCH_SYSTEM_CALL,
+		}, bytes);
+	else if (d->insn.flags & CF_INSN_RECENT)
 		substitute_insn(&d->insn, bytes);
 	size = min_u64(size, d->insn.size);
 	memcpy(to, bytes, size);
@@ -103,7 +108,7 @@ static int libipt_run(struct decoder *d, struct cf_span bytes);
  * CR3 filter. A PIP says otherwise: with page-table isolation the kernel's last
  * few instructions are still to come, and we decode them as a trace of their own.
  */
-static int on_disabled(struct decoder *d, u64 time)
+static int on_disabled(struct decoder *d, u64 time, u64 target)
 {
 	const struct cf_flow *block = cf_path_held(&d->path);
 	struct pt_insn_decoder *libipt = d->libipt;
@@ -113,7 +118,7 @@ static int on_disabled(struct decoder *d, u64 time)
 	/* A VM entry has a PIP too, but is a branch. */
 	if (!d->after_pip || !block || block->branch) {
 		cf_path_before_event(&d->path, d->makes_exit ? d->exit.time : time);
-		return cf_path_emit(&d->path, CF_FLOW_LEAVE, d->path.last_ip);
+		return cf_path_emit_leave(&d->path, target);
 	}
 
 	cf_pt_exit_from(cf_block_end(block), bytes);
@@ -175,7 +180,7 @@ static int on_event(struct decoder *d, const struct pt_event *event)
 	case ptev_tsx:
 		return on_transaction(d, event);
 	case ptev_disabled:
-		return on_disabled(d, time);
+		return on_disabled(d, time, event->ip_suppressed ? 0 : event->variant.disabled.ip);
 	case ptev_exec_mode:
 		d->mode = mode_of(event->variant.exec_mode.mode);
 		return 0;
@@ -184,7 +189,9 @@ static int on_event(struct decoder *d, const struct pt_event *event)
 		d->exit = libipt_position(d);
 		return event->variant.paging.non_root ? cf_path_emit_gap(path, CF_GAP_GUEST, 0) : 0;
 	case ptev_async_disabled:
-		return cf_path_emit_stop(path, event->variant.async_disabled.at);
+		return cf_path_emit_stop(path, event->variant.async_disabled.at,
+					 event->ip_suppressed ? 0 :
+					 event->variant.async_disabled.ip);
 	case ptev_overflow:
 		return cf_path_emit_gap(path, CF_GAP_OVERFLOW, 0);
 	default:

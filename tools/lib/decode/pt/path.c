@@ -30,7 +30,7 @@ void cf_path_begin(struct cf_pt_path *path, const struct cf_pt_segment *segment,
 		.time_at_branch = time,
 		.lagging_time = time,
 		.moment = { time, UINT64_MAX },
-		.saw_sw_timestamps = sync->time,
+		.saw_sw_timestamps = sync->time && !cf_is_filtered(segment->trace->capture),
 	};
 }
 
@@ -207,11 +207,53 @@ int cf_path_emit_transfer(struct cf_pt_path *path, enum cf_flow_kind kind, u64 f
 	});
 }
 
+static u64 direct_target(const struct cf_pt_insn *insn)
+{
+	return insn->ip + insn->size + insn->distance;
+}
+
+bool cf_path_branches_out(const struct cf_pt_path *path, const struct cf_pt_insn *insn)
+{
+	return insn->branch && !cf_pt_consumes_trace(insn->branch) &&
+	       cf_leaves_filter(path->segment->trace->functions, insn->ip, direct_target(insn),
+				path->moment.earliest);
+}
+
+int cf_path_emit_leave(struct cf_pt_path *path, u64 target)
+{
+	const struct cf_pt_insn *insn = &path->last_insn;
+	struct cf_flow *block = cf_path_held(path);
+	bool no_code;
+
+	if (!block || !cf_is_filtered(path->segment->trace->capture))
+		return cf_path_emit(path, CF_FLOW_LEAVE, insn->ip);
+
+	if (insn->branch == CF_BRANCH_CONDITIONAL || !cf_pt_consumes_trace(insn->branch)) {
+		if (!insn->branch || (target && target != direct_target(insn)))
+			return cf_path_desync(path, CF_GAP_CODE_MISMATCH);
+		target = direct_target(insn);
+	}
+	no_code = !cf_path_move_window(path, target);
+	block->no_code = no_code;
+	cf_path_arrive(path, target);
+	return path_emit(path, (struct cf_flow) {
+		.kind = CF_FLOW_LEAVE,
+		.address = insn->ip,
+		.no_code = no_code,
+		.target = target,
+		.has_target = true,
+	});
+}
+
 /* In user mode this is an interrupt into an untraced kernel. */
-int cf_path_emit_stop(struct cf_pt_path *path, u64 ip)
+int cf_path_emit_stop(struct cf_pt_path *path, u64 ip, u64 target)
 {
 	bool in_kernel = cf_is_kernel_address(ip);
 	int result;
+
+	if (target && cf_is_filtered(path->segment->trace->capture))
+		return cf_path_emit_transfer(path, CF_FLOW_INTERRUPT, ip, target) ?:
+		       cf_path_emit(path, CF_FLOW_LEAVE, ip);
 
 	cf_path_arrive(path, ip);
 	result = cf_path_emit(path, in_kernel ? CF_FLOW_STOP : CF_FLOW_LEAVE, ip);
@@ -322,7 +364,7 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 	block->has_target = false;
 	block->sizes[block->count++] = insn->size;
 	block->branch = insn->branch;
-	path->last_ip = insn->ip;
+	path->last_insn = *insn;
 
 	if (cf_in_recorder(capture, insn->ip))
 		read_sw_timestamp(path, capture, insn->ip);

@@ -42,7 +42,7 @@ struct cf_pt_path {
 	void *context;
 	struct cf_flows flows;
 	size_t confirmed;		/* the rest of them are held */
-	u64 last_ip;
+	struct cf_pt_insn last_insn;	/* of those that were added one by one */
 	bool is_stopped;		/* by the last flow; what follows will tell who did it */
 
 	u64 time;
@@ -83,8 +83,14 @@ int cf_path_add_insn(struct cf_pt_path *path, const struct cf_pt_insn *insn,
 int cf_path_emit(struct cf_pt_path *path, enum cf_flow_kind kind, u64 address);
 int cf_path_emit_gap(struct cf_pt_path *path, enum cf_gap gap, u64 address);
 int cf_path_emit_transfer(struct cf_pt_path *path, enum cf_flow_kind kind, u64 from, u64 to);
-int cf_path_emit_stop(struct cf_pt_path *path, u64 ip);
 int cf_path_grow(struct cf_pt_path *path);
+
+/* Tracing is turned off by the last instruction, or at @ip. @target is 0 if it is not stated. */
+int cf_path_emit_leave(struct cf_pt_path *path, u64 target);
+int cf_path_emit_stop(struct cf_pt_path *path, u64 ip, u64 target);
+
+/* Whether it is a direct branch out of a filter, whose target goes unstated under SKL014 */
+bool cf_path_branches_out(const struct cf_pt_path *path, const struct cf_pt_insn *insn);
 
 /* For one more flow */
 static inline int cf_path_reserve(struct cf_pt_path *path)

@@ -145,7 +145,7 @@ static bool on_trace_off(struct scan *scan, u64 target, size_t offset)
 		return add_last(scan, CF_STEP_LEAVE, target, offset);
 	scan->next[-1].kind = CF_STEP_STOP;
 	scan->next[-1].offset = offset;
-	return add_last(scan, CF_STEP_TARGET, scan->last_ip, offset);
+	return add_last(scan, CF_STEP_TARGET, target, offset);
 }
 
 static bool on_flow(struct scan *scan, const struct cf_packet *packet, const u8 *bytes,

@@ -29,7 +29,7 @@ enum cf_step_kind {
 	/* and these have a CF_STEP_TARGET after them as well. */
 	CF_STEP_INTERRUPT,
 	CF_STEP_ABORT,
-	CF_STEP_STOP,
+	CF_STEP_STOP,		/* whose target is 0, unless an interrupt has left a filter */
 };
 
 struct cf_step {

@@ -292,7 +292,7 @@ static int walk_event(struct walk *walk)
 		return cf_path_emit(path, CF_FLOW_ENTER, walk->ip);
 	case CF_STEP_LEAVE:
 		walk->state = OFF;
-		return cf_path_emit(path, CF_FLOW_LEAVE, path->last_ip);
+		return cf_path_emit_leave(path, event->value);
 	case CF_STEP_PLACE:
 	case CF_STEP_TRANSACTION:
 		cf_path_confirm_at(path, event->value);
@@ -306,7 +306,7 @@ static int walk_event(struct walk *walk)
 					     CF_FLOW_INTERRUPT, event->value, walk->ip);
 	case CF_STEP_STOP:
 		walk->state = OFF;
-		return cf_path_emit_stop(path, event->value);
+		return cf_path_emit_stop(path, event->value, event[1].value);
 	default:
 		return 0;
 	}
@@ -322,14 +322,17 @@ static bool awaits_address(const struct cf_step *event)
 	return event && event->kind >= CF_STEP_PLACE;
 }
 
-/* We trace by privilege alone, which only a far branch changes. Others filter by more. */
+/* With no filter we trace by privilege alone, which only a far branch changes. */
 static bool leaves_by(const struct walk *walk, const struct cf_pt_insn *insn)
 {
+	const struct cf_capture *capture = walk->path.segment->trace->capture;
 	u64 target = walk->event->value;
 
 	if (cf_pt_consumes_trace(insn->branch))
-		return (insn->flags & CF_INSN_FAR) || target ||
-		       cf_is_imported(walk->path.segment->trace->capture);
+		return (insn->flags & CF_INSN_FAR) || target || cf_is_imported(capture) ||
+		       (cf_is_filtered(capture) && insn->branch != CF_BRANCH_CONDITIONAL);
+	if (!target && cf_is_filtered(capture))
+		return cf_path_branches_out(&walk->path, insn);
 	if (!target)
 		return insn->flags & CF_INSN_WRITES_CR3;
 	return insn->branch && insn->ip + insn->size + insn->distance == target;
@@ -409,7 +412,7 @@ static bool can_run_whole(const struct walk *walk, const struct cf_node *node)
 		return false;
 	if (awaits_insn(event))
 		return !node->writes_cr3 && !cf_pt_consumes_trace(node->block.branch) &&
-		       !event->value;
+		       !event->value && !cf_is_filtered(walk->path.segment->trace->capture);
 	return !awaits_address(event) || event->value - node->block.address >= node->size;
 }
 
@@ -511,6 +514,10 @@ static void skip_to_known_ip(struct walk *walk)
 			bits = step->value ? NULL : bits;
 			break;
 		case CF_STEP_STOP:
+			if (step[1].value && cf_is_filtered(walk->path.segment->trace->capture)) {
+				read_event(walk);
+				return;
+			}
 			consume_step(walk);
 			bits = NULL;
 			break;

@@ -51,6 +51,7 @@ void cf_json_ticks(struct cf_json *json, const char *key, s64 ticks, u64 hz);
 /* The operations of cf_json_formatter */
 cf_format_line cf_json_line;
 cf_format_coverage cf_json_coverage;
+cf_format_heading cf_json_filter;
 cf_format_timeslice cf_json_timeslice;
 cf_format_heading cf_json_report_heading;
 cf_format_deadlock cf_json_report_deadlock;

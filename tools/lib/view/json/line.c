@@ -118,3 +118,12 @@ int cf_json_coverage(const struct cf_view *view, u64 time, bool is_complete)
 	cf_json_add(&json, "complete", json_object_new_boolean(is_complete));
 	return cf_json_end(&json);
 }
+
+int cf_json_filter(const struct cf_view *view)
+{
+	const struct cpuflight_system *system = &view->recording->capture->system;
+	struct cf_json json = cf_json_begin(view, "filter");
+
+	cf_json_name(&json, "only", system->only, sizeof(system->only));
+	return cf_json_end(&json);
+}

@@ -126,6 +126,8 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	cf_json_add(&json, "gaps", json_object_new_int64(summary->gaps));
 	cf_json_add(&json, "exact_end", json_object_new_boolean(summary->history->ending.exact));
 	cf_json_add(&json, "in_user_mode", json_object_new_boolean(summary->in_user_mode));
+	if (cpu->activity == CF_ACTIVITY_UNTRACED)
+		cf_json_add(&json, "outside_filter", json_object_new_boolean(true));
 	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
 	if (cpu->is_accused)
 		cf_json_sites(&json, summary);

@@ -3,6 +3,7 @@
 
 const struct cf_formatter cf_text_formatter = {
 	.shows_insn_text = true,
+	.filter = cf_text_filter,
 	.line = cf_text_line,
 	.begin_cpu = cf_text_begin_cpu,
 	.coverage = cf_text_coverage,

@@ -281,3 +281,14 @@ int cf_text_coverage(const struct cf_view *view, u64 time, bool is_complete)
 		is_complete ? "covers" : "does not cover");
 	return 0;
 }
+
+int cf_text_filter(const struct cf_view *view)
+{
+	const struct cpuflight_system *system = &view->recording->capture->system;
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "%sFiltered:%s only the code of %s was traced\n",
+		cf_paint(view, CF_DOUBTFUL), cf_paint(view, CF_PLAIN),
+		cf_filter_text(text, system));
+	return 0;
+}

@@ -193,6 +193,7 @@ static void print_activity(const struct cf_view *view, const struct cf_cpu_repor
 		[CF_ACTIVITY_UNKNOWN]	= "with no known end",
 		[CF_ACTIVITY_IDLE]	= "idle",
 		[CF_ACTIVITY_USER_MODE]	= "in user mode",
+		[CF_ACTIVITY_UNTRACED]	= "outside the traced modules",
 		[CF_ACTIVITY_ELSEWHERE]	= "in other places",
 	};
 
@@ -202,6 +203,13 @@ static void print_activity(const struct cf_view *view, const struct cf_cpu_repor
 		fputs(cpu->is_looping ? "looping in " : "in ", view->out);
 		cf_print_location(view, cpu->function, cpu->activity);
 	}
+}
+
+static void print_last_activity(const struct cf_view *view, const struct cf_cpu_report *cpu)
+{
+	fputs("  ", view->out);
+	print_activity(view, cpu);
+	fputs(" at the end\n", view->out);
 }
 
 static int print_way_in(struct cf_view *view, const struct cf_cpu_report *cpu)
@@ -230,15 +238,16 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	if (cpu->is_accused)
 		cf_print_sites(view, &cpu->summary, cpu->is_looping);
 	if (cpu->is_bystander) {
-		fputs("  ", view->out);
-		print_activity(view, cpu);
-		fputs(" at the end\n", view->out);
+		print_last_activity(view, cpu);
 		return 0;
 	}
 
 	err = print_way_in(view, cpu) ?: cf_tail_replay(&cpu->summary.tail, cf_print_line, view);
 	if (cpu->summary.in_user_mode && cpu->thread)
 		fputs("  in user mode at the end\n", view->out);
+	if (cf_is_filtered(view->recording->capture) &&
+	    (cpu->activity == CF_ACTIVITY_UNTRACED || cpu->activity == CF_ACTIVITY_IDLE))
+		print_last_activity(view, cpu);
 	return err;
 }
 

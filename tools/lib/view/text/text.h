@@ -38,6 +38,7 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line);
 cf_format_line cf_text_line;
 cf_format_begin_cpu cf_text_begin_cpu;
 cf_format_coverage cf_text_coverage;
+cf_format_heading cf_text_filter;
 cf_format_timeslice cf_text_timeslice;
 cf_format_heading cf_text_report_heading;
 cf_format_deadlock cf_text_report_deadlock;
