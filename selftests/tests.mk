@@ -19,6 +19,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(addprefix insn_log_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
 	several_test.X86.who_gets_room hang_test.X86.why_each_task_sleeps \
+	only_test.Trbe.modules_that_come_and_go \
 	$(addprefix prototypes_test.,X86On612 Arm64On61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 

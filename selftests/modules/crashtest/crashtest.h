@@ -26,6 +26,7 @@ struct action {
 };
 
 extern const struct action crashes[], loops[], events[], changes[], resets[], methods[], hangs[];
+extern const struct action errands[];
 
 /* main.c */
 void crashtest_step_a(void);

@@ -105,7 +105,7 @@ static const struct action workloads[] = {
 static const struct action *find_action(const char *name, size_t length, bool *is_death)
 {
 	static const struct action * const tables[] = {
-		workloads, crashes, loops, events, changes, resets, methods, hangs,
+		workloads, crashes, loops, events, changes, resets, methods, hangs, errands,
 	};
 	const struct action *action;
 	size_t i;
