@@ -7,6 +7,9 @@
 
 #define SLOTS	16
 
+/* The sizes of the logs depend on only=. */
+struct cf_params cf_params;
+
 struct fixture {
 	struct cf_log log;
 	struct cpuflight_cpu_log desc;
