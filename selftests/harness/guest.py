@@ -134,7 +134,7 @@ class ResumedTest(GuestTest):
         cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
         shutil.rmtree(cls.folder, ignore_errors=True)
         cls.guest = Guest(cls.folder, cls.script(cls.scenario), cls.machine,
-                          [cls.hardware] if cls.hardware else (),
+                          cls.hardware.split(",") if cls.hardware else (),
                           kernel=cls.kernel, files=[SHELL_LIBRARY],
                           append=cls.append, threads=cls.threads, timeout=cls.timeout)
         cls.boot = staticmethod(cls.enterClassContext(prepared(cls.guest)))

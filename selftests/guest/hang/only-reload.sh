@@ -8,9 +8,12 @@ refuse too-many insmod cpuflight.ko only=a,b,c,d,e
 refuse no-name insmod cpuflight.ko only=a/b
 refuse ourselves insmod cpuflight.ko only=cpuflight
 
+insmod cpuflight.ko only=smash,crashtest
+step preflight cpuflight status
+rmmod cpuflight
+
 insmod cpuflight.ko only=smash.ko,crashtest, trigger_on=panic,oops,warn || exit
 step before cat "$FILES/status"
-step preflight cpuflight status
 for round in 1 2; do
 	[ $round = 1 ] || rmmod smash
 	insmod smash.ko

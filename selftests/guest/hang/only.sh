@@ -11,6 +11,9 @@ put function "$TRACING/current_tracer"
 insmod cpuflight.ko only=crashtest ${parameters:-} || exit
 step status cat "$FILES/status"
 
+for ((round = 0; round < ${rounds:-0}; round++)); do
+	crashtest "loop errands loop"
+done
 crashtest errands
 busy 0 1 &
 crashtest "loop serve"

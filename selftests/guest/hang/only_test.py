@@ -5,7 +5,8 @@
 import re
 
 from harness import insnlog, ktap, tool
-from harness.guest import EINVAL, ETR, TRBE, ResumedTest
+from harness.guest import EINVAL, ETR, TRBE, GuestTest, ResumedTest, spare_ram
+from harness.perf import Perf
 
 PAGE, RING, TRACE_PER_SWITCH = 4096, 4 << 20, 64
 CALL = re.compile(r"-(\d+) +\[(\d+)\] .* (\d+)\.(\d+): (\w+) <-crashtest_")
@@ -48,11 +49,10 @@ def tree(records, root):
     return lines
 
 
-class Exact:
+class Filtered:
     scenario, kernel = "hang", "6.12"
-    seconds = 120
 
-    def assert_instructions_are_the_logs(self, cpu):
+    def decoded_and_logged(self, cpu):
         """A module's text is whole pages, and its veneers come after its last function."""
         symbols = [int(address, 16) for address in
                    re.findall(r"^(\w+) [tT] .*\[crashtest\]",
@@ -60,8 +60,30 @@ class Exact:
         text = range(min(symbols) // PAGE * PAGE, (max(symbols) // PAGE + 2) * PAGE)
         note, _, decoded = self.addresses(self.out / "capture", "--cpu", cpu).partition("\n")
         self.assertEqual(note, "cpuflight: filtered: only the code of crashtest was traced")
-        logged = insnlog.only(insnlog.InsnLog(self.out, cpu), text.__contains__,
-                              (text[0], text[-1]))
+        return decoded, insnlog.only(insnlog.InsnLog(self.out, cpu), text.__contains__,
+                                     (text[0], text[-1]))
+
+
+class Lossy(Filtered):
+    def test_no_path_is_invented_and_no_thread_is_wrong(self):
+        self.resume("only", "rounds=30", insn_log=True)
+        decoded, logged = self.decoded_and_logged(1)
+        self.assertIn("gap (overflow)", decoded)
+        self.assertGreater(len(decoded), len(logged) / 2)
+        self.assertIsNone(insnlog.invented(decoded, logged))
+
+        records = self.records("show", self.out / "capture")
+        names = {record["pid"]: record["comm"] for record in records if "comm" in record}
+        self.assertEqual({(record["from_function"], names[record["pid"]]) for record in records
+                          if "pid" in record and "complet" in record.get("function", "")},
+                         {("crashtest_serve", "bash"), ("crashtest_receiver", "receiver/0")})
+
+
+class Exact(Filtered):
+    seconds = 120
+
+    def assert_instructions_are_the_logs(self, cpu):
+        decoded, logged = self.decoded_and_logged(cpu)
         self.assertIsNone(insnlog.difference(decoded, logged))
         return decoded.count("\n")
 
@@ -115,7 +137,24 @@ class Exact:
         self.assertGreater(log, 60)
 
 
-class Only(Exact):
+class Deadlock(Filtered):
+    def test_a_deadlock_has_both_threads_paths(self):
+        self.resume("sleepers", "parameters=only=crashtest", dump="qemu")
+        for source in [self.out / "incident", "--code", self.vmcore], [self.vmcore, "--incident"]:
+            records = self.records("report", *source)
+            [deadlock] = [record for record in records if record["type"] == "deadlock"]
+            paths = {}
+            for record in records:
+                if record["type"] in ("task", "cpu"):
+                    path = paths.setdefault(record["type"] == "task" and record["pid"], [])
+                elif record["type"] == "call":
+                    path.append(record["function"])
+            self.assertCountEqual([paths[pid] for pid in deadlock["pids"]],
+                                  [[f"crashtest_lock_{order}", "mutex_lock", "msleep", "mutex_lock"]
+                                   for order in ("ab", "ba")])
+
+
+class Only(Exact, Deadlock):
     ranges = 3
 
     def test_with_periodic_timestamps(self):
@@ -147,24 +186,17 @@ class Only(Exact):
         self.assertRegex(report, r"(?s)only the code of smash,crashtest was traced\n\nCPU 1 .*"
                                  r"smash_pad_label.*return at smash_\S+ \[smash\] -> 0x0, not to")
 
-    def test_a_deadlock_has_both_threads_paths(self):
-        self.resume("sleepers", "parameters=only=crashtest", dump="qemu")
-        for source in [self.out / "incident", "--code", self.vmcore], [self.vmcore, "--incident"]:
-            records = self.records("report", *source)
-            [deadlock] = [record for record in records if record["type"] == "deadlock"]
-            paths = {}
-            for record in records:
-                if record["type"] in ("task", "cpu"):
-                    path = paths.setdefault(record["type"] == "task" and record["pid"], [])
-                elif record["type"] == "call":
-                    path.append(record["function"])
-            self.assertCountEqual([paths[pid] for pid in deadlock["pids"]],
-                                  [[f"crashtest_lock_{order}", "mutex_lock", "msleep", "mutex_lock"]
-                                   for order in ("ab", "ba")])
 
-
-class X86(Only, ResumedTest):
+class X86(Only, Perf, ResumedTest):
     ranges, append = 2, ["nopti"]
+
+    def test_perf_finds_its_ranges_as_it_left_them(self):
+        self.resume("only-perf", insn_log=True)
+        self.assert_perf_saw_only_read_zero("after")
+
+
+class X86Overflow(Lossy, ResumedTest):
+    hardware = "overflow,long-tnt,loose-timing,padding,skl014,smi"
 
 
 class Skl014(Exact, ResumedTest):
@@ -185,6 +217,24 @@ class EagerTime(Exact, ResumedTest):
     """Each exception and each return from one leaves a timestamp."""
 
     machine, hardware, seconds = TRBE, "eager-time", 15
+
+
+class TrbeOverflow(Lossy, ResumedTest):
+    machine, hardware = TRBE, "overflow,markers,source-address"
+
+
+class IdleLoss(Deadlock, ResumedTest):
+    machine, hardware = ETR, "idle-loss"
+
+
+class Reset(GuestTest):
+    scenario, kernel = "only-reset", "6.12"
+    options = ["--resets", "1", "--dump", "none", *spare_ram("x86")]
+
+    def test_the_recording_is_still_known_to_be_filtered(self):
+        records = self.records("show", self.out / "previous", "--code", self.out / "code")
+        self.assertEqual(records[0], {"type": "filter", "only": "crashtest"})
+        self.assertEqual(tree(records, "crashtest_errands"), ERRANDS)
 
 
 if __name__ == "__main__":

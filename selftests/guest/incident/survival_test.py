@@ -113,8 +113,8 @@ class Shortage:
 
 
 class Churn:
-    def test_churn_costs_the_incident_nothing_and_the_rings_only_what_changed(self):
-        self.resume("churn", "history=64K processes=700 rounds=1", dump="qemu")
+    def assert_churn_costs_only_what_changed(self, variables):
+        self.resume("churn", variables, dump="qemu", timeout=3000)
         incident, rings = ([self.addresses(self.out / f"{kind}-{name}", "--cpu", 1)
                             for name in ("before", "after-filters", "after-ftrace")]
                            for kind in ("incident", "rings"))
@@ -125,6 +125,9 @@ class Churn:
             self.assertIn("code history full", later)
             self.assertIsNone(invented(later, rings[0]))
             self.assertGreater(len(later), 0.8 * len(rings[0]))
+
+    def test_churn_costs_the_incident_nothing_and_the_rings_only_what_changed(self):
+        self.assert_churn_costs_only_what_changed("history=64K processes=700 rounds=1")
 
 
 class Methods:
@@ -146,6 +149,9 @@ class Methods:
 
 class X86(Pairs, Stuck, Shortage, Churn, Methods, Survival):
     kernel = "6.12"
+
+    def test_churn_that_fills_a_history_of_the_default_size(self):
+        self.assert_churn_costs_only_what_changed("history=4M processes=8600 rounds=6")
 
     def test_an_event_in_an_nmi_on_a_cpu_that_loops_for_good(self):
         self.assert_is_not_waited_for("accused-by-nmi", ["crashtest_nmi_requester"], True)
