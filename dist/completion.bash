@@ -19,9 +19,10 @@ _cpuflight() {
 	*:show:--format:*) words="text json addresses" ;;
 	*:--format:*) words="text json" ;;
 	*:--level:*) words="calls branches insns switches" ;;
-	*:--by:*) words="thread function entry" ;;
+	*:--by:*) words="thread function entry caller path" ;;
 	*:--decoder:*) words="fast libipt opencsd" ;;
 	*:--cpu:* | *:--cpu-model:* | *:--last:* | *:--around:* | *:--pid:* | *:--depth:* | \
+	*:--since:* | *:--until:* | *:--comm:* | *:--module:* | \
 	*:--function:* | *:--hide:* | *:--interval:* | *:--timeout:* | *:--max-size:*) ;;
 	*:*:*:-*)
 		words="$("$program" "$command" --help 2>/dev/null | sed '/^Example/,$d' |

@@ -31,8 +31,8 @@ $(FUZZ_PROGRAMS): $(O)/fuzzers/%: $(FUZZ_OBJ)/%.o $(FUZZ_OBJ)/input.o $(FUZZ_OBJ
 	@mkdir -p $(@D)
 	$(call say,LD)$(LINK) $(if $(LIBFUZZER),$(WITH_LIBFUZZER)) $(WITH_DIFFERENTIAL) $(TOOL_LIBS)
 
-$(O)/fuzzers/options: $(addprefix $(O)/obj/tools/cpuflight/,input.o output.o show.o \
-	suggest.o terminal.o values.o)
+$(O)/fuzzers/options: $(addprefix $(O)/obj/tools/cpuflight/,input.o output.o query.o \
+	show.o suggest.o terminal.o values.o)
 
 # It opens a file tens of thousands of times, so it is built without sanitizers.
 test-programs: $(O)/cut

@@ -22,8 +22,11 @@ static const struct cf_formatter * const formatters[] = {
 };
 
 static int print(const struct cf_recording *recording, unsigned int format,
-		 const struct cf_show_options *options)
+		 const struct cf_query *options)
 {
+	static const struct cf_query everything, every_function = {
+		.filter.functions = { { "*" }, 1 },
+	};
 	size_t total = 0;
 	FILE *out = fopencookie(&total, "w", (cookie_io_functions_t) { .write = take_output });
 	struct cf_view view = { recording, formatters[format], .out = out, .gaps = out };
@@ -33,7 +36,9 @@ static int print(const struct cf_recording *recording, unsigned int format,
 	if (options)
 		err = cf_show(&view, options);
 	else
-		err = cf_report(&view, true) ?: cf_stat(&view, recording->zero_time % 2, false);
+		err = cf_report(&view, true) ?:
+		      cf_stat(&view, recording->zero_time % 2, &everything) ?:
+		      cf_stat(&view, CF_TABLE_CALLERS + recording->zero_time % 2, &every_function);
 	fclose(out);
 	return err;
 }
@@ -56,13 +61,13 @@ static void export_some(const struct cf_recording *recording, u8 choice)
 
 static void print_some(const struct cf_recording *recording, u8 choice)
 {
-	const struct cf_show_options options = {
+	const struct cf_query options = {
 		.level = choice % 3,
 		.untrimmed = choice & BIT(7),
 		.last_lines = choice & BIT(6) ? 5 : 0,
 		.last_ns = choice & BIT(5) ? 100 : 0,
 	};
-	const struct cf_show_options question = {
+	const struct cf_query question = {
 		.level = choice & BIT(7) ? CF_LEVEL_BRANCHES : CF_LEVEL_CALLS,
 		.filter = {
 			.has_pid = choice % 5 == 1,

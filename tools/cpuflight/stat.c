@@ -1,68 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli.h"
+#include "query.h"
 
-enum { OPTION_BY = OPTION_OWN, OPTION_UNTRIMMED };
+enum { OPTION_BY = OPTION_BEYOND_QUERY };
 
-/* After those of enum cf_count_by */
-#define BY_ENTRY	(CF_BY_FUNCTION + 1)
-
-static int by = -1;
-static bool untrimmed;
+static int table = -1;
 
 static int stat_parse(int option, const char *value)
 {
 	static const char * const subjects[] = {
-		[CF_BY_THREAD] = "thread",
-		[CF_BY_FUNCTION] = "function",
-		[BY_ENTRY] = "entry",
+		[CF_TABLE_THREADS] = "thread",
+		[CF_TABLE_FUNCTIONS] = "function",
+		[CF_TABLE_ENTRIES] = "entry",
+		[CF_TABLE_CALLERS] = "caller",
+		[CF_TABLE_PATHS] = "path",
 	};
 
-	if (option == OPTION_UNTRIMMED) {
-		untrimmed = true;
-		return 0;
-	}
-	by = parse_choice("--by", value, subjects, ARRAY_SIZE(subjects));
-	return by < 0 ? -1 : 0;
+	if (option != OPTION_BY)
+		return query_parse(option, value);
+	table = parse_choice("--by", value, subjects, ARRAY_SIZE(subjects));
+	return table < 0 ? -1 : 0;
 }
 
 static int stat_print(struct cf_view *view)
 {
-	cf_recording_expect_decoding(view->recording);
-	return by == BY_ENTRY ? cf_stat_entries(view, untrimmed) : cf_stat(view, by, untrimmed);
+	query_check_names(view);
+	return cf_stat(view, table, &query);
 }
 
-static enum status stat_run(const struct arguments *arguments)
+static int check_options(const struct arguments *arguments)
 {
-	if (by >= 0 && arguments->formatter->counts)
-		return view_source(arguments, stat_print);
+	const struct cf_filter *filter = &query.filter;
+	bool is_of_calls = table == CF_TABLE_CALLERS || table == CF_TABLE_PATHS;
 
-	cf_error_set(by < 0 ? "give --by thread, --by function or --by entry" :
-			      "--format addresses: a table is text or json");
-	return misused();
+	if (table < 0)
+		return cf_fail("give --by thread, function, entry, caller or path");
+	if (!arguments->formatter->counts)
+		return cf_fail("--format addresses: a table is text or json");
+	if (query.last_lines)
+		return cf_fail("--last %llu: give a time in ns, us, ms or s", query.last_lines);
+	if (is_of_calls && !cf_picks_functions(filter))
+		return cf_fail("--by caller and --by path compare calls: give --function or --module");
+	if (table == CF_TABLE_ENTRIES && (cf_picks_functions(filter) || filter->hidden.count))
+		return cf_fail("--function, --module and --hide: an entry is counted whole");
+	if (filter->depth && (is_of_calls || !cf_picks_functions(filter)))
+		return cf_fail("--depth: give it with --by thread or function, and --function or --module");
+	return 0;
+}
+
+static enum status stat_run(const struct arguments *given)
+{
+	struct arguments arguments = *given;
+
+	if (check_options(given) || query_check(&arguments))
+		return misused();
+	return view_source(&arguments, stat_print);
 }
 
 const struct command stat_command = {
 	.name = "stat",
-	.summary = "instructions, branches, calls and time, by thread, function or entry",
-	.help = "Usage: cpuflight stat [OPTION]... [SOURCE] --by thread|function|entry\n"
+	.summary = "counts by thread, function or entry, and which call was different",
+	.help = "Usage: cpuflight stat [OPTION]... [SOURCE] --by WHAT\n"
 		"\n"
 		"Counts what each thread or function did in the history, the busiest first.\n"
+		"Or groups some functions' calls, the rarest first.\n"
 		"\n"
 		SOURCE_HELP
 		DECODER_HELP
-		"  --by WHAT        thread (and its contexts), function, or entry: each interrupt,\n"
-		"                   fault and system call by its cause, with how long it took\n"
+		"  --by WHAT        thread (and its contexts), or function;\n"
+		"                   entry: each interrupt, fault and system call, and how long it took;\n"
+		"                   caller or path: calls, by where they were made or which way they went\n"
 		"  --format FORMAT  text (the default), or json for JSON Lines\n"
+		"  --last TIME      only each CPU's last 20us, 1.5ms, ...\n"
+		WINDOW_HELP
+		THREAD_HELP
+		"  --function GLOB  only these functions\n"
+		"  --module GLOB    only these modules' functions\n"
+		"  --hide GLOB      leave out these functions, and all that they call\n"
+		"  --depth N        count N - 1 levels of what the chosen functions call, too\n"
 		"  --untrimmed      count the fault handler and the recorder's own code too\n"
+		DEBUGINFO_HELP
 		PAGER_HELP
 		"\n"
-		"Example: cpuflight stat vmcore --cpu 3 --by function\n",
+		"Examples:\n"
+		"  cpuflight stat vmcore --cpu 3 --by function\n"
+		"  cpuflight stat vmcore --by caller --function kfree\n"
+		"  cpuflight stat vmcore --by path --module nvme\n",
 	.options = (const struct option[]) {
 		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW,
 		{ "by", required_argument, NULL, OPTION_BY },
 		FORMAT_ROW,
-		{ "untrimmed", no_argument, NULL, OPTION_UNTRIMMED },
-		NO_PAGER_ROW, HELP_ROW,
+		QUERY_ROWS,
+		VMLINUX_ROW, DEBUGINFO_ROW, NO_PAGER_ROW, HELP_ROW,
 		{}
 	},
 	.takes_source = true,

@@ -146,7 +146,7 @@ static char *help[] = {
 	"    report  what stopped the trace, and each CPU's last steps (the default)",
 	" incidents  list the events that the kernel survived, whose trace was kept",
 	"      show  each CPU's history, as calls, branches or instructions",
-	"      stat  instructions, branches, calls and time, by thread or by function",
+	"      stat  counts by thread, function or entry, and which call was different",
 	"      save  write a small capture that decodes on any machine",
 	"    export  write the history for perf, a timeline viewer, or a vendor's decoder\n",
 	"  \"--pid current\" and \"--cpu current\" mean the task chosen with \"set\", and",

@@ -216,7 +216,7 @@ class Stat(StoryTest):
         self.assertEqual(self.rows(path, "function", "time_ns", "cycles")[-1], (900, 335))
 
     def test_usage(self):
-        self.assert_refused(["stat", "x"], "give --by thread, --by function or --by entry", 2)
+        self.assert_refused(["stat", "x"], "give --by thread, function, entry,", 2)
         self.assert_refused(["stat", "x", "--by", "cpu"], "give thread, function or entry", 2)
 
 

@@ -129,7 +129,7 @@ class BadFiles(FileTest):
             self.assertIn(result.returncode, (0, 1), result.stderr)
 
     def test_unknown_chunks_and_longer_records_are_skipped(self):
-        chunks = [replace(chunk, payload=chunk.payload + b"new field")
+        chunks = [replace(chunk, payload=chunk.payload.ljust(1024, b"\0") + b"new field")
                   if chunk.type in (capture.SYSTEM, capture.CPU) else chunk
                   for chunk in self.chunks()]
         chunks.insert(3, capture.Chunk(999, b"from the future", flags=0x80))

@@ -8,7 +8,8 @@ static bool is_wanted(const struct cf_calls *calls, const struct cf_call *call)
 	const struct cf_filter *filter = calls->filter;
 
 	return !calls->is_muted && !call->is_hidden &&
-	       (!filter->functions.count || (call->level && call->level <= (filter->depth ?: 1)));
+	       (!cf_picks_functions(filter) ||
+		(call->level && call->level <= (filter->depth ?: 1)));
 }
 
 /* @line is blank, but for its depth. */
@@ -94,6 +95,21 @@ static void note_served(struct cf_calls *calls, const struct cf_call *call)
 	}
 }
 
+/* A module's own story: its functions and those that they call, and none of their callers */
+static bool is_story(const struct cf_filter *filter)
+{
+	return filter->modules.count && !filter->functions.count;
+}
+
+static u32 level_of(const struct cf_filter *filter, const struct cf_frame *frame, u32 callers)
+{
+	if (is_story(filter))
+		return cf_wants_function(filter, frame->function) ||
+		       cf_wants_function(filter, frame->from_function);
+	return filter->functions.count && cf_wants_function(filter, frame->function) ? 1 :
+	       callers + (callers > 0);
+}
+
 static int on_enter(void *context, const struct cf_frame *frame)
 {
 	struct cf_calls *calls = context;
@@ -105,8 +121,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	*call = (struct cf_call) {
 		.frame = frame,
 		.interrupt = frame->kind == CF_FRAME_INTERRUPT ? calls->count : caller.interrupt,
-		.level = cf_globs_match(&filter->functions, frame->function) ? 1 :
-			 caller.level + (caller.level > 0),
+		.level = level_of(filter, frame, caller.level),
 		.context = calls->flow_context,
 		/* An interrupt that enters the kernel has no address to come from. */
 		.has_from = frame->from || (frame->kind == CF_FRAME_INTERRUPT &&
@@ -114,6 +129,13 @@ static int on_enter(void *context, const struct cf_frame *frame)
 		.is_hidden = caller.is_hidden || cf_globs_match(&filter->hidden, frame->function),
 		.is_earlier = frame->is_resumed,
 	};
+
+	/* An interrupt stays, or its handler would seem to be called by what it has cut into. */
+	if (is_story(filter) && !call->level && !call->is_hidden &&
+	    frame->kind != CF_FRAME_INTERRUPT) {
+		calls->count--;
+		return 0;
+	}
 
 	if (call->interrupt && call->interrupt <= calls->opened)
 		note_served(calls, call);
@@ -131,7 +153,8 @@ static int on_leave(void *context, const struct cf_frame *frame)
 {
 	struct cf_calls *calls = context;
 
-	if (calls->opened < calls->count--)
+	if (!calls->count || calls->data[calls->count - 1].frame != frame ||
+	    calls->opened < calls->count--)
 		return 0;
 	calls->opened--;
 	return cf_fold_close(&calls->fold);
@@ -184,7 +207,7 @@ struct cf_line cf_detour_line(const struct cf_trace *trace, const struct cf_flow
 
 static int add_note(struct cf_calls *calls, struct cf_line line)
 {
-	if (calls->is_muted || (calls->filter->functions.count &&
+	if (calls->is_muted || (cf_picks_functions(calls->filter) &&
 				!(calls->count &&
 				  is_wanted(calls, &calls->data[calls->count - 1]))))
 		return 0;

@@ -4,8 +4,7 @@
 
 static bool is_wanted(const struct cf_filter *filter, const struct cf_function *function)
 {
-	return (!filter->functions.count || cf_globs_match(&filter->functions, function)) &&
-	       !cf_globs_match(&filter->hidden, function);
+	return cf_wants_function(filter, function) && !cf_globs_match(&filter->hidden, function);
 }
 
 static const struct cf_function *move_to(struct cf_flat *flat, u64 address, u64 earliest)
@@ -107,4 +106,20 @@ int cf_flat_step(struct cf_flat *flat, const struct cf_flow *flow)
 	    !(line.has_from && is_wanted(flat->filter, line.from_function)))
 		return 0;
 	return flat->sink(flat->context, &line);
+}
+
+int cf_flat_fault(struct cf_flat *flat, const struct cf_flow *flow)
+{
+	struct cf_line line = {
+		.kind = CF_LINE_FAULTING_INSN,
+		.context = flow->context,
+		.time = flow->time,
+		.moment = flow->moment,
+		.address = flow->address,
+	};
+
+	if (flat->level != CF_LEVEL_INSNS || flow->kind != CF_FLOW_INTERRUPT || flow->no_code)
+		return 0;
+	line.function = move_to(flat, flow->address, flow->moment.earliest);
+	return flat->is_wanted ? flat->sink(flat->context, &line) : 0;
 }

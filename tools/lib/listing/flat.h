@@ -20,4 +20,7 @@ struct cf_flat {
 /* Returns as the sink does. Gaps are the caller's. */
 int cf_flat_step(struct cf_flat *flat, const struct cf_flow *flow);
 
+/* For the last flow before an ending. If that is a fault, its instruction gets a line. */
+int cf_flat_fault(struct cf_flat *flat, const struct cf_flow *flow);
+
 #endif

@@ -7,9 +7,6 @@
 #include "stack/contexts.h"
 #include "trace/reading.h"
 
-/* A window's stack is followed from so many segments before it. */
-#define LEAD_IN		64
-
 struct cf_lister {
 	struct cf_listing *listing;
 	struct cf_reading reading;
@@ -66,9 +63,9 @@ static int begin_lines(struct cf_lister *lister)
 
 	cf_calls_begin(&lister->calls);
 	lister->callers_are_pending = true;
-	lister->calls.is_muted = !lister->in_window ||
-				 (filter->has_pid && !(thread && thread->pid == filter->pid));
-	if (lister->in_window && !filter->functions.count && (!lister->calls.is_muted || !thread))
+	lister->calls.is_muted = !lister->in_window || !cf_wants_thread(filter, thread);
+	if (lister->in_window && !cf_picks_functions(filter) &&
+	    (!lister->calls.is_muted || !thread))
 		return emit_pending_thread(lister);
 	return 0;
 }
@@ -142,6 +139,25 @@ static void find_sites(struct cf_lister *lister, const struct cf_flow *next)
 	listing->module_site = cf_is_driver(site.function) ? site : (struct cf_site) {};
 }
 
+/* The frame of the fault that ends the history is no caller. */
+static void find_callers(struct cf_lister *lister)
+{
+	const struct cf_function **callers = lister->listing->callers;
+	const struct cf_calls *calls = &lister->calls;
+	size_t count = 0;
+
+	memset(callers, 0, sizeof(lister->listing->callers));
+	for (size_t i = calls->count; i-- && count < CF_NEAR_CALLERS;) {
+		const struct cf_frame *frame = calls->data[i].frame;
+
+		if (frame->kind == CF_FRAME_INTERRUPT && count)
+			break;
+		if (frame->kind != CF_FRAME_INTERRUPT && frame->function &&
+		    !cf_reporter_of(frame->function->name))
+			callers[count++] = frame->function;
+	}
+}
+
 static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 {
 	struct cf_listing *listing = lister->listing;
@@ -159,6 +175,7 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 	if (listing->is_shallow)
 		listing->filter.depth = calls->count + 1;
 	find_sites(lister, next);
+	find_callers(lister);
 	if (lister->loops)
 		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
 					      is_interrupt ? next : NULL);
@@ -173,8 +190,12 @@ static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 {
 	int result;
 
+	if (!lister->follower.stack && lister->calls.is_muted)
+		return 0;
+	if (!lister->follower.stack && flow->place + 1 == lister->listing->end)
+		return cf_flat_step(&lister->flat, flow) ?: cf_flat_fault(&lister->flat, flow);
 	if (!lister->follower.stack)
-		return lister->calls.is_muted ? 0 : cf_flat_step(&lister->flat, flow);
+		return cf_flat_step(&lister->flat, flow);
 
 	lister->calls.in_user_mode = lister->listing->in_user_mode;
 	lister->calls.flow_context = flow->context;
@@ -216,7 +237,7 @@ static int list_flow(void *context, const struct cf_flow *flow)
 	/* What has no known thread may be that of the one asked for, so that is said at once. */
 	if (flow->kind != CF_FLOW_GAP &&
 	    (lister->follower.threads.current != lister->thread.thread ||
-	     (filter->has_pid && !lister->has_begun)))
+	     (cf_picks_threads(filter) && !lister->has_begun)))
 		result = change_thread(lister, flow);
 	lister->has_begun |= flow->kind != CF_FLOW_GAP;
 
@@ -259,8 +280,8 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->listing = listing;
 	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
 	lister->reading.coalesce = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
-	if (window > LEAD_IN)
-		lister->reading.sync = window - LEAD_IN;
+	if (window > CF_LEAD_IN)
+		lister->reading.sync = window - CF_LEAD_IN;
 	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };
 	cf_threads_init(&lister->follower.threads, trace);
 
@@ -273,7 +294,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->calls.is_muted = true;
 	lister->calls.fold.module = listing->module;
 	lister->calls.fold.by_time = listing->folds_by_time;
-	lister->calls.fold.opens_interrupts = filter->functions.count || filter->until;
+	lister->calls.fold.opens_interrupts = cf_picks_functions(filter) || filter->until;
 
 	/* A CPU that writes nothing but timestamps is in user mode. */
 	listing->in_user_mode = trace->syncs.count && !cf_is_filtered(trace->capture);

@@ -3,7 +3,7 @@
 #ifndef CF_LISTING_LINES_H
 #define CF_LISTING_LINES_H
 
-#include "listing/filter.h"
+#include "recording/filter.h"
 #include "recording/onset.h"
 
 enum cf_level {
@@ -28,6 +28,7 @@ enum cf_line_kind {
 	CF_LINE_ABORT,		/* of a transaction, at @from; its fallback is @address */
 	CF_LINE_BRANCH,
 	CF_LINE_INSN,
+	CF_LINE_FAULTING_INSN,	/* the last, which has not completed */
 	CF_LINE_SKIPPED,	/* lines are left out here */
 };
 
@@ -79,6 +80,11 @@ static inline bool cf_line_is_note(const struct cf_line *line)
 	return line->kind >= CF_LINE_STRAY && line->kind <= CF_LINE_ABORT;
 }
 
+static inline bool cf_line_is_insn(const struct cf_line *line)
+{
+	return line->kind == CF_LINE_INSN || line->kind == CF_LINE_FAULTING_INSN;
+}
+
 static inline bool cf_is_of_module(const struct cf_function *function, const char *module)
 {
 	return function && module && !strcmp(function->module, module);
@@ -110,6 +116,7 @@ struct cf_listing {
 	const struct cf_function *innermost_function;
 	struct cf_site site;		/* where it last called, trapped or was interrupted, */
 	struct cf_site module_site;	/* and the innermost in a module on the way there */
+	const struct cf_function *callers[CF_NEAR_CALLERS];	/* from that site outwards */
 	struct cf_loop loop;
 	bool in_user_mode;
 	const struct cpuflight_thread *last_thread;	/* as the record of its timeslice has it */

@@ -102,6 +102,7 @@ int cf_summarise(const struct cf_history *history, struct cf_summary_options opt
 		summary->innermost_function = listing.innermost_function;
 		summary->site = listing.site;
 		summary->module_site = listing.module_site;
+		memcpy(summary->callers, listing.callers, sizeof(summary->callers));
 		summary->loop = listing.loop;
 	}
 	summary->in_user_mode = listing.in_user_mode;

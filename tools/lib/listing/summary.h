@@ -18,6 +18,7 @@ struct cf_summary {
 	u64 innermost;		/* the rest as in struct cf_listing */
 	const struct cf_function *innermost_function;
 	struct cf_site site, module_site;
+	const struct cf_function *callers[CF_NEAR_CALLERS];
 	struct cf_loop loop;
 	bool in_user_mode;
 };

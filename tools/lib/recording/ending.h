@@ -8,6 +8,9 @@
 
 #include "trace/trace.h"
 
+/* So many of the innermost functions at an ending are taken to be near the trouble. */
+#define CF_NEAR_CALLERS	3
+
 struct cf_ending {
 	u64 place;		/* of the first flow that is past the end */
 	u64 time;

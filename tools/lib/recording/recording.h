@@ -22,6 +22,17 @@ struct cf_recording {
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };
 
+/* When a CPU's history ends, or else its trace */
+static inline u64 cf_end_of(const struct cf_history *history, bool untrimmed)
+{
+	return max_u64(history->ending.time, untrimmed ? history->trace.cpu->desc.stop_time : 0);
+}
+
+static inline u64 cf_time_minus(u64 time, u64 ticks)
+{
+	return time - min_u64(time, ticks);
+}
+
 /**
  * cf_recording_open() - index the CPUs' traces, and find where each history ends
  * @recording: the caller closes it after a failure too

@@ -12,17 +12,30 @@ struct backlog {
 	u64 insns;
 };
 
+/* What is not wanted has its share of the time all the same, in the first row. */
+#define UNWANTED_ROW	1
+
+/* Inside a frame */
+struct nesting {
+	u32 level;			/* 1 for a function that is picked, and rising inside it */
+	bool is_hidden;
+};
+
 /* A row is known by one more than its index, so that 0 is none. */
 struct counter {
 	struct cf_counts *counts;
 	enum cf_count_by by;
+	const struct cf_filter *filter;
 	size_t *function_rows;		/* the last is for code with no name */
+	u8 *marks;			/* likewise, or NULL if the filter has no functions */
+	struct nesting nestings[CF_MAX_DEPTH + 1];	/* the first is outside all frames */
+	size_t depth;
 
-	u64 end;
-	struct cf_threads threads;
+	struct cf_stretch stretch;
+	struct cf_follower follower;
 	const struct cpuflight_thread *thread;
+	bool wants_thread, is_wanted;	/* the second, in the window too */
 	size_t context_rows[CF_NR_CONTEXTS];	/* for that timeslice */
-	struct cf_stack *stack;
 	const struct cf_flow *flow;
 	const struct cf_function *function;
 	size_t last_row;
@@ -41,16 +54,29 @@ static bool is_idle(const struct counter *counter)
 	return counter->thread && !counter->thread->pid;
 }
 
+static u8 mark_of(const struct counter *counter, const struct cf_function *function)
+{
+	return counter->marks[cf_function_index(counter->follower.stack->functions, function)];
+}
+
+static bool wants_code(const struct counter *counter, const struct cf_function *function)
+{
+	struct nesting nesting = counter->nestings[counter->depth];
+
+	return !nesting.is_hidden && ((mark_of(counter, function) & CF_MARK_WANTED) ||
+				      (nesting.level && nesting.level <= counter->filter->depth));
+}
+
 static size_t row_for(struct counter *counter, const struct cf_function *function)
 {
-	const struct cf_trace *trace = counter->threads.trace;
-	const struct cf_functions *functions = trace->functions;
+	const struct cf_trace *trace = counter->follower.threads.trace;
 	struct cf_count count = { .function = function };
 	size_t *row = &counter->context_rows[counter->flow->context];
 
+	if (!counter->is_wanted || (counter->marks && !wants_code(counter, function)))
+		return UNWANTED_ROW;
 	if (counter->by == CF_BY_FUNCTION)
-		row = &counter->function_rows[function ? (size_t)(function - functions->list.data) :
-					      functions->list.count];
+		row = &counter->function_rows[cf_function_index(trace->functions, function)];
 	if (*row)
 		return *row;
 
@@ -112,7 +138,7 @@ static int count_each_insn(struct counter *counter, const struct cf_flow *block)
 
 	for (unsigned int i = 0, insns; i < block->count; i += insns) {
 		if (!cf_function_contains(counter->function, address))
-			counter->function = cf_function_at(counter->threads.trace->functions,
+			counter->function = cf_function_at(counter->follower.stack->functions,
 							   address, block->moment.earliest);
 		insns = cf_function_contains(counter->function, block->last) ? block->count - i : 1;
 		address += block->sizes[i];
@@ -141,7 +167,16 @@ static int count_call(void *context, const struct cf_frame *frame)
 	struct counter *counter = context;
 	size_t row;
 
-	if (frame->kind == CF_FRAME_OUTER || frame->kind == CF_FRAME_INTERRUPT)
+	if (counter->marks) {
+		struct nesting outside = counter->nestings[counter->depth++];
+		u8 mark = mark_of(counter, frame->function);
+
+		counter->nestings[counter->depth] = (struct nesting) {
+			mark & CF_MARK_WANTED ? 1 : outside.level + (outside.level > 0),
+			outside.is_hidden || (mark & CF_MARK_HIDDEN),
+		};
+	}
+	if (frame->kind == CF_FRAME_OUTER || frame->kind == CF_FRAME_INTERRUPT || frame->is_resumed)
 		return 0;
 	row = row_for(counter, frame->function);
 	if (!row)
@@ -150,13 +185,19 @@ static int count_call(void *context, const struct cf_frame *frame)
 	return 0;
 }
 
-static int ignore_frame(void *context, const struct cf_frame *frame)
+static int on_leave(void *context, const struct cf_frame *frame)
 {
+	struct counter *counter = context;
+
+	counter->depth -= counter->depth > 0;
 	return 0;
 }
 
-static int ignore_reset(void *context)
+static int on_reset(void *context)
 {
+	struct counter *counter = context;
+
+	counter->depth = 0;
 	return 0;
 }
 
@@ -170,7 +211,7 @@ static void set_time(struct counter *counter, u64 time)
 
 static void pass_time(struct counter *counter, const struct cf_flow *flow)
 {
-	const struct cf_trace *trace = counter->threads.trace;
+	const struct cf_trace *trace = counter->follower.threads.trace;
 	u64 ticks = counter->time && flow->time > counter->time ? flow->time - counter->time : 0;
 
 	/* An idle CPU spends its time in the instruction that an interrupt ends. */
@@ -189,26 +230,31 @@ static void pass_time(struct counter *counter, const struct cf_flow *flow)
 		set_time(counter, flow->time);
 }
 
+static void change_thread(struct counter *counter, const struct cpuflight_thread *thread)
+{
+	memset(counter->context_rows, 0, sizeof(counter->context_rows));
+	counter->thread = thread;
+	counter->wants_thread = cf_wants_thread(counter->filter, thread);
+}
+
 static int count_flow(void *context, const struct cf_flow *flow)
 {
 	struct counter *counter = context;
 
-	if (flow->place >= counter->end)
+	if (cf_is_past(&counter->stretch, flow))
 		return CF_DONE;
 
 	pass_time(counter, flow);
-	cf_threads_step(&counter->threads, flow);
-	if (counter->thread != counter->threads.current)
-		memset(counter->context_rows, 0, sizeof(counter->context_rows));
-	counter->thread = counter->threads.current;
+	cf_threads_step(&counter->follower.threads, flow);
+	if (counter->thread != counter->follower.threads.current)
+		change_thread(counter, counter->follower.threads.current);
+	counter->is_wanted = counter->wants_thread && flow->time >= counter->stretch.from;
 	counter->flow = flow;
 	if (flow->kind != CF_FLOW_BLOCK)
 		counter->function = NULL;
-	counter->counts->gaps += flow->kind == CF_FLOW_GAP;
+	counter->counts->gaps += flow->kind == CF_FLOW_GAP && flow->time >= counter->stretch.from;
 
-	if (cf_is_switch(counter->stack->capture, flow))
-		cf_stack_reset(counter->stack);
-	if (cf_stack_step(counter->stack, flow) ||
+	if (cf_follower_step(&counter->follower, flow) ||
 	    (flow->kind == CF_FLOW_BLOCK && count_block(counter, flow)))
 		return -1;
 	if (flow->cycles)
@@ -216,31 +262,36 @@ static int count_flow(void *context, const struct cf_flow *flow)
 	return 0;
 }
 
-static int count_cpu(struct counter *counter, const struct cf_trace *trace)
+static int count_cpu(struct counter *counter, const struct cf_history *history)
 {
-	static const struct cf_stack_listener listener = {
-		count_call, ignore_frame, NULL, ignore_reset,
-	};
+	static const struct cf_stack_listener listener = { count_call, on_leave, NULL, on_reset };
+	const struct cf_trace *trace = &history->trace;
+	size_t first = counter->stretch.first_sync;
 	struct cf_contexts *contexts = cf_contexts_new(trace, count_flow, counter);
 	int err;
 
-	cf_threads_init(&counter->threads, trace);
-	memset(counter->context_rows, 0, sizeof(counter->context_rows));
+	/* Only these ask what a thread was inside when it went to sleep. */
+	counter->follower = (struct cf_follower) {};
+	if (counter->filter->hidden.count || counter->filter->depth)
+		counter->follower.timeslices = history->timeslices;
+	cf_threads_init(&counter->follower.threads, trace);
+	change_thread(counter, NULL);
+	counter->depth = 0;
 	counter->time = 0;
 	counter->stale = 0;
 	counter->last_row = 0;
-	counter->stack = cf_stack_new(trace->functions, &listener, counter);
-	if (!contexts || !counter->stack)
+	counter->follower.stack = cf_stack_new(trace->functions, &listener, counter);
+	if (!contexts || !counter->follower.stack)
 		err = -1;
 	else if (counter->by == CF_BY_FUNCTION)
-		err = cf_trace_decode_coalesced(trace, 0, count_flow, counter);
+		err = cf_trace_decode_coalesced(trace, first, count_flow, counter);
 	else
-		err = cf_trace_decode_coalesced(trace, 0, cf_contexts_step, contexts) ?:
+		err = cf_trace_decode_coalesced(trace, first, cf_contexts_step, contexts) ?:
 		      cf_contexts_flush(contexts);
 
 	share_out(counter, CF_TICKS, 0);
 	share_out(counter, CF_CYCLES, 0);
-	free(counter->stack);
+	free(counter->follower.stack);
 	cf_contexts_free(contexts);
 	return err < 0 ? -1 : 0;
 }
@@ -306,26 +357,34 @@ static void merge_rows(struct cf_counts *counts)
 	vec_sort(&counts->rows, compare_busiest_first);
 }
 
-int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
-		  struct cf_counts *counts)
+int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by,
+		  const struct cf_scope *scope, struct cf_counts *counts)
 {
+	const struct cf_functions *functions = &recording->decoding.functions;
+	bool needs_marks = cf_picks_functions(&scope->filter) || scope->filter.hidden.count;
 	struct counter counter = {
 		.counts = counts,
 		.by = by,
-		.function_rows = cf_alloc(recording->decoding.functions.list.count + 1,
-					  sizeof(size_t)),
+		.filter = &scope->filter,
+		.function_rows = cf_alloc(functions->list.count + 1, sizeof(size_t)),
+		.marks = needs_marks ? cf_mark_functions(&scope->filter, functions) : NULL,
 	};
-	int err = counter.function_rows ? 0 : -1;
+	int err;
 
 	*counts = (struct cf_counts) {};
+	err = counter.function_rows && (counter.marks || !needs_marks) &&
+	      vec_grow(&counts->rows, UNWANTED_ROW) ? 0 : -1;
 	vec_for_each(history, &recording->cpus) {
-		counter.end = untrimmed ? UINT64_MAX : history->ending.place;
-		err = err ?: count_cpu(&counter, &history->trace);
+		counter.stretch = cf_stretch_of(scope, history);
+		err = err ?: count_cpu(&counter, history);
 	}
+	if (counts->rows.count)
+		*counts->rows.data = counts->rows.data[--counts->rows.count];
 	merge_rows(counts);
 
 	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
 		free(counter.backlogs[measure].rows.data);
 	free(counter.function_rows);
+	free(counter.marks);
 	return err;
 }

@@ -3,7 +3,7 @@
 #ifndef CF_STATS_COUNTS_H
 #define CF_STATS_COUNTS_H
 
-#include "recording/recording.h"
+#include "recording/filter.h"
 
 enum cf_count_by {
 	CF_BY_THREAD,		/* and within it, by context */
@@ -38,12 +38,12 @@ struct cf_counts {
  * cf_count_flow() - count what each thread or function did
  * @recording: the recording
  * @by: which of the two
- * @untrimmed: go on past each CPU's ending
+ * @scope: what is to be counted
  * @counts: the caller frees its rows, after a failure too
  *
  * Return: 0, or -1 if decoding fails or memory is lacking.
  */
-int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by, bool untrimmed,
-		  struct cf_counts *counts);
+int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by,
+		  const struct cf_scope *scope, struct cf_counts *counts);
 
 #endif

@@ -15,6 +15,7 @@ struct visit {
 	struct cf_entry_row key;
 	size_t depth;			/* of its frame; 0 once the stack has been reset */
 	size_t handler_depth;		/* 0 once that has returned */
+	bool is_wanted;
 	bool is_from_user;
 	bool lacks_cause;		/* FRED has one entry for all */
 	u64 start, last_sw_timestamp;
@@ -26,7 +27,9 @@ struct tally {
 	const struct cf_trace *trace;
 	const struct cf_flow *flow;
 	struct cf_stack *stack;
-	u64 end;
+	const struct cf_filter *filter;
+	struct cf_stretch stretch;
+	struct cf_threads threads;
 	bool needs_sw_timestamps;	/* its timestamps are too far apart */
 	bool in_sw_timestamp;
 	struct visit open[CF_MAX_DEPTH + 1];
@@ -82,6 +85,8 @@ static int close_entry(struct tally *tally, u64 end)
 {
 	const struct visit *entry = &tally->open[--tally->count];
 
+	if (!entry->is_wanted)
+		return 0;
 	return count_visit(tally, &entry->key, entry->start,
 			   end && tally->needs_sw_timestamps ? entry->last_sw_timestamp : end);
 }
@@ -109,12 +114,18 @@ static const struct cf_entry_names *names_of(struct tally *tally,
 	return names;
 }
 
+static bool is_wanted(const struct tally *tally)
+{
+	return tally->flow->time >= tally->stretch.from &&
+	       cf_wants_thread(tally->filter, tally->threads.current);
+}
+
 static int on_detour(void *context, const struct cf_flow *flow, const struct cf_flow *back)
 {
 	struct tally *tally = context;
 	const struct cf_entry_row key = { tally->trace->cpu->desc.cpu, "firmware" };
 
-	if (!back)
+	if (!back || !is_wanted(tally))
 		return 0;
 	return count_visit(tally, &key, cf_times_detours(tally->trace) ? flow->time : 0,
 			   back->time);
@@ -134,6 +145,7 @@ static int open_entry(struct tally *tally, const struct cf_frame *frame)
 	tally->open[tally->count++] = (struct visit) {
 		.key = { tally->trace->cpu->desc.cpu, cause ?: "interrupt" },
 		.depth = tally->stack->depth,
+		.is_wanted = is_wanted(tally),
 		.is_from_user = is_from_user,
 		.lacks_cause = cf_is_fred_event(frame),
 		.start = tally->needs_sw_timestamps ? 0 : frame->time,
@@ -212,12 +224,13 @@ static int count_flow(void *context, const struct cf_flow *flow)
 	struct tally *tally = context;
 	int err = 0;
 
-	if (flow->place >= tally->end)
+	if (cf_is_past(&tally->stretch, flow))
 		return CF_DONE;
 
 	tally->flow = flow;
+	cf_threads_step(&tally->threads, flow);
 	if (flow->kind == CF_FLOW_GAP) {
-		tally->entries->gaps++;
+		tally->entries->gaps += flow->time >= tally->stretch.from;
 		tally->in_sw_timestamp = false;
 		err = close_to(tally, 0, 0);
 	} else if (flow->kind == CF_FLOW_LEAVE && !flow->comes_back) {
@@ -248,10 +261,12 @@ static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 
 	tally->trace = trace;
 	tally->count = 0;
+	cf_threads_init(&tally->threads, trace);
 	tally->in_sw_timestamp = false;
 	tally->needs_sw_timestamps = !cf_times_entries(trace->capture, trace->cpu);
 	tally->stack = cf_stack_new(trace->functions, &listener, tally);
-	err = !tally->stack || cf_trace_decode_coalesced(trace, 0, count_flow, tally) ||
+	err = !tally->stack ||
+	      cf_trace_decode_coalesced(trace, tally->stretch.first_sync, count_flow, tally) ||
 	      close_to(tally, 0, 0);
 
 	twalk_r(tally->index, add_row, tally);
@@ -269,7 +284,7 @@ static int compare_rows(const void *a, const void *b)
 	       compare_u64(second->count, first->count) ?: compare_keys(a, b);
 }
 
-int cf_count_entries(const struct cf_recording *recording, bool untrimmed,
+int cf_count_entries(const struct cf_recording *recording, const struct cf_scope *scope,
 		     struct cf_entries *entries)
 {
 	struct tally *tally = cf_alloc(1, sizeof(*tally));
@@ -279,11 +294,12 @@ int cf_count_entries(const struct cf_recording *recording, bool untrimmed,
 	if (!tally)
 		return -1;
 	tally->entries = entries;
+	tally->filter = &scope->filter;
 	tally->names = cf_alloc(recording->decoding.functions.list.count, sizeof(*tally->names));
 	err = tally->names ? 0 : -1;
 
 	vec_for_each(history, &recording->cpus) {
-		tally->end = untrimmed ? UINT64_MAX : history->ending.place;
+		tally->stretch = cf_stretch_of(scope, history);
 		err = err ?: count_cpu(tally, &history->trace);
 	}
 	vec_sort(&entries->rows, compare_rows);

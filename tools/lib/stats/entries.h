@@ -3,7 +3,7 @@
 #ifndef CF_STATS_ENTRIES_H
 #define CF_STATS_ENTRIES_H
 
-#include "recording/recording.h"
+#include "recording/filter.h"
 
 /* Those of one CPU with the same cause and handler */
 struct cf_entry_row {
@@ -24,12 +24,12 @@ struct cf_entries {
 /**
  * cf_count_entries() - count and time each CPU's entries to the kernel
  * @recording: the recording
- * @untrimmed: go on past each CPU's ending
+ * @scope: the times and threads in which those that are wanted begin
  * @entries: the caller frees its rows, after a failure too
  *
  * Return: 0, or -1 if decoding fails or memory is lacking.
  */
-int cf_count_entries(const struct cf_recording *recording, bool untrimmed,
+int cf_count_entries(const struct cf_recording *recording, const struct cf_scope *scope,
 		     struct cf_entries *entries);
 
 #endif

@@ -139,6 +139,12 @@ static int summarise_task(const struct cf_recording *recording, struct cf_summar
 	return err;
 }
 
+static void suspect_frames(const struct cf_task_report *task, struct cf_suspects *suspects)
+{
+	for (size_t i = 0; i < min_u64(task->nr_frames, ARRAY_SIZE(suspects->functions)); i++)
+		suspects->functions[i] = task->frames[i].function;
+}
+
 static bool holds_up_task(const struct cf_task_reports *tasks, const struct cf_cpu_report *cpu)
 {
 	vec_for_each(task, &tasks->list) {
@@ -180,7 +186,8 @@ int cf_summarise_way_in(struct cf_cpu_report *cpu, bool with_contexts)
 }
 
 int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
-		    struct cf_cpu_report *cpus, struct cf_task_reports *tasks)
+		    struct cf_cpu_report *cpus, struct cf_task_reports *tasks,
+		    struct cf_suspects *suspects)
 {
 	const struct cpuflight_thread *accused = &recording->capture->trigger.accused;
 	struct cf_summary_options options = { ACCUSED_LINES, with_contexts };
@@ -197,13 +204,19 @@ int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
 		is_running |= cpu->thread && cpu->thread->pid == accused->pid;
 		if (cpu->is_accused && summarise_accused(history, &options, &cpu->summary))
 			return -1;
+		if (cpu->is_accused && !*suspects->functions)
+			memcpy(suspects->functions, cpu->summary.callers,
+			       sizeof(suspects->functions));
 	}
 	if (cf_list_tasks(recording, accused->pid && !is_running, tasks))
 		return -1;
 	vec_for_each(task, &tasks->list) {
 		if (summarise_task(recording, &options, task))
 			return -1;
+		if (task->is_accused && !*suspects->functions)
+			suspect_frames(task, suspects);
 	}
+	suspects->module = options.module;
 
 	options.lines = count == 1 ? ACCUSED_LINES : OTHER_LINES;
 	for (size_t i = 0; i < count; i++) {

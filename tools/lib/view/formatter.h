@@ -4,6 +4,7 @@
 #define CF_VIEW_FORMATTER_H
 
 #include "stats/entries.h"
+#include "stats/leads.h"
 #include "stats/schedule.h"
 #include "view/finding.h"
 #include "view/report.h"
@@ -27,6 +28,8 @@ typedef int cf_format_counts(const struct cf_view *view, const struct cf_counts 
 			     enum cf_count_by by);
 typedef int cf_format_entries(const struct cf_view *view, const struct cf_entries *entries,
 			      u64 count);
+typedef int cf_format_groups(const struct cf_view *view, const struct cf_groups *groups);
+typedef int cf_format_leads(const struct cf_view *view, const struct cf_leads *leads);
 typedef int cf_format_finding(const struct cf_view *view, const struct cf_finding *finding,
 			      const char *text);
 typedef int cf_format_history_length(const struct cf_view *view, u32 cpu, u64 ticks, u64 hz);
@@ -47,6 +50,7 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @report_task: a task that was not running, and is accused, is blocked, or holds up one that is
  * @report_more_tasks: so many blocked tasks are left out
  * @report_cpu: one CPU of a report, with its last lines
+ * @report_leads: the search for unusual calls, and what it has found
  * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
  *	operation, every CPU is reported in full.
  * @begin_log: optional. The kernel log follows.
@@ -55,6 +59,7 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @incidents: the list of a source's incidents
  * @counts: the table of threads or of functions
  * @entries: the table of entries to the kernel, and how many there were in all
+ * @groups: the table of callers or of paths
  * @finding: the result of one check of the running machine
  * @history_length: optional. How far back one CPU's ring reaches, on a clock of that rate.
  * @conclusion: how many findings there were with each verdict
@@ -80,6 +85,7 @@ struct cf_formatter {
 	cf_format_task *report_task;
 	cf_format_more_tasks *report_more_tasks;
 	cf_format_cpu *report_cpu;
+	cf_format_leads *report_leads;
 	cf_format_group *report_group;
 	cf_format_heading *begin_log;
 	cf_format_log_line *log_line;
@@ -91,6 +97,7 @@ struct cf_formatter {
 	/* stat */
 	cf_format_counts *counts;
 	cf_format_entries *entries;
+	cf_format_groups *groups;
 
 	/* status */
 	cf_format_finding *finding;

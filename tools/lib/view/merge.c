@@ -34,7 +34,7 @@ static int lane_enqueue(void *context, const struct cf_line *line)
 }
 
 static int open_lane(struct lane *lane, const struct cf_view *view,
-		     const struct cf_history *history, const struct cf_show_options *options)
+		     const struct cf_history *history, const struct cf_query *options)
 {
 	const struct cf_trace *trace = &history->trace;
 	const struct cpuflight_cpu *desc = &trace->cpu->desc;
@@ -53,7 +53,7 @@ static int open_lane(struct lane *lane, const struct cf_view *view,
 	}
 
 	lane->start = trace->syncs.count ? max_u64(trace->start_time, since) : UINT64_MAX;
-	lane->end = max_u64(history->ending.time, options->untrimmed ? desc->stop_time : 0);
+	lane->end = cf_end_of(history, options->untrimmed);
 	/* It ran none of the kernel's code from then on. */
 	if (desc->stop_cause == CPUFLIGHT_CAUSE_IDLE || desc->stop_cause == CPUFLIGHT_CAUSE_GUEST ||
 	    desc->stop_cause == CPUFLIGHT_CAUSE_OFFLINE)
@@ -167,7 +167,7 @@ static int print_earliest(struct merger *merger)
 	return err;
 }
 
-int cf_show_merged(struct cf_view *view, const struct cf_show_options *options)
+int cf_show_merged(struct cf_view *view, const struct cf_query *options)
 {
 	struct merger merger = { view, .count = view->recording->cpus.count };
 	int result = 0;

@@ -61,7 +61,17 @@ static void limit_groups(struct cf_cpu_report *cpus, size_t count)
 	qsort(cpus, end, sizeof(*cpus), compare_cpus);
 }
 
-static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t count)
+static int print_cpu(struct cf_view *view, struct cf_cpu_report *cpu)
+{
+	view->cpu = cpu->desc->cpu;
+	view->thread = NULL;
+	return cf_summarise_way_in(cpu, view->formatter->shows_contexts) ?:
+	       view->formatter->report_cpu(view, cpu);
+}
+
+/* The leads come between the accused and the rest. */
+static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t count,
+		      const struct cf_leads *leads)
 {
 	const struct cf_formatter *formatter = view->formatter;
 	size_t i, in_full = MAX_IN_FULL;
@@ -72,13 +82,14 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 		count_peers(cpus, count);
 	qsort(cpus, count, sizeof(*cpus), compare_cpus);
 
-	for (i = 0; i < count; i++) {
-		if (!cpus[i].is_accused && cpus[i].peers && (cpus[i].peers > 1 || i == in_full))
-			break;
-		view->cpu = cpus[i].desc->cpu;
-		view->thread = NULL;
-		if (cf_summarise_way_in(&cpus[i], formatter->shows_contexts) ||
-		    formatter->report_cpu(view, &cpus[i]))
+	for (i = 0; i < count && cpus[i].is_accused; i++) {
+		if (print_cpu(view, &cpus[i]))
+			return -1;
+	}
+	if (leads->groups.calls && formatter->report_leads(view, leads))
+		return -1;
+	for (; i < count && !(cpus[i].peers && (cpus[i].peers > 1 || i == in_full)); i++) {
+		if (print_cpu(view, &cpus[i]))
 			return -1;
 	}
 	if (!formatter->report_group)
@@ -150,14 +161,16 @@ int cf_report(struct cf_view *view, bool with_log)
 	size_t count = view->recording->cpus.count;
 	struct cf_cpu_report *cpus = cf_alloc(count, sizeof(*cpus));
 	struct cf_task_reports tasks = {};
+	struct cf_leads leads = {};
 	int err;
 
 	if (!cpus)
 		return -1;
 
-	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks) ?:
+	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks,
+			      &leads.suspects) ?: cf_find_leads(view->recording, &leads) ?:
 	      view->formatter->report_heading(view) ?: cf_say_filter(view) ?:
-	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count) ?:
+	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &leads) ?:
 	      print_tasks(view, &tasks, false);
 	if (!err && with_log)
 		err = print_log(view);
@@ -169,6 +182,7 @@ int cf_report(struct cf_view *view, bool with_log)
 	vec_for_each(task, &tasks.list)
 		cf_tail_free(&task->summary.tail);
 	free(tasks.list.data);
+	cf_groups_free(&leads.groups);
 	free(cpus);
 	fflush(view->out);
 	return err ?: cf_view_check(view);

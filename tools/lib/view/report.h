@@ -4,6 +4,7 @@
 #define CF_VIEW_REPORT_H
 
 #include "listing/summary.h"
+#include "stats/leads.h"
 
 /* What a CPU was last doing, unless that is an address */
 enum {
@@ -66,11 +67,13 @@ static inline bool cf_task_is_running(const struct cf_task_report *task)
  * @with_contexts: give each line its context
  * @cpus: one for each of the recording's, all zeros
  * @tasks: all zeros. It gets the accused task if that was not running, and the blocked ones.
+ * @suspects: all zeros. It gets the code at fault, if there is any trouble.
  *
  * Return: as cf_summarise(). The caller frees the summaries' tails and the list in any case.
  */
 int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
-		    struct cf_cpu_report *cpus, struct cf_task_reports *tasks);
+		    struct cf_cpu_report *cpus, struct cf_task_reports *tasks,
+		    struct cf_suspects *suspects);
 
 /**
  * cf_summarise_way_in() - find how a CPU began to stall, if it has and the trace tells

@@ -6,24 +6,8 @@
 #include "view/show.h"
 #include "view/strings.h"
 
-static u64 time_minus(u64 time, u64 ticks)
-{
-	return time - min_u64(time, ticks);
-}
-
-static u64 time_plus(u64 time, u64 ticks)
-{
-	return time + min_u64(UINT64_MAX - time, ticks);
-}
-
-static u64 end_of(const struct cf_history *history, const struct cf_show_options *options)
-{
-	return max_u64(history->ending.time,
-		       options->untrimmed ? history->trace.cpu->desc.stop_time : 0);
-}
-
 struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_history *history,
-				 const struct cf_show_options *options)
+				 const struct cf_query *options)
 {
 	return (struct cf_listing) {
 		.level = options->level,
@@ -38,69 +22,19 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 }
 
 int cf_list_last(const struct cf_view *view, const struct cf_history *history,
-		 const struct cf_show_options *options, struct cf_listing *listing, u64 *since)
+		 const struct cf_query *options, struct cf_listing *listing, u64 *since)
 {
 	struct cf_tail tail = { .limit = options->last_lines ?: SIZE_MAX };
 	int err;
 
 	if (options->last_ns)
-		tail.since = time_minus(end_of(history, options),
-					cf_ticks_in(view->recording->capture, options->last_ns));
+		tail.since = cf_time_minus(cf_end_of(history, options->untrimmed),
+					   cf_ticks_in(view->recording->capture, options->last_ns));
 	err = cf_tail_list(&tail, &history->trace, *listing) ?:
 	      cf_tail_replay(&tail, listing->sink, listing->context);
 	*since = options->last_ns ? tail.since : tail.last_dropped;
 	cf_tail_free(&tail);
 	return err;
-}
-
-static int find_instant(const struct cf_recording *recording, struct cf_instant instant, u64 *time)
-{
-	u64 ticks = cf_ticks_in(recording->capture, instant.value);
-
-	if (instant.kind == CF_LOG_NS)
-		return cf_time_from_log(recording->capture, instant.value, time);
-	*time = instant.kind == CF_COUNTER ? instant.value :
-		(instant.kind == CF_NS_BEFORE_ZERO ? time_minus : time_plus)(recording->zero_time,
-									     ticks);
-	return 0;
-}
-
-static int refuse_window(const struct cf_capture *capture, u64 start, u64 end)
-{
-	u64 start_ns, end_ns;
-
-	if (cf_time_to_log(capture, start, &start_ns) || cf_time_to_log(capture, end, &end_ns))
-		return cf_fail("--around: the history covers only the counter values %llu to %llu",
-			       start, end);
-	return cf_fail("--around: the history covers only the log times %llu.%06llu to %llu.%06llu, which are the counter values %llu to %llu",
-		       start_ns / NS_PER_SECOND, start_ns % NS_PER_SECOND / 1000,
-		       end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND / 1000, start, end);
-}
-
-static int find_window(const struct cf_recording *recording, struct cf_show_options *options)
-{
-	u64 reach = cf_ticks_in(recording->capture, options->around_ns);
-	struct cf_filter *filter = &options->filter;
-	u64 start = UINT64_MAX, end = 0, time;
-
-	if (cf_recording_check_clock(recording, "leave out --around") ||
-	    find_instant(recording, options->around, &time))
-		return -1;
-	filter->from = time_minus(time, reach);
-	filter->until = time_plus(time, reach) ?: 1;
-
-	vec_for_each(history, &recording->cpus) {
-		if (history->trace.syncs.count)
-			start = min_u64(start, history->trace.start_time);
-		if (history->onset)
-			start = min_u64(start, history->onset->history.trace.start_time);
-		if (options->level == CF_LEVEL_SWITCHES && history->trace.cpu->switches.count)
-			start = min_u64(start, history->trace.cpu->switches.data->time);
-		end = max_u64(end, end_of(history, options));
-	}
-	if (filter->until < start || filter->from > end)
-		return refuse_window(recording->capture, min_u64(start, end), end);
-	return 0;
 }
 
 static int ignore_line(void *context, const struct cf_line *line)
@@ -109,7 +43,7 @@ static int ignore_line(void *context, const struct cf_line *line)
 }
 
 /* If a tail-only capture holds too little, that must come out before anything is printed. */
-static int dry_run_tails(const struct cf_view *view, const struct cf_show_options *options)
+static int dry_run_tails(const struct cf_view *view, const struct cf_query *options)
 {
 	vec_for_each(history, &view->recording->cpus) {
 		struct cf_listing listing = cf_listing_for(view, history, options);
@@ -123,7 +57,7 @@ static int dry_run_tails(const struct cf_view *view, const struct cf_show_option
 	return 0;
 }
 
-static int show_cpus(struct cf_view *view, const struct cf_show_options *options)
+static int show_cpus(struct cf_view *view, const struct cf_query *options)
 {
 	if (dry_run_tails(view, options))
 		return -1;
@@ -173,18 +107,18 @@ static bool warn_of_last_timeslice(const struct cf_view *view, u32 pid)
 	cf_warn("%s last ran on CPU %u, %s before the end, which the trace does not reach: see --level switches",
 		cf_thread_text(thread, &last->prev), trace->cpu->desc.cpu,
 		cf_duration_text(age, recording->capture,
-				 time_minus(recording->zero_time, last->time)));
+				 cf_time_minus(recording->zero_time, last->time)));
 	return true;
 }
 
-static void warn_of_no_match(const struct cf_view *view, const struct cf_show_options *options)
+void cf_warn_of_no_match(const struct cf_view *view, const struct cf_query *options)
 {
 	const struct cf_filter *filter = &options->filter;
 	const struct cf_capture *capture = view->recording->capture;
 	char least_text[CF_TEXT_SIZE], most_text[CF_TEXT_SIZE];
 	u64 least = UINT64_MAX, most = 0;
 
-	if (!filter->has_pid && !filter->functions.count && !filter->hidden.count &&
+	if (!cf_picks_threads(filter) && !cf_picks_functions(filter) && !filter->hidden.count &&
 	    !filter->until)
 		return;
 	if (options->level == CF_LEVEL_SWITCHES) {
@@ -194,7 +128,8 @@ static void warn_of_no_match(const struct cf_view *view, const struct cf_show_op
 	if (filter->has_pid && warn_of_last_timeslice(view, filter->pid))
 		return;
 	vec_for_each(history, &view->recording->cpus) {
-		u64 reach = time_minus(end_of(history, options), history->trace.start_time);
+		u64 reach = cf_time_minus(cf_end_of(history, options->untrimmed),
+					  history->trace.start_time);
 
 		if (history->trace.start_time && reach) {
 			least = min_u64(least, reach);
@@ -212,24 +147,22 @@ static void warn_of_no_match(const struct cf_view *view, const struct cf_show_op
 			cf_duration_text(most_text, capture, most));
 }
 
-int cf_show(struct cf_view *view, const struct cf_show_options *given)
+int cf_show(struct cf_view *view, const struct cf_query *given)
 {
-	struct cf_show_options options = *given;
+	struct cf_query options = *given;
 
 	if (options.level == CF_LEVEL_INSNS && view->formatter->shows_insn_text &&
 	    cf_disassembly_prepare(view->recording->capture))
 		return -1;
 	cf_recording_expect_decoding(view->recording);
-	if ((options.last_ns &&
-	     cf_recording_check_clock(view->recording, "give --last a number of lines")) ||
+	if (cf_find_window(view->recording, &options) ||
 	    (options.merge && cf_recording_check_clock(view->recording, "leave out --merge")) ||
-	    (options.around.kind && find_window(view->recording, &options)) ||
 	    (options.level != CF_LEVEL_SWITCHES && cf_say_filter(view)) ||
 	    (options.level == CF_LEVEL_SWITCHES ? cf_show_switches :
 	     options.merge ? cf_show_merged : show_cpus)(view, &options))
 		return -1;
 	fflush(view->out);
 	if (!view->has_shown_code)
-		warn_of_no_match(view, &options);
+		cf_warn_of_no_match(view, &options);
 	return cf_view_check(view);
 }

@@ -5,19 +5,19 @@
 #include "view/formatter.h"
 #include "view/show.h"
 
-static bool is_wanted(const struct cf_view *view, const struct cf_show_options *options,
+static bool is_wanted(const struct cf_view *view, const struct cf_query *options,
 		      const struct cf_timeslice *slice)
 {
 	const struct cf_filter *filter = &options->filter;
 	u64 reach = cf_ticks_in(view->recording->capture, options->last_ns);
 
-	return (!filter->has_pid || slice->thread->pid == filter->pid) &&
+	return cf_wants_thread(filter, slice->thread) &&
 	       (!filter->until || (slice->end >= filter->from && slice->start <= filter->until)) &&
 	       (!reach || slice->end + reach >= view->recording->zero_time);
 }
 
 /* In place, and from the newest back, since --last counts each CPU's last lines */
-static void choose(const struct cf_view *view, const struct cf_show_options *options,
+static void choose(const struct cf_view *view, const struct cf_query *options,
 		   struct cf_schedule *schedule)
 {
 	struct cf_timeslice *slices = schedule->timeslices.data;
@@ -65,7 +65,7 @@ static int print_timeslices(struct cf_view *view, const struct cf_schedule *sche
 	return 0;
 }
 
-int cf_show_switches(struct cf_view *view, const struct cf_show_options *options)
+int cf_show_switches(struct cf_view *view, const struct cf_query *options)
 {
 	struct cf_schedule schedule;
 	int err = cf_schedule_init(&schedule, view->recording, options->untrimmed);

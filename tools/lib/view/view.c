@@ -35,7 +35,7 @@ int cf_print_line(void *context, const struct cf_line *line)
 
 const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line)
 {
-	if (line->kind == CF_LINE_INSN)
+	if (cf_line_is_insn(line))
 		return cf_origin_of(view->debuginfo, line->function, line->address);
 	if (line->has_from)
 		return cf_origin_of(view->debuginfo, line->from_function, line->from);

@@ -35,16 +35,22 @@ struct cf_instant {
 	u64 value;
 };
 
-struct cf_show_options {
+/* Which part of a history is wanted, and for show, in what form */
+struct cf_query {
 	enum cf_level level;
-	struct cf_filter filter;	/* but for its window, which these two give */
-	struct cf_instant around;
+	struct cf_filter filter;	/* but for its window, which these give */
+	struct cf_instant since, until, around;
 	u64 around_ns;			/* on either side */
 	u64 last_lines;		/* 0 for all, and so for the next */
 	u64 last_ns;
 	bool untrimmed;
 	bool merge;
 };
+
+static inline bool cf_has_window(const struct cf_query *query)
+{
+	return query->around.kind || query->since.kind || query->until.kind;
+}
 
 /**
  * cf_show() - print each CPU's history
@@ -53,7 +59,7 @@ struct cf_show_options {
  *
  * Return: 0, or -1 if the options need times that the trace lacks, or decoding or printing fails.
  */
-int cf_show(struct cf_view *view, const struct cf_show_options *options);
+int cf_show(struct cf_view *view, const struct cf_query *options);
 
 /**
  * cf_report() - print what stopped the trace, and each CPU's last steps
@@ -64,24 +70,23 @@ int cf_show(struct cf_view *view, const struct cf_show_options *options);
  */
 int cf_report(struct cf_view *view, bool with_log);
 
-/**
- * cf_stat() - print what each thread or function did
- * @view: the view
- * @by: which of the two
- * @untrimmed: go on past each CPU's ending
- *
- * Return: 0, or -1 if decoding or printing fails.
- */
-int cf_stat(struct cf_view *view, enum cf_count_by by, bool untrimmed);
+enum cf_table {
+	CF_TABLE_THREADS,
+	CF_TABLE_FUNCTIONS,
+	CF_TABLE_ENTRIES,	/* to the kernel */
+	CF_TABLE_CALLERS,	/* of the functions that the query picks, */
+	CF_TABLE_PATHS,		/* and through them */
+};
 
 /**
- * cf_stat_entries() - print each CPU's entries to the kernel
+ * cf_stat() - print a table of counts
  * @view: the view
- * @untrimmed: go on past each CPU's ending
+ * @table: which
+ * @query: what it covers
  *
- * Return: 0, or -1 if decoding or printing fails.
+ * Return: as cf_show().
  */
-int cf_stat_entries(struct cf_view *view, bool untrimmed);
+int cf_stat(struct cf_view *view, enum cf_table table, const struct cf_query *query);
 
 /**
  * cf_print_line() - print a line by the view's formatter, as a cf_line_sink

@@ -62,6 +62,8 @@ cf_format_log_line cf_json_log_line;
 cf_format_incidents cf_json_incidents;
 cf_format_counts cf_json_counts;
 cf_format_entries cf_json_entries;
+cf_format_groups cf_json_groups;
+cf_format_leads cf_json_report_leads;
 cf_format_finding cf_json_finding;
 cf_format_history_length cf_json_history_length;
 cf_format_conclusion cf_json_conclusion;

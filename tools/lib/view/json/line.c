@@ -50,6 +50,7 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
 		break;
 	case CF_LINE_INSN:
+	case CF_LINE_FAULTING_INSN:
 		cf_disassemble(&json->view->recording->decoding.versions, line->address,
 			       line->moment.earliest, text);
 		cf_json_add(json, "text", json_object_new_string(text));
@@ -89,6 +90,7 @@ int cf_json_line(const struct cf_view *view, const struct cf_line *line)
 		[CF_LINE_ABORT]		= "abort",
 		[CF_LINE_BRANCH]	= "branch",
 		[CF_LINE_INSN]		= "insn",
+		[CF_LINE_FAULTING_INSN]	= "faulting_insn",
 		[CF_LINE_SKIPPED]	= "skipped",
 	};
 	struct cf_json json = cf_json_begin(view, types[line->kind]);

@@ -13,6 +13,7 @@ const struct cf_formatter cf_text_formatter = {
 	.report_task = cf_text_report_task,
 	.report_more_tasks = cf_text_report_more_tasks,
 	.report_cpu = cf_text_report_cpu,
+	.report_leads = cf_text_report_leads,
 	.report_group = cf_text_report_group,
 	.begin_log = cf_text_begin_log,
 	.log_line = cf_text_log_line,
@@ -20,6 +21,7 @@ const struct cf_formatter cf_text_formatter = {
 	.incidents = cf_text_incidents,
 	.counts = cf_text_counts,
 	.entries = cf_text_entries,
+	.groups = cf_text_groups,
 	.finding = cf_text_finding,
 	.conclusion = cf_text_conclusion,
 };

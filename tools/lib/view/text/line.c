@@ -204,10 +204,13 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 		print_branch(view, line);
 		break;
 	case CF_LINE_INSN:
+	case CF_LINE_FAULTING_INSN:
 		cf_disassemble(&view->recording->decoding.versions, line->address,
 			       line->moment.earliest, text);
 		fprintf(view->out, "%16llx  %-40s  ", line->address, text);
 		cf_print_location(view, line->function, line->address);
+		if (line->kind == CF_LINE_FAULTING_INSN)
+			fputs(" (not completed)", view->out);
 		break;
 	default:
 		fputs("...", view->out);
@@ -218,7 +221,7 @@ static enum cf_style style_of(const struct cf_line *line)
 {
 	if (line->kind == CF_LINE_GAP)
 		return CF_DOUBTFUL;
-	if (line->kind == CF_LINE_STRAY || line->replaced ||
+	if (line->kind == CF_LINE_STRAY || line->kind == CF_LINE_FAULTING_INSN || line->replaced ||
 	    (line->function && line->function->fate == CF_FATE_UNLOADED))
 		return CF_BAD;
 	if (line->kind == CF_LINE_THREAD || line->kind == CF_LINE_INTERRUPT ||
@@ -235,7 +238,7 @@ static size_t line_width(const struct cf_view *view, const struct cf_line *line)
 
 	if (line->kind == CF_LINE_CALL)
 		return width + (line->count > 1) * strlen(" (9999 times)");
-	if (line->kind == CF_LINE_INSN)
+	if (cf_line_is_insn(line))
 		return width + 60;
 	return width + cf_location_width(line->from_function) + 24;
 }

@@ -20,8 +20,7 @@ static void print_numbers(const struct cf_view *view, const struct cf_counts *co
 	fputs("  ", view->out);
 }
 
-/* Ends a table's last line. */
-static void print_gap_count(const struct cf_view *view, u64 gaps)
+void cf_print_gap_count(const struct cf_view *view, u64 gaps)
 {
 	if (gaps)
 		fprintf(view->out, ", without what ran in %llu gap%s", gaps, gaps == 1 ? "" : "s");
@@ -53,7 +52,7 @@ int cf_text_counts(const struct cf_view *view, const struct cf_counts *counts,
 
 	print_numbers(view, counts, &counts->total);
 	fputs("in all", view->out);
-	print_gap_count(view, counts->gaps);
+	cf_print_gap_count(view, counts->gaps);
 	return 0;
 }
 
@@ -84,6 +83,6 @@ int cf_text_entries(const struct cf_view *view, const struct cf_entries *entries
 	vec_for_each(row, &entries->rows)
 		print_entry_row(view, row);
 	fprintf(view->out, "%12llu %40sin all", count, "");
-	print_gap_count(view, entries->gaps);
+	cf_print_gap_count(view, entries->gaps);
 	return 0;
 }

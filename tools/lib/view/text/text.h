@@ -24,6 +24,9 @@ void cf_print_site(const struct cf_view *view, const char *words, struct cf_site
 /* Where the trouble is, which a summary's lines show only at their end */
 void cf_print_sites(const struct cf_view *view, const struct cf_summary *summary, bool is_looping);
 
+/* Ends a table's last line. */
+void cf_print_gap_count(const struct cf_view *view, u64 gaps);
+
 void cf_print_log_time(const struct cf_view *view, u64 ns);
 void cf_print_time(const struct cf_view *view, u64 time);
 
@@ -52,6 +55,8 @@ cf_format_heading cf_text_log_zero;
 cf_format_incidents cf_text_incidents;
 cf_format_counts cf_text_counts;
 cf_format_entries cf_text_entries;
+cf_format_groups cf_text_groups;
+cf_format_leads cf_text_report_leads;
 cf_format_finding cf_text_finding;
 cf_format_conclusion cf_text_conclusion;
 
