@@ -243,8 +243,13 @@ class Leads(Polls):
         self.assertNotIn("nusual", self.output("report", self.write([poll()] * 9)))
 
 
-class FaultingInstruction(Polls):
-    def test_it_ends_the_list_but_not_that_of_addresses(self):
+class Instructions(Polls):
+    def test_operands_are_named(self):
+        text = self.output("show", self.write([poll()]), "--level", "insns")
+        self.assertIn("driver_clear [driver] -> kfree\n", text)
+        self.assertIn("driver_drop+0x1 [driver] -> driver_drop [driver]\n", text)
+
+    def test_the_one_that_faults_ends_the_list_but_not_that_of_addresses(self):
         file = self.write([poll()], OOPS)
         self.assertRegex(self.output("show", file, "--level", "insns", "--last", 1),
                          r" nop +driver_drop \[driver\] \(not completed\)\n\Z")

@@ -65,6 +65,12 @@ static s64 signed_field(u32 word, unsigned int low, unsigned int bits)
 	return (s64)((u64)word << (64 - low - bits)) >> (64 - bits);
 }
 
+/* It gives only a page, and a later instruction the rest. */
+static bool is_adrp(u32 word)
+{
+	return (word & 0x9f000000) == 0x90000000;
+}
+
 /* LLVM would give the distance, where a reader wants the address. */
 static bool find_target(u32 word, u64 address, u64 *target)
 {
@@ -82,21 +88,21 @@ static bool find_target(u32 word, u64 address, u64 *target)
 		*target = address + place;
 	else if ((word & 0x9f000000) == 0x10000000)	/* ADR */
 		*target = address + place + (word >> 29 & 3);
-	else if ((word & 0x9f000000) == 0x90000000)	/* ADRP */
+	else if (is_adrp(word))
 		*target = (address & -4096ULL) + (place + (word >> 29 & 3)) * 4096;
 	else
 		return false;
 	return true;
 }
 
-void cf_a64_text(u32 word, u64 address, char *text, size_t size)
+u64 cf_a64_text(u32 word, u64 address, char *text, size_t size)
 {
 	char *operand;
 	u64 target;
 
 	if (!context || !disassemble(context, &word, sizeof(word), address, text, size)) {
 		snprintf(text, size, ".inst 0x%08x", word);
-		return;
+		return 0;
 	}
 
 	/* A tab comes before the mnemonic, and one after it. A comment may follow. */
@@ -107,6 +113,8 @@ void cf_a64_text(u32 word, u64 address, char *text, size_t size)
 		*operand = ' ';
 
 	operand = strrchr(text, '#');
-	if (operand && find_target(word, address, &target))
-		snprintf(operand, text + size - operand, "#0x%llx", target);
+	if (!operand || !find_target(word, address, &target))
+		return 0;
+	snprintf(operand, text + size - operand, "#0x%llx", target);
+	return is_adrp(word) ? 0 : target;
 }

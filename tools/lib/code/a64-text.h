@@ -6,6 +6,8 @@
 #include "base/base.h"
 
 int cf_a64_text_prepare(void);
-void cf_a64_text(u32 word, u64 address, char *text, size_t size);
+
+/* Returns as cf_disassemble() does. */
+u64 cf_a64_text(u32 word, u64 address, char *text, size_t size);
 
 #endif

@@ -9,7 +9,24 @@
 
 #define MAX_ENDLESS_LOOP	64	/* instructions */
 
-static bool disassemble_x86(const u8 *bytes, size_t size, u64 address, char *text)
+/* A branch's target, an address from the IP or with no register, or a constant that may be one */
+static u64 x86_referent(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operands,
+			u64 address)
+{
+	for (size_t i = 0; i < insn->operand_count_visible; i++) {
+		const ZydisDecodedOperand *operand = &operands[i];
+		ZyanU64 referent = 0;
+
+		if (ZYAN_FAILED(ZydisCalcAbsoluteAddress(insn, operand, address, &referent)) &&
+		    operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && insn->operand_width == 64)
+			referent = operand->imm.value.u;
+		if (referent)
+			return referent;
+	}
+	return 0;
+}
+
+static bool disassemble_x86(const u8 *bytes, size_t size, u64 address, char *text, u64 *referent)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction insn;
@@ -19,8 +36,10 @@ static bool disassemble_x86(const u8 *bytes, size_t size, u64 address, char *tex
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn, operands)) &&
-	       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &insn, operands,
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn, operands)))
+		return false;
+	*referent = x86_referent(&insn, operands, address);
+	return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &insn, operands,
 							    insn.operand_count_visible, text,
 							    CF_INSN_TEXT_SIZE, address, NULL));
 }
@@ -43,21 +62,23 @@ int cf_disassembly_prepare(const struct cf_capture *capture)
 	return capture->system.arch == CPUFLIGHT_ARCH_ARM64 ? cf_a64_text_prepare() : 0;
 }
 
-void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
-		    char text[CF_INSN_TEXT_SIZE])
+u64 cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
+		   char text[CF_INSN_TEXT_SIZE])
 {
 	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	size_t size = cf_versions_read(versions, address, earliest, bytes, sizeof(bytes));
 	bool is_arm64 = versions->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+	u64 referent = 0;
 	u32 word;
 
 	if (is_arm64 && size >= sizeof(word)) {
 		memcpy(&word, bytes, sizeof(word));
-		cf_a64_text(word, address, text, CF_INSN_TEXT_SIZE);
+		referent = cf_a64_text(word, address, text, CF_INSN_TEXT_SIZE);
 	} else if (is_arm64 || (!name_recent_x86(bytes, size, text) &&
-				!disassemble_x86(bytes, size, address, text))) {
+				!disassemble_x86(bytes, size, address, text, &referent))) {
 		snprintf(text, CF_INSN_TEXT_SIZE, "(bad)");
 	}
+	return referent;
 }
 
 /* Where the instruction is sure to lead, or 0 */

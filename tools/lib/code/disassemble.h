@@ -23,9 +23,10 @@ int cf_disassembly_prepare(const struct cf_capture *capture);
  * @text: gets it, or "(bad)"
  *
  * Context: One thread at a time.
+ * Return: the address that an operand refers to, or 0.
  */
-void cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
-		    char text[CF_INSN_TEXT_SIZE]);
+u64 cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,
+		   char text[CF_INSN_TEXT_SIZE]);
 
 /**
  * cf_is_endless_loop() - ask whether x86 code goes round by direct jumps, which leave no trace

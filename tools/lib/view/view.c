@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What every view and every formatter uses. */
+#include "code/disassemble.h"
 #include "view/formatter.h"
 #include "view/strings.h"
 
@@ -31,6 +32,19 @@ int cf_print_line(void *context, const struct cf_line *line)
 		view->has_shown_code = true;
 
 	return view->formatter->line(view, line) ?: cf_view_check(view);
+}
+
+struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_line *line,
+				   char *text)
+{
+	const struct cf_decoding *decoding = &view->recording->decoding;
+	u64 earliest = line->moment.earliest;
+	struct cf_site site = {};
+
+	site.address = cf_disassemble(&decoding->versions, line->address, earliest, text);
+	if (site.address)
+		site.function = cf_function_at(&decoding->functions, site.address, earliest);
+	return site;
 }
 
 const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line)

@@ -114,6 +114,17 @@ int cf_say_filter(const struct cf_view *view);
 int cf_view_check(const struct cf_view *view);
 
 /**
+ * cf_disassemble_line() - write a line's instruction, and find what its operands refer to
+ * @view: the view
+ * @line: the line
+ * @text: room for CF_INSN_TEXT_SIZE bytes
+ *
+ * Return: that place, which has no function if it has no name.
+ */
+struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_line *line,
+				   char *text);
+
+/**
  * cf_origin_of_line() - find the source of a line's instruction, which for a call is the caller's
  * @view: the view
  * @line: the line

@@ -4,10 +4,19 @@
 #include "stack/names.h"
 #include "view/json/json.h"
 
-static void add_details(struct cf_json *json, const struct cf_line *line)
+static void add_insn(struct cf_json *json, const struct cf_line *line)
 {
 	char text[CF_INSN_TEXT_SIZE];
+	struct cf_site operand = cf_disassemble_line(json->view, line, text);
 
+	cf_json_add(json, "text", json_object_new_string(text));
+	if (operand.function)
+		cf_json_location(json, CF_LOCATION_KEYS("operand_"), operand.function,
+				 operand.address);
+}
+
+static void add_details(struct cf_json *json, const struct cf_line *line)
+{
 	switch (line->kind) {
 	case CF_LINE_THREAD:
 		if (line->thread)
@@ -51,9 +60,7 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		break;
 	case CF_LINE_INSN:
 	case CF_LINE_FAULTING_INSN:
-		cf_disassemble(&json->view->recording->decoding.versions, line->address,
-			       line->moment.earliest, text);
-		cf_json_add(json, "text", json_object_new_string(text));
+		add_insn(json, line);
 		break;
 	default:
 		break;

@@ -157,6 +157,21 @@ static void print_branch(const struct cf_view *view, const struct cf_line *line)
 	}
 }
 
+static void print_insn(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[CF_INSN_TEXT_SIZE];
+	struct cf_site operand = cf_disassemble_line(view, line, text);
+
+	fprintf(view->out, "%16llx  %-40s  ", line->address, text);
+	cf_print_location(view, line->function, line->address);
+	if (operand.function) {
+		fputs_unlocked(" -> ", view->out);
+		cf_print_location(view, operand.function, operand.address);
+	}
+	if (line->kind == CF_LINE_FAULTING_INSN)
+		fputs(" (not completed)", view->out);
+}
+
 void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 {
 	char text[CF_TEXT_SIZE];
@@ -205,12 +220,7 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 		break;
 	case CF_LINE_INSN:
 	case CF_LINE_FAULTING_INSN:
-		cf_disassemble(&view->recording->decoding.versions, line->address,
-			       line->moment.earliest, text);
-		fprintf(view->out, "%16llx  %-40s  ", line->address, text);
-		cf_print_location(view, line->function, line->address);
-		if (line->kind == CF_LINE_FAULTING_INSN)
-			fputs(" (not completed)", view->out);
+		print_insn(view, line);
 		break;
 	default:
 		fputs("...", view->out);
