@@ -15,8 +15,7 @@ class Bugs:
         self.output("save", self.vmcore, "-o", self.tmp / "saved")
         self.assertEqual(self.output("report", self.tmp / "saved"),
                          self.output("report", self.vmcore))
-        lead = next(record for record in self.records("report", self.vmcore)
-                    if record["type"] == "lead")
+        lead = self.records("report", self.vmcore)[0]["leads"][0]
         return [lead.get(key) for key in ("function", "calls", "of", "cpu", "skipped_function")]
 
     def test_one_odd_call_among_200_on_another_cpu(self):

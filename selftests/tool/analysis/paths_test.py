@@ -205,18 +205,17 @@ class Filters(Polls):
 
 class Leads(Polls):
     def leads(self, polls, **options):
-        records = self.records("report", self.write(polls, OOPS, **options))
-        [heading] = [record for record in records if record["type"] == "leads"]
+        heading = self.records("report", self.write(polls, OOPS, **options))[0]
         return heading, [(record["function"], record["calls"], record["of"],
                           record.get("skipped_function") or record.get("called_function"))
-                         for record in records if record["type"] == "lead"]
+                         for record in heading["leads"]]
 
     def test_one_odd_call_among_200_and_among_8(self):
         for count in 200, 8:
             heading, leads = self.leads([poll(2), poll(skips=True)] + [poll()] * (count - 2))
             self.assertEqual(leads, [("driver_drop", 1, count, "driver_clear")])
-            self.assertEqual((heading["module"], heading["calls"], heading["whole_trace"]),
-                             ("driver", 3 * count + 1, True))
+            self.assertEqual([heading[f"compared_{key}"] for key in ("module", "calls", "all")],
+                             ["driver", 3 * count + 1, True])
         self.assertRegex(self.output("report", self.tmp / "capture"),
                          r"Unusual calls in driver, of 25 in the trace. They are leads, not "
                          r"causes:\n +-7.000 ms  driver_drop \[driver\], 1 call of 8, on CPU 0 in "
@@ -236,8 +235,8 @@ class Leads(Polls):
     def test_it_says_how_far_it_looked(self):
         idle = [chunk for cpu in range(1, 64) for chunk in capture.cpu(cpu, sync(STEP), OTHER)]
         heading, leads = self.leads([poll(skips=True)] + [poll(6000)] * 400, others=idle)
-        self.assertEqual((leads, heading["whole_trace"]), ([], False))
-        self.assertTrue(100 * STEP < heading["examined_ns"] < 400 * STEP, heading)
+        self.assertEqual((leads, heading["compared_all"]), ([], False))
+        self.assertTrue(100 * STEP < heading["compared_ns"] < 400 * STEP, heading)
 
     def test_a_snapshot_has_none(self):
         self.assertNotIn("nusual", self.output("report", self.write([poll()] * 9)))

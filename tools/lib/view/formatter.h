@@ -45,12 +45,12 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @begin_cpu: optional. The lines of view->cpu follow.
  * @coverage: from this time on, a merged history does or does not cover every CPU
  * @timeslice: one of view->cpu's, at the level of switches
- * @report_heading: the kernel, and what stopped the recording
+ * @report_heading: the kernel, what stopped the recording, and the leads if it has them here
  * @report_deadlock: tasks each of which is the owner for the one before, back to the first
  * @report_task: a task that was not running, and is accused, is blocked, or holds up one that is
  * @report_more_tasks: so many blocked tasks are left out
  * @report_cpu: one CPU of a report, with its last lines
- * @report_leads: the search for unusual calls, and what it has found
+ * @report_leads: optional. The search for unusual calls, after the accused.
  * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
  *	operation, every CPU is reported in full.
  * @begin_log: optional. The kernel log follows.
@@ -80,7 +80,7 @@ struct cf_formatter {
 	cf_format_timeslice *timeslice;
 
 	/* report */
-	cf_format_heading *report_heading;
+	cf_format_leads *report_heading;
 	cf_format_deadlock *report_deadlock;
 	cf_format_task *report_task;
 	cf_format_more_tasks *report_more_tasks;

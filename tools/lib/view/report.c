@@ -86,7 +86,7 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 		if (print_cpu(view, &cpus[i]))
 			return -1;
 	}
-	if (leads->groups.calls && formatter->report_leads(view, leads))
+	if (leads->groups.calls && formatter->report_leads && formatter->report_leads(view, leads))
 		return -1;
 	for (; i < count && !(cpus[i].peers && (cpus[i].peers > 1 || i == in_full)); i++) {
 		if (print_cpu(view, &cpus[i]))
@@ -169,7 +169,7 @@ int cf_report(struct cf_view *view, bool with_log)
 
 	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks,
 			      &leads.suspects) ?: cf_find_leads(view->recording, &leads) ?:
-	      view->formatter->report_heading(view) ?: cf_say_filter(view) ?:
+	      view->formatter->report_heading(view, &leads) ?: cf_say_filter(view) ?:
 	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &leads) ?:
 	      print_tasks(view, &tasks, false);
 	if (!err && with_log)

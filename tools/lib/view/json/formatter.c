@@ -13,7 +13,6 @@ const struct cf_formatter cf_json_formatter = {
 	.report_task = cf_json_report_task,
 	.report_more_tasks = cf_json_report_more_tasks,
 	.report_cpu = cf_json_report_cpu,
-	.report_leads = cf_json_report_leads,
 	.log_line = cf_json_log_line,
 	.incidents = cf_json_incidents,
 	.counts = cf_json_counts,

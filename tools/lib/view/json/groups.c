@@ -71,30 +71,32 @@ int cf_json_groups(const struct cf_view *view, const struct cf_groups *groups)
 	return cf_json_end(&json);
 }
 
-int cf_json_report_leads(const struct cf_view *view, const struct cf_leads *leads)
+static void append_lead(struct cf_json *json, struct json_object *list, const struct cf_group *lead)
+{
+	struct cf_json entry = json_of(json->view, "lead", &lead->last, lead->alike, lead->rivals);
+
+	add_parting(&entry, &lead->last, &lead->oddity);
+	if (entry.failed || !entry.object || json_object_array_add(list, entry.object)) {
+		json_object_put(entry.object);
+		json->failed = true;
+	}
+}
+
+void cf_json_leads(struct cf_json *json, const struct cf_leads *leads)
 {
 	const struct cf_suspects *suspects = &leads->suspects;
-	struct cf_json json = cf_json_begin(view, "leads");
+	struct json_object *list = json_object_new_array();
 
 	if (suspects->module)
-		cf_json_name(&json, "module", suspects->module, SIZE_MAX);
+		cf_json_name(json, "compared_module", suspects->module, SIZE_MAX);
 	else
-		cf_json_location(&json, CF_LOCATION_KEYS("near_"), *suspects->functions,
-				 suspects->functions[0]->address);
-	cf_json_add(&json, "calls", json_object_new_uint64(leads->groups.calls));
-	cf_json_add(&json, "whole_trace", json_object_new_boolean(!leads->is_partial));
+		cf_json_name(json, "compared_near", suspects->functions[0]->name, SIZE_MAX);
+	cf_json_add(json, "compared_calls", json_object_new_uint64(leads->groups.calls));
+	cf_json_add(json, "compared_all", json_object_new_boolean(!leads->is_partial));
 	if (leads->examined)
-		cf_json_duration(&json, "examined_ns", (s64)leads->examined);
-	if (cf_json_end(&json))
-		return -1;
+		cf_json_duration(json, "compared_ns", (s64)leads->examined);
 
-	for (size_t i = 0; i < leads->count; i++) {
-		const struct cf_group *lead = leads->list[i];
-
-		json = json_of(view, "lead", &lead->last, lead->alike, lead->rivals);
-		add_parting(&json, &lead->last, &lead->oddity);
-		if (cf_json_end(&json))
-			return -1;
-	}
-	return 0;
+	for (size_t i = 0; list && i < leads->count; i++)
+		append_lead(json, list, leads->list[i]);
+	cf_json_add(json, "leads", list);
 }

@@ -36,6 +36,7 @@ void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address);
 void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origin *origin);
+void cf_json_leads(struct cf_json *json, const struct cf_leads *leads);
 void cf_json_sites(struct cf_json *json, const struct cf_summary *summary);
 
 /* In nanoseconds from the recording's zero; left out if @time is not known. */
@@ -53,7 +54,7 @@ cf_format_line cf_json_line;
 cf_format_coverage cf_json_coverage;
 cf_format_heading cf_json_filter;
 cf_format_timeslice cf_json_timeslice;
-cf_format_heading cf_json_report_heading;
+cf_format_leads cf_json_report_heading;
 cf_format_deadlock cf_json_report_deadlock;
 cf_format_task cf_json_report_task;
 cf_format_more_tasks cf_json_report_more_tasks;
@@ -63,7 +64,6 @@ cf_format_incidents cf_json_incidents;
 cf_format_counts cf_json_counts;
 cf_format_entries cf_json_entries;
 cf_format_groups cf_json_groups;
-cf_format_leads cf_json_report_leads;
 cf_format_finding cf_json_finding;
 cf_format_history_length cf_json_history_length;
 cf_format_conclusion cf_json_conclusion;

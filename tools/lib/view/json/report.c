@@ -21,7 +21,7 @@ static void add_event(struct cf_json *json, const struct cpuflight_trigger *trig
 		cf_json_add(json, "partial", json_object_new_boolean(true));
 }
 
-int cf_json_report_heading(const struct cf_view *view)
+int cf_json_report_heading(const struct cf_view *view, const struct cf_leads *leads)
 {
 	const struct cf_capture *capture = view->recording->capture;
 	struct cf_json json = cf_json_begin(view, "recording");
@@ -44,6 +44,8 @@ int cf_json_report_heading(const struct cf_view *view)
 		add_event(&json, &capture->trigger, cf_klog_quote(capture));
 	if (capture->incidents.count)
 		cf_json_add(&json, "incidents", json_object_new_uint64(capture->incidents.count));
+	if (leads->groups.calls)
+		cf_json_leads(&json, leads);
 	return cf_json_end(&json);
 }
 

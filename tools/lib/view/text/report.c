@@ -91,7 +91,7 @@ static void print_other_incidents(const struct cf_view *view)
 			count, capture->incident ? "other " : "");
 }
 
-int cf_text_report_heading(const struct cf_view *view)
+int cf_text_report_heading(const struct cf_view *view, const struct cf_leads *leads)
 {
 	const struct cf_capture *capture = view->recording->capture;
 	struct cf_klog_line quote = cf_klog_quote(capture);

@@ -43,7 +43,7 @@ cf_format_begin_cpu cf_text_begin_cpu;
 cf_format_coverage cf_text_coverage;
 cf_format_heading cf_text_filter;
 cf_format_timeslice cf_text_timeslice;
-cf_format_heading cf_text_report_heading;
+cf_format_leads cf_text_report_heading;
 cf_format_deadlock cf_text_report_deadlock;
 cf_format_task cf_text_report_task;
 cf_format_more_tasks cf_text_report_more_tasks;
