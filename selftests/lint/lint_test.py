@@ -76,6 +76,8 @@ class Lint(unittest.TestCase):
             if name in ("module/mem/mem.h", "module/events/events.h", "module/events/listener.c",
                         "module/events/sleepers.c"):
                 return ["--ignore", "MACRO_ARG_REUSE"]      # as every for_each macro does
+            if name == "tools/cpuflight/query.h":
+                return ["--ignore", "COMPLEX_MACRO"]        # one is rows of a table
             if name == "module/hw/coresight/etm_filter.c":
                 return ["--ignore", "MACRO_ARG_REUSE"]      # a constant, as a case and in its body
             in_kernel = re.match("module/|selftests/modules/", name)

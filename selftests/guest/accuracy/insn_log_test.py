@@ -42,7 +42,9 @@ class Exact61(GuestTest):
     def test_vmcore_ends_at_the_faulting_instruction(self):
         shown = self.addresses(self.vmcore, "--cpu", 1, "--last", 1000)
         logged = InsnLog(self.out, 1).text(UNTIL_OOPS, 100_000)
-        [*_, fault] = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns", "--last", 1)
+        *_, fault, insn = self.records("show", self.vmcore, "--cpu", 1, "--level", "insns",
+                                       "--last", 2)
+        self.assertEqual((insn["type"], insn["address"]), ("faulting_insn", fault["from_address"]))
         self.assertTrue(logged[:logged.rindex(fault["address"][2:])].endswith(shown))
         self.assertGreater(len(shown), 900 * LINE)
 

@@ -217,7 +217,7 @@ class Stat(StoryTest):
 
     def test_usage(self):
         self.assert_refused(["stat", "x"], "give --by thread, function, entry,", 2)
-        self.assert_refused(["stat", "x", "--by", "cpu"], "give thread, function or entry", 2)
+        self.assert_refused(["stat", "x", "--by", "cpu"], "give thread, function, entry, ", 2)
 
 
 if __name__ == "__main__":

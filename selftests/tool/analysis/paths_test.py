@@ -254,7 +254,7 @@ class Instructions(Polls):
                          r" nop +driver_drop \[driver\] \(not completed\)\n\Z")
         self.assertEqual(self.records("show", file, "--level", "insns")[-1]["type"],
                          "faulting_insn")
-        self.assertEqual(self.addresses(file).split()[-1], f"{P.driver_poll:x}")
+        self.assertEqual(self.addresses(file, "--last", 2), f"{P.driver_poll:x}\n")
         self.assertNotIn("not completed",
                          self.output("show", file, "--level", "insns", "--untrimmed"))
 

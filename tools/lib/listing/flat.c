@@ -118,7 +118,7 @@ int cf_flat_fault(struct cf_flat *flat, const struct cf_flow *flow)
 		.address = flow->address,
 	};
 
-	if (flat->level != CF_LEVEL_INSNS || flow->kind != CF_FLOW_INTERRUPT || flow->no_code)
+	if (flow->kind != CF_FLOW_INTERRUPT || flow->no_code)
 		return 0;
 	line.function = move_to(flat, flow->address, flow->moment.earliest);
 	return flat->is_wanted ? flat->sink(flat->context, &line) : 0;

@@ -192,7 +192,7 @@ static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 
 	if (!lister->follower.stack && lister->calls.is_muted)
 		return 0;
-	if (!lister->follower.stack && flow->place + 1 == lister->listing->end)
+	if (lister->listing->with_faulting_insn && flow->place + 1 == lister->listing->end)
 		return cf_flat_step(&lister->flat, flow) ?: cf_flat_fault(&lister->flat, flow);
 	if (!lister->follower.stack)
 		return cf_flat_step(&lister->flat, flow);

@@ -104,6 +104,7 @@ struct cf_listing {
 	enum cf_effort effort;
 	bool with_contexts;
 	bool with_loop;
+	bool with_faulting_insn;
 	const char *module;	/* interrupts that run its code are unfolded; may be NULL */
 	bool drops_cut_interrupt;	/* one in whose midst it begins, if that returns */
 	bool is_shallow;	/* no deeper than the calls that the last function has made */

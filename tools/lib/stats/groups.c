@@ -49,6 +49,7 @@ static struct cf_group *add_group(struct cf_groups *groups, const struct cf_grou
 		cf_note_no_memory();
 		return NULL;
 	}
+	// NOLINTNEXTLINE(bugprone-sizeof-expression): the rows are pointers
 	return vec_append(&groups->rows, &group, 1) ? NULL : group;
 }
 
@@ -272,6 +273,7 @@ int cf_groups_finish(struct cf_groups *groups)
 	struct cf_group **rows = groups->rows.data;
 	size_t count = groups->rows.count, end;
 
+	// NOLINTNEXTLINE(bugprone-sizeof-expression): the rows are pointers
 	vec_sort(&groups->rows, compare_by_function);
 	for (size_t first = 0; first < count; first = end) {
 		for (end = first; end < count &&
@@ -286,6 +288,7 @@ int cf_groups_finish(struct cf_groups *groups)
 		if (rows[i]->total)
 			rows[groups->rows.count++] = rows[i];
 	}
+	// NOLINTNEXTLINE(bugprone-sizeof-expression): the rows are pointers
 	vec_sort(&groups->rows, compare_rarest_first);
 	return 0;
 }

@@ -155,16 +155,16 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	struct walk *walk = context;
 	u8 mark = walk->search->marks[cf_function_index(walk->trace->functions, frame->function)];
 	size_t depth = frame - walk->stack->frames;
+	struct cf_turn call = {
+		frame->from, frame->address, frame->function, .is_choice = frame->is_indirect,
+	};
 	struct open_call *caller;
 
 	if (walk->is_switching)
 		return 0;
 	caller = frame->kind <= CF_FRAME_TAIL_CALL ? call_below(walk, depth) : NULL;
 	if (caller && caller->call.function == frame->from_function &&
-	    take_turn(walk, caller, (struct cf_turn) {
-			frame->from, frame->address, frame->function,
-			.is_choice = frame->is_indirect,
-	    }, false))
+	    take_turn(walk, caller, call, false))
 		return -1;
 
 	if ((mark & CF_MARK_HIDDEN) && !walk->open.hidden)

@@ -19,7 +19,7 @@ static bool is_suspect(const struct cf_suspects *suspects, const struct cf_funct
 		return false;
 	if (suspects->module)
 		return !strcmp(function->module, suspects->module);
-	for (size_t i = 0; i < ARRAY_SIZE(suspects->functions) && suspects->functions[i]; i++) {
+	for (size_t i = 0; i < CF_NEAR_CALLERS && suspects->functions[i]; i++) {
 		if (function->address - suspects->functions[i]->address + NEIGHBOURHOOD <=
 		    2 * NEIGHBOURHOOD)
 			return true;

@@ -141,7 +141,7 @@ static int summarise_task(const struct cf_recording *recording, struct cf_summar
 
 static void suspect_frames(const struct cf_task_report *task, struct cf_suspects *suspects)
 {
-	for (size_t i = 0; i < min_u64(task->nr_frames, ARRAY_SIZE(suspects->functions)); i++)
+	for (size_t i = 0; i < min_u64(task->nr_frames, CF_NEAR_CALLERS); i++)
 		suspects->functions[i] = task->frames[i].function;
 }
 

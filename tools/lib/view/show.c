@@ -17,6 +17,8 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.onset = history->onset,
 		.timeslices = history->timeslices,
 		.with_contexts = view->formatter->shows_contexts || options->merge,
+		.with_faulting_insn = options->level == CF_LEVEL_INSNS &&
+				      view->formatter->shows_insn_text,
 		.folds_by_time = options->merge,
 	};
 }
