@@ -22,7 +22,7 @@ _cpuflight() {
 	*:--by:*) words="thread function entry caller path" ;;
 	*:--decoder:*) words="fast libipt opencsd" ;;
 	*:--cpu:* | *:--cpu-model:* | *:--last:* | *:--around:* | *:--pid:* | *:--depth:* | \
-	*:--since:* | *:--until:* | *:--comm:* | *:--module:* | \
+	*:--since:* | *:--until:* | *:--comm:* | *:--module:* | *:--address:* | \
 	*:--function:* | *:--hide:* | *:--interval:* | *:--timeout:* | *:--max-size:*) ;;
 	*:*:*:-*)
 		words="$("$program" "$command" --help 2>/dev/null | sed '/^Example/,$d' |

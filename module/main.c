@@ -39,6 +39,7 @@ static const struct {
 	{ cf_power_init, cf_power_exit },
 	{ cf_console_init, cf_console_exit },
 	{ cf_sched_probe_init, cf_sched_probe_exit },
+	{ cf_object_probes_init, cf_object_probes_exit },
 	{ cf_stall_init, cf_stall_exit },
 	{ cf_kvm_init, cf_kvm_exit },
 	{ cf_messages_init, cf_messages_exit },

@@ -150,6 +150,7 @@ static void status_show_memory(struct seq_file *m)
 	} parts[] = {
 		{ "rings", status_buffers_memory(0) },
 		{ "spares", status_buffers_memory(1) },
+		{ "objects" },
 		{ "onsets", status_onsets_memory() },
 		{ "history", cf_params.history_size + cf_pinned_memory() },
 		{ "incidents", cf_incidents_memory() },
@@ -165,9 +166,11 @@ static void status_show_memory(struct seq_file *m)
 		for_each_log_kind(kind) {
 			const struct cf_log *log = &cf_cpu(cpu)->logs[kind];
 			size_t live = log->desc->log.slots.count, spare = log->spare.count;
+			size_t each = cf_log_types[kind].record_size;
+			bool is_apart = kind == CPUFLIGHT_LOG_OBJECTS;
 
-			parts[0].size += max(live, spare) * cf_log_types[kind].record_size;
-			parts[1].size += min(live, spare) * cf_log_types[kind].record_size;
+			parts[is_apart ? 2 : 0].size += max(live, spare) * each;
+			parts[is_apart ? 2 : 1].size += min(live, spare) * each;
 		}
 	}
 	for (i = 0; i < ARRAY_SIZE(parts); i++)
@@ -201,6 +204,7 @@ int cf_status_show(struct seq_file *m, void *unused)
 	status_show_filter(m);
 	status_show_spares(m);
 	status_show_onset(m);
+	cf_objects_show(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);
 	seq_printf(m, "reserved: %llu\n", cf_params.reserved_size);
 	status_show_memory(m);

@@ -5,8 +5,8 @@
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
 	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
-GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu physical poller \
-	run-guest seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
+GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-load hold-pmu packets physical \
+	poller run-guest seccomp $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:
 # the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
@@ -19,6 +19,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(addprefix insn_log_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
 	several_test.X86.who_gets_room hang_test.X86.why_each_task_sleeps \
+	bugs_test.X86.a_call_through_a_freed_object object_log_test.Trbe \
 	only_test.Trbe.modules_that_come_and_go \
 	$(addprefix prototypes_test.,X86On612 Arm64On61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)

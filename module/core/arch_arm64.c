@@ -34,6 +34,20 @@ bool cf_firmware_has_ram(u64 address, u64 size)
 }
 
 /**
+ * cf_copy_registers() - fill in a record's values, and which of them are known
+ * @to: the record
+ * @regs: as an exception has saved them
+ *
+ * Context: Any.
+ */
+void cf_copy_registers(struct cpuflight_registers *to, const struct pt_regs *regs)
+{
+	static_assert(sizeof(to->values) == sizeof(regs->user_regs));
+	memcpy(to->values, &regs->user_regs, sizeof(to->values));
+	to->known = GENMASK_ULL(CPUFLIGHT_NR_REGISTERS - 1, 0);
+}
+
+/**
  * cf_unwind_task() - find the return addresses on the stack of a task that is not on a CPU
  * @task: its stack is mapped
  * @frames: gets them, the innermost first. The rest is left as it is.

@@ -32,6 +32,9 @@ static inline u64 cf_clock_hz(void)
 	return arch_timer_get_cntfrq();
 }
 
+#define cf_irq_save	arch_local_irq_save
+#define cf_irq_restore	arch_local_irq_restore
+
 #define PAR_FAULT	BIT_ULL(0)
 #define PAR_ADDRESS	GENMASK_ULL(51, 12)
 #define PAR_NOT_DEVICE	GENMASK_ULL(63, 60)
@@ -83,6 +86,15 @@ static inline unsigned long cf_nmi_ip(void)
 {
 	return get_irq_regs() ? get_irq_regs()->pc : 0;
 }
+
+/* Of what the interrupt that we are in has interrupted, or NULL */
+static inline struct pt_regs *cf_interrupted_regs(void)
+{
+	return get_irq_regs();
+}
+
+/* The lowest address of the kernel's half */
+#define CF_KERNEL_START	_PAGE_OFFSET(vabits_actual)
 
 /* We trace one exception level, and with VHE no guest shares it. */
 static inline bool cf_would_trace_guests(void)

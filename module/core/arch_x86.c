@@ -6,6 +6,7 @@
 #include "core/core.h"
 
 DEFINE_PER_CPU(unsigned long, cf_last_nmi_ip);
+DEFINE_PER_CPU(struct pt_regs *, cf_nmi_regs);
 
 /**
  * cf_firmware_has_ram() - check firmware's map for RAM that the kernel does not use
@@ -22,6 +23,28 @@ bool cf_firmware_has_ram(u64 address, u64 size)
 			return false;
 	}
 	return true;
+}
+
+/**
+ * cf_copy_registers() - fill in a record's values, and which of them are known
+ * @to: the record
+ * @regs: as an exception has saved them
+ *
+ * Context: Any.
+ */
+void cf_copy_registers(struct cpuflight_registers *to, const struct pt_regs *regs)
+{
+	const u64 general[] = {
+		regs->ax, regs->cx, regs->dx, regs->bx, regs->sp, regs->bp, regs->si, regs->di,
+		regs->r8, regs->r9, regs->r10, regs->r11,
+		regs->r12, regs->r13, regs->r14, regs->r15,
+	};
+
+	memcpy(to->values, general, sizeof(general));
+	to->values[CPUFLIGHT_REGISTER_PC] = regs->ip;
+	to->values[CPUFLIGHT_REGISTER_FLAGS] = regs->flags;
+	to->known = GENMASK_ULL(ARRAY_SIZE(general) - 1, 0) | BIT_ULL(CPUFLIGHT_REGISTER_PC) |
+		    BIT_ULL(CPUFLIGHT_REGISTER_FLAGS);
 }
 
 /**

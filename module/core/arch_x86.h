@@ -3,8 +3,11 @@
 #ifndef CPUFLIGHT_CORE_ARCH_X86_H
 #define CPUFLIGHT_CORE_ARCH_X86_H
 
+#include <linux/irqflags.h>
 #include <linux/pgtable.h>
+#include <linux/preempt.h>
 
+#include <asm/irq_regs.h>
 #include <asm/msr.h>
 #include <asm/tsc.h>
 
@@ -22,6 +25,21 @@ static __always_inline u64 cf_clock(void)
 static inline u64 cf_clock_hz(void)
 {
 	return tsc_khz * 1000ULL;
+}
+
+/* Not by way of paravirt's calls, which cost registers. Xen's PV guests have no trace hardware. */
+static __always_inline unsigned long cf_irq_save(void)
+{
+	unsigned long flags = native_save_fl();
+
+	native_irq_disable();
+	return flags;
+}
+
+static __always_inline void cf_irq_restore(unsigned long flags)
+{
+	if (flags & X86_EFLAGS_IF)
+		native_irq_enable();
 }
 
 static inline bool cf_in_kernel_image(const void *address)
@@ -52,6 +70,17 @@ static inline unsigned long cf_nmi_ip(void)
 {
 	return this_cpu_read(cf_last_nmi_ip);
 }
+
+DECLARE_PER_CPU(struct pt_regs *, cf_nmi_regs);		/* while our handler runs */
+
+/* Of what the interrupt that we are in has interrupted, or NULL */
+static inline struct pt_regs *cf_interrupted_regs(void)
+{
+	return in_nmi() ? this_cpu_read(cf_nmi_regs) : get_irq_regs();
+}
+
+/* The lowest address of the kernel's half */
+#define CF_KERNEL_START	(-1UL << __VIRTUAL_MASK_SHIFT)
 
 static inline bool cf_would_trace_guests(void)
 {

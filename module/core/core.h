@@ -55,6 +55,7 @@ static inline void cf_describe_thread(struct cpuflight_thread *thread,
 
 /* arch_x86.c and arch_arm64.c */
 bool cf_firmware_has_ram(u64 address, u64 size);
+void cf_copy_registers(struct cpuflight_registers *to, const struct pt_regs *regs);
 void cf_unwind_task(struct task_struct *task, u64 *frames, size_t count);
 
 /* params.c */
@@ -75,6 +76,7 @@ struct cf_params {
 	unsigned int nr_only;		/* 0 if all of the kernel is traced */
 	bool enable;
 	bool onset;
+	bool objects;
 };
 
 extern struct cf_params cf_params;

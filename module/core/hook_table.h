@@ -39,6 +39,19 @@ CF_FUNCTION(update_process_times, CF_OPTIONAL, CF_ARG(int, user_tick));
 CF_FUNCTION(syscore_shutdown, CF_OPTIONAL);
 CF_FUNCTION(machine_shutdown, CF_OPTIONAL);
 
+/* Allocations and frees */
+CF_TRACEPOINT(kmalloc, unsigned long, const void *, size_t, size_t, gfp_t, int);
+CF_TRACEPOINT(kfree, unsigned long, const void *);
+CF_TRACEPOINT(kmem_cache_alloc, unsigned long, const void *, struct kmem_cache *, gfp_t, int);
+CF_TRACEPOINT(kmem_cache_free, unsigned long, const void *, const struct kmem_cache *);
+CF_TRACEPOINT(mm_page_alloc, struct page *, unsigned int, gfp_t, int);
+CF_TRACEPOINT(mm_page_free, struct page *, unsigned int);
+CF_FUNCTION(kmem_cache_alloc_bulk, CF_OPTIONAL, CF_ARG(struct kmem_cache *, cache));
+CF_FUNCTION(kmem_cache_alloc_bulk_noprof, CF_OPTIONAL, CF_ARG(struct kmem_cache *, cache));
+CF_FUNCTION(kmem_cache_free_bulk, CF_OPTIONAL,
+	    CF_ARG(struct kmem_cache *, cache); CF_ARG(size_t, count); CF_ARG(void **, objects));
+CF_FUNCTION(kvfree_call_rcu, CF_OPTIONAL, CF_ARG(void *, head); CF_ARG(void *, object));
+
 /* Code that comes and goes */
 CF_FUNCTION(perf_event_ksymbol, CF_REQUIRED,
 	    CF_ARG(u16, type); CF_ARG(u64, address); CF_ARG(u32, size); CF_ARG(bool, unregister);

@@ -59,6 +59,9 @@ MODULE_PARM_DESC(incidents, "How many incidents are kept, from 1 to 16 (default:
 module_param_named(onset, cf_params.onset, bool, 0444);
 MODULE_PARM_DESC(onset, "Keep the trace from the start of a stall (default: 1)");
 
+module_param_named(objects, cf_params.objects, bool, 0444);
+MODULE_PARM_DESC(objects, "Log allocations and frees of slab objects and pages (default: 0)");
+
 static char *only = "";
 module_param(only, charp, 0444);
 MODULE_PARM_DESC(only, "Modules to trace, and nothing else (default: all of the kernel)");

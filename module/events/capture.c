@@ -274,8 +274,7 @@ static void capture_write_part(struct cf_capbuf *buf, struct cf_excerpt excerpt,
 
 		if (!capture_has_cpu(set, c, buf))
 			continue;
-		cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, desc->protocol ? desc : c->desc,
-				sizeof(*desc));
+		cf_write_cpu(buf, desc->protocol ? desc : c->desc, sizeof(*desc));
 		for_each_log_kind(kind)
 			capture_write_log(buf, set, cpu, kind, part.per_cpu);
 	}

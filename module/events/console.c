@@ -49,11 +49,14 @@ static void console_write_description(const struct cf_set *set, unsigned int cpu
 				      const struct cf_trace *trace)
 {
 	const struct cf_set *own = set->cpus[cpu].protocol ? set : &cf_live;
+	struct cpuflight_system system = cf_system;
 	unsigned int kind;
 
-	cf_write_preamble(description, &cf_system, &set->trigger);
+	system.flags &= ~(CPUFLIGHT_SYSTEM_OBJECTS | CPUFLIGHT_SYSTEM_ALL_OBJECTS);
+	cf_write_preamble(description, &system, &set->trigger);
 	cf_write_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
-	cf_write_record(description, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
+	/* Each line takes time, and the kernel has printed the registers already. */
+	cf_write_cpu(description, &own->cpus[cpu], offsetof(struct cpuflight_cpu, objects_since));
 	for_each_log_kind(kind) {
 		struct cf_span records = cf_cpu_log_span(cf_log_of(set, cpu, kind));
 

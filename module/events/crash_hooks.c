@@ -92,9 +92,7 @@ struct cf_hook cf_crash_hooks[] = {
  */
 int cf_crash_hooks_init(void)
 {
-	int err = cf_hooks_arm_if_possible(cf_crash_hooks);
-
-	return err ?: cf_has_ftrace ? 0 : cf_notifiers_init();
+	return cf_hooks_arm_if_possible(cf_crash_hooks) ?: cf_notifiers_init();
 }
 
 /**
@@ -104,7 +102,6 @@ int cf_crash_hooks_init(void)
  */
 void cf_crash_hooks_exit(void)
 {
-	if (!cf_has_ftrace)
-		cf_notifiers_exit();
+	cf_notifiers_exit();
 	cf_hooks_disarm(cf_crash_hooks);
 }

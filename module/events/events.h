@@ -223,6 +223,11 @@ void cf_console_exit(void);
 int cf_sched_probe_init(void);
 void cf_sched_probe_exit(void);
 
+/* object_probes.c */
+void cf_objects_show(struct seq_file *m);
+int cf_object_probes_init(void);
+void cf_object_probes_exit(void);
+
 /* stall.c */
 bool cf_stalls_are_watched(void);
 int cf_stall_init(void);

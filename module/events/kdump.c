@@ -26,7 +26,7 @@ static struct cf_capbuf *kdump_alloc_for_set(void)
 		      cf_onset_bound(cf_params.buffer_size / CF_ONSET_SHARE * cf_params.onset) +
 		      cf_logs_bound(cf_params.buffer_size);
 	size_t cpus = min_t(size_t, cpumask_weight(&cf_params.cpus),
-			    cf_params.reserved_size / cf_logs_size(cf_params.buffer_size));
+			    cf_params.reserved_size / cf_durable_logs_size(cf_params.buffer_size));
 	size_t capacity = min_t(size_t, cpus * each, cf_span_bound(cf_params.reserved_size) +
 			    cpus * (each - cf_params.buffer_size));
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Learns of a crash where ftrace is off. These all come after the kernel has
- * begun to print, and there is no last chance behind them, so they freeze
- * whatever trigger_on says: nothing may write into a capture kernel.
+ * The kernel's notifiers of a crash, which all come after it has begun to print. One gives us the
+ * registers of an oops. Where ftrace is off, they also stand in for the crash hooks. There is no
+ * last chance behind them, so they then freeze whatever trigger_on says: nothing may write into
+ * a capture kernel.
  */
 #include <linux/kdebug.h>
 #include <linux/panic_notifier.h>
@@ -10,12 +11,18 @@
 
 #include "events/events.h"
 
-static int crash_die_notify(struct notifier_block *nb, unsigned long event, void *unused)
+static int crash_die_notify(struct notifier_block *nb, unsigned long event, void *data)
 {
-	if (event == DIE_OOPS) {
+	const struct die_args *args = data;
+
+	if (event != DIE_OOPS)
+		return NOTIFY_DONE;
+	if (!cf_has_ftrace)
 		cf_event_oops();
+	if (args->regs)
+		cf_registers_note_fault(cf_crash_set(), args->regs);
+	if (!cf_has_ftrace)
 		cf_kdump_copy();
-	}
 	return NOTIFY_DONE;
 }
 
@@ -43,19 +50,20 @@ static struct notifier_block panic_notifier = { .notifier_call = crash_panic_not
 						.priority = INT_MAX };
 
 /**
- * cf_notifiers_init() - register the notifiers that stand in for the crash hooks
+ * cf_notifiers_init() - register the notifiers, once it is known whether ftrace is on
  *
  * Context: Module loading.
  * Return: 0 or a negative errno, which it has logged.
  */
 int cf_notifiers_init(void)
 {
-	int err = cf_tracepoint_hook(console, crash_probe_console, NULL);
+	int err = cf_has_ftrace ? 0 : cf_tracepoint_hook(console, crash_probe_console, NULL);
 
 	if (err)
 		return err;
 	register_die_notifier(&die_notifier);
-	atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
+	if (!cf_has_ftrace)
+		atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
 	return 0;
 }
 
@@ -66,7 +74,9 @@ int cf_notifiers_init(void)
  */
 void cf_notifiers_exit(void)
 {
-	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
 	unregister_die_notifier(&die_notifier);
+	if (cf_has_ftrace)
+		return;
+	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
 	cf_tracepoint_unhook(console, crash_probe_console, NULL);
 }

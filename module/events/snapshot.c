@@ -93,7 +93,7 @@ static void snapshot_write_copy(const struct request *request, const struct cf_l
 	}
 	cf_write_record(buf, CPUFLIGHT_CHUNK_STREAM, &copy->stream, sizeof(copy->stream));
 	cf_write_span(buf, CPUFLIGHT_CHUNK_TRACE, copy->stream.id, copy->trace);
-	cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, &copy->cpu, sizeof(copy->cpu));
+	cf_write_cpu(buf, &copy->cpu, sizeof(copy->cpu));
 	for_each_log_kind(kind)
 		cf_write_span(buf, cf_log_types[kind].chunk_type, copy->cpu.cpu, copy->logs[kind]);
 	cf_write_onset(buf, cf_stream(copy->stream.id), copy->cpu.stop_time, SIZE_MAX);

@@ -21,8 +21,33 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
 		.trace_per_record	= 512,
 		.filtered_per_record	= 64,
 		.console_records	= 16,
+		.is_durable		= true,
+	},
+	/* Reserved RAM is not cached for writing, which every allocation would pay for. */
+	[CPUFLIGHT_LOG_OBJECTS] = {
+		.chunk_type		= CPUFLIGHT_CHUNK_OBJECTS,
+		.record_size		= sizeof(struct cpuflight_object),
+		.trace_per_record	= 128,
+		.filtered_per_record	= 128,
 	},
 };
+
+/* With fewer, a log that nobody writes would be a special case everywhere. */
+#define MIN_RECORDS	2
+
+static size_t most_records[CPUFLIGHT_NR_LOG_KINDS];
+
+/**
+ * cf_log_limit() - make the logs of one kind smaller than their rings would have them
+ * @kind: of log
+ * @size: the most bytes in each
+ *
+ * Context: Module loading, before any log is allocated.
+ */
+void cf_log_limit(enum cpuflight_log_kind kind, size_t size)
+{
+	most_records[kind] = max_t(size_t, size / cf_log_types[kind].record_size, MIN_RECORDS);
+}
 
 /**
  * cf_log_records() - find how many records of one kind go with some trace
@@ -35,9 +60,9 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
 size_t cf_log_records(enum cpuflight_log_kind kind, size_t trace_size)
 {
 	const struct cf_log_type *type = &cf_log_types[kind];
+	size_t each = cf_params.nr_only ? type->filtered_per_record : type->trace_per_record;
 
-	return trace_size / (cf_params.nr_only ? type->filtered_per_record :
-						 type->trace_per_record);
+	return min(trace_size / each, most_records[kind] ?: SIZE_MAX);
 }
 
 /**
@@ -68,6 +93,23 @@ size_t cf_logs_size(size_t ring_size)
 
 	for_each_log_kind(kind)
 		size += cf_log_size(kind, ring_size);
+	return size;
+}
+
+/**
+ * cf_durable_logs_size() - find the size of one log of each kind that reserved RAM would have
+ * @ring_size: of the CPU's ring
+ *
+ * Context: Any.
+ * Return: The size in bytes.
+ */
+size_t cf_durable_logs_size(size_t ring_size)
+{
+	unsigned int kind;
+	size_t size = 0;
+
+	for_each_log_kind(kind)
+		size += cf_log_types[kind].is_durable ? cf_log_size(kind, ring_size) : 0;
 	return size;
 }
 

@@ -54,6 +54,7 @@ struct cf_log_type {
 	u32 trace_per_record;	/* bytes, from a CPU that does little but write such records */
 	u32 filtered_per_record;	/* the same under only= */
 	u32 console_records;	/* how many of the newest a panic prints */
+	bool is_durable;	/* it lies in reserved RAM if its ring does */
 };
 
 /* The writers' side of one CPU's log of one kind */
@@ -67,9 +68,11 @@ extern const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS];
 
 #define for_each_log_kind(kind)	for (kind = 0; kind < CPUFLIGHT_NR_LOG_KINDS; kind++)
 
+void cf_log_limit(enum cpuflight_log_kind kind, size_t size);
 size_t cf_log_records(enum cpuflight_log_kind kind, size_t trace_size);
 size_t cf_log_size(enum cpuflight_log_kind kind, size_t ring_size);
 size_t cf_logs_size(size_t ring_size);
+size_t cf_durable_logs_size(size_t ring_size);
 bool cf_is_log_chunk(u16 type);
 void cf_log_recover(struct cf_log *log);
 void cf_log_clear(struct cf_log *log);
@@ -146,7 +149,7 @@ static inline u64 cf_log_head(const struct cpuflight_cpu_log *desc)
 
 /* set.c */
 
-/* Every context switch writes to one of these. The padding reads as unknown fields. */
+/* Only its own CPU writes to one of these. The padding reads as unknown fields. */
 struct cf_cpu_logs {
 	struct cpuflight_cpu_log of[CPUFLIGHT_NR_LOG_KINDS];
 } ____cacheline_aligned;
@@ -282,6 +285,7 @@ static inline size_t cf_onset_bound(size_t size)
 
 void cf_write_chunk(struct cf_capbuf *buf, struct cpuflight_chunk chunk, const void *records);
 void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t size);
+void cf_write_cpu(struct cf_capbuf *buf, const void *desc, size_t size);
 void cf_write_span(struct cf_capbuf *buf, u16 type, u32 id, struct cf_span span);
 void cf_write_preamble(struct cf_capbuf *buf, const struct cpuflight_system *system,
 		       const struct cpuflight_trigger *trigger);

@@ -11,9 +11,8 @@
 /* A set's records, by the number of a stream or a CPU */
 struct tables {
 	const struct cpuflight_stream *streams;
-	const struct cpuflight_cpu *cpus;
-	const void *rings, *logs;
-	size_t ring_size, log_size;
+	const void *cpus, *rings, *logs;
+	size_t cpu_size, ring_size, log_size;
 };
 
 struct reading {
@@ -79,6 +78,7 @@ static bool recover_find_set(const struct reading *reading, const struct cpuflig
 		.cpus		= recover_table_at(reading, &set->cpus),
 		.rings		= recover_table_at(reading, &set->rings),
 		.logs		= recover_table_at(reading, &set->switches),
+		.cpu_size	= set->cpus.record_size,
 		.ring_size	= set->rings.record_size,
 		.log_size	= set->switches.record_size,
 	};
@@ -171,14 +171,22 @@ static void recover_write_log(struct reading *reading, const struct tables *tabl
 		reading->is_damaged |= slots->count;
 }
 
+/* Every version's record has the fields that are looked at here. */
+static const struct cpuflight_cpu *recover_cpu_in(const struct tables *tables, u32 cpu)
+{
+	return tables->cpus + cpu * tables->cpu_size;
+}
+
 static void recover_write_cpu(struct reading *reading, const struct tables *tables, u32 cpu)
 {
-	const struct tables *own = tables->cpus[cpu].protocol ? tables : &reading->live;
+	const struct tables *own = recover_cpu_in(tables, cpu)->protocol ? tables : &reading->live;
 	unsigned int kind;
 
-	cf_write_record(reading->buf, CPUFLIGHT_CHUNK_CPU, &own->cpus[cpu], sizeof(*own->cpus));
-	for_each_log_kind(kind)
-		recover_write_log(reading, tables, cpu, kind);
+	cf_write_cpu(reading->buf, recover_cpu_in(own, cpu), own->cpu_size);
+	for_each_log_kind(kind) {
+		if (cf_log_types[kind].is_durable)
+			recover_write_log(reading, tables, cpu, kind);
+	}
 }
 
 /* The reader sees whether its stall had ended. */
@@ -223,7 +231,9 @@ static void recover_write_stream(struct reading *reading, u32 id)
 	}
 
 	for (cpu = 0; cpu < reading->count; cpu++) {
-		if (reading->live.cpus[cpu].protocol && reading->live.cpus[cpu].stream == id)
+		const struct cpuflight_cpu *desc = recover_cpu_in(&reading->live, cpu);
+
+		if (desc->protocol && desc->stream == id)
 			recover_write_cpu(reading, tables, cpu);
 	}
 	recover_write_onset(reading, id);
@@ -286,6 +296,7 @@ static void recover_write_recording(struct reading *reading)
 		trigger.cpu = U32_MAX;
 
 	memcpy(&system, &head->layout.system, sizeof(head->layout.system));
+	system.flags &= ~(CPUFLIGHT_SYSTEM_OBJECTS | CPUFLIGHT_SYSTEM_ALL_OBJECTS);
 	if (reading->has_taken)
 		memcpy(system.only, head->taken.only, sizeof(system.only));
 	cf_write_preamble(reading->buf, &system, &trigger);

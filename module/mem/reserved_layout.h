@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The layout of reserved RAM. The next boot may load a later release, so a change
- * to this, or to a record in it, takes a new version and a reader of the old one.
+ * to this takes a new version and a reader of the old one. The records of CPUs, rings and logs
+ * may grow, since their tables state their sizes.
  */
 #ifndef CPUFLIGHT_MEM_RESERVED_LAYOUT_H
 #define CPUFLIGHT_MEM_RESERVED_LAYOUT_H

@@ -67,7 +67,7 @@ static void set_free_slots(struct cpuflight_table *slots)
  * cf_logs_alloc_spare() - allocate a spare for each of a CPU's logs, or for none
  * @logs: one for each kind
  * @ring_size: of the CPU's ring
- * @in_reserved: whether to allocate in reserved RAM
+ * @in_reserved: whether to allocate the durable kinds in reserved RAM
  *
  * Context: Module loading, or under cf_recorder_lock().
  * Return: 0 or -ENOMEM.
@@ -77,9 +77,10 @@ int cf_logs_alloc_spare(struct cf_log *logs, size_t ring_size, bool in_reserved)
 	unsigned int kind;
 
 	for_each_log_kind(kind) {
+		bool is_durable = cf_log_types[kind].is_durable;
 		u32 record_size = cf_log_types[kind].record_size;
 		size_t size = cf_log_size(kind, ring_size);
-		void *records = cf_records_alloc(size, in_reserved);
+		void *records = cf_records_alloc(size, in_reserved && is_durable);
 
 		if (!records) {
 			while (kind--)

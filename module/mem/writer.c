@@ -84,6 +84,24 @@ void cf_write_record(struct cf_capbuf *buf, u16 type, const void *record, size_t
 }
 
 /**
+ * cf_write_cpu() - add a CPU's record to a capture, with only its harmless registers
+ * @buf: the capture buffer
+ * @desc: a struct cpuflight_cpu
+ * @size: of that. If it is shorter than today's, it has no registers.
+ *
+ * Context: Any.
+ */
+void cf_write_cpu(struct cf_capbuf *buf, const void *desc, size_t size)
+{
+	struct cpuflight_cpu copy = {};
+
+	size = min(size, sizeof(copy));
+	memcpy(&copy, desc, size);
+	cpuflight_keep_harmless(&copy.registers);
+	cf_write_record(buf, CPUFLIGHT_CHUNK_CPU, &copy, size);
+}
+
+/**
  * cf_write_span() - add a span to a capture, in as many chunks as it takes
  * @buf: the capture buffer
  * @type: of chunk

@@ -103,7 +103,7 @@ static void recorder_free_cpu(struct cf_cpu *c)
 static bool may_exhaust_memory(u64 size)
 {
 	return !cf_has_reserved_mem() &&
-	       !cf_memory_can_hold(size + (cf_params.nr_only ? cf_logs_size(size) : 0));
+	       !cf_memory_can_hold(size + (cf_params.nr_only ? cf_durable_logs_size(size) : 0));
 }
 
 /**
@@ -154,6 +154,16 @@ static int for_online_cpus(int (*step)(struct cf_cpu *c))
 	return 0;
 }
 
+/* They come last, after the rings, the spares and the onsets. Each has a spare of its own. */
+static void recorder_plan_object_logs(unsigned int nr_cpus)
+{
+	u64 share = min(cf_memory_limit(), cf_memory_to_spare()) / max(nr_cpus, 1U);
+	size_t ring = cf_params.buffer_size;
+
+	share -= min_t(u64, share, 2 * (ring + cf_durable_logs_size(ring)) + ring / CF_ONSET_SHARE);
+	cf_log_limit(CPUFLIGHT_LOG_OBJECTS, cf_params.objects ? share / 2 : 0);
+}
+
 /**
  * cf_cpus_alloc() - allocate for all of the CPUs that are online and to be recorded
  *
@@ -175,6 +185,7 @@ int cf_cpus_alloc(void)
 		       totalram_pages() * (PAGE_SIZE / SZ_1K));
 		return -ENOMEM;
 	}
+	recorder_plan_object_logs(count);
 	if (may_exhaust_memory(size)) {
 		pr_err("cannot record: out of memory (try a smaller buffer_size)\n");
 		return -ENOMEM;

@@ -121,6 +121,7 @@ static void cpu_describe_stop(struct cpuflight_cpu *desc, enum cpuflight_cause c
 {
 	desc->stop_cause = cause;
 	desc->stop_time = cf_clock();
+	desc->nr_online = num_online_cpus();
 	cf_describe_thread(&desc->stop_thread, task);
 }
 
@@ -164,6 +165,7 @@ void cf_cpu_stop_on_request(enum cpuflight_cause cause)
 
 	if (cf_cpu_running(c)) {
 		c->desc->flags |= CPUFLIGHT_CPU_ASKED;
+		cf_registers_note_stop(c->desc);
 		cf_cpu_stop(cause);
 	}
 }
@@ -216,7 +218,12 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 	c->last_error[0] = '\0';
 	c->task = current;
 	c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;
+	if (c->desc->registers.known)
+		c->desc->registers = (struct cpuflight_registers) {};
 	cpu_read_log_clock(c);
+	if (c->has_missed_object || !c->logs[CPUFLIGHT_LOG_OBJECTS].desc->log.written)
+		c->desc->objects_since = c->desc->log_time;
+	c->has_missed_object = false;
 
 	/*
 	 * It is marked before the hardware runs, so that no dump has a stale

@@ -46,7 +46,9 @@ static int cf_nmi_handler(unsigned int type, struct pt_regs *regs)
 		return NMI_DONE;
 
 	WRITE_ONCE(own->answered, own->answered + count);
+	this_cpu_write(cf_nmi_regs, regs);
 	cf_cpu_update();
+	this_cpu_write(cf_nmi_regs, NULL);
 	if (cf_state() != CPUFLIGHT_STATE_DYING)
 		nmi_wait_for_arrival(own);
 	/* Of two requests, the second NMI may be the one to follow. */

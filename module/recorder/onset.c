@@ -20,9 +20,9 @@ static const char *shortfall;
 /* CPUs that are offline keep their claim to a ring and a spare. */
 static u64 onset_room_in_reserved(unsigned int offline)
 {
+	size_t size = cf_params.buffer_size;
 	u64 claimed = nr_cpu_ids * sizeof(*stores) + PAGE_SIZE +
-		      2ULL * offline * cf_reserved_mem_cost(cf_params.buffer_size,
-							    cf_logs_size(cf_params.buffer_size));
+		      2ULL * offline * cf_reserved_mem_cost(size, cf_durable_logs_size(size));
 
 	return cf_reserved_mem_left() - min_t(u64, claimed, cf_reserved_mem_left());
 }

@@ -105,6 +105,7 @@ struct cf_cpu {
 	u32 *state;			/* its stream's if that is its own, or else @shared_state */
 	u32 shared_state;
 	struct cf_log logs[CPUFLIGHT_NR_LOG_KINDS];
+	bool has_missed_object;		/* since its last stop */
 	struct task_struct *task;	/* while it is traced, the one that it runs */
 	struct cpuflight_cpu *desc;	/* in the live set */
 
@@ -168,6 +169,10 @@ static inline enum cpuflight_cause cf_freeze_cause(void)
 {
 	return READ_ONCE(cf_live.trigger.cause) ?: CPUFLIGHT_CAUSE_PANIC;
 }
+
+/* registers.c */
+void cf_registers_note_stop(struct cpuflight_cpu *desc);
+void cf_registers_note_fault(const struct cf_set *set, struct pt_regs *regs);
 
 /* buffer.c */
 int cf_buffer_alloc(struct cf_cpu *c, struct cf_buffer *buffer, size_t size, bool in_reserved);

@@ -43,7 +43,7 @@ static unsigned int spare_count_cpus(const struct cpumask *among)
 
 static size_t spare_reserved_cost(size_t ring_size)
 {
-	return cf_reserved_mem_cost(ring_size, cf_logs_size(ring_size));
+	return cf_reserved_mem_cost(ring_size, cf_durable_logs_size(ring_size));
 }
 
 /* CPUs that are offline keep their claim to a ring there. */

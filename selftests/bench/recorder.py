@@ -115,3 +115,16 @@ def onset_cost(folder: Path) -> str:
     return (f"{sum(costs) // len(costs)} instructions a tick, or {sum(costs) / len(log):.3%} of "
             f"{len(log):,}; {len(log) / len(without) - 1:+.2%} in all; "
             f"{after} interrupts, and {before} without")
+
+
+def object_costs(folder: Path) -> list[str]:
+    """For each kind of work, from what objects.sh leaves. The totals also differ by chance."""
+    symbols, logged = Symbols(folder / "kallsyms"), InsnLog(folder, 1)
+    periods = [each for each in range(len(logged.periods)) if logged.length(each) > BETWEEN_LOADS]
+    writer, costs = symbols.address("cf_log_object"), []
+    for before, after in zip(periods[-4:-2], periods[-2:]):
+        without, total = logged.length(before), logged.length(after)
+        records = logged.last(after).count(writer)
+        costs.append(f"{total / without - 1:+.1%} of {without:,} instructions, for {records:,} "
+                     f"records: {(total - without) / records:.0f} each")
+    return costs

@@ -12,7 +12,10 @@
 #define HEADER_SIZE	(sizeof(HEADER) - 1)
 #define READ_SIZE	(64 << 10)
 
-enum { CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6, CHUNK_ONSET = 19, CHUNK_SLEEPERS = 21 };
+enum {
+	CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6, CHUNK_ONSET = 19, CHUNK_SLEEPERS = 21,
+	CHUNK_OBJECTS = 22,
+};
 
 /* After the payload come zeros up to a multiple of 8 bytes, and the length of the whole. */
 struct chunk {
@@ -131,15 +134,25 @@ bool capture_has_sleeper(struct bytes capture, int pid)
 	return has_record(capture, CHUNK_SLEEPERS, 0, pid);
 }
 
-struct bytes capture_trace(struct bytes capture, unsigned int stream)
+static struct bytes join_chunks(struct bytes capture, unsigned int type, unsigned int id)
 {
 	size_t offset = HEADER_SIZE;
 	const struct chunk *chunk;
-	struct bytes trace = {};
+	struct bytes all = {};
 
 	while ((chunk = next_chunk(capture, &offset))) {
-		if (chunk->type == CHUNK_TRACE && chunk->id == stream)
-			append(&trace, chunk->payload, chunk->stored_size);
+		if (chunk->type == type && chunk->id == id)
+			append(&all, chunk->payload, chunk->stored_size);
 	}
-	return trace;
+	return all;
+}
+
+struct bytes capture_trace(struct bytes capture, unsigned int stream)
+{
+	return join_chunks(capture, CHUNK_TRACE, stream);
+}
+
+struct bytes capture_objects(struct bytes capture, int cpu)
+{
+	return join_chunks(capture, CHUNK_OBJECTS, cpu);
 }

@@ -89,5 +89,6 @@ bool capture_has_cpu(struct bytes capture, int cpu);
 bool capture_has_onset(struct bytes capture, int cpu);
 bool capture_has_sleeper(struct bytes capture, int pid);
 struct bytes capture_trace(struct bytes capture, unsigned int stream);
+struct bytes capture_objects(struct bytes capture, int cpu);
 
 #endif

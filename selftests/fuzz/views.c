@@ -33,6 +33,7 @@ static int print(const struct cf_recording *recording, unsigned int format,
 	int err;
 
 	require(out);
+	view.with_registers = true;
 	if (options)
 		err = cf_show(&view, options);
 	else

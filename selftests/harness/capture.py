@@ -8,12 +8,16 @@ from dataclasses import dataclass, replace
 HEADER = b"cpuflight\r\n\x1a" + struct.pack("<I", 1)
 (END, SYSTEM, TRIGGER, STREAM, TRACE, CPU, SWITCHES, CHANGES, CODE, SYMBOLS, NAMES, LOG,
  NOTES, ATTIC, BUILDS, AREAS, FORGOTTEN, INCIDENTS, ONSET, ONSET_TRACE,
- SLEEPERS) = range(1, 22)
+ SLEEPERS, OBJECTS) = range(1, 23)
 PANIC, OOPS, SNAPSHOT = 1, 2, 3
 WARN, SOFTLOCKUP, HUNG_TASK = 10, 11, 21
 IS_INCIDENT = 1
 STOPPED, RUNNING = 1, 2
-ASKED = 1
+ASKED, FAULTED = 1, 2
+HAS_OBJECTS, ALL_OBJECTS = 4, 8
+ALLOC, FREE, PAGE_ALLOC, PAGE_FREE, RCU_FREE, BULK_ALLOC = range(1, 7)
+OBJECT = struct.Struct("<QQQII")
+PC = 32
 FILTERED, BEFORE_ONLY = 2, 48
 UNKNOWN_TIMING, COARSE, FINE, CYCLES = range(4)
 X86, ARM64 = 1, 2
@@ -116,6 +120,24 @@ def cpu(number, trace, who=thread(1, b"init"), stop_time=10**6, cause=SNAPSHOT, 
             raw(TRACE, trace, id=number),
             Chunk(CPU, struct.pack("<6IQ", number, number, 1, timing, 4096, cause, stop_time) + who
                   + pt.ljust(96, b"\0") + (struct.pack("<8xQQ", *log_clock) if log_clock else b""))]
+
+
+def with_flags(chunk, flags):
+    """Of the system's record"""
+    return replace(chunk, payload=chunk.payload + struct.pack("<Q", flags))
+
+
+def with_registers(chunk, registers, flags=0, harmless=-1, objects_since=1, online=2):
+    """Of a CPU's record. The registers are by their numbers."""
+    known = sum(1 << number for number in registers)
+    return replace(chunk, payload=chunk.payload + struct.pack(
+        "<Q16x38Q", flags, objects_since, online, known, known & harmless,
+        *(registers.get(number, 0) for number in range(34))))
+
+
+def objects(number, records, lost=0):
+    """Each is a time, an address, a caller, a size and a kind."""
+    return array(OBJECTS, [OBJECT.pack(*record) for record in records], id=number, first=lost)
 
 
 def switch(time, prev, next_pid, *turns):

@@ -18,7 +18,8 @@ MAX_SIZE = 8192
 END = capture.Chunk(capture.END, count=0)
 TESTS = ["tool.decode.pt_test", "tool.decode.etm_test", "tool.decode.guest_filter_test",
          "tool.analysis.calls_test", "tool.analysis.hangs_test", "tool.analysis.only_modules_test",
-         "tool.analysis.paths_test", "tool.input.paging_test", "tool.input.damage_test"]
+         "tool.analysis.paths_test", "tool.analysis.objects_test", "tool.input.paging_test",
+         "tool.input.damage_test"]
 
 
 def chunks(items, wishes=0):

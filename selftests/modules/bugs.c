@@ -7,11 +7,14 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/netdevice.h>
+#include <linux/refcount.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
 #define NR_QUEUES	8
+#define NR_FREES	10000
 
 struct request {
 	unsigned int size;
@@ -134,17 +137,230 @@ static void bugs_leaked_lock(void)
 	bugs_configure(1);
 }
 
+struct peer {
+	refcount_t users;
+	unsigned long *counter;
+	void (*on_event)(struct peer *peer);
+	struct rcu_head rcu;
+	char name[1200];		/* few other objects are of this size */
+};
+
+static struct peer *hint;
+static void *scratch;
+
+static noinline struct peer *bugs_peer_new(void)
+{
+	struct peer *peer = kzalloc(sizeof(*peer), GFP_KERNEL | __GFP_NOFAIL);
+
+	refcount_set(&peer->users, 1);
+	peer->counter = &checksum;
+	WRITE_ONCE(hint, peer);
+	return peer;
+}
+
+/* Whoever frees a peer leaves it in @hint. */
+static noinline void bugs_peer_drop(struct peer *peer)
+{
+	WRITE_ONCE(peer->counter, NULL);
+	WRITE_ONCE(peer->on_event, NULL);
+	kfree(peer);
+	bugs_account(0);
+}
+
+static noinline void bugs_count_event(struct peer *peer)
+{
+	++*peer->counter;
+	bugs_account(peer->name[0]);
+}
+
+static noinline void bugs_expire_peer(void)
+{
+	bugs_peer_drop(kzalloc(offsetof(struct peer, name), GFP_KERNEL | __GFP_NOFAIL));
+	bugs_account(1);
+}
+
+static noinline void bugs_reset_peer(void)
+{
+	bugs_peer_drop(READ_ONCE(hint));
+	bugs_account(2);
+}
+
+static noinline void bugs_new_label(void)
+{
+	WRITE_ONCE(scratch, kzalloc(sizeof(struct peer), GFP_KERNEL));
+}
+
+/* All of the frees are made from one place, so only the trace tells them apart. */
+static long bugs_housekeep(void *reuses)
+{
+	unsigned int i;
+
+	for (i = 0; i < NR_FREES; i++) {
+		if (i == NR_FREES * 3 / 4)
+			bugs_reset_peer();
+		bugs_expire_peer();
+	}
+	if (reuses)
+		bugs_new_label();
+	return 0;
+}
+
+static long bugs_connect(void *unused)
+{
+	bugs_peer_new();
+	return 0;
+}
+
+static void bugs_reused_peer(void)
+{
+	work_on_cpu(0, bugs_connect, NULL);
+	work_on_cpu(0, bugs_housekeep, &scratch);
+	msleep(20);
+	bugs_count_event(READ_ONCE(hint));
+}
+
+static noinline void bugs_send_event(struct peer *peer)
+{
+	peer->on_event(peer);
+	bugs_account(peer->name[0]);
+}
+
+static void bugs_freed_callback(void)
+{
+	work_on_cpu(0, bugs_connect, NULL);
+	work_on_cpu(0, bugs_housekeep, NULL);
+	bugs_send_event(READ_ONCE(hint));
+}
+
+static void bugs_double_free(void)
+{
+	bugs_peer_new();
+	bugs_reset_peer();
+	mdelay(5);
+	bugs_peer_drop(READ_ONCE(hint));
+}
+
+static noinline long bugs_retire_peer(void *unused)
+{
+	struct peer *peer = READ_ONCE(hint);
+
+	WRITE_ONCE(peer->counter, NULL);
+	kfree_rcu(peer, rcu);
+	bugs_account(3);
+	return 0;
+}
+
+/* It sleeps where it should have held rcu_read_lock(), for longer than kfree_rcu() waits. */
+static void bugs_rcu_peer(void)
+{
+	bugs_peer_new();
+	work_on_cpu(0, bugs_retire_peer, NULL);
+	msleep_interruptible(7000);
+	bugs_count_event(READ_ONCE(hint));
+}
+
+static noinline long bugs_unmap_ring(void *ring)
+{
+	free_page((unsigned long)ring);
+	bugs_account(4);
+	return 0;
+}
+
+static noinline void bugs_freed_page(void)
+{
+	struct peer *ring = (void *)get_zeroed_page(GFP_KERNEL | __GFP_NOFAIL);
+
+	work_on_cpu(0, bugs_unmap_ring, ring);
+	bugs_count_event(ring);
+	bugs_account(5);
+}
+
+static noinline void bugs_peer_put(struct peer *peer)
+{
+	if (refcount_dec_and_test(&peer->users))
+		bugs_account(6);
+}
+
+/* A frame that is too short drops a reference that is dropped again below. */
+static noinline void bugs_receive(struct peer *peer, unsigned int length)
+{
+	refcount_inc(&peer->users);
+	if (length < 14)
+		bugs_peer_put(peer);
+	bugs_account(length);
+	bugs_peer_put(peer);
+}
+
+static void bugs_extra_put(void)
+{
+	struct peer *peer = bugs_peer_new();
+	unsigned int i;
+
+	refcount_inc(&peer->users);
+	for (i = 0; i < 100; i++)
+		bugs_receive(peer, i == 30 ? 4 : 60 + i);
+	msleep(20);
+	for (i = 0; i < 2; i++)
+		bugs_peer_put(peer);
+}
+
+/* The peer is alive, in a slot that this driver has freed before. */
+static void bugs_half_set_up(void)
+{
+	bugs_new_label();
+	kfree(scratch);
+	WRITE_ONCE(bugs_peer_new()->counter, NULL);
+	msleep(20);
+	bugs_count_event(READ_ONCE(hint));
+}
+
+static unsigned int packets = 1000;
+module_param(packets, uint, 0600);
+
+/* Beside the ten: a crash through a packet that is alive, among many that have been freed */
+static int bugs_tap(struct sk_buff *skb, struct net_device *dev, struct packet_type *type,
+		    struct net_device *first)
+{
+	if (!--packets)
+		bugs_account(*READ_ONCE(*(unsigned int **)&skb->next));
+	consume_skb(skb);
+	return NET_RX_SUCCESS;
+}
+
+static void bugs_tap_packets(void)
+{
+	static struct packet_type tap = { .type = htons(ETH_P_ALL), .func = bugs_tap };
+
+	dev_add_pack(&tap);
+}
+
 static int bugs_provoke(const char *text, const struct kernel_param *kp)
 {
-	if (sysfs_streq(text, "stale-request"))
-		bugs_stale_request();
-	else if (sysfs_streq(text, "unattached-queue"))
-		bugs_unattached_queue();
-	else if (sysfs_streq(text, "leaked-lock"))
-		bugs_leaked_lock();
-	else
-		return -EINVAL;
-	return 0;
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} bugs[] = {
+		{ "stale-request", bugs_stale_request },
+		{ "unattached-queue", bugs_unattached_queue },
+		{ "leaked-lock", bugs_leaked_lock },
+		{ "reused-peer", bugs_reused_peer },
+		{ "freed-callback", bugs_freed_callback },
+		{ "double-free", bugs_double_free },
+		{ "rcu-peer", bugs_rcu_peer },
+		{ "freed-page", bugs_freed_page },
+		{ "extra-put", bugs_extra_put },
+		{ "half-set-up", bugs_half_set_up },
+		{ "tap", bugs_tap_packets },
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(bugs); i++) {
+		if (sysfs_streq(text, bugs[i].name)) {
+			bugs[i].run();
+			return 0;
+		}
+	}
+	return -EINVAL;
 }
 
 static const struct kernel_param_ops provoke_ops = { .set = bugs_provoke };

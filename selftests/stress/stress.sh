@@ -8,9 +8,9 @@ CPUS=$(nproc)
 ROUND=30
 DEBUG=/sys/kernel/debug
 RESERVED=(${spare:+"reserved=8M@$spare"})
-SETTINGS=("buffer_size=64K" "buffer_size=1M timing=coarse" "buffer_size=260K cpus=1"
-	"buffer_size=128K enable=0" "buffer_size=256K timing=cycles sync_period=2K"
-	"buffer_size=128K only=storm,peek")
+SETTINGS=("buffer_size=64K objects=1" "buffer_size=1M timing=coarse"
+	"buffer_size=260K cpus=1 objects=1" "buffer_size=128K enable=0"
+	"buffer_size=256K timing=cycles sync_period=2K" "buffer_size=128K only=storm,peek")
 EVENTS=("oops,function:storm_target" "panic,oops,warn,rcu_stall,hung_task,message:stress*noise"
 	"panic,oops,bug,corruption,message:noise" "panic,oops")
 
@@ -222,7 +222,7 @@ fail_each_allocation() {
 	for ((n = 1; ; n += $1)); do
 		phase "allocation $n"
 		outcome=$(./fail-load $n cpuflight.ko \
-			"buffer_size=64K history_size=64K trigger_on=${EVENTS[1]} ${RESERVED[*]}") || exit
+			"buffer_size=64K history_size=64K objects=1 trigger_on=${EVENTS[1]} ${RESERVED[*]}") || exit
 		if [ -e /sys/module/cpuflight ]; then
 			[[ $(</sys/module/peek/parameters/tracing) != *0* ]] || outcome+=", not recording"
 			rmmod cpuflight
@@ -260,7 +260,7 @@ put 1 /proc/sys/kernel/ftrace_enabled
 step after-cycles leftovers
 
 phase work
-insmod cpuflight.ko buffer_size=256K "${RESERVED[@]}" || exit
+insmod cpuflight.ko buffer_size=256K objects=1 "${RESERVED[@]}" || exit
 cp /proc/iomem /out
 work "${seconds:?}"
 { sort /tmp/done | uniq -c && cat /sys/module/storm/parameters/fired; } >/out/counts

@@ -44,10 +44,13 @@ enum {
 #define OUTPUT_ROW	{ "output", required_argument, NULL, OPTION_OUTPUT }
 #define HELP_ROW	{ "help", no_argument, NULL, OPTION_HELP }
 
-#define SOURCE_HELP \
-	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
+#define CODE_HELP \
 	"  --code FILE|DIR  the code for a snapshot or a log: from that boot's capture or vmcore\n" \
 	"  --incident[=N]   the oldest event that the kernel survived, or the Nth\n"
+
+#define SOURCE_HELP \
+	"  --cpu LIST       only these CPUs, such as 0,4-7\n" \
+	CODE_HELP
 
 #define DEBUGINFO_HELP \
 	"  --vmlinux FILE   add source lines from this kernel, and from a build tree round it\n" \
@@ -88,7 +91,7 @@ struct command {
 
 extern const struct command status_command, report_command, show_command, save_command;
 extern const struct command stat_command, export_command, import_command, collect_command;
-extern const struct command incidents_command;
+extern const struct command incidents_command, object_command;
 
 /* commands.c: each prints cf_error() */
 enum status failed(void);

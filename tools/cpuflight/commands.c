@@ -11,7 +11,7 @@
 
 static const struct command * const commands[] = {
 	&status_command, &report_command, &incidents_command, &show_command, &stat_command,
-	&save_command, &export_command, &import_command, &collect_command, NULL,
+	&object_command, &save_command, &export_command, &import_command, &collect_command, NULL,
 };
 
 #define STACK_SIZE	(512 * KIB)

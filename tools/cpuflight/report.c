@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-static bool with_log;
+enum { OPTION_LOG = OPTION_OWN, OPTION_REGISTERS };
+
+static bool with_log, with_registers;
 
 static int report_parse(int option, const char *value)
 {
-	with_log = true;
+	with_log |= option == OPTION_LOG;
+	with_registers |= option == OPTION_REGISTERS;
 	return 0;
 }
 
 static int report_print(struct cf_view *view)
 {
+	view->with_registers = with_registers;
 	return cf_report(view, with_log);
 }
 
@@ -34,6 +38,7 @@ const struct command report_command = {
 		DECODER_HELP
 		"  --format FORMAT  text (the default), or json for JSON Lines\n"
 		"  --log            add the end of the kernel log\n"
+		"  --registers      add each CPU's registers\n"
 		DEBUGINFO_HELP
 		PAGER_HELP
 		"\n"
@@ -42,7 +47,8 @@ const struct command report_command = {
 		"  cpuflight report --incident --log\n",
 	.options = (const struct option[]) {
 		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW, FORMAT_ROW,
-		{ "log", no_argument, NULL, OPTION_OWN },
+		{ "log", no_argument, NULL, OPTION_LOG },
+		{ "registers", no_argument, NULL, OPTION_REGISTERS },
 		VMLINUX_ROW, DEBUGINFO_ROW, NO_PAGER_ROW, HELP_ROW,
 		{}
 	},

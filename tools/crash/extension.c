@@ -139,7 +139,7 @@ static void run_command(void)
 static char *help[] = {
 	"cpuflight",
 	"the last instructions of every CPU",
-	"[report | incidents | show | stat | save | export] [option]...",
+	"[report | incidents | show | stat | object | save | export] [option]...",
 	"  This command reads what cpuflight.ko had recorded when the dump was taken.",
 	"  Its commands, options and output are those of cpuflight(1), and each command",
 	"  has --help.\n",
@@ -147,6 +147,7 @@ static char *help[] = {
 	" incidents  list the events that the kernel survived, whose trace was kept",
 	"      show  each CPU's history, as calls, branches or instructions",
 	"      stat  counts by thread, function or entry, and which call was different",
+	"    object  who allocated and freed the memory at an address",
 	"      save  write a small capture that decodes on any machine",
 	"    export  write the history for perf, a timeline viewer, or a vendor's decoder\n",
 	"  \"--pid current\" and \"--cpu current\" mean the task chosen with \"set\", and",

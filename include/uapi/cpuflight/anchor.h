@@ -31,6 +31,7 @@ struct cpuflight_log {
 /* The logs that each CPU has beside its trace */
 enum cpuflight_log_kind {
 	CPUFLIGHT_LOG_SWITCHES		= 0,	/* cpuflight_switch */
+	CPUFLIGHT_LOG_OBJECTS		= 1,	/* cpuflight_object */
 	CPUFLIGHT_NR_LOG_KINDS
 };
 

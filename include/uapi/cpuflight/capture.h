@@ -43,6 +43,7 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_ONSET		= 19,	/* one cpuflight_onset, after its stream's CPUs */
 	CPUFLIGHT_CHUNK_ONSET_TRACE	= 20,	/* the bytes of the onset of stream @id */
 	CPUFLIGHT_CHUNK_SLEEPERS	= 21,	/* cpuflight_sleeper */
+	CPUFLIGHT_CHUNK_OBJECTS		= 22,	/* cpuflight_object of CPU @id */
 };
 
 /*

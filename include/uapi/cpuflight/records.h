@@ -63,6 +63,9 @@ struct cpuflight_mark {
  * trace has a timestamp from just after each cpuflight_switch.
  */
 #define CPUFLIGHT_SYSTEM_FILTERED	(1U << 1)
+/* The CPUs log their allocations and frees. With the second, no slab allocation goes unseen. */
+#define CPUFLIGHT_SYSTEM_OBJECTS	(1U << 2)
+#define CPUFLIGHT_SYSTEM_ALL_OBJECTS	(1U << 3)
 
 #define CPUFLIGHT_ONLY_SIZE		128
 
@@ -212,8 +215,33 @@ struct cpuflight_etm_settings {
 	__u32 idr[14];
 };
 
+/* The general registers come first, by the numbers that instructions have for them. */
+#define CPUFLIGHT_REGISTER_PC		32
+#define CPUFLIGHT_REGISTER_FLAGS	33
+#define CPUFLIGHT_NR_REGISTERS		34
+
+struct cpuflight_registers {
+	__u64 known;			/* a bit for each */
+	__u64 harmless;			/* they hold a kernel address, or were printed */
+	__u64 values[CPUFLIGHT_NR_REGISTERS];
+};
+
+/* Any register may hold a user's data, and captures are attached to bug reports. */
+static inline void cpuflight_keep_harmless(struct cpuflight_registers *registers)
+{
+	unsigned int i;
+
+	registers->known &= registers->harmless;
+	for (i = 0; i < CPUFLIGHT_NR_REGISTERS; i++) {
+		if (!(registers->known >> i & 1))
+			registers->values[i] = 0;
+	}
+}
+
 /* It last stopped for a freeze that was not its own doing. */
 #define CPUFLIGHT_CPU_ASKED		(1U << 0)
+/* Its registers are those of a fault, and not of the interrupt that asked it to stop. */
+#define CPUFLIGHT_CPU_FAULTED		(1U << 1)
 
 /* One traced CPU. */
 struct cpuflight_cpu {
@@ -233,6 +261,9 @@ struct cpuflight_cpu {
 	__u64 flags;
 	__u64 log_time;			/* at its last start or stop, */
 	__u64 log_ns;			/* and the same instant on the kernel log's clock */
+	__u64 objects_since;		/* from this time until its stop, it has logged them all */
+	__u64 nr_online;		/* how many CPUs there were at its last stop */
+	struct cpuflight_registers registers;	/* at that stop */
 };
 
 /* Not a context switch: tracing stopped here, and started again later. */
@@ -261,6 +292,28 @@ struct cpuflight_switch {
 	__u32 prev_turns;		/* how many turns each has ended, on any CPU */
 	__u32 next_turns;
 };
+
+enum cpuflight_object_kind {
+	CPUFLIGHT_OBJECT_ALLOC		= 1,	/* from a slab, or by kmalloc() */
+	CPUFLIGHT_OBJECT_FREE		= 2,
+	CPUFLIGHT_OBJECT_PAGE_ALLOC	= 3,	/* these two have no caller */
+	CPUFLIGHT_OBJECT_PAGE_FREE	= 4,
+	CPUFLIGHT_OBJECT_RCU_FREE	= 5,	/* it is to be freed after a grace period */
+	/* Objects of @size are about to be allocated, at addresses that will not be logged. */
+	CPUFLIGHT_OBJECT_BULK_ALLOC	= 6,
+};
+
+/* An allocation is logged just after it, and a free just before. */
+struct cpuflight_object {
+	__u64 time;
+	__u64 address;
+	__u64 caller;			/* a return address, or 0 */
+	__u32 size;			/* 0 if it is not known */
+	__u32 kind;
+};
+
+/* Each call of this function of the recorder's writes one cpuflight_object. */
+#define CPUFLIGHT_OBJECT_WRITER		"cf_log_object"
 
 /*
  * The onset of a stall: a piece of a stream's trace, from about when @cpu last switched threads,

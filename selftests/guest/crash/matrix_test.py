@@ -83,6 +83,7 @@ class Matrix:
         culprit = self.report[0].get("cpu")
         self.assertEqual(self.report[0]["cause"], death.cause)
         self.assertIn(culprit, (0, 1) if death.name == "race" else (1,))
+        self.assertEqual([record for record in self.report if "object" in record["type"]], [])
         self.check_culprit(death, culprit)
         self.check_other(death, 1 - culprit)
         if hypervisor:

@@ -39,10 +39,12 @@ class Btf:
         found = self.types[number]
         if found["kind"] in ("CONST", "VOLATILE", "TYPE_TAG"):
             return self.spelling(found["type_id"])
+        if found["kind"] == "TYPEDEF" and found["name"].endswith("_callback_t"):
+            return "void *"
         if found["kind"] == "PTR":
-            return f"{self.spelling(found['type_id'])} *"
+            return f"{self.spelling(found['type_id'])} *".replace("* *", "**")
         tag = {"STRUCT": "struct ", "FWD": "struct ", "ENUM": "enum "}.get(found["kind"], "")
-        return tag + found["name"]
+        return tag + found["name"].replace("long unsigned int", "unsigned long")
 
     def prototypes(self, name):
         """The types of the arguments, of each that has this name"""
@@ -65,7 +67,7 @@ class X86On61(GuestTest):
     options = ["--dump", "none"]
     arch = "X86_64"
     # Optional functions that Debian's kernel does not have
-    absent = {"vpanic", "__slab_bug", "kfence_report_error"}
+    absent = {"vpanic", "__slab_bug", "kfence_report_error", "kmem_cache_alloc_bulk_noprof"}
 
     @classmethod
     def setUpClass(cls):
@@ -94,13 +96,13 @@ class X86On61(GuestTest):
         for name, right, wrong in [
                 ("perf_event_ksymbol", "CF_ARG(u16, type); ", ""),
                 ("bpf_jit_free", "program)", "program); CF_ARG(int, more)"),
-                ("sched_switch", ", unsigned int)", ")"),
+                ("sched_switch", "task_struct *, unsigned int)", "task_struct *)"),
                 ("oops_entered", "oops_enter", "oops_entered")]:
             self.assertEqual([*self.faults(TABLE.replace(right, wrong))], [name])
 
 
 class X86On612(X86On61):
-    kernel, absent = "6.12", {"vpanic", "__slab_bug"}
+    kernel, absent = "6.12", {"vpanic", "__slab_bug", "kmem_cache_alloc_bulk"}
 
 
 class Arm64On61(X86On61):

@@ -69,6 +69,7 @@ struct cf_cpu {
 		/* The same, in the order of the kinds */
 		struct {
 			DECLARE_LOG(switches, struct cpuflight_switch);
+			DECLARE_LOG(objects, struct cpuflight_object);
 		};
 	};
 };

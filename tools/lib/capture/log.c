@@ -16,6 +16,14 @@ const struct cf_log_kind cf_log_kinds[CPUFLIGHT_NR_LOG_KINDS] = {
 		/* These tell which thread ran last, and whether the clocks agree. */
 		.lead_in = 16,
 	},
+	[CPUFLIGHT_LOG_OBJECTS] = {
+		.name = "allocations",
+		.chunk_type = CPUFLIGHT_CHUNK_OBJECTS,
+		.record_size = sizeof(struct cpuflight_object),
+		.min_record_size = sizeof(struct cpuflight_object),
+		.max_records = 8 * MIB,
+		.time_offset = offsetof(struct cpuflight_object, time),
+	},
 };
 
 int cf_log_kind_of_chunk(u16 type)

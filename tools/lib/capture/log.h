@@ -24,7 +24,7 @@ struct __attribute__((may_alias)) cf_log {
  * @record_size: of today's record
  * @min_record_size: of its first version. A shorter one is damaged.
  * @max_records: how many are believed of one CPU
- * @trace_per_record: one record is read for so many bytes of a tail-only trace
+ * @trace_per_record: one record is read for so many bytes of a tail-only trace; 0 for all
  * @time_offset: where a record has its time, as a u64
  * @lead_in: so many records from before a trimmed trace are kept with it
  */

@@ -492,6 +492,7 @@ static int account_for_damage(struct reader *reader, const struct cf_damage *dam
 	bool has_changes = !follows_changes(open.type) && follows_changes(next) &&
 			   !follows_changes(first) &&
 			   (!first || first == CPUFLIGHT_CHUNK_CHANGES || !damage->is_one_chunk);
+	int kind;
 
 	if (has_changes && cf_mark_changes_lost(&reader->capture->changes))
 		return -1;
@@ -502,11 +503,12 @@ static int account_for_damage(struct reader *reader, const struct cf_damage *dam
 		return cf_mark_trace_lost(vec_last(&reader->capture->streams));
 	if (first && !is_cpu_log(first))
 		return 0;
+	/* The logs before the one whose chunk is damaged are whole. */
+	kind = cf_log_kind_of_chunk(first ?: open.type);
 	if (open.type == CPUFLIGHT_CHUNK_CPU)
-		mark_cpu_logs_lost(vec_last(&reader->capture->cpus), 0, next);
+		mark_cpu_logs_lost(vec_last(&reader->capture->cpus), kind < 0 ? 0 : kind, next);
 	else if (is_cpu_log(open.type))
-		mark_cpu_logs_lost(cf_capture_cpu(reader->capture, open.id),
-				   cf_log_kind_of_chunk(open.type), next);
+		mark_cpu_logs_lost(cf_capture_cpu(reader->capture, open.id), kind, next);
 	return 0;
 }
 

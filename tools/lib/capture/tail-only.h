@@ -19,7 +19,9 @@ struct cf_tail_limits {
 /* How many of a log's newest records go with such a stream */
 static inline u64 cf_tail_limits_records(const struct cf_tail_limits *limits, int kind)
 {
-	return limits->newest / cf_log_kinds[kind].trace_per_record;
+	u32 each = cf_log_kinds[kind].trace_per_record;
+
+	return each ? limits->newest / each : UINT64_MAX;
 }
 
 /**

@@ -128,7 +128,10 @@ void cf_write_trace(struct cf_writer *writer, const struct cf_stream *stream)
 
 void cf_write_cpu(struct cf_writer *writer, const struct cf_cpu *cpu)
 {
-	write_one(writer, CPU, &cpu->desc);
+	struct cpuflight_cpu desc = cpu->desc;
+
+	cpuflight_keep_harmless(&desc.registers);
+	write_one(writer, CPU, &desc);
 	for_each_log_kind(kind) {
 		const struct cf_log *log = &cpu->logs[kind];
 

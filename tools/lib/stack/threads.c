@@ -23,6 +23,13 @@ static const struct cpuflight_thread *thread_ended_by(const struct cf_cpu *cpu, 
 	return cf_last_thread(cpu);
 }
 
+const struct cpuflight_thread *cf_thread_at(const struct cf_cpu *cpu, u64 time)
+{
+	size_t next = vec_rank(&cpu->switches, time, time);
+
+	return next || !cpu->switches.lost ? thread_ended_by(cpu, next) : NULL;
+}
+
 static bool is_too_close(const struct cf_trace *trace, u64 time, size_t next)
 {
 	const struct cf_cpu *cpu = trace->cpu;

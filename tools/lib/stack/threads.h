@@ -53,6 +53,9 @@ bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync);
  */
 const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu);
 
+/* The thread that a CPU was running at a time of the recorder's, or NULL if it is not on record */
+const struct cpuflight_thread *cf_thread_at(const struct cf_cpu *cpu, u64 time);
+
 /**
  * cf_last_switch_time() - find when a CPU's last thread came on to it
  * @cpu: the CPU

@@ -13,7 +13,7 @@
 /* The functions of one source file lie together, within about so many bytes. */
 #define NEIGHBOURHOOD	(8 * KIB)
 
-static bool is_suspect(const struct cf_suspects *suspects, const struct cf_function *function)
+bool cf_is_suspect(const struct cf_suspects *suspects, const struct cf_function *function)
 {
 	if (function->role != CF_ROLE_FUNCTION)
 		return false;
@@ -147,7 +147,8 @@ int cf_find_leads(const struct cf_recording *recording, struct cf_leads *leads)
 	if (!marks)
 		return -1;
 	for (size_t i = 0; i < functions->list.count; i++)
-		marks[i] = is_suspect(&leads->suspects, &functions->list.data[i]) * CF_MARK_WANTED;
+		marks[i] = cf_is_suspect(&leads->suspects, &functions->list.data[i]) *
+			   CF_MARK_WANTED;
 
 	search.marks = marks;
 	leads->groups.by = CF_BY_PATH;

@@ -13,6 +13,8 @@ struct cf_suspects {
 	const struct cf_function *functions[CF_NEAR_CALLERS];
 };
 
+bool cf_is_suspect(const struct cf_suspects *suspects, const struct cf_function *function);
+
 struct cf_leads {
 	struct cf_suspects suspects;
 	struct cf_groups groups;

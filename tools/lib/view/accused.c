@@ -33,11 +33,8 @@ static void find_activity(struct cf_cpu_report *cpu)
 static const struct cpuflight_thread *thread_at_end(const struct cf_capture *capture,
 						    const struct cf_cpu *cpu)
 {
-	size_t next = vec_rank(&cpu->switches, time, capture->trigger.time);
-
-	if (!capture->trigger.late_mark || next == cpu->switches.count)
-		return cf_last_thread(cpu);
-	return next || !cpu->switches.lost ? &cpu->switches.data[next].prev : NULL;
+	return capture->trigger.late_mark ? cf_thread_at(cpu, capture->trigger.time) :
+					    cf_last_thread(cpu);
 }
 
 /* The CPU that has noticed another's trouble, or a task's, is not accused. */

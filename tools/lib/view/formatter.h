@@ -3,6 +3,7 @@
 #ifndef CF_VIEW_FORMATTER_H
 #define CF_VIEW_FORMATTER_H
 
+#include "objects/verdict.h"
 #include "stats/entries.h"
 #include "stats/leads.h"
 #include "stats/schedule.h"
@@ -30,6 +31,8 @@ typedef int cf_format_entries(const struct cf_view *view, const struct cf_entrie
 			      u64 count);
 typedef int cf_format_groups(const struct cf_view *view, const struct cf_groups *groups);
 typedef int cf_format_leads(const struct cf_view *view, const struct cf_leads *leads);
+typedef int cf_format_object(const struct cf_view *view, const struct cf_object_verdict *verdict);
+typedef int cf_format_registers(const struct cf_view *view, const struct cpuflight_cpu *cpu);
 typedef int cf_format_finding(const struct cf_view *view, const struct cf_finding *finding,
 			      const char *text);
 typedef int cf_format_history_length(const struct cf_view *view, u32 cpu, u64 ticks, u64 hz);
@@ -53,9 +56,11 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @report_leads: optional. The search for unusual calls, after the accused.
  * @report_group: optional. An array of group->peers CPUs that were doing the same. Without this
  *	operation, every CPU is reported in full.
+ * @report_registers: one CPU's, of which some are known
  * @begin_log: optional. The kernel log follows.
  * @log_line: one line of the kernel log, which has been escaped
  * @log_zero: optional. Time 0 is here in the kernel log.
+ * @object: what the object logs have of an address, in a report or by itself
  * @incidents: the list of a source's incidents
  * @counts: the table of threads or of functions
  * @entries: the table of entries to the kernel, and how many there were in all
@@ -87,9 +92,13 @@ struct cf_formatter {
 	cf_format_cpu *report_cpu;
 	cf_format_leads *report_leads;
 	cf_format_group *report_group;
+	cf_format_registers *report_registers;
 	cf_format_heading *begin_log;
 	cf_format_log_line *log_line;
 	cf_format_heading *log_zero;
+
+	/* object, and report */
+	cf_format_object *object;
 
 	/* incidents */
 	cf_format_incidents *incidents;

@@ -69,9 +69,9 @@ static int print_cpu(struct cf_view *view, struct cf_cpu_report *cpu)
 	       view->formatter->report_cpu(view, cpu);
 }
 
-/* The leads come between the accused and the rest. */
+/* The object and the leads come between the accused and the rest. */
 static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t count,
-		      const struct cf_leads *leads)
+		      const struct cf_object_verdict *object, const struct cf_leads *leads)
 {
 	const struct cf_formatter *formatter = view->formatter;
 	size_t i, in_full = MAX_IN_FULL;
@@ -86,6 +86,8 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 		if (print_cpu(view, &cpus[i]))
 			return -1;
 	}
+	if (object->state && formatter->object(view, object))
+		return -1;
 	if (leads->groups.calls && formatter->report_leads && formatter->report_leads(view, leads))
 		return -1;
 	for (; i < count && !(cpus[i].peers && (cpus[i].peers > 1 || i == in_full)); i++) {
@@ -122,6 +124,17 @@ static int print_tasks(struct cf_view *view, const struct cf_task_reports *tasks
 	if (accused || !(tasks->left_out || tasks->may_be_more))
 		return 0;
 	return formatter->report_more_tasks(view, tasks->left_out, tasks->may_be_more);
+}
+
+static int print_registers(const struct cf_view *view)
+{
+	vec_for_each(history, &view->recording->cpus) {
+		const struct cpuflight_cpu *desc = &history->trace.cpu->desc;
+
+		if (desc->registers.known && view->formatter->report_registers(view, desc))
+			return -1;
+	}
+	return 0;
 }
 
 static int print_log(const struct cf_view *view)
@@ -161,6 +174,7 @@ int cf_report(struct cf_view *view, bool with_log)
 	size_t count = view->recording->cpus.count;
 	struct cf_cpu_report *cpus = cf_alloc(count, sizeof(*cpus));
 	struct cf_task_reports tasks = {};
+	struct cf_object_verdict object = {};
 	struct cf_leads leads = {};
 	int err;
 
@@ -168,10 +182,14 @@ int cf_report(struct cf_view *view, bool with_log)
 		return -1;
 
 	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks,
-			      &leads.suspects) ?: cf_find_leads(view->recording, &leads) ?:
+			      &leads.suspects) ?:
+	      cf_judge_crash(view->recording, &leads.suspects, &object) ?:
+	      cf_find_leads(view->recording, &leads) ?:
 	      view->formatter->report_heading(view, &leads) ?: cf_say_filter(view) ?:
-	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &leads) ?:
+	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &object, &leads) ?:
 	      print_tasks(view, &tasks, false);
+	if (!err && view->with_registers)
+		err = print_registers(view);
 	if (!err && with_log)
 		err = print_log(view);
 
@@ -182,6 +200,7 @@ int cf_report(struct cf_view *view, bool with_log)
 	vec_for_each(task, &tasks.list)
 		cf_tail_free(&task->summary.tail);
 	free(tasks.list.data);
+	cf_object_history_free(&object.history);
 	cf_groups_free(&leads.groups);
 	free(cpus);
 	fflush(view->out);

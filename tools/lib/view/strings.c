@@ -85,6 +85,24 @@ const char *cf_filter_text(char text[CF_TEXT_SIZE], const struct cpuflight_syste
 	return *system->only ? cf_escape(text, system->only, sizeof(system->only)) : "some modules";
 }
 
+const char *cf_register_name(char text[CF_REGISTER_NAME_SIZE], const struct cf_capture *capture,
+			     int number)
+{
+	static const char * const x86[CPUFLIGHT_NR_REGISTERS] = {
+		"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+		[CPUFLIGHT_REGISTER_PC] = "rip", "rflags",
+	};
+	static const char * const arm64[CPUFLIGHT_NR_REGISTERS] = { [31] = "sp", "pc", "pstate" };
+	bool is_arm64 = capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+	const char *name = (is_arm64 ? arm64 : x86)[number];
+
+	if (name)
+		snprintf(text, CF_REGISTER_NAME_SIZE, "%s", name);
+	else
+		snprintf(text, CF_REGISTER_NAME_SIZE, "%c%d", is_arm64 ? 'x' : 'r', number);
+	return text;
+}
+
 const char *cf_cause_name(enum cpuflight_cause cause)
 {
 	static const char * const names[] = {

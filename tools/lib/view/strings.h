@@ -77,6 +77,19 @@ const char *cf_branch_name(enum cf_branch branch);
  */
 const char *cf_cause_name(enum cpuflight_cause cause);
 
+#define CF_REGISTER_NAME_SIZE	16
+
+/**
+ * cf_register_name() - name a register
+ * @text: gets the name
+ * @capture: with the machine's architecture
+ * @number: its index in a struct cpuflight_registers
+ *
+ * Return: @text.
+ */
+const char *cf_register_name(char text[CF_REGISTER_NAME_SIZE], const struct cf_capture *capture,
+			     int number);
+
 /**
  * cf_state_name() - name the state of a task that is not on a CPU
  * @state: of CPUFLIGHT_TASK_*

@@ -55,3 +55,24 @@ const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const stru
 		return cf_origin_of(view->debuginfo, line->from_function, line->from);
 	return NULL;
 }
+
+const struct cf_origin *cf_origin_of_event(const struct cf_view *view,
+					   const struct cf_object_event *event)
+{
+	struct cf_site asker = cf_asker_of(event);
+
+	/* A return address may belong to the next line. */
+	return cf_origin_of(view->debuginfo, asker.function,
+			    asker.address - (asker.address == event->caller.address));
+}
+
+u64 cf_time_of_event(const struct cf_view *view, const struct cf_object_event *event)
+{
+	const struct cf_recording *recording = view->recording;
+	u64 time = event->record.time;
+
+	if (cf_is_culprit(recording->capture, event->cpu) &&
+	    time <= recording->capture->trigger.time)
+		return min_u64(time, recording->zero_time);
+	return time;
+}

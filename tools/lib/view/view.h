@@ -9,6 +9,7 @@
 #include "stats/counts.h"
 
 struct cf_formatter;
+struct cf_object_event;
 
 struct cf_view {
 	const struct cf_recording *recording;
@@ -19,6 +20,7 @@ struct cf_view {
 	FILE *gaps;		/* where they go in the format of addresses */
 	struct cf_debuginfo *debuginfo;	/* may be NULL */
 
+	bool with_registers;	/* in a report */
 	bool is_merged;
 	bool is_unordered;	/* the line may have run before one of another CPU above it */
 
@@ -69,6 +71,16 @@ int cf_show(struct cf_view *view, const struct cf_query *options);
  * Return: 0, or -1 if decoding or printing fails.
  */
 int cf_report(struct cf_view *view, bool with_log);
+
+/**
+ * cf_object() - print who allocated and freed the memory at an address
+ * @view: the view
+ * @address: a virtual address
+ * @newest: at most so many events
+ *
+ * Return: 0, or -1 if there is no object log, or decoding or printing fails.
+ */
+int cf_object(struct cf_view *view, u64 address, u64 newest);
 
 enum cf_table {
 	CF_TABLE_THREADS,
@@ -132,5 +144,12 @@ struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_l
  * Return: as cf_origin_of().
  */
 const struct cf_origin *cf_origin_of_line(const struct cf_view *view, const struct cf_line *line);
+
+/* The same for the call by which an object was allocated or freed */
+const struct cf_origin *cf_origin_of_event(const struct cf_view *view,
+					   const struct cf_object_event *event);
+
+/* Time 0 is the last timestamp before a fault, and what its CPU did after that is put there too. */
+u64 cf_time_of_event(const struct cf_view *view, const struct cf_object_event *event);
 
 #endif

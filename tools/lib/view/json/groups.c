@@ -76,10 +76,7 @@ static void append_lead(struct cf_json *json, struct json_object *list, const st
 	struct cf_json entry = json_of(json->view, "lead", &lead->last, lead->alike, lead->rivals);
 
 	add_parting(&entry, &lead->last, &lead->oddity);
-	if (entry.failed || !entry.object || json_object_array_add(list, entry.object)) {
-		json_object_put(entry.object);
-		json->failed = true;
-	}
+	cf_json_append(json, list, &entry);
 }
 
 void cf_json_leads(struct cf_json *json, const struct cf_leads *leads)

@@ -29,6 +29,7 @@ int cf_json_end(struct cf_json *json);
 
 /* @key must outlive the object. */
 void cf_json_add(struct cf_json *json, const char *key, struct json_object *value);
+void cf_json_append(struct cf_json *json, struct json_object *list, struct cf_json *entry);
 void cf_json_name(struct cf_json *json, const char *key, const char *bytes, size_t size);
 void cf_json_thread(struct cf_json *json, const struct cpuflight_thread *thread);
 
@@ -60,6 +61,8 @@ cf_format_task cf_json_report_task;
 cf_format_more_tasks cf_json_report_more_tasks;
 cf_format_cpu cf_json_report_cpu;
 cf_format_log_line cf_json_log_line;
+cf_format_registers cf_json_report_registers;
+cf_format_object cf_json_object;
 cf_format_incidents cf_json_incidents;
 cf_format_counts cf_json_counts;
 cf_format_entries cf_json_entries;

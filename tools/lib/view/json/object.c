@@ -38,6 +38,15 @@ void cf_json_add(struct cf_json *json, const char *key, struct json_object *valu
 	}
 }
 
+void cf_json_append(struct cf_json *json, struct json_object *list, struct cf_json *entry)
+{
+	if (!list || entry->failed || !entry->object ||
+	    json_object_array_add(list, entry->object)) {
+		json_object_put(entry->object);
+		json->failed = true;
+	}
+}
+
 void cf_json_name(struct cf_json *json, const char *key, const char *bytes, size_t size)
 {
 	char text[CF_TEXT_SIZE];
@@ -100,10 +109,7 @@ void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origi
 		cf_json_name(&line, "function", origin->data[i].function, SIZE_MAX);
 		cf_json_name(&line, "file", origin->data[i].file, SIZE_MAX);
 		cf_json_add(&line, "line", json_object_new_int(origin->data[i].line));
-		if (line.failed || json_object_array_add(list, line.object)) {
-			json_object_put(line.object);
-			json->failed = true;
-		}
+		cf_json_append(json, list, &line);
 	}
 	cf_json_add(json, key, list);
 }

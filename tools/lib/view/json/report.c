@@ -139,6 +139,23 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	       cf_tail_replay(&summary->tail, cf_print_line, view);
 }
 
+int cf_json_report_registers(const struct cf_view *view, const struct cpuflight_cpu *cpu)
+{
+	char names[CPUFLIGHT_NR_REGISTERS][CF_REGISTER_NAME_SIZE];
+	struct cf_json json = cf_json_begin(view, "registers");
+
+	cf_json_add(&json, "cpu", json_object_new_int64(cpu->cpu));
+	cf_json_add(&json, "at_fault",
+		    json_object_new_boolean(!!(cpu->flags & CPUFLIGHT_CPU_FAULTED)));
+	for (int i = 0; i < CPUFLIGHT_NR_REGISTERS; i++) {
+		if (cpu->registers.known & BIT(i))
+			cf_json_address(&json,
+					cf_register_name(names[i], view->recording->capture, i),
+					cpu->registers.values[i]);
+	}
+	return cf_json_end(&json);
+}
+
 int cf_json_log_line(const struct cf_view *view, const char *text, bool is_after_zero)
 {
 	struct cf_json json = cf_json_begin(view, "log");

@@ -275,6 +275,24 @@ int cf_text_report_group(const struct cf_view *view, const struct cf_cpu_report 
 	return 0;
 }
 
+int cf_text_report_registers(const struct cf_view *view, const struct cpuflight_cpu *cpu)
+{
+	char name[CF_REGISTER_NAME_SIZE];
+	unsigned int count = 0;
+
+	fprintf(view->out, "\n%sRegisters of CPU %u%s, at %s", cf_paint(view, CF_HEADING), cpu->cpu,
+		cf_paint(view, CF_PLAIN),
+		cpu->flags & CPUFLIGHT_CPU_FAULTED ? "the fault" : "its end");
+	for (int i = 0; i < CPUFLIGHT_NR_REGISTERS; i++) {
+		if (cpu->registers.known & BIT(i))
+			fprintf(view->out, "%s %7s %016llx", count++ % 3 ? "" : "\n",
+				cf_register_name(name, view->recording->capture, i),
+				cpu->registers.values[i]);
+	}
+	fputc('\n', view->out);
+	return 0;
+}
+
 int cf_text_begin_log(const struct cf_view *view)
 {
 	fputs(view->recording->capture->log.count ? "\nKernel log\n" :
