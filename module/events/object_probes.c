@@ -54,6 +54,7 @@ static void cf_probe_kmalloc(void *unused, unsigned long caller, const void *obj
 		cf_log_object(CPUFLIGHT_OBJECT_ALLOC, caller, object, size);
 }
 
+/* ksize() would tell the size, but it turns off some of the allocator's checks of the object. */
 static void cf_probe_kfree(void *unused, unsigned long caller, const void *object)
 {
 	if (!ZERO_OR_NULL_PTR(object))
@@ -71,7 +72,8 @@ static void cf_probe_cache_free(void *unused, unsigned long caller, const void *
 				const struct kmem_cache *cache)
 {
 	if (likely(object))
-		cf_log_object(CPUFLIGHT_OBJECT_FREE, caller, object, 0);
+		cf_log_object(CPUFLIGHT_OBJECT_FREE, caller, object,
+			      kmem_cache_size((struct kmem_cache *)cache));
 }
 
 static void cf_probe_page_alloc(void *unused, struct page *page, unsigned int order, gfp_t flags,

@@ -4,7 +4,7 @@
 . ./lib.sh
 
 insmod crashtest.ko
-insmod cpuflight.ko buffer_size="${ring:?}"
+insmod cpuflight.ko buffer_size="${ring:?}" objects="${objects:-0}"
 
 files() {
 	mkdir "/tmp/$1"

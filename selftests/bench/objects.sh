@@ -13,7 +13,6 @@ for objects in 0 1; do
 		$work
 		put 0 "$PARAMETERS/enable"
 	done
-	cpuflight save -o /out/capture$objects
 	rmmod cpuflight
 done
 cp /tmp/kallsyms /out

@@ -4,7 +4,6 @@
 . ./lib.sh
 
 insmod crashtest.ko
-insmod session.ko
 put crashtest_step_a "$TRACING/set_ftrace_filter"
 put "p:probe crashtest_probed+$([ "$(uname -m)" = x86_64 ] && echo 5 || echo 12)" \
 	"$TRACING/kprobe_events"

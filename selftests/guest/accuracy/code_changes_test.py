@@ -118,6 +118,10 @@ class Bugs(Workload):
         self.assertIn("devkmsg_emit",
                       self.output("show", self.vmcore, "--around", f"{closing},1ms"))
 
+        self.assertRegex(self.output("report", self.vmcore),
+                         r"read from offset 0 of an object that had been freed .*\n"
+                         r".* allocated on CPU 0 by .*\n"
+                         r".* freed +on CPU 0 by .* session_close > kfree_sensitive")
         self.check_source_line()
 
     def check_source_line(self):

@@ -4,7 +4,9 @@
 . ./lib.sh
 
 taskset -p 1 $$ >/dev/null
-insmod cpuflight.ko buffer_size=4M || exit
+insmod cpuflight.ko buffer_size=4M objects=1 || exit
+insmod session.ko
+sleep 0.1
 put "story: closing" /dev/kmsg
 put 1 /sys/module/session/parameters/close
 exit 1

@@ -133,6 +133,10 @@ The bad pointer was read from offset 8 of an object that had been freed (rdi, 0x
         self.assertEqual(self.verdict(self.FOREIGN), "freed alloc@20 free@30")
         self.assertEqual(self.verdict(self.FOREIGN[1:]), "freed free@30")
 
+    def test_a_pointer_into_an_object_whose_free_has_its_size(self):
+        self.assertEqual(self.verdict([(30 * MS, PAGE, P.elsewhere, 128, FREE)], [bulk(50, 64)]),
+                         "freed free@30")
+
     def test_without_proof_only_a_suspects_object_is_a_lead(self):
         doubts = {
             "a bulk allocation": dict(own=[bulk(50, 64)]),

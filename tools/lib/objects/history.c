@@ -38,7 +38,8 @@ static void add_start(struct starts *starts, u64 address)
 
 static bool has_size(const struct cpuflight_object *record)
 {
-	return record->kind == CPUFLIGHT_OBJECT_ALLOC || cf_is_of_pages(record);
+	return record->size && record->kind >= CPUFLIGHT_OBJECT_ALLOC &&
+	       record->kind <= CPUFLIGHT_OBJECT_PAGE_FREE;
 }
 
 static bool frees_object(const struct cpuflight_object *record)
@@ -74,7 +75,7 @@ static int collect_frees(struct cf_object_history *history, const struct cf_cpu 
 {
 	vec_for_each(record, &cpu->objects) {
 		if (record->address - starts->lowest <= history->address - starts->lowest &&
-		    frees_object(record) && record->time <= until &&
+		    frees_object(record) && !record->size && record->time <= until &&
 		    has_start(starts, record->address) && add_event(history, cpu, record))
 			return -1;
 	}
@@ -93,9 +94,8 @@ static int compare_events(const void *a, const void *b)
 	       compare_u64(first->cpu->desc.cpu, second->cpu->desc.cpu);
 }
 
-/* The first slab allocation from here on, unless the page changes hands before that */
-static struct cpuflight_object next_allocation(const struct cf_object_history *history,
-					       size_t first)
+/* The first slab object with a size from here on, unless the page changes hands before that */
+static struct cpuflight_object next_slot(const struct cf_object_history *history, size_t first)
 {
 	for (size_t i = first; i < history->events.count; i++) {
 		const struct cpuflight_object *record = &history->events.data[i].record;
@@ -109,7 +109,7 @@ static struct cpuflight_object next_allocation(const struct cf_object_history *h
 /* A slab's objects keep their places as long as it keeps its page. Other frees are dropped. */
 static void match_frees(struct cf_object_history *history, u64 base)
 {
-	struct cpuflight_object slot = next_allocation(history, 0);
+	struct cpuflight_object slot = next_slot(history, 0);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < history->events.count; i++) {
@@ -117,7 +117,7 @@ static void match_frees(struct cf_object_history *history, u64 base)
 		u64 start = event.record.address;
 
 		if (cf_is_of_pages(&event.record))
-			slot = next_allocation(history, i + 1);
+			slot = next_slot(history, i + 1);
 		else if (has_size(&event.record))
 			slot = event.record;
 		else if (slot.size ? start == slot.address :
