@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 HEADER = b"cpuflight\r\n\x1a" + struct.pack("<I", 1)
 (END, SYSTEM, TRIGGER, STREAM, TRACE, CPU, SWITCHES, CHANGES, CODE, SYMBOLS, NAMES, LOG,
  NOTES, ATTIC, BUILDS, AREAS, FORGOTTEN, INCIDENTS, ONSET, ONSET_TRACE,
- SLEEPERS, OBJECTS) = range(1, 23)
+ SLEEPERS, OBJECTS, VARIABLES, VARIABLE_NAMES) = range(1, 25)
 PANIC, OOPS, SNAPSHOT = 1, 2, 3
 WARN, SOFTLOCKUP, HUNG_TASK = 10, 11, 21
 IS_INCIDENT = 1
@@ -189,3 +189,9 @@ def symbols(table):
                                    name.startswith(b"driver_")))
         names += name + b"\0"
     return [raw(NAMES, names), array(SYMBOLS, records)]
+
+
+def variables(table):
+    """From a list as for symbols()"""
+    names, records = symbols(table)
+    return [replace(names, type=VARIABLE_NAMES), replace(records, type=VARIABLES)]

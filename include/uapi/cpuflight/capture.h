@@ -44,6 +44,8 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_ONSET_TRACE	= 20,	/* the bytes of the onset of stream @id */
 	CPUFLIGHT_CHUNK_SLEEPERS	= 21,	/* cpuflight_sleeper */
 	CPUFLIGHT_CHUNK_OBJECTS		= 22,	/* cpuflight_object of CPU @id */
+	CPUFLIGHT_CHUNK_VARIABLES	= 23,	/* as SYMBOLS and NAMES, but of data */
+	CPUFLIGHT_CHUNK_VARIABLE_NAMES	= 24,
 };
 
 /*

@@ -85,6 +85,10 @@ class Bugs:
                          ("allocated", 8, ["alloc bugs_peer_new bugs_half_set_up"]))
         self.assertNotIn("freed", self.text)
 
+        if self.machine == "x86":
+            self.assertRegex(self.output("show", self.tmp / "saved", "--level", "insns", "--cpu", 1,
+                                         "--last", 1000), r"(?s)-> jiffies.*-> hint \[bugs\]")
+
         # What the kernel printed, and of a CPU that was asked to stop, nothing but addresses
         own, *other = sorted((record for record in self.records(
             "report", self.tmp / "saved", "--registers") if record["type"] == "registers"),

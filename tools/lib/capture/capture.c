@@ -68,6 +68,7 @@ void cf_capture_free(struct cf_capture *capture)
 	cf_code_free(&capture->code);
 	cf_code_free(&capture->text_store);
 	cf_symbols_free(&capture->symbols);
+	cf_symbols_free(&capture->variables);
 	cf_spill_free(&capture->spill);
 	*capture = (struct cf_capture) {};
 }
@@ -188,5 +189,6 @@ int cf_capture_finish(struct cf_capture *capture)
 	vec_for_each(cpu, &capture->cpus)
 		cf_infer_last_thread(cpu);
 	cf_symbols_finish(&capture->symbols);
+	cf_symbols_finish(&capture->variables);
 	return cf_code_finish(&capture->code);
 }

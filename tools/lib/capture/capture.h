@@ -117,6 +117,7 @@ struct cf_capture {
 	struct cf_code code;
 	struct cf_code text_store;	/* freed and patched code, by position */
 	struct cf_symbols symbols;
+	struct cf_symbols variables;	/* only a kernel with KALLSYMS_ALL names them */
 	DECLARE_VEC(builds, struct cpuflight_build);
 	struct cf_bytes log;
 	DECLARE_VEC(sleepers, struct cpuflight_sleeper);

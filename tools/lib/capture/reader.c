@@ -56,6 +56,8 @@ static const struct record_size record_sizes[] = {
 	SIZE(ONSET, 0, struct cpuflight_onset),
 	SIZE(ONSET_TRACE, 0, u8),
 	SIZE(SLEEPERS, 0, struct cpuflight_sleeper),
+	SIZE(VARIABLES, 0, struct cpuflight_symbol),
+	SIZE(VARIABLE_NAMES, 0, u8),
 };
 
 static bool is_cpu_log(u16 type)
@@ -348,9 +350,8 @@ static int read_changes(struct reader *reader)
 }
 
 /* Symbols know their names by offset. Those that are lost, in whole or part, become empty. */
-static int read_names(struct reader *reader)
+static int read_names(struct reader *reader, struct cf_bytes *names)
 {
-	struct cf_bytes *names = &reader->capture->symbols.names;
 	u64 first = reader->chunk.first;
 
 	if (first < names->count || first > CF_MAX_NAMES)
@@ -421,7 +422,11 @@ static int read_chunk(struct reader *reader)
 	case CPUFLIGHT_CHUNK_SYMBOLS:
 		return read_array(reader, &capture->symbols.list, CF_MAX_SYMBOLS);
 	case CPUFLIGHT_CHUNK_NAMES:
-		return read_names(reader);
+		return read_names(reader, &capture->symbols.names);
+	case CPUFLIGHT_CHUNK_VARIABLES:
+		return read_array(reader, &capture->variables.list, CF_MAX_SYMBOLS);
+	case CPUFLIGHT_CHUNK_VARIABLE_NAMES:
+		return read_names(reader, &capture->variables.names);
 	case CPUFLIGHT_CHUNK_LOG:
 		return read_array(reader, &capture->log, CF_MAX_LOG);
 	default:
@@ -455,8 +460,8 @@ static u16 likely_type(const struct cpuflight_chunk *header)
 	    header->record_size > record_size_of(header->type).most)
 		return 0;
 	/* Their records are as long as changes first were. */
-	return header->type == CPUFLIGHT_CHUNK_SYMBOLS || header->type == CPUFLIGHT_CHUNK_AREAS ?
-	       0 : header->type;
+	return header->type == CPUFLIGHT_CHUNK_SYMBOLS || header->type == CPUFLIGHT_CHUNK_AREAS ||
+	       header->type == CPUFLIGHT_CHUNK_VARIABLES ? 0 : header->type;
 }
 
 static bool follows_changes(u16 type)

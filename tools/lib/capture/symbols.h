@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The names of functions. They are bytes from a dump: escape them to show them. */
+/* The names of functions, or of variables. They are bytes from a dump: escape them to show them. */
 #ifndef CF_CAPTURE_SYMBOLS_H
 #define CF_CAPTURE_SYMBOLS_H
 

@@ -169,6 +169,8 @@ void cf_write_texts(struct cf_writer *writer, const struct cf_capture *capture)
 	write_array(writer, BUILDS, 0, 0, &capture->builds);
 	write_array(writer, NAMES, 0, 0, &capture->symbols.names);
 	write_array(writer, SYMBOLS, 0, 0, &capture->symbols.list);
+	write_array(writer, VARIABLE_NAMES, 0, 0, &capture->variables.names);
+	write_array(writer, VARIABLES, 0, 0, &capture->variables.list);
 	write_array(writer, LOG, 0, 0, &capture->log);
 	write_array(writer, SLEEPERS, 0, 0, &capture->sleepers);
 }

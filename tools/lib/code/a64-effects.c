@@ -3,7 +3,6 @@
 #include "code/a64.h"
 #include "code/effects.h"
 
-#define LINK_REGISTER	30
 #define ZERO_OR_SP	31
 
 static int field(u32 insn, unsigned int low)
@@ -107,9 +106,9 @@ static void find_control(u32 insn, struct cf_effect *effect)
 	}
 	if (branch)
 		effect->written = branch == CF_BRANCH_CALL || branch == CF_BRANCH_INDIRECT_CALL ?
-				  BIT(LINK_REGISTER) : 0;
+				  BIT(CF_A64_LINK_REGISTER) : 0;
 	else if ((insn & 0xfffff01f) == 0xd503201f)	/* a hint, which may sign a pointer */
-		effect->written = BIT(LINK_REGISTER) | BIT(17) | BIT(16);
+		effect->written = BIT(CF_A64_LINK_REGISTER) | BIT(17) | BIT(16);
 	else if ((insn & 0xffc00000) == 0xd5000000)	/* a barrier, MSR, MRS or the like */
 		effect->written = insn & BIT(21) ? BIT(field(insn, 0)) : 0;
 }

@@ -6,6 +6,7 @@
 
 #include "base/library.h"
 #include "code/a64-text.h"
+#include "code/effects.h"
 #include "code/llvm.h"
 
 #define OLDEST_VERSION	14
@@ -117,4 +118,24 @@ u64 cf_a64_text(u32 word, u64 address, char *text, size_t size)
 		return 0;
 	snprintf(operand, text + size - operand, "#0x%llx", target);
 	return is_adrp(word) ? 0 : target;
+}
+
+u64 cf_a64_complete_address(struct cf_a64_pages *pages, u32 word, u64 address)
+{
+	struct cf_effect effect = cf_a64_effect(word);
+	bool is_add = (word & 0xff800000) == 0x91000000;
+	int base = effect.sum.base;
+	u64 whole = 0;
+
+	if (address != pages->next)
+		pages->known = 0;
+	if ((is_add || effect.has_access) && effect.sum.index < 0 && (pages->known & BIT(base)))
+		whole = pages->at[base] + effect.sum.offset;
+
+	/* A call's instructions may not be among those that we are given. */
+	pages->known &= effect.written & BIT(CF_A64_LINK_REGISTER) ? 0 : ~effect.written;
+	if (is_adrp(word) && find_target(word, address, &pages->at[word & 0x1f]))
+		pages->known |= BIT(word & 0x1f);
+	pages->next = address + sizeof(word);
+	return whole;
 }

@@ -18,7 +18,8 @@ static u64 x86_referent(const ZydisDecodedInstruction *insn, const ZydisDecodedO
 		ZyanU64 referent = 0;
 
 		if (ZYAN_FAILED(ZydisCalcAbsoluteAddress(insn, operand, address, &referent)) &&
-		    operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && insn->operand_width == 64)
+		    operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && insn->operand_width == 64 &&
+		    cf_is_kernel_address(operand->imm.value.u))
 			referent = operand->imm.value.u;
 		if (referent)
 			return referent;

@@ -6,7 +6,8 @@
 #include "code/versions.h"
 
 /* Registers have the numbers of struct cpuflight_registers. */
-#define CF_NO_REGISTER	(-1)
+#define CF_NO_REGISTER		(-1)
+#define CF_A64_LINK_REGISTER	30
 
 /* The value of @base, plus that of @index times @scale, plus @offset */
 struct cf_sum {

@@ -7,6 +7,9 @@
 
 #define NR_TOKENS	256
 
+/* The table has no sizes. What lies further past a variable is more likely a nameless string. */
+#define MAX_VARIABLE	(4 * KIB)
+
 struct kallsyms {
 	u64 base;
 	bool is_self_relative;		/* then @base is the table of offsets itself */
@@ -117,9 +120,21 @@ static u64 address_of(const struct kallsyms *table, u32 index)
 	return offset < 0 ? table->base - 1 - offset : (u64)offset;
 }
 
-static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_symbols *symbols,
+/* No code refers to the tables of exports, which have a third of all names. */
+static int add_variable(struct cf_capture *capture, u64 address, const char *typed_name)
+{
+	const char *name = typed_name + 1;
+
+	if (!*typed_name || !strchr("AbBdDrR", *typed_name) || cf_starts_with(name, "__kstrtab") ||
+	    cf_starts_with(name, "__ksymtab") || cf_starts_with(name, "__crc_"))
+		return 0;
+	return cf_symbols_add(&capture->variables, address, MAX_VARIABLE, name, "");
+}
+
+static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_capture *capture,
 			struct cf_area *text)
 {
+	struct cf_symbols *symbols = &capture->symbols;
 	char name[1 + CF_MAX_NAME];
 	bool agrees = false;
 
@@ -128,6 +143,9 @@ static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_
 
 		if (next_name(dump, table, name, sizeof(name)) ||
 		    cf_dump_spend(dump, sizeof(struct cpuflight_symbol) + strlen(name)))
+			return -1;
+		/* On x86, the offsets of per-CPU variables come first. */
+		if (address < text->start && add_variable(capture, address, name))
 			return -1;
 		/* On arm64 the end of the code counts as data. */
 		if (!name[0] || (!strchr("tTwW", name[0]) && strcmp(name + 1, "_etext") != 0))
@@ -149,16 +167,20 @@ static int read_symbols(struct cf_dump *dump, struct kallsyms *table, struct cf_
 	return cf_fail("kallsyms does not agree with VMCOREINFO on where the code is");
 }
 
-/* Among the rest, which only CONFIG_KALLSYMS_ALL has. Gives 0 if it is not to be had. */
-static u64 find_variable(struct cf_dump *dump, struct kallsyms *table, const char *wanted)
+/* The rest, which only CONFIG_KALLSYMS_ALL has. We do without any that cannot be read. */
+static int read_variables(struct cf_dump *dump, struct kallsyms *table, struct cf_capture *capture,
+			  u64 *bpf_list)
 {
 	char name[1 + CF_MAX_NAME];
 
 	for (; table->next < table->count; table->next++) {
-		if (next_name(dump, table, name, sizeof(name)) || cf_dump_spend(dump, strlen(name)))
+		if (next_name(dump, table, name, sizeof(name)) ||
+		    cf_dump_spend(dump, sizeof(struct cpuflight_symbol) + strlen(name)))
 			break;
-		if (name[0] && !strcmp(name + 1, wanted))
-			return address_of(table, table->next);
+		if (name[0] && !strcmp(name + 1, "bpf_kallsyms"))
+			*bpf_list = address_of(table, table->next);
+		if (add_variable(capture, address_of(table, table->next), name))
+			return -1;
 	}
 	return 0;
 }
@@ -171,7 +193,7 @@ static void note_image(struct cf_dump *dump, const struct kallsyms *table, struc
 	dump->paging.image.end = max_u64(dump->paging.image.end, last);
 }
 
-int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf_area *text,
+int cf_kallsyms_read(struct cf_dump *dump, struct cf_capture *capture, struct cf_area *text,
 		     u64 *bpf_list)
 {
 	struct kallsyms *table = cf_alloc(1, sizeof(*table));
@@ -184,10 +206,10 @@ int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf
 	if (!err && text->start < dump->image.start)
 		err = cf_fail("VMCOREINFO puts the code outside the kernel's image");
 	if (!err)
-		err = read_symbols(dump, table, symbols, text);
+		err = read_symbols(dump, table, capture, text);
 	if (!err) {
 		note_image(dump, table, *text);
-		*bpf_list = find_variable(dump, table, "bpf_kallsyms");
+		err = read_variables(dump, table, capture, bpf_list);
 	}
 	free(table->offsets);
 	free(table);

@@ -18,7 +18,7 @@
 int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture);
 
 /* kallsyms.c, modules.c, bpf.c and printk.c */
-int cf_kallsyms_read(struct cf_dump *dump, struct cf_symbols *symbols, struct cf_area *text,
+int cf_kallsyms_read(struct cf_dump *dump, struct cf_capture *capture, struct cf_area *text,
 		     u64 *bpf_list);
 int cf_modules_read(struct cf_dump *dump, struct cf_capture *capture);
 int cf_bpf_read(struct cf_dump *dump, struct cf_capture *capture, u64 head);

@@ -24,10 +24,12 @@ static int add_symbol(struct cf_dump *dump, struct cf_capture *capture, const El
 {
 	const struct cf_code_range *range = cf_code_find(&capture->code, symbol->st_value);
 	int type = ELF64_ST_TYPE(symbol->st_info);
+	bool is_variable = !range && type == STT_OBJECT && symbol->st_size;
 	char name[CF_MAX_NAME];
 
 	/* An undefined symbol has the address of what it refers to. */
-	if (!range || symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_NOTYPE))
+	if (symbol->st_shndx == SHN_UNDEF ||
+	    (!is_variable && (!range || (type != STT_FUNC && type != STT_NOTYPE))))
 		return 0;
 	if (cf_dump_read_string(dump, strings + symbol->st_name, name, sizeof(name)))
 		return -1;
@@ -35,7 +37,8 @@ static int add_symbol(struct cf_dump *dump, struct cf_capture *capture, const El
 		return 0;
 
 	/* What follows a module's last page is not the module's. */
-	return cf_symbols_add(&capture->symbols, symbol->st_value,
+	return cf_symbols_add(is_variable ? &capture->variables : &capture->symbols,
+			      symbol->st_value,
 			      symbol->st_size ?: CF_PAGE_SIZE - symbol->st_value % CF_PAGE_SIZE,
 			      name, module);
 }

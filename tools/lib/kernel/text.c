@@ -64,9 +64,10 @@ int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture)
 	u64 bpf_list = 0;
 
 	cf_dump_begin_part(dump);
-	if (cf_kallsyms_read(dump, &capture->symbols, &text, &bpf_list)) {
+	if (cf_kallsyms_read(dump, capture, &text, &bpf_list)) {
 		cf_warn("going on without the kernel's symbols: %s", cf_error());
 		cf_symbols_free(&capture->symbols);
+		cf_symbols_free(&capture->variables);
 		text = dump->image;
 	}
 
@@ -87,6 +88,7 @@ int cf_dump_read_text(struct cf_dump *dump, struct cf_capture *capture)
 	if (cf_bpf_read(dump, capture, bpf_list))
 		cf_warn("going on without some BPF programs' names: %s", cf_error());
 	cf_symbols_finish(&capture->symbols);
+	cf_symbols_finish(&capture->variables);
 
 	cf_dump_begin_part(dump);
 	if (cf_printk_read(dump, &capture->log))

@@ -50,6 +50,7 @@ int cf_choose_incident(struct cf_capture *capture)
 		swap(incident.incidents, capture->incidents);
 		swap(incident.code, capture->code);
 		swap(incident.symbols, capture->symbols);
+		swap(incident.variables, capture->variables);
 		swap(incident.builds, capture->builds);
 		swap(incident, *capture);
 	}

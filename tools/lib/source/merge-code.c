@@ -126,6 +126,7 @@ int cf_merge_code(struct cf_capture *capture, struct cf_capture *code_source, bo
 
 	swap(capture->code, code_source->code);
 	swap(capture->symbols, code_source->symbols);
+	swap(capture->variables, code_source->variables);
 	swap(capture->builds, code_source->builds);
 	if (!capture->log.count) {
 		swap(capture->log, code_source->log);

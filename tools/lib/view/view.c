@@ -22,6 +22,15 @@ int cf_say_filter(const struct cf_view *view)
 	return 0;
 }
 
+static void follow_pages(struct cf_view *view, const struct cf_line *line)
+{
+	const struct cf_versions *versions = &view->recording->decoding.versions;
+	u32 word = 0;
+
+	cf_versions_read(versions, line->address, line->moment.earliest, (u8 *)&word, sizeof(word));
+	view->completed_address = cf_a64_complete_address(&view->pages, word, line->address);
+}
+
 int cf_print_line(void *context, const struct cf_line *line)
 {
 	struct cf_view *view = context;
@@ -30,20 +39,42 @@ int cf_print_line(void *context, const struct cf_line *line)
 		view->thread = line->thread;
 	else if (line->kind != CF_LINE_GAP && line->kind != CF_LINE_SKIPPED)
 		view->has_shown_code = true;
+	if (cf_line_is_insn(line) && view->formatter->shows_insn_text &&
+	    view->recording->capture->system.arch == CPUFLIGHT_ARCH_ARM64)
+		follow_pages(view, line);
 
 	return view->formatter->line(view, line) ?: cf_view_check(view);
 }
 
+static const struct cf_function *find_variable(const struct cf_symbols *variables, u64 address,
+					       struct cf_function *variable)
+{
+	const struct cpuflight_symbol *symbol = cf_symbols_find(variables, address);
+
+	if (!symbol)
+		return NULL;
+	*variable = (struct cf_function) {
+		symbol->address, symbol->size, .name = cf_symbols_text(variables, symbol->name),
+		.module = cf_symbols_text(variables, symbol->module),
+	};
+	return variable;
+}
+
 struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_line *line,
-				   char *text)
+				   char *text, struct cf_function *variable)
 {
 	const struct cf_decoding *decoding = &view->recording->decoding;
 	u64 earliest = line->moment.earliest;
 	struct cf_site site = {};
 
-	site.address = cf_disassemble(&decoding->versions, line->address, earliest, text);
+	site.address = cf_disassemble(&decoding->versions, line->address, earliest, text) ?:
+		       view->completed_address;
 	if (site.address)
 		site.function = cf_function_at(&decoding->functions, site.address, earliest);
+	/* The variables of a module that has gone are not known, and others may be there now. */
+	if (site.address && !site.function && line->function && !line->function->fate)
+		site.function = find_variable(&view->recording->capture->variables, site.address,
+					      variable);
 	return site;
 }
 

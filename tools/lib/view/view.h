@@ -3,6 +3,7 @@
 #ifndef CF_VIEW_VIEW_H
 #define CF_VIEW_VIEW_H
 
+#include "code/a64-text.h"
 #include "debuginfo/debuginfo.h"
 #include "listing/lines.h"
 #include "recording/recording.h"
@@ -29,6 +30,8 @@ struct cf_view {
 	/* Whose lines are being printed */
 	u32 cpu;
 	const struct cpuflight_thread *thread;
+	struct cf_a64_pages pages;
+	u64 completed_address;	/* by the instruction on this line, or 0 */
 };
 
 /* A time as the user gave it */
@@ -130,11 +133,12 @@ int cf_view_check(const struct cf_view *view);
  * @view: the view
  * @line: the line
  * @text: room for CF_INSN_TEXT_SIZE bytes
+ * @variable: room to describe a variable, as if it were a function
  *
  * Return: that place, which has no function if it has no name.
  */
 struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_line *line,
-				   char *text);
+				   char *text, struct cf_function *variable);
 
 /**
  * cf_origin_of_line() - find the source of a line's instruction, which for a call is the caller's

@@ -7,12 +7,15 @@
 static void add_insn(struct cf_json *json, const struct cf_line *line)
 {
 	char text[CF_INSN_TEXT_SIZE];
-	struct cf_site operand = cf_disassemble_line(json->view, line, text);
+	struct cf_location_keys keys = *CF_LOCATION_KEYS("operand_");
+	struct cf_function variable;
+	struct cf_site operand = cf_disassemble_line(json->view, line, text, &variable);
 
 	cf_json_add(json, "text", json_object_new_string(text));
+	if (operand.function == &variable)
+		keys.function = "operand_variable";
 	if (operand.function)
-		cf_json_location(json, CF_LOCATION_KEYS("operand_"), operand.function,
-				 operand.address);
+		cf_json_location(json, &keys, operand.function, operand.address);
 }
 
 static void add_details(struct cf_json *json, const struct cf_line *line)

@@ -160,7 +160,8 @@ static void print_branch(const struct cf_view *view, const struct cf_line *line)
 static void print_insn(const struct cf_view *view, const struct cf_line *line)
 {
 	char text[CF_INSN_TEXT_SIZE];
-	struct cf_site operand = cf_disassemble_line(view, line, text);
+	struct cf_function variable;
+	struct cf_site operand = cf_disassemble_line(view, line, text, &variable);
 
 	fprintf(view->out, "%16llx  %-40s  ", line->address, text);
 	cf_print_location(view, line->function, line->address);
