@@ -46,6 +46,7 @@ static void add_cpu(struct cf_capture *capture, u32 number)
 	struct cpuflight_cpu cpu;
 
 	scramble(&cpu, sizeof(cpu));
+	cpuflight_keep_harmless(&cpu.registers);
 	cpu.cpu = number;
 	cpu.stream = number;
 	assert_int_equal(cf_capture_add_stream(capture, &stream), 0);
@@ -58,6 +59,7 @@ static void add_cpu(struct cf_capture *capture, u32 number)
 	}
 	add_some(&vec_last(&capture->cpus)->switches);
 	vec_last(&capture->cpus)->switches.lost = below(3);
+	add_some(&vec_last(&capture->cpus)->objects);
 }
 
 static void make_up(struct cf_capture *capture)
@@ -85,6 +87,7 @@ static void make_up(struct cf_capture *capture)
 				 0);
 		assert_int_equal(cf_symbols_add(&capture->symbols, i << 32, below(99), name,
 						below(2) ? "" : "module"), 0);
+		assert_int_equal(cf_symbols_add(&capture->variables, i << 33, 8, name + 1, ""), 0);
 	}
 	free(code.data);
 	add_some(&capture->log);
@@ -125,6 +128,8 @@ static void assert_same_capture(const struct cf_capture *a, const struct cf_capt
 	assert_same_vec(a->changes.list, b->changes.list);
 	assert_same_vec(a->symbols.list, b->symbols.list);
 	assert_same_vec(a->symbols.names, b->symbols.names);
+	assert_same_vec(a->variables.list, b->variables.list);
+	assert_same_vec(a->variables.names, b->variables.names);
 	assert_same_vec(a->log, b->log);
 	assert_same(a->text_store.size, b->text_store.size);
 
@@ -134,6 +139,7 @@ static void assert_same_capture(const struct cf_capture *a, const struct cf_capt
 		assert_same(a->cpus.data[i].desc, b->cpus.data[i].desc);
 		assert_same(a->cpus.data[i].switches.lost, b->cpus.data[i].switches.lost);
 		assert_same_vec(a->cpus.data[i].switches, b->cpus.data[i].switches);
+		assert_same_vec(a->cpus.data[i].objects, b->cpus.data[i].objects);
 		assert_same(a->streams.data[i].desc, b->streams.data[i].desc);
 		assert_same_vec(a->streams.data[i].trace, b->streams.data[i].trace);
 		assert_same_vec(a->streams.data[i].holes, b->streams.data[i].holes);

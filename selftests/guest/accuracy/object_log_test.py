@@ -62,6 +62,24 @@ class X86(GuestTest):
         self.assertLessEqual({*KINDS.values(), capture.BULK_ALLOC},
                              {record[4] for record in self.log})
 
+    def test_nothing_but_a_bulk_call_allocates_from_a_slab_unseen(self):
+        """The report's proofs rest on this."""
+        both = sorted(record for chunk in capture.read(self.out / "snapshot")
+                      if chunk.type == capture.OBJECTS
+                      for record in capture.OBJECT.iter_unpack(chunk.payload))
+        freed, bulks, reused = {}, {}, 0
+        for time, address, _, size, kind in both:
+            if kind == capture.BULK_ALLOC:
+                bulks[size] = time
+            elif kind == capture.ALLOC:
+                reused += bool(freed.pop(address, None))
+            elif kind == capture.FREE:
+                if address in freed:
+                    self.assertGreater(bulks.get(size, 0) if size else max(bulks.values()),
+                                       freed[address], hex(address))
+                freed[address] = time
+        self.assertGreater(reused, 500)
+
     def test_events_have_their_stacks(self):
         """The tool drops a stack that lacks the record's caller."""
         chosen = random.Random(1).sample([record for record in self.log if record[1]], 20)

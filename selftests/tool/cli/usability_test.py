@@ -26,7 +26,8 @@ class Words(Fixtures, ToolTest):
 
     def test_every_command_has_examples_that_parse(self):
         self.assertEqual(self.commands(),
-                         "status report incidents show stat save export import collect".split())
+                         "status report incidents show stat object save export import collect"
+                         .split())
         for command in self.commands():
             text = self.output("help", command)
             examples = re.findall(rf"cpuflight ({command}\b[^&\n]*)", text.split("\nExample")[1])
