@@ -139,10 +139,36 @@ void cf_event_oops(void)
 	raw_local_irq_restore(flags);
 }
 
-/* A reader finds a late event in the trace by the call of this. */
-static noinline void cf_late_mark(void)
+#define DEFINE_LATE_MARK(n)				\
+	static noinline void cf_late_mark_##n(void)	\
+	{						\
+		barrier_data(n);			\
+	}
+
+DEFINE_LATE_MARK(0)
+DEFINE_LATE_MARK(1)
+DEFINE_LATE_MARK(2)
+DEFINE_LATE_MARK(3)
+DEFINE_LATE_MARK(4)
+DEFINE_LATE_MARK(5)
+DEFINE_LATE_MARK(6)
+DEFINE_LATE_MARK(7)
+
+/*
+ * A reader finds a late event in the trace by the call of a mark. An error is returned by one
+ * function after another, with no timestamp in between, so the marks take turns.
+ */
+static unsigned long event_call_late_mark(void)
 {
-	barrier();
+	static void (* const marks[])(void) = {
+		cf_late_mark_0, cf_late_mark_1, cf_late_mark_2, cf_late_mark_3,
+		cf_late_mark_4, cf_late_mark_5, cf_late_mark_6, cf_late_mark_7,
+	};
+	static DEFINE_PER_CPU(unsigned int, turn);
+	void (*mark)(void) = marks[this_cpu_inc_return(turn) % ARRAY_SIZE(marks)];
+
+	mark();
+	return (unsigned long)mark;
 }
 
 static noinline void event_begin(struct cf_slot *slot, enum cpuflight_cause cause, u64 place,
@@ -157,9 +183,8 @@ static noinline void event_begin(struct cf_slot *slot, enum cpuflight_cause caus
 	trigger->place = place;
 	cf_accuse_task(trigger, accused);
 	if (trigger == &late) {
-		cf_late_mark();
+		late.late_mark = event_call_late_mark();
 		cf_cpu_timestamp();
-		late.late_mark = (unsigned long)cf_late_mark;
 		cf_slot_open(slot, &late);
 		cf_swap_ask(late.cpu);
 		cf_worker_wake();
