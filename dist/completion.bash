@@ -15,6 +15,12 @@ _cpuflight() {
 	case $COMP_CWORD:$command:$before:$word in
 	1:* | 2:help:*)
 		words="$("$program" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p') --help --version" ;;
+	*:run:--:*) words=$(compgen -c -- "$word") ;;
+	*:run:--errno:*)
+		word=${word^^}
+		words="EPERM ENOENT ESRCH EIO ENXIO E2BIG ENOEXEC EBADF EAGAIN ENOMEM EACCES EFAULT
+			EBUSY EEXIST EXDEV ENODEV ENOTDIR EISDIR EINVAL ENOTTY ENOSPC EROFS ERANGE
+			ENOSYS ENODATA EPROTO EOVERFLOW EMSGSIZE EOPNOTSUPP EADDRINUSE ETIMEDOUT" ;;
 	*:export:--format:*) words="perf chrome raw" ;;
 	*:show:--format:*) words="text json addresses" ;;
 	*:--format:*) words="text json" ;;
@@ -22,7 +28,7 @@ _cpuflight() {
 	*:--by:*) words="thread function entry caller path" ;;
 	*:--decoder:*) words="fast libipt opencsd" ;;
 	*:--cpu:* | *:--cpu-model:* | *:--last:* | *:--around:* | *:--pid:* | *:--depth:* | \
-	*:--since:* | *:--until:* | *:--comm:* | *:--module:* | *:--address:* | \
+	*:--since:* | *:--until:* | *:--comm:* | *:--module:* | *:--address:* | *:--skip:* | \
 	*:--function:* | *:--hide:* | *:--interval:* | *:--timeout:* | *:--max-size:*) ;;
 	*:*:*:-*)
 		words="$("$program" "$command" --help 2>/dev/null | sed '/^Example/,$d' |

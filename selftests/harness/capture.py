@@ -109,6 +109,12 @@ def event(cause, cpu, time, who, message=b"", serial=0, count=1, late_mark=0, ac
         message, count))
 
 
+def failed_call(error, who, cpu=0, time=10**6, number=39):
+    """The trigger of a snapshot that cpuflight run has taken at a failure"""
+    return Chunk(TRIGGER, trigger(SNAPSHOT, 0, time, thread(1, b"init")).payload + struct.pack(
+        "<72xQ52xI24s200xQ", number << 12 | error, cpu, who, 1))
+
+
 def of_incident(number, chunks):
     return [replace(chunk, type=chunk.type | number << 8) for chunk in chunks]
 

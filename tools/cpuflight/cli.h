@@ -64,6 +64,7 @@ enum {
 
 struct arguments {
 	const char *source;
+	char **words;		/* of a command to run */
 	const char *code;
 	const char *output;
 	const char *vmlinux;
@@ -82,6 +83,7 @@ struct command {
 	const char *help;
 	const struct option *options;
 	bool takes_source;
+	bool takes_words;	/* the first of which ends our options */
 	bool writes_file;	/* and so needs -o, */
 	bool may_write;		/* or only takes it */
 	/* One of the command's own options. A failure is wrong usage. */
@@ -91,7 +93,7 @@ struct command {
 
 extern const struct command status_command, report_command, show_command, save_command;
 extern const struct command stat_command, export_command, import_command, collect_command;
-extern const struct command incidents_command, object_command;
+extern const struct command incidents_command, object_command, run_command;
 
 /* commands.c: each prints cf_error() */
 enum status failed(void);
@@ -134,9 +136,16 @@ enum status open_source(const struct arguments *arguments, struct cf_capture *ca
 
 typedef int view_printer(struct cf_view *view);
 
+enum status view_whole(const struct arguments *arguments, const struct cf_capture *capture,
+		       view_printer *print);
 enum status view_source(const struct arguments *arguments, view_printer *print);
 /* Reads only the tails of long streams, and all of them only if @print finds that too little. */
 enum status view_tail_of_source(const struct arguments *arguments, view_printer *print);
+
+/* save.c */
+struct cf_saving;
+
+int save_capture(const struct arguments *arguments, const struct cf_saving *saving);
 
 /* output.c */
 typedef int file_writer(const void *context, FILE *file);

@@ -11,7 +11,8 @@
 
 static const struct command * const commands[] = {
 	&status_command, &report_command, &incidents_command, &show_command, &stat_command,
-	&object_command, &save_command, &export_command, &import_command, &collect_command, NULL,
+	&object_command, &run_command, &save_command, &export_command, &import_command,
+	&collect_command, NULL,
 };
 
 #define STACK_SIZE	(512 * KIB)
@@ -144,6 +145,10 @@ static int parse_option(struct arguments *arguments, int option, const char *wor
 
 static int check_rest(struct arguments *arguments, char **rest)
 {
+	if (command->takes_words) {
+		arguments->words = rest;
+		return *rest ? 0 : cf_fail("give a command to run");
+	}
 	if (command->takes_source && *rest)
 		arguments->source = *rest++;
 	/* Its value is optional, so getopt_long() takes a number after a space for the source. */
@@ -159,9 +164,10 @@ static int check_rest(struct arguments *arguments, char **rest)
 	return 0;
 }
 
-static enum status run_command(int argc, char **argv)
+static enum status parse_and_run(int argc, char **argv)
 {
-	const char *short_options = command->writes_file || command->may_write ? ":ho:" : ":h";
+	const char *short_options = command->takes_words ? "+:ho:" :
+				    command->writes_file || command->may_write ? ":ho:" : ":h";
 	struct arguments arguments = { .formatter = &cf_text_formatter };
 	char source[PATH_MAX];
 	int option;
@@ -206,7 +212,7 @@ static enum status dispatch_command(int argc, char **argv)
 	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(argv[1], commands[i]->name)) {
 			command = commands[i];
-			return run_command(argc - 1, argv + 1);
+			return parse_and_run(argc - 1, argv + 1);
 		}
 		suggest_consider(&suggestion, commands[i]->name);
 	}

@@ -92,6 +92,14 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 	return !err || *needs_more ? STATUS_DONE : failed();
 }
 
+enum status view_whole(const struct arguments *arguments, const struct cf_capture *capture,
+		       view_printer *print)
+{
+	bool needs_more;
+
+	return view_capture(arguments, capture, print, &needs_more);
+}
+
 static enum status view_with_budget(const struct arguments *arguments, view_printer *print,
 				    u64 budget)
 {

@@ -35,6 +35,11 @@ static int write_capture(const void *saving, FILE *file)
 	return cf_save(saving, file);
 }
 
+int save_capture(const struct arguments *arguments, const struct cf_saving *saving)
+{
+	return write_file(arguments, write_capture, saving);
+}
+
 static enum status save_run(const struct arguments *arguments)
 {
 	/* Each ring of a file is looked at only once, so it gains little by the heap. */

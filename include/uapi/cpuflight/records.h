@@ -130,7 +130,16 @@ enum cpuflight_cause {
 	CPUFLIGHT_CAUSE_MESSAGE		= 22,
 	/* It stops one CPU for a moment, to change its address filters. */
 	CPUFLIGHT_CAUSE_FILTER		= 23,
+	/* The function that is the trigger's reason has returned an error. */
+	CPUFLIGHT_CAUSE_ERROR		= 24,
 };
+
+/*
+ * So many low bits of an error's place are its errno. A snapshot has a place only if the tool took
+ * it at a system call that failed. Then the call's number is above the errno, and the thread is the
+ * accused, which is stopped on its way out of that call.
+ */
+#define CPUFLIGHT_PLACE_ERRNO_BITS	12
 
 /* The recording was kept as an incident. */
 #define CPUFLIGHT_TRIGGER_INCIDENT	(1U << 0)

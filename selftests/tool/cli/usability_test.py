@@ -26,14 +26,15 @@ class Words(Fixtures, ToolTest):
 
     def test_every_command_has_examples_that_parse(self):
         self.assertEqual(self.commands(),
-                         "status report incidents show stat object save export import collect"
+                         "status report incidents show stat object run save export import collect"
                          .split())
         for command in self.commands():
             text = self.output("help", command)
             examples = re.findall(rf"cpuflight ({command}\b[^&\n]*)", text.split("\nExample")[1])
             self.assertTrue(examples)
             for example in examples:
-                self.assertEqual(self.output(*shlex.split(example), "--help"), text)
+                ours = shlex.split(example.partition(" -- ")[0])
+                self.assertEqual(self.output(*ours, "--help"), text)
 
     def test_the_manual_page_has_every_command_and_option(self):
         page = (CHECKOUT / "Documentation/man/cpuflight.1").read_text().replace("\\-", "-")
@@ -71,6 +72,8 @@ class Words(Fixtures, ToolTest):
         self.assertEqual(self.complete("show", "--level", "=", "b"), {"branches"})
         self.assertEqual(self.complete("export", "--format", ""), {"perf", "chrome", "raw"})
         self.assertEqual(self.complete("show", "--cpu", ""), set())
+        self.assertEqual(self.complete("run", "--errno", "einv"), {"EINVAL"})
+        self.assertIn("chmod", self.complete("run", "--", "chm"))
         for command in self.commands():
             self.assertLessEqual(self.options(command), self.complete(command, "--"))
 

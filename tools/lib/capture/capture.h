@@ -135,7 +135,8 @@ static inline bool cf_is_crash(enum cpuflight_cause cause)
 {
 	return cause == CPUFLIGHT_CAUSE_PANIC || cause == CPUFLIGHT_CAUSE_OOPS ||
 	       (cause >= CPUFLIGHT_CAUSE_WARN && cause <= CPUFLIGHT_CAUSE_REQUEST) ||
-	       (cause >= CPUFLIGHT_CAUSE_BUG && cause <= CPUFLIGHT_CAUSE_MESSAGE);
+	       (cause >= CPUFLIGHT_CAUSE_BUG && cause <= CPUFLIGHT_CAUSE_MESSAGE) ||
+	       cause == CPUFLIGHT_CAUSE_ERROR;
 }
 
 /* The first version has no count, and does not say. Its oopses may have been fatal. */

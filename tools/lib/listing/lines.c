@@ -97,7 +97,7 @@ static int enter_window(struct cf_lister *lister)
 	return result || !lister->in_gap ? result : emit_gap(lister, &lister->gap);
 }
 
-/* Where the trace was interrupted, or called the recorder, to end before @next; or else 0 */
+/* Where the trace was interrupted, returned an error or called the recorder, before @next; or 0 */
 static u64 find_last_address(const struct cf_lister *lister, const struct cf_flow *next)
 {
 	const struct cf_stack *stack = lister->follower.stack;
@@ -106,6 +106,9 @@ static u64 find_last_address(const struct cf_lister *lister, const struct cf_flo
 	if (!next || !stack)
 		return 0;
 	branch = &stack->pending;
+	if (branch->branch == CF_BRANCH_RETURN &&
+	    stack->capture->trigger.cause == CPUFLIGHT_CAUSE_ERROR)
+		return branch->from;
 	if (next->kind == CF_FLOW_INTERRUPT)
 		return branch->thunk ? branch->from : next->address;
 	if (next->kind == CF_FLOW_BLOCK && cf_in_recorder(stack->capture, next->address) &&

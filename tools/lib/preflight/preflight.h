@@ -47,6 +47,9 @@ void cf_check_kernel(struct cf_preflight *preflight);
 /* recorder.c: returns whether the module's files can be read */
 bool cf_check_recorder(struct cf_preflight *preflight);
 
+/* Whether the module that is loaded traces only some modules */
+bool cf_recorder_is_filtered(void);
+
 /* history.c and programs.c */
 void cf_check_history(struct cf_preflight *preflight);
 void cf_check_programs(struct cf_preflight *preflight);

@@ -336,6 +336,15 @@ static void check_other_ways(struct cf_preflight *preflight, const struct status
 			  "console_bytes has no effect, since ftrace cannot hook the end of a panic");
 }
 
+bool cf_recorder_is_filtered(void)
+{
+	struct status status = {};
+	bool is_filtered = !read_status(&status) && *value_of(&status, "only");
+
+	free(status.text);
+	return is_filtered;
+}
+
 bool cf_check_recorder(struct cf_preflight *preflight)
 {
 	struct status status = {};

@@ -141,6 +141,24 @@ static const struct cf_frame *find_panic(const struct cf_stack *stack)
 	return NULL;
 }
 
+/* A function's error is seen by a hook on its return. Another tracer's hook may come first. */
+static bool cut_at_return(const struct cf_stack *stack, struct cf_ending *ending)
+{
+	for (size_t depth = stack->depth; depth--;) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->kind == CF_FRAME_LOCAL && frame->function &&
+		    frame->function->role == CF_ROLE_RETURN_HOOK) {
+			ending->place = frame->place;
+			ending->time = frame->time;
+			ending->is_return = true;
+		} else if (ending->is_return) {
+			break;
+		}
+	}
+	return ending->is_return;
+}
+
 /* Of two CPUs that crash at once, the second may stop the first while that is in our hook. */
 static bool has_overtaken_hook(const struct cf_trace *trace, const struct cf_stack *stack,
 			       size_t depth)
@@ -197,6 +215,8 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 
 	if (!own || !by_call)
 		return own && interrupt;
+	if (cause == CPUFLIGHT_CAUSE_ERROR)
+		return cut_at_return(stack, ending);
 	if (cause == CPUFLIGHT_CAUSE_FUNCTION || cause == CPUFLIGHT_CAUSE_REQUEST)
 		return true;
 

@@ -16,6 +16,7 @@ struct cf_ending {
 	u64 time;
 	const struct cf_function *handler;	/* of a fault that ends it, under FRED */
 	bool exact;		/* the trace decodes right up to where it was stopped */
+	bool is_return;		/* it is where a function has returned the trigger's error */
 	u64 since;		/* of a thread under a filter: it has run on no other CPU since */
 };
 

@@ -43,13 +43,22 @@ bool cf_globs_match_module(const struct cf_globs *globs, const struct cf_functio
 	return false;
 }
 
+static bool lists_pid(const struct cf_filter *filter, u32 pid)
+{
+	const struct cf_vec pids = { (void *)filter->pids, filter->nr_pids };
+	size_t rank = cf_vec_rank(&pids, sizeof(*filter->pids), 0, pid);
+
+	return rank && filter->pids[rank - 1] == pid;
+}
+
 bool cf_wants_thread(const struct cf_filter *filter, const struct cpuflight_thread *thread)
 {
 	char comm[sizeof(thread->comm) + 1] = {};
 
 	if (!cf_picks_threads(filter))
 		return true;
-	if (!thread || (filter->has_pid && thread->pid != filter->pid))
+	if (!thread || (filter->has_pid && thread->pid != filter->pid) ||
+	    (filter->nr_pids && !lists_pid(filter, thread->pid)))
 		return false;
 	memcpy(comm, thread->comm, sizeof(thread->comm));
 	return !filter->comms.count || any_glob_matches(&filter->comms, comm);

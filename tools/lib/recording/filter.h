@@ -18,6 +18,8 @@ struct cf_globs {
 struct cf_filter {
 	bool has_pid;
 	u32 pid;
+	const u64 *pids;		/* any of these, which are in order */
+	size_t nr_pids;
 	struct cf_globs comms;
 	struct cf_globs functions;
 	struct cf_globs modules;	/* "vmlinux" is the kernel itself */
@@ -60,7 +62,7 @@ bool cf_globs_match_module(const struct cf_globs *globs, const struct cf_functio
 
 static inline bool cf_picks_threads(const struct cf_filter *filter)
 {
-	return filter->has_pid || filter->comms.count;
+	return filter->has_pid || filter->nr_pids || filter->comms.count;
 }
 
 /* @thread is NULL if it is not known. */

@@ -147,11 +147,34 @@ enum cf_reporter cf_reporter_of(const char *symbol)
 	return CF_NO_REPORTER;
 }
 
-struct cf_entry_names cf_entry_names_of(const char *symbol)
+const char *cf_system_call_name(const char *symbol)
 {
-	static const char * const system_calls[] = {
+	static const char * const patterns[] = {
 		"__x64_sys_*", "__ia32_*sys_*", "__arm64_*sys_*", "__do_sys_*", NULL,
 	};
+	const char *infix = strstr(symbol, "sys_");
+
+	return infix && matches_any(patterns, symbol) ? infix + strlen("sys_") : NULL;
+}
+
+bool cf_calls_system_calls(const char *symbol)
+{
+	static const char * const patterns[] = {
+		"do_syscall_64", "x64_sys_call", "ia32_sys_call", "*do_fast_syscall_32",
+		"do_int80_*", "invoke_syscall*", NULL,
+	};
+
+	return matches_any(patterns, symbol);
+}
+
+bool cf_surrounds_system_calls(const char *symbol)
+{
+	return strstr(symbol, "syscall") || strstr(symbol, "secure_computing") ||
+	       strstr(symbol, "ptrace_notify");
+}
+
+struct cf_entry_names cf_entry_names_of(const char *symbol)
+{
 	/* arm64 has one entry for all interrupts, and one for all exceptions. */
 	static const struct {
 		const char *pattern;
@@ -166,7 +189,7 @@ struct cf_entry_names cf_entry_names_of(const char *symbol)
 		{ "*handle_irq_event_percpu*", "device interrupt" },
 	};
 	struct cf_entry_names names = {
-		true, cf_is_dispatcher(symbol), matches_any(system_calls, symbol),
+		true, cf_is_dispatcher(symbol), cf_system_call_name(symbol),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(causes) && !names.cause; i++) {

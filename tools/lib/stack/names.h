@@ -56,6 +56,15 @@ struct cf_entry_names cf_entry_names_of(const char *symbol);
  */
 bool cf_is_dispatcher(const char *symbol);
 
+/* Such as "mount", if the symbol is the function of a system call; or else NULL */
+const char *cf_system_call_name(const char *symbol);
+
+/* Whether it is the function that calls those */
+bool cf_calls_system_calls(const char *symbol);
+
+/* Whether that function calls it too, to trace, filter or audit a system call */
+bool cf_surrounds_system_calls(const char *symbol);
+
 /* A function's part in the kernel's report of some trouble */
 enum cf_reporter {
 	CF_NO_REPORTER,

@@ -124,3 +124,13 @@ u64 cf_last_switch_time(const struct cf_cpu *cpu)
 	}
 	return 0;
 }
+
+size_t cf_find_departure(const struct cf_cpu *cpu, u32 pid, u64 time)
+{
+	size_t record = vec_rank(&cpu->switches, time, time ?: UINT64_MAX);
+
+	while (record && (cpu->switches.data[record - 1].prev.pid != pid ||
+			  (cpu->switches.data[record - 1].flags & CPUFLIGHT_SWITCH_PAUSE)))
+		record--;
+	return record;
+}

@@ -64,4 +64,7 @@ const struct cpuflight_thread *cf_thread_at(const struct cf_cpu *cpu, u64 time);
  */
 u64 cf_last_switch_time(const struct cf_cpu *cpu);
 
+/* The index of the switch by which a thread last left a CPU before any @time, plus one; or 0 */
+size_t cf_find_departure(const struct cf_cpu *cpu, u32 pid, u64 time);
+
 #endif

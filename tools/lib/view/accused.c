@@ -85,17 +85,6 @@ static int summarise_accused(const struct cf_history *history, struct cf_summary
 	return cf_summarise(history, *options, summary);
 }
 
-/* The index of the switch by which a thread last left a CPU, plus one; or 0 */
-static size_t find_departure(const struct cf_cpu *cpu, u32 pid, u64 time)
-{
-	size_t record = vec_rank(&cpu->switches, time, time ?: UINT64_MAX);
-
-	while (record && (cpu->switches.data[record - 1].prev.pid != pid ||
-			  (cpu->switches.data[record - 1].flags & CPUFLIGHT_SWITCH_PAUSE)))
-		record--;
-	return record;
-}
-
 static int summarise_task(const struct cf_recording *recording, struct cf_summary_options *options,
 			  struct cf_task_report *task)
 {
@@ -117,7 +106,7 @@ static int summarise_task(const struct cf_recording *recording, struct cf_summar
 		return 0;
 
 	/* With its stack at hand, a task is not worth reading all of a large recording for. */
-	record = find_departure(cpu, task->thread->pid, recording->capture->trigger.time);
+	record = cf_find_departure(cpu, task->thread->pid, recording->capture->trigger.time);
 	if (task->sleeper && task->history.trace.stream->is_tail_only &&
 	    (!record || cf_segment_at(&task->history.trace, cpu->switches.data[record - 1].time) <
 			task->history.trace.syncs.count / 2))

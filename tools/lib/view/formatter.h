@@ -3,6 +3,7 @@
 #ifndef CF_VIEW_FORMATTER_H
 #define CF_VIEW_FORMATTER_H
 
+#include "failure/failure.h"
 #include "objects/verdict.h"
 #include "stats/entries.h"
 #include "stats/leads.h"
@@ -24,6 +25,9 @@ typedef int cf_format_more_tasks(const struct cf_view *view, size_t count, bool 
 typedef int cf_format_group(const struct cf_view *view, const struct cf_cpu_report *group,
 			    bool is_first);
 typedef int cf_format_log_line(const struct cf_view *view, const char *text, bool is_after_zero);
+typedef int cf_format_failure(const struct cf_view *view, const struct cf_failure *failure);
+typedef int cf_format_failure_path(const struct cf_view *view, const struct cf_failure *failure,
+				   bool is_full);
 typedef int cf_format_incidents(const struct cf_view *view, const struct cf_capture *capture);
 typedef int cf_format_counts(const struct cf_view *view, const struct cf_counts *counts,
 			     enum cf_count_by by);
@@ -61,6 +65,8 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @log_line: one line of the kernel log, which has been escaped
  * @log_zero: optional. Time 0 is here in the kernel log.
  * @object: what the object logs have of an address, in a report or by itself
+ * @failure: a call that failed, and the way back from where its error arose
+ * @begin_failure_path: optional. The lines of that call follow.
  * @incidents: the list of a source's incidents
  * @counts: the table of threads or of functions
  * @entries: the table of entries to the kernel, and how many there were in all
@@ -99,6 +105,10 @@ struct cf_formatter {
 
 	/* object, and report */
 	cf_format_object *object;
+
+	/* run, and the report of an error */
+	cf_format_failure *failure;
+	cf_format_failure_path *begin_failure_path;
 
 	/* incidents */
 	cf_format_incidents *incidents;

@@ -169,7 +169,7 @@ static int print_log(const struct cf_view *view)
 	return err;
 }
 
-int cf_report(struct cf_view *view, bool with_log)
+static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool with_log)
 {
 	size_t count = view->recording->cpus.count;
 	struct cf_cpu_report *cpus = cf_alloc(count, sizeof(*cpus));
@@ -186,6 +186,7 @@ int cf_report(struct cf_view *view, bool with_log)
 	      cf_judge_crash(view->recording, &leads.suspects, &object) ?:
 	      cf_find_leads(view->recording, &leads) ?:
 	      view->formatter->report_heading(view, &leads) ?: cf_say_filter(view) ?:
+	      (failure->error ? cf_print_failure(view, failure, false) : 0) ?:
 	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &object, &leads) ?:
 	      print_tasks(view, &tasks, false);
 	if (!err && view->with_registers)
@@ -203,6 +204,25 @@ int cf_report(struct cf_view *view, bool with_log)
 	cf_object_history_free(&object.history);
 	cf_groups_free(&leads.groups);
 	free(cpus);
+	return err;
+}
+
+/* What the CPUs were doing at the time of the snapshot has nothing to do with it. */
+static int report_system_call(struct cf_view *view, struct cf_failure *failure, bool with_log)
+{
+	return view->formatter->report_heading(view, &(struct cf_leads) {}) ?:
+	       cf_print_failure(view, failure, false) ?: with_log ? print_log(view) : 0;
+}
+
+int cf_report(struct cf_view *view, bool with_log)
+{
+	struct cf_failure failure;
+	int err = cf_find_failure(view->recording, &failure);
+
+	if (!err)
+		err = (failure.is_system_call ? report_system_call : report_cpus)
+			(view, &failure, with_log);
+	cf_failure_free(&failure);
 	fflush(view->out);
 	return err ?: cf_view_check(view);
 }

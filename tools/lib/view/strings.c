@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/errnos.h"
 #include "stack/names.h"
 #include "view/strings.h"
 
@@ -80,6 +81,21 @@ const char *cf_branch_name(enum cf_branch branch)
 	return names[branch];
 }
 
+const char *cf_errno_text(char text[CF_TEXT_SIZE], int error)
+{
+	sprintf(text, "error %d", error);
+	return cf_errno_name(error) ?: text;
+}
+
+const char *cf_failure_name(char text[CF_TEXT_SIZE], const struct cf_failure *failure)
+{
+	const struct cpuflight_trigger *trigger = &failure->flow.recording->capture->trigger;
+	const char *name = failure->function ? cf_system_call_name(failure->function->name) : NULL;
+
+	return failure->is_system_call ? cf_escape(text, name ?: "", SIZE_MAX) :
+					 cf_escape(text, trigger->reason, sizeof(trigger->reason));
+}
+
 const char *cf_filter_text(char text[CF_TEXT_SIZE], const struct cpuflight_system *system)
 {
 	return *system->only ? cf_escape(text, system->only, sizeof(system->only)) : "some modules";
@@ -130,6 +146,7 @@ const char *cf_cause_name(enum cpuflight_cause cause)
 		[CPUFLIGHT_CAUSE_HUNG_TASK]	= "hung_task",
 		[CPUFLIGHT_CAUSE_MESSAGE]	= "message",
 		[CPUFLIGHT_CAUSE_FILTER]	= "filter",
+		[CPUFLIGHT_CAUSE_ERROR]		= "error",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

@@ -3,6 +3,7 @@
 #ifndef CF_VIEW_STRINGS_H
 #define CF_VIEW_STRINGS_H
 
+#include "failure/failure.h"
 #include "listing/lines.h"
 #include "view/finding.h"
 
@@ -27,6 +28,12 @@ const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
  * Return: @text.
  */
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread);
+
+/* Its name, or else "error N" in @text */
+const char *cf_errno_text(char text[CF_TEXT_SIZE], int error);
+
+/* The function or system call that failed. Returns @text, which is empty if that is not known. */
+const char *cf_failure_name(char text[CF_TEXT_SIZE], const struct cf_failure *failure);
 
 /* The modules of a filtered recording. Returns @text, or a constant if they are not known. */
 const char *cf_filter_text(char text[CF_TEXT_SIZE], const struct cpuflight_system *system);

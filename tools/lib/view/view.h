@@ -9,6 +9,7 @@
 #include "recording/recording.h"
 #include "stats/counts.h"
 
+struct cf_failure;
 struct cf_formatter;
 struct cf_object_event;
 
@@ -28,7 +29,7 @@ struct cf_view {
 	bool has_shown_code;	/* besides threads and gaps */
 
 	/* Whose lines are being printed */
-	u32 cpu;
+	u32 cpu;		/* CF_UNKNOWN for a thread's, on any CPUs */
 	const struct cpuflight_thread *thread;
 	struct cf_a64_pages pages;
 	u64 completed_address;	/* by the instruction on this line, or 0 */
@@ -84,6 +85,18 @@ int cf_report(struct cf_view *view, bool with_log);
  * Return: 0, or -1 if there is no object log, or decoding or printing fails.
  */
 int cf_object(struct cf_view *view, u64 address, u64 newest);
+
+/**
+ * cf_show_failure() - print the call that failed, in a recording that is about one
+ * @view: the view
+ * @is_full: with all of its path
+ *
+ * Return: 0, or -1 if decoding or printing fails.
+ */
+int cf_show_failure(struct cf_view *view, bool is_full);
+
+/* The same, for one that has been found already */
+int cf_print_failure(struct cf_view *view, struct cf_failure *failure, bool is_full);
 
 enum cf_table {
 	CF_TABLE_THREADS,

@@ -16,6 +16,7 @@ const struct cf_formatter cf_json_formatter = {
 	.log_line = cf_json_log_line,
 	.report_registers = cf_json_report_registers,
 	.object = cf_json_object,
+	.failure = cf_json_failure,
 	.incidents = cf_json_incidents,
 	.counts = cf_json_counts,
 	.entries = cf_json_entries,

@@ -63,6 +63,7 @@ cf_format_cpu cf_json_report_cpu;
 cf_format_log_line cf_json_log_line;
 cf_format_registers cf_json_report_registers;
 cf_format_object cf_json_object;
+cf_format_failure cf_json_failure;
 cf_format_incidents cf_json_incidents;
 cf_format_counts cf_json_counts;
 cf_format_entries cf_json_entries;

@@ -105,7 +105,8 @@ int cf_json_line(const struct cf_view *view, const struct cf_line *line)
 	};
 	struct cf_json json = cf_json_begin(view, types[line->kind]);
 
-	cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
+	if (view->cpu != CF_UNKNOWN)
+		cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
 	if (view->thread)
 		cf_json_add(&json, "pid", json_object_new_int64(view->thread->pid));
 	if (line->context)

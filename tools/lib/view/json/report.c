@@ -13,6 +13,8 @@ static void add_event(struct cf_json *json, const struct cpuflight_trigger *trig
 	if (quote.ns)
 		cf_json_add(json, "log_time_ns", json_object_new_uint64(quote.ns));
 	cf_json_add(json, "count", json_object_new_uint64(trigger->count ?: 1));
+	if (cf_errno_of(trigger))
+		cf_json_add(json, "errno", json_object_new_int(cf_errno_of(trigger)));
 	if (accused->pid) {
 		cf_json_add(json, "accused_pid", json_object_new_int64(accused->pid));
 		cf_json_name(json, "accused_comm", accused->comm, sizeof(accused->comm));

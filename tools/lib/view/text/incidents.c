@@ -30,7 +30,10 @@ int cf_text_incidents(const struct cf_view *view, const struct cf_capture *captu
 								    &trigger->thread));
 		if (!*cf_escape(text, trigger->message, sizeof(trigger->message)))
 			cf_escape(text, trigger->reason, sizeof(trigger->reason));
-		fprintf(view->out, "%s\n", *text ? text : "-");
+		fputs(*text ? text : "-", view->out);
+		if (cf_errno_of(trigger))
+			fprintf(view->out, ": %s", cf_errno_text(text, cf_errno_of(trigger)));
+		fputc('\n', view->out);
 	}
 	return 0;
 }

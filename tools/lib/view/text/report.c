@@ -21,6 +21,7 @@ static const char *cause_text(const struct cpuflight_trigger *trigger)
 		[CPUFLIGHT_CAUSE_BUG]		= "a report of a bug",
 		[CPUFLIGHT_CAUSE_HUNG_TASK]	= "a hung task",
 		[CPUFLIGHT_CAUSE_MESSAGE]	= "a message",
+		[CPUFLIGHT_CAUSE_ERROR]		= "an error",
 	};
 
 	return (trigger->cause < ARRAY_SIZE(causes) ? causes[trigger->cause] : NULL) ?:

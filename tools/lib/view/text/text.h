@@ -54,6 +54,8 @@ cf_format_log_line cf_text_log_line;
 cf_format_heading cf_text_log_zero;
 cf_format_registers cf_text_report_registers;
 cf_format_object cf_text_object;
+cf_format_failure cf_text_failure;
+cf_format_failure_path cf_text_begin_failure_path;
 cf_format_incidents cf_text_incidents;
 cf_format_counts cf_text_counts;
 cf_format_entries cf_text_entries;
