@@ -199,6 +199,16 @@ void cf_hooks_disarm(struct cf_hook *hooks);
 int cf_tracepoint_register(const char *name, void *probe, void *data);
 void cf_tracepoint_unregister(const char *name, void *probe, void *data);
 
+/* btf.c */
+enum cf_result {
+	CF_RESULT_UNKNOWN,
+	CF_RESULT_INT,
+	CF_RESULT_LONG,		/* or a pointer */
+	CF_RESULT_OTHER,	/* none, or one that is not for errors */
+};
+
+enum cf_result cf_function_result(const char *module, const char *function);
+
 /* kprobes.c */
 int cf_kprobe_arm(struct cf_hook *hook);
 void cf_kprobe_disarm(struct cf_hook *hook);

@@ -49,8 +49,7 @@ static bool current_has_oopsed(void)
 
 static bool event_may_lead_to_panic(enum cpuflight_cause cause)
 {
-	return cause != CPUFLIGHT_CAUSE_FUNCTION && cause != CPUFLIGHT_CAUSE_REQUEST &&
-	       cause != CPUFLIGHT_CAUSE_MESSAGE;
+	return !cf_cause_is_silent(cause) && cause != CPUFLIGHT_CAUSE_MESSAGE;
 }
 
 static void event_mark_survived(struct undecided_event *undecided, struct task_struct *task)

@@ -5,6 +5,7 @@
 #ifndef CPUFLIGHT_EVENTS_H
 #define CPUFLIGHT_EVENTS_H
 
+#include <linux/ctype.h>
 #include <linux/hash.h>
 #include <linux/poll.h>
 #include <linux/seq_file.h>
@@ -61,6 +62,13 @@ void cf_write_sleepers(struct cf_capbuf *buf, const struct cpuflight_trigger *tr
 void cf_sleepers_keep_for_crash(void);
 
 /* listener.c */
+
+/* Whether the kernel prints nothing about such an event, and takes no notice of it */
+static inline bool cf_cause_is_silent(enum cpuflight_cause cause)
+{
+	return cause == CPUFLIGHT_CAUSE_FUNCTION || cause == CPUFLIGHT_CAUSE_ERROR ||
+	       cause == CPUFLIGHT_CAUSE_REQUEST;
+}
 
 /* A report that has printed nothing for so long has ended. */
 #define CF_QUIET_MS	100
@@ -198,6 +206,24 @@ struct cf_event_type {
 };
 
 extern const struct cf_event_type cf_event_types[];	/* it ends with an empty entry */
+
+/* errors.c */
+#define CF_ERROR_PREFIX	"error:"
+
+struct cf_error_watch;
+
+int cf_error_watch_add(struct cf_error_watch **list, const char *word);
+void cf_error_watches_free(struct cf_error_watch *list);
+
+/* ftrace would take anything else for a pattern, an index or a command. */
+static inline bool cf_is_identifier(const char *name)
+{
+	if (!*name || isdigit(*name))
+		return false;
+	while (isalnum(*name) || *name == '_' || *name == '.')
+		name++;
+	return !*name;
+}
 
 /* triggers.c */
 void cf_triggers_show(struct seq_file *m);

@@ -37,6 +37,7 @@ static const struct {
 	{ CPUFLIGHT_CAUSE_OOPS, "an oops" },
 	{ CPUFLIGHT_CAUSE_MESSAGE, "a message" },
 	{ CPUFLIGHT_CAUSE_FUNCTION, "a call" },
+	{ CPUFLIGHT_CAUSE_ERROR, "an error" },
 	{ CPUFLIGHT_CAUSE_REQUEST, "a request" },
 	{ CPUFLIGHT_CAUSE_NONE, "an event" },
 };

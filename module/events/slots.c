@@ -119,7 +119,7 @@ void cf_slot_open(struct cf_slot *slot, const struct cpuflight_trigger *trigger)
 	slot->trigger.serial = atomic64_inc_return(&last_serial);
 	slot->trigger.flags = CPUFLIGHT_TRIGGER_INCIDENT;
 	slot->klog_position = cf_klog_position();
-	if (trigger->cause != CPUFLIGHT_CAUSE_FUNCTION && trigger->cause != CPUFLIGHT_CAUSE_REQUEST)
+	if (!cf_cause_is_silent(trigger->cause))
 		cf_listen(&slot->trigger);
 	cf_table_publish(&slot->desc->trigger, &slot->trigger, 1, sizeof(slot->trigger));
 	smp_store_release(&slot->state, CF_SLOT_WAITING);	/* after all of the above */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The events whose trace is kept: the trigger_on parameter, and cpuflight_trigger(). */
 #include <linux/cpuflight.h>
-#include <linux/ctype.h>
 #include <linux/jhash.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
@@ -27,7 +26,8 @@ struct triggers {
 	unsigned long armed;		/* those of them that this kernel has */
 	struct call *calls;
 	struct cf_glob *globs;
-	char words[MAX_TEXT];		/* which those two point into */
+	struct cf_error_watch *watches;
+	char words[MAX_TEXT];		/* which those three point into */
 };
 
 /* These change under the module's lock for parameters. */
@@ -46,16 +46,6 @@ static void hook_call(const struct cf_call *call)
 	cf_event_survivable(CPUFLIGHT_CAUSE_FUNCTION,
 			    container_of(call->hook, struct call, hooks[0])->hash,
 			    call->hook->function, NULL);
-}
-
-/* ftrace would take anything else for a pattern, an index or a command. */
-static bool is_identifier(const char *name)
-{
-	if (!*name || isdigit(*name))
-		return false;
-	while (isalnum(*name) || *name == '_' || *name == '.')
-		name++;
-	return !*name;
 }
 
 static int trigger_refuse(const char *word, int err)
@@ -102,8 +92,10 @@ static int trigger_add_word(struct triggers *triggers, const char *word)
 {
 	const struct cf_event_type *type;
 
-	if (str_has_prefix(word, CALL_PREFIX) && is_identifier(word + strlen(CALL_PREFIX)))
+	if (str_has_prefix(word, CALL_PREFIX) && cf_is_identifier(word + strlen(CALL_PREFIX)))
 		return trigger_add_call(triggers, word);
+	if (str_has_prefix(word, CF_ERROR_PREFIX))
+		return cf_error_watch_add(&triggers->watches, word);
 	if (str_has_prefix(word, GLOB_PREFIX) && word[strlen(GLOB_PREFIX)])
 		return trigger_add_glob(triggers, skip_spaces(word + strlen(GLOB_PREFIX)));
 	for_each_event_type(type) {
@@ -112,7 +104,7 @@ static int trigger_add_word(struct triggers *triggers, const char *word)
 			return 0;
 		}
 	}
-	pr_err("trigger_on=%s: give panic, oops, warn, bug, softlockup, hardlockup, rcu_stall, hung_task, corruption, function:NAME or message:GLOB\n",
+	pr_err("trigger_on=%s: give panic, oops, warn, bug, softlockup, hardlockup, rcu_stall, hung_task, corruption, function:NAME, error:NAME or message:GLOB\n",
 	       word);
 	return -EINVAL;
 }
@@ -179,6 +171,7 @@ static void triggers_disarm(struct triggers *triggers, const struct triggers *ot
 		triggers->globs = glob->next;
 		kfree(glob);
 	}
+	cf_error_watches_free(triggers->watches);
 	kfree(triggers);
 }
 

@@ -4,7 +4,7 @@ CFLAGS += -O2 -g -Wall $(KHDR_INCLUDES)
 
 TEST_GEN_PROGS := load_test files_test snapshot_test incident_test hang_test only_test \
 	objects_test perf_test hotplug_test
-TEST_PROGS := trace_test.sh wrap_test.sh report_test.sh
+TEST_PROGS := trace_test.sh wrap_test.sh report_test.sh run_test.sh
 TEST_GEN_FILES := load supervised workload
 TEST_PROGS_EXTENDED := hwtest.sh
 TEST_FILES := lib.sh

@@ -72,6 +72,23 @@ TEST_F(incident, a_function_goes_by_any_of_its_names)
 	EXPECT_TRUE(is_readable(self->fd, FOREVER));
 }
 
+/* Its offset is a long, of which the low half alone would be an error. */
+TEST_F(incident, an_error_is_told_by_the_type_of_the_result)
+{
+	const off_t offset = (unsigned int)-EINVAL;
+	int fd = memfd_create("selftest", 0);
+
+	if (access("/sys/kernel/btf/vmlinux", F_OK))
+		SKIP(return, "this kernel has no BTF");
+	ASSERT_EQ(0, write_text(PARAMETERS "trigger_on", "error:shmem_file_llseek"));
+	ASSERT_EQ(offset, lseek(fd, offset, SEEK_SET));
+	EXPECT_STREQ("0", status("triggers"));
+
+	ASSERT_EQ(-1, lseek(fd, 1, SEEK_DATA));
+	EXPECT_TRUE(is_readable(self->fd, FOREVER));
+	EXPECT_STREQ("1", status("triggers"));
+}
+
 TEST_F(incident, wakes_a_reader_that_polls)
 {
 	pid_t reader = fork();
@@ -178,6 +195,10 @@ TEST_F(incident, a_bad_list_changes_nothing)
 		{ "function:write_*", "give panic, oops" },
 		{ "message:", "give panic, oops" },
 		{ "function:no_such", "no such function" },
+		{ "error:no_such", "no such function" },
+		{ "error:cpuflight:no_such", "module has no such function" },
+		{ "error:write_full/short", "give error:NAME" },
+		{ "error:kfree", "add /int" },
 	};
 	int klog = klog_open();
 
