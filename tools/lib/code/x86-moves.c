@@ -124,8 +124,7 @@ static void x86_decode(struct cf_moves *moves, const u8 *bytes, size_t size, u64
 		second = operand_of(&operands[1], address);
 
 	if (insn.meta.category == ZYDIS_CATEGORY_CMOV) {
-		cf_add_move(moves,
-			      (struct cf_move) { CF_MOVE_SELECT, first, first, second });
+		cf_add_move(moves, (struct cf_move) { CF_MOVE_SELECT, first, first, second });
 	} else if (!add_transfer(moves, insn.mnemonic, first, second) &&
 		   !add_arithmetic(moves, insn.mnemonic, first, second)) {
 		for (size_t i = 0; i < insn.operand_count; i++) {

@@ -31,7 +31,7 @@ static const char *why_no_origin(const struct cf_view *view, const struct cf_fai
 	if (failure->was_refused)
 		return "The call did not run: probably seccomp forbids it, or it does not exist";
 	if (!failure->last)
-		return "The trace lacks the call: it is overwritten, in a gap, or on an untraced CPU";
+		return "The trace lacks the call: overwritten, in a gap, or on an untraced CPU";
 	if (failure->is_partial)
 		return "Where the error arose is not known: it may have been before that";
 	return "Where the error arose is not known";
