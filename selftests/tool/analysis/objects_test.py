@@ -37,6 +37,11 @@ P = Program("""
     lost:       mov 8(%rdi), %rax
                 mov %esi, %edi
     lost_fault: mov (%rax), %ecx
+    halved:     mov 8(%rdi), %rax
+                add $0, %edi
+    halved_fault: mov (%rax), %ecx
+    global:     mov far(%rip), %rax
+    global_fault: mov (%rax), %ecx
     stale:      mov 8(%rdi), %rax
                 xor %eax, %eax
     stale_fault: mov (%rax), %ecx
@@ -90,7 +95,7 @@ def bulk(ms, size):
 
 class ObjectTest(ToolTest):
     def crash(self, other=(), own=(), way="plain", registers=None, trace=b"", before=b"", lost=0,
-              flags=capture.ALL_OBJECTS, fault=None, **fields):
+              flags=capture.HAS_OBJECTS | capture.ALL_OBJECTS, fault=None, **fields):
         """CPU 0 faults. The @trace, the @other log and the @fields are CPU 1's."""
         fault = getattr(P, f"{way}_fault") if fault is None else fault
         *first, desc = capture.cpu(
@@ -99,7 +104,7 @@ class ObjectTest(ToolTest):
         *second, other_desc = capture.cpu(1, trace or sync(FAULT), OTHER, FAULT + 2, capture.OOPS)
         registers = {RAX: 0, RDI: OBJECT, PC: fault} | (registers or {})
         return capture.write(self.tmp / "capture", [
-            capture.with_flags(capture.system(recorder=RECORDER), capture.HAS_OBJECTS | flags),
+            capture.with_flags(capture.system(recorder=RECORDER), flags),
             capture.trigger(capture.OOPS, 0, FAULT + 1, VICTIM),
             *first, capture.with_registers(desc, registers, capture.FAULTED),
             capture.objects(0, own),
@@ -143,7 +148,7 @@ The bad pointer was read from offset 8 of an object that had been freed (rdi, 0x
             "one that had begun": dict(own=[bulk(25, 64)]),
             "a pause": dict(objects_since=40 * MS),
             "a missing CPU": dict(online=3),
-            "no hook": dict(flags=0),
+            "no hook": dict(flags=capture.HAS_OBJECTS),
         }
         for name, doubt in doubts.items():
             with self.subTest(name):
@@ -220,13 +225,19 @@ class Pointers(ObjectTest):
                          [(8, "loaded_from", "rdi")])
 
     def test_a_register_that_only_happens_to_point_there(self):
-        for way in "lost", "stale", "per_cpu":
+        for way in "lost", "halved", "stale", "per_cpu":
             self.assertEqual(self.source(way), [], way)
 
     def test_a_load_from_before_the_free(self):
         before = tip(P.logged) + tip(P.then_freed_fault)
         self.assertEqual(self.source("then_freed", {RBX: 0}, before=before), [])
         self.assertIn("no gaps, exact end", self.output("report", self.tmp / "capture", "--cpu", 0))
+
+    def test_without_the_log_the_report_still_says_where_it_came_from(self):
+        self.assertIn("  its pointer was read from 0xffff888000001048, at driver_use [driver]\n"
+                      "  with objects=1, ", self.output("report", self.crash(flags=0)))
+        self.assertEqual(self.records("report", self.crash(way="global"))[1]["pointer_address"],
+                         hex(P.far))
 
     def test_registers_of_another_fault(self):
         self.assertEqual(self.source("plain", {PC: P.copied_fault}), [])
@@ -241,7 +252,11 @@ class Arm64Pointers(ObjectTest):
         "ldr x1, [x0, x5, lsl #3]; ldrb w2, [x1]": 40,
         "ldar x1, [x0]; dmb ish; ldr x2, [x1]": 0,
         "ldr x1, [x0, #8]; mrs x0, tpidr_el1; ldr x2, [x1]": None,
-        "ldr x1, [x0, #8]; ldr x2, [x0], #8; ldr x2, [x1]": None,
+        "ldr x1, [x0, #24]; ldr x2, [x0], #8; ldr x2, [x1]": 16,
+        "ldr x1, [x0, #8]; mov w0, w19; ldr x2, [x1]": None,
+        "ldr x1, [x0, #8]; ldxp x2, x0, [x6]; ldr x2, [x1]": None,
+        "ldr x1, [x0, #8]; fmov x0, d0; ldr x2, [x1]": None,
+        "ldr w1, [x0, #8]; ldr x2, [x1]": None,
         "ldr x1, [x0, #8]; csel x1, x2, x3, eq; ldr x2, [x1]": None,
         "ldr x1, [x0, #8]; ldp x2, x0, [sp]; ldr x2, [x1]": None,
         "ldr x1, [x0, #8]; swp x2, x0, [x6]; ldr x2, [x1]": None,

@@ -6,8 +6,9 @@
 
 #include "base/library.h"
 #include "code/a64-text.h"
-#include "code/effects.h"
+#include "code/a64.h"
 #include "code/llvm.h"
+#include "code/moves.h"
 
 #define OLDEST_VERSION	14
 #define NEWEST_VERSION	40
@@ -122,18 +123,24 @@ u64 cf_a64_text(u32 word, u64 address, char *text, size_t size)
 
 u64 cf_a64_complete_address(struct cf_a64_pages *pages, u32 word, u64 address)
 {
-	struct cf_effect effect = cf_a64_effect(word);
 	bool is_add = (word & 0xff800000) == 0x91000000;
-	int base = effect.sum.base;
+	struct cf_moves moves = {};
+	struct cf_operand sum;
 	u64 whole = 0;
+	s64 words;
 
+	cf_a64_machine.decode(&moves, (const u8 *)&word, sizeof(word), address);
+	sum = is_add ? moves.data->from : moves.access;
 	if (address != pages->next)
 		pages->known = 0;
-	if ((is_add || effect.has_access) && effect.sum.index < 0 && (pages->known & BIT(base)))
-		whole = pages->at[base] + effect.sum.offset;
+	if ((is_add || sum.kind == CF_OPERAND_MEMORY) && (pages->known & BIT(sum.reg)))
+		whole = pages->at[sum.reg] + sum.offset;
 
 	/* A call's instructions may not be among those that we are given. */
-	pages->known &= effect.written & BIT(CF_A64_LINK_REGISTER) ? 0 : ~effect.written;
+	if (!moves.is_complete || cf_a64_branch(word, &words) > CF_BRANCH_JUMP)
+		pages->known = 0;
+	vec_for_each(move, &moves)
+		pages->known &= ~(move->to.kind == CF_OPERAND_REGISTER ? BIT(move->to.reg) : 0);
 	if (is_adrp(word) && find_target(word, address, &pages->at[word & 0x1f]))
 		pages->known |= BIT(word & 0x1f);
 	pages->next = address + sizeof(word);

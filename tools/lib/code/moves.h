@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * An instruction as moves of values among constants, the general registers and memory. Unlike its
- * effect, these are only for guesses: what is not known moves nothing. Nor does a branch.
+ * An instruction as moves of values among constants, the general registers and memory. Registers
+ * have the numbers of struct cpuflight_registers. A branch moves nothing.
  */
 #ifndef CF_CODE_MOVES_H
 #define CF_CODE_MOVES_H
 
-#include "base/base.h"
+#include "code/versions.h"
 
 #define CF_NR_REGISTERS	32
 #define CF_MAX_MOVES	4
+#define CF_MAX_INSN_SIZE	15
+
+enum cf_width {
+	CF_WIDTH_POINTER,
+	CF_WIDTH_INT,
+	CF_WIDTH_NARROW,	/* too small for an int */
+};
 
 struct cf_operand {
 	enum {
@@ -18,10 +25,11 @@ struct cf_operand {
 		CF_OPERAND_REGISTER,	/* @reg, and when it is read, plus @offset */
 		CF_OPERAND_MEMORY,	/* at @reg plus @offset */
 		CF_OPERAND_GLOBAL,	/* at @offset */
+		CF_OPERAND_INDEXED,	/* at @reg plus @offset, plus @index times @scale */
 		CF_OPERAND_ELSEWHERE,	/* in memory, at an address that is not followed */
 	} kind;
-	u8 reg;
-	bool is_narrow;			/* it is too small for an int */
+	u8 reg, index, scale;
+	u8 width;
 	s64 offset;
 };
 
@@ -34,22 +42,58 @@ struct cf_move {
 	struct cf_operand to, from, other;
 };
 
-/* In the order in which they happen */
 struct cf_moves {
 	size_t count;
-	struct cf_move data[CF_MAX_MOVES];
+	struct cf_move data[CF_MAX_MOVES];	/* in the order in which they happen */
+	struct cf_operand access;	/* the memory that it names, and reads or writes */
+	struct cf_operand target;	/* of an indirect branch */
+	bool is_complete;		/* it writes no other register, but for the machine's own */
 };
 
 struct cf_machine {
 	u8 result, stack_pointer;	/* registers */
 	u8 call_size;			/* what a call puts on the stack */
+	u32 own;			/* a bit for each register that may change with no move */
 	u32 preserved;			/* a bit for each register that a call leaves as it was */
 
-	/* @moves are empty. They stay so if the bytes are no instruction. */
+	/* @moves are all zeros. They stay so if the bytes are no instruction. */
 	void (*decode)(struct cf_moves *moves, const u8 *bytes, size_t size, u64 address);
 };
 
 extern const struct cf_machine cf_x86_machine, cf_a64_machine;
+
+static inline const struct cf_machine *cf_machine_of(const struct cf_capture *capture)
+{
+	return capture->system.arch == CPUFLIGHT_ARCH_ARM64 ? &cf_a64_machine : &cf_x86_machine;
+}
+
+/* Of the instruction at @address, for a flow that came there at @earliest */
+static inline void cf_read_moves(struct cf_moves *moves, const struct cf_versions *versions,
+				 u64 address, u64 earliest)
+{
+	u8 bytes[CF_MAX_INSN_SIZE];
+	size_t size = cf_versions_read(versions, address, earliest, bytes, sizeof(bytes));
+
+	*moves = (struct cf_moves) {};
+	cf_machine_of(versions->capture)->decode(moves, bytes, size, address);
+}
+
+static inline bool cf_is_register(struct cf_operand operand, int reg)
+{
+	return operand.kind == CF_OPERAND_REGISTER && operand.reg == reg;
+}
+
+/* Whether all of a pointer is copied */
+static inline bool cf_moves_pointer(const struct cf_move *move)
+{
+	return move->kind == CF_MOVE_COPY && !move->to.width && !move->from.width;
+}
+
+static inline struct cf_operand cf_with_width(struct cf_operand operand, enum cf_width width)
+{
+	operand.width = width;
+	return operand;
+}
 
 static inline struct cf_operand cf_constant(s64 value)
 {
@@ -70,6 +114,8 @@ static inline void cf_add_move(struct cf_moves *moves, struct cf_move move)
 {
 	if (move.to.kind && moves->count < CF_MAX_MOVES)
 		moves->data[moves->count++] = move;
+	else if (move.to.kind)
+		moves->is_complete = false;
 }
 
 static inline void cf_add_copy(struct cf_moves *moves, struct cf_operand to,

@@ -16,8 +16,6 @@
 #define MEMORY_BITS	17
 #define CACHE_BITS	12
 
-#define MAX_INSN_SIZE	15
-
 enum { MAYBE_ERROR = 1, SURELY_ERROR = 3 };
 
 struct note {
@@ -119,7 +117,7 @@ static struct value read_operand(struct replay *replay, struct cf_operand operan
 			.offset = operand.offset, .made = note_here(replay, CF_AROSE_CONSTANT),
 		};
 	case CF_OPERAND_REGISTER:
-		if (operand.is_narrow)
+		if (operand.width == CF_WIDTH_NARROW)
 			break;
 		value = replay->registers[operand.reg];
 		value.offset += operand.offset;
@@ -128,9 +126,10 @@ static struct value read_operand(struct replay *replay, struct cf_operand operan
 		return value;
 	case CF_OPERAND_MEMORY:
 	case CF_OPERAND_GLOBAL:
-		if (!operand.is_narrow)
+		if (operand.width != CF_WIDTH_NARROW)
 			return read_memory(replay, operand);
 		return new_unknown(replay, CF_AROSE_READ);
+	case CF_OPERAND_INDEXED:
 	case CF_OPERAND_ELSEWHERE:
 		return new_unknown(replay, CF_AROSE_READ);
 	default:
@@ -143,11 +142,11 @@ static void write_operand(struct replay *replay, struct cf_operand operand, stru
 {
 	struct word *word;
 
-	if (operand.is_narrow)
+	if (operand.width == CF_WIDTH_NARROW)
 		value = new_unknown(replay, CF_AROSE_COMPUTED);
 	if (operand.kind == CF_OPERAND_REGISTER) {
 		replay->registers[operand.reg] = value;
-	} else if (operand.kind != CF_OPERAND_ELSEWHERE) {
+	} else if (operand.kind == CF_OPERAND_MEMORY || operand.kind == CF_OPERAND_GLOBAL) {
 		claim_word(replay, operand, &word);
 		word->value = value;
 	}
@@ -179,15 +178,11 @@ static const struct cf_moves *moves_here(struct replay *replay, u64 earliest)
 {
 	const struct cf_versions *versions = replay->walk.stack->functions->versions;
 	typeof(replay->cache + 0) entry = &replay->cache[cf_hash(replay->address, CACHE_BITS)];
-	u8 bytes[MAX_INSN_SIZE];
-	size_t size;
 
 	if (entry->address == replay->address)
 		return &entry->moves;
-	size = cf_versions_read(versions, replay->address, earliest, bytes, sizeof(bytes));
 	entry->address = cf_has_changed(versions, replay->address) ? 0 : replay->address;
-	entry->moves.count = 0;
-	replay->machine->decode(&entry->moves, bytes, size, replay->address);
+	cf_read_moves(&entry->moves, versions, replay->address, earliest);
 	return &entry->moves;
 }
 
@@ -259,7 +254,6 @@ static int replay_leave(struct cf_walk *walk, const struct cf_frame *frame)
 
 int cf_find_error_origin(struct cf_failure *failure, u64 *address)
 {
-	bool is_arm64 = failure->flow.recording->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
 	struct replay *replay = cf_map_table(sizeof(*replay));
 	const struct value *result;
 	struct note origin;
@@ -270,7 +264,7 @@ int cf_find_error_origin(struct cf_failure *failure, u64 *address)
 	replay->walk = (struct cf_walk) {
 		failure, replay_enter, replay_leave, .step = replay_step,
 	};
-	replay->machine = is_arm64 ? &cf_a64_machine : &cf_x86_machine;
+	replay->machine = cf_machine_of(failure->flow.recording->capture);
 	for (int reg = 0; reg < CF_NR_REGISTERS; reg++)
 		replay->registers[reg] = new_unknown(replay, CF_AROSE_UNKNOWN);
 	err = cf_walk_call(&replay->walk);

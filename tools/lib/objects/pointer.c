@@ -4,7 +4,7 @@
  * that writes it. The bad pointer is followed through copies to the load that fetched it. That
  * load's base is followed in the same way, until it is a register whose value is known.
  */
-#include "code/effects.h"
+#include "code/moves.h"
 #include "objects/pointer.h"
 #include "trace/cursor.h"
 
@@ -13,87 +13,113 @@
 /* Under a filter, so many items may follow the fault. */
 #define MAX_TRAILING	4
 
+#define NO_REGISTER	(-1)
+
 struct walk {
 	const struct cf_trace *trace;
+	const struct cf_machine *machine;
 	struct cpuflight_registers registers;	/* before the instruction that was last undone */
-	int wanted;		/* the register that is followed, or CF_NO_REGISTER at the end */
+	int wanted;		/* the register that is followed, or NO_REGISTER at the end */
 	bool has_load;
 	u64 offset;		/* from that register to the address of the load */
 	struct cf_access *load;
 };
 
-static bool is_known(const struct cpuflight_registers *registers, int reg)
+static bool is_known(const struct walk *walk, int reg)
 {
-	return reg >= 0 && (registers->known & BIT(reg));
+	return reg >= 0 && (walk->registers.known & ~(u64)walk->machine->own & BIT(reg));
 }
 
-/* All of the sum but its base. Returns whether that is known. */
-static bool find_offset(const struct cpuflight_registers *registers, struct cf_sum sum, u64 *offset)
+/* All of an address but its base. Returns whether that is known. */
+static bool find_offset(const struct walk *walk, struct cf_operand memory, u64 *offset)
 {
-	*offset = sum.offset;
-	if (sum.index == CF_NO_REGISTER)
-		return true;
-	*offset += registers->values[sum.index] * sum.scale;
-	return is_known(registers, sum.index);
+	*offset = memory.offset;
+	if (memory.kind != CF_OPERAND_INDEXED)
+		return memory.kind == CF_OPERAND_MEMORY;
+	*offset += walk->registers.values[memory.index] * memory.scale;
+	return is_known(walk, memory.index);
 }
 
-static bool is_copy(const struct cf_effect *effect)
+static void undo(struct walk *walk, const struct cf_move *move)
 {
-	return effect->result >= 0 && !effect->has_access && effect->sum.index == CF_NO_REGISTER;
-}
+	struct cpuflight_registers *registers = &walk->registers;
+	bool tells_source = cf_moves_pointer(move) && move->from.kind == CF_OPERAND_REGISTER &&
+			    is_known(walk, move->to.reg);
 
-static void undo(struct cpuflight_registers *registers, const struct cf_effect *effect)
-{
-	bool tells_base = is_copy(effect) && effect->result != CPUFLIGHT_REGISTER_PC &&
-			  is_known(registers, effect->result);
-
-	registers->known &= ~effect->written;
-	if (tells_base && !is_known(registers, effect->sum.base)) {
-		registers->values[effect->sum.base] = registers->values[effect->result] -
-						      effect->sum.offset;
-		registers->known |= BIT(effect->sum.base);
+	if (move->to.kind != CF_OPERAND_REGISTER)
+		return;
+	registers->known &= ~BIT(move->to.reg);
+	if (tells_source && !is_known(walk, move->from.reg)) {
+		registers->values[move->from.reg] = registers->values[move->to.reg] -
+						    move->from.offset;
+		registers->known |= BIT(move->from.reg);
 	}
 }
 
-/* Returns the register to follow from here on. */
-static int follow(struct walk *walk, const struct cf_effect *effect, struct cf_site site)
+/* What is wanted has come from @source. Returns the register to follow from here on. */
+static int follow(struct walk *walk, struct cf_operand source, struct cf_site site)
 {
-	bool is_second = effect->second_result == walk->wanted;
-
-	if (effect->result != walk->wanted && !is_second) {
-		if (walk->wanted == CPUFLIGHT_REGISTER_PC)
-			return site.function && cf_is_thunk(site.function->role) ? walk->wanted :
-										   CF_NO_REGISTER;
-		return effect->written & BIT(walk->wanted) ? CF_NO_REGISTER : walk->wanted;
+	if (source.kind == CF_OPERAND_REGISTER) {
+		walk->offset += source.offset;
+	} else if (!walk->has_load && source.kind == CF_OPERAND_GLOBAL) {
+		*walk->load = (struct cf_access) {
+			source.offset, source.offset, NO_REGISTER, site,
+		};
+		return NO_REGISTER;
+	} else if (!walk->has_load && find_offset(walk, source, &walk->offset)) {
+		walk->has_load = true;
+		walk->load->site = site;
+	} else {
+		return NO_REGISTER;
 	}
-	if (is_copy(effect)) {
-		walk->offset += effect->sum.offset;
-		return effect->sum.base;
-	}
-	if (!effect->has_access || walk->has_load ||
-	    !find_offset(&walk->registers, effect->sum, &walk->offset))
-		return CF_NO_REGISTER;
+	return walk->machine->own & BIT(source.reg) ? NO_REGISTER : source.reg;
+}
 
-	walk->has_load = true;
-	walk->offset += is_second * sizeof(u64);
-	walk->load->site = site;
-	return effect->sum.base;
+/* A retpoline puts the target where its return will take it from. */
+static int follow_branch(struct walk *walk, const struct cf_moves *moves, struct cf_site site)
+{
+	const struct cf_move *move = moves->data;
+
+	if (moves->target.kind)
+		return follow(walk, moves->target, site);
+	if (!site.function || !cf_is_thunk(site.function->role))
+		return NO_REGISTER;
+	if (move->to.kind == CF_OPERAND_MEMORY && move->to.reg == walk->machine->stack_pointer)
+		return follow(walk, move->from, site);
+	return CPUFLIGHT_REGISTER_PC;
+}
+
+static void look_for_base(struct walk *walk)
+{
+	if (!walk->has_load || !is_known(walk, walk->wanted))
+		return;
+	walk->load->base_register = walk->wanted;
+	walk->load->base = walk->registers.values[walk->wanted];
+	walk->load->address = walk->load->base + walk->offset;
+	walk->wanted = NO_REGISTER;
 }
 
 static void undo_insn(struct walk *walk, u64 address, u64 earliest)
 {
-	struct cf_effect effect = cf_effect_at(walk->trace->versions, address, earliest);
 	const struct cf_functions *functions = walk->trace->functions;
 	struct cf_site site = { address, cf_function_at(functions, address, earliest) };
+	struct cf_moves moves;
 
-	undo(&walk->registers, &effect);
-	walk->wanted = follow(walk, &effect, site);
-	if (walk->has_load && is_known(&walk->registers, walk->wanted)) {
-		walk->load->base_register = walk->wanted;
-		walk->load->base = walk->registers.values[walk->wanted];
-		walk->load->address = walk->load->base + walk->offset;
-		walk->wanted = CF_NO_REGISTER;
+	cf_read_moves(&moves, walk->trace->versions, address, earliest);
+	if (!moves.is_complete)
+		walk->wanted = NO_REGISTER;
+	for (size_t i = moves.count; i-- && walk->wanted >= 0;) {
+		const struct cf_move *move = &moves.data[i];
+
+		undo(walk, move);
+		if (cf_is_register(move->to, walk->wanted))
+			walk->wanted = cf_moves_pointer(move) ? follow(walk, move->from, site) :
+								NO_REGISTER;
+		look_for_base(walk);
 	}
+	if (walk->wanted == CPUFLIGHT_REGISTER_PC)
+		walk->wanted = follow_branch(walk, &moves, site);
+	look_for_base(walk);
 }
 
 /* The recorder's code is on the way of each allocation and each free. */
@@ -135,33 +161,35 @@ static int seek_fault(struct cf_cursor *cursor, const struct cf_history *history
 }
 
 /* Returns the register that has the bad pointer. */
-static int examine_fault(const struct cf_trace *trace, const struct cf_flow *fault,
-			 struct cf_access *own)
+static int examine_fault(struct walk *walk, const struct cf_flow *fault, struct cf_access *own)
 {
-	const struct cpuflight_registers *registers = &trace->cpu->desc.registers;
-	u64 pc = fault->address, earliest = fault->moment.earliest, offset;
-	struct cf_effect effect = cf_effect_at(trace->versions, pc, earliest);
-	const struct cf_function *function = cf_function_at(trace->functions, pc, earliest);
-	int base = effect.sum.base;
+	u64 pc = fault->address, earliest = fault->moment.earliest, offset, base;
+	struct cf_site site = { pc, cf_function_at(walk->trace->functions, pc, earliest) };
+	struct cf_operand access;
+	struct cf_moves moves;
 
-	if (fault->no_code || (function && cf_is_thunk(function->role) && effect.result < 0))
+	if (fault->no_code)
 		return CPUFLIGHT_REGISTER_PC;
-	if (!effect.has_access)
-		return effect.result == CPUFLIGHT_REGISTER_PC ? base : CF_NO_REGISTER;
-	if (!is_known(registers, base) || !find_offset(registers, effect.sum, &offset))
-		return CF_NO_REGISTER;
+	cf_read_moves(&moves, walk->trace->versions, pc, earliest);
+	access = moves.access;
+	if (!access.kind)
+		return follow_branch(walk, &moves, site);
+	if (!find_offset(walk, access, &offset) || !is_known(walk, access.reg))
+		return NO_REGISTER;
 
-	*own = (struct cf_access) {
-		registers->values[base] + offset, registers->values[base], base, { pc, function },
-	};
-	return effect.sum.index >= 0 && cf_is_kernel_address(own->base) ? effect.sum.index : base;
+	base = walk->registers.values[access.reg];
+	*own = (struct cf_access) { base + offset, base, access.reg, site };
+	return access.kind == CF_OPERAND_INDEXED && cf_is_kernel_address(base) ? access.index :
+										 access.reg;
 }
 
 int cf_find_fault_accesses(const struct cf_history *history, struct cf_fault_accesses *accesses)
 {
 	const struct cf_trace *trace = &history->trace;
 	const struct cpuflight_cpu *desc = &trace->cpu->desc;
-	struct walk walk = { trace, desc->registers, .load = &accesses->load };
+	struct walk walk = {
+		trace, cf_machine_of(trace->capture), desc->registers, .load = &accesses->load,
+	};
 	struct cf_cursor cursor;
 	int result;
 
@@ -172,7 +200,7 @@ int cf_find_fault_accesses(const struct cf_history *history, struct cf_fault_acc
 	result = cf_cursor_open(&cursor, trace) ?:
 		 seek_fault(&cursor, history, desc->registers.values[CPUFLIGHT_REGISTER_PC]);
 	if (!result) {
-		walk.wanted = examine_fault(trace, cursor.flow, &accesses->own);
+		walk.wanted = examine_fault(&walk, cursor.flow, &accesses->own);
 		result = walk_back(&walk, &cursor);
 	}
 	cf_cursor_close(&cursor);

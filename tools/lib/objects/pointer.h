@@ -10,7 +10,7 @@
 struct cf_access {
 	u64 address;		/* 0 if there is none */
 	u64 base;		/* the pointer that it was counted from, */
-	int base_register;	/* which this held */
+	int base_register;	/* which this held; or -1 */
 	struct cf_site site;
 };
 

@@ -158,7 +158,7 @@ static int judge_access(const struct cf_recording *recording, const struct cf_hi
 	u64 base = access->address - access->base < MAX_OFFSET ? access->base : access->address;
 	const struct cf_object_event *last;
 
-	if (!cf_is_kernel_address(access->address))
+	if (!cf_is_kernel_address(access->address) || access->base_register < 0)
 		return 0;
 	if (cf_object_history_find(&verdict->history, capture, access->address, base,
 				   capture->trigger.time))
@@ -232,19 +232,18 @@ static int judge_last_frees(const struct cf_capture *capture, const struct cf_cp
 	return err;
 }
 
-static int judge_culprit(const struct cf_recording *recording, const struct cf_history *culprit,
-			 const struct cf_suspects *suspects, struct cf_object_verdict *verdict)
+int cf_judge_crash(const struct cf_recording *recording, const struct cf_history *culprit,
+		   const struct cf_fault_accesses *accesses, const struct cf_suspects *suspects,
+		   struct cf_object_verdict *verdict)
 {
-	struct cf_fault_accesses accesses;
-	int err = judge_last_frees(recording->capture, culprit->trace.cpu, suspects, verdict) ?:
-		  cf_find_fault_accesses(culprit, &accesses);
+	int err = judge_last_frees(recording->capture, culprit->trace.cpu, suspects, verdict);
 
 	if (!err && !verdict->state) {
-		begin_again(verdict, CF_OBJECT_ACCESSED, accesses.own);
+		begin_again(verdict, CF_OBJECT_ACCESSED, accesses->own);
 		err = judge_access(recording, culprit, suspects, verdict);
 	}
 	if (!err && !verdict->state) {
-		begin_again(verdict, CF_OBJECT_LOADED_FROM, accesses.load);
+		begin_again(verdict, CF_OBJECT_LOADED_FROM, accesses->load);
 		err = judge_access(recording, culprit, suspects, verdict);
 	}
 	if (err || !verdict->state)
@@ -254,17 +253,6 @@ static int judge_culprit(const struct cf_recording *recording, const struct cf_h
 	/* An object that is merely in use is not worth reading all of a large recording for. */
 	return cf_find_object_stacks(recording, &verdict->history, verdict->has_changed_hands ||
 				     verdict->state != CF_OBJECT_ALLOCATED);
-}
-
-int cf_judge_crash(const struct cf_recording *recording, const struct cf_suspects *suspects,
-		   struct cf_object_verdict *verdict)
-{
-	vec_for_each(history, &recording->cpus) {
-		if (cf_has_object_log(recording->capture) &&
-		    cf_is_culprit(recording->capture, history->trace.cpu))
-			return judge_culprit(recording, history, suspects, verdict);
-	}
-	return 0;
 }
 
 int cf_judge_address(const struct cf_recording *recording, u64 address, u64 newest,

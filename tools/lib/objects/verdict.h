@@ -27,12 +27,15 @@ struct cf_object_verdict {
 /**
  * cf_judge_crash() - look in the object logs for the memory that a crash has to do with
  * @recording: the recording
+ * @culprit: the CPU that crashed
+ * @accesses: of its fault, if any
  * @suspects: the code at fault
  * @verdict: all zeros. The caller frees its history, after a failure too.
  *
  * Return: 0, or -1 if decoding fails, memory is lacking or too little of a trace has been read.
  */
-int cf_judge_crash(const struct cf_recording *recording, const struct cf_suspects *suspects,
+int cf_judge_crash(const struct cf_recording *recording, const struct cf_history *culprit,
+		   const struct cf_fault_accesses *accesses, const struct cf_suspects *suspects,
 		   struct cf_object_verdict *verdict);
 
 /**

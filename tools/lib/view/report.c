@@ -169,6 +169,23 @@ static int print_log(const struct cf_view *view)
 	return err;
 }
 
+static int follow_fault(const struct cf_recording *recording, struct cf_cpu_report *cpus,
+			const struct cf_suspects *suspects, struct cf_object_verdict *object)
+{
+	vec_for_each(history, &recording->cpus) {
+		struct cf_fault_accesses accesses;
+
+		if (!cf_is_culprit(recording->capture, history->trace.cpu))
+			continue;
+		if (cf_find_fault_accesses(history, &accesses) ||
+		    cf_judge_crash(recording, history, &accesses, suspects, object))
+			return -1;
+		if (!object->state && cf_is_kernel_address(accesses.load.address))
+			cpus[history - recording->cpus.data].load = accesses.load;
+	}
+	return 0;
+}
+
 static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool with_log)
 {
 	size_t count = view->recording->cpus.count;
@@ -183,7 +200,7 @@ static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool wi
 
 	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks,
 			      &leads.suspects) ?:
-	      cf_judge_crash(view->recording, &leads.suspects, &object) ?:
+	      follow_fault(view->recording, cpus, &leads.suspects, &object) ?:
 	      cf_find_leads(view->recording, &leads) ?:
 	      view->formatter->report_heading(view, &leads) ?: cf_say_filter(view) ?:
 	      (failure->error ? cf_print_failure(view, failure, false) : 0) ?:

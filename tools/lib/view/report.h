@@ -4,6 +4,7 @@
 #define CF_VIEW_REPORT_H
 
 #include "listing/summary.h"
+#include "objects/pointer.h"
 #include "stats/leads.h"
 
 /* What a CPU was last doing, unless that is an address */
@@ -25,6 +26,7 @@ struct cf_cpu_report {
 	const struct cf_function *function;
 	bool is_looping;
 	size_t peers;				/* how many CPUs share its activity */
+	struct cf_access load;			/* of its fault's pointer, if no object is shown */
 
 	/* If it has stalled: how that began, and a line for what lies between that and the end */
 	struct cf_history way_in;

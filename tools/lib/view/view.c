@@ -46,9 +46,10 @@ int cf_print_line(void *context, const struct cf_line *line)
 	return view->formatter->line(view, line) ?: cf_view_check(view);
 }
 
-static const struct cf_function *find_variable(const struct cf_symbols *variables, u64 address,
-					       struct cf_function *variable)
+const struct cf_function *cf_variable_at(const struct cf_view *view, u64 address,
+					 struct cf_function *variable)
 {
+	const struct cf_symbols *variables = &view->recording->capture->variables;
 	const struct cpuflight_symbol *symbol = cf_symbols_find(variables, address);
 
 	if (!symbol)
@@ -73,8 +74,7 @@ struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_l
 		site.function = cf_function_at(&decoding->functions, site.address, earliest);
 	/* The variables of a module that has gone are not known, and others may be there now. */
 	if (site.address && !site.function && line->function && !line->function->fate)
-		site.function = find_variable(&view->recording->capture->variables, site.address,
-					      variable);
+		site.function = cf_variable_at(view, site.address, variable);
 	return site;
 }
 

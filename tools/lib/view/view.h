@@ -141,12 +141,16 @@ int cf_say_filter(const struct cf_view *view);
  */
 int cf_view_check(const struct cf_view *view);
 
+/* Fills in @variable as if it were a function, or gives NULL if none is at the address. */
+const struct cf_function *cf_variable_at(const struct cf_view *view, u64 address,
+					 struct cf_function *variable);
+
 /**
  * cf_disassemble_line() - write a line's instruction, and find what its operands refer to
  * @view: the view
  * @line: the line
  * @text: room for CF_INSN_TEXT_SIZE bytes
- * @variable: room to describe a variable, as if it were a function
+ * @variable: as for cf_variable_at()
  *
  * Return: that place, which has no function if it has no name.
  */

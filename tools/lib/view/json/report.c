@@ -97,6 +97,17 @@ static void add_loop(struct cf_json *json, const struct cf_loop *loop)
 		       cf_origin_of(json->view->debuginfo, loop->function, loop->last));
 }
 
+static void add_load(struct cf_json *json, const struct cf_access *load)
+{
+	struct cf_location_keys keys = *CF_LOCATION_KEYS("pointer_");
+	struct cf_function room;
+
+	keys.function = "pointer_variable";
+	cf_json_location(json, &keys, cf_variable_at(json->view, load->address, &room),
+			 load->address);
+	cf_json_location(json, CF_LOCATION_KEYS("load_"), load->site.function, load->site.address);
+}
+
 static int print_way_in(struct cf_view *view, const struct cf_cpu_report *cpu)
 {
 	struct cf_json json;
@@ -135,6 +146,8 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
 	if (cpu->is_accused)
 		cf_json_sites(&json, summary);
+	if (cpu->load.address)
+		add_load(&json, &cpu->load);
 	if (cpu->is_looping)
 		add_loop(&json, &summary->loop);
 	return cf_json_end(&json) ?: print_way_in(view, cpu) ?:

@@ -188,6 +188,18 @@ void cf_print_sites(const struct cf_view *view, const struct cf_summary *summary
 		cf_print_site(view, "  called from ", *module_site);
 }
 
+static void print_load(const struct cf_view *view, const struct cf_access *load)
+{
+	struct cf_function room;
+	const struct cf_function *variable = cf_variable_at(view, load->address, &room);
+
+	fputs("  its pointer was read from ", view->out);
+	cf_print_location(view, variable, load->address);
+	cf_print_site(view, ", at ", load->site);
+	if (!variable && load->base_register >= 0 && !cf_has_object_log(view->recording->capture))
+		fputs("  with objects=1, the report would say whose memory that is\n", view->out);
+}
+
 static void print_activity(const struct cf_view *view, const struct cf_cpu_report *cpu)
 {
 	static const char * const activities[] = {
@@ -238,6 +250,8 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 		print_loop(view, &cpu->summary.loop);
 	if (cpu->is_accused)
 		cf_print_sites(view, &cpu->summary, cpu->is_looping);
+	if (cpu->load.address)
+		print_load(view, &cpu->load);
 	if (cpu->is_bystander) {
 		print_last_activity(view, cpu);
 		return 0;
