@@ -87,6 +87,11 @@
 #define wrmsrq_safe	wrmsrl_safe
 #endif
 
+/* Linux 6.17 has a new name for this queue, and later kernels warn of the old one. */
+#ifndef HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq	system_unbound_wq
+#endif
+
 /* Linux 6.18, "kcfi: Rename CONFIG_CFI_CLANG to CONFIG_CFI" */
 #define CF_HAS_CFI	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 

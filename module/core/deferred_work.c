@@ -9,7 +9,7 @@ static void deferred_work_kick(struct irq_work *irq_work)
 {
 	struct cf_deferred_work *work = container_of(irq_work, struct cf_deferred_work, irq_work);
 
-	queue_work(system_unbound_wq, &work->work);
+	queue_work(system_dfl_wq, &work->work);
 }
 
 /**

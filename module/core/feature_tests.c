@@ -54,3 +54,8 @@ static_assert(CT_STATE_USER);
 #include <linux/rwsem.h>
 static_assert(sizeof_field(struct mutex, wait_list) + sizeof_field(struct rw_semaphore, wait_list));
 #endif
+
+#ifdef PROBE_SYSTEM_DFL_WQ
+#include <linux/workqueue.h>
+typeof(system_dfl_wq) probe;
+#endif

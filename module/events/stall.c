@@ -13,6 +13,7 @@
  *	 |---------------- the onset -----------------|
  */
 #include <linux/bitops.h>
+#include <linux/kernel_stat.h>
 #include <linux/tick.h>
 
 #include "events/events.h"

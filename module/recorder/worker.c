@@ -36,7 +36,7 @@ static void worker_fn(struct work_struct *unused)
 
 	delay = job();
 	if (delay != MAX_SCHEDULE_TIMEOUT && READ_ONCE(is_available))
-		queue_delayed_work(system_unbound_wq, &unbound_work, delay);
+		queue_delayed_work(system_dfl_wq, &unbound_work, delay);
 }
 
 static void worker_local_fn(struct work_struct *local)
@@ -54,7 +54,7 @@ static void worker_irq_work_fn(struct irq_work *irq_work)
 		return;
 	if (!tick_nohz_full_cpu(cpu))
 		queue_work_on(cpu, system_long_wq, &worker->work);
-	mod_delayed_work(system_unbound_wq, &unbound_work, 0);
+	mod_delayed_work(system_dfl_wq, &unbound_work, 0);
 }
 
 /**

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The demo and resets on the newest kernel. Its modules are built with every warning an error."""
+"""The demo, resets and the object log on the newest kernel, with every warning an error."""
 
+from guest.accuracy import object_log_test
 from guest.crash import demo_test
 from guest.crash import reset_test
 from harness import ktap, tool
@@ -25,6 +26,16 @@ class Reserved(reset_test.X86):
     """It must do without firmware's map of memory."""
 
     kernel, tool = "newest", tool.PLAIN
+
+
+class Objects(object_log_test.X86):
+    """Its allocator may have new ways round the tracepoints."""
+
+    kernel = "newest"
+
+
+class ObjectsTrbe(object_log_test.Trbe):
+    kernel = "newest"
 
 
 if __name__ == "__main__":

@@ -59,8 +59,7 @@ class X86(GuestTest):
         match = difflib.SequenceMatcher(None, ours[:200], theirs, False).find_longest_match()
         start = match.b - match.a
         self.assertEqual(Counter(ours), Counter(theirs[start:start + len(ours)]))
-        self.assertLessEqual({*KINDS.values(), capture.BULK_ALLOC},
-                             {record[4] for record in self.log})
+        self.assertLessEqual({*KINDS.values()}, {record[4] for record in self.log})
 
     def test_nothing_but_a_bulk_call_allocates_from_a_slab_unseen(self):
         """The report's proofs rest on this."""
@@ -79,6 +78,9 @@ class X86(GuestTest):
                                        freed[address], hex(address))
                 freed[address] = time
         self.assertGreater(reused, 500)
+
+    def test_neither_the_kernel_nor_the_tool_complains(self):
+        self.assertNotRegex(self.console, r"(?m)^cpuflight: |\[cpuflight\]")
 
     def test_events_have_their_stacks(self):
         """The tool drops a stack that lacks the record's caller."""

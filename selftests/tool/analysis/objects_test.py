@@ -182,6 +182,13 @@ The bad pointer was read from offset 8 of an object that had been freed (rdi, 0x
         self.assertRegex(self.output("report", self.tmp / "capture"),
                          r"freed and reused .*\nThat is a lead(.*\n){4} +\.\.\. 20 more events")
 
+    def test_a_free_through_rcu_that_is_never_seen(self):
+        log = [alloc(20), free(25, kind=RCU_FREE)]
+        self.assertIn("of an object that had been given to kfree_rcu()",
+                      self.output("report", self.crash(log)))
+        self.assertEqual(self.verdict([*log, alloc(70, P.elsewhere)]),
+                         "allocated+ alloc@20 rcu_free@25 alloc@70")
+
     def test_a_live_object_is_not_blamed_for_its_slots_past(self):
         for name, other, own in [
                 ("a stranger's", [*self.FOREIGN, alloc(40)], []),

@@ -45,6 +45,7 @@ struct cf_dump {
 	/* The first page from @phys on that the file lists, or CF_NO_PAGE */
 	u64 (*next)(const struct cf_dump *dump, u64 phys);
 	DECLARE_VEC(extents, struct cf_extent);
+	struct cf_extent image_extent;	/* of an ELF dump, which has the kernel's image twice */
 	struct cf_kdump *kdump;
 	const struct cf_memory *memory;
 	const struct cf_stream_callbacks *callbacks;	/* or NULL */

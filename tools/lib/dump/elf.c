@@ -18,10 +18,20 @@ static int read_elf(struct cf_dump *dump, u64 phys, void *to, size_t size)
 {
 	size_t rank = vec_rank(&dump->extents, start, phys);
 	const struct cf_extent *extent = rank ? &dump->extents.data[rank - 1] : NULL;
+	const struct cf_extent *image = &dump->image_extent;
 
 	if (!extent || phys >= extent->end)
 		return CF_LEFT_OUT;
-	return cf_read_at(dump->fd, to, size, extent->offset + (phys - extent->start));
+	if (cf_read_at(dump->fd, to, size, extent->offset + (phys - extent->start)))
+		return -1;
+
+	/*
+	 * /proc/kcore gives zeros for what is not mapped. Recent arm64 kernels map their data only
+	 * in the image, and the pages that they free after boot only in the linear map.
+	 */
+	if (phys - image->start >= image->end - image->start || !cf_is_zeros(to, size))
+		return 0;
+	return cf_read_at(dump->fd, to, size, image->offset + (phys - image->start));
 }
 
 static u64 next_in_elf(const struct cf_dump *dump, u64 phys)
@@ -52,7 +62,7 @@ static int compare_extents(const void *a, const void *b)
 {
 	const struct cf_extent *first = a, *second = b;
 
-	return compare_u64(first->start, second->start);
+	return compare_u64(first->start, second->start) ?: compare_u64(second->end, first->end);
 }
 
 /* The kernel's image is there twice. */
@@ -63,8 +73,10 @@ static void sort_extents(struct cf_dump *dump)
 
 	vec_sort(&dump->extents, compare_extents);
 	vec_for_each(extent, &dump->extents) {
-		if (extent->end <= end)
+		if (extent->end <= end) {
+			dump->image_extent = *extent;
 			continue;
+		}
 		end = extent->end;
 		dump->extents.data[count++] = *extent;
 	}

@@ -70,7 +70,7 @@ static size_t list_earlier(const struct cf_object_history *history, struct tenan
 		bool is_new;
 
 		each = tenancy_of(history, each.first - 1);
-		is_new = cf_is_free(each.last) && !are_alike(each, last);
+		is_new = !is_allocation(each.last) && !are_alike(each, last);
 		for (size_t i = 0; i < count; i++)
 			is_new &= !are_alike(each, earlier[i]);
 		if (is_new)

@@ -103,14 +103,19 @@ static void print_fault_heading(const struct cf_view *view, const struct cf_obje
 		[CF_OBJECT_MAYBE_FREED]	= "memory that had been freed",
 	};
 	bool is_reused = verdict->state == CF_OBJECT_ALLOCATED && verdict->has_changed_hands;
+	const char *fate = fates[verdict->state];
 	char name[CF_REGISTER_NAME_SIZE];
+
+	/* Since Linux 6.18 the free that follows may go unseen. */
+	if (vec_last(&verdict->history.events)->record.kind == CPUFLIGHT_OBJECT_RCU_FREE)
+		fate = "an object that had been given to kfree_rcu()";
+	else if (is_reused)
+		fate = "memory that had been freed and reused";
 
 	fprintf(view->out, "\n%s%s offset %llu of %s%s (", cf_paint(view, CF_HEADING),
 		verdict->role == CF_OBJECT_ACCESSED ? "The fault is at" :
 						      "The bad pointer was read from",
-		verdict->history.address - verdict->start,
-		is_reused ? "memory that had been freed and reused" : fates[verdict->state],
-		cf_paint(view, CF_PLAIN));
+		verdict->history.address - verdict->start, fate, cf_paint(view, CF_PLAIN));
 	if (verdict->access.base == verdict->start)
 		fprintf(view->out, "%s, ", cf_register_name(name, view->recording->capture,
 							    verdict->access.base_register));
