@@ -49,6 +49,7 @@ Build:
   module       The module, for the kernel whose headers are in KDIR
   htmldocs     The manual, in $(O)/html
   deb          Debian packages, in $(O)/deb
+  rpm          RPM packages, in $(O)/rpm
   clean        Remove $(O)
 
 Install, under DESTDIR and PREFIX ($(PREFIX)):

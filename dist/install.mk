@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make install, uninstall and deb: see Documentation/getting-started/installing.rst.
+# make install, uninstall, deb and rpm: see Documentation/getting-started/installing.rst.
 # Included by the top Makefile.
 
 PREFIX ?= /usr/local
@@ -19,7 +19,7 @@ DEPMOD = $(if $(DESTDIR),,PATH="$$PATH:/sbin" depmod $(RELEASE))
 configure = sed 's|@PREFIX@|$(PREFIX)|g; s|@VERSION@|$(VERSION)|g' $(2) | \
 	install -D -m $(1) /dev/stdin "$(3)/$(notdir $(2))"
 
-.PHONY: install install-tools install-boot install-source install-module uninstall deb
+.PHONY: install install-tools install-boot install-source install-module uninstall deb rpm
 
 install: install-tools install-boot install-source $(if $(HAS_HEADERS),install-module)
 	@$(if $(HAS_HEADERS),,echo "No kernel headers in $(KDIR), so the module is installed only as source" >&2)
@@ -98,3 +98,18 @@ deb:
 	cd $(O)/deb/source && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign --build=binary
 	rm -rf $(O)/deb/source
 	@ls $(O)/deb/*.deb
+
+# On Debian, the libraries that the spec asks for are not in rpm's database.
+rpm:
+	@! command -v apt-get >/dev/null || scripts/install-deps tools rpm
+	rm -rf $(O)/rpm
+	install -D -m 644 -t $(O)/rpm/work dist/cpuflight.spec
+	tar -czf $(O)/rpm/work/cpuflight-$(VERSION).tar.gz --owner=0 --group=0 \
+		--transform 'flags=r;s,^,cpuflight-$(VERSION)/,' $(filter-out build $(O),$(wildcard *))
+	cd $(O)/rpm && env -u MAKEFLAGS -u MAKELEVEL rpmbuild -ba work/cpuflight.spec \
+		$$(! command -v apt-get >/dev/null || echo --nodeps) \
+		--define "_topdir $$PWD/work" --define "_sourcedir $$PWD/work" \
+		--define "_rpmdir $$PWD" --define "_srcrpmdir $$PWD" \
+		--define '_build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm'
+	rm -rf $(O)/rpm/work
+	@ls $(O)/rpm/*.rpm

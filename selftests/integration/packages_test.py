@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""From a clone to Debian's packages, and those in a clean Debian 12 that boots and crashes."""
+"""From a clone to the packages, and those in a clean Debian 12 that boots and crashes."""
 
+import functools
 import os
 import shutil
 import unittest
@@ -51,6 +52,12 @@ def inside(*command):
 def demo_vmcore():
     run(["make", "-C", CHECKOUT, "demo", f"DEMO_DIR={OUT}-demo"])
     return f"{OUT}-demo/vmcore"
+
+
+@functools.cache
+def rpms():
+    run(["make", "-C", CHECKOUT, "rpm"])
+    return [rpm for rpm in (BUILD / "rpm").glob("*.rpm") if ".src." not in rpm.name]
 
 
 class Clone(ToolTest):
@@ -137,9 +144,32 @@ class Packages(ToolTest):
             [saved] = ROOT.glob(pattern)
             self.assertEqual(self.output("report", saved), report)
 
-    def test_removal_leaves_nothing(self):
+    def purge(self):
         inside("apt-get", "purge", "-y", "cpuflight", "cpuflight-dkms")
         self.addCleanup(inside, "sh", "-c", "apt-get install -y /root/*.deb")
+
+    def test_the_rpms_pass_rpmlint(self):
+        rpms()
+        self.assertIn(" 0 errors, 0 warnings", run(
+            ["rpmlint", "-r", CHECKOUT / "dist/cpuflight.rpmlintrc", BUILD / "rpm"]))
+
+    def test_the_rpms_install_build_the_module_and_go(self):
+        """Their libraries are Debian's, of which rpm's database knows nothing."""
+        self.purge()
+        inside("apt-get", "install", "-y", "--no-install-recommends", "rpm")
+        files = [f"/root/{os.path.basename(shutil.copy(rpm, ROOT / 'root'))}" for rpm in rpms()]
+        inside("rpm", "--install", "--nodeps", *files)
+        self.test_dkms_has_built_the_module()
+        self.test_the_tool_reports_on_the_demo()
+        self.assertEqual(inside("systemctl", "is-enabled", "cpuflight"), "enabled\n")
+        inside("rpm", "--erase", "cpuflight", "cpuflight-dkms")
+        self.assert_nothing_is_left()
+
+    def test_removal_leaves_nothing(self):
+        self.purge()
+        self.assert_nothing_is_left()
+
+    def assert_nothing_is_left(self):
         self.assertEqual([file for folder in ("etc/systemd", "usr/lib/modules", "var/lib/dkms")
                           for file in (ROOT / folder).rglob("cpuflight*")], [])
 
