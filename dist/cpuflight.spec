@@ -7,7 +7,6 @@ Release:        1%{?dist}
 Summary:        Flight recorder for the Linux kernel - tools
 License:        GPL-2.0-or-later
 Group:          Development/Tools
-Packager:       cpuflight maintainers <maintainers@cpuflight.invalid>
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 

@@ -144,6 +144,8 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 		/* If its sink stopped first, that is where its trace ends. */
 		if (cf_cpu_has_live_sink(c) || !c->desc->stop_cause)
 			cpu_describe_stop(c->desc, cause, current);
+		if (c->desc->flags & CPUFLIGHT_CPU_ASKED)
+			cf_registers_note_stop(c->desc);
 		cpu_read_log_clock(c);
 		/* The state vouches for the head and for all of the above. */
 		smp_store_release(c->state, err ? CPUFLIGHT_STREAM_LOST : CPUFLIGHT_STREAM_STOPPED);
@@ -165,7 +167,6 @@ void cf_cpu_stop_on_request(enum cpuflight_cause cause)
 
 	if (cf_cpu_running(c)) {
 		c->desc->flags |= CPUFLIGHT_CPU_ASKED;
-		cf_registers_note_stop(c->desc);
 		cf_cpu_stop(cause);
 	}
 }
