@@ -131,7 +131,8 @@ class ResumedTest(GuestTest):
 
     @classmethod
     def setUpClass(cls):
-        cls.folder = BUILD / "selftests" / f"{cls.scenario}-{cls.__name__}"
+        # Several programs have classes of one name, with one scenario, and may run side by side.
+        cls.folder = BUILD / "selftests" / f"{Path(inspect.getfile(cls)).stem}-{cls.__name__}"
         shutil.rmtree(cls.folder, ignore_errors=True)
         cls.guest = Guest(cls.folder, cls.script(cls.scenario), cls.machine,
                           cls.hardware.split(",") if cls.hardware else (),

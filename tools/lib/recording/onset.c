@@ -191,6 +191,8 @@ static int find_entry(struct search *search, struct cf_history *history, size_t 
 	search->end = history->ending.place;
 	if (!search->loop.last) {
 		search->loops = cf_loops_new();
+		if (search->loops)
+			cf_loops_expect_stall(search->loops);
 		err = search->loops ? run_search(search, &history->trace, first) : -1;
 		if (!err)
 			search->loop = cf_loops_find(search->loops, search->stack, NULL);

@@ -6,6 +6,9 @@
 /* Fewer is ordinary work. */
 #define MIN_ROUNDS	100
 
+/* An onset may hold few rounds of a long loop. The last must then be no longer than the others. */
+#define MIN_ROUNDS_IN_STALL	16
+
 #define MAX_EDGES	8
 
 /* A branch back within one function. Times are in blocks of that function's frame. */
@@ -14,6 +17,7 @@ struct edge {
 	u64 rounds;
 	u64 last_taken;
 	u64 longest_round;
+	u64 last_in_all, longest_in_all;	/* the same two, in blocks of all frames */
 };
 
 struct frame_loops {
@@ -28,11 +32,18 @@ struct frame_loops {
 struct cf_loops {
 	struct frame_loops frames[CF_MAX_DEPTH];
 	size_t depth;
+	u64 blocks;
+	bool is_stall;
 };
 
 struct cf_loops *cf_loops_new(void)
 {
 	return cf_alloc(1, sizeof(struct cf_loops));
+}
+
+void cf_loops_expect_stall(struct cf_loops *loops)
+{
+	loops->is_stall = true;
 }
 
 static struct edge *edge_for(struct frame_loops *frame, const struct cf_flow *block)
@@ -80,6 +91,8 @@ void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack, const s
 	if (flow->kind != CF_FLOW_BLOCK || !stack->depth)
 		return;
 
+	loops->blocks++;
+
 	/* A thunk is no part of the frame's function. */
 	top = &stack->frames[stack->depth - 1];
 	if (stack->function != top->function)
@@ -97,15 +110,26 @@ void cf_loops_step(struct cf_loops *loops, const struct cf_stack *stack, const s
 		return;
 
 	edge = edge_for(frame, flow);
-	if (edge->rounds)
+	if (edge->rounds) {
 		edge->longest_round = max_u64(edge->longest_round,
 					      frame->blocks - edge->last_taken);
+		edge->longest_in_all = max_u64(edge->longest_in_all,
+					       loops->blocks - edge->last_in_all);
+	}
+	edge->last_in_all = loops->blocks;
 	edge->last_taken = frame->blocks;
 	edge->rounds++;
 }
 
+static bool has_enough_rounds(const struct cf_loops *loops, const struct edge *edge)
+{
+	return edge->rounds >= MIN_ROUNDS ||
+	       (loops->is_stall && edge->rounds >= MIN_ROUNDS_IN_STALL &&
+		loops->blocks - edge->last_in_all <= edge->longest_in_all);
+}
+
 /* One loop may have several branches back. Its rounds are those of the outermost. */
-static struct cf_loop counted_loop(const struct frame_loops *frame)
+static struct cf_loop counted_loop(const struct cf_loops *loops, const struct frame_loops *frame)
 {
 	struct cf_loop loop = { frame->function, UINT64_MAX, 0 };
 	u64 widest = 0;
@@ -113,7 +137,7 @@ static struct cf_loop counted_loop(const struct frame_loops *frame)
 	for (size_t i = 0; i < frame->count; i++) {
 		const struct edge *edge = &frame->edges[i];
 
-		if (edge->rounds < MIN_ROUNDS ||
+		if (!has_enough_rounds(loops, edge) ||
 		    frame->blocks - edge->last_taken > edge->longest_round)
 			continue;
 		loop.first = min_u64(loop.first, edge->to);
@@ -154,7 +178,7 @@ struct cf_loop cf_loops_find(const struct cf_loops *loops, const struct cf_stack
 		else if (!next && stop)
 			loop = endless_loop(stack, stop->address, stop->moment.earliest);
 		if (!loop.last && depth < loops->depth)
-			loop = counted_loop(&loops->frames[depth]);
+			loop = counted_loop(loops, &loops->frames[depth]);
 	}
 	if (!stack->depth && stop)
 		return endless_loop(stack, stop->address, stop->moment.earliest);

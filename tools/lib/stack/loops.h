@@ -18,6 +18,9 @@ struct cf_loop {
  */
 struct cf_loops *cf_loops_new(void);
 
+/* Makes fewer rounds count as a loop, for a trace that is known to end in a stall. */
+void cf_loops_expect_stall(struct cf_loops *loops);
+
 /**
  * cf_loops_step() - count an item's branch
  * @loops: from cf_loops_new()
