@@ -203,7 +203,7 @@ static bool may_have_taken_in_bulk(const struct cf_cpu *cpu, u32 size, u64 since
 static bool stays_free(const struct cf_capture *capture, const struct cpuflight_object *record,
 		       u64 until)
 {
-	u64 since = record->time - min_u64(record->time, cf_ticks_in(capture, BULK_NS));
+	u64 since = cf_time_minus(record->time, cf_ticks_in(capture, BULK_NS));
 
 	if (record->kind != CPUFLIGHT_OBJECT_FREE ||
 	    !(capture->system.flags & CPUFLIGHT_SYSTEM_ALL_OBJECTS) ||

@@ -14,10 +14,7 @@ static void add_way_back(struct cf_json *json, const struct cf_failure *failure)
 		cf_json_location(&entry, CF_LOCATION_KEYS(""), site->function, site->address);
 		cf_json_origin(&entry, "source", cf_origin_of(json->view->debuginfo, site->function,
 							      site->address - stage->is_return));
-		if (!list || entry.failed || json_object_array_add(list, entry.object)) {
-			json_object_put(entry.object);
-			json->failed = true;
-		}
+		cf_json_append(json, list, &entry);
 	}
 	cf_json_add(json, "way_back", list);
 }
