@@ -70,6 +70,8 @@ void cf_capture_free(struct cf_capture *capture)
 	cf_symbols_free(&capture->symbols);
 	cf_symbols_free(&capture->variables);
 	cf_spill_free(&capture->spill);
+	if (capture->ram)
+		capture->ram->close(capture->ram);
 	*capture = (struct cf_capture) {};
 }
 

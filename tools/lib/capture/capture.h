@@ -10,6 +10,7 @@
 #include "base/spill.h"
 #include "capture/code.h"
 #include "capture/log.h"
+#include "capture/ram.h"
 #include "capture/symbols.h"
 
 /* What we take from any source, at most */
@@ -124,6 +125,7 @@ struct cf_capture {
 	u32 notes;			/* CPUFLIGHT_NOTE_* */
 	bool damaged;			/* so if it has no code, that may be why */
 	struct cf_spill spill;		/* of traces and logs */
+	struct cf_ram *ram;		/* or NULL */
 };
 
 struct cf_cpu_set {

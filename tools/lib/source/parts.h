@@ -13,10 +13,16 @@ int cf_read_file(struct cf_capture *capture, const char *path);
 int cf_read_file_with(struct cf_capture *capture, const char *path, cf_dump_reader *read_dump,
 		      const char *code_path);
 
+/* ram.c: the same, or with no @path another program's dump. A dump stays open as capture->ram. */
+int cf_read_with_ram(struct cf_capture *capture, const char *path, const struct cf_memory *memory,
+		     const char *code_path);
+
 /* vmcore.c: a dump's last moments, or whatever else the capture's purpose is */
 cf_dump_reader cf_read_dump;
 /* The incident of that number, without the code */
 cf_dump_reader cf_read_dumped_incident;
+/* As struct cf_ram's read_sequel() */
+cf_dump_reader cf_read_sequel;
 /* All but the bulky parts. Returns 1 if the dump held a whole capture, which has been read. */
 int cf_read_outline(struct cf_dump *dump, struct cf_sets *sets, struct cf_capture *capture);
 

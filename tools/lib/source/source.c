@@ -48,15 +48,6 @@ static void ask_for(struct cf_capture *capture, u32 incident)
 		capture->purpose = CF_READ_INCIDENT;
 }
 
-static int read_memory(struct cf_capture *capture, const struct cf_memory *memory)
-{
-	struct cf_dump dump;
-	int err = cf_dump_open_memory(&dump, memory) ?: cf_read_dump(&dump, capture);
-
-	cf_dump_close(&dump);
-	return err;
-}
-
 static int read_running(struct cf_capture *capture)
 {
 	if (!capture->incident)
@@ -75,8 +66,7 @@ int cf_source_open(struct cf_capture *capture, const char *path, const char *cod
 		   u32 incident)
 {
 	ask_for(capture, incident);
-	if (path ? cf_read_file_with(capture, path, cf_read_dump, code_path) :
-		   read_running(capture))
+	if (path ? cf_read_with_ram(capture, path, NULL, code_path) : read_running(capture))
 		return -1;
 	if (path && incident && !capture->is_chosen && cf_choose_incident(capture))
 		return cf_fail_in("%s", path);
@@ -89,8 +79,8 @@ int cf_source_list_incidents(struct cf_capture *capture, const char *path,
 	struct cpuflight_trigger *own = &capture->trigger;
 
 	capture->purpose = CF_READ_LIST;
-	if (path ? cf_read_file(capture, path) : memory ? read_memory(capture, memory) :
-	    cf_read_debugfs(capture, "incidents/list"))
+	if (path || memory ? cf_read_with_ram(capture, path, memory, NULL) :
+			     cf_read_debugfs(capture, "incidents/list"))
 		return -1;
 	if (capture->incidents.count || !cf_is_incident(own))
 		return 0;
@@ -109,7 +99,8 @@ int cf_source_open_memory(struct cf_capture *capture, const struct cf_memory *me
 			  const char *code_path, u32 incident)
 {
 	ask_for(capture, incident);
-	return read_memory(capture, memory) ?: complete_capture(capture, "the dump", code_path);
+	return cf_read_with_ram(capture, NULL, memory, code_path) ?:
+	       complete_capture(capture, "the dump", code_path);
 }
 
 int cf_source_open_outline(struct cf_capture *capture, struct cf_bulk *bulk, const char *path,

@@ -118,8 +118,8 @@ static int pass_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 	return 0;
 }
 
-/* What an outline lacks */
-static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture)
+static int read_traces(struct cf_dump *dump, const struct cf_sets *sets,
+		       struct cf_capture *capture)
 {
 	dump->tail_limits = cf_tail_limits_for(capture->tail_budget, capture->streams.count);
 	dump->spill = &capture->spill;
@@ -129,6 +129,14 @@ static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf
 			return -1;
 		cf_spill_trace(capture, stream);
 	}
+	return 0;
+}
+
+/* What an outline lacks */
+static int read_bulk(struct cf_dump *dump, const struct cf_sets *sets, struct cf_capture *capture)
+{
+	if (read_traces(dump, sets, capture))
+		return -1;
 	cf_dump_begin_part(dump);
 	vec_for_each(cpu, &capture->cpus) {
 		bool is_tail_only = cf_capture_stream(capture, cpu->desc.stream)->is_tail_only;
@@ -171,6 +179,19 @@ int cf_read_dumped_incident(struct cf_dump *dump, struct cf_capture *capture)
 {
 	dump->callbacks = NULL;
 	return read_incident(dump, capture, false);
+}
+
+int cf_read_sequel(struct cf_dump *dump, struct cf_capture *capture)
+{
+	struct cpuflight_anchor anchor;
+	struct cf_sets sets;
+
+	cf_dump_begin_part(dump);
+	if (find_anchor(dump, &anchor) || anchor.taken_state != CPUFLIGHT_TAKEN_CRASH)
+		return cf_check_memory();
+	sets = cf_anchor_sets(&anchor, false);
+	cf_anchor_read_outline(dump, &sets, capture);
+	return read_traces(dump, &sets, capture) ?: 1;
 }
 
 int cf_read_dump(struct cf_dump *dump, struct cf_capture *capture)
