@@ -10,7 +10,7 @@ from .tool import ToolTest
 
 FUNCTIONS = """main a b c kthread __schedule probe ret_from_fork handle_softirqs return_to_handler
     asm_sysvec_apic_timer_interrupt asm_exc_nmi asm_exc_page_fault asm_exc_int3
-    handle_softirqs.isra.0""".split()
+    handle_softirqs.isra.0 ftrace_caller own_entry own_work own_stop""".split()
 
 # From NAME_go the trace picks what a function does next.
 K = Program("".join(f"""
@@ -27,6 +27,7 @@ K = Program("".join(f"""
     jmp {name}_spin
 """ for name in FUNCTIONS))
 TICK = "asm_sysvec_apic_timer_interrupt"
+RECORDER = K.own_entry, K.own_stop_spin - K.own_entry
 END = capture.Chunk(capture.END, count=0)
 
 
@@ -99,8 +100,8 @@ class Story:
 
 class StoryTest(ToolTest):
     def write(self, *chunks):
-        return capture.write(self.tmp / "capture", [capture.system(K.probe), *chunks, *K.chunks(),
-                                                    END])
+        system = capture.system(K.probe, recorder=RECORDER)
+        return capture.write(self.tmp / "capture", [system, *chunks, *K.chunks(), END])
 
     def assert_shows(self, path, expected, *args):
         lines = [line[14:] for line in self.output("show", path, *args).splitlines()[1:]]

@@ -106,6 +106,61 @@ class Turns(StoryTest):
         self.assert_shows(path, "-- idle (0) --\n__schedule", "--cpu", 1, "--pid", 0)
 
 
+class Endings(StoryTest):
+    """The history ends where the recorder was called, or as soon after as the stack goes back."""
+
+    def stopped(self, story, *chunks):
+        story.leaf("own_work").call("own_stop").go(at("own_stop", "ret"))
+        return self.write(*story.cpu(who=ONE), *chunks)
+
+    def test_the_recorder_is_left_out(self):
+        self.assert_shows(self.stopped(Story(1, "main").leaf("a").call("own_entry")), """
+            -- one (7) --
+            main
+              a
+            """)
+
+    def test_however_long_it_has_worked(self):
+        story = Story(1, "main").leaf("a").call("own_entry")
+        for time in range(2, 200):
+            story.go(at("own_entry", "again")).add(tnt("t") * 4096 + tnt("n"))
+            story.go(at("own_entry")).time(time)
+        self.assertGreater(len(story.trace), 512 << 10)
+        self.assert_shows(self.stopped(story), """
+            -- one (7) --
+            main
+              a
+            """)
+
+    def test_if_it_has_slept_what_ran_meanwhile_is_kept(self):
+        story = Story(1, "main").call("own_entry", "a").switch("kthread").ret().leaf("c")
+        story.switch("main", "own_entry", "a").ret(2)
+        records = switch(10, ONE, 8, 1, 0), switch(20, TWO, 7, 1, 1)
+        self.assert_shows(self.stopped(story, switches(0, *records)), """
+            -- one (7) --
+            main
+              own_entry
+                a
+                  __schedule
+            -- two (8) --
+            kthread
+              __schedule
+              c
+              __schedule
+            -- one (7) --
+            main
+              own_entry
+                a
+                  __schedule
+            """)
+
+    def test_a_gap_on_the_way_in_is_the_end(self):
+        for function in "ftrace_caller", "own_entry":
+            story = Story(1, "main").call("a").leaf("b").overflow(function)
+            self.assertRegex(self.output("show", self.stopped(story)),
+                             r" b\n.*gap \(overflow\).*\n\Z")
+
+
 class Detours(StoryTest):
     def test_an_exception_that_returns_to_a_fixup(self):
         story = Story(1, "main").call("a").interrupt("asm_exc_page_fault")

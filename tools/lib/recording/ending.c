@@ -19,7 +19,8 @@
 struct search {
 	struct cf_stack *stack;
 	struct cf_flow last;
-	bool whole_stack;	/* more trace would reveal no more of it */
+	bool whole_stack;	/* more trace would reveal no more of it, */
+	struct cf_flow first;	/* since it began here */
 
 	/* Of a trace that goes on past the event */
 	u64 deadline, mark;
@@ -70,8 +71,11 @@ static int search_step(void *context, const struct cf_flow *flow)
 	}
 
 	search->last = *flow;
-	search->whole_stack |= switched || flow->kind == CF_FLOW_GAP ||
-			       (flow->kind == CF_FLOW_ENTER && !search->stack->absence);
+	if (switched || flow->kind == CF_FLOW_GAP ||
+	    (flow->kind == CF_FLOW_ENTER && !search->stack->absence)) {
+		search->first = *flow;
+		search->whole_stack = true;
+	}
 	if ((switched && cf_stack_reset(search->stack)) || cf_stack_step(search->stack, flow))
 		return -1;
 	search->passed = is_at_mark(search, flow) ? AT_MARK : NOT_PASSED;
@@ -229,6 +233,24 @@ static bool cut_stack(const struct cf_trace *trace, const struct cf_stack *stack
 	return leave_report(stack, cut - stack->frames, hook, ending);
 }
 
+/* Whether all of the stack is part of the recorder's call that has stopped the trace */
+static bool began_in_recorder(const struct cf_capture *capture, const struct cf_stack *stack)
+{
+	const struct cf_frame *outer = stack->frames;
+	bool has_own = false;
+
+	for (size_t depth = 1; depth < stack->depth; depth++) {
+		const struct cf_frame *frame = &stack->frames[depth];
+
+		if (frame->kind == CF_FRAME_INTERRUPT || frame->kind == CF_FRAME_TRAMPOLINE)
+			return false;
+		has_own |= cf_in_recorder(capture, frame->address);
+	}
+	return has_own && outer->kind == CF_FRAME_OUTER &&
+	       (cf_in_recorder(capture, outer->address) ||
+		(outer->function && outer->function->role == CF_ROLE_FTRACE_TRAMPOLINE));
+}
+
 /* Just past the segment that has that time */
 static u64 offset_after(const struct cf_trace *trace, u64 time)
 {
@@ -256,6 +278,7 @@ static int find_whole_ending(const struct cf_trace *trace, struct cf_ending *end
 	while (!err && (bytes = widen_tail(trace, end, bytes, limit))) {
 		struct search search = start;
 		size_t first = cf_trace_tail(trace, end, bytes);
+		bool is_settled;
 
 		cf_stack_reset(search.stack);
 		err = cf_trace_check_start(trace, first) ?:
@@ -274,7 +297,21 @@ static int find_whole_ending(const struct cf_trace *trace, struct cf_ending *end
 					search.last.kind != CF_FLOW_GAP;
 			break;
 		}
-		if (cut_stack(trace, search.stack, ending) || search.whole_stack)
+		is_settled = cut_stack(trace, search.stack, ending);
+
+		/*
+		 * The call of the recorder is further back. If a switch or a gap lies between, the
+		 * end is just after that, so that what other threads did meanwhile is kept.
+		 */
+		if (began_in_recorder(trace->capture, search.stack)) {
+			is_settled = false;
+			limit = end;
+			if (search.whole_stack) {
+				ending->place = search.first.place + 1;
+				ending->time = search.first.time ?: ending->time;
+			}
+		}
+		if (is_settled || search.whole_stack)
 			break;
 	}
 	free(start.stack);
