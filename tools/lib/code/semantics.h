@@ -13,6 +13,7 @@ enum {
 	CF_REG_PER_CPU = 32,	/* the kernel's GS base, or TPIDR_EL1 */
 	CF_REG_PER_CPU_EL2,	/* TPIDR_EL2 */
 	CF_REG_CURRENT,		/* SP_EL0 */
+	CF_REG_DIRECTION,	/* x86's flag, as 0 or 1 */
 	CF_NR_REGS
 };
 
@@ -54,11 +55,12 @@ enum cf_opcode {
 
 	/* The rest have no result. */
 	CF_OP_SET,		/* register @reg becomes @a */
+	CF_OP_FORGET,		/* each register that has a bit in @constant gets any value */
 	CF_OP_STORE,		/* @b goes to the address @a + @constant */
-	CF_OP_FILL,		/* @c bytes from @a are written, each with @b's low byte if @size is 1 */
+	CF_OP_FILL,		/* @c bytes from @a get copies of @b, or with no @size, anything */
 	CF_OP_COPY,		/* @c bytes go from the address @b to @a */
 	CF_OP_FLAGS,		/* by the enum cf_flags in @reg, from @a, @b and the result @c */
-	CF_OP_FLAGS_UNLESS,	/* unless @a is 1, N, Z, C and V are bits 3 to 0 of @constant instead */
+	CF_OP_FLAGS_UNLESS,	/* unless @a is 1, NZCV is @constant instead */
 	CF_OP_BRANCH_IF,	/* it was taken if @a is 1 */
 	CF_OP_BRANCH_TO,	/* it went to @a */
 };
@@ -79,16 +81,20 @@ enum cf_flags {
 	CF_FLAGS_UNKNOWN,
 	CF_FLAGS_SUB,
 	CF_FLAGS_ADD,		/* "below" is its carry, or on arm64 the lack of one */
-	CF_FLAGS_LOGIC,		/* no overflow and no carry */
+	CF_FLAGS_LOGIC,		/* no overflow and no carry, which on arm64 is "below" */
 	CF_FLAGS_RESULT,	/* only whether @c is zero, and its sign */
 	CF_FLAGS_ZERO,		/* only whether @c is zero */
 	CF_FLAGS_CARRY,		/* only "below", which is @c */
 };
 
+/* It is a push or a pop; or it moves that register, whole, to or from the stack. */
+#define CF_PUSHED	0xff
+#define CF_SAVED(reg)	((reg) + 1)
+
 struct cf_op {
 	u8 code, size;
 	u8 a, b, c;
-	u8 reg;			/* of a load or a store: one more than the register that it saves */
+	u8 reg;			/* of a load or a store: CF_PUSHED, CF_SAVED() or 0 */
 	u64 constant;
 };
 
@@ -127,6 +133,11 @@ u64 cf_compute(enum cf_opcode code, unsigned int size, u64 a, u64 b);
 static inline u64 cf_size_mask(unsigned int size)
 {
 	return size < 8 ? BIT(8 * size) - 1 : UINT64_MAX;
+}
+
+static inline s64 cf_sign_extend(u64 value, unsigned int size)
+{
+	return (s64)(value << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
 #endif
