@@ -13,8 +13,9 @@ LIBRARY = "tools/lib"
 
 # A folder may use itself and the layers before its own. Folders in one layer are strangers.
 LAYERS = ["base", "capture", "dump", "kernel anchor", "source import", "flow packet", "code guest",
-          "debuginfo trace", "decode/pt decode/etm", "decode", "stack", "recording",
-          "listing stats values", "failure objects", "view", "view/text view/json", "export preflight"]
+          "debuginfo trace", "types", "decode/pt decode/etm", "decode", "stack", "recording",
+          "listing stats values", "failure objects", "view", "view/text view/json",
+          "export preflight"]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
 
 COMMENT = re.compile(r"/\*.*?\*/", re.S)

@@ -81,12 +81,15 @@ static enum status view_capture(const struct arguments *arguments, const struct 
 	if (!cf_recording_open(&recording, capture, &arguments->cpus, arguments->decoder))
 		view.debuginfo = cf_debuginfo_open(&recording.decoding.functions,
 						   arguments->vmlinux, arguments->debuginfo);
-	err = view.debuginfo ? print(&view) : -1;
+	if (view.debuginfo)
+		view.types = cf_types_new(&recording.decoding.functions, view.debuginfo);
+	err = view.types ? print(&view) : -1;
 	*needs_more = err && capture->tail_budget && recording.decoding.needs_more;
 
 	cf_progress_end();
 	if (view.out != stdout)
 		fclose(view.out);
+	cf_types_free(view.types);
 	cf_debuginfo_close(view.debuginfo);
 	cf_recording_close(&recording);
 	return !err || *needs_more ? STATUS_DONE : failed();

@@ -12,13 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "debuginfo/debuginfo.h"
 #include "debuginfo/files.h"
+#include "debuginfo/subprogram.h"
 
 #define INSTALLED	"/usr/lib/debug"
 
 /* How many neighbours we ask which of several functions of one name this is */
 #define MAX_NEIGHBOURS	16
+
+/* On arm64, GCC's DWARF has a function begin after its BTI and the two NOPs for ftrace. */
+#define MAX_PATCHABLE_ENTRY	12
 
 struct file_symbol {
 	const char *name;
@@ -300,8 +303,9 @@ static size_t read_source(Dwfl_Module *module, const struct cf_function *functio
 	return count + 1;
 }
 
-static size_t look_up(struct cf_debuginfo *debuginfo, const struct cf_function *function,
-		      u64 address, struct cf_source_line *lines)
+/* The file that has the function, and its address there; or NULL */
+static Dwfl_Module *locate(struct cf_debuginfo *debuginfo, const struct cf_function *function,
+			   u64 *address)
 {
 	struct cpuflight_build build = build_of(debuginfo, function->module, function->build_id);
 	struct image **known = tfind(&build, &debuginfo->images, compare_images);
@@ -312,9 +316,46 @@ static size_t look_up(struct cf_debuginfo *debuginfo, const struct cf_function *
 		 find_function(debuginfo->functions, image, function) : NULL;
 	debuginfo->has_none[function - debuginfo->functions->list.data] = !symbol;
 	if (!symbol)
+		return NULL;
+	*address = symbol->address;
+	return image->file.module;
+}
+
+static size_t look_up(struct cf_debuginfo *debuginfo, const struct cf_function *function,
+		      u64 address, struct cf_source_line *lines)
+{
+	u64 start;
+	Dwfl_Module *module = locate(debuginfo, function, &start);
+
+	if (!module)
 		return 0;
-	return read_source(image->file.module, function,
-			   symbol->address + (address - function->address), lines);
+	return read_source(module, function, start + (address - function->address), lines);
+}
+
+/* A function with a cold part has several ranges, and begins with the first. */
+static bool begins_within(Dwarf_Die *die, Dwarf_Addr first, Dwarf_Addr last)
+{
+	Dwarf_Addr base, start, end;
+
+	return dwarf_ranges(die, 0, &base, &start, &end) > 0 && start >= first && start <= last;
+}
+
+bool cf_subprogram_of(Dwarf_Die *die, struct cf_debuginfo *debuginfo,
+		      const struct cf_function *function)
+{
+	u64 start, reach = min_u64(MAX_PATCHABLE_ENTRY, function->size - 1);
+	Dwfl_Module *module = debuginfo ? locate(debuginfo, function, &start) : NULL;
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = module ? dwfl_module_addrdie(module, start + reach, &bias) : NULL;
+
+	if (!unit)
+		return false;
+	for (int end = dwarf_child(unit, die); !end; end = dwarf_siblingof(die, die)) {
+		if (dwarf_tag(die) == DW_TAG_subprogram &&
+		    begins_within(die, start - bias, start - bias + reach))
+			return true;
+	}
+	return false;
 }
 
 const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,

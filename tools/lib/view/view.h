@@ -8,6 +8,7 @@
 #include "listing/lines.h"
 #include "recording/recording.h"
 #include "stats/counts.h"
+#include "types/types.h"
 
 struct cf_failure;
 struct cf_formatter;
@@ -21,6 +22,7 @@ struct cf_view {
 	FILE *out;
 	FILE *gaps;		/* where they go in the format of addresses */
 	struct cf_debuginfo *debuginfo;	/* may be NULL */
+	struct cf_types *types;		/* likewise */
 
 	bool with_registers;	/* in a report */
 	bool is_merged;
