@@ -340,22 +340,20 @@ static bool begins_within(Dwarf_Die *die, Dwarf_Addr first, Dwarf_Addr last)
 	return dwarf_ranges(die, 0, &base, &start, &end) > 0 && start >= first && start <= last;
 }
 
-bool cf_subprogram_of(Dwarf_Die *die, struct cf_debuginfo *debuginfo,
-		      const struct cf_function *function)
+Dwarf_Die cf_subprogram_of(struct cf_debuginfo *debuginfo, const struct cf_function *function)
 {
 	u64 start, reach = min_u64(MAX_PATCHABLE_ENTRY, function->size - 1);
 	Dwfl_Module *module = debuginfo ? locate(debuginfo, function, &start) : NULL;
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = module ? dwfl_module_addrdie(module, start + reach, &bias) : NULL;
+	Dwarf_Die die;
 
-	if (!unit)
-		return false;
-	for (int end = dwarf_child(unit, die); !end; end = dwarf_siblingof(die, die)) {
-		if (dwarf_tag(die) == DW_TAG_subprogram &&
-		    begins_within(die, start - bias, start - bias + reach))
-			return true;
+	for (int end = !unit || dwarf_child(unit, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		if (dwarf_tag(&die) == DW_TAG_subprogram &&
+		    begins_within(&die, start - bias, start - bias + reach))
+			return die;
 	}
-	return false;
+	return (Dwarf_Die) {};
 }
 
 const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,

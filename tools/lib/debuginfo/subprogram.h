@@ -9,14 +9,12 @@
 
 /**
  * cf_subprogram_of() - find the DIE of the code that begins where a function does
- * @die: gets it, which lasts until closing
  * @debuginfo: may be NULL
  * @function: one of the capture's
  *
  * Context: One thread at a time.
- * Return: whether any file has it.
+ * Return: the DIE, which lasts until closing. It is all zeros if no file has it.
  */
-bool cf_subprogram_of(Dwarf_Die *die, struct cf_debuginfo *debuginfo,
-		      const struct cf_function *function);
+Dwarf_Die cf_subprogram_of(struct cf_debuginfo *debuginfo, const struct cf_function *function);
 
 #endif

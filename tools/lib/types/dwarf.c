@@ -130,12 +130,11 @@ int cf_read_dwarf_prototype(struct cf_debuginfo *debuginfo, const struct cf_func
 			    struct cf_prototype *prototype)
 {
 	struct dwarf_graph graph = { { dwarf_node, dwarf_children } };
+	Dwarf_Die die = cf_subprogram_of(debuginfo, function);
 	Dwarf_Attribute attribute;
-	Dwarf_Die die;
 
 	/* The assembler describes its functions too, but knows nothing of their types. */
-	if (!cf_subprogram_of(&die, debuginfo, function) ||
-	    !dwarf_hasattr_integrate(&die, DW_AT_prototyped))
+	if (!die.addr || !dwarf_hasattr_integrate(&die, DW_AT_prototyped))
 		return -1;
 	graph.dwarf = dwarf_cu_getdwarf(die.cu);
 	/* Clang keeps the name of a function that it has changed, and says this of it. */
