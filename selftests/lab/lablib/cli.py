@@ -51,6 +51,8 @@ def _parse() -> Guest:
     add("--insn-log", action="store_true", help="log executed instructions to DIR/cpuN.insns")
     add("--count-pauses", action="store_true",
         help="with --insn-log, count the instructions of each pause in DIR/cpuN.pauses")
+    add("--register-log", action="store_true",
+        help="log the registers before the last traced instructions to DIR/cpuN.registers")
     add("--resets", type=int, metavar="N",
         help="so many times, if the guest resets itself or says 'lab: hung', boot it again with "
              "its RAM as it is, and run the script again")

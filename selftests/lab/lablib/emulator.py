@@ -45,7 +45,7 @@ class Emulator:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Asked to quit, it flushes the instruction log."""
+        """Asked to quit, it flushes the instruction log and writes the register log."""
         try:
             self.process.communicate(json.dumps({"execute": "quit"}) + "\n", timeout=60)
         finally:

@@ -40,6 +40,7 @@ class Guest:
     variables: Sequence[str] = ()
     insn_log: bool = False
     count_pauses: bool = False
+    register_log: bool = False
     threads: bool = False
     resets: int = 0
     listener: int = 0
@@ -95,7 +96,7 @@ class _Setup:
         guest.out.mkdir(parents=True, exist_ok=True)
         for stale in [guest.out / "vmcore", guest.out / "console.log", self.stage / "dumped",
                       self.stage / "status", self.stage / "failure", *guest.out.glob("cpu*.insns"),
-                      *guest.out.glob("cpu*.pauses")]:
+                      *guest.out.glob("cpu*.pauses"), *guest.out.glob("cpu*.registers")]:
             stale.unlink(missing_ok=True)
         shutil.copy(guest.script, self.stage / "script")
         (self.stage / "environment").write_text(
@@ -128,6 +129,8 @@ class _Setup:
             env["LAB_INSN_LOG"] = str(guest.out)
         if guest.count_pauses:
             env["LAB_COUNT_PAUSES"] = "1"
+        if guest.register_log:
+            env["LAB_REGISTER_LOG"] = str(guest.out)
         with Emulator([*self.command, *options], env, console, guest.timeout,
                       own_clock=not guest.threads) as emulator:
             if origin:
@@ -150,8 +153,8 @@ class _Setup:
         def build(path: Path) -> None:
             say(f"booting Linux {self.kernel.release} on {self.machine.name}")
             # With kdump armed, since a later copy may want that.
-            self.save(replace(guest, dump=Guest.dump, insn_log=False, count_pauses=False), None,
-                      _Checkpoint(1, path))
+            self.save(replace(guest, dump=Guest.dump, insn_log=False, count_pauses=False,
+                              register_log=False), None, _Checkpoint(1, path))
             cache.trim("guest-*", BOOTS_KEPT)
 
         inputs = [*map(str, self.command), self.machine.model, *guest.hardware]

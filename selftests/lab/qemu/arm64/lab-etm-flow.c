@@ -321,7 +321,7 @@ void helper_lab_cs_tsb(CPUARMState *env)
 
 void helper_lab_log_insn(CPUARMState *env, uint64_t pc)
 {
-	lab_log_insn(env_cpu(env), pc);
+	lab_log_insn(env_cpu(env), pc, env->xregs, ARRAY_SIZE(env->xregs));
 }
 
 void etm_flush_all(void)

@@ -11,7 +11,9 @@ void lab_log_start(CPUState *cpu);
 
 /* @completed: the instruction at hand is the last to be traced, not the first to be left out */
 void lab_log_stop(CPUState *cpu, bool completed);
-void lab_log_insn(CPUState *cpu, uint64_t ip);
+
+/* @registers are the general ones, before the instruction at @ip. */
+void lab_log_insn(CPUState *cpu, uint64_t ip, const uint64_t *registers, size_t count);
 
 /* @ip is where the handler will return to. */
 void lab_log_interrupt(CPUState *cpu, uint64_t ip);
