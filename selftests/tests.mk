@@ -5,8 +5,8 @@
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
 	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
-GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-call fail-load hold-pmu packets \
-	physical poller run-guest seccomp \
+GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-call fail-load hold-pmu loads \
+	packets physical poller run-guest seccomp \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:

@@ -32,6 +32,10 @@ extern const struct action errands[];
 void crashtest_step_a(void);
 void crashtest_step_b(void);
 
+/* ambush.c */
+int ambush_init(void);
+void ambush_exit(void);
+
 /* changes.c: for another module to arm, and the action "expire" to fire */
 extern struct timer_list crashtest_timer;
 

@@ -90,6 +90,7 @@ static void crashtest_exit(void)
 {
 	struct page *page, *next;
 
+	ambush_exit();
 	list_for_each_entry_safe(page, next, &hoard, lru)
 		__free_page(page);
 }
@@ -147,7 +148,7 @@ module_param_cb(run, &run_ops, NULL, 0200);
 
 static int crashtest_init(void)
 {
-	return 0;
+	return ambush_init();
 }
 
 module_init(crashtest_init);
