@@ -95,6 +95,7 @@ hwtest:
 
 include selftests/bench/bench.mk
 include selftests/stress/stress.mk
+include selftests/values/values.mk
 include selftests/integration/integration.mk
 
 .SECONDARY:

@@ -106,7 +106,8 @@ class Lint(unittest.TestCase):
         self.assert_clean(lambda name: ["clang-tidy", "--quiet", name, "--", *flags],
                           files("tools/*.c", "selftests/unit/*.c", "selftests/programs/*.c",
                                 "selftests/fuzz/*.c", "selftests/bench/*.c",
-                                "selftests/differential/*.c", "selftests/standalone/*.c"),
+                                "selftests/differential/*.c", "selftests/standalone/*.c",
+                                "selftests/values/*.c"),
                           depends_on=[run(["clang-tidy", "--version"]), cache.digest(shared)])
 
     def test_clang_tidy_on_the_kselftests(self):
