@@ -119,3 +119,13 @@ const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols,
 		return NULL;
 	return &symbols->list.data[rank - 1];
 }
+
+u64 cf_symbols_lookup(const struct cf_symbols *symbols, const char *name)
+{
+	vec_for_each(symbol, &symbols->list) {
+		if (!strcmp(cf_symbols_text(symbols, symbol->name), name) &&
+		    !*cf_symbols_text(symbols, symbol->module))
+			return symbol->address;
+	}
+	return 0;
+}

@@ -50,6 +50,9 @@ void cf_symbols_free(struct cf_symbols *symbols);
  */
 const struct cpuflight_symbol *cf_symbols_find(const struct cf_symbols *symbols, u64 address);
 
+/* The address of one of the kernel's own by its name, or 0. It looks at each. */
+u64 cf_symbols_lookup(const struct cf_symbols *symbols, const char *name);
+
 static inline bool cf_symbol_is_alias(const struct cf_symbols *symbols,
 				      const struct cpuflight_symbol *symbol)
 {

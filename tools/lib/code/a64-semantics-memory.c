@@ -63,7 +63,9 @@ static bool transfer(struct cf_insn *insn, u32 word, struct cf_address address)
 
 static bool scaled(struct cf_insn *insn, u32 word, u64 address)
 {
-	return transfer(insn, word, base_of(insn, word, (s64)FIELD(word, 10, 12) << scale_of(word)));
+	s64 offset = (s64)FIELD(word, 10, 12) << scale_of(word);
+
+	return transfer(insn, word, base_of(insn, word, offset));
 }
 
 static bool unscaled(struct cf_insn *insn, u32 word, u64 address)
@@ -90,7 +92,9 @@ static bool indexed(struct cf_insn *insn, u32 word, u64 address)
 static bool literal(struct cf_insn *insn, u32 word, u64 address)
 {
 	enum { LOAD_32, LOAD_64, LOAD_SIGNED, PREFETCH } opcode = word >> 30;
-	struct cf_address memory = { emit_constant(insn, address + 4 * cf_a64_offset(word, 5, 19)) };
+	struct cf_address memory = {
+		emit_constant(insn, address), 4 * cf_a64_offset(word, 5, 19),
+	};
 	u8 value;
 
 	if ((word & IS_VECTOR) || opcode == PREFETCH)

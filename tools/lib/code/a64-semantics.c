@@ -57,7 +57,8 @@ static u8 add_or_subtract(struct cf_insn *insn, u32 word, u8 a, u8 b)
 	u8 result = emit_binary(insn, word & SUBTRACTS ? CF_OP_SUB : CF_OP_ADD, size, a, b);
 
 	if (word & SETS_FLAGS)
-		emit_flags(insn, word & SUBTRACTS ? CF_FLAGS_SUB : CF_FLAGS_ADD, size, a, b, result);
+		emit_flags(insn, word & SUBTRACTS ? CF_FLAGS_SUB : CF_FLAGS_ADD, size, a, b,
+			   result);
 	return result;
 }
 
@@ -243,7 +244,8 @@ static bool shift_by_register(struct cf_insn *insn, u32 word, u64 address)
 	u8 size = size_of(word), a = a64_read(insn, RN(word), size);
 	u8 count = emit_with(insn, CF_OP_AND, 1, a64_read(insn, RM(word), 4), 8ULL * size - 1);
 
-	return set_result(insn, word, emit_binary(insn, shifts[FIELD(word, 10, 2)], size, a, count));
+	return set_result(insn, word,
+			  emit_binary(insn, shifts[FIELD(word, 10, 2)], size, a, count));
 }
 
 /* RBIT, REV and CLZ. REV16 and REV32 swap the bytes in each part of a register. */
@@ -282,9 +284,9 @@ static bool multiply_and_add(struct cf_insn *insn, u32 word, u64 address)
 static bool multiply_high(struct cf_insn *insn, u32 word, u64 address)
 {
 	u8 a = a64_read(insn, RN(word), WORD), b = a64_read(insn, RM(word), WORD);
+	u8 code = word & BIT(23) ? CF_OP_UMULH : CF_OP_SMULH;
 
-	return set_result(insn, word,
-			  emit_binary(insn, word & BIT(23) ? CF_OP_UMULH : CF_OP_SMULH, WORD, a, b));
+	return set_result(insn, word, emit_binary(insn, code, WORD, a, b));
 }
 
 static bool branch(struct cf_insn *insn, u32 word, u64 address)
@@ -294,9 +296,17 @@ static bool branch(struct cf_insn *insn, u32 word, u64 address)
 	return true;
 }
 
+static u64 target_of(u32 word, u64 address)
+{
+	s64 words = 0;
+
+	cf_a64_branch(word, &words);
+	return address + words * CF_A64_SIZE;
+}
+
 static bool branch_if(struct cf_insn *insn, u32 word, u64 address)
 {
-	emit_unary(insn, CF_OP_BRANCH_IF, 1, condition_of(insn, FIELD(word, 0, 4)));
+	emit_branch_if(insn, condition_of(insn, FIELD(word, 0, 4)), target_of(word, address));
 	return true;
 }
 
@@ -309,8 +319,8 @@ static bool branch_if_zero(struct cf_insn *insn, u32 word, u64 address)
 		value = emit_with(insn, CF_OP_AND, size, value,
 				  BIT(word >> 31 << 5 | FIELD(word, 19, 5)));
 	value = emit_with(insn, CF_OP_EQUAL, size, value, 0);
-	emit_unary(insn, CF_OP_BRANCH_IF, 1,
-		   emit_with(insn, CF_OP_XOR, 1, value, FIELD(word, 24, 1)));
+	emit_branch_if(insn, emit_with(insn, CF_OP_XOR, 1, value, FIELD(word, 24, 1)),
+		       target_of(word, address));
 	return true;
 }
 
@@ -448,7 +458,7 @@ bool cf_translate_a64(struct cf_insn *insn, struct cf_span code, u64 address)
 	if (translate_by(is_of_memory ? cf_a64_memory_classes : classes, insn, word, address))
 		return true;
 
-	/* Among these are the copies that take interrupts as they go. A call of firmware keeps SP. */
+	/* Among these are copies that take interrupts as they go. A call of firmware keeps SP. */
 	*insn = (struct cf_insn) { CF_A64_SIZE, .is_piecemeal = is_of_memory };
 	emit_unknown_registers(insn, (word & 0xff000000) == 0xd4000000 ? ~BIT(SP) & UINT32_MAX :
 									 UINT32_MAX);

@@ -80,6 +80,11 @@ static inline void emit_unknown_flags(struct cf_insn *insn)
 	emit_flags(insn, CF_FLAGS_UNKNOWN, WORD, 0, 0, 0);
 }
 
+static inline void emit_branch_if(struct cf_insn *insn, u8 condition, u64 target)
+{
+	emit(insn, (struct cf_op) { CF_OP_BRANCH_IF, 1, condition, .constant = target });
+}
+
 /* The result of an operation, plus a constant */
 struct cf_address {
 	u8 base;

@@ -61,7 +61,7 @@ enum cf_opcode {
 	CF_OP_COPY,		/* @c bytes go from the address @b to @a */
 	CF_OP_FLAGS,		/* by the enum cf_flags in @reg, from @a, @b and the result @c */
 	CF_OP_FLAGS_UNLESS,	/* unless @a is 1, NZCV is @constant instead */
-	CF_OP_BRANCH_IF,	/* it was taken if @a is 1 */
+	CF_OP_BRANCH_IF,	/* it went to @constant if @a is 1 */
 	CF_OP_BRANCH_TO,	/* it went to @a */
 };
 

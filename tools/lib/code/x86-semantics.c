@@ -251,7 +251,7 @@ static u8 condition_of(struct x86 *x86)
 
 static void jump_if(struct x86 *x86)
 {
-	emit_unary(x86->insn, CF_OP_BRANCH_IF, 1, condition_of(x86));
+	emit_branch_if(x86->insn, condition_of(x86), x86->next + x86->operands[0].imm.value.u);
 }
 
 static void set_if(struct x86 *x86)
@@ -628,8 +628,8 @@ bool cf_translate_x86(struct cf_insn *insn, struct cf_span code, u64 address)
 	x86.form = &forms[x86.decoded.mnemonic];
 
 	insn->length = x86.decoded.length;
-	insn->is_piecemeal = x86.decoded.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
-						       ZYDIS_ATTRIB_HAS_REPNE);
+	insn->is_piecemeal = x86.decoded.attributes &
+			     (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
 	insn->is_modelled = is_ordinary(&x86);
 	(insn->is_modelled ? x86.form->translate : forget_outputs)(&x86);
 	return true;

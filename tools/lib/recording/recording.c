@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "decode/protocols.h"
 #include "recording/onset.h"
+#include "recording/sequel.h"
 
 /* Then the last that any CPU did is the nearest that we come to the reset. */
 static bool was_reset(const struct cf_capture *capture)
@@ -55,7 +56,8 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 	};
 	if (!capture->cpus.count)
 		return cf_fail("no recording found: the capture holds only code");
-	if (cf_decoding_open(&recording->decoding, capture, decoder))
+	recording->sequel = cf_alloc(1, sizeof(*recording->sequel));
+	if (!recording->sequel || cf_decoding_open(&recording->decoding, capture, decoder))
 		return -1;
 	/* A thread's stack is handed on by way of the scheduler's frame, which a filter hides. */
 	if (!cf_is_filtered(capture)) {
@@ -93,6 +95,7 @@ void cf_recording_close(struct cf_recording *recording)
 	free(recording->cpus.data);
 	cf_timeslices_free(recording->timeslices);
 	cf_decoding_close(&recording->decoding);
+	cf_sequel_free(recording->sequel);
 }
 
 void cf_recording_expect_decoding(const struct cf_recording *recording)

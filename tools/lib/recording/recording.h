@@ -18,6 +18,7 @@ struct cf_recording {
 	const struct cf_capture *capture;
 	struct cf_decoding decoding;
 	struct cf_timeslices *timeslices;
+	struct cf_sequel *sequel;
 	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };

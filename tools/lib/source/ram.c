@@ -5,9 +5,19 @@
 /* Without VMCOREINFO's word, any bit above the smallest address space may hold a signature. */
 #define WIDEST_SIGNATURE	(-BIT(36))
 
+#define CACHE_BITS	12
+
+struct cached_page {
+	u64 address;
+	bool is_read, is_present;
+	bool is_judged, is_constant;
+	u8 *bytes;
+};
+
 struct open_dump {
 	struct cf_ram ram;
 	struct cf_bulk bulk;
+	struct cached_page cache[BIT(CACHE_BITS)];
 };
 
 static struct cf_dump *dump_of(struct cf_ram *ram)
@@ -16,12 +26,34 @@ static struct cf_dump *dump_of(struct cf_ram *ram)
 }
 
 /* Whoever asks for data has a limit of its own, and follows no chain without end. */
+static struct cached_page *page_of(struct cf_ram *ram, u64 address)
+{
+	struct open_dump *open = (struct open_dump *)ram;
+	struct cached_page *page = &open->cache[cf_hash(address / CF_PAGE_SIZE, CACHE_BITS)];
+
+	open->bulk.dump.allowance = cf_allowance(open->bulk.dump.input_size);
+	if (page->address != (address & -CF_PAGE_SIZE))
+		*page = (struct cached_page) { address & -CF_PAGE_SIZE, .bytes = page->bytes };
+	return page;
+}
+
 static bool ram_read(struct cf_ram *ram, u64 address, void *to, size_t size)
 {
-	struct cf_dump *dump = dump_of(ram);
+	for (size_t part; size; address += part, to = (u8 *)to + part, size -= part) {
+		struct cached_page *page = page_of(ram, address);
 
-	dump->allowance = cf_allowance(dump->input_size);
-	return !cf_dump_read(dump, address, to, size);
+		if (!page->is_read) {
+			page->bytes = page->bytes ?: cf_alloc(1, CF_PAGE_SIZE);
+			page->is_present = page->bytes && !cf_dump_read(dump_of(ram), page->address,
+									page->bytes, CF_PAGE_SIZE);
+			page->is_read = true;
+		}
+		if (!page->is_present)
+			return false;
+		part = min_u64(size, CF_PAGE_SIZE - address % CF_PAGE_SIZE);
+		memcpy(to, page->bytes + address % CF_PAGE_SIZE, part);
+	}
+	return true;
 }
 
 static int judge_page(struct cf_dump *dump, const struct cf_page *page, void *context)
@@ -33,11 +65,16 @@ static int judge_page(struct cf_dump *dump, const struct cf_page *page, void *co
 static bool ram_is_constant(struct cf_ram *ram, u64 address)
 {
 	struct cf_dump *dump = dump_of(ram);
+	struct cached_page *page;
 
-	dump->allowance = cf_allowance(dump->input_size);
-	return address >= dump->paging.image.start && address < dump->paging.image.end &&
-	       cf_paging_walk(dump, (struct cf_area) { address, address + 1 }, 0, judge_page,
-			      NULL) > 0;
+	if (address < dump->paging.image.start || address >= dump->paging.image.end)
+		return false;
+	page = page_of(ram, address);
+	if (!page->is_judged)
+		page->is_constant = cf_paging_walk(dump, (struct cf_area) { address, address + 1 },
+						   0, judge_page, NULL) > 0;
+	page->is_judged = true;
+	return page->is_constant;
 }
 
 static int ram_read_sequel(struct cf_ram *ram, struct cf_capture *sequel)
@@ -47,8 +84,12 @@ static int ram_read_sequel(struct cf_ram *ram, struct cf_capture *sequel)
 
 static void ram_close(struct cf_ram *ram)
 {
-	cf_bulk_close(&((struct open_dump *)ram)->bulk);
-	free(ram);
+	struct open_dump *open = (struct open_dump *)ram;
+
+	for (size_t i = 0; i < ARRAY_SIZE(open->cache); i++)
+		free(open->cache[i].bytes);
+	cf_bulk_close(&open->bulk);
+	free(open);
 }
 
 static void attach(struct cf_capture *capture, struct cf_ram *ram)

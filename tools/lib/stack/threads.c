@@ -16,7 +16,7 @@ const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu)
 	return cpu->desc.stop_cause || cpu->switches.count ? &cpu->desc.stop_thread : NULL;
 }
 
-static const struct cpuflight_thread *thread_ended_by(const struct cf_cpu *cpu, size_t record)
+const struct cpuflight_thread *cf_thread_ended_by(const struct cf_cpu *cpu, size_t record)
 {
 	if (record < cpu->switches.count)
 		return &cpu->switches.data[record].prev;
@@ -27,7 +27,7 @@ const struct cpuflight_thread *cf_thread_at(const struct cf_cpu *cpu, u64 time)
 {
 	size_t next = vec_rank(&cpu->switches, time, time);
 
-	return next || !cpu->switches.lost ? thread_ended_by(cpu, next) : NULL;
+	return next || !cpu->switches.lost ? cf_thread_ended_by(cpu, next) : NULL;
 }
 
 static bool is_too_close(const struct cf_trace *trace, u64 time, size_t next)
@@ -67,7 +67,7 @@ static void find_place(struct cf_threads *threads, const struct cf_flow *flow)
 
 	threads->next = next;
 	if (time && (next || !cpu->switches.lost))
-		threads->current = thread_ended_by(cpu, next);
+		threads->current = cf_thread_ended_by(cpu, next);
 }
 
 static void enter_timeslice(struct cf_threads *threads, u64 timeslice)
@@ -77,7 +77,7 @@ static void enter_timeslice(struct cf_threads *threads, u64 timeslice)
 	threads->current = NULL;
 	if (timeslice && !(timeslice & CF_TIMESLICE_UNLOGGED)) {
 		threads->next = timeslice - 1;
-		threads->current = thread_ended_by(threads->trace->cpu, threads->next);
+		threads->current = cf_thread_ended_by(threads->trace->cpu, threads->next);
 	}
 	threads->switched = threads->current && threads->current != before && threads->next;
 }
@@ -107,7 +107,7 @@ void cf_threads_step_slowly(struct cf_threads *threads, const struct cf_flow *fl
 		else if (cf_is_switch(trace->capture, flow))
 			threads->switched = !(record->flags & CPUFLIGHT_SWITCH_PAUSE);
 		if (threads->switched)
-			threads->current = thread_ended_by(trace->cpu, ++threads->next);
+			threads->current = cf_thread_ended_by(trace->cpu, ++threads->next);
 	}
 }
 

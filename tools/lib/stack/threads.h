@@ -53,6 +53,9 @@ bool cf_sync_finds_thread(const struct cf_trace *trace, size_t sync);
  */
 const struct cpuflight_thread *cf_last_thread(const struct cf_cpu *cpu);
 
+/* The thread whose turn a record of the log ends; past the last record, cf_last_thread() */
+const struct cpuflight_thread *cf_thread_ended_by(const struct cf_cpu *cpu, size_t record);
+
 /* The thread that a CPU was running at a time of the recorder's, or NULL if it is not on record */
 const struct cpuflight_thread *cf_thread_at(const struct cf_cpu *cpu, u64 time);
 

@@ -205,6 +205,15 @@ int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const st
 	return trace->start_time ? 0 : fail_tail_only(trace);
 }
 
+int cf_trace_open_sequel(struct cf_trace *trace, struct cf_decoding *decoding,
+			 const struct cf_capture *sequel, const struct cf_cpu *cpu)
+{
+	if (begin_trace(trace, decoding, cpu))
+		return -1;
+	trace->stream = cf_capture_stream(sequel, cpu->desc.stream);
+	return find_bytes(trace) || (trace->bytes.size && make_index(trace)) ? -1 : 0;
+}
+
 int cf_trace_open_onset(struct cf_trace *trace, const struct cf_trace *ring,
 			const struct cf_cpu *cpu)
 {

@@ -59,6 +59,18 @@ int cf_trace_open_onset(struct cf_trace *trace, const struct cf_trace *ring,
 			const struct cf_cpu *cpu);
 
 /**
+ * cf_trace_open_sequel() - do the same for a CPU's trace from after the recording
+ * @trace: the caller closes it after a failure too
+ * @decoding: the recording's
+ * @sequel: from the dump's read_sequel(). It must outlive the decoding.
+ * @cpu: one of its CPUs
+ *
+ * Return: as cf_trace_open().
+ */
+int cf_trace_open_sequel(struct cf_trace *trace, struct cf_decoding *decoding,
+			 const struct cf_capture *sequel, const struct cf_cpu *cpu);
+
+/**
  * cf_trace_close() - free what opening has allocated
  * @trace: the CPU's trace
  */

@@ -46,7 +46,7 @@ struct cf_step {
 	enum cf_branch branch;
 	u64 address;
 	const struct cf_insn *insn;	/* at that address; NULL if no code is known there */
-	u64 place;			/* of its flow. With @address, it is the same in any replay. */
+	u64 place;			/* of its flow, which is the same in any replay */
 	u64 time, earliest;		/* that flow's time and moment.earliest */
 	const struct cf_history *history;	/* its CPU */
 	const struct cpuflight_thread *thread;	/* whose stack it is on; NULL if that is not known */
@@ -87,7 +87,7 @@ size_t cf_replay_length(const struct cf_replay *replay);
 /* Whether its own CPU's steps begin at a gap or with the trace, so that no replay goes further */
 bool cf_replay_is_whole(const struct cf_replay *replay);
 
-/* The place of its own CPU's first flow, which is the @end for the replay before it */
+/* The place of its own CPU's first flow, or of the gap before that: the @end for the one before */
 u64 cf_replay_start(const struct cf_replay *replay);
 
 struct cf_step cf_replay_step(const struct cf_replay *replay, size_t step);

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the parts of a replay share. */
+#ifndef CF_VALUES_PARTS_H
+#define CF_VALUES_PARTS_H
+
+#include "code/moves.h"
+#include "values/graph.h"
+#include "values/replay.h"
+
+#define WORD		8
+#define CF_MAX_LANES	4
+#define CF_NONE		UINT32_MAX
+
+/* No kernel stack is larger. */
+#define CF_STACK_SIZE	(64 * KIB)
+
+/* An instruction at an address, however often it ran */
+struct cf_site_of_insn {
+	u64 address;
+	const struct cf_insn *insn;	/* NULL if no code is known there */
+	u32 next;			/* with the same hash */
+	bool has_changed;		/* so it is the same only while it has these bytes */
+	bool runs_later;		/* in the sequel */
+	u8 bytes[CF_MAX_INSN_SIZE];
+};
+
+/* One CPU's part of a replay */
+struct cf_lane {
+	const struct cf_history *history;
+	struct cf_flows flows;		/* the newest first */
+	u32 *first_steps;		/* for each of those, or CF_NONE */
+	u64 start;			/* as cf_replay_start() gives it */
+	bool is_whole;
+	bool reaches_ending;
+	bool is_last;			/* it goes up to where the trace was stopped */
+	u32 first, last, ending;	/* steps, or CF_NONE */
+	cf_node_id per_cpu;		/* the offset of its per-CPU variables */
+};
+
+struct cf_replay_step {
+	u32 flow, site;
+	u32 first_write, first_access;
+	u32 previous, next;		/* in its lane */
+	u32 timeslice;			/* the switch that ends its thread's turn, or CF_NONE */
+	u8 lane, kind;
+	bool is_branch;			/* the last of its block */
+	bool is_at_switch;		/* its thread leaves the CPU after it */
+};
+
+/* A register's new node. Now and then there is one for every register. */
+struct cf_write {
+	u32 reg : 5;
+	u32 node : 27;
+};
+
+struct cf_memory_access {
+	u64 offset;		/* from @base */
+	u64 address;		/* as it was last found, or 0 */
+	cf_node_id base;
+	cf_node_id value;	/* of a fill, its pattern; of a copy, its source */
+	cf_node_id length;	/* of a fill or a copy */
+	u32 step;
+	u32 twin;		/* an earlier one that is known to cover it, wherever they are */
+	u32 next_of_base;
+	u32 first_entry;
+	u16 epoch;		/* untraced code has run between those that differ in it */
+	u8 code, size;
+	u8 twin_offset;
+	u8 saves;
+	bool is_on_stack : 1;
+	bool is_restored : 1;	/* by convention, a load gets what its twin has stored */
+	bool is_placed : 1;	/* @address follows from what is known now */
+	u8 doubts;		/* CF_DOUBT_* */
+};
+
+/* A link of an access has led to a contradiction, and is not made again. */
+#define CF_DOUBT_SOURCE	BIT(0)	/* of a load, with the access before it */
+#define CF_DOUBT_DUMP	BIT(1)
+#define CF_DOUBT_TWIN	BIT(2)
+
+struct cf_pair {
+	u32 a, b;
+};
+
+struct cf_words;
+
+struct cf_replay {
+	const struct cf_recording *recording;
+	const struct cf_capture *capture;
+	const struct cf_machine *machine;
+	struct cf_lane lanes[CF_MAX_LANES];	/* its own CPU's first */
+	size_t nr_lanes;
+	bool has_dump;			/* whose data is from soon after its last step */
+
+	DECLARE_VEC(sites, struct cf_site_of_insn);
+	u32 *site_heads;
+	DECLARE_VEC(steps, struct cf_replay_step);
+	DECLARE_VEC(writes, struct cf_write);
+	DECLARE_VEC(accesses, struct cf_memory_access);	/* from 1 */
+	u16 epoch;
+	DECLARE_VEC(switches, struct cf_pair);	/* a thread's steps before and after, by the second */
+	DECLARE_VEC(conventions, struct cf_pair);	/* nodes that should be the same */
+
+	struct cf_graph graph;
+	bool is_doubted;		/* the trace contradicts itself, so nothing is certain */
+	size_t nr_values;		/* the nodes after these are links */
+	u64 *certain;			/* each node's known bits, before any was assumed */
+	struct cf_words *words;
+};
+
+static inline struct cf_memory_access *cf_access_at(const struct cf_replay *replay, u32 index)
+{
+	return &replay->accesses.data[index];
+}
+
+static inline bool cf_is_arm64(const struct cf_replay *replay)
+{
+	return replay->capture->system.arch == CPUFLIGHT_ARCH_ARM64;
+}
+
+static inline unsigned int cf_nr_registers(const struct cf_replay *replay)
+{
+	return cf_is_arm64(replay) ? CF_NR_REGISTERS : 16;
+}
+
+static inline bool cf_is_block_access(const struct cf_memory_access *access)
+{
+	return access->code == CF_OP_FILL || access->code == CF_OP_COPY;
+}
+
+static inline const struct cf_flow *cf_flow_of(const struct cf_replay *replay, size_t step)
+{
+	const struct cf_replay_step *at = &replay->steps.data[step];
+
+	return &replay->lanes[at->lane].flows.data[at->flow];
+}
+
+/* lanes.c: fills in the lanes' flows, as cf_replay_new() is asked to */
+int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
+		    size_t count);
+
+/* sites.c: gives the index of a site, or CF_NONE for want of memory */
+u32 cf_find_site(struct cf_replay *replay, u64 address, u64 earliest);
+void cf_free_sites(struct cf_replay *replay);
+
+/* run.c: makes the steps, and the graph with what their branches prove */
+int cf_run_lanes(struct cf_replay *replay);
+
+/* conventions.c */
+void cf_expect_same(struct cf_replay *replay, cf_node_id a, cf_node_id b);
+
+/* facts.c: adds what was recorded, and notes what else should be so by convention */
+int cf_add_facts(struct cf_replay *replay);
+
+/* solve.c: applies the conventions, and then assumes what it can of memory */
+int cf_solve(struct cf_replay *replay);
+
+/* queries.c */
+u32 cf_end_of_accesses(const struct cf_replay *replay, size_t step);
+struct cf_data_access cf_describe_access(const struct cf_replay *replay, u32 index);
+cf_node_id cf_node_of_register(const struct cf_replay *replay, size_t step, unsigned int reg);
+struct cf_value cf_value_of(const struct cf_replay *replay, struct cf_part part, unsigned int size);
+
+#endif
