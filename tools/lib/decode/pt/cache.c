@@ -11,7 +11,7 @@
 #define WORDS_PER_SLOT	32
 
 struct draft {
-	const struct cf_node *nodes[MAX_BLOCKS];
+	const struct cf_pt_node *nodes[MAX_BLOCKS];
 	struct cf_piece coalesced[MAX_BLOCKS];
 	u8 nr_nodes, nr_coalesced, used;
 };
@@ -22,7 +22,7 @@ static size_t memory_size(const struct cf_pt_cache *cache)
 	       BIT(cache->slot_bits) * WORDS_PER_SLOT * sizeof(*cache->words);
 }
 
-struct cf_pt_cache *cf_pt_cache_new(struct cf_graph *graph)
+struct cf_pt_cache *cf_pt_cache_new(struct cf_pt_graph *graph)
 {
 	struct cf_pt_cache *cache = cf_alloc(1, sizeof(*cache));
 
@@ -51,13 +51,13 @@ void cf_pt_cache_free(struct cf_pt_cache *cache)
 	free(cache);
 }
 
-static void find_nodes(struct draft *draft, struct cf_graph *graph, u64 address, u8 bits)
+static void find_nodes(struct draft *draft, struct cf_pt_graph *graph, u64 address, u8 bits)
 {
 	unsigned int given = 31 - __builtin_clz(bits), used = 0;
 
 	draft->nr_nodes = 0;
 	for (size_t count = 0; count < MAX_BLOCKS;) {
-		const struct cf_node *node = cf_graph_node(graph, address, NULL);
+		const struct cf_pt_node *node = cf_pt_graph_node(graph, address, NULL);
 		bool jumps;
 
 		if (!node || node->flags)
@@ -93,7 +93,7 @@ static void coalesce_blocks(struct draft *draft)
 		if (!merged || !can_coalesce(merged, &piece)) {
 			merged = &draft->coalesced[draft->nr_coalesced++];
 		} else {
-			const struct cf_node *before = draft->nodes[i - 1];
+			const struct cf_pt_node *before = draft->nodes[i - 1];
 			bool has_jumped = merged->branch == CF_BRANCH_JUMP ||
 					  piece.address != before->block.address + before->size;
 
@@ -118,7 +118,7 @@ static void store_superblock(struct cf_pt_cache *cache, struct cf_pt_superblock 
 	memcpy(sb->coalesced, draft->coalesced, size);
 	sb->blocks = (void *)&cache->words[cache->end_of_free];
 	for (; sb->nr_blocks < draft->nr_nodes; sb->nr_blocks++) {
-		const struct cf_node *node = draft->nodes[sb->nr_blocks];
+		const struct cf_pt_node *node = draft->nodes[sb->nr_blocks];
 
 		sb->blocks[sb->nr_blocks] = &node->block;
 		made->end = node->block.address + node->size;

@@ -40,13 +40,13 @@ struct cf_pt_cache {
 	u32 *slots;
 	unsigned int slot_bits;
 	u64 *words;			/* superblocks from the start, block lists from the end */
-	struct cf_graph *graph;
+	struct cf_pt_graph *graph;
 	pthread_mutex_t lock;
 	size_t count, first_free, end_of_free;
 	bool is_full;
 };
 
-struct cf_pt_cache *cf_pt_cache_new(struct cf_graph *graph);
+struct cf_pt_cache *cf_pt_cache_new(struct cf_pt_graph *graph);
 void cf_pt_cache_free(struct cf_pt_cache *cache);
 
 /* If there is no room for more, it has no blocks. */

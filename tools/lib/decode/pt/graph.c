@@ -15,15 +15,15 @@
 #define MAX_IN_BUCKET	64
 
 struct builder {
-	struct cf_graph graph;
+	struct cf_pt_graph graph;
 	const struct cf_versions *versions;
 	const struct cf_functions *functions;
 	pthread_mutex_t lock;
-	struct cf_node *nodes;
+	struct cf_pt_node *nodes;
 	size_t count;
 };
 
-static struct builder *builder_of(struct cf_graph *graph)
+static struct builder *builder_of(struct cf_pt_graph *graph)
 {
 	return (struct builder *)graph;
 }
@@ -40,12 +40,12 @@ static unsigned int bucket_bits(const struct cf_capture *capture)
 	return bits;
 }
 
-static size_t memory_size(const struct cf_graph *graph)
+static size_t memory_size(const struct cf_pt_graph *graph)
 {
-	return BIT(graph->bits) * (sizeof(void *) + NODES_PER_BUCKET * sizeof(struct cf_node));
+	return BIT(graph->bits) * (sizeof(void *) + NODES_PER_BUCKET * sizeof(struct cf_pt_node));
 }
 
-struct cf_graph *cf_graph_new(const struct cf_functions *functions)
+struct cf_pt_graph *cf_pt_graph_new(const struct cf_functions *functions)
 {
 	struct builder *builder = cf_alloc(1, sizeof(*builder));
 	unsigned int bits = bucket_bits(functions->versions->capture);
@@ -61,18 +61,18 @@ struct cf_graph *cf_graph_new(const struct cf_functions *functions)
 		free(builder);
 		return NULL;
 	}
-	builder->nodes = (struct cf_node *)&builder->graph.buckets[BIT(bits)];
+	builder->nodes = (struct cf_pt_node *)&builder->graph.buckets[BIT(bits)];
 	return &builder->graph;
 }
 
-void cf_graph_free(struct cf_graph *graph)
+void cf_pt_graph_free(struct cf_pt_graph *graph)
 {
 	if (graph)
 		munmap(graph->buckets, memory_size(graph));
 	free(builder_of(graph));
 }
 
-static void node_disassemble(struct builder *builder, struct cf_node *node, struct cf_window window)
+static void node_disassemble(struct builder *builder, struct cf_pt_node *node, struct cf_window window)
 {
 	const struct cf_capture *capture = builder->versions->capture;
 	struct cf_piece *block = &node->block;
@@ -98,7 +98,7 @@ static void node_disassemble(struct builder *builder, struct cf_node *node, stru
 	}
 }
 
-static void node_fill(struct builder *builder, struct cf_node *node,
+static void node_fill(struct builder *builder, struct cf_pt_node *node,
 		      const struct cf_window *version)
 {
 	const struct cf_moment now = { UINT64_MAX - 1, UINT64_MAX };
@@ -119,10 +119,10 @@ static void node_fill(struct builder *builder, struct cf_node *node,
 	}
 }
 
-struct cf_node *cf_graph_add(struct cf_graph *graph, u64 address, const struct cf_window *version)
+struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address, const struct cf_window *version)
 {
 	const u8 *bytes = version ? version->code + (address - version->start) : NULL;
-	struct cf_node **bucket = cf_graph_bucket(graph, address, bytes), *node;
+	struct cf_pt_node **bucket = cf_pt_graph_bucket(graph, address, bytes), *node;
 	struct builder *builder = builder_of(graph);
 	unsigned int others = 0;
 
@@ -133,7 +133,7 @@ struct cf_node *cf_graph_add(struct cf_graph *graph, u64 address, const struct c
 	if (!node && others < MAX_IN_BUCKET &&
 	    builder->count < NODES_PER_BUCKET * BIT(graph->bits)) {
 		node = &builder->nodes[builder->count++];
-		*node = (struct cf_node) { { address }, *bucket, bytes };
+		*node = (struct cf_pt_node) { { address }, *bucket, bytes };
 		node_fill(builder, node, version);
 		__atomic_store_n(bucket, node, __ATOMIC_RELEASE);
 	}

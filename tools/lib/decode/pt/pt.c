@@ -54,15 +54,15 @@ static int pt_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows
 /* The state is the cache of superblocks, which leads to the graph. libipt needs neither. */
 static int pt_open(const struct cf_decoding *decoding, void **state)
 {
-	struct cf_graph *graph;
+	struct cf_pt_graph *graph;
 
 	if (!decoding->is_fast)
 		return 0;
-	graph = cf_graph_new(&decoding->functions);
+	graph = cf_pt_graph_new(&decoding->functions);
 	*state = graph ? cf_pt_cache_new(graph) : NULL;
 	if (*state)
 		return 0;
-	cf_graph_free(graph);
+	cf_pt_graph_free(graph);
 	return -1;
 }
 
@@ -72,7 +72,7 @@ static void pt_close(void *state)
 
 	if (!cache)
 		return;
-	cf_graph_free(cache->graph);
+	cf_pt_graph_free(cache->graph);
 	cf_pt_cache_free(cache);
 }
 

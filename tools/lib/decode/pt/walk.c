@@ -17,7 +17,7 @@
 
 struct walk {
 	struct cf_pt_path path;
-	struct cf_graph *graph;
+	struct cf_pt_graph *graph;
 	struct cf_pt_cache *cache;
 
 	const struct cf_step *next;
@@ -224,7 +224,7 @@ static int walk_superblocks(struct walk *walk)
 	return 0;
 }
 
-static int walk_block(struct walk *walk, const struct cf_node *node)
+static int walk_block(struct walk *walk, const struct cf_pt_node *node)
 {
 	struct cf_pt_path *path = &walk->path;
 	int result = cf_path_reserve(path);
@@ -383,28 +383,28 @@ static enum cf_x86_mode mode_of(struct walk *walk)
 }
 
 /* Of the code that is there at this moment. NULL if no node has its first instruction. */
-static struct cf_node *find_node(struct walk *walk)
+static struct cf_pt_node *find_node(struct walk *walk)
 {
 	struct cf_window *window = &walk->path.window;
-	struct cf_node *node;
+	struct cf_pt_node *node;
 
 	if (mode_of(walk) != CF_X86_64_BIT ||
 	    walk->path.moment.earliest < walk->path.segment->trace->versions->floor)
 		return NULL;
 
-	node = cf_graph_node(walk->graph, walk->ip, NULL);
+	node = cf_pt_graph_node(walk->graph, walk->ip, NULL);
 	if (!node || !(node->flags & CF_NODE_CHANGES)) {
 		window->end = 0;
 	} else {
 		node = cf_path_move_window(&walk->path, walk->ip) ?
-		       cf_graph_node(walk->graph, walk->ip, window) : NULL;
+		       cf_pt_graph_node(walk->graph, walk->ip, window) : NULL;
 		if (node && node->size > window->end - walk->ip)
 			return NULL;
 	}
 	return node && node->block.count ? node : NULL;
 }
 
-static bool can_run_whole(const struct walk *walk, const struct cf_node *node)
+static bool can_run_whole(const struct walk *walk, const struct cf_pt_node *node)
 {
 	const struct cf_step *event = walk->event;
 
@@ -427,7 +427,7 @@ static int walk_code(struct walk *walk)
 {
 	const struct cf_flow *last = cf_path_held(&walk->path);
 	bool begins_block = !last || last->branch || last->count == CF_BLOCK_MAX;
-	struct cf_node *node = begins_block ? find_node(walk) : NULL;
+	struct cf_pt_node *node = begins_block ? find_node(walk) : NULL;
 	enum cf_x86_verdict verdict;
 	struct cf_pt_insn insn;
 
