@@ -341,6 +341,21 @@ static void shift(struct x86 *x86)
 	write_operand(x86, 0, result);
 }
 
+/* SHLD and SHRD, whose second operand fills the first */
+static void shift_pair(struct x86 *x86)
+{
+	u8 size = x86->size, a = read_operand(x86, 0), b = read_operand(x86, 1), count, rest;
+	u8 back = x86->form->code == CF_OP_SHL ? CF_OP_SHR : CF_OP_SHL;
+	struct cf_insn *insn = x86->insn;
+
+	count = emit_with(insn, CF_OP_AND, 1, read_operand(x86, 2), 8ULL * size - 1);
+	rest = emit_with(insn, CF_OP_XOR, 1, count, 8ULL * size - 1);
+	b = emit_binary(insn, back, size, emit_with(insn, back, size, b, 1), rest);
+	a = emit_binary(insn, x86->form->code, size, a, count);
+	write_operand(x86, 0, emit_binary(insn, CF_OP_OR, size, a, b));
+	emit_unknown_flags(insn);
+}
+
 static void multiply(struct x86 *x86)
 {
 	unsigned int count = x86->decoded.operand_count_visible;
@@ -525,6 +540,7 @@ static const struct form forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	FORM(SHL, shift, CF_OP_SHL, CF_FLAGS_RESULT), FORM(SHR, shift, CF_OP_SHR, CF_FLAGS_RESULT),
 	FORM(SAR, shift, CF_OP_SAR, CF_FLAGS_RESULT),
 	FORM(ROL, shift, CF_OP_ROR), FORM(ROR, shift, CF_OP_ROR),
+	FORM(SHLD, shift_pair, CF_OP_SHL), FORM(SHRD, shift_pair, CF_OP_SHR),
 	FORM(MUL, multiply, CF_OP_UMULH), FORM(IMUL, multiply, CF_OP_SMULH), FORM(DIV, divide),
 	FORM(CBW, widen), FORM(CWDE, widen), FORM(CDQE, widen),
 	FORM(CWD, spread_sign), FORM(CDQ, spread_sign), FORM(CQO, spread_sign),
@@ -556,7 +572,8 @@ static bool is_ordinary(const struct x86 *x86)
 	    translate == call || translate == return_from_call)
 		return decoded->operand_width == 64 &&
 		       decoded->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
-	if (translate == multiply || translate == divide || translate == swap_bytes)
+	if (translate == multiply || translate == divide || translate == swap_bytes ||
+	    translate == shift_pair)
 		return x86->size >= 4;
 	if (translate == compare_and_exchange)
 		return x86->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;

@@ -5,6 +5,7 @@
 #include "decode/protocols.h"
 #include "recording/onset.h"
 #include "recording/sequel.h"
+#include "types/types.h"
 
 /* Then the last that any CPU did is the nearest that we come to the reset. */
 static bool was_reset(const struct cf_capture *capture)
@@ -59,6 +60,9 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 	recording->sequel = cf_alloc(1, sizeof(*recording->sequel));
 	if (!recording->sequel || cf_decoding_open(&recording->decoding, capture, decoder))
 		return -1;
+	recording->types = cf_types_new(&recording->decoding.functions, NULL);
+	if (!recording->types)
+		return -1;
 	/* A thread's stack is handed on by way of the scheduler's frame, which a filter hides. */
 	if (!cf_is_filtered(capture)) {
 		recording->timeslices = cf_timeslices_new(&recording->decoding);
@@ -94,6 +98,7 @@ void cf_recording_close(struct cf_recording *recording)
 		close_history(history);
 	free(recording->cpus.data);
 	cf_timeslices_free(recording->timeslices);
+	cf_types_free(recording->types);
 	cf_decoding_close(&recording->decoding);
 	cf_sequel_free(recording->sequel);
 }

@@ -19,6 +19,7 @@ struct cf_recording {
 	struct cf_decoding decoding;
 	struct cf_timeslices *timeslices;
 	struct cf_sequel *sequel;
+	struct cf_types *types;		/* from the BTF of its dump alone */
 	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */
 };

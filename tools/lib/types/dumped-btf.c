@@ -18,19 +18,6 @@ struct layout {
 	u64 name, data, data_size;
 };
 
-/* One of the kernel's own, or 0 */
-static u64 find_variable(const struct cf_capture *capture, const char *name)
-{
-	const struct cf_symbols *variables = &capture->variables;
-
-	vec_for_each(symbol, &variables->list) {
-		if (!strcmp(cf_symbols_text(variables, symbol->name), name) &&
-		    !*cf_symbols_text(variables, symbol->module))
-			return symbol->address;
-	}
-	return 0;
-}
-
 static int read_btf(struct cf_ram *ram, u64 address, u64 size, struct cf_btf *btf)
 {
 	if (size > MAX_BTF)
@@ -99,8 +86,8 @@ void cf_read_kernel_btf(const struct cf_capture *capture, struct cf_btf *btf)
 
 	if (!capture->ram)
 		return;
-	start = find_variable(capture, "__start_BTF");
-	stop = find_variable(capture, "__stop_BTF");
+	start = cf_symbols_lookup(&capture->variables, "__start_BTF");
+	stop = cf_symbols_lookup(&capture->variables, "__stop_BTF");
 	if (!start || !stop) {
 		search_constants(capture, btf);
 	} else if (start != stop && read_btf(capture->ram, start, stop - start, btf)) {
@@ -148,8 +135,8 @@ void cf_read_module_btf(const struct cf_capture *capture, const struct cf_btf *k
 	u64 head, found, data;
 	u32 size;
 
-	head = find_layout(kernel, &layout) ? find_variable(capture, "btf_modules") : 0;
-	found = head ? find_module(ram, head, &layout, module) : 0;
+	head = cf_symbols_lookup(&capture->variables, "btf_modules");
+	found = head && find_layout(kernel, &layout) ? find_module(ram, head, &layout, module) : 0;
 	if (!found || !ram->read(ram, found + layout.data, &data, sizeof(data)) ||
 	    !ram->read(ram, found + layout.data_size, &size, sizeof(size)))
 		return;

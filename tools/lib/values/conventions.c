@@ -57,6 +57,14 @@ cf_node_id cf_by_convention(struct cf_runner *runner, cf_node_id value)
 	return copy;
 }
 
+bool cf_is_current_slot(const struct cf_runner *runner, cf_node_id base, const struct cf_op *op)
+{
+	struct cf_sum at = sum_of(runner->graph, base, op->constant);
+
+	return op->size == WORD && at.root == runner->cpu->lane->per_cpu &&
+	       at.offset == runner->replay->tasks.current && at.offset;
+}
+
 static struct cf_slot *slot_of(const struct cf_runner *runner, struct cf_sum at)
 {
 	return &runner->slots[(cf_hash(at.root, runner->slot_bits) + at.offset / WORD) %

@@ -45,7 +45,9 @@ static cf_node_id load(struct cf_runner *runner, const struct cf_op *op, cf_node
 			   ram->is_constant(ram, address) &&
 			   ram->read(ram, address, &bits, op->size);
 	cf_node_id value = is_constant ? cf_graph_constant(runner->graph, bits) :
-					 cf_graph_unknown(runner->graph, op->size);
+			   cf_is_current_slot(runner, base, op) ?
+			   cf_by_convention(runner, runner->cpu->regs[CF_REG_CURRENT]) :
+			   cf_graph_unknown(runner->graph, op->size);
 
 	cf_add_access(runner, (struct cf_memory_access) {
 		op->constant, .base = base, .value = value, .code = op->code, .size = op->size,
@@ -133,6 +135,8 @@ static void carry_out(struct cf_runner *runner, const struct cf_op *op, const cf
 	case CF_OP_BRANCH_TO:
 		return prove_target(runner, a, block);
 	default:
+		if (op->code == CF_OP_STORE && cf_is_current_slot(runner, a, op))
+			runner->cpu->regs[CF_REG_CURRENT] = b;
 		cf_add_access(runner, (struct cf_memory_access) {
 			op->constant, .base = a, .value = b, .length = c, .code = op->code,
 			.size = op->size, .saves = op->reg,
@@ -142,8 +146,11 @@ static void carry_out(struct cf_runner *runner, const struct cf_op *op, const cf
 
 void cf_execute(struct cf_runner *runner, const struct cf_insn *insn, const struct cf_flow *block)
 {
-	cf_node_id results[CF_MAX_OPS];
+	cf_node_id results[CF_MAX_OPS], *direction = &runner->cpu->regs[CF_REG_DIRECTION];
 
+	/* Code that we come into the midst of has this flag set only for a string that is under way. */
+	if (*direction == CF_NONE)
+		*direction = insn->is_piecemeal ? cf_by_convention(runner, 0) : 0;
 	results[0] = 0;
 	runner->graph->trail.count = 0;
 	for (size_t i = 0; i < insn->nr_ops; i++) {

@@ -47,27 +47,24 @@ static void add_registers(struct cf_replay *replay, const struct cf_lane *lane)
 	}
 }
 
-static void add_per_cpu_offset(struct cf_replay *replay, const struct cf_lane *lane, u64 table)
+static void add_per_cpu_offset(struct cf_replay *replay, const struct cf_lane *lane)
 {
-	struct cf_ram *ram = replay->capture->ram;
 	u64 offset;
 
-	if (table && ram->read(ram, table + lane->history->trace.cpu->desc.cpu * sizeof(offset),
-			       &offset, sizeof(offset)))
+	if (cf_find_per_cpu_offset(&replay->tasks, lane->history->trace.cpu->desc.cpu, &offset))
 		cf_expect_same(replay, lane->per_cpu, cf_graph_constant(&replay->graph, offset));
 }
 
 int cf_add_facts(struct cf_replay *replay)
 {
 	const struct cf_capture *capture = replay->capture;
-	u64 table = capture->ram ? cf_symbols_lookup(&capture->variables, "__per_cpu_offset") : 0;
 
 	for (struct cf_lane *lane = replay->lanes; lane < replay->lanes + replay->nr_lanes; lane++) {
 		if (cf_is_filtered(capture))
 			find_filtered_fault(replay, lane);
 		if (lane->ending != CF_NONE)
 			add_registers(replay, lane);
-		add_per_cpu_offset(replay, lane, table);
+		add_per_cpu_offset(replay, lane);
 	}
 	return -replay->graph.lacks_memory;
 }

@@ -6,6 +6,9 @@
 #include "recording/sequel.h"
 #include "values/words.h"
 
+/* A stack is aligned to its size, which is at least this. */
+#define LEAST_STACK	(16 * KIB)
+
 int cf_survey_sequel(struct cf_replay *replay)
 {
 	const struct cf_capture *capture = replay->capture;
@@ -22,13 +25,20 @@ int cf_survey_sequel(struct cf_replay *replay)
 	return 0;
 }
 
+static u64 *stack_slot(const struct cf_replay *replay, u64 address)
+{
+	return &replay->words->stacks[cf_hash(address / LEAST_STACK, CF_STACK_BITS)];
+}
+
 /* An instruction that runs again is likely to write where it has written before. */
-void cf_note_later_store(struct cf_replay *replay, const struct cf_entry *entry)
+void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 {
 	const struct cf_memory_access *access = cf_access_at(replay, entry->access);
 
-	if (access->code != CF_OP_LOAD && !access->is_on_stack &&
-	    replay->sites.data[replay->steps.data[access->step].site].runs_later)
+	if (access->is_on_stack)
+		*stack_slot(replay, access->address) = access->address / LEAST_STACK;
+	else if (access->code != CF_OP_LOAD &&
+		 replay->sites.data[replay->steps.data[access->step].site].runs_later)
 		cf_word_of(replay, entry)->written_later |= entry->bytes;
 }
 
@@ -44,8 +54,8 @@ static bool is_in_dead_frame(const struct cf_replay *replay, u64 address)
 			continue;
 		top = cf_node_of_register(replay, lane->ending, replay->machine->stack_pointer);
 		return cf_is_known(&replay->graph, top) &&
-		       address - cf_node(&replay->graph, top)->bits <
-		       16 * KIB - cf_node(&replay->graph, top)->bits % (4 * KIB);
+		       address >= cf_node(&replay->graph, top)->bits &&
+		       address / LEAST_STACK == cf_node(&replay->graph, top)->bits / LEAST_STACK;
 	}
 	return false;
 }
@@ -55,8 +65,9 @@ u8 cf_read_word(const struct cf_replay *replay, u64 address, const struct cf_wor
 	struct cf_ram *ram = replay->capture->ram;
 
 	if (!ram || (!replay->has_dump && !ram->is_constant(ram, address)) ||
-	    (word && word->is_on_stack && !is_in_dead_frame(replay, address)) ||
 	    !ram->read(ram, address, bits, WORD))
 		return 0;
+	if (*stack_slot(replay, address) == address / LEAST_STACK)
+		return is_in_dead_frame(replay, address) ? UINT8_MAX : 0;
 	return word ? ~word->written_later : UINT8_MAX;
 }

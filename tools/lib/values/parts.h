@@ -4,6 +4,7 @@
 #define CF_VALUES_PARTS_H
 
 #include "code/moves.h"
+#include "recording/tasks.h"
 #include "values/graph.h"
 #include "values/replay.h"
 
@@ -88,6 +89,7 @@ struct cf_replay {
 	const struct cf_recording *recording;
 	const struct cf_capture *capture;
 	const struct cf_machine *machine;
+	struct cf_task_finder tasks;
 	struct cf_lane lanes[CF_MAX_LANES];	/* its own CPU's first */
 	size_t nr_lanes;
 	bool has_dump;			/* whose data is from soon after its last step */

@@ -13,6 +13,7 @@ struct cf_replay *cf_replay_new(const struct cf_recording *recording,
 	replay->recording = recording;
 	replay->capture = recording->capture;
 	replay->machine = cf_machine_of(recording->capture);
+	cf_task_finder_init(&replay->tasks, recording);
 	if (!cf_gather_lanes(replay, history, end, min_u64(count, CF_MAX_REPLAY)) &&
 	    !cf_run_lanes(replay) && !cf_add_facts(replay) && !cf_solve(replay))
 		return replay;

@@ -52,15 +52,17 @@ static const struct cf_insn *current_insn(const struct cf_runner *runner)
 	return runner->replay->sites.data[vec_last(&runner->replay->steps)->site].insn;
 }
 
-/* The direction flag is clear wherever code is entered. */
 static void forget_state(struct cf_runner *runner)
 {
 	struct cf_processor *cpu = runner->cpu;
 
 	cf_forget_registers(runner, UINT32_MAX);
 	cf_set_flags(&cpu->flags, CF_FLAGS_UNKNOWN, WORD, 0, 0, 0);
-	cpu->regs[CF_REG_CURRENT] = cf_graph_unknown(runner->graph, WORD);
-	cpu->regs[CF_REG_DIRECTION] = cf_by_convention(runner, 0);
+	cpu->regs[CF_REG_DIRECTION] = CF_NONE;
+	/* On x86 it stands for a variable, which user mode does not change. */
+	if (cf_is_arm64(runner->replay) || cf_is_filtered(runner->replay->capture) ||
+	    !cpu->regs[CF_REG_CURRENT])
+		cpu->regs[CF_REG_CURRENT] = cf_graph_unknown(runner->graph, WORD);
 }
 
 /* Code that we have not seen has run. User mode is the only such that writes none of our memory. */
@@ -96,7 +98,7 @@ static int run_block(struct cf_runner *runner, const struct cf_flow *block)
 			forget_state(runner);
 	}
 	if (block->branch == CF_BRANCH_SYSTEM_RETURN)
-		cpu->regs[CF_REG_DIRECTION] = cf_by_convention(runner, 0);
+		cpu->regs[CF_REG_DIRECTION] = CF_NONE;
 	cpu->expected = block->has_target ? block->target : block->branch ? 0 : address;
 	return 0;
 }
@@ -120,13 +122,27 @@ static int run_interrupt(struct cf_runner *runner, const struct cf_flow *interru
 	return 0;
 }
 
+/* A lane may begin between the probe and the change of stacks. */
+static bool is_before_switch(const struct cf_runner *runner)
+{
+	const struct cf_flow *flows = runner->cpu->lane->flows.data;
+
+	for (size_t i = runner->cpu->left; i-- && !cf_is_switch(runner->replay->capture, &flows[i]);) {
+		if (flows[i].kind == CF_FLOW_BLOCK && flows[i].address == runner->switcher->address)
+			return true;
+	}
+	return false;
+}
+
 static void follow_thread(struct cf_runner *runner, const struct cf_flow *flow)
 {
 	struct cf_processor *cpu = runner->cpu;
 	const struct cf_threads *threads = &cpu->threads;
+	bool is_first = !threads->current;
 
 	cf_threads_step(&cpu->threads, flow);
-	if (threads->switched && !cf_is_filtered(runner->replay->capture)) {
+	if (runner->switcher && threads->current && threads->next &&
+	    (threads->switched || (is_first && is_before_switch(runner)))) {
 		cpu->switching = CF_WILL_SWITCH;
 		cpu->timeslice = threads->next - 1;
 		cpu->time = max_u64(cpu->time,
@@ -215,6 +231,8 @@ static int run_all(struct cf_runner *runner)
 		err = run_flow(runner, &cpu->lane->flows.data[--cpu->left]);
 		if (!err && !cpu->left && cpu->lane->last != CF_NONE)
 			err = add_step(runner, CF_STEP_END, cpu->expected);
+		if (!cpu->left && cpu->lane->is_last && !cf_is_filtered(replay->capture))
+			cf_name_last_task(runner);
 		err = err ?: -runner->graph->lacks_memory;
 	}
 	return err;
@@ -229,6 +247,8 @@ int cf_run_lanes(struct cf_replay *replay)
 		return -1;
 	runner->replay = replay;
 	runner->graph = &replay->graph;
+	if (!cf_is_filtered(replay->capture))
+		runner->switcher = cf_find_switcher(&replay->recording->decoding.functions);
 	runner->slot_bits = min_u64(MAX_SLOT_BITS,
 				    66 - __builtin_clzll(replay->lanes->flows.count | KIB));
 	runner->slots = cf_alloc(BIT(runner->slot_bits), sizeof(*runner->slots));

@@ -30,7 +30,6 @@ struct cf_processor {
 	struct cf_threads threads;
 	u32 timeslice;			/* of the thread whose stack it is on */
 	enum { CF_NOT_SWITCHING, CF_WILL_SWITCH, CF_SWITCHING } switching;
-	const struct cf_function *switcher;
 
 	u32 last_event;			/* the step of its last interrupt */
 	u32 last_foreign_store;		/* the last access that may have been to anywhere */
@@ -61,6 +60,7 @@ struct cf_runner {
 	struct cf_replay *replay;
 	struct cf_graph *graph;
 	struct cf_processor processors[CF_MAX_LANES], *cpu;
+	const struct cf_function *switcher;	/* the function that changes stacks, or NULL */
 	unsigned int slot_bits;
 	struct cf_slot *slots;		/* the last access to each word, as far as there is room */
 	struct cf_departure departures[BIT(CF_DEPARTURE_BITS)];
@@ -91,10 +91,15 @@ void cf_execute(struct cf_runner *runner, const struct cf_insn *insn, const stru
 
 /* conventions.c */
 cf_node_id cf_by_convention(struct cf_runner *runner, cf_node_id value);
+bool cf_is_current_slot(const struct cf_runner *runner, cf_node_id base, const struct cf_op *op);
 void cf_match_access(struct cf_runner *runner, u32 index);
 void cf_enter_handler(struct cf_runner *runner, const struct cf_flow *interrupt);
 
-/* switches.c: before a block's first step is made */
+/* switches.c */
+const struct cf_function *cf_find_switcher(const struct cf_functions *functions);
+/* At the end of a lane that goes up to its stop */
+void cf_name_last_task(struct cf_runner *runner);
+/* Before a block's first step is made */
 void cf_follow_switch(struct cf_runner *runner, const struct cf_flow *block);
 
 #endif

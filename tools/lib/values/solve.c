@@ -89,9 +89,14 @@ static u32 cause_of(u32 access, u8 doubt)
 	return access << 3 | doubt;
 }
 
+/* What is read-only has not changed, whatever else is wrong. */
 static void blame(struct solver *solver, u32 cause)
 {
-	cf_access_at(solver->replay, cause >> 3)->doubts |= cause & 7;
+	struct cf_memory_access *access = cf_access_at(solver->replay, cause >> 3);
+	struct cf_ram *ram = solver->replay->capture->ram;
+
+	if (!ram || !access->is_placed || !ram->is_constant(ram, access->address))
+		access->doubts |= cause & 7;
 }
 
 static void settle(struct solver *solver)

@@ -22,10 +22,24 @@ static struct cf_departure *departure_of(struct cf_runner *runner, u32 pid)
 static void name_task(struct cf_runner *runner, u32 pid, cf_node_id task)
 {
 	struct cf_departure *departure = departure_of(runner, pid);
+	u64 address = departure->task ? 0 :
+		      cf_find_task(&runner->replay->tasks,
+				   runner->cpu->lane->history->trace.cpu->desc.cpu, pid);
 
+	if (address)
+		departure->task = cf_graph_constant(runner->graph, address);
 	if (departure->task)
 		cf_expect_same(runner->replay, departure->task, task);
-	departure->task = task;
+	else
+		departure->task = task;
+}
+
+void cf_name_last_task(struct cf_runner *runner)
+{
+	const struct cf_processor *cpu = runner->cpu;
+
+	name_task(runner, cpu->lane->history->trace.cpu->desc.stop_thread.pid,
+		  cpu->regs[CF_REG_CURRENT]);
 }
 
 static void depart(struct cf_runner *runner, const struct cpuflight_switch *record)
@@ -36,6 +50,7 @@ static void depart(struct cf_runner *runner, const struct cpuflight_switch *reco
 
 	name_task(runner, record->next_pid, regs[is_arm64 ? 1 : X86_RSI]);
 	name_task(runner, record->prev.pid, regs[is_arm64 ? 0 : X86_RDI]);
+	name_task(runner, record->prev.pid, regs[CF_REG_CURRENT]);
 	departure = departure_of(runner, record->prev.pid);
 	departure->turns = record->prev_turns;
 	departure->step = CF_NONE;
@@ -64,10 +79,14 @@ static void arrive(struct cf_runner *runner, const struct cpuflight_switch *reco
 	replay->steps.data[cpu->lane->last].is_at_switch = true;
 }
 
-static bool changes_stacks(const struct cf_function *function)
+const struct cf_function *cf_find_switcher(const struct cf_functions *functions)
 {
-	return function && (!strcmp(function->name, "__switch_to_asm") ||
-			    !strcmp(function->name, "cpu_switch_to"));
+	const struct cf_capture *capture = functions->versions->capture;
+	u64 address = cf_symbols_lookup(&capture->symbols,
+					capture->system.arch == CPUFLIGHT_ARCH_ARM64 ?
+					"cpu_switch_to" : "__switch_to_asm");
+
+	return address ? cf_function_now_at(functions, address) : NULL;
 }
 
 /* An NMI may come in the midst of it. */
@@ -76,26 +95,20 @@ static bool has_left_switcher(const struct cf_runner *runner, const struct cf_fl
 	const struct cf_processor *cpu = runner->cpu;
 	const struct cf_flow *last = cf_flow_of(runner->replay, cpu->lane->last);
 
-	return last->kind == CF_FLOW_BLOCK && cf_function_contains(cpu->switcher, last->last) &&
-	       !cf_function_contains(cpu->switcher, block->address);
+	return last->kind == CF_FLOW_BLOCK && cf_function_contains(runner->switcher, last->last) &&
+	       !cf_function_contains(runner->switcher, block->address);
 }
 
 void cf_follow_switch(struct cf_runner *runner, const struct cf_flow *block)
 {
-	const struct cf_functions *functions = &runner->replay->recording->decoding.functions;
 	struct cf_processor *cpu = runner->cpu;
-	const struct cpuflight_switch *record =
-		&cpu->lane->history->trace.cpu->switches.data[cpu->timeslice];
+	const struct cpuflight_switch *records = cpu->lane->history->trace.cpu->switches.data;
 
-	if (cpu->switching == CF_WILL_SWITCH) {
-		cpu->switcher = cf_function_at(functions, block->address, block->moment.earliest);
-		if (!changes_stacks(cpu->switcher))
-			return;
-		depart(runner, record);
-		cpu->switching = CF_SWITCHING;
-	} else if (has_left_switcher(runner, block)) {
-		arrive(runner, record);
+	if (cpu->switching == CF_SWITCHING && has_left_switcher(runner, block)) {
+		arrive(runner, &records[cpu->timeslice++]);
 		cpu->switching = CF_NOT_SWITCHING;
-		cpu->timeslice++;
+	} else if (cpu->switching == CF_WILL_SWITCH && block->address == runner->switcher->address) {
+		depart(runner, &records[cpu->timeslice]);
+		cpu->switching = CF_SWITCHING;
 	}
 }

@@ -89,8 +89,7 @@ static int add_entry(struct cf_replay *replay, u32 access, u64 address, u8 bytes
 	if (entry.next)
 		words->entries.data[entry.next].previous = index;
 	word->recent = index;
-	word->is_on_stack |= cf_access_at(replay, access)->is_on_stack;
-	cf_note_later_store(replay, &entry);
+	cf_note_entry(replay, &entry);
 	return 0;
 }
 

@@ -18,14 +18,16 @@ struct cf_word {
 	u32 recent;		/* the entry that was added last */
 	u32 next;		/* with the same hash */
 	u8 written_later;	/* bytes that the sequel may have written */
-	bool is_on_stack;
 };
+
+#define CF_STACK_BITS	12
 
 struct cf_words {
 	DECLARE_VEC(list, struct cf_word);	/* from 1, as are the entries */
 	DECLARE_VEC(entries, struct cf_entry);
 	unsigned int hash_bits;
 	u32 *heads;
+	u64 stacks[BIT(CF_STACK_BITS)];	/* a hash table of those that have been used */
 };
 
 static inline struct cf_entry *cf_entry_at(const struct cf_replay *replay, u32 index)
@@ -62,7 +64,7 @@ bool cf_entry_part(const struct cf_replay *replay, const struct cf_entry *entry,
 
 /* later.c */
 int cf_survey_sequel(struct cf_replay *replay);
-void cf_note_later_store(struct cf_replay *replay, const struct cf_entry *entry);
+void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry);
 
 /* The bytes of a word that the dump should have as they were at the replay's end */
 u8 cf_read_word(const struct cf_replay *replay, u64 address, const struct cf_word *word, u64 *bits);

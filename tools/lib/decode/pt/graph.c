@@ -72,7 +72,8 @@ void cf_pt_graph_free(struct cf_pt_graph *graph)
 	free(builder_of(graph));
 }
 
-static void node_disassemble(struct builder *builder, struct cf_pt_node *node, struct cf_window window)
+static void node_disassemble(struct builder *builder, struct cf_pt_node *node,
+			     struct cf_window window)
 {
 	const struct cf_capture *capture = builder->versions->capture;
 	struct cf_piece *block = &node->block;
@@ -119,7 +120,8 @@ static void node_fill(struct builder *builder, struct cf_pt_node *node,
 	}
 }
 
-struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address, const struct cf_window *version)
+struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address,
+				   const struct cf_window *version)
 {
 	const u8 *bytes = version ? version->code + (address - version->start) : NULL;
 	struct cf_pt_node **bucket = cf_pt_graph_bucket(graph, address, bytes), *node;

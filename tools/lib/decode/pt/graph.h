@@ -32,7 +32,8 @@ struct cf_pt_graph *cf_pt_graph_new(const struct cf_functions *functions);
 void cf_pt_graph_free(struct cf_pt_graph *graph);
 
 /* Returns NULL if the graph is full. */
-struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address, const struct cf_window *version);
+struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address,
+				   const struct cf_window *version);
 
 static inline struct cf_pt_node **cf_pt_graph_bucket(const struct cf_pt_graph *graph, u64 address,
 					       const u8 *version)
