@@ -124,12 +124,13 @@ u64 cf_a64_text(u32 word, u64 address, char *text, size_t size)
 u64 cf_a64_complete_address(struct cf_a64_pages *pages, u32 word, u64 address)
 {
 	bool is_add = (word & 0xff800000) == 0x91000000;
-	struct cf_moves moves = {};
+	struct cf_moves moves;
 	struct cf_operand sum;
 	u64 whole = 0;
 	s64 words;
 
-	cf_a64_machine.decode(&moves, (const u8 *)&word, sizeof(word), address);
+	cf_find_moves(&moves, CPUFLIGHT_ARCH_ARM64,
+		      (struct cf_span) { (const u8 *)&word, sizeof(word) }, address);
 	sum = is_add ? moves.data->from : moves.access;
 	if (address != pages->next)
 		pages->known = 0;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * An instruction as moves of values among constants, the general registers and memory. Registers
- * have the numbers of struct cpuflight_registers. A branch moves nothing.
+ * have the numbers of struct cpuflight_registers. A branch moves only the machine's own registers.
  */
 #ifndef CF_CODE_MOVES_H
 #define CF_CODE_MOVES_H
@@ -55,9 +55,6 @@ struct cf_machine {
 	u8 call_size;			/* what a call puts on the stack */
 	u32 own;			/* a bit for each register that may change with no move */
 	u32 preserved;			/* a bit for each register that a call leaves as it was */
-
-	/* @moves are all zeros. They stay so if the bytes are no instruction. */
-	void (*decode)(struct cf_moves *moves, const u8 *bytes, size_t size, u64 address);
 };
 
 extern const struct cf_machine cf_x86_machine, cf_a64_machine;
@@ -67,6 +64,9 @@ static inline const struct cf_machine *cf_machine_of(const struct cf_capture *ca
 	return capture->system.arch == CPUFLIGHT_ARCH_ARM64 ? &cf_a64_machine : &cf_x86_machine;
 }
 
+/* The arguments are as for cf_translate(). If that fails, the @moves are all zeros. */
+void cf_find_moves(struct cf_moves *moves, u32 arch, struct cf_span code, u64 address);
+
 /* Of the instruction at @address, for a flow that came there at @earliest */
 static inline void cf_read_moves(struct cf_moves *moves, const struct cf_versions *versions,
 				 u64 address, u64 earliest)
@@ -74,8 +74,8 @@ static inline void cf_read_moves(struct cf_moves *moves, const struct cf_version
 	u8 bytes[CF_MAX_INSN_SIZE];
 	size_t size = cf_versions_read(versions, address, earliest, bytes, sizeof(bytes));
 
-	*moves = (struct cf_moves) {};
-	cf_machine_of(versions->capture)->decode(moves, bytes, size, address);
+	cf_find_moves(moves, versions->capture->system.arch, (struct cf_span) { bytes, size },
+		      address);
 }
 
 static inline bool cf_is_register(struct cf_operand operand, int reg)
@@ -87,51 +87,6 @@ static inline bool cf_is_register(struct cf_operand operand, int reg)
 static inline bool cf_moves_pointer(const struct cf_move *move)
 {
 	return move->kind == CF_MOVE_COPY && !move->to.width && !move->from.width;
-}
-
-static inline struct cf_operand cf_with_width(struct cf_operand operand, enum cf_width width)
-{
-	operand.width = width;
-	return operand;
-}
-
-static inline struct cf_operand cf_constant(s64 value)
-{
-	return (struct cf_operand) { CF_OPERAND_CONSTANT, .offset = value };
-}
-
-static inline struct cf_operand cf_register_plus(u8 reg, s64 offset)
-{
-	return (struct cf_operand) { CF_OPERAND_REGISTER, reg, .offset = offset };
-}
-
-static inline struct cf_operand cf_memory_at(u8 reg, s64 offset)
-{
-	return (struct cf_operand) { CF_OPERAND_MEMORY, reg, .offset = offset };
-}
-
-static inline void cf_add_move(struct cf_moves *moves, struct cf_move move)
-{
-	if (move.to.kind && moves->count < CF_MAX_MOVES)
-		moves->data[moves->count++] = move;
-	else if (move.to.kind)
-		moves->is_complete = false;
-}
-
-static inline void cf_add_copy(struct cf_moves *moves, struct cf_operand to,
-			       struct cf_operand from)
-{
-	cf_add_move(moves, (struct cf_move) { CF_MOVE_COPY, to, from });
-}
-
-static inline void cf_add_unknown(struct cf_moves *moves, struct cf_operand to)
-{
-	cf_add_move(moves, (struct cf_move) { CF_MOVE_COPY, to });
-}
-
-static inline void cf_add_step(struct cf_moves *moves, u8 reg, s64 offset)
-{
-	cf_add_copy(moves, cf_register_plus(reg, 0), cf_register_plus(reg, offset));
 }
 
 #endif
