@@ -183,8 +183,13 @@ class Only(Exact, Deadlock):
         self.output("save", self.vmcore, "-o", self.tmp / "saved")
         report = self.output("report", self.vmcore)
         self.assertEqual(self.output("report", self.tmp / "saved"), report)
+        # A return thunk is outside the filter, and so then is the branch to 0.
+        last = self.records("show", self.vmcore, "--cpu", 1, "--level", "branches", "--last", 2)
+        thunks = [record["function"] for record in last
+                  if record.get("function", "").endswith("return_thunk")]
+        target = f"{thunks[-1]}, and never reached" if thunks else "0x0, not to"
         self.assertRegex(report, r"(?s)only the code of smash,crashtest was traced\n\nCPU 1 .*"
-                                 r"smash_pad_label.*return at smash_\S+ \[smash\] -> 0x0, not to")
+                                 rf"return at smash_pad_label\S+ \[smash\] -> {target} smash_h")
 
 
 class X86(Only, Perf, ResumedTest):

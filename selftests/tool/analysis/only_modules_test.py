@@ -81,10 +81,10 @@ class Filtered(ToolTest):
 
 
 class IntelPt(Filtered):
-    def write(self, trace, switches=SWITCHES, lost=0):
+    def write(self, trace, switches=SWITCHES, lost=0, cause=SNAPSHOT):
         return capture.write(self.tmp / "capture", [
-            capture.system(only=b"other,driver"), capture.trigger(SNAPSHOT, 0, 30_000, LAST),
-            *capture.cpu(0, pt.sync(1000) + trace, LAST, 30_000),
+            capture.system(only=b"other,driver"), capture.trigger(cause, 0, 30_000, LAST),
+            *capture.cpu(0, pt.sync(1000) + trace, LAST, 30_000, cause),
             capture.array(capture.SWITCHES, switches, first=lost), *X.chunks(), Chunk(END)])
 
     @staticmethod
@@ -120,6 +120,28 @@ class IntelPt(Filtered):
     def test_a_call_of_null_is_shown(self):
         self.assertIn("call at driver_run+0xa [driver] -> 0x0\n",
                       self.output("show", self.write(pt.pge(X.nested) + pt.pgd(0))))
+
+    INTO_THUNK = pt.pge(X.locked) + pt.tnt("t") + pt.pgd(X.__dict__["__x86_return_thunk"])
+
+    def test_a_return_that_its_thunk_takes_elsewhere_is_shown(self):
+        self.assertIn("return at driver_nest+0x7 [driver] -> driver_callback+0x1 [driver], "
+                      "not to driver_run+0xa [driver]\n",
+                      self.output("show", self.write(self.INTO_THUNK + pt.pge(X.in_callback)
+                                                     + pt.pgd(X.caller))))
+
+    def test_so_is_one_that_an_oops_keeps_from_arriving(self):
+        report = self.output("report", self.write(pt.tsc(20_010) + self.INTO_THUNK,
+                                                  cause=capture.OOPS))
+        self.assertIn("\n  at driver_nest+0x7 [driver]\n", report)
+        self.assertIn("return at driver_nest+0x7 [driver] -> __x86_return_thunk, "
+                      "and never reached driver_run+0xa [driver]\n", report)
+
+    def test_but_not_one_that_is_merely_cut_short(self):
+        handler = pt.pge(X.driver_callback) + pt.pgd(X.caller)
+        for trace, cause in ((pt.tsc(20_010) + self.INTO_THUNK, SNAPSHOT),
+                             (self.INTO_THUNK + pt.tsc(20_010), capture.OOPS),
+                             (pt.tsc(20_010) + self.INTO_THUNK + handler, capture.OOPS)):
+            self.assertNotIn("stray", self.calls(trace, cause=cause))
 
     def test_one_thread_does_not_return_from_anothers_call(self):
         trace = (pt.pge(X.driver_run) + pt.pgd(X.lock) + pt.tsc(10_000) + pt.pge(X.called)

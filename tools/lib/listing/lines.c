@@ -97,14 +97,16 @@ static int enter_window(struct cf_lister *lister)
 	return result || !lister->in_gap ? result : emit_gap(lister, &lister->gap);
 }
 
-/* Where the trace was interrupted, returned an error or called the recorder, before @next; or 0 */
+/* Where the trace was interrupted, returned or called the recorder, before any @next; or 0 */
 static u64 find_last_address(const struct cf_lister *lister, const struct cf_flow *next)
 {
 	const struct cf_stack *stack = lister->follower.stack;
 	const struct cf_transfer *branch;
 
-	if (!next || !stack)
+	if (!stack)
 		return 0;
+	if (!next)
+		return stack->unseen_return.branch ? stack->unseen_return.from : 0;
 	branch = &stack->pending;
 	if (branch->branch == CF_BRANCH_RETURN &&
 	    stack->capture->trigger.cause == CPUFLIGHT_CAUSE_ERROR)
@@ -124,7 +126,8 @@ static void find_sites(struct cf_lister *lister, const struct cf_flow *next)
 	struct cf_site site = { find_last_address(lister, next) };
 
 	if (site.address)
-		site.function = cf_function_at(calls->trace->functions, site.address,
+		site.function = !next ? lister->follower.stack->unseen_return.from_function :
+				cf_function_at(calls->trace->functions, site.address,
 					       next->moment.earliest);
 	listing->site = site;
 	for (size_t i = calls->count; !cf_is_driver(site.function) && i--;) {
@@ -161,6 +164,16 @@ static void find_callers(struct cf_lister *lister)
 	}
 }
 
+/* Whether the flow is over, and its last timeslice is the one in which the thread has oopsed */
+static bool ends_in_oops(const struct cf_lister *lister, const struct cf_flow *next)
+{
+	const struct cf_trace *trace = lister->reading.trace;
+
+	return !next && trace->capture->trigger.cause == CPUFLIGHT_CAUSE_OOPS &&
+	       cf_is_culprit(trace->capture, trace->cpu) &&
+	       lister->follower.threads.current == &trace->cpu->desc.stop_thread;
+}
+
 static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 {
 	struct cf_listing *listing = lister->listing;
@@ -182,7 +195,9 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 	if (lister->loops)
 		listing->loop = cf_loops_find(lister->loops, lister->follower.stack,
 					      is_interrupt ? next : NULL);
-	if (cf_calls_catch_up(&lister->calls))
+	if (cf_calls_catch_up(&lister->calls) ||
+	    (lister->follower.stack && ends_in_oops(lister, next) &&
+	     cf_stack_crash(lister->follower.stack) < 0))
 		return -1;
 	if (next && next->place >= listing->end)
 		cf_calls_name_event(&lister->calls, listing->handler);

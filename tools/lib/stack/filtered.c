@@ -87,15 +87,48 @@ int cf_leave_filter(struct cf_stack *stack, const struct cf_flow *flow)
 		return cf_stack_report_stray(stack, flow, &transfer, NULL);
 	if (transfer.branch == CF_BRANCH_CALL || transfer.branch == CF_BRANCH_INDIRECT_CALL)
 		return push_untraced(stack, flow, &transfer, CF_FRAME_CALL);
-	if (target && target->role == CF_ROLE_RETURN_THUNK)
+	if (!target || target->role != CF_ROLE_RETURN_THUNK)
+		return jump_out(stack, flow, &transfer);
+	if (!frame || !frame->return_to)
 		return cf_stack_pop_to(stack, depth);
-	return jump_out(stack, flow, &transfer);
+
+	/* The frame stays until the trace shows whether the thunk has gone on to the caller. */
+	stack->unseen_return = transfer;
+	stack->unseen_return.branch = CF_BRANCH_RETURN;
+	stack->left = *flow;
+	return 0;
+}
+
+static int complete_return(struct cf_stack *stack, const struct cf_flow *flow, bool is_entry)
+{
+	struct cf_transfer transfer = stack->unseen_return;
+	const struct cf_frame *frame;
+	size_t depth = depth_after_return(stack, &frame);
+
+	stack->unseen_return.branch = CF_BRANCH_NONE;
+	transfer.to = flow->address;
+
+	/* An interrupt may have come in the thunk, and its handler may be traced. */
+	if (!frame || frame->return_to == transfer.to || is_entry)
+		return cf_stack_pop_to(stack, depth);
+	return cf_stack_report_stray(stack, flow, &transfer, frame) ?: cf_stack_reset(stack);
+}
+
+int cf_stack_crash(struct cf_stack *stack)
+{
+	const struct cf_frame *frame;
+
+	if (!stack->unseen_return.branch)
+		return 0;
+	depth_after_return(stack, &frame);
+	return cf_stack_report_stray(stack, &stack->left, &stack->unseen_return, frame);
 }
 
 int cf_enter_filter(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	const struct cf_function *function = cf_function_at(stack->functions, flow->address,
 							    flow->moment.earliest);
+	bool is_entry = function && flow->address <= function->address;
 	const struct cf_frame *top, *frame;
 	size_t depth;
 	int result = 0;
@@ -106,6 +139,8 @@ int cf_enter_filter(struct cf_stack *stack, const struct cf_flow *flow)
 
 	if (!flow->timeslice || flow->timeslice != stack->timeslice)
 		result = cf_stack_reset(stack);
+	else if (stack->unseen_return.branch)
+		result = complete_return(stack, flow, is_entry);
 	stack->timeslice = flow->timeslice;
 	if (result)
 		return result;
@@ -117,7 +152,7 @@ int cf_enter_filter(struct cf_stack *stack, const struct cf_flow *flow)
 		stack->pending = frame->interrupted;
 		return cf_stack_pop_to(stack, depth);
 	}
-	if (function && flow->address <= function->address)
+	if (is_entry)
 		return cf_stack_push(stack, flow, (struct cf_frame) {
 			.kind = CF_FRAME_ENTRY, .address = function->address,
 		});

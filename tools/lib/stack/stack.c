@@ -31,6 +31,7 @@ int cf_stack_reset(struct cf_stack *stack)
 	stack->depth = 0;
 	stack->transaction_depth = 0;
 	stack->pending = (struct cf_transfer) {};
+	stack->unseen_return.branch = CF_BRANCH_NONE;
 	return stack->listener ? stack->listener->reset(stack->context) : 0;
 }
 

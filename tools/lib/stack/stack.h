@@ -78,6 +78,7 @@ struct cf_stack {
 	enum { CF_IN_KERNEL, CF_CALLED_FIRMWARE, CF_TAKEN_BY_FIRMWARE } absence;
 	struct cf_flow left;				/* by this */
 	u64 timeslice;					/* of the last entry to a filter */
+	struct cf_transfer unseen_return;		/* by a thunk outside the filter */
 	size_t transaction_depth;			/* where one began, or 0 */
 	u64 transaction_place;				/* of the innermost frame then */
 	size_t depth;
@@ -111,6 +112,17 @@ int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow);
  * Return: as the sink or listener does: 0, CF_DONE or -1.
  */
 int cf_stack_reset(struct cf_stack *stack);
+
+/**
+ * cf_stack_crash() - say that the thread has crashed, after the last flow of a filtered trace
+ * @stack: the stack
+ *
+ * If it last left through a return thunk and never reached its traced caller, that return is stray.
+ * The thunk stands for its target, which the trace does not have.
+ *
+ * Return: as the sink or listener does: 0, CF_DONE or -1.
+ */
+int cf_stack_crash(struct cf_stack *stack);
 
 /* At the recorder's probe: how many of the frames the outgoing thread keeps; 0 if none is known */
 size_t cf_stack_sleeping_depth(const struct cf_stack *stack);

@@ -152,7 +152,8 @@ static void print_branch(const struct cf_view *view, const struct cf_line *line)
 	fputs(" -> ", view->out);
 	cf_print_location(view, line->function, line->address);
 	if (line->kind == CF_LINE_STRAY && line->expected) {
-		fputs(", not to ", view->out);
+		fputs(line->function && line->function->role == CF_ROLE_RETURN_THUNK ?
+		      ", and never reached " : ", not to ", view->out);
 		cf_print_location(view, line->expected_function, line->expected);
 	}
 }
