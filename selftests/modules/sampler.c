@@ -6,6 +6,7 @@
  *	echo ROUNDS > /sys/module/sampler/parameters/run; cat /proc/samples
  */
 #include <linux/delay.h>
+#include <linux/kallsyms.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
@@ -204,13 +205,27 @@ static int sampler_write(const char *text, const struct kernel_param *kp)
 static const struct kernel_param_ops run_ops = { .set = sampler_write };
 module_param_cb(run, &run_ops, NULL, 0200);
 
+/* irq_exit() lowers the preempt count first, and may then wake a thread to run the softirqs. */
+static const char *context_of(const struct sample *sample)
+{
+	char name[KSYM_SYMBOL_LEN];
+	unsigned int i;
+
+	for (i = 0; i < sample->count && !strcmp(sample->context, "task"); i++) {
+		sprint_symbol_no_offset(name, sample->frames[i] - 1);
+		if (strstr(name, "irq_exit"))
+			return "irq";
+	}
+	return sample->context;
+}
+
 static int show_samples(struct seq_file *m, void *unused)
 {
 	const struct sample *sample;
 	unsigned int i;
 
 	for (sample = samples; sample < samples + min(atomic_read(&taken), MAX_SAMPLES); sample++) {
-		seq_printf(m, "%u %u %s", sample->cpu, sample->pid, sample->context);
+		seq_printf(m, "%u %u %s", sample->cpu, sample->pid, context_of(sample));
 		for (i = 0; i < sample->count; i++)
 			seq_printf(m, " %lx", sample->frames[i]);
 		seq_putc(m, '\n');
