@@ -160,6 +160,13 @@ static bool fits(const struct window *window, const struct cf_wakeup *wakeup)
 	       !(before && wakeup->cpu == before->cpu->desc.cpu && wakeup->time_out <= before->end);
 }
 
+/* An idle CPU's interrupt may wake a task for another CPU. One for itself preempts, with no IPI. */
+static bool ends_idle(const struct cf_wakeup *wakeup, const struct cf_timeslice *slice)
+{
+	return wakeup->cpu == slice->cpu->desc.cpu && wakeup->time_out == slice->start &&
+	       wakeup->preempts && !wakeup->sends_ipi;
+}
+
 /* With @is_local, only a wakeup by an interrupt of the idle CPU itself counts. */
 static struct cf_wakeup *find_only(const struct matcher *matcher, const struct window *window,
 				   bool is_local)
@@ -175,9 +182,7 @@ static struct cf_wakeup *find_only(const struct matcher *matcher, const struct w
 
 		if (wakeup->reach < window->from)
 			return found;
-		if (!fits(window, wakeup) ||
-		    (is_local && (wakeup->cpu != slice->cpu->desc.cpu ||
-				  wakeup->time_out != slice->start)))
+		if (!fits(window, wakeup) || (is_local && !ends_idle(wakeup, slice)))
 			continue;
 		if (found || wakeup->is_gap)
 			return NULL;

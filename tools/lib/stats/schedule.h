@@ -16,6 +16,8 @@ struct cf_wakeup {
 	enum cf_context context;
 	bool is_gap;				/* it stands for any that a gap may hide */
 	bool is_first;				/* of a task that has just been forked */
+	bool preempts;				/* it has asked some CPU to reschedule */
+	bool sends_ipi;
 	bool is_taken;
 };
 

@@ -69,12 +69,22 @@ static struct cf_wakeup begin_wakeup(const struct search *search)
 	};
 }
 
+static void note_call(struct search *search, const struct cf_function *function)
+{
+	const char *name = function ? function->name : "";
+
+	search->has_effect = search->has_effect || shows_effect(function);
+	search->wakeup.preempts |= !!strstr(name, "resched_curr");
+	search->wakeup.sends_ipi |= strstr(name, "smp_send_reschedule") ||
+				    cf_starts_with(name, "__smp_call_single_queue");
+}
+
 static int on_enter(void *context, const struct cf_frame *frame)
 {
 	struct search *search = context;
 
 	if (search->frame) {
-		search->has_effect = search->has_effect || shows_effect(frame->function);
+		note_call(search, frame->function);
 	} else if (frame->function && (frame->function == search->wakers[0] ||
 				       frame->function == search->wakers[1])) {
 		search->frame = frame;
