@@ -5,10 +5,16 @@
 
 leave_cpu0
 insmod cpuflight.ko || exit
-if [ "${stall:?}" = stall-expedited ]; then
-	put 2000 /sys/module/rcupdate/parameters/rcu_exp_cpu_stall_timeout
+RCU=/sys/module/rcupdate/parameters
+if [ "${stall:?}" != stall-expedited ]; then
+	put 3 $RCU/rcu_cpu_stall_timeout
+elif [ -e $RCU/rcu_exp_cpu_stall_timeout ]; then
+	put 2000 $RCU/rcu_exp_cpu_stall_timeout
 else
-	put 3 /sys/module/rcupdate/parameters/rcu_cpu_stall_timeout
+	# Before Linux 5.19 both kinds have one timeout, which each reads as it begins. So shorten
+	# it once the normal grace period has begun, and before the expedited one does.
+	taskset -c 0 sh -c ": >/tmp/moved; sleep 0.3; echo 3 >$RCU/rcu_cpu_stall_timeout" &
+	wait_for test -e /tmp/moved
 fi
 step stall crashtest "$stall"
 cpuflight save --incident -o /out/incident

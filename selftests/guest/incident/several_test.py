@@ -94,6 +94,7 @@ class Several:
         if self.kernel.endswith("-rt"):
             self.skipTest("PREEMPT_RT has none after boot")
         self.assert_stall("stall-expedited", "expedited stalls", "crashtest_hog")
+        self.assert_names("expedited stalls", self.out / "incident")
 
     def assert_is_the_crash(self, action, settings, cause, function):
         self.resume("fatal", f"action={action} settings='{settings}'", dump="qemu")
@@ -125,6 +126,8 @@ class Several:
 
 class PreemptibleRcu:
     def test_a_task_holds_up_rcu(self):
+        if self.kernel == "5.10":
+            self.skipTest("it is built without CONFIG_PREEMPT_RCU, so no reader is ever preempted")
         self.assert_stall("stall-preempted", "Tasks blocked on", "crashtest_stall_preempted")
 
 

@@ -151,7 +151,9 @@ class X86(Pairs, Stuck, Shortage, Churn, Methods, Survival):
     kernel = "6.12"
 
     def test_churn_that_fills_a_history_of_the_default_size(self):
-        self.assert_churn_costs_only_what_changed("history=4M processes=8600 rounds=6")
+        # The log has 16,384 records. A filter's loading takes one only where the kernel packs BPF.
+        processes = 17200 if self.kernel == "5.10" else 8600
+        self.assert_churn_costs_only_what_changed(f"history=4M processes={processes} rounds=6")
 
     def test_an_event_in_an_nmi_on_a_cpu_that_loops_for_good(self):
         self.assert_is_not_waited_for("accused-by-nmi", ["crashtest_nmi_requester"], True)

@@ -104,7 +104,7 @@ static noinline void crashtest_stall(void)
 
 static int crashtest_expediter(void *unused)
 {
-	msleep(100);
+	msleep(500);
 	synchronize_rcu_expedited();
 	return 0;
 }
@@ -114,6 +114,7 @@ static noinline void crashtest_stall_expedited(void)
 {
 	kthread_run_on_cpu(crashtest_expediter, NULL, 0, "expediter/%u");
 	rcu_read_lock();
+	start_poll_synchronize_rcu();
 	crashtest_hog();
 	rcu_read_unlock();
 }
