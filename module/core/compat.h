@@ -93,6 +93,16 @@ u64 cf_kmsg_sequence(u64 position);
 #include <linux/panic_notifier.h>
 #endif
 
+/*
+ * Before Linux 5.15 an NMI's lines are stored only later, and all lines under the log's lock.
+ * The function that an NMI's printk() does call has another name before 5.13.
+ */
+#define CF_DEFERS_NMI_LINES	CF_HAS(PRINTK_SAFE_BUFFERS)
+#define CF_HAS_VPRINTK_FUNC	(!CF_HAS(KMSG_DUMP_ITER))
+
+/* Nor can anything be hooked there that arm64 does about a stack overflow, but for its printing. */
+#define CF_OVERFLOW_IS_ONLY_PRINTED	CF_DEFERS_NMI_LINES
+
 /* Linux 5.16 */
 #ifndef memset_after
 #define memset_after(object, byte, member) \
@@ -119,6 +129,21 @@ struct btf_enum64 { u32 name, low, high; };
 
 /* The tracepoints of allocations have changed in Linux 6.0, and again in 6.1. */
 #define CF_KNOWS_KMEM_EVENTS	(CF_HAS(KMEM_CACHE_EVENTS) || CF_HAS(KMEM_NODE_EVENTS))
+
+/*
+ * A table of the slab allocator's tracepoints with their forms, and then of any others. Before
+ * Linux 6.0 that of a cache's free may come after the object has been allocated again.
+ */
+#ifdef HAVE_KMEM_NODE_EVENTS
+#define CF_SLAB_EVENTS(event, ...) { \
+	event(kmalloc, nodeless), event(kmalloc_node, kmalloc), \
+	event(kmem_cache_alloc, nodeless), event(kmem_cache_alloc_node, kmalloc), __VA_ARGS__ }
+#else
+#define CF_SLAB_EVENTS(event, ...) { \
+	event(kmalloc, kmalloc), event(kmem_cache_alloc, cache_alloc), \
+	event(kmem_cache_free, cache_free), __VA_ARGS__ }
+#endif
+#define CF_CACHE_FREE_EVENT_IS_LATE	CF_HAS(KMEM_NODE_EVENTS)
 
 /* Linux 6.1 */
 #ifndef for_each_cpu_andnot

@@ -140,6 +140,7 @@ static inline u64 cf_ms_since(u64 time)
 }
 
 /* memory.c */
+bool cf_peek(void *to, const void *from, size_t size);
 bool cf_memory_can_hold(u64 size);
 u64 cf_memory_to_spare(void);
 u64 cf_memory_limit(void);
@@ -165,13 +166,15 @@ void cf_deferred_work_cancel(struct cf_deferred_work *work);
 #define CF_TRACEPOINT(name, ...) \
 	typedef void cf_probe_##name##_t(void *data, __VA_ARGS__)
 
-enum cf_need { CF_REQUIRED, CF_OPTIONAL, CF_BY_ANY_MEANS };
+enum cf_need { CF_REQUIRED, CF_OPTIONAL, CF_BY_ANY_MEANS, CF_UNWANTED };
 
 #define CF_REQUIRED_IF(feature)	(CF_HAS(feature) ? CF_REQUIRED : CF_OPTIONAL)
 
 #include "core/hook_table.h"
 
 #define CF_HOOK(name, function)	{ #name, function, .need = (int)CF_NEED_##name }
+#define CF_HOOK_IF(is_wanted, name, function) \
+	{ #name, function, .need = (is_wanted) ? (int)CF_NEED_##name : (int)CF_UNWANTED }
 
 #define cf_tracepoint_hook(name, probe, data) \
 	cf_tracepoint_register(#name, (cf_probe_##name##_t *) { probe }, data)

@@ -35,9 +35,7 @@ CF_FUNCTION(vprintk_emit, CF_REQUIRED,
 	    CF_ARG(const char *, format); CF_ARG(va_list *, values));
 CF_FUNCTION(vprintk, CF_REQUIRED, CF_ARG(const char *, format); CF_ARG(va_list *, values));
 CF_FUNCTION(vprintk_func, CF_OPTIONAL, CF_ARG(const char *, format); CF_ARG(va_list *, values));
-#ifdef HAVE_RCU_STALL_EVENT
 CF_TRACEPOINT(rcu_stall_warning, const char *, const char *);
-#endif
 CF_TRACEPOINT(sched_process_hang, struct task_struct *);
 CF_TRACEPOINT(console, const char *, size_t);
 
@@ -58,8 +56,6 @@ CF_TRACEPOINT(kmalloc, unsigned long, const void *, size_t, size_t, gfp_t);
 CF_TRACEPOINT(kmalloc_node, unsigned long, const void *, size_t, size_t, gfp_t, int);
 CF_TRACEPOINT(kmem_cache_alloc, unsigned long, const void *, size_t, size_t, gfp_t);
 CF_TRACEPOINT(kmem_cache_alloc_node, unsigned long, const void *, size_t, size_t, gfp_t, int);
-CF_FUNCTION(kmem_cache_free, CF_REQUIRED,
-	    CF_ARG(struct kmem_cache *, cache); CF_ARG(void *, object));
 #else
 CF_TRACEPOINT(kmalloc, unsigned long, const void *, size_t, size_t, gfp_t, int);
 CF_TRACEPOINT(kmem_cache_alloc, unsigned long, const void *, struct kmem_cache *, gfp_t, int);
@@ -68,6 +64,8 @@ CF_TRACEPOINT(kmem_cache_free, unsigned long, const void *, const struct kmem_ca
 CF_TRACEPOINT(kfree, unsigned long, const void *);
 CF_TRACEPOINT(mm_page_alloc, struct page *, unsigned int, gfp_t, int);
 CF_TRACEPOINT(mm_page_free, struct page *, unsigned int);
+CF_FUNCTION(kmem_cache_free, CF_REQUIRED,
+	    CF_ARG(struct kmem_cache *, cache); CF_ARG(void *, object));
 CF_FUNCTION(kmem_cache_alloc_bulk, CF_OPTIONAL, CF_ARG(struct kmem_cache *, cache));
 CF_FUNCTION(kmem_cache_alloc_bulk_noprof, CF_OPTIONAL, CF_ARG(struct kmem_cache *, cache));
 CF_FUNCTION(kmem_cache_free_bulk, CF_OPTIONAL,

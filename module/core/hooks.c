@@ -114,8 +114,11 @@ static int hooks_set_filters(struct cf_hook *hooks)
 	struct cf_hook *hook, *first = NULL;
 
 	for (hook = hooks; hook->function; hook++) {
-		int err = hook_set_filter(hook, first ? &first->ops : NULL);
+		int err;
 
+		if (hook->need == CF_UNWANTED)
+			continue;
+		err = hook_set_filter(hook, first ? &first->ops : NULL);
 		if (err == -EINVAL && hook->need != CF_REQUIRED)
 			continue;
 		if (err)

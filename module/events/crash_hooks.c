@@ -15,6 +15,15 @@ static void hook_oops(const struct cf_call *call)
 		cf_event_oops();
 }
 
+/* The first line of arm64's report of a stack overflow */
+static __maybe_unused void hook_printk(const struct cf_call *call)
+{
+	const struct cf_args_vprintk *args = call->args;
+
+	if (in_nmi() && str_has_prefix(printk_skip_headers(args->format), "Insufficient stack"))
+		hook_oops(call);
+}
+
 static void hook_any_panic(const char *message)
 {
 	cf_event_attribute_panic(message);
@@ -72,6 +81,8 @@ struct cf_hook cf_crash_hooks[] = {
 #else
 	CF_HOOK(die_kernel_fault, hook_oops),
 	CF_HOOK(panic_bad_stack, hook_oops),
+	CF_HOOK_IF(CF_OVERFLOW_IS_ONLY_PRINTED && !CF_HAS_VPRINTK_FUNC, vprintk, hook_printk),
+	CF_HOOK_IF(CF_OVERFLOW_IS_ONLY_PRINTED && CF_HAS_VPRINTK_FUNC, vprintk_func, hook_printk),
 	CF_HOOK(arm64_serror_panic, hook_oops),
 #endif
 	CF_HOOK(panic, hook_panic),

@@ -87,7 +87,6 @@ static void corruption_disarm(void)
 	cf_hooks_disarm(corruption_hooks);
 }
 
-#ifdef HAVE_RCU_STALL_EVENT
 /* Of a CPU or a task, in a normal or an expedited grace period */
 static void probe_rcu_stall(void *unused, const char *flavour, const char *kind)
 {
@@ -95,20 +94,19 @@ static void probe_rcu_stall(void *unused, const char *flavour, const char *kind)
 			    "rcu_stall_warning", NULL);
 }
 
+/* Without the tracepoint, messages.c goes by the report's first line. */
 static int rcu_stall_arm(void)
 {
+	if (!CF_HAS(RCU_STALL_EVENT))
+		return 0;
 	return cf_tracepoint_hook(rcu_stall_warning, probe_rcu_stall, NULL);
 }
 
 static void rcu_stall_disarm(void)
 {
-	cf_tracepoint_unhook(rcu_stall_warning, probe_rcu_stall, NULL);
+	if (CF_HAS(RCU_STALL_EVENT))
+		cf_tracepoint_unhook(rcu_stall_warning, probe_rcu_stall, NULL);
 }
-#else
-/* messages.c then goes by the report's first line. */
-#define rcu_stall_arm		NULL
-#define rcu_stall_disarm	NULL
-#endif
 
 /* It fires at each scan, even once the kernel has stopped printing them. */
 static void probe_hung_task(void *unused, struct task_struct *task)

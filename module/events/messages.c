@@ -24,6 +24,7 @@ struct site {
 	const char *reason;
 	const char *infix;
 	bool is_hooked;		/* the line follows a hook on a function, if ftrace is on */
+	bool has_tracepoint;	/* or one that detectors.c probes */
 };
 
 #ifdef CONFIG_PREEMPT_RCU
@@ -42,9 +43,8 @@ static const struct site sites[] = {
 
 	/* One whose report is cut short, since a cross call is stuck too */
 	SITE("rcu: INFO: " RCU_FLAVOUR " detected stall, but", RCU_STALL),
-#ifndef HAVE_RCU_STALL_EVENT
-	SITE("rcu: INFO: " RCU_FLAVOUR " ", RCU_STALL, "rcu_stall_warning", "detected"),
-#endif
+	SITE("rcu: INFO: " RCU_FLAVOUR " ", RCU_STALL, "rcu_stall_warning", "detected",
+	     .has_tracepoint = CF_HAS(RCU_STALL_EVENT)),
 	SITE("INFO: rcu_tasks", RCU_STALL),
 
 	SITE("BUG: Bad page map in", BUG, ""),
@@ -125,7 +125,7 @@ static void message_match_sites(const char *text, size_t length)
 			return;
 	}
 	/* An oops and a warning may say "BUG: " too. */
-	if ((site->is_hooked && cf_has_ftrace) ||
+	if ((site->is_hooked && cf_has_ftrace) || site->has_tracepoint ||
 	    (site->cause == CPUFLIGHT_CAUSE_BUG &&
 	     (oops_in_progress || READ_ONCE(*cf_warner()) == current)))
 		return;
@@ -205,32 +205,26 @@ static void hook_vprintk_store(const struct cf_call *call)
 	message_consider(args->format, args->values);
 }
 
-static __maybe_unused void hook_vprintk_in_nmi(const struct cf_call *call)
+static void hook_vprintk_in_nmi(const struct cf_call *call)
 {
 	const struct cf_args_vprintk *args = call->args;
 
-	if (!in_nmi())
-		return;
-	/* On arm64, nothing that such a kernel does about a stack overflow can be hooked. */
-	if (str_has_prefix(printk_skip_headers(args->format), "Insufficient stack space") &&
-	    (READ_ONCE(cf_trigger_causes) & BIT(CPUFLIGHT_CAUSE_OOPS)))
-		cf_event_oops();
-	message_consider(args->format, args->values);
+	if (in_nmi())
+		message_consider(args->format, args->values);
 }
 
-/* Before Linux 5.15 an NMI's lines are stored only later, and all under the log's lock. */
 static struct cf_hook hooks[] = {
-#ifndef HAVE_PRINTK_SAFE_BUFFERS
-	CF_HOOK(vprintk_store, hook_vprintk_store),
-#elif defined(HAVE_KMSG_DUMP_ITER)
-	CF_HOOK(vprintk_emit, hook_vprintk_store),
-	CF_HOOK(vprintk, hook_vprintk_in_nmi),
-#else
-	CF_HOOK(vprintk_emit, hook_vprintk_store),
-	CF_HOOK(vprintk_func, hook_vprintk_in_nmi),
-#endif
+	CF_HOOK_IF(!CF_DEFERS_NMI_LINES, vprintk_store, hook_vprintk_store),
+	CF_HOOK_IF(CF_DEFERS_NMI_LINES, vprintk_emit, hook_vprintk_store),
+	CF_HOOK_IF(CF_DEFERS_NMI_LINES && !CF_HAS_VPRINTK_FUNC, vprintk, hook_vprintk_in_nmi),
+	CF_HOOK_IF(CF_DEFERS_NMI_LINES && CF_HAS_VPRINTK_FUNC, vprintk_func, hook_vprintk_in_nmi),
 	{}
 };
+
+static bool uses_tracepoint(void)
+{
+	return CF_CONSOLE_IS_NMI_SAFE || !cf_has_ftrace;
+}
 
 /**
  * cf_messages_set_globs() - change the patterns that each line is matched against
@@ -268,7 +262,7 @@ int cf_messages_init(void)
 
 	for (i = 0; i < ARRAY_SIZE(sites); i++)
 		is_initial[(u8)*sites[i].prefix] = true;
-	if (CF_CONSOLE_IS_NMI_SAFE || !cf_has_ftrace)
+	if (uses_tracepoint())
 		return cf_tracepoint_hook(console, cf_probe_console, NULL);
 
 	scratch = alloc_percpu(struct scratch);
@@ -285,9 +279,9 @@ int cf_messages_init(void)
  */
 void cf_messages_exit(void)
 {
-	if (hooks->armed)
-		cf_hooks_disarm(hooks);
-	else
+	if (uses_tracepoint())
 		cf_tracepoint_unhook(console, cf_probe_console, NULL);
+	else
+		cf_hooks_disarm(hooks);
 	free_percpu(scratch);
 }

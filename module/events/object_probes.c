@@ -69,29 +69,26 @@ static void cf_probe_cache_free(void *unused, unsigned long caller, const void *
 			      kmem_cache_size((struct kmem_cache *)cache));
 }
 
-#ifdef HAVE_KMEM_NODE_EVENTS
-/* Before Linux 6.0 each allocation's event is like kmalloc's, with a node or without. */
-static void cf_probe_nodeless(void *unused, unsigned long caller, const void *object, size_t wanted,
-			      size_t size, gfp_t flags)
+static __maybe_unused void cf_probe_nodeless(void *unused, unsigned long caller, const void *object,
+					     size_t wanted, size_t size, gfp_t flags)
 {
 	cf_probe_kmalloc(NULL, caller, object, wanted, size, flags, NUMA_NO_NODE);
 }
 
-/* That of a free may come after the object has been allocated again. */
 static void hook_cache_free(const struct cf_call *call)
 {
 	const struct cf_args_kmem_cache_free *args = call->args;
 
 	cf_probe_cache_free(NULL, call->caller, args->object, args->cache);
 }
-#else
-static void cf_probe_cache_alloc(void *unused, unsigned long caller, const void *object,
-				 struct kmem_cache *cache, gfp_t flags, int node)
+
+static __maybe_unused void cf_probe_cache_alloc(void *unused, unsigned long caller,
+						const void *object, struct kmem_cache *cache,
+						gfp_t flags, int node)
 {
 	if (likely(object))
 		cf_log_object(CPUFLIGHT_OBJECT_ALLOC, caller, object, kmem_cache_size(cache));
 }
-#endif
 
 static void cf_probe_page_alloc(void *unused, struct page *page, unsigned int order, gfp_t flags,
 				int migratetype)
@@ -140,32 +137,17 @@ static struct cf_hook hooks[] = {
 	CF_HOOK(kmem_cache_alloc_bulk_noprof, hook_alloc_bulk),
 	CF_HOOK(kmem_cache_free_bulk, hook_free_bulk),
 	CF_HOOK(kvfree_call_rcu, hook_free_rcu),
-#ifdef HAVE_KMEM_NODE_EVENTS
-	CF_HOOK(kmem_cache_free, hook_cache_free),
-#endif
+	CF_HOOK_IF(CF_CACHE_FREE_EVENT_IS_LATE, kmem_cache_free, hook_cache_free),
 	{}
 };
 
-#define PROBE(name, probe)	{ #name, (cf_probe_##name##_t *) { probe } }
+#define PROBE(name, form)	{ #name, (cf_probe_##name##_t *) { cf_probe_##form } }
 
 static const struct {
 	const char *tracepoint;
 	void *probe;
-} probes[] = {
-#ifdef HAVE_KMEM_NODE_EVENTS
-	PROBE(kmalloc, cf_probe_nodeless),
-	PROBE(kmalloc_node, cf_probe_kmalloc),
-	PROBE(kmem_cache_alloc, cf_probe_nodeless),
-	PROBE(kmem_cache_alloc_node, cf_probe_kmalloc),
-#else
-	PROBE(kmalloc, cf_probe_kmalloc),
-	PROBE(kmem_cache_alloc, cf_probe_cache_alloc),
-	PROBE(kmem_cache_free, cf_probe_cache_free),
-#endif
-	PROBE(kfree, cf_probe_kfree),
-	PROBE(mm_page_alloc, cf_probe_page_alloc),
-	PROBE(mm_page_free, cf_probe_page_free),
-};
+} probes[] = CF_SLAB_EVENTS(PROBE, PROBE(kfree, kfree), PROBE(mm_page_alloc, page_alloc),
+			    PROBE(mm_page_free, page_free));
 
 static size_t nr_hooked;
 

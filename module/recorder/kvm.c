@@ -82,18 +82,10 @@ static int guest_module_notify(struct notifier_block *nb, unsigned long state, v
 
 static struct notifier_block module_notifier = { .notifier_call = guest_module_notify };
 
-static __maybe_unused void hook_guest_entry(const struct cf_call *call)
+static void hook_guest_entry(const struct cf_call *call)
 {
 	guest_probe_entry(NULL);
 }
-
-/* Linux 5.10 may go back into a VMX guest without its tracepoint, but not without this call. */
-static struct cf_hook reentry_hooks[] = {
-#ifdef HAVE_OLD_GUEST_MSRS
-	CF_HOOK(perf_guest_get_msrs, hook_guest_entry),
-#endif
-	{}
-};
 
 #ifdef CONFIG_ARM64
 static void hook_guest_exit(const struct cf_call *call)
@@ -107,9 +99,17 @@ static struct cf_hook hooks[] = {
 	CF_HOOK(kvm_vgic_flush_hwstate, hook_guest_entry),
 	{}
 };
+
+static struct cf_hook reentry_hooks[1];
 #else
 /* KVM's tracepoints lie closest to the guest. */
 static struct cf_hook hooks[2];
+
+/* Linux 5.10 may go back into a VMX guest without its tracepoint, but not without this call. */
+static struct cf_hook reentry_hooks[] = {
+	CF_HOOK_IF(CF_HAS(OLD_GUEST_MSRS), perf_guest_get_msrs, hook_guest_entry),
+	{}
+};
 #endif
 
 static bool guest_has_hooks(void)

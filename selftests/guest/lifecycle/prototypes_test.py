@@ -116,7 +116,7 @@ class X86On510(X86On61):
     # It has no NO_HZ_FULL, and its BTF leaves out what ftrace cannot reach.
     absent = X86On61.absent - {"vprintk_func"} | {
         "text_poke_copy", "text_poke_set", "user_enter", "user_exit", "perf_event_ksymbol",
-        "perf_event_text_poke"}
+        "perf_event_text_poke", "rcu_stall_warning"}
 
 
 class X86On61Rt(X86On61):
