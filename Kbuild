@@ -15,7 +15,7 @@ cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o 
 cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o errors.o \
 	event.o incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o locks.o messages.o \
 	notifiers.o object_probes.o reclaim.o sched_probe.o sleepers.o slots.o snapshot.o stall.o \
-	triggers.o)
+	triggers.o $(if $(CONFIG_PREEMPT_RT),lock_rt.o,lock_waiters.o))
 cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
 
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/, core/arch_x86.o text/patches_x86.o \

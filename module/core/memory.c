@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * How much memory we may ask for. An allocation that fails in the end has first taken
- * every free page, and whoever allocates in that moment calls the OOM killer.
+ * What memory we may read, and how much we may ask for. An allocation that fails in the end has
+ * first taken every free page, and whoever allocates in that moment calls the OOM killer.
  */
 #include <linux/mm.h>
 #include <linux/swap.h>
+#include <linux/uaccess.h>
 #include <linux/vmstat.h>
 
 #include "core/core.h"
@@ -43,4 +44,19 @@ u64 cf_memory_to_spare(void)
 u64 cf_memory_limit(void)
 {
 	return (u64)(totalram_pages() / 4) * PAGE_SIZE;
+}
+
+/**
+ * cf_peek() - read from an address that may be anything
+ * @to: the buffer
+ * @from: the address
+ * @size: at most a page
+ *
+ * Context: Any.
+ * Return: Whether it is the kernel's own memory, and could be read.
+ */
+bool cf_peek(void *to, const void *from, size_t size)
+{
+	return (long)from < 0 && (long)(from + size) < 0 && cf_is_normal_memory(from) &&
+	       cf_is_normal_memory(from + size - 1) && !copy_from_kernel_nofault(to, from, size);
 }

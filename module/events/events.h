@@ -48,8 +48,18 @@ void cf_write_changes_nolock(struct cf_capbuf *buf, u64 newest);
 
 void cf_write_klog(struct cf_capbuf *buf, u64 position);
 
+/* lock_waiters.c, or with PREEMPT_RT lock_rt.c. Neither has anything unless CF_FINDS_LOCKS. */
+struct cf_lock_path {
+	const char *prefix;		/* of a function in which a task waits */
+	enum cpuflight_lock_kind kind;
+};
+
+extern const struct cf_lock_path cf_lock_paths[];
+
+const void *cf_lock_find_part(const struct task_struct *task);
+unsigned long cf_lock_read_owner(struct cpuflight_sleeper *sleeper, const void *part);
+
 /* locks.c */
-bool cf_peek(void *to, const void *from, size_t size);
 struct task_struct *cf_find_lock(const struct task_struct *task, struct cpuflight_sleeper *sleeper);
 
 /* sleepers.c */
