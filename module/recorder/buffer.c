@@ -53,7 +53,7 @@ void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, s
 }
 
 /**
- * cf_buffer_memory() - count the memory of a ring and its list of segments
+ * cf_buffer_memory() - count the memory of a ring, its list of segments and its hardware's tables
  * @buffer: one of the stream's two
  *
  * Context: Any.
@@ -61,7 +61,8 @@ void cf_buffer_clear(const struct cf_stream *stream, struct cf_buffer *buffer, s
  */
 size_t cf_buffer_memory(const struct cf_buffer *buffer)
 {
-	return buffer->ring.size + buffer->ring.size / PAGE_SIZE * sizeof(*buffer->ring.segments);
+	return buffer->ring.size + buffer->ring.size / PAGE_SIZE * sizeof(*buffer->ring.segments) +
+	       buffer->tables_size;
 }
 
 /**

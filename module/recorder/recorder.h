@@ -40,6 +40,7 @@ struct cf_earlier {
 struct cf_buffer {
 	struct cf_ring ring;
 	void *hw;			/* the back end's */
+	size_t tables_size;		/* of what leads the hardware through the ring */
 	struct cf_earlier earlier;
 	struct cf_ring *store;		/* for earlier trace, allocated when there is some */
 };

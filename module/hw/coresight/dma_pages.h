@@ -20,6 +20,12 @@ void cf_dma_pages_free(struct cf_dma_pages *memory);
 void cf_dma_pages_sync_for_cpu(const struct cf_dma_pages *memory, size_t offset, size_t size);
 void cf_dma_pages_sync_for_device(const struct cf_dma_pages *memory);
 
+/* The size of the lists of the pages */
+static inline size_t cf_dma_pages_overhead(const struct cf_dma_pages *memory)
+{
+	return memory->count * (sizeof(void *) + sizeof(dma_addr_t));
+}
+
 /* Where the device finds the byte at an offset */
 static inline dma_addr_t cf_dma_pages_address(const struct cf_dma_pages *memory, size_t offset)
 {

@@ -113,9 +113,14 @@ int cf_etr_ring_alloc(struct cf_cpu *c, struct cf_buffer *buffer)
 		err = etr_ring_alloc_translated(c, ring, mapping);
 	else
 		err = etr_ring_alloc_flat(c, ring, mapping);
-	if (!err)
-		cf_etr_ring_sync_for_sink(c->stream, buffer);
-	return err;
+	if (err)
+		return err;
+
+	buffer->tables_size = mapping->tables.count * PAGE_SIZE +
+			      cf_dma_pages_overhead(&mapping->tables) +
+			      cf_dma_pages_overhead(&mapping->scattered);
+	cf_etr_ring_sync_for_sink(c->stream, buffer);
+	return 0;
 }
 
 static void etr_ring_unmap(struct device *dev, struct cf_ring *ring, struct cf_etr_mapping *mapping)
@@ -153,6 +158,7 @@ void cf_etr_ring_free(struct cf_stream *stream, struct cf_buffer *buffer)
 		etr_ring_unmap(etr->dev, &buffer->ring, buffer->hw);
 	kfree(buffer->hw);
 	buffer->hw = NULL;
+	buffer->tables_size = 0;
 	buffer->ring = (struct cf_ring) {};
 }
 

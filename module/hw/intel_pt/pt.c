@@ -178,6 +178,7 @@ static int pt_allocate(struct cf_cpu *c, struct cf_buffer *buffer)
 		buffer->hw = cf_topa_alloc(ring, node);
 	if (!buffer->hw)
 		return cf_cpu_no_memory(c);
+	buffer->tables_size = ((struct topa *)buffer->hw)->nr_tables * PAGE_SIZE;
 	return 0;
 }
 
@@ -185,6 +186,7 @@ static void pt_free(struct cf_stream *stream, struct cf_buffer *buffer)
 {
 	cf_topa_free(buffer->hw);
 	buffer->hw = NULL;
+	buffer->tables_size = 0;
 	cf_ring_free(&buffer->ring);
 }
 

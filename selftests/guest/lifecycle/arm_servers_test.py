@@ -113,6 +113,13 @@ class NoCmaBehindCatu(Sizes, Findings):
         self.assert_has("default", 4 << 20)
         self.assert_has("large", 24 << 20)
 
+    def test_its_tables_are_counted(self):
+        """For each page a segment and two entries of lists, and a table for each megabyte"""
+        rings = 2 * 24 << 20
+        status = self.status("large-status")
+        for part in "memory_rings", "memory_spares":
+            self.assertGreater(int(status[part]), rings + rings // 4096 * 40 + rings // 256)
+
 
 class Service(Perf, GuestTest):
     scenario, machine, kernel = "arm64-service", TRBE, "6.12"
