@@ -80,7 +80,7 @@ static bool cpu_has_local_claim(const struct cf_cpu *c)
  *
  * The hooks stay, so a later crash is still named as one.
  *
- * Context: Any but an NMI. It takes no lock and does not sleep.
+ * Context: Any but an NMI. It takes no lock of ours and does not sleep.
  */
 void cf_shut_down(void)
 {

@@ -418,17 +418,25 @@ static int path_enable_part(struct cf_cpu *c, struct cf_path *path, unsigned int
 	return err;
 }
 
+/*
+ * With PREEMPT_RT the locks of a link's driver and of runtime PM sleep, and shutdown comes to us in
+ * a hook. The links then stay on, as after a crash, with nothing at either end.
+ */
 static void path_disable_from(struct cf_path *path, unsigned int i)
 {
+	bool may_lock = !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible();
+
 	for (; i < path->length; i++) {
 		struct cf_part *part = path->parts[i];
 
+		if (part->kind != CF_PART_LINK && part->kind != CF_PART_SOURCE && !--part->users)
+			cf_tmc_release(part);
+		if (!may_lock)
+			continue;
 		if (part->kind == CF_PART_LINK)
 			part->csdev->ops->link_ops->disable(part->csdev,
 					cf_cs_link_input(path->connections[i - 1]),
 					cf_cs_link_output(path->connections[i]));
-		else if (part->kind != CF_PART_SOURCE && !--part->users)
-			cf_tmc_release(part);
 		pm_runtime_put(part->dev);
 	}
 }

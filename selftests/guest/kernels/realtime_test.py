@@ -6,6 +6,7 @@ from guest.accuracy import code_changes_test, insn_log_test
 from guest.crash import console_test, demo_test, matrix_test
 from guest.incident import incident_test, several_test, survival_test
 from guest.kselftest import kselftest_test
+from guest.lifecycle import module_test
 from harness import ktap
 from harness.guest import on_kernel
 from stress import stress_test
@@ -17,7 +18,7 @@ globals().update(on_kernel(
     Incidents=incident_test.Incidents, Several=several_test.X86, Survival=survival_test.X86,
     Kselftests=kselftest_test.X86, Stress=stress_test.Stress,
     ExactTrbe=insn_log_test.ExactTrbe612, MatrixEtr=matrix_test.EtrOn612,
-    StressEtr=stress_test.StressEtr))
+    StressEtr=stress_test.StressEtr, KexecEtr=module_test.KexecEtr))
 
 # Before Linux 6.12 it is a set of patches, with a printk() of its own.
 globals().update(on_kernel(
