@@ -4,6 +4,8 @@
 . ./lib.sh
 
 keep_to 0
+# The keyboard's driver may wait for the other CPU too, by a timer that is good to some 30 ms.
+[ ! -e /sys/bus/serio/devices/serio0/driver ] || put serio0 /sys/bus/serio/drivers/atkbd/unbind
 [ ! "${load:-}" ] || insmod cpuflight.ko buffer_size=512K
 put 0 /lab/stage/status
 sync

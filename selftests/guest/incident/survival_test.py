@@ -81,9 +81,10 @@ class Stuck:
         self.assert_is_not_waited_for("accused-masked", REQUEST[2], True)
 
     def seconds_to_reboot(self, variables):
+        """From when the other CPU is stuck and the reboot is under way"""
         self.resume("reboot", variables, dump="none")
-        begin, end = (float(re.search(rf"\[ *([\d.]+)\] {words}", self.console)[1])
-                      for words in ("about to reboot", "reboot: Restarting system"))
+        begin, end = (float(re.findall(rf"\[ *([\d.]+)\] .*(?:{words})", self.console)[-1])
+                      for words in ("about to reboot|other CPUs are masked", "Restarting system"))
         return end - begin
 
     def test_a_reboot_waits_no_longer_for_such_a_cpu(self):

@@ -11,8 +11,10 @@ static void crashtest_shutdown(struct platform_device *device)
 {
 	if (trapped == SHUTDOWN)
 		crashtest_null();
-	if (trapped == SHUTDOWN_MASKS)
+	if (trapped == SHUTDOWN_MASKS) {
 		station_masked();
+		pr_info("the other CPUs are masked\n");
+	}
 }
 
 static int crashtest_suspend(struct device *dev)
