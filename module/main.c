@@ -22,6 +22,7 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
+	{ cf_claim_init, cf_claim_exit },
 	{ cf_mirror_init, cf_mirror_exit },
 	{ cf_live_set_init, cf_live_set_exit },
 	{ cf_anchor_init, cf_anchor_exit },
@@ -73,7 +74,6 @@ static int cpuflight_init(void)
 	cf_backend = cf_find_backend();
 	if (!cf_backend)
 		return -ENODEV;
-	err = cf_claim_init();
 
 	while (!err && count < ARRAY_SIZE(parts)) {
 		err = parts[count].init();

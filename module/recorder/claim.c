@@ -5,8 +5,25 @@
  */
 #include <linux/device.h>
 #include <linux/perf_event.h>
+#include <linux/slab.h>
+#include <linux/wait.h>
 
 #include "recorder/recorder.h"
+
+/*
+ * perf may wait for RCU as it frees an event, as it does with PREEMPT_RT, and so for any CPU that
+ * is locked up. Each event is therefore left to a worker, which is awaited only so long.
+ */
+#define RELEASE_TIMEOUT	HZ
+
+struct cf_reservation {
+	struct perf_event *event;
+	struct work_struct release;
+};
+
+static struct workqueue_struct *release_queue;
+static atomic_t nr_releasing;
+static DECLARE_WAIT_QUEUE_HEAD(all_released);
 
 /* Negative if perf has no driver for the hardware, and so cannot compete. */
 static int pmu_type = -1;
@@ -49,7 +66,69 @@ int cf_claim_init(void)
 		put_device(dev);
 	}
 	perf_event_release_kernel(event);
-	return 0;
+
+	release_queue = alloc_workqueue(KBUILD_MODNAME "_release", WQ_UNBOUND, 0);
+	return release_queue ? 0 : cf_no_memory();
+}
+
+/**
+ * cf_claim_exit() - undo cf_claim_init(), and wait until perf has freed all of our events
+ *
+ * Context: Unloading, or a load that fails.
+ */
+void cf_claim_exit(void)
+{
+	destroy_workqueue(release_queue);
+}
+
+static void claim_release_fn(struct work_struct *work)
+{
+	struct cf_reservation *reservation = container_of(work, struct cf_reservation, release);
+
+	perf_event_release_kernel(reservation->event);
+	kfree(reservation);
+	if (atomic_dec_and_test(&nr_releasing))
+		wake_up_all(&all_released);
+}
+
+static int claim_reserve(struct cf_cpu *c)
+{
+	struct cf_reservation *reservation = kzalloc(sizeof(*reservation), CF_GFP);
+	struct perf_event *event = reservation ? claim_create_event(pmu_type, 0, c->cpu) :
+						 ERR_PTR(-ENOMEM);
+
+	if (!IS_ERR(event)) {
+		reservation->event = event;
+		INIT_WORK(&reservation->release, claim_release_fn);
+		c->reservation = reservation;
+		return 0;
+	}
+
+	kfree(reservation);
+	if (event == ERR_PTR(-EBUSY))
+		return cf_cpu_set_error(c, -EBUSY,
+					"perf is using the trace hardware%s (stop it first)",
+					cf_backend->pmu_conflicts ?: "");
+	return cf_cpu_set_error(c, PTR_ERR(event), "perf will not reserve the trace hardware");
+}
+
+static void claim_unreserve(struct cf_cpu *c)
+{
+	if (!c->reservation)
+		return;
+	atomic_inc(&nr_releasing);
+	queue_work(release_queue, &c->reservation->release);
+	c->reservation = NULL;
+}
+
+/**
+ * cf_claim_wait_for_perf() - wait until perf can have what has been released, but not for long
+ *
+ * Context: Process context.
+ */
+void cf_claim_wait_for_perf(void)
+{
+	wait_event_timeout(all_released, !atomic_read(&nr_releasing), RELEASE_TIMEOUT);
 }
 
 static int claim_backend(struct cf_cpu *c)
@@ -75,31 +154,22 @@ static int claim_backend(struct cf_cpu *c)
  */
 int cf_cpu_claim(struct cf_cpu *c)
 {
-	struct perf_event *event = NULL;
 	int err;
 
 	lockdep_assert_held(&cf_recorder_mutex);
 	if (c->claimed)
 		return 0;
 
-	if (pmu_type >= 0)
-		event = claim_create_event(pmu_type, 0, c->cpu);
-	if (event == ERR_PTR(-EBUSY))
-		return cf_cpu_set_error(c, -EBUSY,
-					"perf is using the trace hardware%s (stop it first)",
-					cf_backend->pmu_conflicts ?: "");
-	if (IS_ERR(event))
-		return cf_cpu_set_error(c, PTR_ERR(event),
-					"perf will not reserve the trace hardware");
-
+	err = pmu_type >= 0 ? claim_reserve(c) : 0;
+	if (err)
+		return err;
 	err = claim_backend(c);
 	if (err) {
-		if (event)
-			perf_event_release_kernel(event);
+		claim_unreserve(c);
+		cf_claim_wait_for_perf();
 		return err;
 	}
 
-	c->perf_event = event;
 	c->claimed = true;
 	return 0;
 }
@@ -121,6 +191,7 @@ void cf_cpu_release_shared(struct cf_cpu *c)
  * @c: the CPU
  *
  * The registers are put back before perf can come: it skips writes that it thinks needless.
+ * Call cf_claim_wait_for_perf() after the last CPU.
  *
  * Context: Under cf_recorder_lock().
  */
@@ -130,9 +201,7 @@ void cf_cpu_release(struct cf_cpu *c)
 	if (xchg(&c->has_local_claim, false))
 		cf_cpu_call(c, cf_backend->release_local);
 	cf_cpu_release_shared(c);
-	if (c->perf_event)
-		perf_event_release_kernel(c->perf_event);
-	c->perf_event = NULL;
+	claim_unreserve(c);
 	c->claimed = false;
 	c->start_error = 0;
 	c->error_is_logged = false;

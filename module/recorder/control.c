@@ -144,6 +144,7 @@ static int recorder_release_hardware(const struct cpumask *cpus, enum cpuflight_
 
 	for_each_cpu(cpu, cpus)
 		cf_cpu_release(cf_cpu(cpu));
+	cf_claim_wait_for_perf();
 	return 0;
 }
 

@@ -93,7 +93,7 @@ struct cf_cpu {
 	bool allocated;
 	bool claimed;			/* the hardware is ours to start */
 	u32 has_claim, has_local_claim;	/* whoever clears one releases it */
-	struct perf_event *perf_event;
+	struct cf_reservation *reservation;	/* which keeps perf off it */
 	struct cf_stream *stream;
 
 	/* cf_cpu_update() stops it while either of these is set. */
@@ -324,6 +324,8 @@ bool cf_can_thaw(void);
 
 /* claim.c */
 int cf_claim_init(void);
+void cf_claim_exit(void);
+void cf_claim_wait_for_perf(void);
 int cf_cpu_claim(struct cf_cpu *c);
 void cf_cpu_release_shared(struct cf_cpu *c);
 void cf_cpu_release(struct cf_cpu *c);
