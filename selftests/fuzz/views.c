@@ -67,6 +67,7 @@ static void print_some(const struct cf_recording *recording, u8 choice)
 		.untrimmed = choice & BIT(7),
 		.last_lines = choice & BIT(6) ? 5 : 0,
 		.last_ns = choice & BIT(5) ? 100 : 0,
+		.values = choice % 5 == 2,
 	};
 	const struct cf_query question = {
 		.level = choice & BIT(7) ? CF_LEVEL_BRANCHES : CF_LEVEL_CALLS,

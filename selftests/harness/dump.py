@@ -119,11 +119,17 @@ class Kernel:
         assert len(self.data) <= 2 * PAGE
         self.poke("anchor", 0, self.data)
 
+    def add_variables(self):
+        """For a subclass. Gives each one's address and name."""
+        return []
+
     def add_kallsyms(self, program, bpf_list):
         symbols = [(BASE, b"_stext"), *((address, name) for address, _, name in program.functions),
                    (BASE + len(program.code), b"_etext"), (bpf_list, b"bpf_kallsyms")]
         self.symbols = symbols
-        letters = bytes(sorted(set(b"T" + b"".join(name for _, name in symbols))))
+        symbols = [*((address, b"T" + name) for address, name in symbols),
+                   *((address, b"D" + name) for address, name in self.add_variables())]
+        letters = bytes(sorted(set(b"".join(name for _, name in symbols))))
         for key, data in {
                 "num_syms": struct.pack("<I", len(symbols)),
                 "relative_base": struct.pack("<Q", BASE),
@@ -131,7 +137,7 @@ class Kernel:
                 "token_table": b"".join(bytes([letter, 0]) for letter in letters),
                 "token_index": struct.pack(f"<{len(letters)}H", *range(0, 2 * len(letters), 2))
                 .ljust(512, b"\0"),
-                "names": b"".join(bytes([len(name) + 1, *map(letters.index, b"T" + name)])
+                "names": b"".join(bytes([len(name), *map(letters.index, name)])
                                   for _, name in symbols)}.items():
             self.info[f"SYMBOL(kallsyms_{key})"] = f"{self.put(data, key):x}"
 

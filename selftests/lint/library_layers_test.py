@@ -14,7 +14,7 @@ LIBRARY = "tools/lib"
 # A folder may use itself and the layers before its own. Folders in one layer are strangers.
 LAYERS = ["base", "capture", "dump", "kernel anchor", "source import", "flow packet", "code guest",
           "debuginfo trace", "types", "decode/pt decode/etm", "decode", "stack", "recording",
-          "listing stats values", "failure objects", "view", "view/text view/json",
+          "listing stats values", "annotation failure objects", "view", "view/text view/json",
           "export preflight"]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query.h"
 
-enum { OPTION_LEVEL = OPTION_BEYOND_QUERY, OPTION_MERGE };
+enum { OPTION_LEVEL = OPTION_BEYOND_QUERY, OPTION_MERGE, OPTION_VALUES, OPTION_CERTAIN };
 
 static int show_parse(int option, const char *value)
 {
@@ -20,6 +20,12 @@ static int show_parse(int option, const char *value)
 		return level < 0 ? -1 : 0;
 	case OPTION_MERGE:
 		query.merge = true;
+		return 0;
+	case OPTION_VALUES:
+		query.values = true;
+		return 0;
+	case OPTION_CERTAIN:
+		query.certain = true;
 		return 0;
 	default:
 		return query_parse(option, value);
@@ -43,6 +49,12 @@ static int check_options(const struct arguments *arguments)
 		return cf_fail("--format addresses: the level of switches is text or json");
 	if (query.merge && !arguments->formatter->coverage)
 		return cf_fail("--merge: the format of addresses cannot say whose each one is");
+	if (query.certain && !query.values)
+		return cf_fail("--certain: it chooses among values, so give --values too");
+	if (query.values && query.level == CF_LEVEL_SWITCHES)
+		return cf_fail("--values: the level of switches has none");
+	if (query.values && !arguments->formatter->shows_values)
+		return cf_fail("--values: the format of addresses has none; use text or json");
 	return 0;
 }
 
@@ -78,12 +90,16 @@ const struct command show_command = {
 		"  --hide GLOB      leave out these functions, and all that they call\n"
 		"  --depth N        only N levels of calls, counted from any --function\n"
 		"  --merge          all CPUs in one list, on the kernel log's clock\n"
+		"  --values         add arguments and results, or each instruction's operands;\n"
+		"                   one that ends in ? is assumed, and loops are not folded\n"
+		"  --certain        with --values: leave out those that are assumed\n"
 		"  --untrimmed      go on through the fault handler and the recorder's own code\n"
 		DEBUGINFO_HELP
 		PAGER_HELP
 		"\n"
 		"Examples:\n"
 		"  cpuflight show vmcore --cpu 3 --level insns --last 50\n"
+		"  cpuflight show vmcore --cpu 3 --values --last 50\n"
 		"  cpuflight show vmcore --merge --function 'kfree*'\n"
 		"  cpuflight show vmcore --pid 412 --around 12.345678,20us\n",
 	.options = (const struct option[]) {
@@ -92,6 +108,8 @@ const struct command show_command = {
 		FORMAT_ROW,
 		QUERY_ROWS,
 		{ "merge", no_argument, NULL, OPTION_MERGE },
+		{ "values", no_argument, NULL, OPTION_VALUES },
+		{ "certain", no_argument, NULL, OPTION_CERTAIN },
 		VMLINUX_ROW, DEBUGINFO_ROW, NO_PAGER_ROW, HELP_ROW,
 		{}
 	},

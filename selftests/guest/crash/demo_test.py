@@ -28,6 +28,15 @@ class Demo:
     def test_the_report_names_the_guilty_function(self):
         self.assertRegex(self.report, self.guilty)
 
+    def test_the_calls_have_their_values(self):
+        """The request is "384" and a newline. The driver has no BTF, and the kernel has."""
+        shown = self.output("show", self.vmcore, "--values", "--last", 50)
+        self.assertRegex(shown, r" vfs_write \(file=0xffff\w+\??, buf=\S+, count=4\??, pos=")
+        self.assertRegex(shown, r" kstrtouint \(s=0xffff\w+\??, base=0, res=\S+\) = 0\n")
+        self.assertRegex(shown, r" smash_pad_label \[smash\] \(\w+=0xffff.*, (esi|w1)=0x180\??\)")
+        self.assertNotRegex(self.output("show", self.vmcore, "--values", "--last", 50, "--certain"),
+                            r"[\w>)}]\?")
+
 
 class DemoX86(Demo, ToolTest):
     machine = "x86"

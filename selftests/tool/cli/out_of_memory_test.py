@@ -9,7 +9,7 @@ import random
 import resource
 import subprocess
 
-from harness import BUILD, dump, ktap, tool
+from harness import BUILD, btf, dump, ktap, tool
 from harness.fixtures import Fixtures
 from harness.program import Program
 from harness.pt import stop, sync, tip
@@ -68,6 +68,15 @@ class Shortage(Fixtures, ToolTest):
         for source in self.sources():
             self.fail_allocations("report", "--log", *source)
         self.fail_allocations("report", "--format", "json", self.fixture("capture"))
+
+    def test_allocations_of_values(self):
+        types = btf.Btf().add_kernels_own()
+        types.function("leaf", types.add(btf.ENUM, "state", 4, [("IDLE", 0)]), ("first", 1))
+        trace = sync(1, P.main) + tip(P.back) + stop(P.back)
+        (self.tmp / "made").write_bytes(btf.Kernel(P, [trace], types.pack()).elf())
+        self.assertIn("leaf (first=?)", self.output("show", "--values", self.tmp / "made"))
+        for form in "text", "json":
+            self.fail_allocations("show", "--values", "--format", form, self.tmp / "made")
 
     def test_allocations_of_unpacking(self):
         elf = self.kernel().elf()

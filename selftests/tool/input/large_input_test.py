@@ -27,7 +27,8 @@ KIB, MIB = 1 << 10, 1 << 20
 ROUND, SWITCH = pt.tnt("n") + pt.tip(P.back), pt.tnt("t") + pt.tip(P.woken)
 LONG = 3
 QUESTIONS = (["report"], ["report", "--format", "json"], ["show", "--last", "30"],
-             ["show", "--last", "3us", "--merge"], ["show", "--last", "9", "--level", "insns"])
+             ["show", "--last", "3us", "--merge"], ["show", "--last", "9", "--level", "insns"],
+             ["show", "--last", "30", "--values"], ["show", "--last", "9", "--values", "--merge"])
 
 
 @functools.cache

@@ -12,6 +12,14 @@ static bool is_wanted(const struct cf_calls *calls, const struct cf_call *call)
 		(call->level && call->level <= (filter->depth ?: 1)));
 }
 
+/* Whether it is a function that was given arguments, and not an entry to the kernel */
+static bool is_called(const struct cf_frame *frame)
+{
+	if (frame->function)
+		return frame->kind <= CF_FRAME_ENTRY && frame->address == frame->function->address;
+	return frame->kind == CF_FRAME_CALL;
+}
+
 /* @line is blank, but for its depth. */
 static void describe_call(const struct cf_calls *calls, const struct cf_call *call,
 			  struct cf_line *line)
@@ -35,6 +43,7 @@ static void describe_call(const struct cf_calls *calls, const struct cf_call *ca
 	if (!is_outer && !call->is_earlier) {
 		line->time = frame->time;
 		line->moment = frame->moment;
+		line->place = calls->with_places && is_called(frame) ? frame->place : 0;
 	}
 	if (frame->is_indirect && !frame->is_resumed)
 		line->replaced = cf_function_replaced_at(calls->trace->functions, frame->address,
@@ -152,11 +161,15 @@ static int on_enter(void *context, const struct cf_frame *frame)
 static int on_leave(void *context, const struct cf_frame *frame)
 {
 	struct cf_calls *calls = context;
+	struct cf_line *line;
 
 	if (!calls->count || calls->data[calls->count - 1].frame != frame ||
 	    calls->opened < calls->count--)
 		return 0;
 	calls->opened--;
+	line = calls->with_places ? cf_fold_innermost(&calls->fold) : NULL;
+	if (line && (frame->kind == CF_FRAME_OUTER || is_called(frame)))
+		line->return_place = frame->return_place;
 	return cf_fold_close(&calls->fold);
 }
 

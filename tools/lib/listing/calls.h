@@ -22,6 +22,7 @@ struct cf_calls {
 	cf_line_sink *sink;
 	void *context;
 	bool drops_cut_interrupt;	/* as the listing's */
+	bool with_places;		/* likewise */
 
 	/* The caller keeps these up to date. */
 	bool is_muted;

@@ -63,6 +63,8 @@ int cf_flat_step(struct cf_flat *flat, const struct cf_flow *flow)
 	};
 	u64 earliest = flow->moment.earliest;
 
+	if (flow->kind == CF_FLOW_BLOCK && flat->with_places)
+		line.place = flow->place;
 	if (flow->kind == CF_FLOW_BLOCK && flat->level == CF_LEVEL_INSNS)
 		return list_insns(flat, flow, &line);
 	if (flow->kind == CF_FLOW_BLOCK)
@@ -116,6 +118,7 @@ int cf_flat_fault(struct cf_flat *flat, const struct cf_flow *flow)
 		.time = flow->time,
 		.moment = flow->moment,
 		.address = flow->address,
+		.place = flat->with_places ? flow->place : 0,
 	};
 
 	if (flow->kind != CF_FLOW_INTERRUPT || flow->no_code)

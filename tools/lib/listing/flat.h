@@ -11,6 +11,7 @@ struct cf_flat {
 	const struct cf_trace *trace;
 	cf_line_sink *sink;
 	void *context;
+	bool with_places;	/* as the listing's */
 
 	const struct cf_function *function;	/* that the last block ran in, */
 	bool is_wanted;				/* and whether the filter asks for that */

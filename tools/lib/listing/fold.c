@@ -18,7 +18,8 @@ static bool same_line(const struct cf_fold *fold, const struct cf_line *a, const
 {
 	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
 	       a->address == b->address && a->function == b->function && a->handler == b->handler &&
-	       a->served == b->served &&
+	       a->served == b->served && a->place == b->place &&
+	       a->return_place == b->return_place &&
 	       (a->from == b->from || a->kind == CF_LINE_CALL) &&
 	       (!fold->by_time || (a->time == b->time && a->moment.latest == b->moment.latest));
 }
@@ -116,6 +117,13 @@ struct cf_line *cf_fold_open(struct cf_fold *fold)
 	if (cf_fold_note(fold, &blank) || vec_append(&fold->open, &node, 1))
 		return NULL;
 	return vec_last(&fold->lines);
+}
+
+struct cf_line *cf_fold_innermost(const struct cf_fold *fold)
+{
+	if (fold->open.count)
+		return &fold->lines.data[fold->nodes.data[*vec_last(&fold->open)]];
+	return fold->outer_is_open ? vec_last(&fold->outer) : NULL;
 }
 
 /* Of the lines from @first on: the module's calls, what they call, and the way to them */

@@ -29,6 +29,9 @@ int cf_fold_note(struct cf_fold *fold, const struct cf_line *line);
 /* Likewise, with no line open: all the lines so far, and those to come, are inside this one. */
 struct cf_line *cf_fold_reveal(struct cf_fold *fold);
 
+/* The line that would be closed next, or NULL */
+struct cf_line *cf_fold_innermost(const struct cf_fold *fold);
+
 /* Gives the lines away, and starts afresh. Returns as @sink does. */
 int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context);
 void cf_fold_clear(struct cf_fold *fold);

@@ -7,6 +7,9 @@
 #include "stack/contexts.h"
 #include "trace/reading.h"
 
+/* Lines that do not fold are given away once there are so many. */
+#define MAX_UNFOLDED	65536UL
+
 struct cf_lister {
 	struct cf_listing *listing;
 	struct cf_reading reading;
@@ -204,8 +207,26 @@ static int finish_listing(struct cf_lister *lister, const struct cf_flow *next)
 	return cf_calls_flush(&lister->calls) ?: CF_DONE;
 }
 
+/*
+ * The calls under way are listed again, as after a switch. The best time is after a return, and
+ * outside an interrupt, which may yet become one line.
+ */
+static int limit_lines(struct cf_lister *lister, bool has_returned)
+{
+	struct cf_calls *calls = &lister->calls;
+	bool in_interrupt = calls->count && calls->data[calls->count - 1].interrupt;
+	int result;
+
+	if (calls->fold.lines.count < (has_returned && !in_interrupt ? 1 : 2) * MAX_UNFOLDED)
+		return 0;
+	result = cf_calls_flush(calls);
+	cf_calls_begin(calls);
+	return result ?: cf_calls_catch_up(calls);
+}
+
 static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 {
+	size_t depth = lister->calls.count;
 	int result;
 
 	if (!lister->follower.stack && lister->calls.is_muted)
@@ -225,7 +246,9 @@ static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 	if (!result && lister->callers_are_pending)
 		result = cf_calls_catch_up(&lister->calls);
 	lister->callers_are_pending = false;
-	return result;
+	if (result || !lister->calls.with_places)
+		return result;
+	return limit_lines(lister, lister->calls.count < depth);
 }
 
 static int list_flow(void *context, const struct cf_flow *flow)
@@ -304,6 +327,8 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	cf_threads_init(&lister->follower.threads, trace);
 
 	lister->flat = (struct cf_flat) { listing->level, filter, trace, emit_line, lister };
+	lister->flat.with_places = listing->with_places;
+	lister->calls.with_places = listing->with_places;
 	lister->calls.filter = filter;
 	lister->calls.trace = trace;
 	lister->calls.sink = emit_line;
@@ -379,6 +404,7 @@ static int list_onset(struct cf_lister *lister)
 	lister->has_listed_onset = true;
 	listing.onset = NULL;
 	listing.timeslices = NULL;
+	listing.with_places = false;
 	listing.end = onset->before_ring.place;
 	if (filter->from <= onset->before_ring.time &&
 	    cf_list_lines(&onset->history.trace, &listing))

@@ -51,6 +51,11 @@ struct cf_line {
 	struct cf_moment moment;
 	u64 address;
 	u64 from;
+	/*
+	 * If the listing has places: that of the flow with the instruction, or with the called
+	 * function's entry; and that of the flow to which it has returned. Each may be 0.
+	 */
+	u64 place, return_place;
 	union {
 		u64 count;	/* calls, interrupts and loops: how many in a row */
 		u64 expected;
@@ -105,6 +110,7 @@ struct cf_listing {
 	bool with_contexts;
 	bool with_loop;
 	bool with_faulting_insn;
+	bool with_places;	/* then no call is like another, and so none folds */
 	const char *module;	/* interrupts that run its code are unfolded; may be NULL */
 	bool drops_cut_interrupt;	/* one in whose midst it begins, if that returns */
 	bool is_shallow;	/* no deeper than the calls that the last function has made */

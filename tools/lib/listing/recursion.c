@@ -25,7 +25,8 @@ struct folder {
 static bool same_call(const struct cf_line *a, const struct cf_line *b)
 {
 	return a->kind == b->kind && a->address == b->address && a->function == b->function &&
-	       a->count == b->count && a->handler == b->handler &&
+	       a->count == b->count && a->handler == b->handler && a->place == b->place &&
+	       a->return_place == b->return_place &&
 	       (a->kind != CF_LINE_INTERRUPT || a->from == b->from);
 }
 

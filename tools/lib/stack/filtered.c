@@ -79,7 +79,7 @@ int cf_leave_filter(struct cf_stack *stack, const struct cf_flow *flow)
 		if (is_lost || (frame && target && target->role == CF_ROLE_FUNCTION))
 			return cf_stack_report_stray(stack, flow, &transfer, frame) ?:
 			       cf_stack_reset(stack);
-		return cf_stack_pop_to(stack, depth);
+		return cf_stack_return_to(stack, flow, depth);
 	}
 	if (calls_hook(&transfer, target))
 		return push_untraced(stack, flow, &transfer, CF_FRAME_TRAMPOLINE);
@@ -90,7 +90,7 @@ int cf_leave_filter(struct cf_stack *stack, const struct cf_flow *flow)
 	if (!target || target->role != CF_ROLE_RETURN_THUNK)
 		return jump_out(stack, flow, &transfer);
 	if (!frame || !frame->return_to)
-		return cf_stack_pop_to(stack, depth);
+		return cf_stack_return_to(stack, flow, depth);
 
 	/* The frame stays until the trace shows whether the thunk has gone on to the caller. */
 	stack->unseen_return = transfer;
@@ -110,7 +110,7 @@ static int complete_return(struct cf_stack *stack, const struct cf_flow *flow, b
 
 	/* An interrupt may have come in the thunk, and its handler may be traced. */
 	if (!frame || frame->return_to == transfer.to || is_entry)
-		return cf_stack_pop_to(stack, depth);
+		return cf_stack_return_to(stack, &stack->left, depth);
 	return cf_stack_report_stray(stack, flow, &transfer, frame) ?: cf_stack_reset(stack);
 }
 
@@ -150,7 +150,8 @@ int cf_enter_filter(struct cf_stack *stack, const struct cf_flow *flow)
 	if (top && frame && is_untraced(top) &&
 	    flow->address == (frame->kind == CF_FRAME_INTERRUPT ? frame->from : frame->return_to)) {
 		stack->pending = frame->interrupted;
-		return cf_stack_pop_to(stack, depth);
+		return frame->kind == CF_FRAME_INTERRUPT ? cf_stack_pop_to(stack, depth) :
+		       cf_stack_return_to(stack, flow, depth);
 	}
 	if (is_entry)
 		return cf_stack_push(stack, flow, (struct cf_frame) {

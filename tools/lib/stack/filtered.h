@@ -5,11 +5,9 @@
 
 #include "stack/stack.h"
 
-/* ftrace's call is a function's first instruction, after any ENDBR, or BTI and MOV. */
-#define CF_FTRACE_SITE_MAX	8
-
 int cf_stack_push(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame);
 int cf_stack_pop_to(struct cf_stack *stack, size_t depth);
+int cf_stack_return_to(struct cf_stack *stack, const struct cf_flow *flow, size_t depth);
 int cf_stack_report_stray(struct cf_stack *stack, const struct cf_flow *flow,
 			  const struct cf_transfer *transfer, const struct cf_frame *expected);
 

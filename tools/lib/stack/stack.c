@@ -136,6 +136,13 @@ int cf_stack_pop_to(struct cf_stack *stack, size_t depth)
 	return result;
 }
 
+int cf_stack_return_to(struct cf_stack *stack, const struct cf_flow *flow, size_t depth)
+{
+	for (size_t i = depth; i < stack->depth; i++)
+		stack->frames[i].return_place = flow->place;
+	return cf_stack_pop_to(stack, depth);
+}
+
 int cf_stack_report_stray(struct cf_stack *stack, const struct cf_flow *flow,
 			  const struct cf_transfer *transfer, const struct cf_frame *expected)
 {
@@ -200,7 +207,7 @@ static int leave_trampoline(struct cf_stack *stack, const struct cf_flow *flow,
 
 	/* It has run the function itself, for BPF's fexit, and returns for it. */
 	if (hooked && hooked->return_to == transfer->to)
-		return cf_stack_pop_to(stack, hooked - stack->frames);
+		return cf_stack_return_to(stack, flow, hooked - stack->frames);
 	/* It goes on in another trampoline, or runs the function and comes back. */
 	if (is_in_trampoline(stack) || is_hooked_by(trampoline, stack->function))
 		return cf_stack_pop_to(stack, depth + 1);
@@ -241,7 +248,7 @@ static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 	    !(frame && frame->return_to == transfer->to))
 		return stack->depth ? push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0) : 0;
 	if (!frame || frame->kind == CF_FRAME_OUTER || frame->return_to == transfer->to)
-		return cf_stack_pop_to(stack, frame ? frame - stack->frames : 0);
+		return cf_stack_return_to(stack, flow, frame ? frame - stack->frames : 0);
 	if (is_back_in_trampoline(stack, flow, transfer->to))
 		return push_transfer(stack, flow, transfer, CF_FRAME_LOCAL, 0);
 	return cf_stack_report_stray(stack, flow, transfer, frame) ?: cf_stack_reset(stack);

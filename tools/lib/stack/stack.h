@@ -11,6 +11,9 @@
 
 #define CF_MAX_DEPTH	512
 
+/* ftrace's call is a function's first instruction, after any ENDBR, or BTI and MOV. */
+#define CF_FTRACE_SITE_MAX	8
+
 enum cf_frame_kind {
 	CF_FRAME_CALL,
 	CF_FRAME_TAIL_CALL,	/* returns for its caller too */
@@ -46,6 +49,7 @@ struct cf_frame {
 	u64 time;
 	struct cf_moment moment;
 	u64 place;
+	u64 return_place;	/* as it is left, if that is by a return: of the flow after that */
 	const struct cf_function *function, *from_function;
 	const struct cf_function *handler;	/* of an event of FRED's, once that is called */
 	struct cf_transfer interrupted;

@@ -15,6 +15,7 @@
 /* The operations print to view->out, and return 0 or -1. The view checks for errors of output. */
 typedef int cf_format_line(const struct cf_view *view, const struct cf_line *line);
 typedef int cf_format_begin_cpu(const struct cf_view *view, bool is_first);
+typedef int cf_format_begin_values(const struct cf_view *view, bool is_certain);
 typedef int cf_format_coverage(const struct cf_view *view, u64 time, bool is_complete);
 typedef int cf_format_timeslice(const struct cf_view *view, const struct cf_timeslice *slice);
 typedef int cf_format_heading(const struct cf_view *view);
@@ -47,9 +48,11 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * struct cf_formatter - one value of --format
  * @shows_contexts: lines need their context, which takes time to find
  * @shows_insn_text: instructions are disassembled
+ * @shows_values: a line has view->annotation in it, if there is one
  * @filter: optional. Only some modules were traced. Without this operation, that is a warning.
  * @line: one line of view->cpu's history
  * @begin_cpu: optional. The lines of view->cpu follow.
+ * @begin_values: optional. The lines will have values, or only the certain ones.
  * @coverage: from this time on, a merged history does or does not cover every CPU
  * @timeslice: one of view->cpu's, at the level of switches
  * @report_heading: the kernel, what stopped the recording, and the leads if it has them here
@@ -80,6 +83,7 @@ typedef int cf_format_conclusion(const struct cf_view *view,
 struct cf_formatter {
 	bool shows_contexts;
 	bool shows_insn_text;
+	bool shows_values;
 
 	/* show, report and stat */
 	cf_format_heading *filter;
@@ -87,6 +91,7 @@ struct cf_formatter {
 	/* show, whose lines a report has too */
 	cf_format_line *line;
 	cf_format_begin_cpu *begin_cpu;
+	cf_format_begin_values *begin_values;
 	cf_format_coverage *coverage;
 	cf_format_timeslice *timeslice;
 

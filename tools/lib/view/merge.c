@@ -7,7 +7,7 @@
 #include "view/show.h"
 
 struct lane {
-	u32 cpu;
+	const struct cf_history *history;
 	struct cf_listing listing;
 	struct cf_lister *lister;	/* NULL once all its lines are made */
 	struct cf_lines queue;
@@ -41,7 +41,7 @@ static int open_lane(struct lane *lane, const struct cf_view *view,
 	u64 since = 0;
 	int err;
 
-	lane->cpu = desc->cpu;
+	lane->history = history;
 	lane->listing = cf_listing_for(view, history, options);
 	lane->listing.sink = lane_enqueue;
 	lane->listing.context = lane;
@@ -117,7 +117,8 @@ static int print_line(struct merger *merger, struct lane *lane, const struct cf_
 	bool is_idle = lane->thread && !lane->thread->pid && line->context <= CF_CONTEXT_TASK;
 	int err;
 
-	view->cpu = lane->cpu;
+	view->history = lane->history;
+	view->cpu = lane->history->trace.cpu->desc.cpu;
 	view->thread = lane->thread;
 	view->is_unordered = false;
 	for (size_t i = 0; line->moment.latest && i < merger->count; i++)

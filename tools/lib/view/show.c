@@ -19,8 +19,18 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.with_contexts = view->formatter->shows_contexts || options->merge,
 		.with_faulting_insn = options->level == CF_LEVEL_INSNS &&
 				      view->formatter->shows_insn_text,
+		.with_places = options->values,
 		.folds_by_time = options->merge,
 	};
+}
+
+static u64 first_place(const struct cf_tail *tail)
+{
+	for (size_t i = tail->first; i < tail->lines.count; i++) {
+		if (tail->lines.data[i].place)
+			return tail->lines.data[i].place;
+	}
+	return UINT64_MAX;
 }
 
 int cf_list_last(const struct cf_view *view, const struct cf_history *history,
@@ -32,44 +42,64 @@ int cf_list_last(const struct cf_view *view, const struct cf_history *history,
 	if (options->last_ns)
 		tail.since = cf_time_minus(cf_end_of(history, options->untrimmed),
 					   cf_ticks_in(view->recording->capture, options->last_ns));
-	err = cf_tail_list(&tail, &history->trace, *listing) ?:
-	      cf_tail_replay(&tail, listing->sink, listing->context);
+	err = cf_tail_list(&tail, &history->trace, *listing);
+	if (view->annotator)
+		cf_annotator_focus(view->annotator, history, first_place(&tail));
+	err = err ?: cf_tail_replay(&tail, listing->sink, listing->context);
 	*since = options->last_ns ? tail.since : tail.last_dropped;
 	cf_tail_free(&tail);
 	return err;
 }
 
-static int ignore_line(void *context, const struct cf_line *line)
+static int rehearse_line(void *context, const struct cf_line *line)
 {
-	return 0;
+	const struct cf_view *view = context;
+
+	return !view->annotator || cf_annotate(view->annotator, view->history, line) ? 0 : -1;
 }
 
-/* If a tail-only capture holds too little, that must come out before anything is printed. */
-static int dry_run_tails(const struct cf_view *view, const struct cf_query *options)
+static bool has_tails(const struct cf_recording *recording)
 {
+	vec_for_each(history, &recording->cpus) {
+		if (history->trace.stream->is_tail_only)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * If a tail-only capture holds too little, that must come out before anything is printed. A merged
+ * view has its lines by then, but not their values, which may need other CPUs' traces too.
+ */
+static int dry_run_tails(struct cf_view *view, const struct cf_query *options)
+{
+	bool needs_all = view->annotator && has_tails(view->recording);
+
 	vec_for_each(history, &view->recording->cpus) {
 		struct cf_listing listing = cf_listing_for(view, history, options);
 		u64 since;
 
-		listing.sink = ignore_line;
-		if (history->trace.stream->is_tail_only &&
+		listing.sink = rehearse_line;
+		listing.context = view;
+		view->history = history;
+		if ((needs_all || (history->trace.stream->is_tail_only && !options->merge)) &&
 		    cf_list_last(view, history, options, &listing, &since))
 			return -1;
+		if (view->annotator)
+			cf_annotator_release(view->annotator, history);
 	}
 	return 0;
 }
 
 static int show_cpus(struct cf_view *view, const struct cf_query *options)
 {
-	if (dry_run_tails(view, options))
-		return -1;
-
 	vec_for_each(history, &view->recording->cpus) {
 		struct cf_listing listing = cf_listing_for(view, history, options);
 		u64 since;
 
 		listing.sink = cf_print_line;
 		listing.context = view;
+		view->history = history;
 		view->cpu = history->trace.cpu->desc.cpu;
 		view->thread = NULL;
 		if (view->formatter->begin_cpu &&
@@ -80,8 +110,39 @@ static int show_cpus(struct cf_view *view, const struct cf_query *options)
 		    cf_list_last(view, history, options, &listing, &since) :
 		    cf_list_lines(&history->trace, &listing))
 			return -1;
+		if (view->annotator)
+			cf_annotator_release(view->annotator, history);
 	}
 	return 0;
+}
+
+static int prepare_values(struct cf_view *view, const struct cf_query *options)
+{
+	const struct cf_changes *changes = &view->recording->capture->changes;
+
+	vec_for_each(change, &changes->list) {
+		if (change->kind == CPUFLIGHT_CHANGE_LOADED)
+			view->last_load = max_u64(view->last_load, change->since);
+		view->last_load = max_u64(view->last_load, change->forgotten);
+	}
+	view->annotator = cf_annotator_new(view->recording, view->types, options->certain,
+					   options->merge);
+	return view->annotator ? 0 : -1;
+}
+
+static int show_lines(struct cf_view *view, const struct cf_query *options)
+{
+	int err = options->values ? prepare_values(view, options) : 0;
+
+	err = err ?: dry_run_tails(view, options) ?: cf_say_filter(view);
+	if (!err && options->values && view->formatter->begin_values)
+		err = view->formatter->begin_values(view, options->certain);
+	err = err ?: (options->merge ? cf_show_merged : show_cpus)(view, options);
+
+	cf_annotator_free(view->annotator);
+	view->annotator = NULL;
+	view->annotation = NULL;
+	return err;
 }
 
 /* The log of switches reaches much further back than the trace. */
@@ -159,9 +220,7 @@ int cf_show(struct cf_view *view, const struct cf_query *given)
 	cf_recording_expect_decoding(view->recording);
 	if (cf_find_window(view->recording, &options) ||
 	    (options.merge && cf_recording_check_clock(view->recording, "leave out --merge")) ||
-	    (options.level != CF_LEVEL_SWITCHES && cf_say_filter(view)) ||
-	    (options.level == CF_LEVEL_SWITCHES ? cf_show_switches :
-	     options.merge ? cf_show_merged : show_cpus)(view, &options))
+	    (options.level == CF_LEVEL_SWITCHES ? cf_show_switches : show_lines)(view, &options))
 		return -1;
 	fflush(view->out);
 	if (!view->has_shown_code)

@@ -3,6 +3,7 @@
 #ifndef CF_VIEW_VIEW_H
 #define CF_VIEW_VIEW_H
 
+#include "annotation/annotation.h"
 #include "code/a64-text.h"
 #include "debuginfo/debuginfo.h"
 #include "listing/lines.h"
@@ -30,6 +31,12 @@ struct cf_view {
 
 	bool has_shown_code;	/* besides threads and gaps */
 
+	/* While lines get their values */
+	struct cf_annotator *annotator;
+	const struct cf_history *history;		/* whose lines they are */
+	const struct cf_annotation *annotation;		/* of this line */
+	u64 last_load;		/* no module has been loaded since this time */
+
 	/* Whose lines are being printed */
 	u32 cpu;		/* CF_UNKNOWN for a thread's, on any CPUs */
 	const struct cpuflight_thread *thread;
@@ -53,6 +60,8 @@ struct cf_query {
 	u64 last_ns;
 	bool untrimmed;
 	bool merge;
+	bool values;
+	bool certain;		/* only those */
 };
 
 static inline bool cf_has_window(const struct cf_query *query)
@@ -123,7 +132,7 @@ int cf_stat(struct cf_view *view, enum cf_table table, const struct cf_query *qu
  * @context: the view
  * @line: the line
  *
- * Return: 0, or -1 if printing fails.
+ * Return: 0, or -1 if printing fails, or finding its values does.
  */
 int cf_print_line(void *context, const struct cf_line *line);
 

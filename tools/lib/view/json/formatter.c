@@ -4,6 +4,7 @@
 const struct cf_formatter cf_json_formatter = {
 	.shows_contexts = true,
 	.shows_insn_text = true,
+	.shows_values = true,
 	.filter = cf_json_filter,
 	.line = cf_json_line,
 	.coverage = cf_json_coverage,

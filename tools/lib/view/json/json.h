@@ -37,6 +37,7 @@ void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address);
 void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origin *origin);
+void cf_json_annotation(struct cf_json *json, const struct cf_line *line);
 void cf_json_leads(struct cf_json *json, const struct cf_leads *leads);
 void cf_json_sites(struct cf_json *json, const struct cf_summary *summary);
 

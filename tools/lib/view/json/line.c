@@ -80,6 +80,8 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 				 line->address);
 	if (line->is_tail_call)
 		cf_json_add(json, "tail_call", json_object_new_boolean(true));
+	if (json->view->annotation)
+		cf_json_annotation(json, line);
 	cf_json_origin(json, "source", cf_origin_of_line(json->view, line));
 }
 

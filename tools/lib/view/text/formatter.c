@@ -3,9 +3,11 @@
 
 const struct cf_formatter cf_text_formatter = {
 	.shows_insn_text = true,
+	.shows_values = true,
 	.filter = cf_text_filter,
 	.line = cf_text_line,
 	.begin_cpu = cf_text_begin_cpu,
+	.begin_values = cf_text_begin_values,
 	.coverage = cf_text_coverage,
 	.timeslice = cf_text_timeslice,
 	.report_heading = cf_text_report_heading,

@@ -258,6 +258,7 @@ static size_t line_width(const struct cf_view *view, const struct cf_line *line)
 int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 {
 	const struct cf_origin *origin;
+	size_t values_width = 0;
 
 	print_style(view, CF_FAINT);
 	cf_print_time(view, line->time);
@@ -268,6 +269,8 @@ int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 	print_style(view, style_of(line));
 	cf_print_line_body(view, line);
 	print_style(view, CF_PLAIN);
+	if (view->annotation)
+		values_width = cf_print_annotation(view, line);
 	if ((line->kind == CF_LINE_CALL || line->kind == CF_LINE_INTERRUPT) && line->count > 1)
 		fprintf(view->out, " (%llu times)", line->count);
 	if (line->replaced) {
@@ -277,7 +280,7 @@ int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 	}
 	origin = cf_origin_of_line(view, line);
 	if (origin)
-		cf_print_origin(view, origin, line_width(view, line));
+		cf_print_origin(view, origin, line_width(view, line) + values_width);
 	fputc_unlocked('\n', view->out);
 	return 0;
 }

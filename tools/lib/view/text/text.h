@@ -37,9 +37,13 @@ void cf_print_time(const struct cf_view *view, u64 time);
  */
 void cf_print_line_body(const struct cf_view *view, const struct cf_line *line);
 
+/* Prints view->annotation, which is that of the @line. Returns roughly how wide it is. */
+size_t cf_print_annotation(const struct cf_view *view, const struct cf_line *line);
+
 /* The operations of cf_text_formatter */
 cf_format_line cf_text_line;
 cf_format_begin_cpu cf_text_begin_cpu;
+cf_format_begin_values cf_text_begin_values;
 cf_format_coverage cf_text_coverage;
 cf_format_heading cf_text_filter;
 cf_format_timeslice cf_text_timeslice;
