@@ -11,8 +11,8 @@ struct cf_capture;
  * struct cf_ram - a dump that stays open
  * @read: reads virtual memory as it is in the dump, and returns whether the dump has all of it
  * @is_constant: whether an address is in the kernel's own read-only data
- * @read_sequel: reads what the CPUs recorded between this recording and the dump, with no code.
- *	Returns 1 if that is there, 0 if they recorded nothing more, or -1 for want of memory.
+ * @read_sequel: reads what the CPUs recorded between this recording and the dump, if anything.
+ *	The capture gets no code. Returns 0, or -1 for want of memory.
  * @close: frees all of this
  * @is_recent: the recording is of the crash that the dump was taken for
  * @signature_mask: the bits of a kernel pointer that arm64's pointer authentication changes

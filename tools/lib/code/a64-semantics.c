@@ -10,6 +10,7 @@
 	(BIT(14) | (op1) << 11 | (crn) << 7 | (crm) << 3 | (op2))
 #define SP_EL0		SYSTEM_REGISTER(0, 4, 1, 0)
 #define SPSEL		SYSTEM_REGISTER(0, 4, 2, 0)
+#define DCZID_EL0	SYSTEM_REGISTER(3, 0, 0, 7)
 #define NZCV		SYSTEM_REGISTER(3, 4, 2, 0)
 #define TPIDR_EL1	SYSTEM_REGISTER(0, 13, 0, 4)
 #define TPIDR_EL2	SYSTEM_REGISTER(4, 13, 0, 2)
@@ -380,7 +381,11 @@ static bool move_system_register(struct cf_insn *insn, u32 word, u64 address)
 	u8 reg = name == SP_EL0 ? CF_REG_CURRENT : name == TPIDR_EL1 ? CF_REG_PER_CPU :
 		 name == TPIDR_EL2 ? CF_REG_PER_CPU_EL2 : 0;
 
-	if (word & BIT(21)) {
+	if ((word & BIT(21)) && name == DCZID_EL0) {
+		a64_write(insn, RD(word), WORD, emit(insn, (struct cf_op) {
+			CF_OP_LIKELY, WORD, .constant = __builtin_ctz(ZVA_SIZE / 4),
+		}));
+	} else if (word & BIT(21)) {
 		a64_write(insn, RD(word), WORD,
 			  reg ? emit_get(insn, reg, WORD) : emit_unknown(insn, WORD));
 		/* RNDR and RNDRRS say in the flags whether they have failed. */

@@ -20,6 +20,7 @@ enum {
 enum cf_opcode {
 	CF_OP_UNKNOWN,		/* any value */
 	CF_OP_CONSTANT,		/* @constant */
+	CF_OP_LIKELY,		/* any value, but on most machines @constant */
 	CF_OP_GET,		/* register @reg, of which it needs only @size bytes: it has all */
 	CF_OP_LOAD,		/* from the address @a + @constant */
 	CF_OP_CONDITION,	/* 1 if the flags meet the enum cf_condition in @reg, or else 0 */

@@ -4,7 +4,6 @@
 #include "base/progress.h"
 #include "decode/protocols.h"
 #include "recording/onset.h"
-#include "recording/sequel.h"
 #include "types/types.h"
 
 /* Then the last that any CPU did is the nearest that we come to the reset. */
@@ -58,7 +57,9 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 	if (!capture->cpus.count)
 		return cf_fail("no recording found: the capture holds only code");
 	recording->sequel = cf_alloc(1, sizeof(*recording->sequel));
-	if (!recording->sequel || cf_decoding_open(&recording->decoding, capture, decoder))
+	recording->replays = cf_alloc(1, sizeof(*recording->replays));
+	if (!recording->sequel || !recording->replays ||
+	    cf_decoding_open(&recording->decoding, capture, decoder))
 		return -1;
 	recording->types = cf_types_new(&recording->decoding.functions, NULL);
 	if (!recording->types)
@@ -98,9 +99,14 @@ void cf_recording_close(struct cf_recording *recording)
 		close_history(history);
 	free(recording->cpus.data);
 	cf_timeslices_free(recording->timeslices);
+	if (recording->replays && recording->replays->data)
+		recording->replays->free(recording->replays->data);
+	free(recording->replays);
 	cf_types_free(recording->types);
 	cf_decoding_close(&recording->decoding);
-	cf_sequel_free(recording->sequel);
+	if (recording->sequel)
+		cf_capture_free(recording->sequel);
+	free(recording->sequel);
 }
 
 void cf_recording_expect_decoding(const struct cf_recording *recording)

@@ -14,11 +14,18 @@ struct cf_history {
 	struct cf_onset_history *onset;		/* or NULL */
 };
 
+/* What a later layer keeps for as long as a recording is open */
+struct cf_attachment {
+	void *data;
+	void (*free)(void *data);
+};
+
 struct cf_recording {
 	const struct cf_capture *capture;
 	struct cf_decoding decoding;
 	struct cf_timeslices *timeslices;
-	struct cf_sequel *sequel;
+	struct cf_capture *sequel;	/* empty until it is needed: see sequel.h */
+	struct cf_attachment *replays;	/* what they share */
 	struct cf_types *types;		/* from the BTF of its dump alone */
 	DECLARE_VEC(cpus, struct cf_history);	/* the chosen ones, in order */
 	u64 zero_time;			/* the fault, the panic or the snapshot */

@@ -8,27 +8,17 @@
 
 #include "recording/recording.h"
 
-struct cf_sequel {
-	bool is_read;
-	struct cf_capture capture;
-	struct cf_cpu_set is_unseen;	/* what they ran is not all in the trace that was decoded */
-	struct cf_cpu_set has_moved;	/* they may have left the thread's kernel stack */
-	u64 *addresses;			/* a hash table of the instructions that ran */
-	size_t count;
-};
+/* Returns 0, or -1 for want of memory. */
+typedef int cf_sequel_sink(void *context, u32 cpu, const struct cf_flow *block);
 
 /**
- * cf_read_sequel_of() - decode a recording's sequel, the first time that it is needed
- * @recording: one whose capture has a dump
+ * cf_read_sequel_flow() - give a sink the blocks of a recording's sequel, CPU by CPU
+ * @recording: one whose capture has a dump. It may be read only once.
+ * @sink: gets them. Of a long sequel it gets only the end.
+ * @context: for @sink
  *
- * Return: the sequel, or NULL for want of memory.
+ * Return: 0, also if there is none or it cannot be decoded; or -1 for want of memory.
  */
-const struct cf_sequel *cf_read_sequel_of(const struct cf_recording *recording);
-
-/* Whether an instruction is known to have run in it */
-bool cf_sequel_has(const struct cf_sequel *sequel, u64 address);
-
-/* @sequel may be NULL. */
-void cf_sequel_free(struct cf_sequel *sequel);
+int cf_read_sequel_flow(const struct cf_recording *recording, cf_sequel_sink *sink, void *context);
 
 #endif

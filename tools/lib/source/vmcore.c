@@ -191,7 +191,7 @@ int cf_read_sequel(struct cf_dump *dump, struct cf_capture *capture)
 		return cf_check_memory();
 	sets = cf_anchor_sets(&anchor, false);
 	cf_anchor_read_outline(dump, &sets, capture);
-	return read_traces(dump, &sets, capture) ?: 1;
+	return read_traces(dump, &sets, capture);
 }
 
 int cf_read_dump(struct cf_dump *dump, struct cf_capture *capture)

@@ -8,6 +8,9 @@
 /* A fill or a copy is noted in so many slots, at most. */
 #define MAX_BLOCK	1024
 
+/* An index that is not known is taken to reach so many bytes. */
+#define USUAL_ARRAY	256
+
 /* The entry code of arm64 has saved all registers within so many instructions. */
 #define ENTRY_STEPS	128
 
@@ -62,13 +65,50 @@ bool cf_is_current_slot(const struct cf_runner *runner, cf_node_id base, const s
 	struct cf_sum at = sum_of(runner->graph, base, op->constant);
 
 	return op->size == WORD && at.root == runner->cpu->lane->per_cpu &&
-	       at.offset == runner->replay->tasks.current && at.offset;
+	       at.offset == runner->replay->common->tasks.current && at.offset;
 }
 
 static struct cf_slot *slot_of(const struct cf_runner *runner, struct cf_sum at)
 {
 	return &runner->slots[(cf_hash(at.root, runner->slot_bits) + at.offset / WORD) %
 			      BIT(runner->slot_bits)];
+}
+
+static struct cf_spread *spread_of(struct cf_runner *runner, cf_node_id root)
+{
+	return &runner->spreads[cf_hash(root, CF_SPREAD_BITS)];
+}
+
+static void note_spread(struct cf_runner *runner, struct cf_sum at, u32 access)
+{
+	struct cf_spread *spread = spread_of(runner, at.root);
+	s64 offset = (s64)at.offset;
+
+	if (spread->root != at.root)
+		*spread = (struct cf_spread) { at.root, 0, offset, offset };
+	spread->access = access;
+	spread->lowest = offset < spread->lowest ? offset : spread->lowest;
+	spread->highest = offset > spread->highest ? offset : spread->highest;
+}
+
+static void note_spreads(struct cf_runner *runner, struct cf_sum at, u32 access, bool is_vague)
+{
+	const struct cf_node *root = cf_node(runner->graph, at.root);
+
+	if (is_vague)
+		note_spread(runner, at, access);
+	if (root->code != CF_OP_ADD)
+		return;
+	note_spread(runner, sum_of(runner->graph, root->a, at.offset), access);
+	note_spread(runner, sum_of(runner->graph, root->b, at.offset), access);
+}
+
+static bool is_in_spread(struct cf_runner *runner, struct cf_sum at, u32 since)
+{
+	const struct cf_spread *spread = spread_of(runner, at.root);
+
+	return spread->root == at.root && spread->access > since &&
+	       at.offset - spread->lowest < (u64)spread->highest - spread->lowest + USUAL_ARRAY;
 }
 
 static bool is_restore(const struct cf_runner *runner, const struct cf_memory_access *load,
@@ -98,7 +138,11 @@ static bool find_twin(struct cf_runner *runner, struct cf_memory_access *load, s
 	load->twin = slot->access;
 	load->twin_offset = offset;
 	load->is_restored = is_restore(runner, load, twin);
-	if (load->is_restored && load->size == WORD && !cf_is_known(runner->graph, load->value))
+	if (!load->is_restored && is_in_spread(runner, at, load->twin)) {
+		load->twin = 0;
+		return false;
+	}
+	if ((load->is_restored || load->is_on_stack) && load->size == WORD && !cf_is_known(runner->graph, load->value))
 		make_alias(runner->graph, load->value, twin->value);
 	return true;
 }
@@ -126,6 +170,8 @@ void cf_match_access(struct cf_runner *runner, u32 index)
 			      (at.root == top.root && at.offset - top.offset + KIB < CF_STACK_SIZE);
 	if (access->code == CF_OP_LOAD && find_twin(runner, access, at))
 		return;
+	if (access->code != CF_OP_LOAD)
+		note_spreads(runner, at, index, is_vague);
 	if (access->code != CF_OP_LOAD && (!access->is_on_stack || is_vague))
 		runner->cpu->last_foreign_store = index;
 	if (access->code == CF_OP_LOAD || (access->saves && !is_save(runner, access)))

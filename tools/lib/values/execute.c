@@ -56,6 +56,15 @@ static cf_node_id load(struct cf_runner *runner, const struct cf_op *op, cf_node
 	return value;
 }
 
+static cf_node_id guess(struct cf_runner *runner, u64 value)
+{
+	cf_node_id likely = cf_graph_constant(runner->graph, value);
+	const struct cf_pair pair = { cf_graph_unknown(runner->graph, WORD), likely };
+
+	runner->graph->lacks_memory |= vec_append(&runner->replay->guesses, &pair, 1);
+	return pair.a;
+}
+
 static void prove(struct cf_runner *runner, cf_node_id node, u64 bits, u64 mask)
 {
 	cf_graph_begin(runner->graph, 0);
@@ -94,6 +103,8 @@ static cf_node_id evaluate(struct cf_runner *runner, const struct cf_op *op,
 		return cf_graph_unknown(graph, op->size);
 	case CF_OP_CONSTANT:
 		return cf_graph_constant(graph, op->constant);
+	case CF_OP_LIKELY:
+		return guess(runner, op->constant);
 	case CF_OP_GET:
 		if (op->reg == CF_REG_PER_CPU_EL2)
 			cpu->lane->per_cpu = cpu->regs[op->reg];

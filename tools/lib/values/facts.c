@@ -51,7 +51,7 @@ static void add_per_cpu_offset(struct cf_replay *replay, const struct cf_lane *l
 {
 	u64 offset;
 
-	if (cf_find_per_cpu_offset(&replay->tasks, lane->history->trace.cpu->desc.cpu, &offset))
+	if (cf_find_per_cpu_offset(&replay->common->tasks, lane->history->trace.cpu->desc.cpu, &offset))
 		cf_expect_same(replay, lane->per_cpu, cf_graph_constant(&replay->graph, offset));
 }
 
@@ -59,7 +59,7 @@ int cf_add_facts(struct cf_replay *replay)
 {
 	const struct cf_capture *capture = replay->capture;
 
-	for (struct cf_lane *lane = replay->lanes; lane < replay->lanes + replay->nr_lanes; lane++) {
+	for (struct cf_lane *lane = replay->lanes; lane < cf_end_of_lanes(replay); lane++) {
 		if (cf_is_filtered(capture))
 			find_filtered_fault(replay, lane);
 		if (lane->ending != CF_NONE)

@@ -4,14 +4,16 @@
 #include "trace/cursor.h"
 #include "values/parts.h"
 
-/* Beyond what is asked, to start where the thread is known */
+/* What a value came from is often some way before it. */
+#define MARGIN		(32 * KIB)
+
+/* Beyond that, to start where the thread is known */
 #define MAX_SURPLUS	(64 * KIB)
 
 /* From an ending to the stop. A BUG() takes a third of this. */
 #define MAX_TAIL	(256 * KIB)
 
-/* What the other CPUs share among them, at least and at most */
-#define MIN_SHARE	(32 * KIB)
+/* What the other CPUs share among them, at most */
 #define MAX_SHARE	(256 * KIB)
 
 struct extent {
@@ -157,11 +159,11 @@ int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, 
 {
 	struct cf_lane *own = replay->lanes;
 	struct extent extent = {};
-	u64 time, share = min_u64(max_u64(count, MIN_SHARE), MAX_SHARE);
+	u64 time, share = min_u64(count, MAX_SHARE - MARGIN) + MARGIN;
 
 	own->history = history;
 	replay->nr_lanes = 1;
-	if (gather_own(own, end, count))
+	if (gather_own(own, end, min_u64(count, CF_MAX_REPLAY - MARGIN) + MARGIN))
 		return -1;
 	time = own->flows.count ? own->flows.data->time : 0;
 	if (!time || history->trace.foreign_clock)

@@ -3,26 +3,35 @@
  * The dump is later than the trace. This decides which of its bytes should still be as they were
  * at a replay's end.
  */
-#include "recording/sequel.h"
 #include "values/words.h"
 
 /* A stack is aligned to its size, which is at least this. */
 #define LEAST_STACK	(16 * KIB)
 
+static void find_last_frames(struct cf_replay *replay, const struct cf_lane *lane)
+{
+	size_t step = lane->ending;
+
+	replay->last_top = cf_node_of_register(replay, step, replay->machine->stack_pointer);
+	for (; step != CF_NO_STEP && replay->steps.data[step].kind != CF_STEP_ENTER;
+	     step = cf_replay_thread_previous(replay, step))
+		replay->last_entry = step;
+}
+
 int cf_survey_sequel(struct cf_replay *replay)
 {
 	const struct cf_capture *capture = replay->capture;
-	const struct cf_sequel *sequel;
+	struct cf_common *common = replay->common;
 
 	replay->has_dump = capture->ram && capture->ram->is_recent && replay->lanes->is_last;
-	if (!replay->has_dump)
+	for (const struct cf_lane *lane = replay->lanes; lane < cf_end_of_lanes(replay); lane++) {
+		if (lane->ending != CF_NONE && cf_is_culprit(capture, lane->history->trace.cpu))
+			find_last_frames(replay, lane);
+	}
+	if (!replay->has_dump || common->later)
 		return 0;
-	sequel = cf_read_sequel_of(replay->recording);
-	if (!sequel)
-		return -1;
-	vec_for_each(site, &replay->sites)
-		site->runs_later = cf_sequel_has(sequel, site->address);
-	return 0;
+	common->later = cf_find_later_stores(replay->recording, &common->tasks, &common->sites);
+	return common->later ? 0 : -1;
 }
 
 static u64 *stack_slot(const struct cf_replay *replay, u64 address)
@@ -37,37 +46,29 @@ void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 
 	if (access->is_on_stack)
 		*stack_slot(replay, access->address) = access->address / LEAST_STACK;
-	else if (access->code != CF_OP_LOAD &&
-		 replay->sites.data[replay->steps.data[access->step].site].runs_later)
+	else if (access->code != CF_OP_LOAD && cf_site_of(replay, access->step)->runs_later)
 		cf_word_of(replay, entry)->written_later |= entry->bytes;
 }
 
 /* The thread that crashed has only gone deeper since. Of any other stack we believe nothing. */
-static bool is_in_dead_frame(const struct cf_replay *replay, u64 address)
+static bool is_in_last_frames(const struct cf_replay *replay, u64 address, size_t step)
 {
-	for (const struct cf_lane *lane = replay->lanes; lane < replay->lanes + replay->nr_lanes;
-	     lane++) {
-		cf_node_id top;
+	const struct cf_node *top = cf_node(&replay->graph, replay->last_top);
 
-		if (lane->ending == CF_NONE ||
-		    !cf_is_culprit(replay->capture, lane->history->trace.cpu))
-			continue;
-		top = cf_node_of_register(replay, lane->ending, replay->machine->stack_pointer);
-		return cf_is_known(&replay->graph, top) &&
-		       address >= cf_node(&replay->graph, top)->bits &&
-		       address / LEAST_STACK == cf_node(&replay->graph, top)->bits / LEAST_STACK;
-	}
-	return false;
+	return step >= replay->last_entry && top->known == CF_ALL_BITS && address >= top->bits &&
+	       address / LEAST_STACK == top->bits / LEAST_STACK;
 }
 
-u8 cf_read_word(const struct cf_replay *replay, u64 address, const struct cf_word *word, u64 *bits)
+u8 cf_read_word(const struct cf_replay *replay, size_t step, u64 address,
+		const struct cf_word *word, u64 *bits)
 {
 	struct cf_ram *ram = replay->capture->ram;
 
-	if (!ram || (!replay->has_dump && !ram->is_constant(ram, address)) ||
-	    !ram->read(ram, address, bits, WORD))
+	if (ram && ram->is_constant(ram, address))
+		return ram->read(ram, address, bits, WORD) ? UINT8_MAX : 0;
+	if (!replay->has_dump || !ram->read(ram, address, bits, WORD))
 		return 0;
 	if (*stack_slot(replay, address) == address / LEAST_STACK)
-		return is_in_dead_frame(replay, address) ? UINT8_MAX : 0;
-	return word ? ~word->written_later : UINT8_MAX;
+		return is_in_last_frames(replay, address, step) ? UINT8_MAX : 0;
+	return ~(cf_written_later(replay->common->later, address) | (word ? word->written_later : 0));
 }

@@ -3,26 +3,22 @@
 #ifndef CF_VALUES_PARTS_H
 #define CF_VALUES_PARTS_H
 
-#include "code/moves.h"
-#include "recording/tasks.h"
 #include "values/graph.h"
+#include "values/later-stores.h"
 #include "values/replay.h"
 
 #define WORD		8
 #define CF_MAX_LANES	4
-#define CF_NONE		UINT32_MAX
 
 /* No kernel stack is larger. */
 #define CF_STACK_SIZE	(64 * KIB)
 
-/* An instruction at an address, however often it ran */
-struct cf_site_of_insn {
-	u64 address;
-	const struct cf_insn *insn;	/* NULL if no code is known there */
-	u32 next;			/* with the same hash */
-	bool has_changed;		/* so it is the same only while it has these bytes */
-	bool runs_later;		/* in the sequel */
-	u8 bytes[CF_MAX_INSN_SIZE];
+/* What the replays of one recording share */
+struct cf_common {
+	struct cf_task_finder tasks;
+	struct cf_sites sites;
+	const struct cf_function *switcher;	/* the function that changes stacks, or NULL */
+	struct cf_later_stores *later;		/* NULL until it is needed */
 };
 
 /* One CPU's part of a replay */
@@ -89,19 +85,20 @@ struct cf_replay {
 	const struct cf_recording *recording;
 	const struct cf_capture *capture;
 	const struct cf_machine *machine;
-	struct cf_task_finder tasks;
+	struct cf_common *common;
 	struct cf_lane lanes[CF_MAX_LANES];	/* its own CPU's first */
 	size_t nr_lanes;
 	bool has_dump;			/* whose data is from soon after its last step */
+	cf_node_id last_top;		/* the crashed thread's stack pointer at its ending, or 0, */
+	u32 last_entry;			/* and its first step since it entered the kernel */
 
-	DECLARE_VEC(sites, struct cf_site_of_insn);
-	u32 *site_heads;
 	DECLARE_VEC(steps, struct cf_replay_step);
 	DECLARE_VEC(writes, struct cf_write);
 	DECLARE_VEC(accesses, struct cf_memory_access);	/* from 1 */
 	u16 epoch;
 	DECLARE_VEC(switches, struct cf_pair);	/* a thread's steps before and after, by the second */
-	DECLARE_VEC(conventions, struct cf_pair);	/* nodes that should be the same */
+	DECLARE_VEC(conventions, struct cf_pair);	/* nodes that should be the same, */
+	DECLARE_VEC(guesses, struct cf_pair);		/* and that are likely to be */
 
 	struct cf_graph graph;
 	bool is_doubted;		/* the trace contradicts itself, so nothing is certain */
@@ -113,6 +110,16 @@ struct cf_replay {
 static inline struct cf_memory_access *cf_access_at(const struct cf_replay *replay, u32 index)
 {
 	return &replay->accesses.data[index];
+}
+
+static inline struct cf_site_of_insn *cf_site_of(const struct cf_replay *replay, size_t step)
+{
+	return &replay->common->sites.list.data[replay->steps.data[step].site];
+}
+
+static inline const struct cf_lane *cf_end_of_lanes(const struct cf_replay *replay)
+{
+	return replay->lanes + replay->nr_lanes;
 }
 
 static inline bool cf_is_arm64(const struct cf_replay *replay)
@@ -141,12 +148,11 @@ static inline const struct cf_flow *cf_flow_of(const struct cf_replay *replay, s
 int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
 		    size_t count);
 
-/* sites.c: gives the index of a site, or CF_NONE for want of memory */
-u32 cf_find_site(struct cf_replay *replay, u64 address, u64 earliest);
-void cf_free_sites(struct cf_replay *replay);
-
 /* run.c: makes the steps, and the graph with what their branches prove */
 int cf_run_lanes(struct cf_replay *replay);
+
+/* switches.c */
+const struct cf_function *cf_find_switcher(const struct cf_functions *functions);
 
 /* conventions.c */
 void cf_expect_same(struct cf_replay *replay, cf_node_id a, cf_node_id b);

@@ -142,7 +142,7 @@ static struct cf_value find_byte(const struct cf_replay *replay, size_t step, u6
 	if (!value.grade && next && next->code == CF_OP_LOAD && next->epoch == epoch)
 		value = byte_of(replay, after, byte, CF_GRADE_ASSUMED);
 	if (!value.grade && !after && !is_lost && epoch == replay->epoch &&
-	    (cf_read_word(replay, address & -WORD, word, &bits) & BIT(byte)))
+	    (cf_read_word(replay, step, address & -WORD, word, &bits) & BIT(byte)))
 		value = (struct cf_value) { (u8)(bits >> 8 * byte), CF_GRADE_ASSUMED };
 	return value;
 }

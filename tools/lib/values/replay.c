@@ -3,6 +3,32 @@
 #include "stack/threads.h"
 #include "values/words.h"
 
+static void free_common(void *data)
+{
+	struct cf_common *common = data;
+
+	cf_sites_free(&common->sites);
+	free(common->later);
+	free(common);
+}
+
+static struct cf_common *common_of(const struct cf_recording *recording)
+{
+	struct cf_common *common = recording->replays->data;
+
+	if (common)
+		return common;
+	common = cf_alloc(1, sizeof(*common));
+	if (!common)
+		return NULL;
+	*recording->replays = (struct cf_attachment) { common, free_common };
+	cf_task_finder_init(&common->tasks, recording);
+	common->sites.versions = &recording->decoding.versions;
+	if (!cf_is_filtered(recording->capture))
+		common->switcher = cf_find_switcher(&recording->decoding.functions);
+	return common;
+}
+
 struct cf_replay *cf_replay_new(const struct cf_recording *recording,
 				const struct cf_history *history, u64 end, size_t count)
 {
@@ -13,8 +39,8 @@ struct cf_replay *cf_replay_new(const struct cf_recording *recording,
 	replay->recording = recording;
 	replay->capture = recording->capture;
 	replay->machine = cf_machine_of(recording->capture);
-	cf_task_finder_init(&replay->tasks, recording);
-	if (!cf_gather_lanes(replay, history, end, min_u64(count, CF_MAX_REPLAY)) &&
+	replay->common = common_of(recording);
+	if (replay->common && !cf_gather_lanes(replay, history, end, count) &&
 	    !cf_run_lanes(replay) && !cf_add_facts(replay) && !cf_solve(replay))
 		return replay;
 	cf_replay_free(replay);
@@ -29,12 +55,12 @@ void cf_replay_free(struct cf_replay *replay)
 		free(replay->lanes[i].flows.data);
 		free(replay->lanes[i].first_steps);
 	}
-	cf_free_sites(replay);
 	free(replay->steps.data);
 	free(replay->writes.data);
 	free(replay->accesses.data);
 	free(replay->switches.data);
 	free(replay->conventions.data);
+	free(replay->guesses.data);
 	cf_graph_free(&replay->graph);
 	free(replay->certain);
 	cf_words_free(replay->words);
@@ -59,7 +85,7 @@ u64 cf_replay_start(const struct cf_replay *replay)
 struct cf_step cf_replay_step(const struct cf_replay *replay, size_t step)
 {
 	const struct cf_replay_step *at = &replay->steps.data[step];
-	const struct cf_site_of_insn *site = &replay->sites.data[at->site];
+	const struct cf_site_of_insn *site = cf_site_of(replay, step);
 	const struct cf_history *history = replay->lanes[at->lane].history;
 	const struct cf_flow *flow = cf_flow_of(replay, step);
 	const struct cf_cpu *cpu = history->trace.cpu;

@@ -23,7 +23,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 	const struct cf_ending *ending = &lane->history->ending;
 	u32 index = replay->steps.count;
 	struct cf_replay_step step = {
-		cpu->left, cf_find_site(replay, address, flow->moment.earliest),
+		cpu->left, cf_find_site(&replay->common->sites, address, flow->moment.earliest),
 		.first_access = replay->accesses.count, .previous = lane->last, .next = CF_NONE,
 		.timeslice = cpu->timeslice, .lane = lane - replay->lanes, .kind = kind,
 	};
@@ -49,7 +49,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 
 static const struct cf_insn *current_insn(const struct cf_runner *runner)
 {
-	return runner->replay->sites.data[vec_last(&runner->replay->steps)->site].insn;
+	return cf_site_of(runner->replay, cf_current_step(runner))->insn;
 }
 
 static void forget_state(struct cf_runner *runner)
@@ -69,10 +69,16 @@ static void forget_state(struct cf_runner *runner)
 static int enter(struct cf_runner *runner, u64 address)
 {
 	struct cf_processor *cpu = runner->cpu;
+	cf_node_id top = cf_stack_pointer(runner);
 
 	if (add_step(runner, CF_STEP_ENTER, address))
 		return -1;
 	forget_state(runner);
+	/* On arm64, user mode has a stack pointer of its own. */
+	if (cpu->is_in_user_mode && cf_is_arm64(runner->replay))
+		cf_set_register(runner, runner->replay->machine->stack_pointer,
+				cf_by_convention(runner, top));
+	cpu->is_in_user_mode = false;
 	cpu->last_event = cf_current_step(runner);
 	runner->replay->epoch += cf_is_filtered(runner->replay->capture);
 	return 0;
@@ -172,6 +178,10 @@ static int run_flow(struct cf_runner *runner, const struct cf_flow *flow)
 		cpu->expected = 0;
 		return 0;
 	case CF_FLOW_LEAVE:
+		cpu->is_in_user_mode = cpu->lane->last != CF_NONE &&
+				       !cf_is_filtered(runner->replay->capture) &&
+				       cf_flow_of(runner->replay, cpu->lane->last)->branch ==
+				       CF_BRANCH_SYSTEM_RETURN && !flow->comes_back;
 		cpu->expected = 0;
 		return 0;
 	default:
@@ -247,8 +257,7 @@ int cf_run_lanes(struct cf_replay *replay)
 		return -1;
 	runner->replay = replay;
 	runner->graph = &replay->graph;
-	if (!cf_is_filtered(replay->capture))
-		runner->switcher = cf_find_switcher(&replay->recording->decoding.functions);
+	runner->switcher = replay->common->switcher;
 	runner->slot_bits = min_u64(MAX_SLOT_BITS,
 				    66 - __builtin_clzll(replay->lanes->flows.count | KIB));
 	runner->slots = cf_alloc(BIT(runner->slot_bits), sizeof(*runner->slots));

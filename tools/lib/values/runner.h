@@ -25,6 +25,7 @@ struct cf_processor {
 	cf_node_id regs[CF_NR_REGS];
 	struct cf_lazy_flags flags;
 	u64 expected;			/* the address of its next instruction, or 0 */
+	bool is_in_user_mode;
 	size_t since_checkpoint;
 
 	struct cf_threads threads;
@@ -46,6 +47,15 @@ struct cf_slot {
 	u32 access;
 };
 
+/* The stores to a node plus something unknown, as to an array: their offsets, and the last one */
+struct cf_spread {
+	cf_node_id root;
+	u32 access;
+	s64 lowest, highest;
+};
+
+#define CF_SPREAD_BITS	8
+
 /* What a thread had in the registers that calls preserve, as it left a CPU */
 struct cf_departure {
 	u32 id, turns;
@@ -60,9 +70,10 @@ struct cf_runner {
 	struct cf_replay *replay;
 	struct cf_graph *graph;
 	struct cf_processor processors[CF_MAX_LANES], *cpu;
-	const struct cf_function *switcher;	/* the function that changes stacks, or NULL */
+	const struct cf_function *switcher;	/* as in struct cf_common */
 	unsigned int slot_bits;
 	struct cf_slot *slots;		/* the last access to each word, as far as there is room */
+	struct cf_spread spreads[BIT(CF_SPREAD_BITS)];
 	struct cf_departure departures[BIT(CF_DEPARTURE_BITS)];
 };
 
@@ -95,9 +106,7 @@ bool cf_is_current_slot(const struct cf_runner *runner, cf_node_id base, const s
 void cf_match_access(struct cf_runner *runner, u32 index);
 void cf_enter_handler(struct cf_runner *runner, const struct cf_flow *interrupt);
 
-/* switches.c */
-const struct cf_function *cf_find_switcher(const struct cf_functions *functions);
-/* At the end of a lane that goes up to its stop */
+/* switches.c: at the end of a lane that goes up to its stop */
 void cf_name_last_task(struct cf_runner *runner);
 /* Before a block's first step is made */
 void cf_follow_switch(struct cf_runner *runner, const struct cf_flow *block);

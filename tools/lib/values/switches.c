@@ -23,7 +23,7 @@ static void name_task(struct cf_runner *runner, u32 pid, cf_node_id task)
 {
 	struct cf_departure *departure = departure_of(runner, pid);
 	u64 address = departure->task ? 0 :
-		      cf_find_task(&runner->replay->tasks,
+		      cf_find_task(&runner->replay->common->tasks,
 				   runner->cpu->lane->history->trace.cpu->desc.cpu, pid);
 
 	if (address)

@@ -66,7 +66,8 @@ bool cf_entry_part(const struct cf_replay *replay, const struct cf_entry *entry,
 int cf_survey_sequel(struct cf_replay *replay);
 void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry);
 
-/* The bytes of a word that the dump should have as they were at the replay's end */
-u8 cf_read_word(const struct cf_replay *replay, u64 address, const struct cf_word *word, u64 *bits);
+/* The bytes of a word that the dump should have as they were after its last access, at @step */
+u8 cf_read_word(const struct cf_replay *replay, size_t step, u64 address,
+		const struct cf_word *word, u64 *bits);
 
 #endif

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A store whose address is unknown could have gone anywhere, but few places are likely. The code
+ * that writes a field is mostly near the code that reads it, and has the same size and offset.
+ */
+#include "values/hazards.h"
+
+/* Code is near if it is in the same region, or in the next one on the nearer side. */
+#define REGION_SIZE	(16 * KIB)
+
+/* The access's index goes into the lower half. */
+static u64 key_of(u64 address, const struct cf_memory_access *access)
+{
+	return (u64)cf_hash((address / REGION_SIZE << 24 ^ access->offset) << 4 | access->size, 32)
+	       << 32;
+}
+
+static int compare_hazards(const void *a, const void *b)
+{
+	const struct cf_hazard *first = a, *second = b;
+
+	return compare_u64(first->key, second->key);
+}
+
+int cf_list_hazards(const struct cf_replay *replay, struct cf_hazards *hazards)
+{
+	hazards->count = 0;
+	for (u32 i = 1; i < replay->accesses.count; i++) {
+		const struct cf_memory_access *store = cf_access_at(replay, i);
+		struct cf_hazard hazard;
+
+		if (store->code != CF_OP_STORE || store->is_placed || store->is_on_stack)
+			continue;
+		hazard.key = key_of(cf_site_of(replay, store->step)->address, store) | i;
+		if (vec_append(hazards, &hazard, 1))
+			return -1;
+	}
+	vec_sort(hazards, compare_hazards);
+	return 0;
+}
+
+static bool has_between(const struct cf_hazards *hazards, u64 key, u32 after, u32 before)
+{
+	size_t next = vec_rank(hazards, key, key | after);
+
+	return next < hazards->count && hazards->data[next].key < (key | before);
+}
+
+bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 index,
+		   u32 after, u32 before)
+{
+	const struct cf_memory_access *access = cf_access_at(replay, index);
+	u64 address = cf_site_of(replay, access->step)->address;
+
+	return hazards->count && !access->is_on_stack &&
+	       (has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||
+		has_between(hazards, key_of(address + REGION_SIZE / 2, access), after, before));
+}
