@@ -153,7 +153,7 @@ class DwarfArm64(Dwarf, ToolTest):
 
 # Each is called with 1, 2 and 3, and returns -22 to a caller that reads it.
 FUNCTIONS = ["plain", "twin", "twin.isra.0", "lone.constprop.0", "plain.part.0", "misnamed",
-             "unlisted"]
+             "unlisted", "assembly"]
 P = Program(".globl main\nmain:\n" + "".join(f"""
     mov $1, %edi; mov $2, %esi; mov $3, %edx; call {name}; mov %eax, %ebx
     """ for name in FUNCTIONS) + """
@@ -162,7 +162,10 @@ P = Program(".globl main\nmain:\n" + "".join(f"""
     """ + "".join(f"""
     .globl {name}
     {name}: add %edi, %esi; mov $-22, %eax; ret
-    """ for name in FUNCTIONS))
+    """ for name in FUNCTIONS if name != "assembly") + """
+    .globl assembly
+    assembly: jmp unlisted
+    """)
 IN_MODULE = dump.MODULE_TEXT + 16
 REGISTERS = "(edi=0x1, esi=0x2) = -EINVAL"
 
@@ -183,6 +186,7 @@ class Btf(ToolTest):
             types.function(name, self.int, *both)
         types.function("lone", types.add(btf.ENUM, "error", 4, [("INVALID", -22)], flag=1), *both)
         types.function("misnamed", btf.VOID, both[0])
+        types.function("assembly", btf.VOID)
 
     def dump(self, data=None, **options):
         path = self.tmp / "vmcore"
@@ -201,7 +205,7 @@ class Btf(ToolTest):
 
     def test_a_prototype_that_may_be_anothers_is_not_used(self):
         shown = self.shown()
-        for name in "twin", "twin.isra.0", "plain.part.0", "misnamed", "unlisted":
+        for name in "twin", "twin.isra.0", "plain.part.0", "misnamed", "unlisted", "assembly":
             self.assertEqual(shown[name], REGISTERS, name)
         self.assertEqual(shown["lone.constprop.0"], "(edi=0x1, esi=0x2) = INVALID")
 

@@ -60,16 +60,34 @@ static int replay_last(struct cf_pieces *pieces, size_t limit)
 	return piece->replay ? 0 : -1;
 }
 
+/* Moves the cursor so many instructions back, or to just after a gap. */
+static int step_back(struct cf_cursor *cursor, size_t size)
+{
+	int result = 0;
+
+	for (size_t count = 0; count < size && !result; count += insns_in(cursor->flow)) {
+		result = cf_cursor_previous(cursor);
+		if (result < 0)
+			return -1;
+		if (cursor->flow->kind == CF_FLOW_GAP)
+			return cf_cursor_next(cursor);
+	}
+	return 0;
+}
+
+/* The piece serves @size instructions, of which @before precede the @place. */
 static int replay_from(struct cf_pieces *pieces, struct cf_piece_of_history *piece, u64 place,
-		       size_t size)
+		       size_t before, size_t size)
 {
 	struct cf_cursor *cursor = &pieces->cursor;
 	u64 ending = pieces->history->ending.place, end = place;
-	int result = cf_cursor_seek(cursor, place);
+	int result = cf_cursor_seek(cursor, place) ?: step_back(cursor, before);
 	size_t count = 0;
 
 	drop(piece);
-	*piece = (struct cf_piece_of_history) { NULL, place, place + 1, place, size };
+	*piece = (struct cf_piece_of_history) {
+		NULL, result ? place : cursor->flow->place, place + 1, place, size,
+	};
 	for (; !result; result = cf_cursor_next(cursor)) {
 		const struct cf_flow *flow = cursor->flow;
 
@@ -79,7 +97,7 @@ static int replay_from(struct cf_pieces *pieces, struct cf_piece_of_history *pie
 		if (count < size / 2)
 			piece->middle = end;
 		if (count < size)
-			piece->until = end + 1;
+			piece->until = max_u64(piece->until, end + 1);
 		count += insns_in(flow);
 	}
 	if (result >= 0)
@@ -123,7 +141,8 @@ const struct cf_replay *cf_piece_at(struct cf_pieces *pieces, u64 place, bool is
 	if (serves(&pieces->current, place))
 		piece = &pieces->current;
 	else if (!serves(piece, place) &&
-		 replay_from(pieces, piece, place, is_aside ? SMALLEST : next_size(pieces)))
+		 (is_aside ? replay_from(pieces, piece, place, SMALLEST, SMALLEST + 1) :
+			     replay_from(pieces, piece, place, 0, next_size(pieces))))
 		return NULL;
 	if (!is_aside)
 		pieces->latest = place;

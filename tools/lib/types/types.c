@@ -179,7 +179,12 @@ static int read_btf_prototype(struct cf_types *types, const struct cf_function *
 	/* Clang drops a static function's unused parameters, and BTF need not show that. */
 	prototype->is_clone |= btf->is_by_clang || types->kernel.is_by_clang;
 	prototype->is_by_name = true;
-	return cf_read_prototype(&btf->graph, found->node, prototype);
+	if (cf_read_prototype(&btf->graph, found->node, prototype))
+		return -1;
+
+	/* pahole gives every function in assembly the prototype void f(void). */
+	return prototype->result.type.kind == CF_TYPE_VOID && !prototype->parameters.count &&
+	       !prototype->is_clone ? -1 : 0;
 }
 
 static bool look_up(struct cf_types *types, const struct cf_function *function,
