@@ -29,10 +29,11 @@ class Demo:
         self.assertRegex(self.report, self.guilty)
 
     def test_the_calls_have_their_values(self):
-        """The request is "384" and a newline. The driver has no BTF, and the kernel has."""
+        """The request is "384" and a newline. The driver has no BTF, and that of Linux 5.10 lacks
+        kstrtouint()."""
         shown = self.output("show", self.vmcore, "--values", "--last", 50)
-        self.assertRegex(shown, r" vfs_write \(file=0xffff\w+\??, buf=\S+, count=4\??, pos=")
-        self.assertRegex(shown, r" kstrtouint \(s=0xffff\w+\??, base=0, res=\S+\) = 0\n")
+        self.assertRegex(shown, r" vfs_write \(file=\S+, buf=\S+, count=4\??, pos=0xffff")
+        self.assertRegex(shown, r" kstrtouint \(\S+, (base=0|(esi|w1)=0x0), \S+\) = (0x)?0\n")
         self.assertRegex(shown, r" smash_pad_label \[smash\] \(\w+=0xffff.*, (esi|w1)=0x180\??\)")
         self.assertNotRegex(self.output("show", self.vmcore, "--values", "--last", 50, "--certain"),
                             r"[\w>)}]\?")
