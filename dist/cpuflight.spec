@@ -17,29 +17,32 @@ BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libarchive)
 BuildRequires:  pkgconfig(libdw)
+BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libkdumpfile)
 BuildRequires:  pkgconfig(liblzma)
 BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(zlib)
+BuildRequires:  python3-devel
 BuildRequires:  zydis-devel
 
 # The tool loads these two when it needs them.
 Requires:       libarchive.so.13()(64bit)
 Recommends:     llvm-libs
-Suggests:       crash
+Suggests:       crash drgn gdb
 # For cpuflight selftest
 Recommends:     diffutils gawk util-linux
 
 %global units %{_prefix}/lib/systemd/system
+%global python_modules %{?python3_sitelib}%{!?python3_sitelib:%{_prefix}/lib/python3/dist-packages}
 %global dracut_module %{_prefix}/lib/dracut/modules.d/90%{name}
 
 %description
 cpuflight shows the last calls, branches and instructions of every CPU before
 a kernel crash, as recorded by Intel PT or Arm CoreSight.
 
-This package has the command that reads vmcores and captures, and an extension
-for the crash utility. These need no trace hardware. It also has the tests that
-cpuflight selftest runs.
+This package has the command that reads vmcores and captures, an extension
+for the crash utility, and a Python module for drgn. These need no trace
+hardware. It also has the tests that cpuflight selftest runs.
 
 %package dkms
 Summary:        Flight recorder for the Linux kernel - module
@@ -70,7 +73,7 @@ module by which kdump saves the trace after a crash.
 
 %install
 make install-tools install-selftests install-boot install-source %{options} \
-    PREFIX=%{_prefix} DESTDIR=%{buildroot}
+    PREFIX=%{_prefix} PYTHONDIR=%{python_modules} DESTDIR=%{buildroot}
 cd %{buildroot}
 mkdir -p .%{_libdir} .%{_prefix}/lib/dracut/modules.d
 [ %{_libdir} = %{_prefix}/lib ] || mv .%{_prefix}/lib/crash .%{_libdir}
@@ -108,6 +111,7 @@ systemctl daemon-reload >/dev/null 2>&1 || :
 %dir %{_prefix}/libexec/%{name}
 %{_prefix}/libexec/%{name}/selftests
 %{_libdir}/crash/extensions/%{name}.so
+%{python_modules}/*
 %{_datadir}/bash-completion/completions/%{name}
 %{_mandir}/man1/%{name}.1*
 %{_mandir}/man4/%{name}.4*

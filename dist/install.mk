@@ -4,6 +4,9 @@
 
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+# Where the system's Python looks under PREFIX, if it does
+SITES = $(shell /usr/bin/python3 -c 'import site; print(*site.getsitepackages())' 2>/dev/null)
+PYTHONDIR ?= $(firstword $(filter $(PREFIX)/lib/%,$(SITES)) $(PREFIX)/lib/python3/dist-packages)
 
 ROOT = $(DESTDIR)$(PREFIX)
 MODULE_SOURCES := Kbuild dkms.conf $(shell find include module -name '*.[ch]')
@@ -29,6 +32,7 @@ install: install-tools install-selftests install-boot install-source \
 install-tools: tools
 	install -D -t "$(ROOT)/bin" $(O)/cpuflight
 	$(if $(CRASH),install -D -m 644 -t "$(ROOT)/lib/crash/extensions" $(O)/cpuflight.so)
+	install -D -m 644 -t "$(DESTDIR)$(PYTHONDIR)" tools/python/cpuflight.py
 	$(call configure,644,Documentation/man/cpuflight.1,$(ROOT)/share/man/man1)
 	$(call configure,644,Documentation/man/cpuflight.4,$(ROOT)/share/man/man4)
 	install -D -m 644 dist/completion.bash "$(ROOT)/share/bash-completion/completions/cpuflight"
@@ -78,6 +82,8 @@ uninstall:
 	@$(call remove,$(ROOT),bin/cpuflight lib/crash/extensions/cpuflight.so \
 		share/man/man1/cpuflight.1 share/man/man4/cpuflight.4 \
 		share/bash-completion/completions/cpuflight)
+	@rm -f "$(DESTDIR)$(PYTHONDIR)"/cpuflight.py \
+		"$(DESTDIR)$(PYTHONDIR)"/__pycache__/cpuflight.*.pyc
 	@$(call remove,$(ROOT)/share/doc/cpuflight,$(DOCS) \
 		$(patsubst dist/dracut/%,examples/90cpuflight/%,$(wildcard dist/dracut/*)))
 	@! cmp -s dist/modprobe.conf "$(EXAMPLE)" || rm "$(EXAMPLE)"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # libFuzzer on each parser. Included by the top Makefile.
 
-FUZZ_TARGETS := capture dump import log options pt etm
+FUZZ_TARGETS := capture dump import log options pt etm gdb
 FUZZ ?= $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 

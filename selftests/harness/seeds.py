@@ -20,6 +20,13 @@ TESTS = ["tool.decode.pt_test", "tool.decode.etm_test", "tool.decode.guest_filte
          "tool.analysis.calls_test", "tool.analysis.hangs_test", "tool.analysis.only_modules_test",
          "tool.analysis.paths_test", "tool.analysis.objects_test", "tool.input.paging_test",
          "tool.input.damage_test"]
+GDB_SESSIONS = [
+    "qSupported:a+\n -$g#00\nQStartNoAckMode\nqOffsets\nHg1\nT1\ng\np10\n?\nX0,0:\nqC\nD",
+    "\n".join(f"qXfer:{name}:0,fff" for name in (
+        "features:read:target.xml", "threads:read:", "exec-file:read:", "libraries:read:")),
+    f"Z0,{BASE:x},1\nZ4,{BASE:x},8\nbc\nm{BASE:x},9\nvCont;s:1;c\nHc1\nbs\ns\nz0,{BASE:x},1\nc",
+    "\n".join(f"qRcmd,{line.hex()}" for line in (
+        b"registers", b"where", b"certain on", b"goto -1ns 0", b"memory %x 9" % BASE))]
 
 
 def chunks(items, wishes=0):
@@ -81,6 +88,8 @@ def made_up():
         "pt": [bytes([choice]) + chunks(changing if choice % 2 else whole)
                for choice in range(0, 256, 31)],
         "etm": [bytes([choice]) + chunks(framed) for choice in range(0, 256, 31)],
+        "gdb": [session.encode() + MARK + chunks(items) for items in (whole, framed)
+                for session in GDB_SESSIONS],
     }
 
 

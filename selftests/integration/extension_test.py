@@ -63,11 +63,12 @@ class Session:
             "cpuflight --cpu current",
             "cpuflight show --levl insns", "cpuflight --incident", "cpuflight > redirected",
             "cpuflight show --level insns | head -n 3", "cpuflight save -o saved",
-            f"cpuflight save -o {self.vmcore}", "sys > sys"])
+            f"cpuflight save -o {self.vmcore}", "cpuflight gdbserver", "sys > sys"])
 
         for line in SAME:
             self.assertEqual(said[f"cpuflight {line}"], self.ours(line), line)
         self.assertIn("crashtest_null", said["cpuflight"])
+        self.assertIn("run it from gdb", said["cpuflight gdbserver"])
         self.assertEqual(said["cpuflight"], self.ours("report"))
         self.assertIn("SYNOPSIS\n  cpuflight [report", (self.tmp / "help").read_text())
         self.assertEqual(said["cpuflight show --pid current --last 9"],

@@ -15,7 +15,7 @@ LIBRARY = "tools/lib"
 LAYERS = ["base", "capture", "dump", "kernel anchor", "source import", "flow packet", "code guest",
           "debuginfo trace", "types", "decode/pt decode/etm", "decode", "stack", "recording",
           "listing stats values", "annotation failure objects", "view", "view/text view/json",
-          "export preflight"]
+          "export preflight", "gdb"]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
 
 COMMENT = re.compile(r"/\*.*?\*/", re.S)

@@ -134,7 +134,7 @@ class Lint(unittest.TestCase):
                                          "--cache-dir=/dev/null", *names],
                           [["selftests/lab/lablib", "selftests/lab/run", "selftests/lab/prepare",
                             "selftests/runner", "selftests/run_tests",
-                            "selftests/kselftest-source"]])
+                            "selftests/kselftest-source", "tools/python/cpuflight.py"]])
 
 
 if __name__ == "__main__":

@@ -94,6 +94,7 @@ struct command {
 extern const struct command status_command, report_command, show_command, save_command;
 extern const struct command stat_command, export_command, import_command, collect_command;
 extern const struct command incidents_command, object_command, run_command, selftest_command;
+extern const struct command gdbserver_command;
 
 /* commands.c: each prints cf_error() */
 enum status failed(void);
@@ -152,6 +153,7 @@ typedef int file_writer(const void *context, FILE *file);
 typedef int directory_writer(const void *context, int directory);
 
 void on_fatal_signals(void (*handler)(int));
+void remove_tree(int parent, const char *name);
 int check_not_output(const struct arguments *arguments, const char *input);
 int check_no_input_is_output(const struct arguments *arguments);
 int check_not_terminal(const struct arguments *arguments);

@@ -11,8 +11,8 @@
 
 static const struct command * const commands[] = {
 	&status_command, &report_command, &incidents_command, &show_command, &stat_command,
-	&object_command, &run_command, &save_command, &export_command, &import_command,
-	&collect_command, &selftest_command, NULL,
+	&object_command, &gdbserver_command, &run_command, &save_command, &export_command,
+	&import_command, &collect_command, &selftest_command, NULL,
 };
 
 #define STACK_SIZE	(512 * KIB)

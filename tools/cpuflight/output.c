@@ -64,7 +64,7 @@ void on_fatal_signals(void (*handler)(int))
 static char *partial;
 
 /* With nothing but system calls, since a signal's handler uses it. */
-static void remove_tree(int parent, const char *name)
+void remove_tree(int parent, const char *name)
 {
 	int fd = openat(parent, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	u64 entries[128];

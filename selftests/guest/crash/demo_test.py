@@ -6,10 +6,11 @@ import re
 import subprocess
 
 from harness import BUILD, CHECKOUT, ktap
+from harness.gdb import Debuggers, from_guide, functions_of
 from harness.tool import ToolTest
 
 
-class Demo:
+class Demo(Debuggers):
     slow = True
     kernel = "6.1"
 
@@ -27,6 +28,28 @@ class Demo:
 
     def test_the_report_names_the_guilty_function(self):
         self.assertRegex(self.report, self.guilty)
+
+    def test_the_manuals_script_for_gdb_ends_at_the_store(self):
+        store = r"mov +%\w+,\(%\w+\)" if self.machine == "x86" else r"strb\s"
+        self.assertRegex(self.gdb_script(from_guide("smash.gdb"), cwd=self.vmcore.parent),
+                         rf"Old value = \(void \*\) 0x0\nNew value = .* 0xff0+\n.*\n"
+                         rf"=> \w+ <smash_pad_label\+\d+>:\s+{store}.*\n"
+                         r"CPU \d +bash .* at smash_pad_label\+\w+ \[smash\]\n\Z")
+
+    def test_the_stack_is_whole_in_gdb_before_the_store(self):
+        said = self.gdb(self.vmcore, [
+            "info threads", "break smash_pad_label", "reverse-continue", "bt", "delete",
+            "reverse-finish", "reverse-finish", "tbreak smash_account", "continue", "bt",
+            "continue", "p $pc"])
+        self.assertRegex(said[0], r'\* 1 +Thread \d+ "bash" \(CPU \d\).*\n +2 +Thread ')
+        self.assertRegex(" ".join(functions_of(said[3])),
+                         r"^smash_pad_label smash_handle_request smash_write param_attr_store "
+                         r".*vfs_write ksys_write .*(entry_SYSCALL_64\w*|el0t?_\w*sync)$")
+        self.assertRegex(said[6], r"in smash_write \(\)")
+        self.assertEqual(functions_of(said[9])[:3],
+                         ["smash_account", "smash_check_request", "smash_handle_request"])
+        self.assertRegex(said[10], "No more reverse-execution history|Reached end of recorded")
+        self.assertRegex(said[11], r" 0x0\n")
 
     def test_the_calls_have_their_values(self):
         """The request is "384" and a newline. The driver has no BTF, and that of Linux 5.10 lacks

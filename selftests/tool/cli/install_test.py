@@ -25,6 +25,7 @@ class Install(Fixtures, ToolTest):
         for name in ("lib/crash/extensions/cpuflight.so", "share/man/man1/cpuflight.1",
                      "share/man/man4/cpuflight.4", "share/bash-completion/completions/cpuflight",
                      "share/doc/cpuflight/examples/modprobe.conf",
+                     "lib/python3/dist-packages/cpuflight.py",
                      *(f"share/doc/cpuflight/{file.relative_to(CHECKOUT)}"
                        for pattern in ("*.md", "Documentation/**/*.rst", "Documentation/ABI/*",
                                        "Documentation/**/*.png", "Documentation/**/*.svg")
@@ -61,6 +62,13 @@ class Install(Fixtures, ToolTest):
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             (stage / name).write_text("somebody's")
         return {str(file.relative_to(stage)) for file in stage.rglob("*") if not file.is_dir()}
+
+    def test_python_looks_where_its_module_goes(self):
+        path = run(["/usr/bin/python3", "-I", "-c", "import site; print(*site.getsitepackages())"])
+        for prefix in "/usr", "/usr/local":
+            self.make("install-tools", f"PREFIX={prefix}")
+            self.assertTrue(self.staged() & {f"{each[1:]}/cpuflight.py" for each in path.split()})
+            self.make("uninstall", f"PREFIX={prefix}")
 
     def test_uninstall_removes_all_that_was_installed(self):
         self.make("install", "UNITDIR=/units")

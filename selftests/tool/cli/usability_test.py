@@ -26,8 +26,8 @@ class Words(Fixtures, ToolTest):
 
     def test_every_command_has_examples_that_parse(self):
         self.assertEqual(self.commands(),
-                         "status report incidents show stat object run save export import collect "
-                         "selftest".split())
+                         "status report incidents show stat object gdbserver run save export "
+                         "import collect selftest".split())
         for command in self.commands():
             text = self.output("help", command)
             examples = re.findall(rf"cpuflight ({command}\b[^&\n]*)", text.split("\nExample")[1])

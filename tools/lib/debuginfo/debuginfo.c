@@ -137,6 +137,22 @@ static struct cpuflight_build build_of(const struct cf_debuginfo *debuginfo, con
 	return build;
 }
 
+/* Looks for its file the first time. */
+static struct image *image_of(struct cf_debuginfo *debuginfo, const char *module, const u8 *id)
+{
+	struct cpuflight_build build = build_of(debuginfo, module, id);
+	struct image **known = tfind(&build, &debuginfo->images, compare_images);
+
+	return known ? *known : add_image(debuginfo, &build, NULL);
+}
+
+const struct cf_debugfile *cf_debugfile_of(struct cf_debuginfo *debuginfo, const char *module)
+{
+	struct image *image = debuginfo ? image_of(debuginfo, module, NULL) : NULL;
+
+	return image && image->file.module ? &image->file : NULL;
+}
+
 /* A tree in which the kernel was built has its modules too. */
 static int add_vmlinux(struct cf_debuginfo *debuginfo, const char *path)
 {
@@ -307,9 +323,7 @@ static size_t read_source(Dwfl_Module *module, const struct cf_function *functio
 static Dwfl_Module *locate(struct cf_debuginfo *debuginfo, const struct cf_function *function,
 			   u64 *address)
 {
-	struct cpuflight_build build = build_of(debuginfo, function->module, function->build_id);
-	struct image **known = tfind(&build, &debuginfo->images, compare_images);
-	struct image *image = known ? *known : add_image(debuginfo, &build, NULL);
+	struct image *image = image_of(debuginfo, function->module, function->build_id);
 	const struct file_symbol *symbol;
 
 	symbol = image && image->symbols.count ?

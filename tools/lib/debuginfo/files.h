@@ -30,4 +30,9 @@ bool cf_debugfiles_find(struct cf_debugfiles *files, const struct cpuflight_buil
 			struct cf_debugfile *file);
 void cf_debugfiles_free(struct cf_debugfiles *files);
 
+struct cf_debuginfo;
+
+/* debuginfo.c: the file of a module that is loaded, or with "" of the kernel; or NULL */
+const struct cf_debugfile *cf_debugfile_of(struct cf_debuginfo *debuginfo, const char *module);
+
 #endif
