@@ -602,6 +602,12 @@ static u32 registers_of_others(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+/* For a string or the stack, Zydis says neither where a store begins nor how far it goes. */
+static struct cf_address anywhere(struct cf_insn *insn)
+{
+	return (struct cf_address) { emit_unknown(insn, WORD) };
+}
+
 static void forget_outputs(struct x86 *x86)
 {
 	const ZydisDecodedInstruction *decoded = &x86->decoded;
@@ -623,9 +629,9 @@ static void forget_outputs(struct x86 *x86)
 			continue;
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
 			written |= BIT(number_of(operand->reg.value));
-		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !is_hidden)
-			emit_unknown_store(x86->insn, address_of(x86, &operand->mem),
-					   operand->size / 8);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			emit_unknown_store(x86->insn, is_hidden ? anywhere(x86->insn) :
+					   address_of(x86, &operand->mem), operand->size / 8);
 	}
 	if (written & ALL_REGISTERS)
 		emit_unknown_registers(x86->insn, written & ALL_REGISTERS);
