@@ -6,14 +6,15 @@ TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
 	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
 GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-call fail-load hold-pmu loads \
-	packets physical poller run-guest seccomp \
+	packets physical poller run-guest run-trials seccomp \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:
 # the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
 # also holds the switch log against ftrace.
 # The hooks' prototypes are checked on one kernel of each architecture. A CATU, Linux 5.10 and
-# PREEMPT_RT get one guest each.
+# PREEMPT_RT get one guest each. Each architecture has its semantics tried, and one dump's values
+# scored.
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
@@ -25,6 +26,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	only_test.Trbe.modules_that_come_and_go \
 	insn_log_test.ExactCatu61 oldest_test.DemoOn510.the_* \
 	hang_test.Realtime.a_deadlock_of_spinlocks \
+	$(addprefix semantics_test.,X86 Arm64) $(addprefix score_test.,X86 Arm64) \
 	$(addprefix prototypes_test.,X86On612 Arm64On61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
@@ -65,7 +67,8 @@ DIFFERENTIAL := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare \
 WRAPPED := $(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
 WITH_DIFFERENTIAL := $(WRAPPED:%=-Wl,--wrap=%)
 
-test-programs: tools $(O)/differential $(O)/fail-alloc.so guest-programs
+test-programs: tools $(O)/differential $(O)/fail-alloc.so $(O)/score $(O)/trials \
+		guest-programs
 	@$(MAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' $(O)/sanitized/differential units
 
 $(O)/differential: $(COMMAND_SOURCES:%.c=$(O)/obj/%.o) $(LIB_OBJECTS) $(DIFFERENTIAL)

@@ -74,11 +74,19 @@ class Crash:
             "text": bug.text, "seed": 2 * seed, "cpu": chance.randrange(2),
             "loads": mix(bug.load), "other_loads": mix(), "rounds": chance.randint(100, 300)}
 
-    def make(self, out: Path) -> None:
+    def make(self, out: Path, insn_log: bool = False) -> None:
         """Leaves vmcore and cpuN.registers there, and what the guest did in scenario."""
         variables = [f"{name}={value}" for name, value in self.variables.items()]
         if boot(Guest(out, SELFTESTS / "guest/values/busy-crash.sh", self.machine,
                       kernel=self.kernel, files=[SHELL_LIBRARY], variables=variables,
-                      register_log=True)):
+                      register_log=True, insn_log=insn_log)):
             raise LabError(f"the guest did not crash: see {out}/console.log")
         (out / "scenario").write_text("".join(f"{line}\n" for line in variables))
+
+    def keep_in(self, directory: Path) -> Path:
+        """Its folder there, which is made unless it is whole already"""
+        out = directory / self.name
+        if not (out / "done").exists():
+            self.make(out)
+            (out / "done").touch()
+        return out

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Reads the lab's instruction log, in the form that the tool prints addresses."""
+"""Reads the lab's instruction log, in the form that the tool prints, and its register log."""
 
 import array
 import mmap
@@ -38,6 +38,22 @@ class InsnLog:
         words = self.last(period, last)
         words.byteswap()
         return words.tobytes().hex("\n", WORD) + "\n"
+
+
+def registers(directory, cpu):
+    """The register log's periods. Each instruction is its address, and the registers it finds."""
+    words = iter(array.array("Q", (directory / f"cpu{cpu}.registers").read_bytes()))
+
+    def period(count):
+        values = [0] * 32
+        for _ in range(count):
+            address, changed = next(words), next(words)
+            while changed:
+                values[(changed & -changed).bit_length() - 1] = next(words)
+                changed &= changed - 1
+            yield address, tuple(values)
+
+    return [list(period(count)) for count in words]
 
 
 def pauses(directory, cpu):

@@ -30,11 +30,11 @@
 
 static char data[8192];
 
-static long checked(long result, const char *call)
+static int checked(long result, const char *call)
 {
 	if (result < 0)
 		err(1, "%s", call);
-	return result;
+	return (int)result;
 }
 
 static size_t up_to(size_t most)
@@ -253,7 +253,7 @@ static void set_up_signals(void)
 
 static void use_signals(void)
 {
-	struct itimerval soon = { .it_value.tv_usec = up_to(100) };
+	struct itimerval soon = { .it_value.tv_usec = (int)up_to(100) };
 
 	must(setitimer(ITIMER_REAL, &soon, NULL));
 	raise(SIGUSR1);

@@ -103,6 +103,8 @@ static int align(struct window *window, const struct register_log *log)
 	size_t most = 0, best = 0;
 	const struct pair *pair;
 
+	if (!window->pairs.count)
+		return cf_fail("the replay has no steps");
 	for (size_t period = log->ends.count; period--;) {
 		size_t agreed = align_with(window, log, log->ends.data[period]);
 
@@ -294,6 +296,8 @@ static int score_window(const struct cf_recording *recording, const struct cf_hi
 		err = cf_fail("the replay does not reach the ending");
 	else
 		err = list_steps(&window) ?: align(&window, log) ?: judge(&window);
+	if (!err && window.insns < wanted && !cf_replay_is_whole(window.replay))
+		err = cf_fail("the replay has only %zu of %zu instructions", window.insns, wanted);
 	if (!err)
 		print_counts(&window, ns);
 	vec_free(&window.pairs);
