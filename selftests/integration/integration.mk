@@ -2,7 +2,7 @@
 # make integration: see Documentation/development/testing.rst. Included by tests.mk.
 
 INTEGRATION ?= $(addprefix selftests/integration/,packages_test.py extension_test.py newest_test.py \
-	debian13_test.py)
+	debuggers_test.py debian13_test.py)
 
 .PHONY: integration
 

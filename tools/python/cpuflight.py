@@ -243,6 +243,15 @@ class Replay:
         """Goes to a Line's time, as nearly as the timestamps of that CPU, or of this one, tell."""
         self.notes = []
         self._monitor(f"goto {time_ns:d}ns {'' if cpu is None else cpu}")
+        self._select_stopped_thread()
+
+    def go_to_end(self) -> None:
+        """Goes to where it began."""
+        self.notes = []
+        self._monitor("goto end")
+        self._select_stopped_thread()
+
+    def _select_stopped_thread(self) -> None:
         stop = re.search("thread:([0-9a-f]+)", self._ask("?")[0])
         assert stop
         self._ask(f"Hg{stop[1]}")

@@ -362,7 +362,8 @@ class Running(Server):
     def test_going_to_a_time(self):
         source = self.write(*self.main(pt.sync(300, X.leaf) + pt.tip(X.resumed)
                                        + pt.sync(900, X.resumed) + pt.tip(X.load)))
-        self.assertEqual(self.stops(source, monitor("goto -0.1us"), "?"), ["resumed"])
+        self.assertEqual(self.stops(source, monitor("goto -0.1us"), "?", monitor("goto end"), "?"),
+                         ["resumed", "stopped"])
 
     def test_arm64_stops_short_of_a_watched_store(self):
         hit = f"watch {DATA:x}"
@@ -449,6 +450,8 @@ class RealGdb(Server):
                 replay.step(-2)
                 replay.back_to(store)
                 raises(cpuflight.EndOfHistory, replay.back_to, leaf)
+                replay.go_to_end()
+                raises(cpuflight.EndOfHistory, replay.step)
                 assert "no history" in str(raises(cpuflight.Error, replay.go_to_time, 0, 9))
             raises(cpuflight.Error, replay.step)
             with cpuflight.Replay(source, certain=True) as replay:

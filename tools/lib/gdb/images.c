@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -118,28 +119,64 @@ static int make_file(char path[PATH_MAX], struct cf_images *images, const char *
 	return cf_write_symbol_file(path, images->functions, module, start);
 }
 
-/* gdb reads no compressed file, so it gets our copy of one. */
+/*
+ * If any section of a module has an address, as one does on arm64, gdb takes all of its variables
+ * to be in its code. Returns how many have one, and clears those in any @copy.
+ */
+static int clear_addresses(int fd, int copy)
+{
+	Elf64_Ehdr header;
+	Elf64_Shdr section;
+	int count = 0;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.e_type != ET_REL)
+		return 0;
+	for (size_t i = 0; i < header.e_shnum; i++) {
+		off_t offset = (off_t)(header.e_shoff + i * sizeof(section));
+
+		if (pread(fd, &section, sizeof(section), offset) != sizeof(section) ||
+		    !section.sh_addr)
+			continue;
+		section.sh_addr = 0;
+		if (copy >= 0 && pwrite(copy, &section, sizeof(section), offset) != sizeof(section))
+			return -1;
+		count++;
+	}
+	return count;
+}
+
+static int copy_file(const char *path, int fd)
+{
+	int copy = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), err;
+	ssize_t size = copy < 0 ? -1 : 1;
+	off_t offset = 0;
+
+	while (size > 0)
+		size = sendfile(copy, fd, &offset, GIB);
+	err = size < 0 || clear_addresses(fd, copy) < 0 ? cf_fail("%s: %m", path) : 0;
+	if (copy >= 0)
+		close(copy);
+	return err;
+}
+
+/* gdb gets a copy of a file that it would misread, or that we had to unpack. */
 static int find_file(char path[PATH_MAX], struct cf_images *images, const char *module,
 		     const struct cf_debugfile *file)
 {
 	const char *name = dwfl_module_info(file->module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-	int fd = cf_open_plain_elf(name);
+	int err, fd = cf_open_plain_elf(name);
 	struct stat status;
-	char copy[64];
 
 	if (fd < 0)
 		return cf_fail_in("%s", name);
-	if (fstat(fd, &status) || status.st_nlink) {
-		close(fd);
-		return realpath(name, path) ? 0 : cf_fail("%s: %m", name);
+	if (!fstat(fd, &status) && status.st_nlink && !clear_addresses(fd, -1)) {
+		err = realpath(name, path) ? 0 : cf_fail("%s: %m", name);
+	} else {
+		name_file(path, images, module);
+		err = copy_file(path, fd);
 	}
-	if (vec_append(&images->copies, &fd, 1)) {
-		close(fd);
-		return -1;
-	}
-	name_file(path, images, module);
-	snprintf(copy, sizeof(copy), "/proc/%d/fd/%d", getpid(), fd);
-	return symlink(copy, path) ? cf_fail("%s: %m", path) : 0;
+	close(fd);
+	return err;
 }
 
 int cf_put_kernel_path(struct cf_bytes *to, struct cf_images *images)
@@ -264,9 +301,6 @@ int cf_put_modules(struct cf_bytes *to, struct cf_images *images)
 
 void cf_images_free(struct cf_images *images)
 {
-	vec_for_each(fd, &images->copies)
-		close(*fd);
-	free(images->copies.data);
 	free(images->kernel_path.data);
 	free(images->modules.data);
 }

@@ -14,7 +14,6 @@ struct cf_images {
 	const char *directory;
 
 	struct cf_bytes kernel_path, modules;	/* the answers, once they have been made */
-	DECLARE_VEC(copies, int);		/* descriptors of files that had to be unpacked */
 };
 
 /* The address of the kernel's first segment, under KASLR; or 0 if it is not known */

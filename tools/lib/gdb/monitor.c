@@ -16,6 +16,7 @@ static const char help[] =
 	"monitor where                  this thread's CPU, time and function\n"
 	"monitor certain on|off         whether assumed values are left out\n"
 	"monitor goto TIME [CPU]        go to a time of cpuflight show, such as -20us\n"
+	"monitor goto end               go back to where the session began\n"
 	"After certain or goto, have gdb read everything again:\n"
 	"    maintenance flush register-cache\n"
 	"    maintenance flush dcache\n";
@@ -125,12 +126,26 @@ static bool parse_time(const struct cf_recording *recording, const char *word, u
 	return false;
 }
 
+/* gdb is not told, since it takes the target to be stopped. */
+static int jump(struct cf_target *target, struct cf_spot spot)
+{
+	int result = cf_position_go_near(&target->position, spot) ?:
+		     cf_position_settle(&target->position);
+
+	if (!result) {
+		target->stop = (struct cf_stop) {
+			.task = cf_task_at(&target->position, target->position.now).id,
+		};
+		target->skipped.is_valid = false;
+	}
+	return result;
+}
+
 static int go_to_time(struct cf_target *target, const struct cf_task *task, char **words)
 {
 	const struct cf_recording *recording = target->position.recording;
 	u64 time, cpu = task->spot.history->trace.cpu->desc.cpu;
 	struct cf_spot spot;
-	struct cf_step step;
 	int result = CF_DONE;
 
 	if (!words[0] || !parse_time(recording, words[0], &time) ||
@@ -141,17 +156,9 @@ static int go_to_time(struct cf_target *target, const struct cf_task *task, char
 
 	vec_for_each(history, &recording->cpus) {
 		if (history->trace.cpu->desc.cpu == cpu)
-			result = cf_find_spot(history, time, &spot) ?:
-				 cf_position_go_to(&target->position, spot) ?:
-				 cf_position_settle(&target->position);
+			result = cf_find_spot(history, time, &spot) ?: jump(target, spot);
 	}
-	if (result)
-		return result < 0 ? -1 : refuse(target, "CPU %llu has no history then.\n", cpu);
-
-	step = cf_step_now(&target->position);
-	target->stop = (struct cf_stop) { .task = cf_task_id(&step) };
-	target->skipped.is_valid = false;
-	return 0;
+	return result == CF_DONE ? refuse(target, "CPU %llu has no history then.\n", cpu) : result;
 }
 
 int cf_monitor(struct cf_target *target, const struct cf_task *task, char *line)
@@ -172,6 +179,8 @@ int cf_monitor(struct cf_target *target, const struct cf_task *task, char *line)
 		return print_place(target, task);
 	if (!strcmp(command, "certain") && !words[1])
 		return set_certain(target, words);
+	if (!strcmp(command, "goto") && words[0] && !strcmp(words[0], "end") && !words[1])
+		return jump(target, target->home);
 	if (!strcmp(command, "goto") && !words[2])
 		return go_to_time(target, task, words);
 	return refuse(target, "%s", help);
