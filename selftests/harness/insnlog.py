@@ -35,9 +35,17 @@ class InsnLog:
         return array.array("Q", self.words[max(start, end - WORD * count) if count else start:end])
 
     def text(self, period, last=None):
-        words = self.last(period, last)
-        words.byteswap()
-        return words.tobytes().hex("\n", WORD) + "\n"
+        return _as_text(self.last(period, last))
+
+    def beginning(self, period, count):
+        """The text of the first so many"""
+        start, end = self.periods[period]
+        return _as_text(array.array("Q", self.words[start:min(end, start + WORD * count)]))
+
+
+def _as_text(words):
+    words.byteswap()
+    return words.tobytes().hex("\n", WORD) + "\n"
 
 
 def registers(directory, cpu):

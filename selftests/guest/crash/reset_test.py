@@ -36,8 +36,12 @@ class Resets:
         self.assertIn(function, tool.functions(records, 1))
         self.assertIn("Not frozen: the machine was reset", self.output("report", *args))
 
-        decoded = self.addresses(*args, "--cpu", 1)
-        logged = InsnLog(self.out, 1).text(period, 20_000_000)
+        # If the console has been slow to tell the lab of a hang, the stall has left an onset.
+        onset, _, decoded = self.addresses(*args, "--cpu", 1).rpartition("CPU 1: gap (stall)\n")
+        log = InsnLog(self.out, 1)
+        if onset:
+            self.assertIsNone(invented(onset, log.beginning(period, 20_000_000)))
+        logged = log.text(period, 20_000_000)
         self.assertIsNone(invented(decoded, logged))
         end = "".join(stretches(decoded)[-1:])
         lost = (len(logged) - logged.rindex(end) - len(end)) // LINE
