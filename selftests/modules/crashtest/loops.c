@@ -189,9 +189,12 @@ static void station_in_hail(void)
 #endif
 
 /* On the calling CPU */
+/* A loop's rounds are counted within a timeslice, which PREEMPT_RT would cut short. */
 static void crashtest_loiter(void)
 {
+	preempt_disable();
 	loiter();
+	preempt_enable();
 }
 
 static void release(void)
