@@ -92,6 +92,7 @@ struct command {
 };
 
 extern const struct command status_command, report_command, show_command, save_command;
+extern const struct command why_command;
 extern const struct command stat_command, export_command, import_command, collect_command;
 extern const struct command incidents_command, object_command, run_command, selftest_command;
 extern const struct command gdbserver_command;
@@ -105,6 +106,7 @@ int parse_choice(const char *option, const char *value, const char * const *choi
 int parse_cpu_list(const char *text, struct cf_cpu_set *cpus);
 int parse_decimal(const char **text, u64 max, u64 *value);
 int parse_duration(const char *text, u64 *ns);
+int parse_address(const char *value, u64 *address);
 int parse_size(const char *text, u64 *bytes);
 int parse_instant(const char *text, struct cf_instant *instant);
 

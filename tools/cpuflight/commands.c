@@ -10,9 +10,9 @@
 #include "view/text/text.h"
 
 static const struct command * const commands[] = {
-	&status_command, &report_command, &incidents_command, &show_command, &stat_command,
-	&object_command, &gdbserver_command, &run_command, &save_command, &export_command,
-	&import_command, &collect_command, &selftest_command, NULL,
+	&status_command, &report_command, &why_command, &incidents_command, &show_command,
+	&stat_command, &object_command, &gdbserver_command, &run_command, &save_command,
+	&export_command, &import_command, &collect_command, &selftest_command, NULL,
 };
 
 #define STACK_SIZE	(512 * KIB)

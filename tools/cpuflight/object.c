@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
-#include <errno.h>
-
 #include "cli.h"
 
 enum { OPTION_ADDRESS = OPTION_OWN, OPTION_LAST };
 
 static u64 address, newest = 20;
 
-/* In hexadecimal with or without 0x, since the kernel and crash print it without */
-static int parse_address(const char *value)
-{
-	char *end;
-
-	errno = 0;
-	address = strtoull(value, &end, 16);
-	if (!isxdigit((u8)*value) || *end || errno || !cf_is_kernel_address(address))
-		return cf_fail("--address %s: give a kernel address, such as ffff888104786780",
-			       value);
-	return 0;
-}
-
 static int object_parse(int option, const char *value)
 {
 	const char *rest = value;
 
 	if (option == OPTION_ADDRESS)
-		return parse_address(value);
+		return parse_address(value, &address);
 	if (parse_decimal(&rest, UINT64_MAX, &newest) || *rest || !newest)
 		return cf_fail("--last %s: give a number of events", value);
 	return 0;

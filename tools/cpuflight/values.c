@@ -178,3 +178,16 @@ int parse_instant(const char *text, struct cf_instant *instant)
 	};
 	return errno || end[strspn(end, " ")] ? -1 : 0;
 }
+
+/* In hexadecimal with or without 0x, since the kernel and crash print it without */
+int parse_address(const char *value, u64 *address)
+{
+	char *end;
+
+	errno = 0;
+	*address = strtoull(value, &end, 16);
+	if (!isxdigit((u8)*value) || *end || errno || !cf_is_kernel_address(*address))
+		return cf_fail("--address %s: give a kernel address, such as ffff888104786780",
+			       value);
+	return 0;
+}

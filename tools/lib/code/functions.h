@@ -25,6 +25,12 @@ struct cf_function {
 	enum cf_role role;
 };
 
+/* An instruction, if @address is not 0 */
+struct cf_site {
+	u64 address;
+	const struct cf_function *function;	/* may be NULL */
+};
+
 /* The functions that one change freed */
 struct cf_freed {
 	size_t first, count;

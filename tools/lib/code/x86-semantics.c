@@ -7,6 +7,7 @@
 enum { RAX, RCX, RDX, RSP = 4, RBP, RSI, RDI, NO_REGISTER = 16 };
 
 #define ALL_REGISTERS	0xffff
+#define REPEATS		(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
 #define STATUS_FLAGS	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_ZF | \
 			 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
 
@@ -651,8 +652,7 @@ bool cf_translate_x86(struct cf_insn *insn, struct cf_span code, u64 address)
 	x86.form = &forms[x86.decoded.mnemonic];
 
 	insn->length = x86.decoded.length;
-	insn->is_piecemeal = x86.decoded.attributes &
-			     (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+	insn->is_piecemeal = x86.decoded.attributes & REPEATS;
 	insn->is_modelled = is_ordinary(&x86);
 	(insn->is_modelled ? x86.form->translate : forget_outputs)(&x86);
 	return true;

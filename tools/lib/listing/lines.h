@@ -73,12 +73,6 @@ struct cf_line {
 	const struct cf_function *served;	/* what an interrupt ran: a driver's handler, say */
 };
 
-/* An instruction, if @address is not 0 */
-struct cf_site {
-	u64 address;
-	const struct cf_function *function;	/* may be NULL */
-};
-
 /* It is no call, and stands for one occurrence. */
 static inline bool cf_line_is_note(const struct cf_line *line)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "objects/place.h"
+#include "recording/object-calls.h"
 #include "objects/stacks.h"
 #include "trace/reading.h"
 
@@ -174,20 +174,10 @@ static int search_cpu(const struct cf_history *history, const struct cf_function
 	return err;
 }
 
-static const struct cf_function *find_writer(const struct cf_recording *recording)
-{
-	vec_for_each(function, &recording->decoding.functions.list) {
-		if (cf_in_recorder(recording->capture, function->address) && !function->fate &&
-		    !strcmp(function->name, CPUFLIGHT_OBJECT_WRITER))
-			return function;
-	}
-	return NULL;
-}
-
 int cf_find_object_stacks(const struct cf_recording *recording, struct cf_object_history *history,
 			  bool insists)
 {
-	const struct cf_function *writer = find_writer(recording);
+	const struct cf_function *writer = cf_find_object_writer(recording);
 	int err = 0;
 
 	vec_for_each(event, &history->events) {

@@ -70,9 +70,10 @@ u64 cf_find_task(const struct cf_task_finder *finder, u32 cpu, u32 pid)
 	entry = read_number(finder, finder->pid_tree, sizeof(entry));
 	for (int i = 0; i < XA_MAX_HEIGHT && entry % 4 == XA_NODE_TAG; i++) {
 		u64 node = entry - XA_NODE_TAG;
-		u64 slot = (u64)pid >> read_number(finder, node + finder->node_shift, 1) % 64;
+		u64 shift = read_number(finder, node + finder->node_shift, 1) % 64;
+		u64 slot = ((u64)pid >> shift) % XA_SLOTS;
 
-		entry = read_number(finder, node + finder->node_slots + slot % XA_SLOTS * sizeof(u64),
+		entry = read_number(finder, node + finder->node_slots + slot * sizeof(entry),
 				    sizeof(entry));
 	}
 	task = read_number(finder, entry + finder->pid_tasks, sizeof(task)) - finder->task_links;

@@ -14,7 +14,6 @@
 /* The entry code of arm64 has saved all registers within so many instructions. */
 #define ENTRY_STEPS	128
 
-#define A64_LR		30
 #define X86_KERNEL_CS	0x10
 #define X86_FRAME_SIZE	(5ULL * WORD)
 
@@ -142,7 +141,8 @@ static bool find_twin(struct cf_runner *runner, struct cf_memory_access *load, s
 		load->twin = 0;
 		return false;
 	}
-	if ((load->is_restored || load->is_on_stack) && load->size == WORD && !cf_is_known(runner->graph, load->value))
+	if ((load->is_restored || load->is_on_stack) && load->size == WORD &&
+	    !cf_is_known(runner->graph, load->value))
 		make_alias(runner->graph, load->value, twin->value);
 	return true;
 }

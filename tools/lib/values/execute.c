@@ -159,7 +159,7 @@ void cf_execute(struct cf_runner *runner, const struct cf_insn *insn, const stru
 {
 	cf_node_id results[CF_MAX_OPS], *direction = &runner->cpu->regs[CF_REG_DIRECTION];
 
-	/* Code that we come into the midst of has this flag set only for a string that is under way. */
+	/* The kernel sets this flag only just before a string instruction. */
 	if (*direction == CF_NONE)
 		*direction = insn->is_piecemeal ? cf_by_convention(runner, 0) : 0;
 	results[0] = 0;

@@ -106,7 +106,9 @@ static cf_node_id add_binary(struct cf_graph *graph, enum cf_opcode code, u8 siz
 	bool is_test = code >= CF_OP_EQUAL && code <= CF_OP_LESS;
 	u64 zeros = is_test ? ~1ULL : code == CF_OP_SIGN_EXTEND ? 0 : ~cf_size_mask(size);
 
-	return add_operation(graph, (struct cf_node) { 0, zeros, a, b, .code = code, .size = size });
+	return add_operation(graph, (struct cf_node) {
+		0, zeros, a, b, .code = code, .size = size,
+	});
 }
 
 /* What is left of a sum without one of its terms. Entering an exception, arm64 keeps SP so. */

@@ -31,7 +31,7 @@ int cf_list_hazards(const struct cf_replay *replay, struct cf_hazards *hazards)
 
 		if (store->code != CF_OP_STORE || store->is_placed || store->is_on_stack)
 			continue;
-		hazard.key = key_of(cf_site_of(replay, store->step)->address, store) | i;
+		hazard.key = key_of(cf_code_of(replay, store->step)->address, store) | i;
 		if (vec_append(hazards, &hazard, 1))
 			return -1;
 	}
@@ -50,7 +50,7 @@ bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *haza
 		   u32 after, u32 before)
 {
 	const struct cf_memory_access *access = cf_access_at(replay, index);
-	u64 address = cf_site_of(replay, access->step)->address;
+	u64 address = cf_code_of(replay, access->step)->address;
 
 	return hazards->count && !access->is_on_stack &&
 	       (has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||

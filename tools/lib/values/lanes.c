@@ -52,8 +52,9 @@ static int gather(struct cf_lane *lane, struct cf_cursor *cursor, struct extent 
 			count += weight_of(flow);
 		if (surplus > MAX_SURPLUS || (surplus && is_good_start(cursor->trace, flow)))
 			return 0;
-		if (flow->kind == CF_FLOW_SYNC && !cf_flow_sync(flow) && !extent.insists)
-			break;
+		if (flow->kind == CF_FLOW_SYNC && !cf_flow_sync(flow) && !extent.insists &&
+		    cursor->trace->stream->is_tail_only)
+			return 0;
 	}
 	lane->is_whole = true;
 	if (!result)
@@ -83,7 +84,7 @@ static int seek_stop(struct cf_lane *lane, struct cf_cursor *cursor)
 	return result;
 }
 
-static int gather_own(struct cf_lane *lane, u64 end, size_t count)
+static int gather_own(struct cf_lane *lane, u64 end, size_t count, bool insists)
 {
 	const struct cf_history *history = lane->history;
 	struct cf_cursor cursor;
@@ -95,7 +96,7 @@ static int gather_own(struct cf_lane *lane, u64 end, size_t count)
 		result = cf_cursor_seek(&cursor, end - 1) ?: cursor.flow->place >= end;
 	lane->is_whole = result == CF_DONE;
 	result = result ?: gather(lane, &cursor, (struct extent) {
-		count, min_u64(end, history->ending.place), .insists = true,
+		count, min_u64(end, history->ending.place), .insists = insists,
 	});
 	cf_cursor_close(&cursor);
 	return result < 0 ? -1 : 0;
@@ -155,7 +156,7 @@ static void choose_others(struct cf_replay *replay, u64 time)
 }
 
 int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
-		    size_t count)
+		    size_t count, bool insists)
 {
 	struct cf_lane *own = replay->lanes;
 	struct extent extent = {};
@@ -163,7 +164,7 @@ int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, 
 
 	own->history = history;
 	replay->nr_lanes = 1;
-	if (gather_own(own, end, min_u64(count, CF_MAX_REPLAY - MARGIN) + MARGIN))
+	if (gather_own(own, end, min_u64(count, CF_MAX_REPLAY - MARGIN) + MARGIN, insists))
 		return -1;
 	time = own->flows.count ? own->flows.data->time : 0;
 	if (!time || history->trace.foreign_clock)

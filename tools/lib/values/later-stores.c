@@ -7,7 +7,7 @@
 #include "code/moves.h"
 #include "recording/sequel.h"
 #include "recording/tasks.h"
-#include "values/sites.h"
+#include "values/translations.h"
 #include "values/later-stores.h"
 
 #define HASH_BITS	17
@@ -30,7 +30,7 @@ struct emulation {
 	const struct cf_recording *recording;
 	const struct cf_task_finder *tasks;
 	struct cf_ram *ram;
-	struct cf_sites *sites;
+	struct cf_translations *codes;
 	struct cf_later_stores *stores;
 	u8 stack_pointer;
 	u32 cpu;
@@ -122,7 +122,8 @@ static void run_op(struct emulation *emulation, const struct cf_op *op, struct n
 		break;
 	case CF_OP_ADD ... CF_OP_COUNT_ONES:
 		*result = (struct number) {
-			cf_compute(op->code, op->size, a->bits, b->bits), a->is_known && b->is_known,
+			cf_compute(op->code, op->size, a->bits, b->bits),
+			a->is_known && b->is_known,
 		};
 		break;
 	case CF_OP_SELECT:
@@ -136,8 +137,9 @@ static void run_op(struct emulation *emulation, const struct cf_op *op, struct n
 			emulation->regs[op->reg] = *a;
 		break;
 	case CF_OP_FORGET:
-		for (u64 regs = op->constant & ~BIT(emulation->stack_pointer); regs; regs &= regs - 1)
-			emulation->regs[__builtin_ctzll(regs)].is_known = false;
+		for (unsigned int reg = 0; reg < CF_NR_REGISTERS; reg++)
+			emulation->regs[reg].is_known &= !(op->constant & BIT(reg)) ||
+							 reg == emulation->stack_pointer;
 		break;
 	case CF_OP_STORE ... CF_OP_COPY:
 		store(emulation, op, results);
@@ -162,7 +164,8 @@ static void begin(struct emulation *emulation, u32 cpu)
 	regs[CF_REG_PER_CPU_EL2] = regs[CF_REG_PER_CPU];
 	if (!before)
 		return;
-	regs[CF_REG_CURRENT].bits = cf_find_task(emulation->tasks, cpu, before->desc.stop_thread.pid);
+	regs[CF_REG_CURRENT].bits = cf_find_task(emulation->tasks, cpu,
+						 before->desc.stop_thread.pid);
 	regs[CF_REG_CURRENT].is_known = regs[CF_REG_CURRENT].bits;
 }
 
@@ -175,25 +178,25 @@ static int run_block(void *context, u32 cpu, const struct cf_flow *block)
 	if (cpu != emulation->cpu)
 		begin(emulation, cpu);
 	for (size_t i = 0; i < block->count; address += block->sizes[i++]) {
-		u32 index = cf_find_site(emulation->sites, address, block->moment.earliest);
-		struct cf_site_of_insn *site;
+		u32 index = cf_find_translation(emulation->codes, address, block->moment.earliest);
+		struct cf_translation *code;
 
 		if (index == CF_NONE)
 			return -1;
-		site = &emulation->sites->list.data[index];
-		site->runs_later = true;
-		for (size_t j = 0; site->insn && j < site->insn->nr_ops; j++)
-			run_op(emulation, &site->insn->ops[j], results, &results[j]);
+		code = &emulation->codes->list.data[index];
+		code->runs_later = true;
+		for (size_t j = 0; code->insn && j < code->insn->nr_ops; j++)
+			run_op(emulation, &code->insn->ops[j], results, &results[j]);
 	}
 	return 0;
 }
 
 struct cf_later_stores *cf_find_later_stores(const struct cf_recording *recording,
 					     const struct cf_task_finder *tasks,
-					     struct cf_sites *sites)
+					     struct cf_translations *codes)
 {
 	struct emulation emulation = {
-		recording, tasks, recording->capture->ram, sites,
+		recording, tasks, recording->capture->ram, codes,
 		cf_alloc(1, sizeof(*emulation.stores)),
 		cf_machine_of(recording->capture)->stack_pointer, CF_UNKNOWN,
 	};

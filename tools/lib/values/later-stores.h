@@ -4,19 +4,19 @@
 #define CF_VALUES_LATER_STORES_H
 
 #include "recording/tasks.h"
-#include "values/sites.h"
+#include "values/translations.h"
 
 /**
  * cf_find_later_stores() - go through a recording's sequel
  * @recording: one whose capture has a dump
  * @tasks: for that dump
- * @sites: gets each instruction that ran, with runs_later set
+ * @codes: gets each instruction that ran, with runs_later set
  *
  * Return: the stores, for free(); or NULL for want of memory.
  */
 struct cf_later_stores *cf_find_later_stores(const struct cf_recording *recording,
 					     const struct cf_task_finder *tasks,
-					     struct cf_sites *sites);
+					     struct cf_translations *codes);
 
 /* A bit for each byte of the aligned word at that address */
 u8 cf_written_later(const struct cf_later_stores *stores, u64 word);

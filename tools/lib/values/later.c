@@ -30,7 +30,7 @@ int cf_survey_sequel(struct cf_replay *replay)
 	}
 	if (!replay->has_dump || common->later)
 		return 0;
-	common->later = cf_find_later_stores(replay->recording, &common->tasks, &common->sites);
+	common->later = cf_find_later_stores(replay->recording, &common->tasks, &common->codes);
 	return common->later ? 0 : -1;
 }
 
@@ -46,7 +46,7 @@ void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 
 	if (access->is_on_stack)
 		*stack_slot(replay, access->address) = access->address / LEAST_STACK;
-	else if (access->code != CF_OP_LOAD && cf_site_of(replay, access->step)->runs_later)
+	else if (access->code != CF_OP_LOAD && cf_code_of(replay, access->step)->runs_later)
 		cf_word_of(replay, entry)->written_later |= entry->bytes;
 }
 
@@ -70,5 +70,6 @@ u8 cf_read_word(const struct cf_replay *replay, size_t step, u64 address,
 		return 0;
 	if (*stack_slot(replay, address) == address / LEAST_STACK)
 		return is_in_last_frames(replay, address, step) ? UINT8_MAX : 0;
-	return ~(cf_written_later(replay->common->later, address) | (word ? word->written_later : 0));
+	return ~(cf_written_later(replay->common->later, address) |
+		 (word ? word->written_later : 0));
 }

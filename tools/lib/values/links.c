@@ -13,14 +13,15 @@
 #define GOOD_FOR_BAD	8
 
 /* A search along a word's entries passes so many, at most. */
-#define MAX_SCAN	32
+#define MAX_SCAN	512
 
 static void enqueue(struct cf_solver *solver, struct cf_queue *queue, u32 entry)
 {
 	solver->graph->lacks_memory |= vec_append(queue, &entry, 1);
 }
 
-static struct cf_memory_access *access_of(const struct cf_solver *solver, const struct cf_entry *entry)
+static struct cf_memory_access *access_of(const struct cf_solver *solver,
+					  const struct cf_entry *entry)
 {
 	return cf_access_at(solver->replay, entry->access);
 }

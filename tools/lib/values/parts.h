@@ -10,14 +10,17 @@
 #define WORD		8
 #define CF_MAX_LANES	4
 
+enum { X86_RSI = 6, X86_RDI, A64_LR = 30 };
+
 /* No kernel stack is larger. */
 #define CF_STACK_SIZE	(64 * KIB)
 
 /* What the replays of one recording share */
 struct cf_common {
 	struct cf_task_finder tasks;
-	struct cf_sites sites;
+	struct cf_translations codes;
 	const struct cf_function *switcher;	/* the function that changes stacks, or NULL */
+	const struct cf_function *object_writer;	/* or NULL */
 	struct cf_later_stores *later;		/* NULL until it is needed */
 };
 
@@ -35,7 +38,7 @@ struct cf_lane {
 };
 
 struct cf_replay_step {
-	u32 flow, site;
+	u32 flow, code;
 	u32 first_write, first_access;
 	u32 previous, next;		/* in its lane */
 	u32 timeslice;			/* the switch that ends its thread's turn, or CF_NONE */
@@ -89,14 +92,14 @@ struct cf_replay {
 	struct cf_lane lanes[CF_MAX_LANES];	/* its own CPU's first */
 	size_t nr_lanes;
 	bool has_dump;			/* whose data is from soon after its last step */
-	cf_node_id last_top;		/* the crashed thread's stack pointer at its ending, or 0, */
+	cf_node_id last_top;		/* the crashed thread's last stack pointer, or 0, */
 	u32 last_entry;			/* and its first step since it entered the kernel */
 
 	DECLARE_VEC(steps, struct cf_replay_step);
 	DECLARE_VEC(writes, struct cf_write);
 	DECLARE_VEC(accesses, struct cf_memory_access);	/* from 1 */
 	u16 epoch;
-	DECLARE_VEC(switches, struct cf_pair);	/* a thread's steps before and after, by the second */
+	DECLARE_VEC(switches, struct cf_pair);	/* a thread's steps before and after one */
 	DECLARE_VEC(conventions, struct cf_pair);	/* nodes that should be the same, */
 	DECLARE_VEC(guesses, struct cf_pair);		/* and that are likely to be */
 
@@ -112,9 +115,9 @@ static inline struct cf_memory_access *cf_access_at(const struct cf_replay *repl
 	return &replay->accesses.data[index];
 }
 
-static inline struct cf_site_of_insn *cf_site_of(const struct cf_replay *replay, size_t step)
+static inline struct cf_translation *cf_code_of(const struct cf_replay *replay, size_t step)
 {
-	return &replay->common->sites.list.data[replay->steps.data[step].site];
+	return &replay->common->codes.list.data[replay->steps.data[step].code];
 }
 
 static inline const struct cf_lane *cf_end_of_lanes(const struct cf_replay *replay)
@@ -144,9 +147,14 @@ static inline const struct cf_flow *cf_flow_of(const struct cf_replay *replay, s
 	return &replay->lanes[at->lane].flows.data[at->flow];
 }
 
-/* lanes.c: fills in the lanes' flows, as cf_replay_new() is asked to */
+/* replay.c: unless it @insists, it makes do with as much of the trace as has been read. */
+struct cf_replay *cf_make_replay(const struct cf_recording *recording,
+				 const struct cf_history *history, u64 end, size_t count,
+				 bool insists);
+
+/* lanes.c: fills in the lanes' flows, as that is asked to */
 int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
-		    size_t count);
+		    size_t count, bool insists);
 
 /* run.c: makes the steps, and the graph with what their branches prove */
 int cf_run_lanes(struct cf_replay *replay);

@@ -3,7 +3,7 @@
 #include "values/words.h"
 
 /* A search along a word's entries passes so many, at most. */
-#define MAX_SCAN	256
+#define MAX_SCAN	4096
 
 struct cf_value cf_value_of(const struct cf_replay *replay, struct cf_part part, unsigned int size)
 {
@@ -36,7 +36,8 @@ struct cf_value cf_replay_register(const struct cf_replay *replay, size_t step, 
 {
 	if (reg >= cf_nr_registers(replay))
 		return (struct cf_value) {};
-	return cf_value_of(replay, (struct cf_part) { cf_node_of_register(replay, step, reg) }, size);
+	return cf_value_of(replay, (struct cf_part) { cf_node_of_register(replay, step, reg) },
+			   size);
 }
 
 u32 cf_end_of_accesses(const struct cf_replay *replay, size_t step)
@@ -110,7 +111,8 @@ static bool is_saved(const struct cf_replay *replay, const struct cf_entry *befo
 {
 	const struct cf_memory_access *store = cf_access_at(replay, before->access);
 	const struct cf_memory_access *next = after ? cf_access_at(replay, after->access) : NULL;
-	struct cf_value top = cf_replay_register(replay, step, replay->machine->stack_pointer, WORD);
+	u8 stack_pointer = replay->machine->stack_pointer;
+	struct cf_value top = cf_replay_register(replay, step, stack_pointer, WORD);
 
 	if (next && next->is_restored && next->twin == before->access)
 		return true;

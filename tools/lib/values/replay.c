@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Makes a replay, and finds the way among its steps. */
+#include "recording/object-calls.h"
 #include "stack/threads.h"
 #include "values/words.h"
 
@@ -7,7 +8,7 @@ static void free_common(void *data)
 {
 	struct cf_common *common = data;
 
-	cf_sites_free(&common->sites);
+	cf_translations_free(&common->codes);
 	free(common->later);
 	free(common);
 }
@@ -23,14 +24,17 @@ static struct cf_common *common_of(const struct cf_recording *recording)
 		return NULL;
 	*recording->replays = (struct cf_attachment) { common, free_common };
 	cf_task_finder_init(&common->tasks, recording);
-	common->sites.versions = &recording->decoding.versions;
-	if (!cf_is_filtered(recording->capture))
+	common->codes.versions = &recording->decoding.versions;
+	if (!cf_is_filtered(recording->capture)) {
 		common->switcher = cf_find_switcher(&recording->decoding.functions);
+		common->object_writer = cf_find_object_writer(recording);
+	}
 	return common;
 }
 
-struct cf_replay *cf_replay_new(const struct cf_recording *recording,
-				const struct cf_history *history, u64 end, size_t count)
+struct cf_replay *cf_make_replay(const struct cf_recording *recording,
+				 const struct cf_history *history, u64 end, size_t count,
+				 bool insists)
 {
 	struct cf_replay *replay = cf_alloc(1, sizeof(*replay));
 
@@ -40,11 +44,17 @@ struct cf_replay *cf_replay_new(const struct cf_recording *recording,
 	replay->capture = recording->capture;
 	replay->machine = cf_machine_of(recording->capture);
 	replay->common = common_of(recording);
-	if (replay->common && !cf_gather_lanes(replay, history, end, count) &&
+	if (replay->common && !cf_gather_lanes(replay, history, end, count, insists) &&
 	    !cf_run_lanes(replay) && !cf_add_facts(replay) && !cf_solve(replay))
 		return replay;
 	cf_replay_free(replay);
 	return NULL;
+}
+
+struct cf_replay *cf_replay_new(const struct cf_recording *recording,
+				const struct cf_history *history, u64 end, size_t count)
+{
+	return cf_make_replay(recording, history, end, count, true);
 }
 
 void cf_replay_free(struct cf_replay *replay)
@@ -85,13 +95,13 @@ u64 cf_replay_start(const struct cf_replay *replay)
 struct cf_step cf_replay_step(const struct cf_replay *replay, size_t step)
 {
 	const struct cf_replay_step *at = &replay->steps.data[step];
-	const struct cf_site_of_insn *site = cf_site_of(replay, step);
+	const struct cf_translation *code = cf_code_of(replay, step);
 	const struct cf_history *history = replay->lanes[at->lane].history;
 	const struct cf_flow *flow = cf_flow_of(replay, step);
 	const struct cf_cpu *cpu = history->trace.cpu;
 
 	return (struct cf_step) {
-		at->kind, at->is_branch ? flow->branch : CF_BRANCH_NONE, site->address, site->insn,
+		at->kind, at->is_branch ? flow->branch : CF_BRANCH_NONE, code->address, code->insn,
 		flow->place + (at->kind == CF_STEP_END), flow->time, flow->moment.earliest, history,
 		at->timeslice == CF_NONE ? NULL : cf_thread_ended_by(cpu, at->timeslice),
 	};

@@ -49,7 +49,7 @@ struct cf_step {
 	u64 place;			/* of its flow, which is the same in any replay */
 	u64 time, earliest;		/* that flow's time and moment.earliest */
 	const struct cf_history *history;	/* its CPU */
-	const struct cpuflight_thread *thread;	/* whose stack it is on; NULL if that is not known */
+	const struct cpuflight_thread *thread;	/* whose stack it is on, or NULL */
 };
 
 /* What a step did to memory */

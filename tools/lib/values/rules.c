@@ -150,7 +150,8 @@ static void revise_order(const struct revision *r, u64 bias)
 {
 	const struct term *low = &r->a, *high = &r->b;
 	u64 a_least = (low->bits ^ bias) & low->known, a_most = a_least | (r->mask & ~low->known);
-	u64 b_least = (high->bits ^ bias) & high->known, b_most = b_least | (r->mask & ~high->known);
+	u64 b_least = (high->bits ^ bias) & high->known;
+	u64 b_most = b_least | (r->mask & ~high->known);
 	bool is_less = r->result.bits & 1;
 	u64 most = is_less ? b_most - 1 : a_most, least = is_less ? a_least + 1 : b_least;
 
@@ -227,8 +228,8 @@ static void revise_operation(struct revision *r)
 		return revise_select(r);
 	default:
 		if ((r->a.known & r->b.known) == r->mask)
-			learn(r, &r->result, cf_compute(node->code, node->size, r->a.bits, r->b.bits),
-			      r->mask);
+			learn(r, &r->result,
+			      cf_compute(node->code, node->size, r->a.bits, r->b.bits), r->mask);
 	}
 }
 

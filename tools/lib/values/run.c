@@ -23,7 +23,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 	const struct cf_ending *ending = &lane->history->ending;
 	u32 index = replay->steps.count;
 	struct cf_replay_step step = {
-		cpu->left, cf_find_site(&replay->common->sites, address, flow->moment.earliest),
+		cpu->left, cf_find_translation(&replay->common->codes, address, flow->moment.earliest),
 		.first_access = replay->accesses.count, .previous = lane->last, .next = CF_NONE,
 		.timeslice = cpu->timeslice, .lane = lane - replay->lanes, .kind = kind,
 	};
@@ -31,7 +31,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 	if (cpu->since_checkpoint++ >= CHECKPOINT_STEPS || lane->last + 1 != index)
 		write_checkpoint(runner);
 	step.first_write = replay->writes.count;
-	if (step.site == CF_NONE || vec_append(&replay->steps, &step, 1))
+	if (step.code == CF_NONE || vec_append(&replay->steps, &step, 1))
 		return -1;
 
 	if (lane->last == CF_NONE)
@@ -49,7 +49,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 
 static const struct cf_insn *current_insn(const struct cf_runner *runner)
 {
-	return cf_site_of(runner->replay, cf_current_step(runner))->insn;
+	return cf_code_of(runner->replay, cf_current_step(runner))->insn;
 }
 
 static void forget_state(struct cf_runner *runner)
@@ -132,8 +132,9 @@ static int run_interrupt(struct cf_runner *runner, const struct cf_flow *interru
 static bool is_before_switch(const struct cf_runner *runner)
 {
 	const struct cf_flow *flows = runner->cpu->lane->flows.data;
+	const struct cf_capture *capture = runner->replay->capture;
 
-	for (size_t i = runner->cpu->left; i-- && !cf_is_switch(runner->replay->capture, &flows[i]);) {
+	for (size_t i = runner->cpu->left; i-- && !cf_is_switch(capture, &flows[i]);) {
 		if (flows[i].kind == CF_FLOW_BLOCK && flows[i].address == runner->switcher->address)
 			return true;
 	}
@@ -144,7 +145,7 @@ static void follow_thread(struct cf_runner *runner, const struct cf_flow *flow)
 {
 	struct cf_processor *cpu = runner->cpu;
 	const struct cf_threads *threads = &cpu->threads;
-	bool is_first = !threads->current;
+	bool is_first = cpu->timeslice == CF_NONE;
 
 	cf_threads_step(&cpu->threads, flow);
 	if (runner->switcher && threads->current && threads->next &&
@@ -206,12 +207,28 @@ static struct cf_processor *choose_processor(struct cf_runner *runner)
 	return best;
 }
 
+/* After a gap, no time may tell the thread. One that runs on until the stop is known anyway. */
+static void find_only_thread(const struct cf_replay *replay, struct cf_processor *cpu)
+{
+	const struct cf_cpu *own = cpu->threads.trace->cpu;
+
+	if (!cpu->lane->is_last || cf_is_filtered(replay->capture))
+		return;
+	vec_for_each(flow, &cpu->lane->flows) {
+		if (cf_is_switch(replay->capture, flow))
+			return;
+	}
+	cpu->threads.next = own->switches.count;
+	cpu->threads.current = cf_last_thread(own);
+}
+
 static int init_processor(struct cf_runner *runner, struct cf_lane *lane)
 {
 	struct cf_processor *cpu = &runner->processors[lane - runner->replay->lanes];
 
 	*cpu = (struct cf_processor) { lane, lane->flows.count, .timeslice = CF_NONE };
 	cf_threads_init(&cpu->threads, &lane->history->trace);
+	find_only_thread(runner->replay, cpu);
 	cpu->regs[CF_REG_PER_CPU] = cf_graph_unknown(runner->graph, WORD);
 	cpu->regs[CF_REG_PER_CPU_EL2] = cf_graph_unknown(runner->graph, WORD);
 	lane->per_cpu = cpu->regs[CF_REG_PER_CPU];

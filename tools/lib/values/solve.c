@@ -120,8 +120,8 @@ int cf_solve(struct cf_replay *replay)
 	replay->nr_values = count;
 	solver.evidence = cf_alloc(replay->accesses.count, sizeof(*solver.evidence));
 	replay->certain = cf_alloc(count, sizeof(u64));
-	if (solver.proven && solver.evidence && solver.first_of_base && replay->certain && !cf_words_init(replay) &&
-	    !cf_survey_sequel(replay)) {
+	if (solver.proven && solver.evidence && solver.first_of_base && replay->certain &&
+	    !cf_words_init(replay) && !cf_survey_sequel(replay)) {
 		solve(&solver);
 		err = -replay->graph.lacks_memory;
 	}

@@ -5,9 +5,6 @@
  */
 #include "values/runner.h"
 
-#define X86_RSI	6
-#define X86_RDI	7
-
 /* All idle threads have one PID. */
 static struct cf_departure *departure_of(struct cf_runner *runner, u32 pid)
 {
@@ -107,7 +104,8 @@ void cf_follow_switch(struct cf_runner *runner, const struct cf_flow *block)
 	if (cpu->switching == CF_SWITCHING && has_left_switcher(runner, block)) {
 		arrive(runner, &records[cpu->timeslice++]);
 		cpu->switching = CF_NOT_SWITCHING;
-	} else if (cpu->switching == CF_WILL_SWITCH && block->address == runner->switcher->address) {
+	} else if (cpu->switching == CF_WILL_SWITCH &&
+		   block->address == runner->switcher->address) {
 		depart(runner, &records[cpu->timeslice]);
 		cpu->switching = CF_SWITCHING;
 	}

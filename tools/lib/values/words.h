@@ -10,7 +10,7 @@ struct cf_entry {
 	u32 access;
 	u32 word;
 	u32 previous, next;	/* 0 at either end */
-	u8 bytes;		/* a bit for each; none if the access has since been found elsewhere */
+	u8 bytes;		/* a bit for each; none once the access is found elsewhere */
 };
 
 struct cf_word {

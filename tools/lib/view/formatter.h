@@ -8,6 +8,7 @@
 #include "stats/entries.h"
 #include "stats/leads.h"
 #include "stats/schedule.h"
+#include "values/trail.h"
 #include "view/finding.h"
 #include "view/report.h"
 #include "view/view.h"
@@ -37,6 +38,9 @@ typedef int cf_format_entries(const struct cf_view *view, const struct cf_entrie
 typedef int cf_format_groups(const struct cf_view *view, const struct cf_groups *groups);
 typedef int cf_format_leads(const struct cf_view *view, const struct cf_leads *leads);
 typedef int cf_format_object(const struct cf_view *view, const struct cf_object_verdict *verdict);
+typedef int cf_format_trail(const struct cf_view *view, const struct cf_trail *trail,
+			    bool is_brief);
+typedef int cf_format_writes(const struct cf_view *view, const struct cf_last_writes *writes);
 typedef int cf_format_registers(const struct cf_view *view, const struct cpuflight_cpu *cpu);
 typedef int cf_format_finding(const struct cf_view *view, const struct cf_finding *finding,
 			      const char *text);
@@ -68,6 +72,8 @@ typedef int cf_format_conclusion(const struct cf_view *view,
  * @log_line: one line of the kernel log, which has been escaped
  * @log_zero: optional. Time 0 is here in the kernel log.
  * @object: what the object logs have of an address, in a report or by itself
+ * @trail: where a crash's bad value came from, in a report or by itself
+ * @last_writes: those to an address
  * @failure: a call that failed, and the way back from where its error arose
  * @begin_failure_path: optional. The lines of that call follow.
  * @incidents: the list of a source's incidents
@@ -110,6 +116,10 @@ struct cf_formatter {
 
 	/* object, and report */
 	cf_format_object *object;
+
+	/* why, and report */
+	cf_format_trail *trail;
+	cf_format_writes *last_writes;
 
 	/* run, and the report of an error */
 	cf_format_failure *failure;

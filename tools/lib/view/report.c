@@ -69,9 +69,17 @@ static int print_cpu(struct cf_view *view, struct cf_cpu_report *cpu)
 	       view->formatter->report_cpu(view, cpu);
 }
 
-/* The object and the leads come between the accused and the rest. */
+/* A trail that only says where the value was read has nothing to add to the CPU's own lines. */
+static bool is_worth_telling(const struct cf_trail *trail)
+{
+	return trail->bad && (trail->hops.count > 1 || trail->end == CF_END_CHANGED ||
+			      (trail->hops.count && trail->hops.data->kind != CF_HOP_READ));
+}
+
+/* The trail, the object and the leads come between the accused and the rest. */
 static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t count,
-		      const struct cf_object_verdict *object, const struct cf_leads *leads)
+		      const struct cf_trail *trail, const struct cf_object_verdict *object,
+		      const struct cf_leads *leads)
 {
 	const struct cf_formatter *formatter = view->formatter;
 	size_t i, in_full = MAX_IN_FULL;
@@ -86,6 +94,8 @@ static int print_cpus(struct cf_view *view, struct cf_cpu_report *cpus, size_t c
 		if (print_cpu(view, &cpus[i]))
 			return -1;
 	}
+	if (is_worth_telling(trail) && formatter->trail(view, trail, true))
+		return -1;
 	if (object->state && formatter->object(view, object))
 		return -1;
 	if (leads->groups.calls && formatter->report_leads && formatter->report_leads(view, leads))
@@ -192,6 +202,7 @@ static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool wi
 	struct cf_cpu_report *cpus = cf_alloc(count, sizeof(*cpus));
 	struct cf_task_reports tasks = {};
 	struct cf_object_verdict object = {};
+	struct cf_trail trail = {};
 	struct cf_leads leads = {};
 	int err;
 
@@ -201,10 +212,12 @@ static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool wi
 	err = cf_find_accused(view->recording, view->formatter->shows_contexts, cpus, &tasks,
 			      &leads.suspects) ?:
 	      follow_fault(view->recording, cpus, &leads.suspects, &object) ?:
+	      cf_find_trail(view->recording, (struct cf_search) { .is_quick = true }, &trail) ?:
 	      cf_find_leads(view->recording, &leads) ?:
 	      view->formatter->report_heading(view, &leads) ?: cf_say_filter(view) ?:
 	      (failure->error ? cf_print_failure(view, failure, false) : 0) ?:
-	      print_tasks(view, &tasks, true) ?: print_cpus(view, cpus, count, &object, &leads) ?:
+	      print_tasks(view, &tasks, true) ?:
+	      print_cpus(view, cpus, count, &trail, &object, &leads) ?:
 	      print_tasks(view, &tasks, false);
 	if (!err && view->with_registers)
 		err = print_registers(view);
@@ -218,6 +231,7 @@ static int report_cpus(struct cf_view *view, struct cf_failure *failure, bool wi
 	vec_for_each(task, &tasks.list)
 		cf_tail_free(&task->summary.tail);
 	free(tasks.list.data);
+	free(trail.hops.data);
 	cf_object_history_free(&object.history);
 	cf_groups_free(&leads.groups);
 	free(cpus);

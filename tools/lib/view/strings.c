@@ -216,3 +216,29 @@ const char *cf_interrupt_name_of(const struct cf_line *line)
 		return cf_handler_name(line->handler->name);
 	return line->function ? cf_interrupt_name(line->function->name) : NULL;
 }
+
+const char *cf_bad_value_name(enum cf_bad_value bad)
+{
+	static const char * const names[] = {
+		[CF_BAD_POINTER]	= "pointer",
+		[CF_BAD_INDEX]		= "index",
+		[CF_BAD_CALL_TARGET]	= "function pointer",
+		[CF_BAD_RETURN_ADDRESS]	= "return address",
+		[CF_BAD_CANARY]		= "stack canary",
+	};
+
+	return names[bad];
+}
+
+const char *cf_hop_name(enum cf_hop_kind kind)
+{
+	static const char * const names[] = {
+		[CF_HOP_READ]		= "read",
+		[CF_HOP_WRITTEN]	= "written",
+		[CF_HOP_RETURNED]	= "returned",
+		[CF_HOP_SET]		= "set",
+		[CF_HOP_COMPUTED]	= "computed",
+	};
+
+	return names[kind];
+}

@@ -5,6 +5,7 @@
 
 #include "failure/failure.h"
 #include "listing/lines.h"
+#include "values/trail.h"
 #include "view/finding.h"
 
 /* Room for a name, with every byte of it escaped */
@@ -83,6 +84,10 @@ const char *cf_branch_name(enum cf_branch branch);
  * Return: the word that the output has.
  */
 const char *cf_cause_name(enum cpuflight_cause cause);
+
+/* The words that the output has. There is no name for CF_BAD_NOTHING. */
+const char *cf_bad_value_name(enum cf_bad_value bad);
+const char *cf_hop_name(enum cf_hop_kind kind);
 
 #define CF_REGISTER_NAME_SIZE	16
 

@@ -98,6 +98,26 @@ int cf_report(struct cf_view *view, bool with_log);
 int cf_object(struct cf_view *view, u64 address, u64 newest);
 
 /**
+ * cf_why() - print where a crash's bad value came from
+ * @view: the view
+ * @is_certain: leave out what is assumed
+ *
+ * Return: 0, or -1 if the recording ends with no such value, or decoding or printing fails.
+ */
+int cf_why(struct cf_view *view, bool is_certain);
+
+/**
+ * cf_last_writes() - print who last wrote to an address
+ * @view: the view
+ * @address: a virtual address
+ * @most: so many writes
+ * @is_certain: leave out what is assumed
+ *
+ * Return: 0, or -1 if decoding or printing fails.
+ */
+int cf_last_writes(struct cf_view *view, u64 address, size_t most, bool is_certain);
+
+/**
  * cf_show_failure() - print the call that failed, in a recording that is about one
  * @view: the view
  * @is_full: with all of its path

@@ -14,6 +14,13 @@ static void add_entry(struct cf_json *json, const char *key, struct cf_json entr
 	json->failed |= entry.failed;
 }
 
+void cf_json_grade(struct cf_json *json, enum cf_grade grade)
+{
+	cf_json_add(json, "grade",
+		    json_object_new_string(grade > CF_GRADE_ASSUMED ? "certain" : "assumed"));
+	cf_json_add(json, "basis", json_object_new_string(cf_basis_name(grade)));
+}
+
 static void add_value(struct cf_json *json, const struct cf_line *line, struct cf_value value)
 {
 	struct cf_location_keys keys = *CF_LOCATION_KEYS("");
@@ -27,9 +34,7 @@ static void add_value(struct cf_json *json, const struct cf_line *line, struct c
 	if (symbol == &variable)
 		keys.function = "variable";
 	cf_json_location(json, &keys, symbol, value.bits);
-	cf_json_add(json, "grade",
-		    json_object_new_string(cf_is_certain(value) ? "certain" : "assumed"));
-	cf_json_add(json, "basis", json_object_new_string(cf_basis_name(value.grade)));
+	cf_json_grade(json, value.grade);
 }
 
 static struct cf_json describe(const struct cf_json *json, const struct cf_line *line,
@@ -69,8 +74,8 @@ static void add_data(struct cf_json *json, const char *key, const struct cf_line
 	cf_json_add(json, key, list);
 }
 
-static void add_if_known(struct cf_json *json, const char *key, const struct cf_line *line,
-			 struct cf_value value)
+void cf_json_value(struct cf_json *json, const char *key, const struct cf_line *line,
+		   struct cf_value value)
 {
 	struct cf_json entry;
 
@@ -92,9 +97,9 @@ static void add_accesses(struct cf_json *json, const struct cf_line *line)
 
 		cf_json_add(&entry, "access",
 			    json_object_new_string(access->is_store ? "store" : "load"));
-		add_if_known(&entry, "address", line, access->address);
-		add_if_known(&entry, "length", line, access->size);
-		add_if_known(&entry, "data", line, access->value);
+		cf_json_value(&entry, "address", line, access->address);
+		cf_json_value(&entry, "length", line, access->size);
+		cf_json_value(&entry, "data", line, access->value);
 		cf_json_append(json, list, &entry);
 	}
 	cf_json_add(json, "accesses", list);

@@ -37,6 +37,10 @@ void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,
 		      const struct cf_function *function, u64 address);
 void cf_json_origin(struct cf_json *json, const char *key, const struct cf_origin *origin);
+void cf_json_grade(struct cf_json *json, enum cf_grade grade);
+/* An object with its grade, and its symbol as of that @line; left out if it is not known. */
+void cf_json_value(struct cf_json *json, const char *key, const struct cf_line *line,
+		   struct cf_value value);
 void cf_json_annotation(struct cf_json *json, const struct cf_line *line);
 void cf_json_leads(struct cf_json *json, const struct cf_leads *leads);
 void cf_json_sites(struct cf_json *json, const struct cf_summary *summary);
@@ -64,6 +68,8 @@ cf_format_cpu cf_json_report_cpu;
 cf_format_log_line cf_json_log_line;
 cf_format_registers cf_json_report_registers;
 cf_format_object cf_json_object;
+cf_format_trail cf_json_trail;
+cf_format_writes cf_json_last_writes;
 cf_format_failure cf_json_failure;
 cf_format_incidents cf_json_incidents;
 cf_format_counts cf_json_counts;

@@ -6,8 +6,8 @@
 /* For the room that is left for source lines */
 #define USUAL_WIDTH	20
 
-static void print_value(const struct cf_view *view, const struct cf_line *line,
-			const struct cf_datum *datum, bool is_result)
+void cf_print_value(const struct cf_view *view, const struct cf_line *line,
+		    const struct cf_datum *datum, bool is_result)
 {
 	bool is_assumed = datum->value.grade == CF_GRADE_ASSUMED;
 	const struct cf_function *symbol;
@@ -43,7 +43,7 @@ static void print_data(const struct cf_view *view, const struct cf_line *line,
 		else
 			cf_datum_register(text, view->recording->capture, datum);
 		fprintf(view->out, "%s%s%s", *separator, text, *text ? "=" : "");
-		print_value(view, line, datum, false);
+		cf_print_value(view, line, datum, false);
 		*separator = ", ";
 	}
 }
@@ -58,9 +58,9 @@ static void print_accesses(const struct cf_view *view, const struct cf_line *lin
 		    (!access->address.grade && !access->value.grade))
 			continue;
 		fprintf(view->out, "%s[", *separator);
-		print_value(view, line, &(struct cf_datum) { .value = access->address }, false);
+		cf_print_value(view, line, &(struct cf_datum) { .value = access->address }, false);
 		fputs_unlocked("]=", view->out);
-		print_value(view, line, &(struct cf_datum) { .value = access->value }, false);
+		cf_print_value(view, line, &(struct cf_datum) { .value = access->value }, false);
 		*separator = ", ";
 	}
 }
@@ -79,7 +79,7 @@ size_t cf_print_annotation(const struct cf_view *view, const struct cf_line *lin
 	}
 	if (annotation->has_result) {
 		fputs_unlocked(" = ", view->out);
-		print_value(view, line, &annotation->result, true);
+		cf_print_value(view, line, &annotation->result, true);
 	}
 
 	separator = "  ; ";

@@ -37,6 +37,10 @@ void cf_print_time(const struct cf_view *view, u64 time);
  */
 void cf_print_line_body(const struct cf_view *view, const struct cf_line *line);
 
+/* With its symbol as of that @line, and with the mark of its grade */
+void cf_print_value(const struct cf_view *view, const struct cf_line *line,
+		    const struct cf_datum *datum, bool is_result);
+
 /* Prints view->annotation, which is that of the @line. Returns roughly how wide it is. */
 size_t cf_print_annotation(const struct cf_view *view, const struct cf_line *line);
 
@@ -58,6 +62,8 @@ cf_format_log_line cf_text_log_line;
 cf_format_heading cf_text_log_zero;
 cf_format_registers cf_text_report_registers;
 cf_format_object cf_text_object;
+cf_format_trail cf_text_trail;
+cf_format_writes cf_text_last_writes;
 cf_format_failure cf_text_failure;
 cf_format_failure_path cf_text_begin_failure_path;
 cf_format_incidents cf_text_incidents;

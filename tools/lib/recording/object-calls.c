@@ -5,8 +5,7 @@
  * lie within what the trace allows. A context switch or the last stop settles it, since the same
  * CPU has read the same clock for those.
  */
-#include "objects/place.h"
-#include "recording/recording.h"
+#include "recording/object-calls.h"
 #include "stack/threads.h"
 #include "trace/reading.h"
 
@@ -29,6 +28,7 @@ struct search {
 	size_t interrupted;	/* in this call */
 	bool has_doubt;
 	struct cf_places *places;
+	struct cf_object_calls *all;	/* or NULL */
 };
 
 /* How many records are older than @time */
@@ -77,6 +77,17 @@ static void begin_run(struct search *search)
 	search->is_interrupted = false;
 }
 
+/* Want of memory shows in cf_check_memory(). */
+static void list_calls(struct search *search)
+{
+	for (size_t i = 0; i < search->calls.count && search->lowest == search->highest; i++) {
+		const struct cf_object_call call = { search->calls.data[i].place, search->lowest + i };
+
+		if (!search->calls.data[i].is_unsure && call.index < search->trace->cpu->objects.count)
+			vec_append(search->all, &call, 1);
+	}
+}
+
 /* There is doubt if the record may be among these calls, but may also be outside them. */
 static void match_calls(struct search *search)
 {
@@ -86,6 +97,8 @@ static void match_calls(struct search *search)
 	if (count && search->is_inside)
 		vec_last(&search->calls)->is_unsure = true;
 	narrow_by_last_call(search);
+	if (search->all)
+		list_calls(search);
 	first = search->index - search->highest;
 	last = search->index - search->lowest;
 
@@ -163,6 +176,38 @@ static int search_step(void *context, const struct cf_flow *flow)
 	return 0;
 }
 
+const struct cf_function *cf_find_object_writer(const struct cf_recording *recording)
+{
+	vec_for_each(function, &recording->decoding.functions.list) {
+		if (cf_in_recorder(recording->capture, function->address) && !function->fate &&
+		    !strcmp(function->name, CPUFLIGHT_OBJECT_WRITER))
+			return function;
+	}
+	return NULL;
+}
+
+static int search_from(struct search *search, size_t first)
+{
+	int err;
+
+	search->places->count = 0;
+	cf_threads_init(&search->threads, search->trace);
+	begin_run(search);
+	err = cf_trace_decode(search->trace, first, search_step, search);
+	match_calls(search);
+	free(search->calls.data);
+	return err;
+}
+
+int cf_list_object_calls(const struct cf_trace *trace, const struct cf_function *writer,
+			 size_t first, size_t last, struct cf_object_calls *calls)
+{
+	struct cf_places unused;
+	struct search search = { trace, writer, -1, last, .places = &unused, .all = calls };
+
+	return search_from(&search, first) ?: cf_check_memory();
+}
+
 int cf_place_object(const struct cf_trace *trace, const struct cf_function *writer, size_t index,
 		    struct cf_places *places)
 {
@@ -175,13 +220,8 @@ int cf_place_object(const struct cf_trace *trace, const struct cf_function *writ
 		last++;
 	search.last_sync = last + 1;
 
-	places->count = 0;
-	cf_threads_init(&search.threads, trace);
-	begin_run(&search);
-	err = cf_trace_decode(trace, first - !!first, search_step, &search);
-	match_calls(&search);
+	err = search_from(&search, first - !!first);
 	if (search.has_doubt)
 		places->count = 0;
-	free(search.calls.data);
 	return err;
 }

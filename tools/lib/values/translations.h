@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Each instruction is translated once, however often it ran. */
-#ifndef CF_VALUES_SITES_H
-#define CF_VALUES_SITES_H
+#ifndef CF_VALUES_TRANSLATIONS_H
+#define CF_VALUES_TRANSLATIONS_H
 
 #include "code/moves.h"
 #include "code/semantics.h"
 
 #define CF_NONE		UINT32_MAX
-#define CF_SITE_BITS	16
+#define CF_TRANSLATION_BITS	16
 
-struct cf_site_of_insn {
+struct cf_translation {
 	u64 address;
 	const struct cf_insn *insn;	/* NULL if no code is known there */
 	u32 next;			/* one more than the index of another with the same hash */
@@ -19,14 +19,14 @@ struct cf_site_of_insn {
 };
 
 /* All zeros to begin with, but for @versions */
-struct cf_sites {
+struct cf_translations {
 	const struct cf_versions *versions;
-	DECLARE_VEC(list, struct cf_site_of_insn);
-	u32 heads[BIT(CF_SITE_BITS)];
+	DECLARE_VEC(list, struct cf_translation);
+	u32 heads[BIT(CF_TRANSLATION_BITS)];
 };
 
 /* Gives the index of what a flow ran that came there at @earliest; CF_NONE for want of memory. */
-u32 cf_find_site(struct cf_sites *sites, u64 address, u64 earliest);
-void cf_sites_free(struct cf_sites *sites);
+u32 cf_find_translation(struct cf_translations *codes, u64 address, u64 earliest);
+void cf_translations_free(struct cf_translations *codes);
 
 #endif
