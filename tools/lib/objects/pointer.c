@@ -6,6 +6,7 @@
  */
 #include "code/moves.h"
 #include "objects/pointer.h"
+#include "recording/printed-registers.h"
 #include "trace/cursor.h"
 
 #define MAX_INSNS	512
@@ -154,7 +155,8 @@ static int seek_fault(struct cf_cursor *cursor, const struct cf_history *history
 
 	for (int i = 0; !result && i < MAX_TRAILING && cursor->flow->kind != CF_FLOW_BLOCK; i++) {
 		if (cursor->flow->kind == CF_FLOW_INTERRUPT)
-			return cursor->flow->address == pc ? 0 : CF_DONE;
+			return cf_is_traced_pc(history->trace.capture, cursor->flow->address, pc) ?
+			       0 : CF_DONE;
 		result = cf_cursor_previous(cursor);
 	}
 	return result ?: CF_DONE;

@@ -35,7 +35,9 @@ static bool is_pc(const struct reading *reading, const char *place)
 	const char *plus = strchr(place, '+');
 
 	if (!plus)
-		return cf_starts_with(place, "0x") && strtoull(place, NULL, 16) == reading->pc;
+		return cf_starts_with(place, "0x") &&
+		       cf_is_traced_pc(reading->history->trace.capture, reading->pc,
+				       strtoull(place, NULL, 16));
 	if (!function || strtoull(plus + 1, NULL, 16) != reading->pc - function->address)
 		return false;
 	for (size_t i = 0; i <= function->nr_aliases; i++) {

@@ -5,6 +5,12 @@
 
 #include "recording/recording.h"
 
+/* Whether a fault's address in the trace is of that PC. Arm's trace has it aligned. */
+static inline bool cf_is_traced_pc(const struct cf_capture *capture, u64 address, u64 pc)
+{
+	return address == (capture->system.arch == CPUFLIGHT_ARCH_ARM64 ? pc & -4ULL : pc);
+}
+
 /**
  * cf_find_printed_registers() - read a fault's registers from the kernel log
  * @history: the CPU's

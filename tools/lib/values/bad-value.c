@@ -9,6 +9,7 @@ bool cf_whereabouts_of(const struct cf_replay *replay, size_t step, struct cf_or
 		       struct cf_whereabouts *where)
 {
 	const struct cf_op *op = &cf_code_of(replay, step)->insn->ops[origin.op];
+	u32 saved = replay->machine->preserved | BIT(A64_LR);
 
 	*where = (struct cf_whereabouts) { step, op->reg, .size = op->size };
 	if (origin.kind != CF_FROM_LOAD)
@@ -16,8 +17,7 @@ bool cf_whereabouts_of(const struct cf_replay *replay, size_t step, struct cf_or
 
 	where->reg = -1;
 	where->load = cf_access_of_op(replay, step, origin.op);
-	where->is_saved = op->reg == CF_PUSHED ||
-			  (op->reg && ((replay->machine->preserved | BIT(A64_LR)) & BIT(op->reg - 1)));
+	where->is_saved = op->reg == CF_PUSHED || (op->reg && (saved & BIT(op->reg - 1)));
 	if (where->load) {
 		where->address = cf_describe_access(replay, where->load).address;
 	} else {
@@ -163,7 +163,6 @@ bool cf_find_bad_value(const struct cf_replay *replay, struct cf_trail *trail,
 {
 	const struct cf_lane *lane = replay->lanes;
 	size_t step = lane->ending, before;
-	bool is_found;
 
 	if (lane->ending == CF_NONE || !lane->history->ending.exact)
 		return false;
@@ -179,9 +178,6 @@ bool cf_find_bad_value(const struct cf_replay *replay, struct cf_trail *trail,
 	if (before == CF_NO_STEP || replay->steps.data[before].kind != CF_STEP_INSN ||
 	    !is_indirect(cf_replay_step(replay, before).branch))
 		return false;
-	is_found = start_at_branch(replay, before,
-				   cf_replay_step(replay, before).branch == CF_BRANCH_RETURN, trail,
-				   start);
-	trail->value = (struct cf_value) { cf_code_of(replay, step)->address, CF_GRADE_PROVEN };
-	return is_found;
+	return start_at_branch(replay, before,
+			       cf_replay_step(replay, before).branch == CF_BRANCH_RETURN, trail, start);
 }

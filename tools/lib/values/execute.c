@@ -5,8 +5,8 @@
 /* Without a dump, any bit above the smallest address space may be part of a signature. */
 #define ANY_SIGNATURE	(-BIT(36))
 
-/* A branch on arm64 may ignore the top byte of its target. */
-#define UNTAGGED	(BIT(56) - 1)
+/* Of a branch's target, Arm's trace lacks a tag in the top byte, and the two lowest bits. */
+#define A64_TRACED_BITS	(BIT(56) - BIT(2))
 
 void cf_set_register(struct cf_runner *runner, unsigned int reg, cf_node_id value)
 {
@@ -80,15 +80,23 @@ static void prove_taken(struct cf_runner *runner, cf_node_id condition, const st
 		prove(runner, condition, block->target != cf_block_end(block), 1);
 }
 
-/* Only a wild pointer to code has a tag. */
+static bool runs_target(const struct cf_runner *runner)
+{
+	const struct cf_flow *flows = runner->cpu->lane->flows.data;
+	size_t next = runner->cpu->left;
+
+	while (next && flows[next - 1].kind == CF_FLOW_SYNC)
+		next--;
+	return next && flows[next - 1].kind == CF_FLOW_BLOCK;
+}
+
+/* Only a wild pointer has any of the other bits, and then the next thing is a fault. */
 static void prove_target(struct cf_runner *runner, cf_node_id target, const struct cf_flow *block)
 {
-	if (!block || !block->has_target)
-		return;
-	if (cf_is_arm64(runner->replay) && block->no_code)
-		prove(runner, target, block->target, UNTAGGED);
-	else
-		prove(runner, target, block->target, CF_ALL_BITS);
+	bool is_partial = cf_is_arm64(runner->replay) && !runs_target(runner);
+
+	if (block && block->has_target)
+		prove(runner, target, block->target, is_partial ? A64_TRACED_BITS : CF_ALL_BITS);
 }
 
 static cf_node_id evaluate(struct cf_runner *runner, const struct cf_op *op,

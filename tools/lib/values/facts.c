@@ -51,7 +51,7 @@ static void add_last_registers(struct cf_replay *replay, const struct cf_lane *l
 	if (!lane->history->ending.exact || step.kind != CF_STEP_INTERRUPT)
 		return;
 	if (!replay->capture->trigger.late_mark && (registers.known & BIT(CPUFLIGHT_REGISTER_PC)) &&
-	    step.address == registers.values[CPUFLIGHT_REGISTER_PC])
+	    cf_is_traced_pc(replay->capture, step.address, registers.values[CPUFLIGHT_REGISTER_PC]))
 		replay->is_doubted |= !add_registers(replay, lane->ending, &registers);
 	else if (cf_is_culprit(replay->capture, cpu) &&
 		 cf_find_printed_registers(lane->history, step.address, step.earliest, &registers))

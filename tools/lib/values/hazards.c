@@ -52,7 +52,9 @@ bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *haza
 	const struct cf_memory_access *access = cf_access_at(replay, index);
 	u64 address = cf_code_of(replay, access->step)->address;
 
+	/* Whoever writes a variable or its own stack knows the address, and so do we. */
 	return hazards->count && !access->is_on_stack &&
+	       cf_node(&replay->graph, access->base)->proven != UINT8_MAX &&
 	       (has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||
 		has_between(hazards, key_of(address + REGION_SIZE / 2, access), after, before));
 }

@@ -29,9 +29,14 @@ static int run_out(struct walk *walk)
 	return end_with(walk, cf_replay_is_whole(walk->replay) ? CF_END_HISTORY : CF_END_LIMIT);
 }
 
+static bool is_in_thunk(const struct cf_hop *hop)
+{
+	return hop->site.function && cf_is_thunk(hop->site.function->role);
+}
+
 static int add_hop(struct walk *walk, struct cf_hop hop)
 {
-	if (hop.site.function && cf_is_thunk(hop.site.function->role))
+	if (is_in_thunk(&hop))
 		return 0;
 	if (walk->trail->hops.count == MAX_HOPS)
 		return end_with(walk, CF_END_LENGTH);
@@ -83,7 +88,7 @@ static int find_writer(struct walk *walk, size_t *step)
 		hop = target ? cf_hop_at(replay, CF_HOP_RETURNED, *step) : (struct cf_hop) {};
 		if (hop.site.function && hop.site.function->role == CF_ROLE_INDIRECT_THUNK) {
 			target = 0;
-		} else if (target && !(hop.site.function && cf_is_thunk(hop.site.function->role))) {
+		} else if (target && !is_in_thunk(&hop)) {
 			hop.value = cf_replay_register(replay, after, reg, WORD);
 			targets[hops->count % MAX_HOPS] = target;
 			target = 0;
@@ -256,8 +261,8 @@ static int follow_memory(struct walk *walk)
 		return lack_store(walk, read, &write);
 
 	is_own = store->is_on_stack && is_whole_copy(walk, store, &write) &&
-		 (where->is_saved ? store->saves || write.site.function == read.site.function :
-		  write.site.function == read.site.function);
+		 ((where->is_saved && store->saves) || write.site.function == read.site.function ||
+		  is_in_thunk(&write));
 	write.hits_saved = where->is_saved && !is_own;
 	result = is_own ? 0 : add_hop(walk, read);
 	walk->grade = min_u64(walk->grade, grade_of_link(walk, index));
