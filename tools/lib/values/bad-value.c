@@ -74,7 +74,7 @@ static bool start_at_branch(const struct cf_replay *replay, size_t step, bool is
 
 static bool is_good_address(const struct cf_replay *replay, struct cf_value address)
 {
-	return address.grade && cf_is_kernel_address(address.bits) && address.bits < -MIB &&
+	return cf_is_pointer(address) &&
 	       (!replay->capture->ram ||
 		replay->capture->ram->read(replay->capture->ram, address.bits, &address.bits, 1));
 }

@@ -18,7 +18,7 @@
 #define X86_FRAME_SIZE	(5ULL * WORD)
 
 /* An unknown node has no operands, so they can hold the sum that it should be. */
-static struct cf_sum sum_of(const struct cf_graph *graph, cf_node_id id, u64 offset)
+struct cf_sum cf_sum_of(const struct cf_graph *graph, cf_node_id id, u64 offset)
 {
 	for (;;) {
 		const struct cf_node *node = cf_node(graph, id);
@@ -35,7 +35,7 @@ static struct cf_sum sum_of(const struct cf_graph *graph, cf_node_id id, u64 off
 
 static void make_alias(struct cf_graph *graph, cf_node_id unknown, cf_node_id value)
 {
-	struct cf_sum sum = sum_of(graph, value, 0);
+	struct cf_sum sum = cf_sum_of(graph, value, 0);
 	cf_node_id offset = sum.root ? cf_graph_constant(graph, sum.offset) : 0;
 
 	cf_node(graph, unknown)->a = sum.root ?: value;
@@ -61,7 +61,7 @@ cf_node_id cf_by_convention(struct cf_runner *runner, cf_node_id value)
 
 bool cf_is_current_slot(const struct cf_runner *runner, cf_node_id base, const struct cf_op *op)
 {
-	struct cf_sum at = sum_of(runner->graph, base, op->constant);
+	struct cf_sum at = cf_sum_of(runner->graph, base, op->constant);
 
 	return op->size == WORD && at.root == runner->cpu->lane->per_cpu &&
 	       at.offset == runner->replay->common->tasks.current && at.offset;
@@ -98,8 +98,8 @@ static void note_spreads(struct cf_runner *runner, struct cf_sum at, u32 access,
 		note_spread(runner, at, access);
 	if (root->code != CF_OP_ADD)
 		return;
-	note_spread(runner, sum_of(runner->graph, root->a, at.offset), access);
-	note_spread(runner, sum_of(runner->graph, root->b, at.offset), access);
+	note_spread(runner, cf_sum_of(runner->graph, root->a, at.offset), access);
+	note_spread(runner, cf_sum_of(runner->graph, root->b, at.offset), access);
 }
 
 static bool is_in_spread(struct cf_runner *runner, struct cf_sum at, u32 since)
@@ -160,12 +160,13 @@ void cf_match_access(struct cf_runner *runner, u32 index)
 {
 	struct cf_memory_access *access = cf_access_at(runner->replay, index);
 	const struct cf_node *length = cf_node(runner->graph, access->length);
-	struct cf_sum at = sum_of(runner->graph, access->base, access->offset);
-	struct cf_sum top = sum_of(runner->graph, cf_stack_pointer(runner), 0);
+	struct cf_sum at = cf_sum_of(runner->graph, access->base, access->offset);
+	struct cf_sum top = cf_sum_of(runner->graph, cf_stack_pointer(runner), 0);
 	u64 size = cf_is_block_access(access) ? length->bits : access->size;
 	bool is_vague = cf_is_block_access(access) &&
 			(length->known != CF_ALL_BITS || size > MAX_BLOCK);
 
+	access->is_static = !at.root;
 	access->is_on_stack = access->saves ||
 			      (at.root == top.root && at.offset - top.offset + KIB < CF_STACK_SIZE);
 	if (access->code == CF_OP_LOAD && find_twin(runner, access, at))

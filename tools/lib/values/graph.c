@@ -261,9 +261,13 @@ bool cf_graph_settle(struct cf_graph *graph)
 		for (u32 use = cf_node(graph, id)->uses; use; use = graph->uses.data[use].next)
 			cf_graph_revise(graph, graph->uses.data[use].user);
 	}
-	if (!graph->has_conflict)
-		return true;
+	if (graph->has_conflict)
+		cf_graph_retract(graph);
+	return !graph->has_conflict;
+}
 
+void cf_graph_retract(struct cf_graph *graph)
+{
 	for (; graph->trail.count; graph->trail.count--) {
 		const struct cf_undo *undo = vec_last(&graph->trail);
 		struct cf_node *node = cf_node(graph, undo->node);
@@ -273,5 +277,4 @@ bool cf_graph_settle(struct cf_graph *graph)
 		node->cause = undo->cause;
 	}
 	cf_graph_unlink(graph, graph->first_link);
-	return false;
 }

@@ -96,6 +96,9 @@ void cf_graph_link(struct cf_graph *graph, struct cf_part a, struct cf_part b, u
 /* Returns whether the trial stands. The trail then has each node that it has added to. */
 bool cf_graph_settle(struct cf_graph *graph);
 
+/* Takes back the trial that has just been settled. */
+void cf_graph_retract(struct cf_graph *graph);
+
 /* Takes away the links from that node on, but not what has been learnt from them. */
 void cf_graph_unlink(struct cf_graph *graph, size_t first);
 

@@ -53,7 +53,7 @@ bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *haza
 	u64 address = cf_code_of(replay, access->step)->address;
 
 	/* Whoever writes a variable or its own stack knows the address, and so do we. */
-	return hazards->count && !access->is_on_stack &&
+	return hazards->count && !access->is_on_stack && !access->is_static &&
 	       cf_node(&replay->graph, access->base)->proven != UINT8_MAX &&
 	       (has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||
 		has_between(hazards, key_of(address + REGION_SIZE / 2, access), after, before));

@@ -21,6 +21,12 @@ struct cf_origin_of_op {
 	enum cf_grade grade;	/* of the values by which one operand was chosen */
 };
 
+/* What is closer to the top is more likely a negative number. */
+static inline bool cf_is_pointer(struct cf_value value)
+{
+	return value.grade && cf_is_kernel_address(value.bits) && value.bits < -MIB;
+}
+
 /* operands.c. @result is what the operation gave, if that is known. */
 struct cf_value cf_value_of_op(const struct cf_replay *replay, size_t step, unsigned int op);
 struct cf_origin_of_op cf_origin_of_op(const struct cf_replay *replay, size_t step, unsigned int op,
@@ -45,6 +51,16 @@ bool cf_find_bad_value(const struct cf_replay *replay, struct cf_trail *trail,
 bool cf_whereabouts_of(const struct cf_replay *replay, size_t step, struct cf_origin_of_op origin,
 		       struct cf_whereabouts *where);
 
+struct cf_written {
+	u64 address;
+	u8 size;
+	struct cf_value value;
+};
+
+/* suspects.c: finds the last such store between two accesses, or 0. It may lack memory. */
+int cf_find_suspect(const struct cf_replay *replay, struct cf_written what, u32 after, u32 before,
+		    u32 *store);
+
 /* hops.c */
 struct cf_site cf_site_of(const struct cf_replay *replay, size_t step);
 struct cf_hop cf_hop_at(const struct cf_replay *replay, enum cf_hop_kind kind, size_t step);
@@ -52,6 +68,8 @@ struct cf_hop cf_hop_at(const struct cf_replay *replay, enum cf_hop_kind kind, s
 int cf_describe_write(const struct cf_replay *replay, u32 store, struct cf_hop *hop);
 /* The last store before an access that is known to touch any of so many bytes, or 0 */
 u32 cf_find_store(const struct cf_replay *replay, u32 before, u64 address, unsigned int size);
+/* Whether a load between two accesses is known not to have got what the first of them wrote */
+bool cf_is_refuted(const struct cf_replay *replay, struct cf_written what, u32 store, u32 before);
 /* The time of its own CPU's first step, or 0 */
 u64 cf_start_time(const struct cf_replay *replay);
 

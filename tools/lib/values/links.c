@@ -12,6 +12,8 @@
 /* A pointer is doubted unless so many of the links that it leads to hold for each that fails. */
 #define GOOD_FOR_BAD	8
 
+#define NULL_PAGE	(4 * KIB)
+
 /* A search along a word's entries passes so many, at most. */
 #define MAX_SCAN	512
 
@@ -114,19 +116,42 @@ void cf_judge_pointers(struct cf_solver *solver)
 
 		if (evidence->bad * GOOD_FOR_BAD > evidence->good)
 			blame(solver, cause_of(i, evidence->doubts));
-		*evidence = (struct cf_evidence) {};
+	*evidence = (struct cf_evidence) {};
 	}
+}
+
+/* An access that has completed was not through a null pointer. */
+static bool retract_if_null(struct cf_solver *solver)
+{
+	struct cf_graph *graph = solver->graph;
+
+	vec_for_each(undo, &graph->trail) {
+		const struct cf_node *base = cf_node(graph, undo->node);
+		u32 index = solver->first_of_base[undo->node];
+		const struct cf_memory_access *access = cf_access_at(solver->replay, index);
+
+		if (index && base->known == CF_ALL_BITS && !cf_is_block_access(access) &&
+		    base->bits + access->offset < NULL_PAGE) {
+			graph->rival = 0;
+			cf_graph_retract(graph);
+			return true;
+		}
+	}
+	return false;
 }
 
 static void settle(struct cf_solver *solver)
 {
 	struct cf_graph *graph = solver->graph;
 
-	if (!cf_graph_settle(graph)) {
+	if (!cf_graph_settle(graph) || retract_if_null(solver)) {
 		weigh(solver, graph->cause, false);
 		weigh(solver, graph->rival, false);
-		blame(solver, graph->cause);
-		blame(solver, graph->rival);
+		/* The dump is the weakest of all. */
+		if (!(graph->rival & ~graph->cause & CF_DOUBT_DUMP))
+			blame(solver, graph->cause);
+		if (!(graph->cause & ~graph->rival & CF_DOUBT_DUMP))
+			blame(solver, graph->rival);
 		return;
 	}
 	weigh(solver, graph->cause, true);

@@ -65,11 +65,6 @@ static struct cf_origin_of_op chosen_by(const struct cf_replay *replay, size_t s
 	return origin;
 }
 
-static bool is_pointer(struct cf_value value)
-{
-	return value.grade && cf_is_kernel_address(value.bits) && value.bits < -MIB;
-}
-
 /* Of a good pointer and an index, the index is to blame; of a bad one, the pointer. */
 static struct cf_origin_of_op origin_of_sum(const struct cf_replay *replay, size_t step,
 					    const struct cf_op *op)
@@ -81,11 +76,11 @@ static struct cf_origin_of_op origin_of_sum(const struct cf_replay *replay, size
 	if (op_of(replay, step, op->b)->code == CF_OP_GET &&
 	    op_of(replay, step, op->b)->reg == CF_REG_PER_CPU)
 		return chosen_by(replay, step, op->a, CF_GRADE_PROVEN);
-	if (is_pointer(a) != is_pointer(b)) {
-		origin = is_pointer(a) ? chosen_by(replay, step, op->b, a.grade) :
+	if (cf_is_pointer(a) != cf_is_pointer(b)) {
+		origin = cf_is_pointer(a) ? chosen_by(replay, step, op->b, a.grade) :
 					 chosen_by(replay, step, op->a, b.grade);
 		origin.is_index = true;
-	} else if (a.grade && !is_pointer(a) && op->size == WORD) {
+	} else if (a.grade && !cf_is_pointer(a) && op->size == WORD) {
 		origin = chosen_by(replay, step, op->a, a.grade);
 	}
 	return origin;

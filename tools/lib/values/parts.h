@@ -68,6 +68,7 @@ struct cf_memory_access {
 	u8 twin_offset;
 	u8 saves;
 	bool is_on_stack : 1;
+	bool is_static : 1;	/* its address comes from the code alone */
 	bool is_restored : 1;	/* by convention, a load gets what its twin has stored */
 	bool is_placed : 1;	/* @address follows from what is known now */
 	u8 doubts;		/* CF_DOUBT_* */
@@ -77,6 +78,12 @@ struct cf_memory_access {
 #define CF_DOUBT_SOURCE	BIT(0)	/* of a load, with the access before it */
 #define CF_DOUBT_DUMP	BIT(1)
 #define CF_DOUBT_TWIN	BIT(2)
+
+/* A node plus a constant. With the node 0 it is just that constant. */
+struct cf_sum {
+	cf_node_id root;
+	u64 offset;
+};
 
 struct cf_pair {
 	u32 a, b;
@@ -163,6 +170,7 @@ int cf_run_lanes(struct cf_replay *replay);
 const struct cf_function *cf_find_switcher(const struct cf_functions *functions);
 
 /* conventions.c */
+struct cf_sum cf_sum_of(const struct cf_graph *graph, cf_node_id id, u64 offset);
 void cf_expect_same(struct cf_replay *replay, cf_node_id a, cf_node_id b);
 
 /* facts.c: adds what was recorded, and notes what else should be so by convention */

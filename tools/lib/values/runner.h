@@ -36,12 +36,6 @@ struct cf_processor {
 	u32 last_foreign_store;		/* the last access that may have been to anywhere */
 };
 
-/* A node plus a constant. With the node 0 it is just that constant. */
-struct cf_sum {
-	cf_node_id root;
-	u64 offset;
-};
-
 struct cf_slot {
 	struct cf_sum start;
 	u32 access;

@@ -172,6 +172,19 @@ static bool agrees(const struct walk *walk, const struct cf_hop *write)
 	return !((bits ^ walk->value.bits) & mask & cf_size_mask(walk->where.size));
 }
 
+static struct cf_written written_at(const struct walk *walk)
+{
+	return (struct cf_written) { walk->where.address.bits, walk->where.size, walk->value };
+}
+
+/* A store of an unknown value has been linked to its loads, unless that was a contradiction. */
+static bool is_source(const struct walk *walk, u32 store, const struct cf_hop *write)
+{
+	return agrees(walk, write) &&
+	       (write->value.grade || !walk->where.address.grade ||
+		!cf_is_refuted(walk->replay, written_at(walk), store, index_of(walk)));
+}
+
 /* On its own stack, a thread's store is the last if we know where all since then have gone. */
 static enum cf_grade grade_of_link(const struct walk *walk, u32 store)
 {
@@ -242,8 +255,8 @@ static int follow_memory(struct walk *walk)
 	const struct cf_replay *replay = walk->replay;
 	const struct cf_whereabouts *where = &walk->where;
 	struct cf_hop read = cf_hop_at(replay, CF_HOP_READ, where->step), write;
-	u32 index = find_source(walk);
-	const struct cf_memory_access *store = cf_access_at(replay, index);
+	const struct cf_memory_access *store;
+	u32 index = find_source(walk), suspect = 0;
 	bool is_own;
 	int result;
 
@@ -253,13 +266,20 @@ static int follow_memory(struct walk *walk)
 		read.value = cf_describe_access(replay, where->load).value;
 	walk->value = read.value;
 	walk->read_by = cf_flow_of(replay, where->step)->moment.latest;
-	if (!index)
-		return lack_store(walk, read, NULL);
-	if (cf_describe_write(replay, index, &write))
+	if (index && cf_describe_write(replay, index, &write))
 		return -1;
-	if (!agrees(walk, &write))
-		return lack_store(walk, read, &write);
+	if (!index || !is_source(walk, index, &write)) {
+		if (where->address.grade && cf_find_suspect(replay, written_at(walk), index,
+							    index_of(walk), &suspect))
+			return -1;
+		if (!suspect)
+			return lack_store(walk, read, index ? &write : NULL);
+		index = suspect;
+		if (cf_describe_write(replay, index, &write))
+			return -1;
+	}
 
+	store = cf_access_at(replay, index);
 	is_own = store->is_on_stack && is_whole_copy(walk, store, &write) &&
 		 ((where->is_saved && store->saves) || write.site.function == read.site.function ||
 		  is_in_thunk(&write));

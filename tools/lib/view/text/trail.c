@@ -108,7 +108,7 @@ static void print_end(struct page *page, const struct cf_trail *trail, bool is_b
 		[CF_END_READ_ONLY]	= "that memory is read-only",
 		[CF_END_UNTRACED]	= "it was in a register of user mode or other untraced code",
 		[CF_END_NO_ADDRESS]	= "the address that it was read from is not known",
-		[CF_END_CHANGED]	= "something unseen wrote it, after this other value",
+		[CF_END_CHANGED]	= "something that is not seen has written it since this",
 		[CF_END_HISTORY]	= "no source of it is seen back to a gap or the trace's start",
 		[CF_END_LIMIT]		= "no source of it is seen",
 		[CF_END_LENGTH]		= "it goes on, but no more is shown",
