@@ -4,6 +4,8 @@
  * a trial, and may bring more addresses to light. The newest come first, since an old guess that is
  * wrong would spoil what is near the crash.
  */
+#include <limits.h>
+
 #include "values/solver.h"
 
 /* So many accesses are linked among themselves before any of them is linked to the dump. */
@@ -94,6 +96,14 @@ static void blame(struct cf_solver *solver, u32 cause)
 		access->doubts |= cause & 7;
 }
 
+/* Of two links that contradict each other, the weaker is blamed. What is certain has no cause. */
+static int strength_of(const struct cf_solver *solver, u32 cause)
+{
+	if (!cause)
+		return INT_MAX;
+	return !(cause & CF_DOUBT_DUMP) + cf_access_at(solver->replay, cause >> 3)->is_static;
+}
+
 static void weigh(struct cf_solver *solver, u32 cause, bool agrees)
 {
 	const struct cf_memory_access *access = cf_access_at(solver->replay, cause >> 3);
@@ -147,10 +157,9 @@ static void settle(struct cf_solver *solver)
 	if (!cf_graph_settle(graph) || retract_if_null(solver)) {
 		weigh(solver, graph->cause, false);
 		weigh(solver, graph->rival, false);
-		/* The dump is the weakest of all. */
-		if (!(graph->rival & ~graph->cause & CF_DOUBT_DUMP))
+		if (strength_of(solver, graph->cause) <= strength_of(solver, graph->rival))
 			blame(solver, graph->cause);
-		if (!(graph->cause & ~graph->rival & CF_DOUBT_DUMP))
+		if (strength_of(solver, graph->rival) <= strength_of(solver, graph->cause))
 			blame(solver, graph->rival);
 		return;
 	}
