@@ -46,7 +46,7 @@ void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 
 	if (access->is_on_stack)
 		*stack_slot(replay, access->address) = access->address / LEAST_STACK;
-	else if (access->code != CF_OP_LOAD && cf_code_of(replay, access->step)->runs_later)
+	else if (access->code == CF_OP_STORE && cf_code_of(replay, access->step)->runs_later)
 		cf_word_of(replay, entry)->written_later |= entry->bytes;
 }
 

@@ -124,7 +124,8 @@ void cf_judge_pointers(struct cf_solver *solver)
 	for (u32 i = 1; i < solver->replay->accesses.count; i++) {
 		struct cf_evidence *evidence = &solver->evidence[i];
 
-		if (evidence->bad * GOOD_FOR_BAD > evidence->good)
+		if (evidence->bad * GOOD_FOR_BAD > evidence->good &&
+		    !cf_access_at(solver->replay, i)->is_static)
 			blame(solver, cause_of(i, evidence->doubts));
 	*evidence = (struct cf_evidence) {};
 	}

@@ -103,18 +103,26 @@ static int find_writer(struct walk *walk, size_t *step)
 	return result ?: run_out(walk);
 }
 
+/* A store that makes its own value has said it all. */
+static int end_at(struct walk *walk, enum cf_hop_kind kind, size_t step, struct cf_value value)
+{
+	const struct cf_hops *hops = &walk->trail->hops;
+	struct cf_hop hop = cf_hop_at(walk->replay, kind, step);
+	bool is_told = hops->count && vec_last(hops)->site.address == hop.site.address;
+
+	hop.value = value;
+	return (is_told ? 0 : add_hop(walk, hop)) ?: end_with(walk, CF_END_ORIGIN);
+}
+
 static int follow_op(struct walk *walk, size_t step, unsigned int op, struct cf_value value)
 {
 	struct cf_origin_of_op origin = cf_origin_of_op(walk->replay, step, op, value);
-	struct cf_hop hop;
 
 	walk->grade = min_u64(walk->grade, origin.grade);
 	if (cf_whereabouts_of(walk->replay, step, origin, &walk->where))
 		return 0;
-	hop = cf_hop_at(walk->replay, origin.kind == CF_FROM_CONSTANT ? CF_HOP_SET : CF_HOP_COMPUTED,
-			step);
-	hop.value = value;
-	return add_hop(walk, hop) ?: end_with(walk, CF_END_ORIGIN);
+	return end_at(walk, origin.kind == CF_FROM_CONSTANT ? CF_HOP_SET : CF_HOP_COMPUTED, step,
+		      value);
 }
 
 static int follow_register(struct walk *walk)
@@ -124,7 +132,6 @@ static int follow_register(struct walk *walk)
 	int reg = walk->where.reg, result = find_writer(walk, &step);
 	const struct cf_insn *insn = result ? NULL : cf_code_of(replay, step)->insn;
 	struct cf_value value;
-	struct cf_hop hop;
 
 	if (result)
 		return result;
@@ -133,9 +140,7 @@ static int follow_register(struct walk *walk)
 		if (insn->ops[i].code == CF_OP_SET && insn->ops[i].reg == reg)
 			return follow_op(walk, step, insn->ops[i].a, value);
 	}
-	hop = cf_hop_at(replay, CF_HOP_COMPUTED, step);
-	hop.value = value;
-	return add_hop(walk, hop) ?: end_with(walk, CF_END_ORIGIN);
+	return end_at(walk, CF_HOP_COMPUTED, step, value);
 }
 
 static u32 index_of(const struct walk *walk)
