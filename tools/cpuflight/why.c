@@ -16,7 +16,8 @@ static int why_parse(int option, const char *value)
 	is_certain |= option == OPTION_CERTAIN;
 	if (option == OPTION_ADDRESS)
 		return parse_address(value, &address);
-	if (option == OPTION_LAST && (parse_decimal(&rest, MAX_WRITES, &newest) || *rest || !newest))
+	if (option == OPTION_LAST &&
+	    (parse_decimal(&rest, MAX_WRITES, &newest) || *rest || !newest))
 		return cf_fail("--last %s: give a number of writes, up to %d", value, MAX_WRITES);
 	return 0;
 }

@@ -81,10 +81,11 @@ static void begin_run(struct search *search)
 static void list_calls(struct search *search)
 {
 	for (size_t i = 0; i < search->calls.count && search->lowest == search->highest; i++) {
-		const struct cf_object_call call = { search->calls.data[i].place, search->lowest + i };
+		const struct call *call = &search->calls.data[i];
+		const struct cf_object_call sure = { call->place, search->lowest + i };
 
-		if (!search->calls.data[i].is_unsure && call.index < search->trace->cpu->objects.count)
-			vec_append(search->all, &call, 1);
+		if (!call->is_unsure && sure.index < search->trace->cpu->objects.count)
+			vec_append(search->all, &sure, 1);
 	}
 }
 

@@ -58,9 +58,10 @@ static int number_of(const struct reading *reading, const char *name)
 	char *end;
 	u64 number = strtoull(name + 1, &end, 10);
 
+	if (reading->is_arm64 && *name == 'x')
+		return end > name + 1 && !*end && number < A64_LR ? (int)number : -1;
 	if (reading->is_arm64)
-		return !strcmp(name, "sp") ? A64_SP :
-		       *name == 'x' && end > name + 1 && !*end && number < A64_LR ? (int)number : -1;
+		return strcmp(name, "sp") != 0 ? -1 : A64_SP;
 	for (size_t i = 0; i < ARRAY_SIZE(x86); i++) {
 		if (!strcmp(name, x86[i]))
 			return (int)i;
@@ -90,7 +91,8 @@ static void read_line(struct reading *reading, const char *text)
 
 static const char *text_of(const struct cf_klog_line *line, char text[LINE_SIZE])
 {
-	snprintf(text, LINE_SIZE, "%.*s", (int)min_u64(line->text.size, LINE_SIZE), line->text.data);
+	snprintf(text, LINE_SIZE, "%.*s", (int)min_u64(line->text.size, LINE_SIZE),
+		 line->text.data);
 	return text;
 }
 
@@ -125,11 +127,13 @@ bool cf_find_printed_registers(const struct cf_history *history, u64 pc, u64 ear
 
 	registers->known = 0;
 	while (cf_klog_next(&capture->log, &line)) {
-		const char *place = line.ns < since ? NULL : place_in(&reading, text_of(&line, text));
+		const char *place = place_in(&reading, text_of(&line, text));
 
-		if (!place || !is_pc(&reading, place) || !read_report(&reading, line))
+		if (!place || line.ns < since || !is_pc(&reading, place) ||
+		    !read_report(&reading, line))
 			continue;
-		if (registers->known && memcmp(registers, &reading.registers, sizeof(*registers)) != 0)
+		if (registers->known &&
+		    memcmp(registers, &reading.registers, sizeof(*registers)) != 0)
 			return false;
 		*registers = reading.registers;
 	}

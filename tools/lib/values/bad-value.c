@@ -106,7 +106,8 @@ static bool start_at_fault(const struct cf_replay *replay, size_t step, struct c
 		    (op->code == CF_OP_LOAD || (op->code >= CF_OP_STORE && op->code <= CF_OP_COPY)))
 			access = op;
 	}
-	if (branches && (!access || is_good_address(replay, cf_value_of_op(replay, step, access->a))))
+	if (branches &&
+	    (!access || is_good_address(replay, cf_value_of_op(replay, step, access->a))))
 		return start_at_branch(replay, step, pops, trail, start);
 	if (!access)
 		return false;
@@ -179,5 +180,6 @@ bool cf_find_bad_value(const struct cf_replay *replay, struct cf_trail *trail,
 	    !is_indirect(cf_replay_step(replay, before).branch))
 		return false;
 	return start_at_branch(replay, before,
-			       cf_replay_step(replay, before).branch == CF_BRANCH_RETURN, trail, start);
+			       cf_replay_step(replay, before).branch == CF_BRANCH_RETURN, trail,
+			       start);
 }

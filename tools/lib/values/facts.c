@@ -41,7 +41,7 @@ static bool add_registers(struct cf_replay *replay, size_t step,
 	return true;
 }
 
-/* The recorder's are those of the interrupt at the ending only if that is what stopped the trace. */
+/* The recorder's are of the interrupt at the ending only if that is what stopped the trace. */
 static void add_last_registers(struct cf_replay *replay, const struct cf_lane *lane)
 {
 	const struct cf_cpu *cpu = lane->history->trace.cpu;

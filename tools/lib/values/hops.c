@@ -84,22 +84,22 @@ u32 cf_find_store(const struct cf_replay *replay, u32 before, u64 address, unsig
 		       find_store_in_word(replay, before, (address & -WORD) + WORD, bytes >> WORD));
 }
 
-bool cf_is_refuted(const struct cf_replay *replay, struct cf_written what, u32 store, u32 before)
+bool cf_has_changed_unseen(const struct cf_replay *replay, const struct cf_wanted_store *what)
 {
 	u32 index, after;
 
-	cf_words_find(replay, what.address & -WORD, before + 1, &index, &after);
-	for (; index && cf_entry_at(replay, index)->access > store;
+	cf_words_find(replay, what->address & -WORD, what->before + 1, &index, &after);
+	for (; index && cf_entry_at(replay, index)->access > what->after;
 	     index = cf_entry_at(replay, index)->previous) {
 		const struct cf_memory_access *load =
 			cf_access_at(replay, cf_entry_at(replay, index)->access);
 		struct cf_value value = cf_value_of(replay, (struct cf_part) { load->value },
-						    what.size);
+						    what->size);
 
-		if (load->code == CF_OP_LOAD && load->is_placed && load->address == what.address &&
-		    load->size == what.size &&
+		if (load->code == CF_OP_LOAD && load->is_placed && load->address == what->address &&
+		    load->size == what->size &&
 		    ((load->doubts & CF_DOUBT_SOURCE) ||
-		     (value.grade && what.value.grade && value.bits != what.value.bits)))
+		     (value.grade && what->value.grade && value.bits != what->value.bits)))
 			return true;
 	}
 	return false;

@@ -51,15 +51,19 @@ bool cf_find_bad_value(const struct cf_replay *replay, struct cf_trail *trail,
 bool cf_whereabouts_of(const struct cf_replay *replay, size_t step, struct cf_origin_of_op origin,
 		       struct cf_whereabouts *where);
 
-struct cf_written {
+/* The store that a load has got its value from */
+struct cf_wanted_store {
 	u64 address;
 	u8 size;
 	struct cf_value value;
+	u32 after;		/* an access that it follows */
+	const struct cf_history *reader;
+	u32 before;		/* the load, for a store by its own CPU */
+	u64 since, until;	/* times, for one by another */
 };
 
-/* suspects.c: finds the last such store between two accesses, or 0. It may lack memory. */
-int cf_find_suspect(const struct cf_replay *replay, struct cf_written what, u32 after, u32 before,
-		    u32 *store);
+/* suspects.c: finds the last that can be it, or 0. Returns 0, or -1 for want of memory. */
+int cf_find_suspect(const struct cf_replay *replay, const struct cf_wanted_store *what, u32 *store);
 
 /* hops.c */
 struct cf_site cf_site_of(const struct cf_replay *replay, size_t step);
@@ -68,8 +72,8 @@ struct cf_hop cf_hop_at(const struct cf_replay *replay, enum cf_hop_kind kind, s
 int cf_describe_write(const struct cf_replay *replay, u32 store, struct cf_hop *hop);
 /* The last store before an access that is known to touch any of so many bytes, or 0 */
 u32 cf_find_store(const struct cf_replay *replay, u32 before, u64 address, unsigned int size);
-/* Whether a load between two accesses is known not to have got what the first of them wrote */
-bool cf_is_refuted(const struct cf_replay *replay, struct cf_written what, u32 store, u32 before);
+/* Whether the memory is seen to have changed between @what's two accesses */
+bool cf_has_changed_unseen(const struct cf_replay *replay, const struct cf_wanted_store *what);
 /* The time of its own CPU's first step, or 0 */
 u64 cf_start_time(const struct cf_replay *replay);
 

@@ -23,7 +23,8 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 	const struct cf_ending *ending = &lane->history->ending;
 	u32 index = replay->steps.count;
 	struct cf_replay_step step = {
-		cpu->left, cf_find_translation(&replay->common->codes, address, flow->moment.earliest),
+		cpu->left,
+		cf_find_translation(&replay->common->codes, address, flow->moment.earliest),
 		.first_access = replay->accesses.count, .previous = lane->last, .next = CF_NONE,
 		.timeslice = cpu->timeslice, .lane = lane - replay->lanes, .kind = kind,
 	};

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Looks among the stores whose addresses are not known for one that went to a given address. If it
- * did, its pointer had a certain value. The other loads through that pointer then have addresses
- * too, and must have got what was there. A pointer that they got, such as a callback, is good
- * evidence.
+ * Looks for a store to an address, also among those whose addresses are not known. If such a one
+ * went there, that tells its pointer. The other loads through that pointer then have addresses too,
+ * and must have got what was there. A pointer that they got, such as a callback, is good evidence.
  */
 #include "values/hops.h"
 
@@ -53,19 +52,37 @@ static bool is_borne_out(const struct inquiry *inquiry, u32 store, u64 address)
 	return is_confirmed;
 }
 
-static bool may_have_written(const struct cf_replay *replay, u32 index, struct cf_written what)
+/* Times are coarse, so another CPU's store may have come first though its step is later. */
+static bool is_in_time(const struct cf_replay *replay, u32 index,
+		       const struct cf_wanted_store *what)
 {
-	const struct cf_memory_access *store = cf_access_at(replay, index);
-	const struct cf_node *value = cf_node(&replay->graph, store->value);
+	size_t step = cf_access_at(replay, index)->step;
+	u64 time = cf_flow_of(replay, step)->time;
 
-	return store->code == CF_OP_STORE && store->size == what.size && !store->is_placed &&
-	       !store->is_on_stack &&
-	       (!what.value.grade ||
-		!((value->bits ^ what.value.bits) & value->known & cf_size_mask(what.size)));
+	if (replay->lanes[replay->steps.data[step].lane].history == what->reader)
+		return index < what->before;
+	return time >= what->since && time <= what->until;
 }
 
-int cf_find_suspect(const struct cf_replay *replay, struct cf_written what, u32 after, u32 before,
-		    u32 *store)
+static bool has_written(const struct inquiry *inquiry, u32 index,
+			const struct cf_wanted_store *what)
+{
+	const struct cf_replay *replay = inquiry->replay;
+	const struct cf_memory_access *store = cf_access_at(replay, index);
+	const struct cf_node *value = cf_node(&replay->graph, store->value);
+	bool is_alike = store->code == CF_OP_STORE && store->size == what->size;
+
+	if (store->code == CF_OP_LOAD || !is_in_time(replay, index, what) ||
+	    (is_alike && what->value.grade &&
+	     ((value->bits ^ what->value.bits) & value->known & cf_size_mask(what->size))))
+		return false;
+	if (store->is_placed)
+		return store->address < what->address + what->size &&
+		       what->address < store->address + cf_describe_access(replay, index).size.bits;
+	return is_alike && !store->is_on_stack && is_borne_out(inquiry, index, what->address);
+}
+
+int cf_find_suspect(const struct cf_replay *replay, const struct cf_wanted_store *what, u32 *store)
 {
 	struct inquiry inquiry = {
 		replay, cf_alloc(replay->nr_values, sizeof(u32)),
@@ -73,7 +90,7 @@ int cf_find_suspect(const struct cf_replay *replay, struct cf_written what, u32 
 	};
 	int err = inquiry.first && inquiry.next ? 0 : -1;
 
-	for (u32 i = after + 1; !err && i < before; i++) {
+	for (u32 i = what->after + 1; !err && i < replay->accesses.count; i++) {
 		cf_node_id root = is_witness(replay, cf_access_at(replay, i)) ?
 				  sum_of(replay, i).root : 0;
 
@@ -81,8 +98,8 @@ int cf_find_suspect(const struct cf_replay *replay, struct cf_written what, u32 
 		inquiry.first[root] = root ? i : 0;
 	}
 	*store = 0;
-	for (u32 i = before - 1; !err && !*store && i > after; i--) {
-		if (may_have_written(replay, i, what) && is_borne_out(&inquiry, i, what.address))
+	for (u32 i = replay->accesses.count - 1; !err && !*store && i > what->after; i--) {
+		if (has_written(&inquiry, i, what))
 			*store = i;
 	}
 	free(inquiry.first);

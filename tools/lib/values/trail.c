@@ -12,10 +12,8 @@ struct walk {
 	struct cf_trail *trail;
 	struct cf_whereabouts where;
 	enum cf_grade grade;
-	struct cf_value value;	/* that was last read */
-	u64 read_by;		/* a time, by which that was */
-	bool needs_store;	/* it has ended for want of one at @where, */
-	u64 store_since;	/* which must be no older than this */
+	struct cf_wanted_store wanted;	/* by the last load */
+	bool needs_store;		/* it has ended for want of that */
 };
 
 static int end_with(struct walk *walk, enum cf_trail_end end)
@@ -169,25 +167,20 @@ static bool agrees(const struct walk *walk, const struct cf_hop *write)
 	s64 shift = is_placed ? 8 * (s64)(write->address.bits - walk->where.address.bits) : 0;
 	u64 bits = write->value.bits, mask = cf_size_mask(write->size.bits);
 
-	if (!write->value.grade || !walk->value.grade || llabs(shift) >= 64 ||
+	if (!write->value.grade || !walk->wanted.value.grade || llabs(shift) >= 64 ||
 	    (!is_placed && write->size.bits != walk->where.size))
 		return true;
 	bits = shift < 0 ? bits >> -shift : bits << shift;
 	mask = shift < 0 ? mask >> -shift : mask << shift;
-	return !((bits ^ walk->value.bits) & mask & cf_size_mask(walk->where.size));
-}
-
-static struct cf_written written_at(const struct walk *walk)
-{
-	return (struct cf_written) { walk->where.address.bits, walk->where.size, walk->value };
+	return !((bits ^ walk->wanted.value.bits) & mask & cf_size_mask(walk->where.size));
 }
 
 /* A store of an unknown value has been linked to its loads, unless that was a contradiction. */
-static bool is_source(const struct walk *walk, u32 store, const struct cf_hop *write)
+static bool is_source(const struct walk *walk, const struct cf_hop *write)
 {
 	return agrees(walk, write) &&
 	       (write->value.grade || !walk->where.address.grade ||
-		!cf_is_refuted(walk->replay, written_at(walk), store, index_of(walk)));
+		!cf_has_changed_unseen(walk->replay, &walk->wanted));
 }
 
 /* On its own stack, a thread's store is the last if we know where all since then have gone. */
@@ -246,11 +239,12 @@ static int lack_store(struct walk *walk, struct cf_hop read, const struct cf_hop
 		return end_with(walk, CF_END_READ_ONLY);
 
 	walk->needs_store = true;
-	walk->store_since = last ? last->time : cf_start_time(walk->replay);
+	walk->wanted.since = last ? last->time : cf_start_time(walk->replay);
 	if (!last)
 		return run_out(walk);
 	walk->trail->last_write = *last;
-	walk->trail->last_write.grade = min_u64(walk->grade, last->address.grade ?: CF_GRADE_ASSUMED);
+	walk->trail->last_write.grade = min_u64(walk->grade,
+						last->address.grade ?: CF_GRADE_ASSUMED);
 	return end_with(walk, CF_END_CHANGED);
 }
 
@@ -269,13 +263,15 @@ static int follow_memory(struct walk *walk)
 	read.size = (struct cf_value) { where->size, CF_GRADE_PROVEN };
 	if (where->load)
 		read.value = cf_describe_access(replay, where->load).value;
-	walk->value = read.value;
-	walk->read_by = cf_flow_of(replay, where->step)->moment.latest;
+	walk->wanted = (struct cf_wanted_store) {
+		where->address.bits, where->size, read.value, index,
+		cf_replay_step(replay, where->step).history, index_of(walk),
+		.until = cf_flow_of(replay, where->step)->moment.latest,
+	};
 	if (index && cf_describe_write(replay, index, &write))
 		return -1;
-	if (!index || !is_source(walk, index, &write)) {
-		if (where->address.grade && cf_find_suspect(replay, written_at(walk), index,
-							    index_of(walk), &suspect))
+	if (!index || !is_source(walk, &write)) {
+		if (where->address.grade && cf_find_suspect(replay, &walk->wanted, &suspect))
 			return -1;
 		if (!suspect)
 			return lack_store(walk, read, index ? &write : NULL);
@@ -303,26 +299,6 @@ static int follow(struct walk *walk)
 	return result < 0 ? -1 : 0;
 }
 
-/* The newest write by its own CPU that can be the one, or 0 */
-static int find_foreign_store(const struct walk *walk, const struct cf_replay *replay,
-			      struct cf_hop *write, u32 *index)
-{
-	const struct cf_whereabouts *where = &walk->where;
-
-	for (*index = replay->accesses.count;
-	     (*index = cf_find_store(replay, *index, where->address.bits, where->size));) {
-		size_t step = cf_access_at(replay, *index)->step;
-
-		if (replay->steps.data[step].lane || cf_flow_of(replay, step)->time > walk->read_by)
-			continue;
-		if (cf_describe_write(replay, *index, write))
-			return -1;
-		if (write->time >= walk->store_since && agrees(walk, write))
-			return 0;
-	}
-	return 0;
-}
-
 /* A replay has only a few of the other CPUs, and not much of each. */
 static int search_other_cpus(struct walk *walk, size_t count, u64 budget, bool insists)
 {
@@ -332,24 +308,25 @@ static int search_other_cpus(struct walk *walk, size_t count, u64 budget, bool i
 	u32 store = 0;
 	int err = 0;
 
+	walk->wanted.after = 0;
+	walk->wanted.before = 0;
 	vec_for_each(history, &recording->cpus) {
 		struct cf_replay *replay;
-		struct cf_hop found;
 		u32 index = 0;
 
 		if (err || budget < count || history->trace.foreign_clock ||
-		    history->ending.time < walk->store_since || history == walk->replay->lanes->history)
+		    history->ending.time < walk->wanted.since || history == walk->wanted.reader)
 			continue;
 		budget -= count;
 		replay = cf_make_replay(recording, history, UINT64_MAX, count, insists);
-		err = replay ? find_foreign_store(walk, replay, &found, &index) : -1;
+		err = replay ? cf_find_suspect(replay, &walk->wanted, &index) : -1;
 		cf_replay_free(index ? best : replay);
 		if (!index)
 			continue;
 		best = replay;
 		store = index;
-		write = found;
-		walk->store_since = write.time;
+		err = cf_describe_write(replay, index, &write);
+		walk->wanted.since = write.time;
 	}
 	if (best && !err) {
 		walk->replay = best;
@@ -401,9 +378,10 @@ int cf_find_trail(const struct cf_recording *recording, struct cf_search search,
 		  struct cf_trail *trail)
 {
 	size_t most = search.is_quick ? QUICK_SEARCH : CF_MAX_REPLAY;
-	u32 cause = recording->capture->trigger.cause;
+	const struct cpuflight_trigger *trigger = &recording->capture->trigger;
+	u32 cause = trigger->cause;
 
-	*trail = (struct cf_trail) { .reg = -1, .cpu = recording->capture->trigger.cpu };
+	*trail = (struct cf_trail) { .reg = -1, .cpu = trigger->cpu, .pid = trigger->thread.pid };
 	vec_for_each(history, &recording->cpus) {
 		if (!cf_is_culprit(recording->capture, history->trace.cpu) ||
 		    (cause != CPUFLIGHT_CAUSE_OOPS && cause != CPUFLIGHT_CAUSE_PANIC))

@@ -26,7 +26,7 @@ struct cf_hop {
 	/* Of a read or a write */
 	struct cf_value address, size;
 	struct cf_site caller;	/* of a write's function */
-	bool hits_saved;	/* it wrote over a register or a return address that had been saved */
+	bool hits_saved;	/* it wrote over a saved register or return address */
 	u32 rank;		/* among its CPU's writes to an address, from the newest */
 };
 
@@ -61,7 +61,7 @@ struct cf_trail {
 	enum cf_bad_value bad;
 	struct cf_value value;
 	int reg;		/* that held it, or -1 */
-	u32 cpu;
+	u32 cpu, pid;		/* that crashed */
 	struct cf_site use;
 	struct cf_hops hops;
 	enum cf_trail_end end;

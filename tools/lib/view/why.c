@@ -35,7 +35,8 @@ static int check_crash(const struct cf_recording *recording, const struct cf_tra
 int cf_why(struct cf_view *view, bool is_certain)
 {
 	struct cf_trail trail;
-	int err = cf_find_trail(view->recording, (struct cf_search) { false, is_certain }, &trail) ?:
+	const struct cf_search search = { .is_certain = is_certain };
+	int err = cf_find_trail(view->recording, search, &trail) ?:
 		  check_crash(view->recording, &trail);
 
 	if (is_certain) {
@@ -53,8 +54,8 @@ int cf_why(struct cf_view *view, bool is_certain)
 int cf_last_writes(struct cf_view *view, u64 address, size_t most, bool is_certain)
 {
 	struct cf_last_writes writes = { address };
-	int err = cf_find_writes(view->recording, (struct cf_search) { false, is_certain }, most,
-				 &writes);
+	const struct cf_search search = { .is_certain = is_certain };
+	int err = cf_find_writes(view->recording, search, most, &writes);
 
 	vec_for_each(hop, &writes.hops) {
 		if (is_certain)

@@ -64,7 +64,8 @@ int cf_json_trail(const struct cf_view *view, const struct cf_trail *trail, bool
 	add_site(&json, CF_LOCATION_KEYS(""), "source", trail->use);
 	if (trail->reg >= 0)
 		cf_json_name(&json, "register",
-			     cf_register_name(name, view->recording->capture, trail->reg), SIZE_MAX);
+			     cf_register_name(name, view->recording->capture, trail->reg),
+			     SIZE_MAX);
 	cf_json_value(&json, "data", &line, trail->value);
 	cf_json_add(&json, "end", json_object_new_string(ends[trail->end]));
 	cf_json_instant(&json, "since_ns", trail->since);

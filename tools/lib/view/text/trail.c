@@ -6,7 +6,7 @@
 
 struct page {
 	const struct cf_view *view;
-	u32 cpu;		/* that of the crash, which goes without saying; or CF_UNKNOWN */
+	u32 cpu, pid;		/* those of the crash, which go without saying; or CF_UNKNOWN */
 	bool has_assumed;
 };
 
@@ -59,7 +59,7 @@ static void print_hop(struct page *page, const struct cf_hop *hop)
 	}
 	fputs(" at ", view->out);
 	cf_print_location(view, hop->site.function, hop->site.address);
-	if (hop->cpu != page->cpu) {
+	if (hop->cpu != page->cpu || (hop->thread && hop->thread->pid != page->pid)) {
 		fprintf(view->out, ", on CPU %u", hop->cpu);
 		if (hop->thread)
 			fprintf(view->out, " in %s", cf_thread_text(text, hop->thread));
@@ -141,7 +141,7 @@ static void print_legend(const struct page *page)
 
 int cf_text_trail(const struct cf_view *view, const struct cf_trail *trail, bool is_brief)
 {
-	struct page page = { view, trail->cpu };
+	struct page page = { view, trail->cpu, trail->pid };
 
 	fputs(is_brief ? "\n" : "", view->out);
 	print_heading(&page, trail);
