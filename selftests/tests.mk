@@ -14,7 +14,7 @@ GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-call fail-load ho
 # also holds the switch log against ftrace.
 # The hooks' prototypes are checked on one kernel of each architecture. A CATU, Linux 5.10 and
 # PREEMPT_RT get one guest each. Each architecture has its semantics tried, and one dump's values
-# scored.
+# scored, and one bad pointer followed back.
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
@@ -27,6 +27,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	insn_log_test.ExactCatu61 oldest_test.DemoOn510.the_* \
 	hang_test.Realtime.a_deadlock_of_spinlocks \
 	$(addprefix semantics_test.,X86 Arm64) $(addprefix score_test.,X86 Arm64) \
+	why_test.X86.*another_cpu* why_test.Trbe.*unchecked_null \
 	$(addprefix prototypes_test.,X86On612 Arm64On61) \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 

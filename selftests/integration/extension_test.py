@@ -18,7 +18,7 @@ from lablib.machine import ARM64, MACHINES
 
 SAME = ["report", "report --log --format json", "show --last 40", "stat --by thread",
         "show --cpu 1 --level insns --last 200", "show --merge --function 'kfree*' --last 20",
-        "show --values --last 40", "show --help"]
+        "show --values --last 40", "why", "show --help"]
 
 
 class Session:

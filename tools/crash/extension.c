@@ -139,11 +139,12 @@ static void run_command(void)
 static char *help[] = {
 	"cpuflight",
 	"the last instructions of every CPU",
-	"[report | incidents | show | stat | object | save | export] [option]...",
+	"[report | why | incidents | show | stat | object | save | export] [option]...",
 	"  This command reads what cpuflight.ko had recorded when the dump was taken.",
 	"  Its commands, options and output are those of cpuflight(1), and each command",
 	"  has --help.\n",
 	"    report  what stopped the trace, and each CPU's last steps (the default)",
+	"       why  where the bad pointer came from, or who last wrote to an address",
 	" incidents  list the events that the kernel survived, whose trace was kept",
 	"      show  each CPU's history, as calls, branches or instructions",
 	"      stat  counts by thread, function or entry, and which call was different",

@@ -29,6 +29,14 @@ class Demo(Debuggers):
     def test_the_report_names_the_guilty_function(self):
         self.assertRegex(self.report, self.guilty)
 
+    def test_why_is_sure_of_the_smashing_store(self):
+        answer = self.output("why", self.vmcore, "--certain")
+        self.assertRegex(answer, r"\AWhere the bad return address came from \(0x0, .*\n(.*read .*\n)?"
+                                 r".* 1 byte written .*at smash_pad_label\+.*\n"
+                                 r" +called from smash_handle_request.*\n"
+                                 r"  That store overwrote the return address on the stack.\n\Z")
+        self.assertIn(answer, self.report)
+
     def test_the_manuals_script_for_gdb_ends_at_the_store(self):
         store = r"mov +%\w+,\(%\w+\)" if self.machine == "x86" else r"strb\s"
         self.assertRegex(self.gdb_script(from_guide("smash.gdb"), cwd=self.vmcore.parent),

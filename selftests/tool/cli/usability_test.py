@@ -26,7 +26,7 @@ class Words(Fixtures, ToolTest):
 
     def test_every_command_has_examples_that_parse(self):
         self.assertEqual(self.commands(),
-                         "status report incidents show stat object gdbserver run save export "
+                         "status report why incidents show stat object gdbserver run save export "
                          "import collect selftest".split())
         for command in self.commands():
             text = self.output("help", command)

@@ -55,6 +55,11 @@ class Version1(Fixtures, ToolTest):
             self.assertRegex(self.output("report", self.fixture(name)),
                              r"smash_pad_label .*\n.*-> 0x0, not .*\n.*instruction abort at 0x0\n")
 
+    def test_why_has_the_registers_that_the_kernel_printed(self):
+        for name in "vmcore", "capture", *ARM:
+            self.assertRegex(self.run_tool("why", self.fixture(name), "--certain").stdout,
+                             r"1 byte written .*to 0xffff\w+ at smash_pad_label\+")
+
     def test_vmcore(self):
         result = self.run_tool("save", self.fixture("vmcore"), "-o", self.tmp / "saved")
         self.assertRegex(result.stderr, r"\Acpuflight: going on without the kernel's symbols.*\n\Z")

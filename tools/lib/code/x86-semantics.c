@@ -510,9 +510,8 @@ static void set_direction(struct x86 *x86)
 		 emit_constant(x86->insn, x86->decoded.mnemonic == ZYDIS_MNEMONIC_STD));
 }
 
-#define FORM(mnemonic, ...)	[ZYDIS_MNEMONIC_##mnemonic] = { __VA_ARGS__ }
-#define IF(condition)		FORM(J##condition, jump_if), FORM(SET##condition, set_if), \
-				FORM(CMOV##condition, move_if)
+#define FORM(mnemonic, ...) \
+	[ZYDIS_MNEMONIC_##mnemonic] = { __VA_ARGS__ }
 
 static const struct form forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	FORM(NOP, nothing), FORM(ENDBR64, nothing), FORM(PAUSE, nothing),
@@ -524,8 +523,22 @@ static const struct form forms[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	FORM(PUSH, push), FORM(PUSHFQ, push), FORM(POP, pop), FORM(POPFQ, pop), FORM(LEAVE, leave),
 	FORM(JMP, jump), FORM(CALL, call), FORM(RET, return_from_call),
 	FORM(IRETQ, return_from_interrupt),
-	IF(O), IF(NO), IF(B), IF(NB), IF(Z), IF(NZ), IF(BE), IF(NBE),
-	IF(S), IF(NS), IF(P), IF(NP), IF(L), IF(NL), IF(LE), IF(NLE),
+	FORM(JO, jump_if), FORM(SETO, set_if), FORM(CMOVO, move_if),
+	FORM(JNO, jump_if), FORM(SETNO, set_if), FORM(CMOVNO, move_if),
+	FORM(JB, jump_if), FORM(SETB, set_if), FORM(CMOVB, move_if),
+	FORM(JNB, jump_if), FORM(SETNB, set_if), FORM(CMOVNB, move_if),
+	FORM(JZ, jump_if), FORM(SETZ, set_if), FORM(CMOVZ, move_if),
+	FORM(JNZ, jump_if), FORM(SETNZ, set_if), FORM(CMOVNZ, move_if),
+	FORM(JBE, jump_if), FORM(SETBE, set_if), FORM(CMOVBE, move_if),
+	FORM(JNBE, jump_if), FORM(SETNBE, set_if), FORM(CMOVNBE, move_if),
+	FORM(JS, jump_if), FORM(SETS, set_if), FORM(CMOVS, move_if),
+	FORM(JNS, jump_if), FORM(SETNS, set_if), FORM(CMOVNS, move_if),
+	FORM(JP, jump_if), FORM(SETP, set_if), FORM(CMOVP, move_if),
+	FORM(JNP, jump_if), FORM(SETNP, set_if), FORM(CMOVNP, move_if),
+	FORM(JL, jump_if), FORM(SETL, set_if), FORM(CMOVL, move_if),
+	FORM(JNL, jump_if), FORM(SETNL, set_if), FORM(CMOVNL, move_if),
+	FORM(JLE, jump_if), FORM(SETLE, set_if), FORM(CMOVLE, move_if),
+	FORM(JNLE, jump_if), FORM(SETNLE, set_if), FORM(CMOVNLE, move_if),
 	FORM(ADD, arithmetic, CF_OP_ADD, CF_FLAGS_ADD),
 	FORM(SUB, arithmetic, CF_OP_SUB, CF_FLAGS_SUB),
 	FORM(CMP, arithmetic, CF_OP_SUB, CF_FLAGS_SUB, true),

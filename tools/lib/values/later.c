@@ -39,6 +39,16 @@ static u64 *stack_slot(const struct cf_replay *replay, u64 address)
 	return &replay->words->stacks[cf_hash(address / LEAST_STACK, CF_STACK_BITS)];
 }
 
+/* With no sequel, as after a panic, a CPU that did not crash has run on unseen. */
+static bool runs_later(const struct cf_replay *replay, size_t step)
+{
+	const struct cf_lane *lane = &replay->lanes[replay->steps.data[step].lane];
+
+	return cf_code_of(replay, step)->runs_later ||
+	       (!replay->recording->sequel->cpus.count &&
+		!cf_is_culprit(replay->capture, lane->history->trace.cpu));
+}
+
 /* An instruction that runs again is likely to write where it has written before. */
 void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 {
@@ -46,7 +56,7 @@ void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry)
 
 	if (access->is_on_stack)
 		*stack_slot(replay, access->address) = access->address / LEAST_STACK;
-	else if (access->code == CF_OP_STORE && cf_code_of(replay, access->step)->runs_later)
+	else if (access->code == CF_OP_STORE && runs_later(replay, access->step))
 		cf_word_of(replay, entry)->written_later |= entry->bytes;
 }
 

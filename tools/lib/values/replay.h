@@ -11,7 +11,7 @@
 #include "recording/recording.h"
 
 /* The most instructions of its own CPU that one replay has */
-#define CF_MAX_REPLAY	(1U << 20)
+#define CF_MAX_REPLAY	MIB
 
 #define CF_NO_STEP	SIZE_MAX
 

@@ -14,13 +14,21 @@ static void write_checkpoint(struct cf_runner *runner)
 	runner->cpu->since_checkpoint = 0;
 }
 
+/* A history that ends with a fault has that interrupt as its last flow. */
+static bool is_past_ending(const struct cf_lane *lane, const struct cf_flow *flow,
+			   enum cf_step_kind kind)
+{
+	u64 place = kind == CF_STEP_INTERRUPT ? flow->place + 1 : flow->place;
+
+	return kind == CF_STEP_END ? lane->reaches_ending : place >= lane->history->ending.place;
+}
+
 static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 address)
 {
 	struct cf_replay *replay = runner->replay;
 	struct cf_processor *cpu = runner->cpu;
 	struct cf_lane *lane = cpu->lane;
 	const struct cf_flow *flow = &lane->flows.data[cpu->left];
-	const struct cf_ending *ending = &lane->history->ending;
 	u32 index = replay->steps.count;
 	struct cf_replay_step step = {
 		cpu->left,
@@ -41,9 +49,7 @@ static int add_step(struct cf_runner *runner, enum cf_step_kind kind, u64 addres
 		replay->steps.data[lane->last].next = index;
 	lane->last = index;
 	lane->first_steps[cpu->left] = min_u64(lane->first_steps[cpu->left], index);
-	if (lane->ending == CF_NONE &&
-	    (flow->place + (kind == CF_STEP_INTERRUPT) >= ending->place ||
-	     (kind == CF_STEP_END && lane->reaches_ending)))
+	if (lane->ending == CF_NONE && is_past_ending(lane, flow, kind))
 		lane->ending = index;
 	return 0;
 }

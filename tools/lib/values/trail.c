@@ -285,6 +285,8 @@ static int follow_memory(struct walk *walk)
 		 ((where->is_saved && store->saves) || write.site.function == read.site.function ||
 		  is_in_thunk(&write));
 	write.hits_saved = where->is_saved && !is_own;
+	if (!is_whole_copy(walk, store, &write) && !cf_is_certain(write.value))
+		write.value = (struct cf_value) {};
 	result = is_own ? 0 : add_hop(walk, read);
 	walk->grade = min_u64(walk->grade, grade_of_link(walk, index));
 	return result ?: (is_own ? 0 : add_hop(walk, write)) ?: follow_store(walk, index, &write);

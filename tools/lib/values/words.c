@@ -74,7 +74,9 @@ static int add_entry(struct cf_replay *replay, u32 access, u64 address, u8 bytes
 	struct cf_word *word;
 
 	if (!entry.word) {
-		if (vec_append(&words->list, (&(struct cf_word) { address, .next = *head }), 1))
+		const struct cf_word added = { address, .next = *head };
+
+		if (vec_append(&words->list, &added, 1))
 			return -1;
 		entry.word = words->list.count - 1;
 		*head = entry.word;

@@ -36,7 +36,7 @@ struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address,
 				   const struct cf_window *version);
 
 static inline struct cf_pt_node **cf_pt_graph_bucket(const struct cf_pt_graph *graph, u64 address,
-					       const u8 *version)
+						     const u8 *version)
 {
 	return &graph->buckets[cf_hash(address ^ (u64)version << 8, graph->bits)];
 }
@@ -48,7 +48,7 @@ static inline bool cf_node_is(const struct cf_pt_node *node, u64 address, const 
 
 /* With a @version, which holds the address, it is that code's node. */
 static inline struct cf_pt_node *cf_pt_graph_node(struct cf_pt_graph *graph, u64 address,
-					    const struct cf_window *version)
+						  const struct cf_window *version)
 {
 	const u8 *bytes = version ? version->code + (address - version->start) : NULL;
 	struct cf_pt_node *node = __atomic_load_n(cf_pt_graph_bucket(graph, address, bytes),
