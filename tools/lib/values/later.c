@@ -5,6 +5,9 @@
  */
 #include "values/words.h"
 
+/* If one word has changed unseen, so may those that share so many bytes with it. */
+#define LINE		64
+
 /* A stack is aligned to its size, which is at least this. */
 #define LEAST_STACK	(16 * KIB)
 
@@ -39,14 +42,23 @@ static u64 *stack_slot(const struct cf_replay *replay, u64 address)
 	return &replay->words->stacks[cf_hash(address / LEAST_STACK, CF_STACK_BITS)];
 }
 
-/* With no sequel, as after a panic, a CPU that did not crash has run on unseen. */
+static u64 *changed_slot(const struct cf_replay *replay, u64 address)
+{
+	return &replay->words->changed[cf_hash(address / LINE, CF_CHANGED_BITS)];
+}
+
+void cf_note_changed(struct cf_replay *replay, u64 address)
+{
+	*changed_slot(replay, address) = address / LINE;
+}
+
+/* A CPU that did not crash has gone on with its work, and the sequel has only some of that. */
 static bool runs_later(const struct cf_replay *replay, size_t step)
 {
 	const struct cf_lane *lane = &replay->lanes[replay->steps.data[step].lane];
 
 	return cf_code_of(replay, step)->runs_later ||
-	       (!replay->recording->sequel->cpus.count &&
-		!cf_is_culprit(replay->capture, lane->history->trace.cpu));
+	       !cf_is_culprit(replay->capture, lane->history->trace.cpu);
 }
 
 /* An instruction that runs again is likely to write where it has written before. */
@@ -77,6 +89,10 @@ u8 cf_read_word(const struct cf_replay *replay, size_t step, u64 address,
 	if (ram && ram->is_constant(ram, address))
 		return ram->read(ram, address, bits, WORD) ? UINT8_MAX : 0;
 	if (!replay->has_dump || !ram->read(ram, address, bits, WORD))
+		return 0;
+	/* The recorder changes its own state as it swaps the rings, which is in neither trace. */
+	if (*changed_slot(replay, address) == address / LINE ||
+	    (word && cf_in_recorder(replay->capture, cf_code_of(replay, step)->address)))
 		return 0;
 	if (*stack_slot(replay, address) == address / LEAST_STACK)
 		return is_in_last_frames(replay, address, step) ? UINT8_MAX : 0;

@@ -156,6 +156,9 @@ static void settle(struct cf_solver *solver)
 	struct cf_graph *graph = solver->graph;
 
 	if (!cf_graph_settle(graph) || retract_if_null(solver)) {
+		if (graph->cause & CF_DOUBT_DUMP)
+			cf_note_changed(solver->replay,
+					cf_access_at(solver->replay, graph->cause >> 3)->address);
 		weigh(solver, graph->cause, false);
 		weigh(solver, graph->rival, false);
 		if (strength_of(solver, graph->cause) <= strength_of(solver, graph->rival))

@@ -21,13 +21,17 @@ struct cf_word {
 };
 
 #define CF_STACK_BITS	12
+#define CF_CHANGED_BITS	15
 
 struct cf_words {
 	DECLARE_VEC(list, struct cf_word);	/* from 1, as are the entries */
 	DECLARE_VEC(entries, struct cf_entry);
 	unsigned int hash_bits;
 	u32 *heads;
-	u64 stacks[BIT(CF_STACK_BITS)];	/* a hash table of those that have been used */
+
+	/* Hash tables, of what is not in the dump as it was */
+	u64 stacks[BIT(CF_STACK_BITS)];
+	u64 changed[BIT(CF_CHANGED_BITS)];
 };
 
 static inline struct cf_entry *cf_entry_at(const struct cf_replay *replay, u32 index)
@@ -64,6 +68,8 @@ bool cf_entry_part(const struct cf_replay *replay, const struct cf_entry *entry,
 
 /* later.c */
 int cf_survey_sequel(struct cf_replay *replay);
+/* The dump has contradicted the trace there. */
+void cf_note_changed(struct cf_replay *replay, u64 address);
 void cf_note_entry(struct cf_replay *replay, const struct cf_entry *entry);
 
 /* The bytes of a word that the dump should have as they were after its last access, at @step */
