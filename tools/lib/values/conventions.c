@@ -115,7 +115,8 @@ static bool is_restore(const struct cf_runner *runner, const struct cf_memory_ac
 {
 	const struct cf_replay_step *steps = runner->replay->steps.data;
 
-	if (store->code != CF_OP_STORE)
+	/* A result or a signal changes them, through a pointer that we may have lost. */
+	if (store->code != CF_OP_STORE || (store->is_of_user && store->saves))
 		return false;
 	if (load->saves == CF_PUSHED || (load->saves && load->saves == store->saves))
 		return true;
@@ -166,6 +167,7 @@ void cf_match_access(struct cf_runner *runner, u32 index)
 	bool is_vague = cf_is_block_access(access) &&
 			(length->known != CF_ALL_BITS || size > MAX_BLOCK);
 
+	access->is_of_user = runner->cpu->is_entering;
 	access->is_static = !at.root;
 	access->is_on_stack = access->saves ||
 			      (at.root == top.root && at.offset - top.offset + KIB < CF_STACK_SIZE);

@@ -69,6 +69,7 @@ struct cf_memory_access {
 	u8 saves;
 	bool is_on_stack : 1;
 	bool is_static : 1;	/* its address comes from the code alone */
+	bool is_of_user : 1;	/* it saves a register of user mode's */
 	bool is_restored : 1;	/* by convention, a load gets what its twin has stored */
 	bool is_placed : 1;	/* @address follows from what is known now */
 	u8 doubts;		/* CF_DOUBT_* */

@@ -85,6 +85,7 @@ static int enter(struct cf_runner *runner, u64 address)
 	if (cpu->is_in_user_mode && cf_is_arm64(runner->replay))
 		cf_set_register(runner, runner->replay->machine->stack_pointer,
 				cf_by_convention(runner, top));
+	cpu->is_entering = cpu->is_in_user_mode;
 	cpu->is_in_user_mode = false;
 	cpu->last_event = cf_current_step(runner);
 	runner->replay->epoch += cf_is_filtered(runner->replay->capture);
@@ -104,6 +105,7 @@ static int run_block(struct cf_runner *runner, const struct cf_flow *block)
 		if (add_step(runner, CF_STEP_INSN, address))
 			return -1;
 		vec_last(&runner->replay->steps)->is_branch = i + 1 == block->count;
+		cpu->is_entering &= i + 1 < block->count || block->branch != CF_BRANCH_CALL;
 		insn = current_insn(runner);
 		if (insn && insn->length == block->sizes[i])
 			cf_execute(runner, insn, i + 1 == block->count ? block : NULL);

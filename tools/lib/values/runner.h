@@ -26,6 +26,7 @@ struct cf_processor {
 	struct cf_lazy_flags flags;
 	u64 expected;			/* the address of its next instruction, or 0 */
 	bool is_in_user_mode;
+	bool is_entering;		/* from there, and it has made no call yet */
 	size_t since_checkpoint;
 
 	struct cf_threads threads;
