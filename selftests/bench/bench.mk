@@ -5,7 +5,7 @@
 
 bench:
 	@scripts/install-deps tools lab test
-	@$(MAKE) -j$(shell nproc) tools $(O)/count
+	@$(MAKE) -j$(shell nproc) tools $(O)/count $(O)/replay
 	@PYTHONPATH=selftests selftests/bench/run $(BENCH)
 
 $(O)/count: $(patsubst %.c,$(O)/obj/%.o,$(wildcard selftests/bench/*.c)) $(LIB_OBJECTS)

@@ -9,3 +9,6 @@ $(O)/score: $(patsubst %,$(O)/obj/selftests/values/%.o,score register-log) $(LIB
 $(O)/trials: $(patsubst %,$(O)/obj/selftests/values/%.o,trials operands interpreter x86-trials \
 		a64-trials) $(filter-out %/x86-semantics.o %/a64-semantics.o,$(LIB_OBJECTS))
 	$(call say,LD)$(LINK) $(TOOL_LIBS)
+
+$(O)/replay: $(O)/obj/selftests/values/replay.o $(LIB_OBJECTS)
+	$(call say,LD)$(LINK) $(TOOL_LIBS)
