@@ -365,6 +365,16 @@ class Running(Server):
         self.assertEqual(self.stops(source, monitor("goto -0.1us"), "?", monitor("goto end"), "?"),
                          ["resumed", "stopped"])
 
+    def test_a_jump_keeps_gdbs_thread_and_can_pass_a_gap(self):
+        trace = (pt.sync(300, X.leaf) + pt.tip(X.resumed) + pt.OVF + pt.fup(X.unplaced)
+                 + pt.sync(900, X.unplaced))
+        source = self.write(*self.main(trace), *self.other(1, 200))
+        *_, threads, end = self.talk(source, "Hg8", monitor("goto -800ns 0"),
+                                     "qXfer:threads:read::0,fff", "vCont;c")
+        self.assertEqual(re.findall(r'id="(\w+)"', threads)[:2], ["7", "8"])
+        self.assertIn("replaylog:end", end)
+        self.assertIn("monitor goto end", self.texts[-1])
+
     def test_arm64_stops_short_of_a_watched_store(self):
         hit = f"watch {DATA:x}"
         self.assertEqual(self.stops(RealGdbArm64.source(self), f"Z2,{DATA:x},8", "bc",

@@ -131,14 +131,13 @@ static int jump(struct cf_target *target, struct cf_spot spot)
 {
 	int result = cf_position_go_near(&target->position, spot) ?:
 		     cf_position_settle(&target->position);
+	struct cf_task task = cf_task_at(&target->position, target->position.now);
 
-	if (!result) {
-		target->stop = (struct cf_stop) {
-			.task = cf_task_at(&target->position, target->position.now).id,
-		};
-		target->skipped.is_valid = false;
-	}
-	return result;
+	if (result)
+		return result;
+	target->stop = (struct cf_stop) { .task = task.id };
+	target->skipped.is_valid = false;
+	return print_place(target, &task);
 }
 
 static int go_to_time(struct cf_target *target, const struct cf_task *task, char **words)
@@ -196,6 +195,8 @@ int cf_explain_stop(struct cf_target *target, const struct cf_task *task)
 		cf_put(&text, "cpuflight: passed %llu access%s whose address or size is not %s\n",
 		       stop->unplaced, stop->unplaced == 1 ? "" : "es",
 		       target->only_certain ? "certain" : "known");
+	if (stop->cause == CF_STOP_END && !task->spot.is_ending)
+		cf_put(&text, "cpuflight: this path ends here; \"monitor goto end\" goes past that\n");
 	if (stop->is_partial)
 		cf_put(&text, "cpuflight: some of what other CPUs ran meanwhile was not watched\n");
 	if (stop->cause == CF_STOP_POINT && stop->is_assumed)

@@ -52,8 +52,8 @@ static bool describe(const struct cf_target *target, unsigned int number, struct
 {
 	const struct group *group = cf_target_is_arm64(target) ? arm64_groups : x86_groups;
 
-	for (; group->name && number >= (group->count ?: 1); group++)
-		number -= group->count ?: 1;
+	for (; group->name && number >= max_u64(group->count, 1); group++)
+		number -= max_u64(group->count, 1);
 	if (!group->name)
 		return false;
 

@@ -21,6 +21,7 @@ struct server {
 	struct cf_target target;
 	u32 selected;		/* for reading registers, */
 	u32 resumed;		/* and for running, or one of those that stand for several */
+	u32 left_behind;	/* gdb's own thread after a jump of which it does not know, or 0 */
 	struct cf_bytes reply;
 	struct cf_bytes object;	/* that gdb is reading piece by piece */
 	const void *object_kind;
@@ -252,6 +253,7 @@ static int take_up_stop(struct server *server, struct cf_task *task)
 		target->stop.task = task->id;
 	}
 	server->selected = target->stop.task;
+	server->left_behind = 0;
 	return result < 0 ? -1 : cf_tasks_remember(&target->tasks, task);
 }
 
@@ -330,23 +332,33 @@ static void put_task(struct cf_bytes *to, const struct cf_task *task)
 		cf_put(to, ">not running</thread>\n");
 }
 
-/* The thread that we began in stays in the list, and so stays gdb's number 1. */
+static bool is_among(const u32 *ids, size_t count, u32 id)
+{
+	while (count && ids[count - 1] != id)
+		count--;
+	return count;
+}
+
+/* gdb forgets a thread that is not listed. The one that we began in thus stays its number 1. */
 static int list_tasks(struct server *server, struct cf_bytes *to)
 {
 	struct cf_target *target = &server->target;
-	struct cf_task first, stopped;
-
-	if (find_task(server, target->first_task, &first) ||
-	    find_task(server, target->stop.task, &stopped) ||
-	    cf_tasks_list(&target->tasks, &target->position))
-		return -1;
+	const u32 kept[] = { target->first_task, target->stop.task, server->left_behind };
 
 	cf_put(to, "<?xml version=\"1.0\"?>\n<threads>\n");
-	put_task(to, &first);
-	if (stopped.id != first.id)
-		put_task(to, &stopped);
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
+		struct cf_task task;
+
+		if (!kept[i] || is_among(kept, i, kept[i]))
+			continue;
+		if (find_task(server, kept[i], &task))
+			return -1;
+		put_task(to, &task);
+	}
+	if (cf_tasks_list(&target->tasks, &target->position))
+		return -1;
 	vec_for_each(task, &target->tasks.running) {
-		if (task->id != first.id && task->id != stopped.id)
+		if (!is_among(kept, ARRAY_SIZE(kept), task->id))
 			put_task(to, task);
 	}
 	cf_put(to, "</threads>\n");
@@ -436,6 +448,7 @@ static int run_monitor(struct server *server, const char *rest)
 	if (server->target.stop.task != stopped) {
 		result = take_up_stop(server, &(struct cf_task) {});
 		server->selected = task.id;
+		server->left_behind = task.id;
 	}
 	return result ?: reply(server, "OK");
 }
