@@ -316,6 +316,11 @@ class Running(Server):
         self.assertRegex("\n".join(self.stops(source, f"Z0,{X.store:x},1", "bc", "bs")),
                          r"\A(unplaced .*replaylog begin)\n\1\Z")
 
+    def test_a_trace_that_ends_nowhere_begins_at_its_last_instruction(self):
+        source = self.write(*capture.cpu(0, pt.sync(100, X.handler) + pt.PGD, ONE))
+        self.assertEqual(self.stops(source, "?", "bs", "c"),
+                         ["iret", "handler", "iret replaylog end"])
+
     def test_another_cpus_store_hits_a_watchpoint(self):
         source = self.write(*self.main(pt.sync(300, X.leaf) + RETURNS), *self.other(1, 200))
         self.assertEqual(self.stops(source, f"Z2,{DATA + 0x40:x},8", "bc", "Hg7", "?"),

@@ -204,7 +204,7 @@ int cf_explain_stop(struct cf_target *target, const struct cf_task *task)
 	if (function && function->fate != CF_FATE_PRESENT && function != target->last_function) {
 		cf_put(&text, "cpuflight: this is ");
 		put_site(&text, function, task->spot.address);
-		cf_put(&text, ", which was %s later; gdb does not have its name\n",
+		cf_put(&text, ", which was %s later, so gdb's name for it may be wrong\n",
 		       cf_fate_name(function->fate));
 	}
 	target->last_function = function;

@@ -37,10 +37,21 @@ static int measure(struct cf_spot from, size_t limit, struct stretch *stretch)
 	return result < 0 ? -1 : 0;
 }
 
+/* A trace may not say where its last instruction went. Then that one stands for the ending. */
+static size_t find_ending(const struct cf_replay *replay, const struct cf_history *history)
+{
+	size_t step = cf_replay_ending(replay, history);
+
+	if (step != CF_NO_STEP && cf_replay_step(replay, step).kind == CF_STEP_END &&
+	    !cf_replay_step(replay, step).address)
+		return cf_replay_previous(replay, step);
+	return step;
+}
+
 static size_t find_in(const struct cf_replay *replay, struct cf_spot spot)
 {
 	if (spot.is_ending)
-		return cf_replay_ending(replay, spot.history);
+		return find_ending(replay, spot.history);
 	return cf_replay_find(replay, spot.history, spot.place, spot.is_insn ? spot.address : 0);
 }
 
@@ -55,7 +66,7 @@ static void find_bounds(struct cf_position *position)
 	const struct cf_recording *recording = position->recording;
 
 	for (size_t i = 0; i < recording->cpus.count; i++)
-		position->endings[i] = cf_replay_ending(position->replay, &recording->cpus.data[i]);
+		position->endings[i] = find_ending(position->replay, &recording->cpus.data[i]);
 
 	position->first = 0;
 	while (position->first < position->now && !is_own(position, position->first))

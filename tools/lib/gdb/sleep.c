@@ -93,6 +93,9 @@ int cf_position_cross_sleep(struct cf_position *position, bool backwards)
 	struct cf_ending probe;
 	int result;
 
+	/* A filtered trace lacks the probe and the exchange. */
+	if (cf_is_filtered(position->recording->capture))
+		return CF_DONE;
 	if (turn.history)
 		turn = find_other_end(position->recording, turn, backwards);
 	if (!turn.history || record_of(turn)->time <= turn.history->trace.start_time)
