@@ -93,7 +93,7 @@ static void load(const struct trial *trial, mcontext_t *context)
 	memcpy(prelude, &trial->prelude, sizeof(trial->prelude));
 	memcpy(context->regs, trial->registers, sizeof(context->regs));
 	context->sp = trial->registers[31];
-	context->pc = trial->prelude ? (uintptr_t)prelude : TRIAL_ADDRESS;
+	context->pc = TRIAL_ADDRESS - (trial->prelude ? sizeof(trial->prelude) : 0);
 	context->pstate = trial->flags;
 }
 #endif
@@ -138,14 +138,28 @@ static void on_fault(int number, siginfo_t *info, void *context)
 	begin(&batch[next++], registers);
 }
 
-static uint8_t *map_page(uintptr_t address, int protection)
+static uint8_t *map_page(uintptr_t address, int protection, int fd)
 {
-	void *page = mmap((void *)address, TRIAL_PAGE_SIZE, PROT_READ | PROT_WRITE | protection,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	void *page = mmap((void *)address, TRIAL_PAGE_SIZE, PROT_READ | protection,
+			  (address ? MAP_FIXED_NOREPLACE : 0) |
+			  (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED), fd, 0);
 
 	if (page == MAP_FAILED)
 		err(1, "cannot map a page at %#lx", address);
 	return page;
+}
+
+/* We write the code through another mapping, so that no trial can. */
+static void map_pages(void)
+{
+	int fd = memfd_create("code", 0);
+
+	if (fd < 0 || ftruncate(fd, TRIAL_PAGE_SIZE))
+		err(1, "cannot make a page for the code");
+	map_page(TRIAL_CODE_PAGE, PROT_EXEC, fd);
+	code = map_page(0, PROT_WRITE, fd);
+	memset(code, FAULTING_BYTE, TRIAL_PAGE_SIZE);
+	data = map_page(TRIAL_DATA_PAGE, PROT_WRITE, -1);
 }
 
 static void catch_faults(void)
@@ -178,9 +192,7 @@ int main(int argc, char **argv)
 	out = in ? fopen(argv[2], "w") : NULL;
 	if (!out)
 		err(1, "%s", argv[in ? 2 : 1]);
-	code = map_page(TRIAL_CODE_PAGE, PROT_EXEC);
-	data = map_page(TRIAL_DATA_PAGE, 0);
-	memset(code, FAULTING_BYTE, TRIAL_PAGE_SIZE);
+	map_pages();
 	set_up_thread();
 	catch_faults();
 

@@ -112,6 +112,9 @@ static bool is_misemulated(const ZydisDecodedInstruction *decoded)
 		return decoded->raw.rex.B;
 	case ZYDIS_MNEMONIC_FNSAVE:	/* it stores a wider image */
 		return decoded->raw.rex.W;
+	case ZYDIS_MNEMONIC_ADCX:	/* the upper halves spill into the flags */
+	case ZYDIS_MNEMONIC_ADOX:
+		return decoded->operand_width == 32;
 	case ZYDIS_MNEMONIC_SHLD:	/* it leaves the count out of RIP */
 	case ZYDIS_MNEMONIC_SHRD:
 		return decoded->raw.imm[0].size && (decoded->attributes & ZYDIS_ATTRIB_IS_RELATIVE);
