@@ -152,7 +152,7 @@ class CorpusX86(Always, Scored):
 
     arch = "x86"
     # The % of reads that are right, for each window: a little under what has been measured
-    floors = {"crashed": [0, 0, 0], "other": [0, 0, 0]}
+    floors = {"crashed": [75, 53, 41], "other": [53, 41, 35]}
 
     @classmethod
     def setUpClass(cls):
@@ -213,7 +213,7 @@ class CorpusX86(Always, Scored):
 
 class CorpusArm64(CorpusX86):
     arch = "arm64"
-    floors = {"crashed": [0, 0, 0], "other": [0, 0, 0]}
+    floors = {"crashed": [78, 56, 46], "other": [66, 49, 42]}
 
 
 if __name__ == "__main__":
