@@ -106,11 +106,13 @@ static_assert(__same_type(perf_guest_get_msrs, struct perf_guest_switch_msr *(in
 #endif
 
 #ifdef PROBE_KMEM_CACHE_EVENTS
+#include <linux/slab.h>
 #include <trace/events/kmem.h>
 ASSERT_TRACEPOINT(kmem_cache_alloc, unsigned long, const void *, struct kmem_cache *, gfp_t, int);
 #endif
 
 #ifdef PROBE_KMEM_NODE_EVENTS
+#include <linux/slab.h>
 #include <trace/events/kmem.h>
 ASSERT_TRACEPOINT(kmem_cache_alloc_node, unsigned long, const void *, size_t, size_t, gfp_t, int);
 #endif

@@ -98,6 +98,10 @@ class X86On61(GuestTest):
     def test_each_prototype_is_the_kernels(self):
         self.assertEqual(self.faults(TABLE), {})
 
+    def test_the_build_knows_the_form_of_the_allocators_tracepoints(self):
+        """A probe that fails for a fault of its own would just turn the object log off."""
+        self.assertRegex(self.probes.read_text(), "HAVE_KMEM_(CACHE|NODE)_EVENTS")
+
     def test_a_wrong_one_is_noticed(self):
         for name, right, wrong in [
                 ("__warn", "CF_ARG(const char *, file); ", ""),
