@@ -31,8 +31,8 @@ class Demo(Debuggers):
 
     def test_why_is_sure_of_the_smashing_store(self):
         answer = self.output("why", self.vmcore, "--certain")
-        self.assertRegex(answer, r"\AWhere the bad return address came from \(0x0, .*\n(.*read .*\n)?"
-                                 r".* 1 byte written .*at smash_pad_label\+.*\n"
+        self.assertRegex(answer, r"\AWhere the bad return address came from \(0x0, .*\n"
+                                 r"(.*read .*\n)?.* 1 byte written .*at smash_pad_label\+.*\n"
                                  r" +called from smash_handle_request.*\n"
                                  r"  That store overwrote the return address on the stack.\n\Z")
         self.assertIn(answer, self.report)

@@ -127,6 +127,21 @@ Where the bad pointer came from (0x10, in rdi at use+0x8), newest first:
         self.assertEqual(self.trail(self.smash("mov %eax, (%r8)")),
                          "return address, read victim, written fill?, origin")
 
+    def test_a_canary_that_the_stack_protector_has_found_changed(self):
+        p = program("""
+            main: sub $16, %rsp; mov %gs:40, %rax; mov %rax, 8(%rsp); mov %rsp, %rdi; call fill
+                  mov 8(%rsp), %rax; sub %gs:40, %rax; jz main; call __stack_chk_fail
+            fill: movl $1, 8(%rdi); ret
+            __stack_chk_fail: call panic
+            panic: call recorder
+            """)
+        trace = sync(FAULT, p.main) + tracer.pt_packets(p.code, p.main, p.in_recorder, "n")
+        self.assertEqual(self.trail(capture.write(self.tmp / "capture", [
+            capture.system(recorder=(p.recorder, p.last - p.recorder)),
+            capture.trigger(capture.PANIC, 0, FAULT + 1, VICTIM),
+            *capture.cpu(0, trace + stop(p.in_recorder), VICTIM, FAULT + 2, capture.PANIC),
+            *p.chunks(), END])), "stack canary, read main, written fill?, origin")
+
     def test_a_call_through_a_retpoline(self):
         p = program("""
             main: movq $0x1234, 8(%rbx); call use

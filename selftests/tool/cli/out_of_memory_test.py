@@ -88,7 +88,7 @@ class Shortage(Fixtures, ToolTest):
     def test_limits_on_the_address_space(self):
         for args in ["save", self.fixture("vmcore")], ["report", self.fixture("capture")]:
             whole, outcomes = self.outcome(args)[1], []
-            for limit in range(120 << 20, 0, -(50 << 20) // min(self.most, 500)):
+            for limit in range(180 << 20, 0, -(75 << 20) // min(self.most, 500)):
                 def restrict():
                     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 

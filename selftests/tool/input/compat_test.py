@@ -35,7 +35,8 @@ class Version1(Fixtures, ToolTest):
         report = self.output("report", "--log", capture)
         self.assertIn("Frozen by an oops on CPU 1 in sh (", report)
         self.assertRegex(report, r"return at smash_pad_label\S+ \[smash\] -> 0x0, not to .*\n"
-                                 r".*interrupt to \w+ at 0x0\n\nNo unusual call .*\n\nCPU 0 ")
+                                 r".*interrupt to \w+ at 0x0\n\nWhere the bad return (.+\n)+"
+                                 r"\nNo unusual call .*\n\nCPU 0 ")
         self.assertIn("] BUG: kernel NULL pointer dereference", report)
 
     def test_capture(self):

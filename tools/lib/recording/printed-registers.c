@@ -125,7 +125,12 @@ bool cf_find_printed_registers(const struct cf_history *history, u64 pc, u64 ear
 	struct cf_klog_line line = {};
 	char text[LINE_SIZE];
 
+	/* A log that begins too late may have only a later report at the same place. */
+	if (since && cf_klog_next(&capture->log, &line) && line.ns > since + LEAD_NS)
+		return false;
+
 	registers->known = 0;
+	line = (struct cf_klog_line) {};
 	while (cf_klog_next(&capture->log, &line)) {
 		const char *place = place_in(&reading, text_of(&line, text));
 

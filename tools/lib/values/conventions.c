@@ -130,12 +130,15 @@ static bool find_twin(struct cf_runner *runner, struct cf_memory_access *load, s
 	const struct cf_memory_access *twin = cf_access_at(runner->replay, slot->access);
 	u64 offset = at.offset - slot->start.offset;
 
-	if (!slot->access || slot->start.root != at.root || cf_is_block_access(twin) ||
-	    offset >= WORD || offset + load->size > twin->size || twin->epoch != load->epoch ||
-	    at.offset % WORD + load->size > WORD)
+	if (!slot->access || slot->start.root != at.root || twin->epoch != load->epoch ||
+	    (offset >= slot->size && -offset >= load->size))
 		return false;
 
 	load->twin = slot->access;
+	load->is_partial = cf_is_block_access(twin) || offset >= WORD ||
+			   offset + load->size > twin->size || at.offset % WORD + load->size > WORD;
+	if (load->is_partial)
+		return false;
 	load->twin_offset = offset;
 	load->is_restored = is_restore(runner, load, twin);
 	if (!load->is_restored && is_in_spread(runner, at, load->twin)) {
@@ -180,10 +183,10 @@ void cf_match_access(struct cf_runner *runner, u32 index)
 	if (access->code == CF_OP_LOAD || (access->saves && !is_save(runner, access)))
 		access->saves = 0;
 
-	size = is_vague ? WORD : size + at.offset % WORD;
-	for (u64 done = 0; done < size; done += WORD)
+	size = is_vague ? WORD : size;
+	for (u64 done = 0; done < size + at.offset % WORD; done += WORD)
 		*slot_of(runner, (struct cf_sum) { at.root, at.offset + done }) =
-			(struct cf_slot) { at, index };
+			(struct cf_slot) { at, size, index };
 }
 
 static void push_frame_word(struct cf_runner *runner, u64 offset, cf_node_id value)

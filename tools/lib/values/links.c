@@ -187,6 +187,13 @@ static unsigned int take_run(u8 *bytes, unsigned int *size)
 	return first;
 }
 
+/* Either end may be in a helper that knows nothing of the field, such as one for lists. */
+static bool has_hazard_between(const struct cf_solver *solver, u32 source, u32 load)
+{
+	return cf_has_hazard(solver->replay, &solver->hazards, load, source, load) ||
+	       cf_has_hazard(solver->replay, &solver->hazards, source, source, load);
+}
+
 static void link_entries(struct cf_solver *solver, const struct cf_entry *source,
 			 const struct cf_entry *load, u8 bytes)
 {
@@ -195,8 +202,7 @@ static void link_entries(struct cf_solver *solver, const struct cf_entry *source
 	if ((access->doubts & CF_DOUBT_SOURCE) ||
 	    access->epoch != access_of(solver, source)->epoch ||
 	    (access->is_restored && access->twin == source->access) ||
-	    cf_has_hazard(solver->replay, &solver->hazards, load->access, source->access,
-			  load->access))
+	    has_hazard_between(solver, source->access, load->access))
 		return;
 	cf_graph_begin(solver->graph, cause_of(load->access, CF_DOUBT_SOURCE));
 	while (bytes) {
@@ -301,7 +307,7 @@ static void solve_chunk(struct cf_solver *solver, u32 first, u32 end)
 	for (u32 i = end; i-- > first;) {
 		const struct cf_memory_access *load = cf_access_at(replay, i);
 
-		if (!load->twin || load->is_placed || load->is_restored ||
+		if (!load->twin || load->is_partial || load->is_placed || load->is_restored ||
 		    (load->doubts & CF_DOUBT_TWIN))
 			continue;
 		cf_link_twin(solver, i);

@@ -60,7 +60,7 @@ struct cf_memory_access {
 	cf_node_id value;	/* of a fill, its pattern; of a copy, its source */
 	cf_node_id length;	/* of a fill or a copy */
 	u32 step;
-	u32 twin;		/* an earlier one that is known to cover it, wherever they are */
+	u32 twin;		/* the last that is known to overlap it, wherever they are */
 	u32 next_of_base;
 	u32 first_entry;
 	u16 epoch;		/* untraced code has run between those that differ in it */
@@ -70,6 +70,7 @@ struct cf_memory_access {
 	bool is_on_stack : 1;
 	bool is_static : 1;	/* its address comes from the code alone */
 	bool is_of_user : 1;	/* it saves a register of user mode's */
+	bool is_partial : 1;	/* its twin does not have all of its value */
 	bool is_restored : 1;	/* by convention, a load gets what its twin has stored */
 	bool is_placed : 1;	/* @address follows from what is known now */
 	u8 doubts;		/* CF_DOUBT_* */

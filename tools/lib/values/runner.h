@@ -39,7 +39,7 @@ struct cf_processor {
 
 struct cf_slot {
 	struct cf_sum start;
-	u32 access;
+	u32 size, access;
 };
 
 /* The stores to a node plus something unknown, as to an array: their offsets, and the last one */
