@@ -37,6 +37,9 @@ class X86(ResumedTest):
         self.assert_hops(hops, "read courier_transmit", "written courier_share_quota",
                          "computed courier_share_quota")
 
+        self.assertIn("  at 0x19999\n  called from courier_transmit+",
+                      self.output("report", self.vmcore))
+
         _, *writes = self.records("why", self.vmcore, "--address", hops[0]["memory"]["value"],
                                   "--last", 2)
         self.assert_hops(writes, "written courier_share_quota", "written courier_open")

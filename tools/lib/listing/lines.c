@@ -144,6 +144,12 @@ static void find_sites(struct cf_lister *lister, const struct cf_flow *next)
 			site = (struct cf_site) { frame->function->address, frame->function };
 		if (!listing->site.address)
 			listing->site = site;
+		if (frame->wild_call && !site.function)
+			site = (struct cf_site) {
+				frame->wild_call, cf_function_at(calls->trace->functions,
+								 frame->wild_call,
+								 frame->moment.earliest),
+			};
 	}
 	listing->module_site = cf_is_driver(site.function) ? site : (struct cf_site) {};
 }

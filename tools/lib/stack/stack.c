@@ -465,6 +465,8 @@ static int on_interrupt(struct cf_stack *stack, const struct cf_flow *flow)
 	bool in_thunk;
 	int result;
 
+	if (flow->no_code && stack->pending.branch == CF_BRANCH_INDIRECT_CALL)
+		frame.wild_call = stack->pending.from;
 	result = flow->no_code ? abandon_transfer(stack, flow) :
 		 arrive_at_flow(stack, flow, &in_thunk);
 	frame.from_function = flow->no_code ?

@@ -46,6 +46,7 @@ struct cf_frame {
 	u64 address;
 	u64 from;		/* for an interrupt, 0 if that was in untraced code */
 	u64 return_to;
+	u64 wild_call;		/* that led to an interrupt where there is no code, or 0 */
 	u64 time;
 	struct cf_moment moment;
 	u64 place;
