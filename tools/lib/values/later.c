@@ -86,7 +86,9 @@ u8 cf_read_word(const struct cf_replay *replay, size_t step, u64 address,
 {
 	struct cf_ram *ram = replay->capture->ram;
 
-	if (ram && ram->is_constant(ram, address))
+	if (!ram)
+		return 0;
+	if (ram->is_constant(ram, address))
 		return ram->read(ram, address, bits, WORD) ? UINT8_MAX : 0;
 	if (!replay->has_dump || !ram->read(ram, address, bits, WORD))
 		return 0;

@@ -118,8 +118,9 @@ void cf_words_add(struct cf_replay *replay, u32 index)
 
 	while (left && cf_is_kernel_address(address)) {
 		unsigned int first = address % WORD, size = min_u64(left, WORD - first);
+		u8 bytes = UINT8_MAX >> (WORD - size) % WORD << first;
 
-		if (add_entry(replay, index, address - first, (BIT(size) - 1) << first)) {
+		if (add_entry(replay, index, address - first, bytes)) {
 			replay->graph.lacks_memory = true;
 			return;
 		}
