@@ -11,13 +11,15 @@
 /* An index that is not known is taken to reach so many bytes. */
 #define USUAL_ARRAY	256
 
+/* From the loads of an entry's neighbours to the store that joins them, at most */
+#define LIST_ACCESSES	6
+
 /* The entry code of arm64 has saved all registers within so many instructions. */
 #define ENTRY_STEPS	128
 
 #define X86_KERNEL_CS	0x10
 #define X86_FRAME_SIZE	(5ULL * WORD)
 
-/* An unknown node has no operands, so they can hold the sum that it should be. */
 struct cf_sum cf_sum_of(const struct cf_graph *graph, cf_node_id id, u64 offset)
 {
 	for (;;) {
@@ -151,6 +153,36 @@ static bool find_twin(struct cf_runner *runner, struct cf_memory_access *load, s
 	return true;
 }
 
+/* The load, just before an access, that a node is the value of; or NULL */
+static const struct cf_memory_access *recent_load(const struct cf_replay *replay, u32 index,
+						  cf_node_id value)
+{
+	for (u32 i = index; --i && index - i <= LIST_ACCESSES;) {
+		if (cf_access_at(replay, i)->code == CF_OP_LOAD &&
+		    cf_access_at(replay, i)->value == value)
+			return cf_access_at(replay, i);
+	}
+	return NULL;
+}
+
+/* A store of one neighbour of a list's entry to the other takes that entry off the list. */
+static void note_unlinking(struct cf_replay *replay, u32 index)
+{
+	const struct cf_memory_access *store = cf_access_at(replay, index);
+	const struct cf_memory_access *previous = recent_load(replay, index, store->base);
+	const struct cf_memory_access *next = previous ? recent_load(replay, index, store->value) :
+							 NULL;
+	struct cf_sum first, second;
+
+	if (!next)
+		return;
+	first = cf_sum_of(&replay->graph, next->base, next->offset);
+	second = cf_sum_of(&replay->graph, previous->base, previous->offset);
+	if (first.root == second.root && second.offset - first.offset == WORD &&
+	    cf_node(&replay->graph, first.root)->code == CF_OP_UNKNOWN)
+		cf_node(&replay->graph, first.root)->c = index;
+}
+
 /* Outside the entry code, a register that calls do not preserve is on the stack as a variable. */
 static bool is_save(const struct cf_runner *runner, const struct cf_memory_access *store)
 {
@@ -176,6 +208,8 @@ void cf_match_access(struct cf_runner *runner, u32 index)
 			      (at.root == top.root && at.offset - top.offset + KIB < CF_STACK_SIZE);
 	if (access->code == CF_OP_LOAD && find_twin(runner, access, at))
 		return;
+	if (access->code == CF_OP_STORE && access->size == WORD && !access->is_on_stack)
+		note_unlinking(runner->replay, index);
 	if (access->code != CF_OP_LOAD)
 		note_spreads(runner, at, index, is_vague);
 	if (access->code != CF_OP_LOAD && (!access->is_on_stack || is_vague))

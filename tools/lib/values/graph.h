@@ -17,6 +17,10 @@ typedef u32 cf_node_id;
 /* In this code, some bytes of @a are the same as some of @b. It has no value of its own. */
 #define CF_OP_LINK	CF_OP_STORE
 
+/*
+ * An unknown node has no operands, so its maker may keep other things there. A replay has in @a and
+ * @b the sum that it should be, and in @c the store that took what it points to off a list.
+ */
 struct cf_node {
 	u64 bits, known;	/* an unknown bit is 0 */
 	cf_node_id a, b, c;

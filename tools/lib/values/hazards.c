@@ -46,12 +46,24 @@ static bool has_between(const struct cf_hazards *hazards, u64 key, u32 after, u3
 	return next < hazards->count && hazards->data[next].key < (key | before);
 }
 
+/* What pointed to an entry of a list no longer does, once that has been taken off. */
+static bool is_unlinked(const struct cf_replay *replay, const struct cf_memory_access *access,
+			u32 after, u32 before)
+{
+	const struct cf_node *value = cf_node(&replay->graph, access->value);
+
+	return value->code == CF_OP_UNKNOWN && value->c > after && value->c < before &&
+	       !access->is_on_stack;
+}
+
 bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 index,
 		   u32 after, u32 before)
 {
 	const struct cf_memory_access *access = cf_access_at(replay, index);
 	u64 address = cf_code_of(replay, access->step)->address;
 
+	if (is_unlinked(replay, access, after, before))
+		return true;
 	/* Whoever writes a variable or its own stack knows the address, and so do we. */
 	return hazards->count && !access->is_on_stack && !access->is_static &&
 	       cf_node(&replay->graph, access->base)->proven != UINT8_MAX &&
