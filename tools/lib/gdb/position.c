@@ -5,7 +5,7 @@
 /* In instructions. The first replay grows to CF_MAX_REPLAY in three steps. */
 #define FIRST_COUNT	(CF_MAX_REPLAY / 64)
 #define MARGIN		4096
-#define MAX_AHEAD	(CF_MAX_REPLAY - 2 * MARGIN)
+#define MAX_AHEAD	(CF_MAX_REPLAY - 2ULL * MARGIN)
 
 /* Some instructions from a place on, and the place at which they end */
 struct stretch {
