@@ -56,17 +56,34 @@ static bool is_unlinked(const struct cf_replay *replay, const struct cf_memory_a
 	       !access->is_on_stack;
 }
 
-bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 index,
-		   u32 after, u32 before)
+/* Whoever writes a variable or its own stack knows the address, and so do we. */
+static bool is_in_plain_sight(const struct cf_replay *replay, const struct cf_memory_access *access)
 {
-	const struct cf_memory_access *access = cf_access_at(replay, index);
+	return access->is_on_stack || access->is_static ||
+	       cf_node(&replay->graph, access->base)->proven == UINT8_MAX;
+}
+
+static bool has_like(const struct cf_replay *replay, const struct cf_hazards *hazards,
+		     const struct cf_memory_access *access, u32 after, u32 before)
+{
 	u64 address = cf_code_of(replay, access->step)->address;
 
-	if (is_unlinked(replay, access, after, before))
+	return has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||
+	       has_between(hazards, key_of(address + REGION_SIZE / 2, access), after, before);
+}
+
+/* Either end may be in a helper that knows nothing of the field, such as one for lists. */
+bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 source,
+		   u32 load)
+{
+	const struct cf_memory_access *first = cf_access_at(replay, source);
+	const struct cf_memory_access *second = cf_access_at(replay, load == CF_NONE ? source :
+										     load);
+
+	if (is_unlinked(replay, first, source, load))
 		return true;
-	/* Whoever writes a variable or its own stack knows the address, and so do we. */
-	return hazards->count && !access->is_on_stack && !access->is_static &&
-	       cf_node(&replay->graph, access->base)->proven != UINT8_MAX &&
-	       (has_between(hazards, key_of(address - REGION_SIZE / 2, access), after, before) ||
-		has_between(hazards, key_of(address + REGION_SIZE / 2, access), after, before));
+	return hazards->count && !is_in_plain_sight(replay, first) &&
+	       !is_in_plain_sight(replay, second) &&
+	       (has_like(replay, hazards, first, source, load) ||
+		has_like(replay, hazards, second, source, load));
 }

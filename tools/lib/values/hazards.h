@@ -17,8 +17,8 @@ struct cf_hazards {
 /* Lists those that are not placed now. Returns 0, or -1 for want of memory. */
 int cf_list_hazards(const struct cf_replay *replay, struct cf_hazards *hazards);
 
-/* Whether one that lies between two accesses is likely to have written the memory of a third */
-bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 index,
-		   u32 after, u32 before);
+/* Whether one is likely to have come between an access and a load, or with CF_NONE, the dump */
+bool cf_has_hazard(const struct cf_replay *replay, const struct cf_hazards *hazards, u32 source,
+		   u32 load);
 
 #endif

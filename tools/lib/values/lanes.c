@@ -156,7 +156,7 @@ static void choose_others(struct cf_replay *replay, u64 time)
 }
 
 int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
-		    size_t count, bool insists)
+		    size_t count)
 {
 	struct cf_lane *own = replay->lanes;
 	struct extent extent = {};
@@ -164,7 +164,8 @@ int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, 
 
 	own->history = history;
 	replay->nr_lanes = 1;
-	if (gather_own(own, end, min_u64(count, CF_MAX_REPLAY - MARGIN) + MARGIN, insists))
+	if (gather_own(own, end, min_u64(count, CF_MAX_REPLAY - MARGIN) + MARGIN,
+		       !(replay->how & CF_REPLAY_MAKES_DO)))
 		return -1;
 	time = own->flows.count ? own->flows.data->time : 0;
 	if (!time || history->trace.foreign_clock)

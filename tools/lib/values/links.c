@@ -187,13 +187,6 @@ static unsigned int take_run(u8 *bytes, unsigned int *size)
 	return first;
 }
 
-/* Either end may be in a helper that knows nothing of the field, such as one for lists. */
-static bool has_hazard_between(const struct cf_solver *solver, u32 source, u32 load)
-{
-	return cf_has_hazard(solver->replay, &solver->hazards, load, source, load) ||
-	       cf_has_hazard(solver->replay, &solver->hazards, source, source, load);
-}
-
 static void link_entries(struct cf_solver *solver, const struct cf_entry *source,
 			 const struct cf_entry *load, u8 bytes)
 {
@@ -202,7 +195,7 @@ static void link_entries(struct cf_solver *solver, const struct cf_entry *source
 	if ((access->doubts & CF_DOUBT_SOURCE) ||
 	    access->epoch != access_of(solver, source)->epoch ||
 	    (access->is_restored && access->twin == source->access) ||
-	    has_hazard_between(solver, source->access, load->access))
+	    cf_has_hazard(solver->replay, &solver->hazards, source->access, load->access))
 		return;
 	cf_graph_begin(solver->graph, cause_of(load->access, CF_DOUBT_SOURCE));
 	while (bytes) {
@@ -251,7 +244,7 @@ static void link_to_dump(struct cf_solver *solver, u32 index)
 	bytes &= cf_read_word(replay, access->step, word->address, word, &bits);
 	if (!bytes ||
 	    (!is_constant(solver, access) &&
-	     cf_has_hazard(replay, &solver->hazards, entry->access, entry->access, CF_NONE)))
+	     cf_has_hazard(replay, &solver->hazards, entry->access, CF_NONE)))
 		return;
 	cf_graph_begin(solver->graph, cause_of(entry->access, CF_DOUBT_DUMP));
 	while (bytes) {

@@ -91,6 +91,11 @@ struct cf_pair {
 	u32 a, b;
 };
 
+/* It makes do with as much of the trace as has been read. */
+#define CF_REPLAY_MAKES_DO	BIT(0)
+/* It keeps each link that nothing contradicts. So it has more addresses, and more wrong ones. */
+#define CF_REPLAY_BOLD		BIT(1)
+
 struct cf_words;
 
 struct cf_replay {
@@ -98,6 +103,7 @@ struct cf_replay {
 	const struct cf_capture *capture;
 	const struct cf_machine *machine;
 	struct cf_common *common;
+	unsigned int how;
 	struct cf_lane lanes[CF_MAX_LANES];	/* its own CPU's first */
 	size_t nr_lanes;
 	bool has_dump;			/* whose data is from soon after its last step */
@@ -156,14 +162,14 @@ static inline const struct cf_flow *cf_flow_of(const struct cf_replay *replay, s
 	return &replay->lanes[at->lane].flows.data[at->flow];
 }
 
-/* replay.c: unless it @insists, it makes do with as much of the trace as has been read. */
+/* replay.c: @how has CF_REPLAY_* */
 struct cf_replay *cf_make_replay(const struct cf_recording *recording,
 				 const struct cf_history *history, u64 end, size_t count,
-				 bool insists);
+				 unsigned int how);
 
 /* lanes.c: fills in the lanes' flows, as that is asked to */
 int cf_gather_lanes(struct cf_replay *replay, const struct cf_history *history, u64 end,
-		    size_t count, bool insists);
+		    size_t count);
 
 /* run.c: makes the steps, and the graph with what their branches prove */
 int cf_run_lanes(struct cf_replay *replay);

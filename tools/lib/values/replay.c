@@ -34,7 +34,7 @@ static struct cf_common *common_of(const struct cf_recording *recording)
 
 struct cf_replay *cf_make_replay(const struct cf_recording *recording,
 				 const struct cf_history *history, u64 end, size_t count,
-				 bool insists)
+				 unsigned int how)
 {
 	struct cf_replay *replay = cf_alloc(1, sizeof(*replay));
 
@@ -43,8 +43,9 @@ struct cf_replay *cf_make_replay(const struct cf_recording *recording,
 	replay->recording = recording;
 	replay->capture = recording->capture;
 	replay->machine = cf_machine_of(recording->capture);
+	replay->how = how;
 	replay->common = common_of(recording);
-	if (replay->common && !cf_gather_lanes(replay, history, end, count, insists) &&
+	if (replay->common && !cf_gather_lanes(replay, history, end, count) &&
 	    !cf_run_lanes(replay) && !cf_add_facts(replay) && !cf_solve(replay))
 		return replay;
 	cf_replay_free(replay);
@@ -54,7 +55,7 @@ struct cf_replay *cf_make_replay(const struct cf_recording *recording,
 struct cf_replay *cf_replay_new(const struct cf_recording *recording,
 				const struct cf_history *history, u64 end, size_t count)
 {
-	return cf_make_replay(recording, history, end, count, true);
+	return cf_make_replay(recording, history, end, count, 0);
 }
 
 void cf_replay_free(struct cf_replay *replay)

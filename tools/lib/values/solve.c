@@ -93,7 +93,7 @@ static void solve(struct cf_solver *solver)
 		solver->first_of_base[access->base] = i;
 	}
 
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < (replay->how & CF_REPLAY_BOLD ? 1 : ROUNDS); round++) {
 		if (round) {
 			cf_judge_pointers(solver);
 			solver->graph->lacks_memory |= cf_list_hazards(replay, &solver->hazards);

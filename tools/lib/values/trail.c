@@ -5,7 +5,7 @@
 /* A report has room for no more, and must not take long. */
 #define MAX_HOPS	12
 #define QUICK_SEARCH	(128 * KIB)
-#define QUICK_BUDGET	(192 * KIB)
+#define QUICK_BUDGET	(64 * KIB)
 
 struct walk {
 	const struct cf_replay *replay;
@@ -301,41 +301,61 @@ static int follow(struct walk *walk)
 	return result < 0 ? -1 : 0;
 }
 
-/* A replay has only a few of the other CPUs, and not much of each. */
-static int search_other_cpus(struct walk *walk, size_t count, u64 budget, bool insists)
+struct finding {
+	struct cf_replay *replay;
+	u32 store;
+	struct cf_hop write;
+};
+
+/* Two replays of one CPU and one length have the same accesses. */
+static int search_cpu(struct walk *walk, const struct cf_history *history, size_t count,
+		      struct finding *best)
 {
-	const struct cf_recording *recording = walk->replay->recording;
-	struct cf_replay *best = NULL;
-	struct cf_hop write = {};
+	struct cf_replay *replay = cf_make_replay(walk->replay->recording, history, UINT64_MAX,
+						  count, walk->replay->how | CF_REPLAY_BOLD);
+	struct cf_wanted_store wanted = walk->wanted;
 	u32 store = 0;
-	int err = 0;
+	int err;
 
-	walk->wanted.after = 0;
-	walk->wanted.before = 0;
-	vec_for_each(history, &recording->cpus) {
-		struct cf_replay *replay;
-		u32 index = 0;
+	if (history != walk->replay->lanes->history) {
+		wanted.after = 0;
+		wanted.before = 0;
+	}
+	err = replay ? cf_find_suspect(replay, &wanted, &store) : -1;
+	cf_replay_free(store ? best->replay : replay);
+	if (!store)
+		return err;
 
-		if (err || budget < count || history->trace.foreign_clock ||
-		    history->ending.time < walk->wanted.since || history == walk->wanted.reader)
+	*best = (struct finding) { replay, store };
+	err = cf_describe_write(replay, store, &best->write);
+	walk->wanted.since = best->write.time;
+	return err;
+}
+
+/*
+ * A replay has only a few of the other CPUs, and not much of each. It has also given up many
+ * addresses for fear of a wrong value, but a wrong address will hardly be just the one we want.
+ */
+static int search_boldly(struct walk *walk, size_t count, u64 budget)
+{
+	const struct cf_history *own = walk->replay->lanes->history;
+	struct finding best = {};
+	int err = budget < count ? 0 : search_cpu(walk, own, count, &best);
+
+	vec_for_each(history, &walk->replay->recording->cpus) {
+		if (err || budget < 2 * count || history == own || history->trace.foreign_clock ||
+		    history->ending.time < walk->wanted.since)
 			continue;
 		budget -= count;
-		replay = cf_make_replay(recording, history, UINT64_MAX, count, insists);
-		err = replay ? cf_find_suspect(replay, &walk->wanted, &index) : -1;
-		cf_replay_free(index ? best : replay);
-		if (!index)
-			continue;
-		best = replay;
-		store = index;
-		err = cf_describe_write(replay, index, &write);
-		walk->wanted.since = write.time;
+		err = search_cpu(walk, history, count, &best);
 	}
-	if (best && !err) {
-		walk->replay = best;
+	if (best.replay && !err) {
+		walk->replay = best.replay;
 		walk->grade = CF_GRADE_ASSUMED;
-		err = add_hop(walk, write) ?: follow_store(walk, store, &write) ?: follow(walk);
+		err = add_hop(walk, best.write) ?: follow_store(walk, best.store, &best.write) ?:
+		      follow(walk);
 	}
-	cf_replay_free(best);
+	cf_replay_free(best.replay);
 	return err < 0 ? -1 : 0;
 }
 
@@ -343,7 +363,7 @@ static int try_replay(const struct cf_recording *recording, const struct cf_hist
 		      struct cf_search search, size_t count, struct cf_trail *trail)
 {
 	struct cf_replay *replay = cf_make_replay(recording, culprit, UINT64_MAX, count,
-						  !search.is_quick);
+						  search.is_quick ? CF_REPLAY_MAKES_DO : 0);
 	struct walk walk = { replay, trail, .grade = CF_GRADE_PROVEN };
 	int err = replay ? 0 : -1;
 
@@ -357,9 +377,7 @@ static int try_replay(const struct cf_recording *recording, const struct cf_hist
 		trail->bad = CF_BAD_NOTHING;
 	}
 	if (!err && walk.needs_store)
-		err = search_other_cpus(&walk, count,
-					search.is_quick ? QUICK_BUDGET - count : CF_MAX_SEARCH,
-					!search.is_quick);
+		err = search_boldly(&walk, count, search.is_quick ? QUICK_BUDGET : CF_MAX_SEARCH);
 	cf_replay_free(replay);
 	return err;
 }
