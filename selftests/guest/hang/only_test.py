@@ -188,8 +188,11 @@ class Only(Exact, Deadlock):
         thunks = [record["function"] for record in last
                   if record.get("function", "").endswith("return_thunk")]
         target = f"{thunks[-1]}, and never reached" if thunks else "0x0, not to"
+        # On arm64 a function's buffer lies above its own return address, and below its caller's.
+        victim, caller = (("smash_pad_label", "smash_handle_request") if self.machine == "x86" else
+                          ("smash_handle_request", "smash_write"))
         self.assertRegex(report, r"(?s)only the code of smash,crashtest was traced\n\nCPU 1 .*"
-                                 rf"return at smash_pad_label\S+ \[smash\] -> {target} smash_h")
+                                 rf"return at {victim}\S+ \[smash\] -> {target} {caller}")
 
 
 class X86(Only, Perf, ResumedTest):

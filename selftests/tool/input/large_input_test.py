@@ -32,17 +32,17 @@ QUESTIONS = (["report"], ["report", "--format", "json"], ["show", "--last", "30"
 
 
 @functools.cache
-def trace(size, switches=True):
+def trace(size, switches=True, rounds=1):
     """A segment of 1 KiB for each microsecond, with a context switch in its middle"""
-    body = ROUND + (SWITCH if switches else ROUND) + ROUND
+    body = ROUND * rounds + (SWITCH if switches else ROUND) + ROUND * rounds
     segments = ((pt.sync(1000 * (number + 1), P.main) + body).ljust(KIB, b"\0")
                 for number in range(size // KIB))
     return b"".join(segments).rstrip(b"\0").ljust(size - 10, b"\0") + pt.stop(P.main)
 
 
-def cpu(number, size, switches=True, **options):
+def cpu(number, size, switches=True, rounds=1, **options):
     count = size // KIB
-    stream, data, record = capture.cpu(number, trace(size, switches),
+    stream, data, record = capture.cpu(number, trace(size, switches, rounds),
                                        capture.thread(100 + count % 5, b"last"),
                                        stop_time=1000 * count + 900, **options)
     log = b"".join(capture.switch(1000 * at + 1500, capture.thread(100 + at % 5, b"worker"),
@@ -78,7 +78,8 @@ class Captures(Large):
         return bytes(data)
 
     def test_the_middle_is_not_read_and_not_missed(self):
-        chunks = machine(cpu(LONG, 2 * MIB))
+        # The tail must hold the instructions that --values replays before its first line.
+        chunks = machine(cpu(LONG, 2 * MIB, rounds=12))
         for question in QUESTIONS:
             whole = self.piped(capture.pack(chunks), *question)
             self.assertEqual((whole[0], whole[2]), (0, ""))
