@@ -37,7 +37,9 @@ class X86(ResumedTest):
         self.assert_hops(hops, "read courier_transmit", "written courier_share_quota",
                          "computed courier_share_quota")
 
-        self.assertIn("  at 0x19999\n  called from courier_transmit+",
+        # An A64 trace has no room for the two low bits of an address.
+        target = "0x19999" if self.machine == "x86" else "0x19998"
+        self.assertIn(f"  at {target}\n  called from courier_transmit+",
                       self.output("report", self.vmcore))
 
         _, *writes = self.records("why", self.vmcore, "--address", hops[0]["memory"]["value"],
