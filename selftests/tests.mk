@@ -5,9 +5,9 @@
 TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests/unit/*.c))
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
 	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
-GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore fail-call fail-load hold-pmu loads \
-	packets physical poller run-guest run-trials seccomp \
-	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pt-probe)
+GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore counted fail-call fail-load hold-pmu \
+	loads packets physical poller run-guest run-trials seccomp \
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pmu-probe pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:
 # the kselftests, crashes with and without kdump, an exactness run, and incidents. On x86 it
@@ -28,7 +28,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	hang_test.Realtime.a_deadlock_of_spinlocks \
 	$(addprefix semantics_test.,X86 Arm64) $(addprefix score_test.,X86 Arm64) \
 	why_test.X86.*another_cpu* why_test.Trbe.*unchecked_null \
-	$(addprefix prototypes_test.,X86On612 Arm64On61) \
+	$(addprefix prototypes_test.,X86On612 Arm64On61) pmu_test.X86 \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

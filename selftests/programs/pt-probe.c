@@ -9,7 +9,6 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +17,7 @@
 #include <unistd.h>
 #include <x86intrin.h>
 
-#include <linux/types.h>
+#include "probe.h"
 
 #define OUTPUT_BASE	0x560
 #define MASK_PTRS	0x561
@@ -44,28 +43,8 @@
 #define OUTPUT		(TABLE + 0x8000)
 #define OUTPUT_SIZE	0x8000
 
-static int msr_fd;
 static __u64 *table;
 static __u8 *output;
-
-static bool write_msr(unsigned int msr, __u64 value)
-{
-	return pwrite(msr_fd, &value, sizeof(value), msr) == sizeof(value);
-}
-
-static __u64 read_msr(unsigned int msr)
-{
-	__u64 value;
-
-	if (pread(msr_fd, &value, sizeof(value), msr) != sizeof(value))
-		err(1, "MSR %#x", msr);
-	return value;
-}
-
-static void say(const char *name, bool yes)
-{
-	printf("%s %s\n", name, yes ? "yes" : "no");
-}
 
 static void start(__u64 entry, __u64 mask_ptrs, __u64 ctl)
 {
@@ -171,15 +150,11 @@ static int hold(char **command)
 
 int main(int argc, char **argv)
 {
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(1, &cpus);
-	msr_fd = open("/dev/cpu/1/msr", O_RDWR);
+	go_to_cpu1();
 	table = mmap(NULL, 0x10000, PROT_READ | PROT_WRITE, MAP_SHARED, open("/dev/mem", O_RDWR),
 		     TABLE);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) || msr_fd < 0 || table == MAP_FAILED)
-		err(1, "setting up");
+	if (table == MAP_FAILED)
+		err(1, "/dev/mem");
 	output = (__u8 *)table + (OUTPUT - TABLE);
 
 	if (argc > 2)

@@ -32,8 +32,11 @@ ARCHES = [X86, ARM64]
 # Pointer authentication, as QEMU does it, halves a guest's speed.
 CPU_FLAGS = {"wrap-errata": "midr=0x410fd490", "pauth": "pauth=on,pauth-impdef=on",
              "single-topa": "model=61"}
+# No processor has this number, so the kernel expects only the architectural counters and events.
+UNKNOWN_MODEL = "model=27"
+PMU_VARIANTS = ["few-counters", "narrow-counters"]
 ANY_ARM64 = ["claimed", "eager-time", "fused", "idle-loss", "no-trace", "overflow", "slow-start",
-             "vhe", "warm-debug"]
+             "vhe", "warm-debug", "pmu", "few-counters"]
 CORESIGHT_DRIVERS = ["coresight_etm4x", "coresight_funnel", "coresight_replicator", "coresight_tmc",
                      "coresight_catu"]
 
@@ -52,7 +55,10 @@ class Machine:
             if word not in self.variants:
                 raise LabError(f"{self.name} has no variant '{word}', "
                                f"but {', '.join(self.variants) or 'none at all'}")
-        cpu = [self.cpu, *(CPU_FLAGS.get(word) for word in hardware), cpu_flags]
+            if word in PMU_VARIANTS and "pmu" not in hardware:
+                raise LabError(f"the variant '{word}' needs 'pmu' too")
+        pmu = UNKNOWN_MODEL if "pmu" in hardware and self.arch is X86 else None
+        cpu = [self.cpu, pmu, *(CPU_FLAGS.get(word) for word in hardware), cpu_flags]
         options = ["-cpu", ",".join(filter(None, cpu))]
         if self.arch is ARM64:
             vhe = "on" if "vhe" in hardware else "off"
@@ -71,7 +77,7 @@ class Machine:
 MACHINES = {machine.name: machine for machine in [
     Machine("x86", X86, "Nehalem,+intel-pt,level=0x15",
             ["deferred-tips", "full-entry", "long-tnt", "loose-timing", "overflow", "padding",
-             "single-topa", "skl014", "smi", "vmx-root"]),
+             "single-topa", "skl014", "smi", "vmx-root", "pmu", *PMU_VARIANTS]),
     # coresight_trbe is left out, as on a machine that is set up for cpuflight.
     Machine("arm64-trbe", ARM64, "max,pauth=off,lpa2=off,sve=off,sme=off",
             [*ANY_ARM64, "acpi", "ecv", "etr", "firmware-owned", "markers", "no-interrupt", "pauth",

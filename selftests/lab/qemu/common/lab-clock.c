@@ -18,8 +18,6 @@
 #include "lab-clock.h"
 
 #define TURN_INSNS	4096
-/* PAUSE takes about as many cycles on Skylake. */
-#define RELAX_INSNS	128
 #define HEARTBEAT_MS	100
 /* Timers that wake no CPU, after which the monitor gets its turn */
 #define MAX_SKIPS	16
@@ -58,7 +56,7 @@ bool lab_clock_gen_relax(void)
 
 	left = tcg_temp_new_i32();
 	tcg_gen_ld16u_i32(left, cpu_env, offset);
-	tcg_gen_subi_i32(left, left, RELAX_INSNS);
+	tcg_gen_subi_i32(left, left, LAB_RELAX_INSNS);
 	tcg_gen_smax_i32(left, left, tcg_constant_i32(0));
 	tcg_gen_st16_i32(left, cpu_env, offset);
 	tcg_temp_free_i32(left);
