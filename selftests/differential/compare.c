@@ -15,9 +15,20 @@
 
 static unsigned long decoded, compared;
 
+static int keep_flow(void *kept, const struct cf_flow *flow)
+{
+	return vec_append((struct cf_flows *)kept, flow, 1);
+}
+
 int keep_flows(void *kept, struct cf_flow *flows, size_t count)
 {
-	return vec_append((struct cf_flows *)kept, flows, count);
+	int err = 0;
+
+	for (size_t i = 0; i < count && !err; i++)
+		err = flows[i].kind == CF_FLOW_CHAIN ?
+		      cf_chain_expand(&flows[i], false, keep_flow, kept) :
+		      keep_flow(kept, &flows[i]);
+	return err;
 }
 
 static bool are_simultaneous(const struct match *match, const struct cf_flow *a,
@@ -56,24 +67,6 @@ static void print(const char *decoder, const struct cf_flows *flows, size_t at)
 		flow->moment.earliest, flow->moment.latest, flow->cycles);
 }
 
-static int keep_flow(void *kept, const struct cf_flow *flow)
-{
-	return vec_append((struct cf_flows *)kept, flow, 1);
-}
-
-static struct cf_flows expanded(const struct cf_flows *flows)
-{
-	struct cf_flows blocks = {};
-
-	vec_for_each(flow, flows) {
-		if (flow->kind == CF_FLOW_SUPERBLOCK ?
-		    cf_superblock_expand(flow, false, keep_flow, &blocks) :
-		    keep_flow(&blocks, flow))
-			abort();
-	}
-	return blocks;
-}
-
 static bool is_gap(const struct cf_flows *flows, size_t at)
 {
 	return at < flows->count && flows->data[at].kind == CF_FLOW_GAP &&
@@ -95,7 +88,7 @@ static bool is_beyond_reference(const struct match *match)
 static void compare(const struct match *match)
 {
 	const struct cf_flows *reference = &match->reference;
-	struct cf_flows fast = expanded(&match->fast);
+	struct cf_flows fast = match->fast;
 
 	for (size_t i = 0; i < max_u64(fast.count, reference->count); i++) {
 		if (is_gap(&fast, i) + is_gap(reference, i) > !getenv("DIFFERENTIAL_NOISE"))
@@ -113,7 +106,6 @@ static void compare(const struct match *match)
 		print("reference", reference, i);
 		abort();
 	}
-	free(fast.data);
 }
 
 int judge(struct match *match, int result, cf_flows_sink *sink, void *context)

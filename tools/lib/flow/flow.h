@@ -15,7 +15,7 @@ enum cf_flow_kind {
 	CF_FLOW_TRANSACTION,	/* one begins, at @address */
 	CF_FLOW_ABORT,		/* it is undone, short of @address; its fallback is @target */
 	CF_FLOW_GAP,		/* what ran from here is not known; @address may be */
-	CF_FLOW_SUPERBLOCK,	/* a reading expands it: see superblock.h */
+	CF_FLOW_CHAIN,		/* many blocks, for a sink that asks so: see superblock.h */
 };
 
 /* How a block ends. */
@@ -96,10 +96,14 @@ struct cf_flow {
 		union {
 			u64 last;
 			u64 timeslice;	/* of an entry through a filter: see below */
+			struct {
+				u32 nr_links;	/* of a chain */
+				u32 nr_blocks;
+			};
 		};
 		union {
 			const struct cf_function *function;	/* if not NULL, it is all in this */
-			const struct cf_superblock *superblock;
+			const struct cf_superblock * const *links;
 		};
 		u8 lead_blocks;
 		u8 lead_insns;
@@ -132,9 +136,21 @@ struct cf_flow {
  */
 #define CF_TIMESLICE_UNLOGGED	BIT(63)
 
-static inline u64 cf_block_end(const struct cf_flow *block)
+static inline u64 cf_piece_end(const struct cf_piece *block)
 {
 	return block->last + block->sizes[block->count - 1];
+}
+
+static inline u64 cf_block_end(const struct cf_flow *block)
+{
+	return cf_piece_end(&block->piece);
+}
+
+/* Whether it ends in a branch that was taken, if the CPU went on at @target */
+static inline bool cf_piece_jumps(const struct cf_piece *block, u64 target)
+{
+	return block->branch &&
+	       (block->branch != CF_BRANCH_CONDITIONAL || target != cf_piece_end(block));
 }
 
 /* A place has its segment's number above these bits, and its rank in the segment below. */

@@ -1,55 +1,118 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A superblock is a few blocks in a row, with no timestamp between them. A kernel takes the same
- * ones over and over, so a decoder works each out once, and its flow only points to it.
+ * A superblock is a few blocks in a row. A kernel takes the same ones over and over, so a decoder
+ * works each out once. A chain is one item of flow that points to any number of superblocks in a
+ * row, all with the same times. It holds neither the recorder's code nor any that has changed.
  */
 #ifndef CF_FLOW_SUPERBLOCK_H
 #define CF_FLOW_SUPERBLOCK_H
 
 #include "flow/flow.h"
 
+/* In blocks. Only straight code makes one so long. */
+#define CF_SUPERBLOCK_MAX	255
+
+struct cf_summary;
+
 struct cf_superblock {
-	const struct cf_piece **blocks;
-	u8 nr_blocks;
+	u64 address;
+	u16 outcomes;			/* with the address, its key. Its protocol gives the form. */
+	u8 used;			/* so many of them */
+	u8 branch;			/* of the last block, */
+	s32 distance;			/* which is left to the decoder */
+	u64 end;
+	u8 nr_blocks;			/* 0 if the decoder must go block by block */
 	u8 nr_coalesced;
-	struct cf_piece coalesced[];
+	const struct cf_summary *summary;	/* is added by the first stack to need it */
+	const struct cf_piece **blocks;
+	struct cf_piece *coalesced;
 };
 
-/* Gives the flow @whole to the sink block by block, or coalesced. Returns as the sink does. */
-static __always_inline int cf_superblock_expand(const struct cf_flow *whole, bool coalesce,
-						cf_flow_sink *sink, void *context)
+/* Room for the superblocks of one segment's chains, which never move */
+struct cf_links {
+	const struct cf_superblock **data, **next, **end;
+};
+
+/**
+ * cf_links_init() - make room for a segment's chains
+ * @links: the caller frees its data
+ * @bytes: the size of the segment
+ *
+ * A segment that needs more is decoded block by block from there on.
+ *
+ * Return: 0, or -1 for want of memory.
+ */
+int cf_links_init(struct cf_links *links, size_t bytes);
+
+/* Takes the links up to @next, which are @nr_blocks long. The caller adds times and a target. */
+static inline struct cf_flow cf_links_take(struct cf_links *links,
+					   const struct cf_superblock **next, u32 nr_blocks)
 {
-	const struct cf_superblock *sb = whole->superblock;
-	size_t count = coalesce ? sb->nr_coalesced : sb->nr_blocks;
-	const struct cf_piece *piece = coalesce ? sb->coalesced : sb->blocks[0];
+	const struct cf_superblock **first = links->next;
+
+	links->next = next;
+	return (struct cf_flow) {
+		.kind = CF_FLOW_CHAIN,
+		.address = (*first)->address,
+		.nr_links = next - first,
+		.nr_blocks = nr_blocks,
+		.links = first,
+		.branch = next[-1]->branch,
+	};
+}
+
+/*
+ * Gives the sink the links of a @chain from @first up to @end, block by block or coalesced. The
+ * first of them is at @place. Returns as the sink does.
+ */
+static __always_inline int cf_links_expand(const struct cf_flow *chain, size_t first, size_t end,
+					   u64 place, bool coalesce, cf_flow_sink *sink,
+					   void *context)
+{
 	struct cf_flow flow = {
-		.time = whole->time,
-		.place = whole->place,
-		.moment = whole->moment,
-		.target_earliest = whole->moment.earliest,
+		.time = chain->time,
+		.place = place,
+		.moment = chain->moment,
+		.target_earliest = chain->moment.earliest,
+		.context = chain->context,
 		.kind = CF_FLOW_BLOCK,
 		.has_target = true,
 	};
 
-	for (size_t i = 1; i < count; i++) {
-		int result;
+	for (size_t link = first; link < end; link++) {
+		const struct cf_superblock *sb = chain->links[link];
+		size_t count = coalesce ? sb->nr_coalesced : sb->nr_blocks;
 
-		flow.piece = *piece;
-		piece = coalesce ? piece + 1 : sb->blocks[i];
-		flow.target = piece->address;
-		result = sink(context, &flow);
-		if (result)
-			return result;
-		flow.place += 1 + flow.lead_blocks;
+		for (size_t i = 0; i < count; i++) {
+			int result;
+
+			flow.piece = coalesce ? sb->coalesced[i] : *sb->blocks[i];
+			if (i + 1 < count) {
+				flow.target = coalesce ? sb->coalesced[i + 1].address :
+							 sb->blocks[i + 1]->address;
+			} else if (link + 1 < chain->nr_links) {
+				flow.target = chain->links[link + 1]->address;
+			} else {
+				flow.has_target = chain->has_target;
+				flow.target = chain->target;
+				flow.target_earliest = chain->target_earliest;
+				flow.cycles = chain->cycles;
+				flow.no_code = chain->no_code;
+			}
+			result = sink(context, &flow);
+			if (result)
+				return result;
+			flow.place += 1 + flow.lead_blocks;
+		}
 	}
+	return 0;
+}
 
-	flow.piece = *piece;
-	flow.has_target = whole->has_target;
-	flow.target = whole->target;
-	flow.target_earliest = whole->target_earliest;
-	flow.cycles = whole->cycles;
-	flow.no_code = whole->no_code;
-	return sink(context, &flow);
+/* The same for all of them */
+static __always_inline int cf_chain_expand(const struct cf_flow *chain, bool coalesce,
+					   cf_flow_sink *sink, void *context)
+{
+	return cf_links_expand(chain, 0, chain->nr_links, chain->place, coalesce, sink, context);
 }
 
 #endif

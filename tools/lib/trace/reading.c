@@ -173,15 +173,16 @@ static int job_begin(struct job *job)
 	return relay_flow(reading, &(struct cf_flow) { .kind = CF_FLOW_SYNC, .time = at->time });
 }
 
-static inline int relay_superblock(struct cf_reading *reading, struct cf_flow *flow)
+static inline int relay_chain(struct cf_reading *reading, struct cf_flow *flow)
 {
 	flow->place = reading->place;
-	reading->place += flow->superblock->nr_blocks;
+	reading->place += flow->nr_blocks;
 	reading->time = flow->time;
 	reading->in_gap = false;
-	return reading->coalesce ?
-	       cf_superblock_expand(flow, true, reading->sink, reading->context) :
-	       cf_superblock_expand(flow, false, reading->sink, reading->context);
+	if (reading->keeps_chains)
+		return reading->sink(reading->context, flow);
+	return reading->coalesce ? cf_chain_expand(flow, true, reading->sink, reading->context) :
+				   cf_chain_expand(flow, false, reading->sink, reading->context);
 }
 
 static int relay_flows(void *context, struct cf_flow *flows, size_t count)
@@ -191,8 +192,8 @@ static int relay_flows(void *context, struct cf_flow *flows, size_t count)
 	int result = job->has_begun ? 0 : job_begin(job);
 
 	for (size_t i = 0; i < count && !result; i++)
-		result = flows[i].kind == CF_FLOW_SUPERBLOCK ?
-			 relay_superblock(reading, &flows[i]) :
+		result = flows[i].kind == CF_FLOW_CHAIN ?
+			 relay_chain(reading, &flows[i]) :
 			 relay_flow(reading, &flows[i]);
 	return result;
 }

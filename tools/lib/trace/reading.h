@@ -12,6 +12,7 @@ struct cf_reading {
 	cf_flow_sink *sink;
 	void *context;
 	bool coalesce;			/* the sink takes coalesced blocks: see struct cf_flow */
+	bool keeps_chains;		/* and chains too, which last only until it returns */
 
 	u64 place;
 	u64 time;

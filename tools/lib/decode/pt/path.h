@@ -168,7 +168,24 @@ static inline void cf_path_after_branch(struct cf_pt_path *path, enum cf_branch 
 	cf_path_look_ahead(path, after.offset);
 }
 
-/* For one that has not. A loop of those has no way out, and yet the trace goes on. */
+/* So many conditional branches can pass, at the same time, before the moment changes. */
+static inline u64 cf_path_calm_branches(const struct cf_pt_path *path)
+{
+	if (path->lagging_time == path->time && path->time <= path->moment.earliest)
+		return UINT64_MAX;
+	return CF_TIMESTAMP_LAG - 1 - path->lag;
+}
+
+/* For branches that have changed no time, of which no more were conditional than that */
+static inline void cf_path_after_calm(struct cf_pt_path *path, u64 conditionals)
+{
+	path->time_at_branch = path->time;
+	path->count_at_branch = path->flows.count;
+	path->lag = (path->lag + conditionals) % CF_TIMESTAMP_LAG;
+	path->loop_steps = 0;
+}
+
+/* For a branch that has not consumed trace. A loop of those has no way out. */
 static inline bool cf_path_is_circling(struct cf_pt_path *path, u64 ip)
 {
 	if (path->loop_steps && ip == path->loop_mark)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Intel PT to flow, a segment at a time. */
-#include "decode/pt/cache.h"
 #include "decode/pt/path.h"
 #include "decode/pt/pt.h"
+#include "decode/pt/routes.h"
 
 /* Where the segment's first hole begins, or its size. Padding at the very end is none. */
 static size_t find_hole(struct cf_span segment, bool is_last)
@@ -54,26 +54,10 @@ static int pt_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows
 /* The state is the cache of superblocks, which leads to the graph. libipt needs neither. */
 static int pt_open(const struct cf_decoding *decoding, void **state)
 {
-	struct cf_pt_graph *graph;
-
 	if (!decoding->is_fast)
 		return 0;
-	graph = cf_pt_graph_new(&decoding->functions);
-	*state = graph ? cf_pt_cache_new(graph) : NULL;
-	if (*state)
-		return 0;
-	cf_pt_graph_free(graph);
-	return -1;
-}
-
-static void pt_close(void *state)
-{
-	struct cf_pt_cache *cache = state;
-
-	if (!cache)
-		return;
-	cf_pt_graph_free(cache->graph);
-	cf_pt_cache_free(cache);
+	*state = cf_superblocks_new(&decoding->functions, &cf_pt_routes);
+	return *state ? 0 : -1;
 }
 
 static int pt_check_cpu(const struct cf_capture *capture, const struct cpuflight_cpu *cpu)
@@ -88,7 +72,7 @@ const struct cf_protocol cf_intel_pt = {
 	.name = "Intel PT",
 	.resumes_after_firmware = true,
 	.open = pt_open,
-	.close = pt_close,
+	.close = cf_superblocks_free,
 	.check_cpu = pt_check_cpu,
 	.find_syncs = cf_pt_find_syncs,
 	.read_time = cf_pt_read_time,

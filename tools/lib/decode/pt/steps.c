@@ -268,12 +268,25 @@ static bool on_packet(struct scan *scan, const struct cf_packet *packet, const u
 	}
 }
 
-static bool is_common(u8 opcode)
-{
-	bool is_tnt = !(opcode & 1) & (opcode > 2);
-	bool is_tip = ((opcode & 0x9f) == OPCODE_TIP) & (opcode != OPCODE_TIP);
+/* What the first byte of a short TNT or of a TIP says. For any other, all is 0. */
+static struct opcode {
+	u64 bits;		/* of a TNT, as a step has them */
+	u64 stated;		/* the bits of the address that a TIP has */
+	u64 if_tip;		/* all ones for a TIP */
+	u8 size;
+	u8 kind;
+} opcodes[256];
 
-	return is_tnt | is_tip;
+static void __attribute__((constructor)) describe_opcodes(void)
+{
+	static const u64 stated[] = { 0, UINT16_MAX, UINT32_MAX, UINT64_MAX };
+
+	for (unsigned int tnt = 4; tnt < ARRAY_SIZE(opcodes); tnt += 2)
+		opcodes[tnt] = (struct opcode) { bits_of(tnt >> 1), 0, 0, 1, CF_STEP_BITS };
+	for (unsigned int form = 1; form < ARRAY_SIZE(stated); form++)
+		opcodes[form << 5 | OPCODE_TIP] = (struct opcode) {
+			0, stated[form], UINT64_MAX, 1 + 2 * form, CF_STEP_TARGET,
+		};
 }
 
 /*
@@ -282,26 +295,31 @@ static bool is_common(u8 opcode)
  */
 static size_t scan_branches(struct scan *scan, struct cf_span bytes, size_t at)
 {
-	static const u64 stated[] = { 0, UINT16_MAX, UINT32_MAX, UINT64_MAX };
 	u64 last_ip = scan->last_ip, time = scan->time, word;
 	struct cf_step *step = scan->next;
 
-	for (; at + sizeof(word) <= bytes.size && is_common(bytes.data[at]); step++) {
-		u8 opcode = bytes.data[at];
-		u64 if_tip = -(u64)(opcode & 1), form = opcode >> 5 & if_tip;
+	for (; at + sizeof(word) <= bytes.size; step++) {
+		u8 first = bytes.data[at];
+		const struct opcode *opcode = &opcodes[first];
 
+		if (!opcode->size)
+			break;
 		memcpy(&word, bytes.data + at, sizeof(word));
-		last_ip ^= (last_ip ^ (s64)(word << 8) >> 16) & stated[form];
+		last_ip ^= (last_ip ^ (s64)(word << 8) >> 16) & opcode->stated;
 		*step = (struct cf_step) {
-			(last_ip & if_tip) | (bits_of(opcode >> 1) & ~if_tip), time, at,
-			if_tip ? CF_STEP_TARGET : CF_STEP_BITS,
+			(last_ip & opcode->if_tip) | opcode->bits, time, at, opcode->kind, true,
 		};
-		at += 1 + 2 * form;
+		/* Sooner than the table would tell */
+		at += 1 + (first >> 4 & -(first & 1));
 	}
 
-	if (step != scan->next &&
-	    cf_timeline_add_branches(&scan->timeline, scan->next->offset, step[-1].offset))
+	if (step == scan->next)
+		return at;
+	if (cf_timeline_add_branches(&scan->timeline, scan->next->offset, step[-1].offset))
 		return 0;
+	step[-1].is_calm = false;
+	if (step - scan->next > 1)
+		step[-2].is_calm = false;
 	scan->next = step;
 	scan->last_ip = last_ip;
 	return at;

@@ -37,6 +37,7 @@ struct cf_step {
 	u64 time;		/* 0 if there is none yet */
 	u32 offset;
 	u8 kind;
+	bool is_calm;		/* it and the next two are branches, with no other packet between */
 };
 
 struct cf_steps {

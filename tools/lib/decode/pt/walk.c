@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/pt/cache.h"
+#include "decode/pt/routes.h"
 #include "decode/pt/steps.h"
 #include "flow/returns.h"
 #include "packet/pt-errata.h"
@@ -17,8 +17,9 @@
 
 struct walk {
 	struct cf_pt_path path;
-	struct cf_pt_graph *graph;
-	struct cf_pt_cache *cache;
+	struct cf_cfg *graph;
+	struct cf_superblocks *cache;
+	struct cf_links links;
 
 	const struct cf_step *next;
 	const struct cf_step *event;	/* that has been read, and waits for its place */
@@ -158,8 +159,21 @@ static int miss_branch(struct walk *walk, enum cf_branch branch)
 								CF_GAP_CODE_MISMATCH);
 }
 
+/* For the first @count of the @bits, or as many as a superblock takes */
+static inline const struct cf_superblock *get_superblock(struct cf_superblocks *cache, u64 ip,
+							 u64 bits, unsigned int count)
+{
+	count = min_u64(count, CF_PT_ROUTE_BITS);
+	return cf_superblocks_get(cache, ip, (bits >> 1 | BIT(63)) >> (63 - count));
+}
+
+static inline unsigned int count_bits(u64 bits)
+{
+	return 63 - __builtin_ctzll(bits);
+}
+
 /* As many as can be taken with no change of time, and short of any event */
-static __always_inline const struct cf_pt_superblock *find_superblock(struct walk *walk)
+static const struct cf_superblock *find_superblock(struct walk *walk)
 {
 	const struct cf_pt_path *path = &walk->path;
 	const struct cf_step *next = walk->next;
@@ -169,62 +183,157 @@ static __always_inline const struct cf_pt_superblock *find_superblock(struct wal
 	    cf_path_has_looked_at(path, next[1].offset))
 		walk->bits = consume_step(walk);
 
-	count = 63 - __builtin_ctzll(walk->bits) - (walk->next->kind > CF_STEP_TARGET);
-	count = min_u64(min_u64(count, CF_CACHE_TNT_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
-	return cf_pt_cache_get(walk->cache, walk->ip, (walk->bits >> 1 | BIT(63)) >> (63 - count));
+	count = count_bits(walk->bits) - (walk->next->kind > CF_STEP_TARGET);
+	return get_superblock(walk->cache, walk->ip, walk->bits,
+			      min_u64(count, CF_TIMESTAMP_LAG - 1 - path->lag));
 }
 
 static void push_returns(struct walk *walk, const struct cf_superblock *sb)
 {
 	for (const struct cf_piece *piece = sb->coalesced;
 	     piece + 1 < sb->coalesced + sb->nr_coalesced; piece++) {
-		u64 end = piece->last + piece->sizes[piece->count - 1];
-
-		if (piece->branch == CF_BRANCH_CALL && piece[1].address != end)
-			cf_returns_push(&walk->returns, end);
+		if (piece->branch == CF_BRANCH_CALL && piece[1].address != cf_piece_end(piece))
+			cf_returns_push(&walk->returns, cf_piece_end(piece));
 	}
 }
 
+/* Room for it has been reserved. */
+static struct cf_flow *add_chain(struct walk *walk, const struct cf_superblock **next,
+				 u32 nr_blocks)
+{
+	struct cf_pt_path *path = &walk->path;
+	struct cf_flow *chain = &path->flows.data[path->flows.count++];
+
+	*chain = cf_links_take(&walk->links, next, nr_blocks);
+	chain->time = path->time;
+	chain->moment = path->moment;
+	return chain;
+}
+
+/* Whether steps that are calm will change no time */
+static bool is_up_to_date(const struct walk *walk)
+{
+	return max_u64(walk->time, walk->next->time) <= walk->path.time &&
+	       cf_path_has_looked_at(&walk->path, walk->next->offset);
+}
+
 /*
- * Nearly all of a trace goes through here. It stops for an event, and where there is no
- * superblock.
+ * Nearly all of a trace goes through here. It takes superblocks for as long as walk_superblock()
+ * would find nothing to do but to move on, and makes one chain of them.
+ *
+ * The commonest case leaves nothing that depends on the superblock, so that the processor can
+ * look the next ones up while it waits for that.
  */
-static int walk_superblocks(struct walk *walk)
+static __always_inline void walk_calmly(struct walk *walk, bool has_returns)
+{
+	const struct cf_superblock **link = walk->links.next;
+	u64 bits = walk->bits, ip = walk->ip, conditionals = 0;
+	u64 most = cf_path_calm_branches(&walk->path);
+	const struct cf_step *next = walk->next;
+	u32 nr_blocks = 0;
+
+	while (next->is_calm && link < walk->links.end) {
+		u64 refills = (bits == NO_BITS) & (next->kind == CF_STEP_BITS);
+		u64 left = bits ^ ((bits ^ next->value) & -refills);
+		const struct cf_step *step = next + refills;
+		const struct cf_superblock *sb = get_superblock(walk->cache, ip, left,
+								count_bits(left));
+		bool has_target = step->kind == CF_STEP_TARGET;
+
+		left <<= sb->used;
+		if (conditionals + sb->used >= most)
+			break;
+
+		if (has_target && left == NO_BITS && sb->branch > CF_BRANCH_CONDITIONAL) {
+			bits = NO_BITS;
+			ip = step++->value;
+		} else if (sb->branch == CF_BRANCH_CONDITIONAL) {
+			if (left == NO_BITS && has_target)
+				break;
+			left = left == NO_BITS ? step++->value : left;
+			bits = left << 1;
+			ip = sb->end + (sb->distance & (s64)left >> 63);
+			conditionals++;
+		} else if (sb->branch == CF_BRANCH_RETURN) {
+			left = left == NO_BITS ? step++->value : left;
+			if (!has_returns || !walk->returns.depth || !(left >> 63))
+				break;
+			push_returns(walk, sb);
+			cf_returns_pop(&walk->returns, &ip);
+			bits = left << 1;
+			goto link;
+		} else if (sb->branch && has_target) {
+			bits = left;
+			ip = step++->value;
+		} else {
+			break;
+		}
+
+		if (has_returns)
+			push_returns(walk, sb);
+		if (has_returns && sb->branch == CF_BRANCH_INDIRECT_CALL)
+			cf_returns_push(&walk->returns, sb->end);
+link:
+		conditionals += sb->used;
+		nr_blocks += sb->nr_blocks;
+		*link++ = sb;
+		next = step;
+	}
+	if (!nr_blocks)
+		return;
+
+	walk->time = next > walk->next ? next[-1].time : walk->time;
+	walk->next = next;
+	walk->bits = bits;
+	walk->ip = ip;
+	add_chain(walk, link, nr_blocks);
+	cf_path_after_calm(&walk->path, conditionals);
+	cf_path_arrive(&walk->path, ip);
+}
+
+static int walk_superblock(struct walk *walk, const struct cf_superblock *sb)
 {
 	struct cf_pt_path *path = &walk->path;
 
+	*walk->links.next = sb;
+	add_chain(walk, walk->links.next + 1, sb->nr_blocks);
+	if (walk->returns.is_in_use)
+		push_returns(walk, sb);
+	walk->bits <<= sb->used;
+	path->lag += sb->used;
+	walk->ip = sb->end;
+	if (!walk_branch(walk, sb->branch, sb->distance))
+		return miss_branch(walk, sb->branch);
+	cf_path_after_branch(path, sb->branch, walk_position(walk));
+	cf_path_arrive(path, walk->ip);
+	return 0;
+}
+
+/* It stops for an event, and where there is no superblock. */
+static int walk_superblocks(struct walk *walk)
+{
 	while (!walk->event) {
-		const struct cf_pt_superblock *sb = find_superblock(walk);
-		int result = cf_path_reserve(path);
-		struct cf_flow *flow;
+		int result = cf_path_reserve(&walk->path);
+		const struct cf_superblock *sb;
 
-		if (result || !sb->branch)
+		if (result)
 			return result;
-		flow = &path->flows.data[path->flows.count++];
-		*flow = (struct cf_flow) {
-			.kind = CF_FLOW_SUPERBLOCK,
-			.superblock = &sb->common,
-			.time = path->time,
-			.moment = path->moment,
-			.branch = sb->branch,
-		};
+		if (is_up_to_date(walk) && walk->returns.is_in_use)
+			walk_calmly(walk, true);
+		else if (is_up_to_date(walk))
+			walk_calmly(walk, false);
 
-		if (walk->returns.is_in_use)
-			push_returns(walk, &sb->common);
-		walk->bits <<= sb->used;
-		path->lag += sb->used;
-		walk->ip = sb->end;
-		if (!walk_branch(walk, sb->branch, sb->distance))
-			return miss_branch(walk, sb->branch);
-		cf_path_after_branch(path, sb->branch, walk_position(walk));
-		flow->has_target = true;
-		flow->target = walk->ip;
-		flow->target_earliest = path->moment.earliest;
+		sb = find_superblock(walk);
+		if (!sb->branch || walk->links.next == walk->links.end)
+			return 0;
+		result = cf_path_reserve(&walk->path) ?: walk_superblock(walk, sb);
+		if (result)
+			return result;
 	}
 	return 0;
 }
 
-static int walk_block(struct walk *walk, const struct cf_pt_node *node)
+static int walk_block(struct walk *walk, const struct cf_cfg_node *node)
 {
 	struct cf_pt_path *path = &walk->path;
 	int result = cf_path_reserve(path);
@@ -383,28 +492,28 @@ static enum cf_x86_mode mode_of(struct walk *walk)
 }
 
 /* Of the code that is there at this moment. NULL if no node has its first instruction. */
-static struct cf_pt_node *find_node(struct walk *walk)
+static struct cf_cfg_node *find_node(struct walk *walk)
 {
 	struct cf_window *window = &walk->path.window;
-	struct cf_pt_node *node;
+	struct cf_cfg_node *node;
 
 	if (mode_of(walk) != CF_X86_64_BIT ||
 	    walk->path.moment.earliest < walk->path.segment->trace->versions->floor)
 		return NULL;
 
-	node = cf_pt_graph_node(walk->graph, walk->ip, NULL);
+	node = cf_cfg_node(walk->graph, walk->ip, NULL);
 	if (!node || !(node->flags & CF_NODE_CHANGES)) {
 		window->end = 0;
 	} else {
 		node = cf_path_move_window(&walk->path, walk->ip) ?
-		       cf_pt_graph_node(walk->graph, walk->ip, window) : NULL;
+		       cf_cfg_node(walk->graph, walk->ip, window) : NULL;
 		if (node && node->size > window->end - walk->ip)
 			return NULL;
 	}
 	return node && node->block.count ? node : NULL;
 }
 
-static bool can_run_whole(const struct walk *walk, const struct cf_pt_node *node)
+static bool can_run_whole(const struct walk *walk, const struct cf_cfg_node *node)
 {
 	const struct cf_step *event = walk->event;
 
@@ -427,7 +536,7 @@ static int walk_code(struct walk *walk)
 {
 	const struct cf_flow *last = cf_path_held(&walk->path);
 	bool begins_block = !last || last->branch || last->count == CF_BLOCK_MAX;
-	struct cf_pt_node *node = begins_block ? find_node(walk) : NULL;
+	struct cf_cfg_node *node = begins_block ? find_node(walk) : NULL;
 	enum cf_x86_verdict verdict;
 	struct cf_pt_insn insn;
 
@@ -600,7 +709,7 @@ static int walk_segment(struct walk *walk)
 
 int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink, void *context)
 {
-	struct cf_pt_cache *cache = segment->trace->state;
+	struct cf_superblocks *cache = segment->trace->state;
 	struct walk walk = {
 		.graph = cache->graph,
 		.cache = cache,
@@ -612,7 +721,8 @@ int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink,
 	int result;
 
 	cf_path_begin(&walk.path, segment, sink, context);
-	result = cf_pt_read_steps(&steps, &walk.path.timeline, segment);
+	result = cf_pt_read_steps(&steps, &walk.path.timeline, segment) ?:
+		 cf_links_init(&walk.links, segment->bytes.size);
 	if (!result) {
 		walk.next = steps.list.data;
 		walk.state = steps.is_on ? ON : OFF;
@@ -620,6 +730,8 @@ int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink,
 		walk.mode = steps.mode;
 		result = walk_segment(&walk);
 	}
+	result = cf_path_end(&walk.path, result);
 	free(steps.list.data);
-	return cf_path_end(&walk.path, result);
+	free(walk.links.data);
+	return result;
 }

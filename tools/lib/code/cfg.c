@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "decode/pt/graph.h"
+#include "code/cfg.h"
 
 /* 64 MiB at most. A busy kernel's millisecond runs some thousands of nodes. */
 #define NODES_PER_BUCKET	8
@@ -15,15 +15,16 @@
 #define MAX_IN_BUCKET	64
 
 struct builder {
-	struct cf_pt_graph graph;
+	struct cf_cfg graph;
 	const struct cf_versions *versions;
 	const struct cf_functions *functions;
+	cf_cfg_disassembler *disassemble;
 	pthread_mutex_t lock;
-	struct cf_pt_node *nodes;
+	struct cf_cfg_node *nodes;
 	size_t count;
 };
 
-static struct builder *builder_of(struct cf_pt_graph *graph)
+static struct builder *builder_of(struct cf_cfg *graph)
 {
 	return (struct builder *)graph;
 }
@@ -40,12 +41,12 @@ static unsigned int bucket_bits(const struct cf_capture *capture)
 	return bits;
 }
 
-static size_t memory_size(const struct cf_pt_graph *graph)
+static size_t memory_size(const struct cf_cfg *graph)
 {
-	return BIT(graph->bits) * (sizeof(void *) + NODES_PER_BUCKET * sizeof(struct cf_pt_node));
+	return BIT(graph->bits) * (sizeof(void *) + NODES_PER_BUCKET * sizeof(struct cf_cfg_node));
 }
 
-struct cf_pt_graph *cf_pt_graph_new(const struct cf_functions *functions)
+struct cf_cfg *cf_cfg_new(const struct cf_functions *functions, cf_cfg_disassembler *disassemble)
 {
 	struct builder *builder = cf_alloc(1, sizeof(*builder));
 	unsigned int bits = bucket_bits(functions->versions->capture);
@@ -55,51 +56,35 @@ struct cf_pt_graph *cf_pt_graph_new(const struct cf_functions *functions)
 	pthread_mutex_init(&builder->lock, NULL);
 	builder->versions = functions->versions;
 	builder->functions = functions;
+	builder->disassemble = disassemble;
 	builder->graph.bits = bits;
 	builder->graph.buckets = cf_map_table(memory_size(&builder->graph));
 	if (!builder->graph.buckets) {
 		free(builder);
 		return NULL;
 	}
-	builder->nodes = (struct cf_pt_node *)&builder->graph.buckets[BIT(bits)];
+	builder->nodes = (struct cf_cfg_node *)&builder->graph.buckets[BIT(bits)];
 	return &builder->graph;
 }
 
-void cf_pt_graph_free(struct cf_pt_graph *graph)
+void cf_cfg_free(struct cf_cfg *graph)
 {
 	if (graph)
 		munmap(graph->buckets, memory_size(graph));
 	free(builder_of(graph));
 }
 
-static void node_disassemble(struct builder *builder, struct cf_pt_node *node,
+static void node_disassemble(struct builder *builder, struct cf_cfg_node *node,
 			     struct cf_window window)
 {
-	const struct cf_capture *capture = builder->versions->capture;
-	struct cf_piece *block = &node->block;
-	struct cf_pt_insn insn;
+	u64 address = node->block.address;
 
-	while (!block->branch && block->count < CF_BLOCK_MAX) {
-		u64 ip = block->address + node->size;
-		struct cf_span code = { window.code + (ip - window.start), window.end - ip };
-
-		if (cf_x86_decode(&insn, ip, code, CF_X86_64_BIT) || (insn.flags & CF_INSN_TRAPS)) {
-			node->flags |= CF_NODE_PARTIAL;
-			return;
-		}
-
-		if (cf_in_recorder(capture, ip) || ip == capture->system.switch_probe)
-			node->flags |= CF_NODE_RECORDER;
-		node->writes_cr3 |= !!(insn.flags & CF_INSN_WRITES_CR3);
-		block->sizes[block->count++] = insn.size;
-		block->last = ip;
-		block->branch = insn.branch;
-		node->size += insn.size;
-		node->distance = insn.distance;
-	}
+	builder->disassemble(node, (struct cf_span) {
+		window.code + (address - window.start), window.end - address,
+	}, builder->versions->capture);
 }
 
-static void node_fill(struct builder *builder, struct cf_pt_node *node,
+static void node_fill(struct builder *builder, struct cf_cfg_node *node,
 		      const struct cf_window *version)
 {
 	const struct cf_moment now = { UINT64_MAX - 1, UINT64_MAX };
@@ -120,11 +105,10 @@ static void node_fill(struct builder *builder, struct cf_pt_node *node,
 	}
 }
 
-struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address,
-				   const struct cf_window *version)
+struct cf_cfg_node *cf_cfg_add(struct cf_cfg *graph, u64 address, const struct cf_window *version)
 {
 	const u8 *bytes = version ? version->code + (address - version->start) : NULL;
-	struct cf_pt_node **bucket = cf_pt_graph_bucket(graph, address, bytes), *node;
+	struct cf_cfg_node **bucket = cf_cfg_bucket(graph, address, bytes), *node;
 	struct builder *builder = builder_of(graph);
 	unsigned int others = 0;
 
@@ -135,7 +119,7 @@ struct cf_pt_node *cf_pt_graph_add(struct cf_pt_graph *graph, u64 address,
 	if (!node && others < MAX_IN_BUCKET &&
 	    builder->count < NODES_PER_BUCKET * BIT(graph->bits)) {
 		node = &builder->nodes[builder->count++];
-		*node = (struct cf_pt_node) { { address }, *bucket, bytes };
+		*node = (struct cf_cfg_node) { { address }, *bucket, bytes };
 		node_fill(builder, node, version);
 		__atomic_store_n(bucket, node, __ATOMIC_RELEASE);
 	}
