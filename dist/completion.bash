@@ -22,7 +22,7 @@ _cpuflight() {
 			EBUSY EEXIST EXDEV ENODEV ENOTDIR EISDIR EINVAL ENOTTY ENOSPC EROFS ERANGE
 			ENOSYS ENODATA EPROTO EOVERFLOW EMSGSIZE EOPNOTSUPP EADDRINUSE ETIMEDOUT" ;;
 	*:selftest:--test:*) words=$("$program" selftest --list 2>/dev/null) ;;
-	*:export:--format:*) words="perf chrome raw" ;;
+	*:export:--format:*) words="perf perfetto chrome raw" ;;
 	*:show:--format:*) words="text json addresses" ;;
 	*:--format:*) words="text json" ;;
 	*:--level:*) words="calls branches insns switches" ;;

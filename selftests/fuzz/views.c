@@ -55,13 +55,16 @@ static void export_some(const struct cf_recording *recording, u8 choice)
 	struct cf_bytes bytes = {};
 	size_t total = 0;
 	FILE *out = fopencookie(&total, "w", (cookie_io_functions_t) { .write = take_output });
+	FILE *binary = fopen("/dev/null", "w");
 
-	require(out);
+	require(out && binary);
 	if (!cf_export_check(&export)) {
-		cf_export_chrome(&export, out);
+		cf_export_timeline(&export, &cf_timeline_chrome, out);
+		cf_export_timeline(&export, &cf_timeline_perfetto, binary);
 		require(!cf_portable_trace(&export, recording->cpus.data, &bytes));
 	}
 	free(bytes.data);
+	fclose(binary);
 	fclose(out);
 }
 

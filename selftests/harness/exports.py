@@ -9,7 +9,7 @@ from collections import defaultdict
 from lablib import userland
 from lablib.host import run
 
-from . import ktap
+from . import ktap, perfetto
 
 
 def perf(*args):
@@ -37,6 +37,27 @@ def as_perf_has_intel_pt(records):
     """Where there is no code, it gives an error in place of the fault."""
     return [[record["from_address"], record["address"]] for record in records
             if record["type"] in ("branch", "interrupt") and record["from_address"] != "0x0"]
+
+
+def track_names(events):
+    """Of the Trace Event Format's processes, as (pid, 0), and of its threads"""
+    named = [((event["pid"], event["tid"]), event["args"]["name"]) for event in events
+             if event["name"] in ("process_name", "thread_name") and event["ph"] == "M"]
+    assert len(dict(named)) == len(named), "a track has two names"
+    return dict(named)
+
+
+def as_perfetto_has_them(events):
+    """The Trace Event Format's, in the form of perfetto.events()"""
+    names = track_names(events)
+    origin = int(events[0]["args"].get("log_time", "0").replace(".", ""))
+    kinds = {"B": "begin", "E": "end", "i": "mark", "C": "sample"}
+    for event in (event for event in events if event["ph"] != "M"):
+        pid, tid = event["pid"], event["tid"]
+        place = ((None, "cpuflight") if event["ph"] == "i" else
+                 (names[pid, 0], names[pid, tid] if tid else None))
+        yield (*place, kinds[event["ph"]], origin + round(event["ts"] * 1000), event["name"],
+               event.get("args", {}).get("value"))
 
 
 class Exports:
@@ -83,10 +104,15 @@ class Exports:
         self.assertTrue(ours)
 
     def timeline(self, source, *args):
-        """For each track, by its CPU's and its thread's names, its slices as (depth, name)."""
+        """For each track, by its CPU's and its thread's names, its slices as (depth, name).
+
+        Perfetto's format must have the same events as the JSON.
+        """
         events = json.loads(self.export(source, "chrome", *args).read_text())["traceEvents"]
-        names = {(event["pid"], event["tid"]): event["args"]["name"] for event in events
-                 if event["name"] in ("process_name", "thread_name") and event["ph"] == "M"}
+        self.assertIsNone(first_difference(
+            [*as_perfetto_has_them(events)],
+            [*perfetto.events(self.export(source, "perfetto", *args))]))
+        names = track_names(events)
         tracks, stacks, times = defaultdict(list), defaultdict(list), defaultdict(lambda: -1)
         for event in (event for event in events if event["ph"] in "BE"):
             track = names[event["pid"], 0], names[event["pid"], event["tid"]]

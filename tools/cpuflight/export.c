@@ -5,7 +5,13 @@
 #include "export/export.h"
 
 enum { OPTION_KIND = OPTION_OWN, OPTION_LAST };
-enum { PERF, CHROME, RAW };
+enum { PERF, PERFETTO, CHROME, RAW, NR_KINDS };
+
+/* These are files, and the other kinds are directories. */
+static const struct cf_timeline_format * const timelines[NR_KINDS] = {
+	[PERFETTO] = &cf_timeline_perfetto,
+	[CHROME] = &cf_timeline_chrome,
+};
 
 static const struct arguments *given;
 static int kind = -1;
@@ -13,7 +19,9 @@ static u64 last_ns;
 
 static int export_parse(int option, const char *value)
 {
-	static const char * const kinds[] = { [PERF] = "perf", [CHROME] = "chrome", [RAW] = "raw" };
+	static const char * const kinds[] = {
+		[PERF] = "perf", [PERFETTO] = "perfetto", [CHROME] = "chrome", [RAW] = "raw",
+	};
 
 	if (option == OPTION_LAST)
 		return parse_duration(value, &last_ns) ?
@@ -24,7 +32,7 @@ static int export_parse(int option, const char *value)
 
 static int export_to_file(const void *export, FILE *file)
 {
-	return cf_export_chrome(export, file);
+	return cf_export_timeline(export, timelines[kind], file);
 }
 
 static int export_to_directory(const void *export, int directory)
@@ -39,19 +47,19 @@ static int write_export(struct cf_view *view)
 	if (cf_export_check(&export))
 		return -1;
 	cf_recording_expect_decoding(view->recording);
-	return kind == CHROME ? write_file(given, export_to_file, &export) :
-				write_directory(given, export_to_directory, &export);
+	return timelines[kind] ? write_file(given, export_to_file, &export) :
+				 write_directory(given, export_to_directory, &export);
 }
 
 static enum status export_run(const struct arguments *arguments)
 {
-	if (kind < 0 || (kind != CHROME && !strcmp(arguments->output, "-"))) {
-		cf_error_set(kind < 0 ? "give --format perf, chrome or raw" :
+	if (kind < 0 || (!timelines[kind] && !strcmp(arguments->output, "-"))) {
+		cf_error_set(kind < 0 ? "give --format perf, perfetto, chrome or raw" :
 					"-o -: this format is a directory");
 		return misused();
 	}
 	if (check_no_input_is_output(arguments) ||
-	    (kind != CHROME && check_new_directory(arguments->output)))
+	    (!timelines[kind] && check_new_directory(arguments->output)))
 		return failed();
 	given = arguments;
 	return view_source(arguments, write_export);
@@ -60,20 +68,21 @@ static enum status export_run(const struct arguments *arguments)
 const struct command export_command = {
 	.name = "export",
 	.summary = "write the history for perf, a timeline viewer, or a vendor's decoder",
-	.help = "Usage: cpuflight export [OPTION]... [SOURCE] --format perf|chrome|raw -o PATH\n"
+	.help = "Usage: cpuflight export [OPTION]... [SOURCE] --format FORMAT -o PATH\n"
 		"\n"
 		"Writes the history in another tool's format.\n"
 		"\n"
 		SOURCE_HELP
 		DECODER_HELP
 		"  --format FORMAT  perf: a directory for perf script and perf report\n"
-		"                   chrome: a file of trace events for Perfetto and speedscope\n"
+		"                   perfetto: a compact timeline for Perfetto\n"
+		"                   chrome: a timeline in JSON, for speedscope and others\n"
 		"                   raw: a directory for libipt's tools or OpenCSD's\n"
 		"  --last TIME      only each CPU's last 20us, 1.5ms, ...\n"
 		"\n"
 		"Examples:\n"
 		"  cpuflight export vmcore --format perf -o perf.data && perf script --call-trace\n"
-		"  cpuflight export vmcore --format chrome --last 1ms -o timeline.json\n",
+		"  cpuflight export vmcore --format perfetto --last 10ms -o timeline.pftrace\n",
 	.options = (const struct option[]) {
 		CPU_ROW, CODE_ROW, INCIDENT_ROW, DECODER_ROW,
 		{ "format", required_argument, NULL, OPTION_KIND },

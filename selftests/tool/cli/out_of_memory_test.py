@@ -25,7 +25,8 @@ class Shortage(Fixtures, ToolTest):
     def outcome(self, args, **options):
         saved = self.tmp / "saved"
         saved.unlink(missing_ok=True)
-        result = self.run_tool(*args, *["-o", saved] * (args[0] == "save"), **options)
+        result = self.run_tool(*args, *["-o", saved] * (args[0] in ("save", "export")),
+                               **options)
         return result, ((result.stdout, saved.exists() and saved.read_bytes()), result.stderr)
 
     def assert_whole_or_failure(self, args, whole, label, **options):
@@ -68,6 +69,10 @@ class Shortage(Fixtures, ToolTest):
         for source in self.sources():
             self.fail_allocations("report", "--log", *source)
         self.fail_allocations("report", "--format", "json", self.fixture("capture"))
+
+    def test_allocations_of_a_timeline(self):
+        (self.tmp / "made").write_bytes(self.kernel().elf())
+        self.fail_allocations("export", "--format", "perfetto", self.tmp / "made")
 
     def test_allocations_of_values(self):
         types = btf.Btf().add_kernels_own()

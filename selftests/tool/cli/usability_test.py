@@ -70,7 +70,8 @@ class Words(Fixtures, ToolTest):
         self.assertEqual(self.complete("show", "vmcore", "--l"), {"--level", "--last"})
         self.assertEqual(self.complete("save", "--o"), {"--output"})
         self.assertEqual(self.complete("show", "--level", "=", "b"), {"branches"})
-        self.assertEqual(self.complete("export", "--format", ""), {"perf", "chrome", "raw"})
+        self.assertEqual(self.complete("export", "--format", ""),
+                         {"perf", "perfetto", "chrome", "raw"})
         self.assertEqual(self.complete("show", "--cpu", ""), set())
         self.assertEqual(self.complete("run", "--errno", "einv"), {"EINVAL"})
         self.assertIn("chmod", self.complete("run", "--", "chm"))

@@ -110,7 +110,7 @@ class Files(Exports, ToolTest):
                           (self.export(source, kind) / file).read_text())
 
     def test_all_is_for_its_owner_alone(self):
-        for kind in "perf", "raw", "chrome":
+        for kind in "perf", "raw", "chrome", "perfetto":
             path = self.export(self.write(*P.chunks()), kind)
             self.assertEqual({stat.S_IMODE(file.stat().st_mode) & 0o77
                               for file in [path, *(path.rglob("*") if path.is_dir() else [])]}, {0})
@@ -121,7 +121,7 @@ class Files(Exports, ToolTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
 
         source = self.write(*P.chunks())
-        for kind in "perf", "raw", "chrome":
+        for kind in "perf", "raw", "chrome", "perfetto":
             args = ["export", source, "--format", kind, "-o"]
             self.assert_refused([*args, source], "would replace an input")
             self.assert_refused([*args, self.tmp], "not empty|Is a directory")
@@ -130,7 +130,7 @@ class Files(Exports, ToolTest):
 
     def test_wrong_usage(self):
         for args, cause in [(["-o", "x"], "give --format"), (["--format", "perf"], "give -o"),
-                            (["--format", "json", "-o", "x"], "give perf, chrome or raw"),
+                            (["--format", "json", "-o", "x"], "give perf, perfetto, chrome or raw"),
                             (["--format", "raw", "-o", "-"], "is a directory"),
                             (["--last", "20"], "give a time")]:
             self.assert_refused(["export", *args], cause, status=2)

@@ -1,14 +1,24 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""export --format chrome: slices nest, on the right tracks, with gaps and the fault marked."""
+"""Timelines in both formats: slices nest, on the right tracks, with gaps and the fault marked."""
 
-from harness import capture, ktap
+import csv
+import shutil
+import subprocess
+import unittest
+
+from harness import capture, ktap, perfetto
 from harness.exports import Exports
 from harness.fixtures import Fixtures
 from harness.kernel import TICK, Story, StoryTest, at
 from harness.pt import OVF, fup
 
 INIT = "CPU 0", "init (1)"
+TRACE_PROCESSOR = shutil.which("trace_processor_shell")
+SLICES = """SELECT process.name, track.name, slice.name, ts, ts + dur
+            FROM slice JOIN track ON track_id = track.id
+            LEFT JOIN process_track ON track_id = process_track.id LEFT JOIN process USING (upid)"""
+COMPLAINTS = "SELECT name, value FROM stats WHERE severity != 'info' AND value"
 
 
 class Timeline(Exports, Fixtures, StoryTest):
@@ -28,6 +38,24 @@ class Timeline(Exports, Fixtures, StoryTest):
                           for track, slices in tracks.items()},
                          {("CPU 0", '"\\x1b\\x5c (7)'): ["a"], INIT: ["b", "c"],
                           ("CPU 3", "swapper/3 (0)"): ["c", "a"]})
+
+    def test_a_track_has_its_threads_latest_name(self):
+        story = Story(100, "a").switch("b").ret().leaf("c")
+        switch = capture.switch(150, capture.thread(1, b"earlier"), 1)
+        tracks, _ = self.timeline(self.write(*story.cpu(),
+                                             capture.array(capture.SWITCHES, [switch])))
+        self.assertEqual([*tracks], [INIT])
+
+    def test_many_calls_take_few_bytes_each(self):
+        """They fill several compressed packets."""
+        story = Story(100, "main")
+        for _ in range(10_000):
+            story.leaf("a").leaf("b")
+        source = self.write(*story.cpu())
+        self.assertEqual(len(self.timeline(source)[0][INIT]), 20_001)
+        packed = self.export(source, "perfetto").read_bytes()
+        self.assertGreater(len([*perfetto.fields(packed)]), 2)
+        self.assertLess(len(packed), 20_000)
 
     def test_no_slice_lasts_over_a_gap(self):
         story = Story(100, "a").call("b").leaf("c").add(OVF + fup(at("b"))).leaf("a")
@@ -54,6 +82,28 @@ class Timeline(Exports, Fixtures, StoryTest):
             self.assertEqual(mark["name"], "frozen here (oops)")
             self.assertIn("smash_pad_label [smash]", [name for _, name in slices[-8:]])
             self.assertRegex(slices[-2][1], "interrupt|instruction abort")
+
+
+@unittest.skipUnless(TRACE_PROCESSOR, "Perfetto's trace_processor_shell is not in PATH")
+class TraceProcessor(Exports, Fixtures, StoryTest):
+    def query(self, path, sql):
+        (self.tmp / "query").write_text(sql)
+        table = subprocess.run([TRACE_PROCESSOR, "-q", self.tmp / "query", path], check=True,
+                               capture_output=True, text=True).stdout
+        return [tuple(row) for row in csv.reader(table.strip().splitlines())][1:]
+
+    def test_it_finds_our_slices_and_no_fault(self):
+        for name in "capture", "trbe", "etr":
+            path = self.export(self.fixture(name), "perfetto")
+            ours, begun = [], []
+            for process, track, kind, time, label, _ in perfetto.events(path):
+                if kind in ("begin", "mark"):
+                    begun.append(time)
+                if kind in ("end", "mark"):
+                    ours.append((process or "[NULL]", track, label, str(begun.pop()), str(time)))
+            self.assertCountEqual(ours, self.query(path, SLICES))
+            self.assertEqual(self.query(path, COMPLAINTS), [])
+            ktap.note(f"{name}: the same {len(ours)} slices")
 
 
 if __name__ == "__main__":

@@ -18,14 +18,19 @@ struct cf_export {
  */
 int cf_export_check(const struct cf_export *export);
 
+/* The Trace Event Format, which is JSON, and Perfetto's own */
+extern const struct cf_timeline_format cf_timeline_chrome, cf_timeline_perfetto;
+
 /**
- * cf_export_chrome() - write the calls as trace events
+ * cf_export_timeline() - write the calls as a timeline
  * @export: the recording, and how much of it
+ * @format: one of those above
  * @file: an open file
  *
  * Return: 0, or -1 if decoding or writing fails.
  */
-int cf_export_chrome(const struct cf_export *export, FILE *file);
+int cf_export_timeline(const struct cf_export *export, const struct cf_timeline_format *format,
+		       FILE *file);
 
 /**
  * cf_export_perf() - write a perf.data directory

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include <json-c/json_object.h>
-
 #include "export/slices.h"
 
 int cf_slices_init(struct cf_slices *slices)
@@ -20,45 +18,11 @@ void cf_slices_free(struct cf_slices *slices)
 	free(slices->outer.data);
 }
 
-static int write_string(FILE *out, const char *text)
-{
-	struct json_object *string = json_object_new_string(text);
-	const char *quoted = string ? json_object_to_json_string(string) : NULL;
-
-	if (quoted)
-		fputs(quoted, out);
-	json_object_put(string);
-	return quoted ? 0 : cf_no_memory();
-}
-
-int cf_slices_write_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
-			  const char *rest)
-{
-	fprintf(slices->out, ",\n{%s,\"pid\":%u,\"tid\":%llu,\"ts\":%llu.%03llu,\"name\":", rest,
-		slices->cpu + 1, track, ns / 1000, ns % 1000);
-	if (write_string(slices->out, name))
-		return -1;
-	fputc('}', slices->out);
-	return ferror(slices->out) ? cf_fail("%m") : 0;
-}
-
-int cf_slices_write_name(const struct cf_slices *slices, const char *kind, u64 track,
-			 const char *name)
-{
-	fprintf(slices->out,
-		",\n{\"ph\":\"M\",\"pid\":%u,\"tid\":%llu,\"name\":\"%s_name\",\"args\":{\"name\":",
-		slices->cpu + 1, track, kind);
-	if (write_string(slices->out, name))
-		return -1;
-	fputs("}}", slices->out);
-	return 0;
-}
-
-static int write_edge(struct cf_slices *slices, u64 label, bool begins, u64 track, u64 ns)
+static int write_edge(struct cf_slices *slices, u64 label, bool begins, u32 track, u64 ns)
 {
 	slices->last_ns = max_u64(ns, slices->last_ns + 1);
-	return cf_slices_write_event(slices, slices->label_text + label, track, slices->last_ns,
-				     begins ? "\"ph\":\"B\"" : "\"ph\":\"E\"");
+	return slices->writer->format->edge(slices->writer, track, slices->last_ns,
+					    slices->label_text + label, begins);
 }
 
 static u64 ns_of(const struct cf_slices *slices, u64 time)
@@ -70,7 +34,7 @@ static u64 ns_of(const struct cf_slices *slices, u64 time)
 
 /* Those from @first to before @end share a timestamp. */
 static int write_edges(struct cf_slices *slices, const struct cf_edge *first,
-		       const struct cf_edge *end, u64 track)
+		       const struct cf_edge *end, u32 track)
 {
 	u64 until = end[-1].latest ?: UINT64_MAX, from_ns = first->insns;
 	u64 insns = end[-1].insns - first->insns + 1, span = insns;
@@ -92,7 +56,7 @@ static int write_edges(struct cf_slices *slices, const struct cf_edge *first,
 	return err;
 }
 
-int cf_slices_flush(struct cf_slices *slices, u64 track)
+int cf_slices_flush(struct cf_slices *slices, u32 track)
 {
 	const struct cf_edge *first = slices->edges.data;
 	int err = fflush(slices->labels) || ferror(slices->labels) ? cf_no_memory() : 0;

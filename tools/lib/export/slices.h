@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Nested slices on one thread's track, written as trace events. Viewers rebuild the nesting
+ * Nested slices on one thread's track, for a timeline's writer. Viewers rebuild the nesting
  * from times alone, so every event gets a nanosecond of its own: those that share a
  * timestamp are spread by their instructions up to the next.
  */
 #ifndef CF_EXPORT_SLICES_H
 #define CF_EXPORT_SLICES_H
 
-#include "capture/capture.h"
+#include "export/timeline.h"
 
 struct cf_edge {
 	u64 time;		/* the last timestamp before it */
@@ -18,10 +18,9 @@ struct cf_edge {
 };
 
 struct cf_slices {
-	FILE *out;
+	struct cf_timeline_writer *writer;
 	u64 clock_hz;		/* with none, an instruction is taken for a nanosecond */
 	u64 origin;
-	u32 cpu;
 	u64 last_ns;
 
 	/* Since the last flush */
@@ -37,14 +36,6 @@ int cf_slices_init(struct cf_slices *slices);
 void cf_slices_free(struct cf_slices *slices);
 
 /* Every slice must have ended. */
-int cf_slices_flush(struct cf_slices *slices, u64 track);
-
-/* An event with no duration. @rest is its other members, in JSON. */
-int cf_slices_write_event(const struct cf_slices *slices, const char *name, u64 track, u64 ns,
-			  const char *rest);
-
-/* @kind is "process" for the CPU, or "thread" for the track. */
-int cf_slices_write_name(const struct cf_slices *slices, const char *kind, u64 track,
-			 const char *name);
+int cf_slices_flush(struct cf_slices *slices, u32 track);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The calls as a timeline in the Trace Event Format: a process for each CPU, with its threads. */
+/* The calls as a timeline, in any format: what goes on which track of each CPU. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,13 +24,14 @@ struct frame {
 
 struct walk {
 	const struct cf_history *history;
+	struct cf_timeline_writer writer;
 	struct cf_view view;		/* prints labels */
 	struct cf_slices slices;
 	struct cf_follower follower;
 	u64 since;
 
 	const struct cpuflight_thread *thread;
-	void *named;			/* a tree of the threads whose tracks have names */
+	void *unnamed;			/* a tree of the threads whose tracks have no name yet */
 	struct cf_edge now;
 	bool in_gap;
 	size_t depth;
@@ -100,7 +101,7 @@ static int pop_frame(struct walk *walk)
 	return open_frames(walk) ?: close_frames(walk, --walk->depth);
 }
 
-static u64 track_of(const struct cpuflight_thread *thread)
+static u32 track_of(const struct cpuflight_thread *thread)
 {
 	return thread ? thread->pid ?: IDLE_TRACK : UNKNOWN_TRACK;
 }
@@ -110,29 +111,35 @@ static int compare_threads(const void *a, const void *b)
 	return compare_u64(track_of(a), track_of(b));
 }
 
-/* It has the latest name of its thread's. */
-static int name_track(struct walk *walk)
+/* A track can be named only once, so it gets the latest name of its thread's. */
+static int find_threads(struct walk *walk)
 {
-	bool is_new = !tfind(walk->thread, &walk->named, compare_threads);
-	const struct cpuflight_thread **known = tsearch(walk->thread, &walk->named,
-							compare_threads);
-	char text[CF_TEXT_SIZE];
+	const struct cf_cpu *cpu = walk->history->trace.cpu;
 
-	if (!known)
-		return cf_no_memory();
-	if (!is_new &&
-	    (!*known || !memcmp((*known)->comm, walk->thread->comm, sizeof((*known)->comm))))
+	for (size_t record = cpu->switches.count + 1; record--;) {
+		if (!tsearch(cf_thread_ended_by(cpu, record), &walk->unnamed, compare_threads))
+			return cf_no_memory();
+	}
+	return tsearch(NULL, &walk->unnamed, compare_threads) ? 0 : cf_no_memory();
+}
+
+static int name_track(struct walk *walk, const struct cpuflight_thread *thread)
+{
+	const struct cpuflight_thread **latest = tfind(thread, &walk->unnamed, compare_threads);
+	char text[CF_TEXT_SIZE];
+	const char *name;
+
+	if (!latest)
 		return 0;
-	*known = walk->thread;
-	return cf_slices_write_name(&walk->slices, "thread", track_of(walk->thread),
-				    walk->thread ? cf_thread_text(text, walk->thread) :
-				    "unknown thread");
+	name = *latest ? cf_thread_text(text, *latest) : "unknown thread";
+	tdelete(thread, &walk->unnamed, compare_threads);
+	return walk->writer.format->name_track(&walk->writer, track_of(thread), name);
 }
 
 /* The frames stay, and begin new slices if the flow goes on in them. */
 static int flush_track(struct walk *walk)
 {
-	if (close_frames(walk, 0) || (walk->slices.edges.count && name_track(walk)))
+	if (close_frames(walk, 0) || (walk->slices.edges.count && name_track(walk, walk->thread)))
 		return -1;
 	return cf_slices_flush(&walk->slices, track_of(walk->thread));
 }
@@ -240,8 +247,8 @@ static int mark_fault(struct walk *walk)
 		return -1;
 	walk->now.insns++;
 	return add_edge(walk, label, false) ?: flush_track(walk) ?:
-	       cf_slices_write_event(&walk->slices, text, track_of(walk->thread),
-				     walk->slices.last_ns, "\"ph\":\"i\",\"s\":\"g\"");
+	       walk->writer.format->mark(&walk->writer, track_of(walk->thread),
+					 walk->slices.last_ns, text);
 }
 
 static int walk_cpu(struct walk *walk, size_t first)
@@ -250,8 +257,9 @@ static int walk_cpu(struct walk *walk, size_t first)
 	const struct cf_flow lost = { .kind = CF_FLOW_GAP, .gap = CF_GAP_MISSING_TRACE };
 	char name[32];
 
-	snprintf(name, sizeof(name), "CPU %u", walk->slices.cpu);
-	if (cf_slices_write_name(&walk->slices, "process", 0, name) ||
+	snprintf(name, sizeof(name), "CPU %u", walk->writer.cpu);
+	if (find_threads(walk) ||
+	    walk->writer.format->name_track(&walk->writer, CF_CPU_TRACK, name) ||
 	    cf_trace_decode_coalesced(trace, first - min_u64(first, LEAD_IN), walk_flow, walk))
 		return -1;
 
@@ -272,6 +280,7 @@ static int write_cpu(const struct cf_export *export, const struct cf_history *hi
 		     struct cf_slices slices)
 {
 	static const struct cf_stack_listener listener = { on_enter, on_leave, on_stray, on_reset };
+	const struct cf_timeline_format *format = slices.writer->format;
 	struct walk *walk = cf_alloc(1, sizeof(*walk));
 	int err;
 
@@ -279,35 +288,41 @@ static int write_cpu(const struct cf_export *export, const struct cf_history *hi
 		return -1;
 	walk->history = history;
 	walk->since = cf_export_since(export, history);
+	walk->writer = *slices.writer;
+	walk->writer.cpu = history->trace.cpu->desc.cpu;
 	walk->slices = slices;
-	walk->slices.cpu = history->trace.cpu->desc.cpu;
+	walk->slices.writer = &walk->writer;
 	walk->follower.timeslices = history->timeslices;
 	walk->follower.stack = cf_stack_new(history->trace.functions, &listener, walk);
 	cf_threads_init(&walk->follower.threads, &history->trace);
 
 	err = walk->follower.stack ? cf_slices_init(&walk->slices) : -1;
 	walk->view = (struct cf_view) { export->recording, .out = walk->slices.labels };
+	if (!err && format->begin_cpu)
+		err = format->begin_cpu(&walk->writer);
 	err = err ?: walk_cpu(walk, cf_export_first_sync(export, history));
+	if (format->end_cpu)
+		err = format->end_cpu(&walk->writer, err);
 
-	tdestroy(walk->named, free_nothing);
+	tdestroy(walk->unnamed, free_nothing);
 	cf_slices_free(&walk->slices);
 	free(walk->follower.stack);
 	free(walk);
 	return err;
 }
 
-int cf_export_chrome(const struct cf_export *export, FILE *file)
+int cf_export_timeline(const struct cf_export *export, const struct cf_timeline_format *format,
+		       FILE *file)
 {
 	const struct cf_recording *recording = export->recording;
-	struct cf_slices slices = { file, recording->capture->system.clock_hz, UINT64_MAX };
-	u64 ns;
+	struct cf_timeline_writer writer = { format, file };
+	struct cf_slices slices = { &writer, recording->capture->system.clock_hz, UINT64_MAX };
 
 	if (cf_recording_check_clock(recording, "each instruction is drawn as a nanosecond")) {
 		cf_warn("%s", cf_error());
 		slices.clock_hz = 0;
 	}
 
-	/* A viewer's numbers are too short for nanoseconds since boot. */
 	vec_for_each(history, &recording->cpus) {
 		const struct cf_trace *trace = &history->trace;
 		u64 since = cf_export_since(export, history);
@@ -317,17 +332,16 @@ int cf_export_chrome(const struct cf_export *export, FILE *file)
 						max_u64(trace->start_time, since));
 	}
 
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", file);
-	fputs("{\"ph\":\"M\",\"pid\":0,\"tid\":0,\"name\":\"cpuflight\",\"args\":{", file);
-	if (slices.clock_hz && !cf_time_to_log(recording->capture, slices.origin, &ns))
-		fprintf(file, "\"log_time\":\"%llu.%09llu\"", ns / NS_PER_SECOND,
-			ns % NS_PER_SECOND);
-	fputs("}}", file);
+	writer.has_log_time = slices.clock_hz &&
+			      !cf_time_to_log(recording->capture, slices.origin, &writer.log_ns);
 
+	if (format->begin && format->begin(&writer))
+		return -1;
 	vec_for_each(history, &recording->cpus) {
 		if (write_cpu(export, history, slices))
 			return -1;
 	}
-	fputs("\n]}\n", file);
+	if (format->end && format->end(&writer))
+		return -1;
 	return fflush(file) || ferror(file) ? cf_fail("%m") : 0;
 }
