@@ -17,6 +17,19 @@ static bool begins_with_info(const struct cf_trace *trace, size_t sync)
 	       cf_packet_at(&trace->cpu->desc, bytes, next).kind == CF_PACKET_TRACE_INFO;
 }
 
+/* OpenCSD's decoders share a list and a logger, with no lock. */
+static int follow_reference(struct match *match)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	int result;
+
+	pthread_mutex_lock(&lock);
+	result = real_follow(match->trace, match->sync, cf_etm_read_by_opencsd, keep_flows,
+			     &match->reference);
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
 int checked_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read,
 		   cf_flows_sink *sink, void *context)
 {
@@ -27,7 +40,5 @@ int checked_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *rea
 	if (read != cf_etm_walk)
 		return real_follow(trace, sync, read, sink, context);
 	return judge(&match, real_follow(trace, sync, read, keep_flows, &match.fast) ?:
-		     cf_wait_in_order(sink, context) ?:
-		     real_follow(trace, sync, cf_etm_read_by_opencsd, keep_flows, &match.reference),
-		     sink, context);
+		     follow_reference(&match), sink, context);
 }

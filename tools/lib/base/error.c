@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <pthread.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -73,10 +74,16 @@ static int compare_texts(const void *a, const void *b)
 
 static bool is_repeated(const char *text)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static void *given;
-	char *copy = strdup(text), **first = copy ? tsearch(copy, &given, compare_texts) : NULL;
+	char *copy = strdup(text), **first;
+	bool is_new;
 
-	if (first && *first == copy)
+	pthread_mutex_lock(&lock);
+	first = copy ? tsearch(copy, &given, compare_texts) : NULL;
+	is_new = first && *first == copy;
+	pthread_mutex_unlock(&lock);
+	if (is_new)
 		return false;
 	free(copy);
 	return first;

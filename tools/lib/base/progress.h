@@ -19,7 +19,7 @@ void cf_progress_begin(const char *job, u64 total);
  * cf_progress_add() - count some work, and update the meter
  * @done: the amount since the last call
  *
- * Context: One thread at a time.
+ * Context: Any thread.
  */
 void cf_progress_add(u64 done);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* By LLVM's disassembler. Debian 12's Capstone knows little that is newer than Armv8.0. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -97,12 +98,24 @@ static bool find_target(u32 word, u64 address, u64 *target)
 	return true;
 }
 
+/* A context is for one thread at a time. */
+static bool ask_llvm(u32 word, u64 address, char *text, size_t size)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	bool is_known;
+
+	pthread_mutex_lock(&lock);
+	is_known = context && disassemble(context, &word, sizeof(word), address, text, size);
+	pthread_mutex_unlock(&lock);
+	return is_known;
+}
+
 u64 cf_a64_text(u32 word, u64 address, char *text, size_t size)
 {
 	char *operand;
 	u64 target;
 
-	if (!context || !disassemble(context, &word, sizeof(word), address, text, size)) {
+	if (!ask_llvm(word, address, text, size)) {
 		snprintf(text, size, ".inst 0x%08x", word);
 		return 0;
 	}

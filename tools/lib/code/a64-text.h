@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A64 instructions as text. Only one thread may use these. */
+/* A64 instructions as text. Once it is prepared, any thread may ask. */
 #ifndef CF_CODE_A64_TEXT_H
 #define CF_CODE_A64_TEXT_H
 

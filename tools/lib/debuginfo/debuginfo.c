@@ -6,6 +6,7 @@
 #include <dwarf.h>
 #include <libgen.h>
 #include <limits.h>
+#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,8 @@
 
 /* On arm64, GCC's DWARF has a function begin after its BTI and the two NOPs for ftrace. */
 #define MAX_PATCHABLE_ENTRY	12
+
+#define RECENT_BITS	16
 
 struct file_symbol {
 	const char *name;
@@ -46,7 +49,9 @@ struct cf_debuginfo {
 	struct cf_debugfiles files;
 	char *tree;
 	void *images, *answers;			/* for tsearch() */
-	bool *has_none;				/* for each function, once that is known */
+	pthread_mutex_t lock;			/* for those and for libdw, in cf_origin_of() */
+	_Atomic bool *has_none;			/* for each function, once that is known */
+	const struct answer * _Atomic recent[BIT(RECENT_BITS)];	/* by address */
 };
 
 static int compare_images(const void *a, const void *b)
@@ -190,7 +195,8 @@ struct cf_debuginfo *cf_debuginfo_open(const struct cf_functions *functions, con
 	if (!debuginfo)
 		return NULL;
 	debuginfo->functions = functions;
-	debuginfo->has_none = cf_alloc(functions->list.count, sizeof(bool));
+	pthread_mutex_init(&debuginfo->lock, NULL);
+	debuginfo->has_none = cf_alloc(functions->list.count, sizeof(*debuginfo->has_none));
 	files = &debuginfo->files;
 
 	if (directory)
@@ -370,19 +376,16 @@ Dwarf_Die cf_subprogram_of(struct cf_debuginfo *debuginfo, const struct cf_funct
 	return (Dwarf_Die) {};
 }
 
-const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
-				     const struct cf_function *function, u64 address)
+static const struct answer *find_answer(struct cf_debuginfo *debuginfo,
+					const struct cf_function *function, u64 address)
 {
 	struct cf_source_line lines[CF_MAX_INLINED];
 	struct answer *answer, **known;
 	size_t count;
 
-	if (!debuginfo || !cf_function_contains(function, address) ||
-	    debuginfo->has_none[function - debuginfo->functions->list.data])
-		return NULL;
 	known = tfind(&(struct answer) { function, address }, &debuginfo->answers, compare_answers);
 	if (known)
-		return (*known)->source.count ? &(*known)->source : NULL;
+		return *known;
 
 	count = look_up(debuginfo, function, address, lines);
 	answer = cf_alloc(1, sizeof(*answer) + count * sizeof(*lines));
@@ -394,7 +397,27 @@ const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
 	answer->source.data = answer->lines;
 	memcpy(answer->lines, lines, count * sizeof(*lines));
 	if (tsearch(answer, &debuginfo->answers, compare_answers))
-		return count ? &answer->source : NULL;
+		return answer;
 	free(answer);
 	return NULL;
+}
+
+const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
+				     const struct cf_function *function, u64 address)
+{
+	size_t slot = cf_hash(address, RECENT_BITS);
+	const struct answer *answer;
+
+	if (!debuginfo || !cf_function_contains(function, address) ||
+	    debuginfo->has_none[function - debuginfo->functions->list.data])
+		return NULL;
+
+	answer = debuginfo->recent[slot];
+	if (!answer || answer->address != address || answer->function != function) {
+		pthread_mutex_lock(&debuginfo->lock);
+		answer = find_answer(debuginfo, function, address);
+		pthread_mutex_unlock(&debuginfo->lock);
+		debuginfo->recent[slot] = answer;
+	}
+	return answer && answer->source.count ? &answer->source : NULL;
 }

@@ -257,9 +257,8 @@ static int list_what_ran(struct cf_lister *lister, const struct cf_flow *flow)
 	return limit_lines(lister, lister->calls.count < depth);
 }
 
-static int list_flow(void *context, const struct cf_flow *flow)
+static int list_item(struct cf_lister *lister, const struct cf_flow *flow)
 {
-	struct cf_lister *lister = context;
 	const struct cf_filter *filter = &lister->listing->filter;
 	int result = 0;
 
@@ -297,6 +296,49 @@ static int list_flow(void *context, const struct cf_flow *flow)
 	return emit_gap(lister, flow);
 }
 
+enum cf_seams cf_listing_seams(const struct cf_capture *capture, enum cf_level level,
+			       const struct cf_filter *filter)
+{
+	if (cf_is_filtered(capture) || cf_picks_threads(filter) || cf_picks_functions(filter))
+		return CF_NO_SEAMS;
+	return level == CF_LEVEL_CALLS ? CF_SEAMS_AT_SWITCHES : CF_SEAMS_ANYWHERE;
+}
+
+/* Folding starts afresh at a switch. Contexts do so too, and also in user mode. */
+static int meet_at_seam(struct cf_lister *lister, const struct cf_flow *flow)
+{
+	const struct cf_threads *threads = &lister->follower.threads;
+	struct cf_part *part = lister->listing->part;
+	size_t position = lister->follower.stack ? threads->next - 1 : cf_flow_sync(flow);
+	bool is_quiet = threads->switched;
+	u64 digest;
+
+	if (!lister->follower.stack)
+		is_quiet |= lister->contexts ? flow->kind == CF_FLOW_LEAVE && !flow->comes_back :
+					       flow->kind == CF_FLOW_SYNC;
+	if (!is_quiet || position < part->seam)
+		return 0;
+
+	digest = cf_digest(cf_follower_digest(&lister->follower), flow->place);
+	digest = cf_digest(cf_digest(digest, lister->in_window), lister->thread_is_pending);
+	digest = cf_digest(cf_digest(digest, (uintptr_t)lister->thread.thread),
+			   lister->flat.smi.address);
+	digest = cf_digest(digest, lister->in_gap ? 1 + lister->gap.gap : 0);
+	lister->is_done = cf_part_meet(part, position, digest);
+	return lister->is_done ? CF_DONE : 0;
+}
+
+static int list_flow(void *context, const struct cf_flow *flow)
+{
+	struct cf_lister *lister = context;
+	int result = list_item(lister, flow);
+
+	if (result || (flow->kind == CF_FLOW_BLOCK && !lister->follower.threads.switched) ||
+	    !lister->listing->part)
+		return result;
+	return meet_at_seam(lister, flow);
+}
+
 static bool allocate_parts(struct cf_lister *lister, const struct cf_trace *trace)
 {
 	const struct cf_listing *listing = lister->listing;
@@ -328,7 +370,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
 	lister->reading.coalesce = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
 	if (window > CF_LEAD_IN)
-		lister->reading.sync = window - CF_LEAD_IN;
+		lister->reading.sync = max_u64(listing->first_sync, window - CF_LEAD_IN);
 	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };
 	cf_threads_init(&lister->follower.threads, trace);
 
@@ -409,6 +451,7 @@ static int list_onset(struct cf_lister *lister)
 		return 0;
 	lister->has_listed_onset = true;
 	listing.onset = NULL;
+	listing.part = NULL;
 	listing.timeslices = NULL;
 	listing.with_places = false;
 	listing.end = onset->before_ring.place;

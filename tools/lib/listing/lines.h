@@ -5,6 +5,7 @@
 
 #include "recording/filter.h"
 #include "recording/onset.h"
+#include "recording/parts.h"
 
 enum cf_level {
 	CF_LEVEL_CALLS,
@@ -99,6 +100,7 @@ struct cf_listing {
 	u64 end;		/* the place of the first flow to leave out */
 	const struct cf_function *handler;	/* as the ending's */
 	const struct cf_onset_history *onset;	/* is listed before the first segment, or NULL */
+	struct cf_part *part;	/* it ends where the next takes over; may be NULL */
 	struct cf_timeslices *timeslices;
 	enum cf_effort effort;
 	bool with_contexts;
@@ -122,6 +124,17 @@ struct cf_listing {
 	bool in_user_mode;
 	const struct cpuflight_thread *last_thread;	/* as the record of its timeslice has it */
 };
+
+/**
+ * cf_listing_seams() - find where a listing may be divided into parts
+ * @capture: the capture
+ * @level: the listing's
+ * @filter: likewise
+ *
+ * Return: the kind of seams.
+ */
+enum cf_seams cf_listing_seams(const struct cf_capture *capture, enum cf_level level,
+			       const struct cf_filter *filter);
 
 /**
  * cf_list_lines() - give a listing's sink all of its lines

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "base/jobs.h"
 #include "base/progress.h"
 #include "decode/protocols.h"
 #include "recording/onset.h"
@@ -18,29 +19,112 @@ static void close_history(struct cf_history *history)
 	cf_trace_close(&history->trace);
 }
 
-static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, bool chosen)
-{
-	const struct cf_capture *capture = recording->capture;
-	struct cf_history history = { .timeslices = recording->timeslices };
-	int err = cf_trace_open(&history.trace, &recording->decoding, cpu) ?:
-		  cf_find_ending(&history.trace, &history.ending);
+/* One of the capture's CPUs, while it is opened */
+struct candidate {
+	struct cf_history history;
+	bool is_open;
+	char cause[CF_ERROR_SIZE];	/* if that has failed */
+};
 
-	recording->decoding.needs_more |= err && history.trace.stream->is_tail_only;
+struct opening {
+	struct cf_recording *recording;
+	const struct cf_cpu_set *chosen;
+	struct candidate *candidates;
+	u32 failures;
+	size_t first_failure;
+};
+
+static int open_cpu(void *context, struct cf_job *job)
+{
+	const struct opening *opening = context;
+	struct cf_recording *recording = opening->recording;
+	const struct cf_capture *capture = recording->capture;
+	const struct cf_cpu *cpu = &capture->cpus.data[job->index];
+	struct candidate *candidate = &opening->candidates[job->index];
+	struct cf_history *history = &candidate->history;
+
+	/* Times must not depend on which CPUs are chosen, so the culprit is always read. */
+	if (!opening->chosen->has[cpu->desc.cpu] && !cf_is_culprit(capture, cpu) &&
+	    !was_reset(capture))
+		return 0;
+
+	history->timeslices = recording->timeslices;
+	if (cf_trace_open(&history->trace, &recording->decoding, cpu) ||
+	    cf_find_ending(&history->trace, &history->ending)) {
+		snprintf(candidate->cause, sizeof(candidate->cause), "%s", cf_error());
+		if (!history->trace.stream->is_tail_only)
+			return 0;
+		recording->decoding.needs_more = true;
+		return -1;
+	}
+	candidate->is_open = true;
 
 	/* Whatever the last of the trace looks like, the CPU went on. */
-	if (!err && cf_end_is_lost(&history.trace)) {
-		history.ending.place = UINT64_MAX;
-		history.ending.exact = false;
+	if (cf_end_is_lost(&history->trace)) {
+		history->ending.place = UINT64_MAX;
+		history->ending.exact = false;
 	}
-	if (!err && ((cf_is_culprit(capture, cpu) && history.ending.exact) ||
-		     !recording->zero_time ||
-		     (was_reset(capture) && history.ending.time > recording->zero_time)))
-		recording->zero_time = history.ending.time;
+	return 0;
+}
 
-	if (!err && chosen)
-		err = cf_onset_open(&history) ?: vec_append(&recording->cpus, &history, 1);
-	if (err || !chosen)
-		close_history(&history);
+static void note_zero_time(struct cf_recording *recording, const struct cf_history *history)
+{
+	const struct cf_capture *capture = recording->capture;
+
+	if ((cf_is_culprit(capture, history->trace.cpu) && history->ending.exact) ||
+	    !recording->zero_time ||
+	    (was_reset(capture) && history->ending.time > recording->zero_time))
+		recording->zero_time = history->ending.time;
+}
+
+static int add_cpu(void *context, size_t index)
+{
+	struct opening *opening = context;
+	struct cf_recording *recording = opening->recording;
+	struct candidate *candidate = &opening->candidates[index];
+	struct cf_history *history = &candidate->history;
+
+	if (candidate->is_open)
+		note_zero_time(recording, history);
+	if (candidate->is_open && opening->chosen->has[history->trace.cpu->desc.cpu]) {
+		if (!cf_onset_open(history) && !vec_append(&recording->cpus, history, 1)) {
+			cf_timeslices_lend(recording->timeslices, &history->trace);
+			return 0;
+		}
+		snprintf(candidate->cause, sizeof(candidate->cause), "%s", cf_error());
+	}
+	if (*candidate->cause && !opening->failures++)
+		opening->first_failure = index;
+	close_history(history);
+	return 0;
+}
+
+static int report_failures(const struct opening *opening)
+{
+	const struct cf_recording *recording = opening->recording;
+	const char *cause = opening->candidates[opening->first_failure].cause;
+
+	if (opening->failures && (!recording->cpus.count || recording->decoding.needs_more))
+		return cf_fail("%s", cause);
+	if (opening->failures)
+		cf_warn("going on without CPU %u: %s",
+			recording->capture->cpus.data[opening->first_failure].desc.cpu, cause);
+	if (opening->failures > 1)
+		cf_warn("going on without %u more CPUs that cannot be decoded",
+			opening->failures - 1);
+	return 0;
+}
+
+static int open_cpus(struct cf_recording *recording, const struct cf_cpu_set *chosen)
+{
+	size_t count = recording->capture->cpus.count;
+	struct opening opening = { recording, chosen, cf_alloc(count, sizeof(struct candidate)) };
+	const struct cf_jobs jobs = {
+		count, open_cpu, add_cpu, &opening, .is_serial = !recording->decoding.is_fast,
+	};
+	int err = opening.candidates ? cf_run_jobs(&jobs) ?: report_failures(&opening) : -1;
+
+	free(opening.candidates);
 	return err;
 }
 
@@ -48,9 +132,6 @@ static int add_cpu(struct cf_recording *recording, const struct cf_cpu *cpu, boo
 int cf_recording_open(struct cf_recording *recording, const struct cf_capture *capture,
 		      const struct cf_cpu_set *cpus, enum cf_decoder decoder)
 {
-	char cause[CF_ERROR_SIZE];
-	u32 failures = 0, first = 0;
-
 	*recording = (struct cf_recording) {
 		.capture = capture, .zero_time = capture->trigger.time,
 	};
@@ -70,27 +151,7 @@ int cf_recording_open(struct cf_recording *recording, const struct cf_capture *c
 		if (!recording->timeslices)
 			return -1;
 	}
-
-	/* Times must not depend on which CPUs are chosen, so the culprit is always read. */
-	vec_for_each(cpu, &capture->cpus) {
-		bool chosen = cpus->has[cpu->desc.cpu];
-
-		if ((chosen || cf_is_culprit(capture, cpu) || was_reset(capture)) &&
-		    add_cpu(recording, cpu, chosen) && !failures++) {
-			first = cpu->desc.cpu;
-			snprintf(cause, sizeof(cause), "%s", cf_error());
-		}
-		if (recording->decoding.needs_more)
-			return -1;
-	}
-
-	if (failures && !recording->cpus.count)
-		return cf_fail("%s", cause);
-	if (failures)
-		cf_warn("going on without CPU %u: %s", first, cause);
-	if (failures > 1)
-		cf_warn("going on without %u more CPUs that cannot be decoded", failures - 1);
-	return 0;
+	return open_cpus(recording, cpus);
 }
 
 void cf_recording_close(struct cf_recording *recording)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/jobs.h"
 #include "stack/timeslices.h"
 #include "trace/reading.h"
 
@@ -14,6 +16,9 @@
 /* How far we look for a synchronisation point that will do, or for a reused PID's timeslice */
 #define MAX_TRIES	8
 
+/* Timeslices that are no more than so many segments apart are replayed in one go. */
+#define MAX_STRIDE	2
+
 /* Threads sleep in few places, so each stack is kept once. */
 struct saved_stack {
 	size_t count;
@@ -22,10 +27,10 @@ struct saved_stack {
 
 struct cpu_timeslices {
 	const struct cf_cpu *cpu;
-	const struct saved_stack **left_with;	/* for each record; NULL if not yet known */
+	const struct saved_stack * _Atomic *left_with;	/* for each record, once it is known */
 	size_t untraced;			/* so many records are older than the trace */
 	struct cf_trace trace;
-	enum { CLOSED, OPEN, BROKEN } state;
+	enum { CLOSED, OPEN, LENT, BROKEN } state;
 };
 
 /* The timeslice that a record ends */
@@ -39,6 +44,7 @@ struct cf_timeslices {
 	struct cf_decoding *decoding;
 	struct cpu_timeslices *cpus;		/* as the capture's */
 	DECLARE_VEC(index, struct timeslice);
+	pthread_mutex_t lock;			/* for these, and to open a trace */
 	void *saved_stacks;
 };
 
@@ -139,6 +145,7 @@ struct cf_timeslices *cf_timeslices_new(struct cf_decoding *decoding)
 	if (!timeslices)
 		return NULL;
 	timeslices->decoding = decoding;
+	pthread_mutex_init(&timeslices->lock, NULL);
 	timeslices->cpus = cf_alloc(decoding->capture->cpus.count, sizeof(*timeslices->cpus));
 	if (timeslices->cpus && !make_index(timeslices))
 		return timeslices;
@@ -152,12 +159,40 @@ void cf_timeslices_free(struct cf_timeslices *timeslices)
 		return;
 	for (size_t i = 0; timeslices->cpus && i < timeslices->decoding->capture->cpus.count; i++) {
 		free(timeslices->cpus[i].left_with);
-		cf_trace_close(&timeslices->cpus[i].trace);
+		if (timeslices->cpus[i].state != LENT)
+			cf_trace_close(&timeslices->cpus[i].trace);
 	}
 	tdestroy(timeslices->saved_stacks, free);
 	free(timeslices->index.data);
 	free(timeslices->cpus);
 	free(timeslices);
+}
+
+static struct cpu_timeslices *cpu_of(const struct cf_timeslices *timeslices,
+				     const struct cf_trace *trace)
+{
+	return &timeslices->cpus[trace->cpu - trace->capture->cpus.data];
+}
+
+void cf_timeslices_lend(struct cf_timeslices *timeslices, const struct cf_trace *trace)
+{
+	if (!timeslices)
+		return;
+	cpu_of(timeslices, trace)->trace = *trace;
+	cpu_of(timeslices, trace)->state = LENT;
+}
+
+/* NULL if it is not yet known */
+static const struct saved_stack *stack_after(struct timeslice slice)
+{
+	return slice.on->left_with[slice.record];
+}
+
+static void give_up_on(struct timeslice slice)
+{
+	const struct saved_stack *none = NULL;
+
+	atomic_compare_exchange_strong(&slice.on->left_with[slice.record], &none, &unknown_stack);
 }
 
 /*
@@ -193,7 +228,7 @@ static int save_stack(struct cf_timeslices *timeslices, struct timeslice slice,
 {
 	size_t count = cf_stack_sleeping_depth(stack);
 	struct saved_stack *saved = cf_alloc(1, sizeof(*saved) + count * sizeof(*stack->frames));
-	struct saved_stack **known;
+	struct saved_stack **node, *known;
 
 	if (!saved)
 		return -1;
@@ -207,12 +242,15 @@ static int save_stack(struct cf_timeslices *timeslices, struct timeslice slice,
 		frame->place = 0;
 	}
 
-	known = tsearch(saved, &timeslices->saved_stacks, compare_saved_stacks);
-	if (!known || *known != saved)
+	pthread_mutex_lock(&timeslices->lock);
+	node = tsearch(saved, &timeslices->saved_stacks, compare_saved_stacks);
+	known = node ? *node : NULL;
+	pthread_mutex_unlock(&timeslices->lock);
+	if (known != saved)
 		free(saved);
 	if (!known)
 		return cf_no_memory();
-	slice.on->left_with[slice.record] = *known;
+	slice.on->left_with[slice.record] = known;
 	return 0;
 }
 
@@ -224,16 +262,20 @@ static bool is_traced(struct cf_timeslices *timeslices, struct timeslice slice)
 {
 	struct cpu_timeslices *on = slice.on;
 
+	pthread_mutex_lock(&timeslices->lock);
 	if (on->state == CLOSED)
 		on->state = cf_trace_open(&on->trace, timeslices->decoding, on->cpu) ? BROKEN :
 			    OPEN;
-	return on->state == OPEN && on->trace.syncs.count && !on->trace.foreign_clock &&
+	pthread_mutex_unlock(&timeslices->lock);
+	return on->state != BROKEN && on->trace.syncs.count && !on->trace.foreign_clock &&
 	       on->trace.syncs.data[0].time < record_of(slice)->time;
 }
 
 struct replay {
 	struct cf_follower follower;
 	struct timeslice slice;
+	size_t last_record;			/* it goes on to this, for the timeslices between */
+	bool is_trial;				/* the stack before the timeslice is not known */
 	size_t last_sync;
 	bool wants_start;			/* of the timeslice, which it has yet to see */
 	bool missed_start;
@@ -242,7 +284,8 @@ struct replay {
 static int replay_flow(void *context, const struct cf_flow *flow)
 {
 	struct replay *replay = context;
-	struct cf_threads *threads = &replay->follower.threads;
+	struct cf_follower *follower = &replay->follower;
+	struct cf_threads *threads = &follower->threads;
 
 	if (cf_flow_sync(flow) > replay->last_sync)
 		return CF_DONE;
@@ -252,18 +295,21 @@ static int replay_flow(void *context, const struct cf_flow *flow)
 	if (replay->wants_start && threads->current && threads->next >= replay->slice.record) {
 		replay->wants_start = false;
 		replay->missed_start = !threads->switched ||
-				       !cf_stack_sleeping_depth(replay->follower.stack);
+				       !cf_stack_sleeping_depth(follower->stack);
 		if (replay->missed_start)
 			return CF_DONE;
 	}
+	if (!threads->switched)
+		return cf_follower_step(follower, flow);
 
-	if (threads->switched && threads->next > replay->slice.record) {
-		if (threads->next == replay->slice.record + 1 &&
-		    save_stack(replay->follower.timeslices, replay->slice, replay->follower.stack))
+	if ((threads->next == replay->slice.record + 1 && !replay->is_trial) ||
+	    (threads->next == replay->last_record + 1 && follower->is_settled)) {
+		if (save_stack(follower->timeslices,
+			       (struct timeslice) { 0, replay->slice.on, threads->next - 1 },
+			       follower->stack))
 			return -1;
-		return CF_DONE;
 	}
-	return cf_follower_step(&replay->follower, flow);
+	return threads->next > replay->last_record ? CF_DONE : cf_follower_step(follower, flow);
 }
 
 static int replay_from(struct replay *replay, size_t sync)
@@ -281,20 +327,57 @@ static int replay_from(struct replay *replay, size_t sync)
 	return err;
 }
 
-/* Finds the stack with which the timeslice ends, given what is known of earlier ones. */
-static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice slice,
-			    enum cf_effort effort)
+static size_t first_sync_of(struct timeslice slice)
+{
+	return cf_segment_at(&slice.on->trace, slice.record ? record_of(slice)[-1].time : 0);
+}
+
+static size_t last_sync_of(struct timeslice slice)
+{
+	return vec_rank(&slice.on->trace.syncs, moment.earliest, record_of(slice)->time);
+}
+
+/* That segment, or one a little before it from which the thread will be known */
+static size_t find_start(const struct cf_trace *trace, size_t sync, size_t least)
+{
+	while (sync > least && !cf_sync_finds_thread(trace, sync))
+		sync--;
+	return sync;
+}
+
+/*
+ * A stack starts afresh in user mode, and most threads were there shortly before they slept. Then
+ * neither the rest of the timeslice matters, nor any earlier one.
+ */
+static int try_end_of(struct cf_timeslices *timeslices, struct timeslice slice)
 {
 	const struct cf_trace *trace = &slice.on->trace;
-	u64 start = slice.record ? record_of(slice)[-1].time : 0;
-	size_t first = cf_segment_at(trace, start);
+	size_t first = first_sync_of(slice), end = cf_segment_at(trace, record_of(slice)->time);
 	struct replay replay = {
-		.follower = { timeslices, CF_EFFORT_NONE },
-		.slice = slice,
-		.last_sync = vec_rank(&trace->syncs, moment.earliest, record_of(slice)->time),
+		{ timeslices, CF_EFFORT_NONE }, slice, slice.record, true, last_sync_of(slice),
+	};
+	int err = 0;
+
+	for (size_t back = 0, sync = SIZE_MAX; sync > first && !err && !stack_after(slice);
+	     back = 4 * back + 2) {
+		sync = max_u64(first, end - min_u64(end, back));
+		err = replay_from(&replay, find_start(trace, sync, sync - min_u64(sync, MAX_TRIES)));
+	}
+	return err;
+}
+
+/*
+ * Finds the stack with which the timeslice ends, given what is known of earlier ones. It goes on
+ * to the end of the @last.
+ */
+static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice slice,
+			    struct timeslice last, enum cf_effort effort)
+{
+	size_t first = first_sync_of(slice), least;
+	struct replay replay = {
+		{ timeslices, CF_EFFORT_NONE }, slice, last.record, false, last_sync_of(last),
 	};
 	bool has_start = slice.record && !(record_of(slice)[-1].flags & CPUFLIGHT_SWITCH_PAUSE);
-	size_t least;
 	int err;
 
 	if (effort == CF_EFFORT_LITTLE && replay.last_sync > first + SEGMENTS_BACK) {
@@ -303,41 +386,73 @@ static int replay_timeslice(struct cf_timeslices *timeslices, struct timeslice s
 	}
 	least = first - min_u64(first, MAX_TRIES);
 
-	slice.on->left_with[slice.record] = &unknown_stack;
 	do {
-		while (first > least && !cf_sync_finds_thread(trace, first))
-			first--;
+		first = find_start(&slice.on->trace, first, least);
 		replay.wants_start = has_start && first > least;
 		err = replay_from(&replay, first--);
 	} while (!err && replay.missed_start);
+	give_up_on(slice);
 	return err;
 }
 
-/* Goes back through the thread's timeslices to one whose stack is known, and forward from there. */
-static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *slice,
-		      enum cf_effort effort)
-{
-	DECLARE_VEC(chain, struct timeslice) = {};
-	int err = 0;
+/* A thread's timeslices, the latest first */
+struct chain {
+	struct timeslice *data;
+	size_t count, capacity;
+};
 
-	while (!err && slice && !slice->on->left_with[slice->record] &&
-	       (effort == CF_EFFORT_FULL || chain.count < TIMESLICES_BACK)) {
+/* Goes back through the thread's timeslices to one whose stack is known. */
+static int find_chain(struct cf_timeslices *timeslices, const struct timeslice *slice,
+		      enum cf_effort effort, struct chain *chain)
+{
+	while (slice && !stack_after(*slice) &&
+	       (effort == CF_EFFORT_FULL || chain->count < TIMESLICES_BACK)) {
 		if (!is_traced(timeslices, *slice)) {
-			slice->on->left_with[slice->record] = &unknown_stack;
+			give_up_on(*slice);
 			break;
 		}
-		err = vec_append(&chain, slice, 1);
+		/* One that has not been in user mode for some timeslices may well never be. */
+		if (effort == CF_EFFORT_FULL && record_of(*slice)->prev.pid &&
+		    !(chain->count & (chain->count - 1)) && try_end_of(timeslices, *slice))
+			return -1;
+		if (stack_after(*slice))
+			break;
+		if (vec_append(chain, slice, 1))
+			return -1;
+
 		/* Times that do not fall are damaged, and might lead in a circle. */
 		if (!slice->record || record_of(*slice)[-1].time > record_of(*slice)->time)
 			break;
-		slice = last_timeslice_of_next(timeslices,
-					       (struct timeslice) { 0, slice->on, slice->record -
-					       1 });
+		slice = last_timeslice_of_next(timeslices, (struct timeslice) {
+			0, slice->on, slice->record - 1,
+		});
 	}
-	while (!err && chain.count) {
-		slice = &chain.data[--chain.count];
-		if (!slice->on->left_with[slice->record])
-			err = replay_timeslice(timeslices, *slice, effort);
+	return 0;
+}
+
+static bool follows_closely(struct timeslice slice, struct timeslice before)
+{
+	return slice.on == before.on && slice.record > before.record &&
+	       first_sync_of(slice) <= last_sync_of(before) + MAX_STRIDE;
+}
+
+static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *slice,
+		      enum cf_effort effort)
+{
+	struct chain chain = {};
+	int err = find_chain(timeslices, slice, effort, &chain);
+
+	for (size_t i = chain.count, last = i; i-- && !err;) {
+		if (stack_after(chain.data[i]))
+			continue;
+		/* What one go has left unknown is replayed by itself. */
+		if (effort == CF_EFFORT_FULL && i < last) {
+			for (last = i; last && follows_closely(chain.data[last - 1], chain.data[last]);)
+				last--;
+			err = replay_timeslice(timeslices, chain.data[i], chain.data[last], effort);
+		} else {
+			err = replay_timeslice(timeslices, chain.data[i], chain.data[i], effort);
+		}
 	}
 	free(chain.data);
 	return err;
@@ -348,7 +463,7 @@ static int switch_stacks(struct cf_follower *follower)
 	struct cf_timeslices *timeslices = follower->timeslices;
 	const struct cf_trace *trace = follower->threads.trace;
 	struct timeslice ended = {
-		.on = &timeslices->cpus[trace->cpu - trace->capture->cpus.data],
+		.on = cpu_of(timeslices, trace),
 		.record = follower->threads.next - 1,
 	};
 	const struct timeslice *last = last_timeslice_of_next(timeslices, ended);
@@ -363,7 +478,7 @@ static int switch_stacks(struct cf_follower *follower)
 	    find_stack(timeslices, last, follower->effort))
 		return -1;
 
-	saved = last ? last->on->left_with[last->record] : &unknown_stack;
+	saved = last ? stack_after(*last) : &unknown_stack;
 	follower->is_settled = saved && cf_stack_sleeping_depth(follower->stack);
 	saved = saved ?: &unknown_stack;
 	return cf_stack_switch(follower->stack, saved->frames, saved->count);
@@ -383,4 +498,19 @@ int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow)
 		follower->is_settled = true;
 	}
 	return result ?: cf_stack_step(follower->stack, flow);
+}
+
+u64 cf_follower_digest(const struct cf_follower *follower)
+{
+	const struct cf_stack *stack = follower->stack;
+	u64 digest = cf_digest((uintptr_t)follower->threads.current, follower->threads.next);
+
+	if (!stack)
+		return digest;
+	for (const struct cf_frame *frame = stack->frames; frame < stack->frames + stack->depth;
+	     frame++) {
+		digest = cf_digest(cf_digest(digest, frame->kind), frame->address);
+		digest = cf_digest(cf_digest(digest, frame->return_to), frame->place);
+	}
+	return cf_digest(cf_digest(digest, stack->pending.from), stack->pending.branch);
 }

@@ -26,6 +26,13 @@ struct cf_timeslices *cf_timeslices_new(struct cf_decoding *decoding);
  */
 void cf_timeslices_free(struct cf_timeslices *timeslices);
 
+/**
+ * cf_timeslices_lend() - save the index from opening a CPU's trace for itself
+ * @timeslices: may be NULL
+ * @trace: the CPU's, which must stay open for as long as the index is used
+ */
+void cf_timeslices_lend(struct cf_timeslices *timeslices, const struct cf_trace *trace);
+
 enum cf_effort {
 	CF_EFFORT_FULL,
 	CF_EFFORT_LITTLE,	/* for a CPU's last timeslices, and not far back */
@@ -45,9 +52,18 @@ struct cf_follower {
  * @follower: whose threads have had @flow already
  * @flow: the next item of the flow
  *
- * Context: It may decode other CPUs' traces, so one thread at a time for each index.
+ * Context: It may decode other CPUs' traces. Threads may share an index if they make a full
+ *	effort, since the stacks then do not depend on which are known already.
  * Return: as the sink or listener does: 0, CF_DONE or -1.
  */
 int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow);
+
+/**
+ * cf_follower_digest() - sum up a follower's state, to compare it with another's
+ * @follower: the follower. It need not have a stack.
+ *
+ * Return: the digest.
+ */
+u64 cf_follower_digest(const struct cf_follower *follower);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recording/parts.h"
 #include "stack/contexts.h"
 #include "stats/counts.h"
 #include "trace/reading.h"
@@ -271,15 +272,10 @@ static int count_cpu(struct counter *counter, const struct cf_history *history)
 	int err;
 
 	/* Only these ask what a thread was inside when it went to sleep. */
-	counter->follower = (struct cf_follower) {};
 	if (counter->filter->hidden.count || counter->filter->depth)
 		counter->follower.timeslices = history->timeslices;
 	cf_threads_init(&counter->follower.threads, trace);
 	change_thread(counter, NULL);
-	counter->depth = 0;
-	counter->time = 0;
-	counter->stale = 0;
-	counter->last_row = 0;
 	counter->follower.stack = cf_stack_new(trace->functions, &listener, counter);
 	if (!contexts || !counter->follower.stack)
 		err = -1;
@@ -357,34 +353,83 @@ static void merge_rows(struct cf_counts *counts)
 	vec_sort(&counts->rows, compare_busiest_first);
 }
 
+/* What the CPUs' counts are added to */
+struct census {
+	struct cf_counts *counts;
+	enum cf_count_by by;
+	const struct cf_scope *scope;
+	const struct cf_functions *functions;
+	u8 *marks;
+	size_t *function_rows;		/* as a counter's */
+};
+
+static int count_history(const void *context, const struct cf_history *history, void *result)
+{
+	const struct census *census = context;
+	struct cf_counts counts = {};
+	struct counter counter = {
+		.counts = &counts,
+		.by = census->by,
+		.filter = &census->scope->filter,
+		.function_rows = cf_alloc(census->functions->list.count + 1, sizeof(size_t)),
+		.marks = census->marks,
+		.stretch = cf_stretch_of(census->scope, history),
+	};
+	int err = counter.function_rows && vec_grow(&counts.rows, UNWANTED_ROW) ?
+		  count_cpu(&counter, history) : -1;
+
+	*(struct cf_counts *)result = counts;
+	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
+		free(counter.backlogs[measure].rows.data);
+	free(counter.function_rows);
+	return err;
+}
+
+static int add_row(struct census *census, const struct cf_count *count)
+{
+	size_t *row = &census->function_rows[cf_function_index(census->functions, count->function)];
+
+	if (census->by == CF_BY_FUNCTION && *row) {
+		add_up(&census->counts->rows.data[*row - 1], count);
+		return 0;
+	}
+	if (vec_append(&census->counts->rows, count, 1))
+		return -1;
+	*row = census->counts->rows.count;
+	return 0;
+}
+
+static int add_counts(void *context, void *result)
+{
+	struct census *census = context;
+	struct cf_counts *own = result;
+	int err = 0;
+
+	for (size_t i = UNWANTED_ROW; i < own->rows.count && !err; i++)
+		err = add_row(census, &own->rows.data[i]);
+	census->counts->gaps += own->gaps;
+	free(own->rows.data);
+	return err;
+}
+
 int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by,
 		  const struct cf_scope *scope, struct cf_counts *counts)
 {
+	static const struct cf_cpu_work work = { sizeof(*counts), count_history, add_counts };
 	const struct cf_functions *functions = &recording->decoding.functions;
 	bool needs_marks = cf_picks_functions(&scope->filter) || scope->filter.hidden.count;
-	struct counter counter = {
-		.counts = counts,
-		.by = by,
-		.filter = &scope->filter,
-		.function_rows = cf_alloc(functions->list.count + 1, sizeof(size_t)),
+	struct census census = {
+		counts, by, scope, functions,
 		.marks = needs_marks ? cf_mark_functions(&scope->filter, functions) : NULL,
+		.function_rows = cf_alloc(functions->list.count + 1, sizeof(size_t)),
 	};
 	int err;
 
 	*counts = (struct cf_counts) {};
-	err = counter.function_rows && (counter.marks || !needs_marks) &&
-	      vec_grow(&counts->rows, UNWANTED_ROW) ? 0 : -1;
-	vec_for_each(history, &recording->cpus) {
-		counter.stretch = cf_stretch_of(scope, history);
-		err = err ?: count_cpu(&counter, history);
-	}
-	if (counts->rows.count)
-		*counts->rows.data = counts->rows.data[--counts->rows.count];
+	err = census.function_rows && (census.marks || !needs_marks) ?
+	      cf_for_each_cpu(recording, &work, &census) : -1;
 	merge_rows(counts);
-
-	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
-		free(counter.backlogs[measure].rows.data);
-	free(counter.function_rows);
-	free(counter.marks);
+	free(census.function_rows);
+	free(census.marks);
 	return err;
 }

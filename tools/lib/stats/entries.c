@@ -6,6 +6,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "recording/parts.h"
 #include "stack/stack.h"
 #include "stack/threads.h"
 #include "stats/entries.h"
@@ -260,9 +261,7 @@ static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 	int err;
 
 	tally->trace = trace;
-	tally->count = 0;
 	cf_threads_init(&tally->threads, trace);
-	tally->in_sw_timestamp = false;
 	tally->needs_sw_timestamps = !cf_times_entries(trace->capture, trace->cpu);
 	tally->stack = cf_stack_new(trace->functions, &listener, tally);
 	err = !tally->stack ||
@@ -271,7 +270,6 @@ static int count_cpu(struct tally *tally, const struct cf_trace *trace)
 
 	twalk_r(tally->index, add_row, tally);
 	tdestroy(tally->index, free);
-	tally->index = NULL;
 	free(tally->stack);
 	return err || !tally->trace ? -1 : 0;
 }
@@ -284,26 +282,48 @@ static int compare_rows(const void *a, const void *b)
 	       compare_u64(second->count, first->count) ?: compare_keys(a, b);
 }
 
-int cf_count_entries(const struct cf_recording *recording, const struct cf_scope *scope,
-		     struct cf_entries *entries)
+struct census {
+	const struct cf_scope *scope;
+	struct cf_entries *entries;
+};
+
+static int count_history(const void *context, const struct cf_history *history, void *result)
 {
+	const struct census *census = context;
 	struct tally *tally = cf_alloc(1, sizeof(*tally));
 	int err;
 
-	*entries = (struct cf_entries) {};
 	if (!tally)
 		return -1;
-	tally->entries = entries;
-	tally->filter = &scope->filter;
-	tally->names = cf_alloc(recording->decoding.functions.list.count, sizeof(*tally->names));
-	err = tally->names ? 0 : -1;
-
-	vec_for_each(history, &recording->cpus) {
-		tally->stretch = cf_stretch_of(scope, history);
-		err = err ?: count_cpu(tally, &history->trace);
-	}
-	vec_sort(&entries->rows, compare_rows);
+	tally->entries = result;
+	tally->filter = &census->scope->filter;
+	tally->stretch = cf_stretch_of(census->scope, history);
+	tally->names = cf_alloc(history->trace.functions->list.count, sizeof(*tally->names));
+	err = tally->names ? count_cpu(tally, &history->trace) : -1;
 	free(tally->names);
 	free(tally);
+	return err;
+}
+
+static int add_entries(void *context, void *result)
+{
+	const struct census *census = context;
+	struct cf_entries *own = result;
+	int err = vec_append(&census->entries->rows, own->rows.data, own->rows.count);
+
+	census->entries->gaps += own->gaps;
+	free(own->rows.data);
+	return err;
+}
+
+int cf_count_entries(const struct cf_recording *recording, const struct cf_scope *scope,
+		     struct cf_entries *entries)
+{
+	static const struct cf_cpu_work work = { sizeof(*entries), count_history, add_entries };
+	int err;
+
+	*entries = (struct cf_entries) {};
+	err = cf_for_each_cpu(recording, &work, &(struct census) { scope, entries });
+	vec_sort(&entries->rows, compare_rows);
 	return err;
 }

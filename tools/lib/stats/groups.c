@@ -2,6 +2,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "recording/parts.h"
 #include "stats/groups.h"
 
 /* A choice is odd if one call of so many has made it, or a few of many times more. */
@@ -53,29 +54,35 @@ static struct cf_group *add_group(struct cf_groups *groups, const struct cf_grou
 	return vec_append(&groups->rows, &group, 1) ? NULL : group;
 }
 
-int cf_groups_add(void *context, const struct cf_invocation *call, const struct cf_turn *turns,
-		  size_t count)
+/* Adds @key's count of calls, the last of which took those @turns. */
+static int add_calls(struct cf_groups *groups, const struct cf_group *key,
+		     const struct cf_turn *turns)
+{
+	struct cf_group **known = tfind(key, &groups->index, compare_keys);
+	struct cf_group *group = known ? *known : add_group(groups, key);
+
+	if (!group)
+		return -1;
+	groups->calls += key->count;
+	group->count += known ? key->count : 0;
+	if (key->last.time < group->last.time)
+		return 0;
+	group->last = key->last;
+	if (key->nr_turns)
+		memcpy(group->turns, turns, key->nr_turns * sizeof(*turns));
+	return 0;
+}
+
+static int add_call(void *context, const struct cf_invocation *call, const struct cf_turn *turns,
+		    size_t count)
 {
 	struct cf_groups *groups = context;
-	struct cf_group key = { *call, groups->by == CF_BY_CALLER ? call->from : 0 };
-	struct cf_group **known, *group;
+	struct cf_group key = { *call, groups->by == CF_BY_CALLER ? call->from : 0, .count = 1 };
 
 	/* A sum is the same in whichever order a loop's rounds took them. */
 	for (; key.nr_turns < count; key.nr_turns++)
 		key.key += mix(mix(turns[key.nr_turns].from) + turns[key.nr_turns].to);
-	known = tfind(&key, &groups->index, compare_keys);
-	group = known ? *known : add_group(groups, &key);
-	if (!group)
-		return -1;
-
-	groups->calls++;
-	group->count++;
-	if (call->time < group->last.time)
-		return 0;
-	group->last = *call;
-	if (count)
-		memcpy(group->turns, turns, count * sizeof(*turns));
-	return 0;
+	return add_calls(groups, &key, turns);
 }
 
 /* The first of a group's turns from a branch: to that place, or to anywhere */
@@ -268,7 +275,7 @@ static int compare_rarest_first(const void *a, const void *b)
 	return (left > right) - (left < right) ?: compare_last_calls(first, second);
 }
 
-int cf_groups_finish(struct cf_groups *groups)
+static int compare_groups(struct cf_groups *groups)
 {
 	struct cf_group **rows = groups->rows.data;
 	size_t count = groups->rows.count, end;
@@ -293,21 +300,61 @@ int cf_groups_finish(struct cf_groups *groups)
 	return 0;
 }
 
+struct grouping {
+	const struct cf_call_choice *choice;
+	struct cf_groups *groups;
+};
+
+static int group_history(const void *context, const struct cf_history *history, void *result)
+{
+	const struct grouping *grouping = context;
+	const struct cf_call_choice *choice = grouping->choice;
+	struct cf_stretch stretch = choice->stretch_of(choice->scope, history);
+	struct cf_groups *own = result;
+	struct cf_invocation_search search = {
+		&choice->scope->filter, choice->marks, grouping->groups->by == CF_BY_PATH, add_call,
+		own,
+	};
+	int err;
+
+	own->by = grouping->groups->by;
+	err = cf_trace_check_start(&history->trace, stretch.first_sync) ?:
+	      cf_find_invocations(&search, &history->trace, stretch);
+	own->gaps = search.gaps;
+	return err;
+}
+
+static int merge_groups(void *context, void *result)
+{
+	const struct grouping *grouping = context;
+	struct cf_groups *own = result;
+	int err = 0;
+
+	vec_for_each(row, &own->rows)
+		err = err ?: add_calls(grouping->groups, *row, (*row)->turns);
+	grouping->groups->gaps += own->gaps;
+	cf_groups_free(own);
+	return err;
+}
+
+int cf_group_chosen_calls(const struct cf_recording *recording,
+			  const struct cf_call_choice *choice, struct cf_groups *groups)
+{
+	static const struct cf_cpu_work work = { sizeof(*groups), group_history, merge_groups };
+
+	return cf_for_each_cpu(recording, &work, &(struct grouping) { choice, groups }) ?:
+	       compare_groups(groups);
+}
+
 int cf_group_calls(const struct cf_recording *recording, const struct cf_scope *scope,
 		   struct cf_groups *groups)
 {
 	u8 *marks = cf_mark_functions(&scope->filter, &recording->decoding.functions);
-	struct cf_invocation_search search = {
-		&scope->filter, marks, groups->by == CF_BY_PATH, cf_groups_add, groups,
-	};
-	int err = marks ? 0 : -1;
+	const struct cf_call_choice choice = { scope, marks, cf_stretch_of };
+	int err = marks ? cf_group_chosen_calls(recording, &choice, groups) : -1;
 
-	vec_for_each(history, &recording->cpus)
-		err = err ?: cf_find_invocations(&search, &history->trace,
-						 cf_stretch_of(scope, history));
-	groups->gaps = search.gaps;
 	free(marks);
-	return err ?: cf_groups_finish(groups);
+	return err;
 }
 
 void cf_groups_free(struct cf_groups *groups)

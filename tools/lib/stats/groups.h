@@ -42,16 +42,24 @@ struct cf_groups {
 	u64 gaps;
 };
 
-/* A cf_invocation_sink, whose context is the groups */
-cf_invocation_sink cf_groups_add;
+/* Which calls are wanted */
+struct cf_call_choice {
+	const struct cf_scope *scope;	/* for its threads */
+	const u8 *marks;		/* as from cf_mark_functions() */
+	struct cf_stretch (*stretch_of)(const struct cf_scope *scope,
+					const struct cf_history *history);
+};
 
 /**
- * cf_groups_finish() - compare each function's groups, and put all in order
- * @groups: the groups
+ * cf_group_chosen_calls() - find and group some calls, and compare each function's groups
+ * @recording: the recording
+ * @choice: which calls
+ * @groups: all zeros, but for how to group. The caller frees them after a failure too.
  *
- * Return: 0, or -1 for want of memory.
+ * Return: 0, or -1 if decoding fails, memory is lacking or too little trace has been read.
  */
-int cf_groups_finish(struct cf_groups *groups);
+int cf_group_chosen_calls(const struct cf_recording *recording,
+			  const struct cf_call_choice *choice, struct cf_groups *groups);
 
 /**
  * cf_group_calls() - find and group the calls of the functions that a filter picks

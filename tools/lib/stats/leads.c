@@ -27,25 +27,27 @@ bool cf_is_suspect(const struct cf_suspects *suspects, const struct cf_function 
 	return false;
 }
 
-static int search_cpu(struct cf_leads *leads, struct cf_invocation_search *search,
-		      const struct cf_history *history)
+static struct cf_stretch share_of(const struct cf_scope *scope, const struct cf_history *history)
 {
 	const struct cf_trace *trace = &history->trace;
 	u64 share = max_u64(BUDGET / trace->capture->cpus.count,
 			    cf_is_culprit(trace->capture, trace->cpu) ? CULPRITS_SHARE : 0);
-	size_t first = cf_trace_tail(trace, cf_ending_offset(trace, &history->ending), share);
 
-	if (first) {
-		u64 start = min_u64(trace->syncs.data[first].moment.latest, history->ending.time);
-		u64 examined = history->ending.time - start;
+	return (struct cf_stretch) {
+		cf_trace_tail(trace, cf_ending_offset(trace, &history->ending), share), 0,
+		UINT64_MAX, history->ending.place,
+	};
+}
 
-		leads->examined = leads->is_partial ? min_u64(leads->examined, examined) : examined;
-		leads->is_partial = true;
-	}
-	return cf_trace_check_start(trace, first) ?:
-	       cf_find_invocations(search, trace, (struct cf_stretch) {
-			first, 0, UINT64_MAX, history->ending.place,
-	       });
+static void note_examined(struct cf_leads *leads, const struct cf_history *history, size_t first)
+{
+	u64 examined;
+
+	if (!first)
+		return;
+	examined = cf_time_minus(history->ending.time, history->trace.syncs.data[first].moment.latest);
+	leads->examined = leads->is_partial ? min_u64(leads->examined, examined) : examined;
+	leads->is_partial = true;
 }
 
 struct candidate {
@@ -135,11 +137,10 @@ static int choose_leads(struct cf_leads *leads)
 
 int cf_find_leads(const struct cf_recording *recording, struct cf_leads *leads)
 {
-	static const struct cf_filter all;
+	static const struct cf_scope all;
 	const struct cf_functions *functions = &recording->decoding.functions;
-	struct cf_invocation_search search = { &all, NULL, true, cf_groups_add, &leads->groups };
 	u8 *marks;
-	int err = 0;
+	int err;
 
 	if (!leads->suspects.module && !*leads->suspects.functions)
 		return 0;
@@ -150,10 +151,11 @@ int cf_find_leads(const struct cf_recording *recording, struct cf_leads *leads)
 		marks[i] = cf_is_suspect(&leads->suspects, &functions->list.data[i]) *
 			   CF_MARK_WANTED;
 
-	search.marks = marks;
-	leads->groups.by = CF_BY_PATH;
 	vec_for_each(history, &recording->cpus)
-		err = err ?: search_cpu(leads, &search, history);
+		note_examined(leads, history, share_of(&all, history).first_sync);
+	leads->groups.by = CF_BY_PATH;
+	err = cf_group_chosen_calls(recording, &(struct cf_call_choice) { &all, marks, share_of },
+				    &leads->groups);
 	free(marks);
-	return err ?: cf_groups_finish(&leads->groups) ?: choose_leads(leads);
+	return err ?: choose_leads(leads);
 }

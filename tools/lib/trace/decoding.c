@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "trace/decoding.h"
@@ -32,6 +33,7 @@ int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capt
 		.capture = capture,
 		.is_fast = decoder == CF_DECODER_FAST,
 		.pool = { PTHREAD_MUTEX_INITIALIZER },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	if (cf_versions_init(&decoding->versions, capture) ||
 	    cf_functions_init(&decoding->functions, &decoding->versions))
@@ -60,10 +62,12 @@ void cf_decoding_close(struct cf_decoding *decoding)
 
 void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
 {
-	decoding->touched += bytes;
-	if (decoding->touched < MAX_TOUCHED)
+	if (atomic_fetch_add_explicit(&decoding->touched, bytes, memory_order_relaxed) + bytes <
+	    MAX_TOUCHED)
 		return;
 	decoding->touched = 0;
 	cf_spill_drop_pages(&decoding->capture->spill);
+	pthread_mutex_lock(&decoding->lock);
 	cf_spill_drop_pages(&decoding->spill);
+	pthread_mutex_unlock(&decoding->lock);
 }

@@ -23,13 +23,15 @@ struct cf_decoding {
 	const struct cf_capture *capture;
 	struct cf_versions versions;
 	struct cf_functions functions;
-	struct cf_frames frames;
 	bool is_fast;			/* else all is left to libipt and OpenCSD */
 	struct cf_flow_pool pool;
 	DECLARE_VEC(protocols, struct cf_protocol_instance);	/* those that the capture uses */
+	_Atomic u64 touched;		/* bytes of either spill, since pages were last dropped */
+	_Atomic bool needs_more;	/* than a tail-only capture has: that is why it failed */
+
+	pthread_mutex_t lock;		/* for these two */
+	struct cf_frames frames;
 	struct cf_spill spill;		/* of syncs, and traces that differ from their streams */
-	u64 touched;			/* bytes of either spill, since pages were last dropped */
-	bool needs_more;		/* than a tail-only capture has: that is why it failed */
 };
 
 /**
@@ -55,7 +57,7 @@ void cf_decoding_close(struct cf_decoding *decoding);
  * @decoding: the decoding
  * @bytes: how much is being read
  *
- * Context: One thread at a time.
+ * Context: Any thread.
  */
 void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes);
 

@@ -21,7 +21,7 @@ struct cf_trace;
  * @read_time: gives a synchronisation point's time, or 0
  * @check_clock: optional. Sets the trace's foreign_clock.
  * @decode: gives the sink one segment's flow, with no places, and returns as the sink does.
- *	Other threads may be decoding other segments, with the same state.
+ *	With our own decoders, other threads may be decoding too, with the same state.
  */
 struct cf_protocol {
 	enum cpuflight_protocol id;
@@ -38,11 +38,5 @@ struct cf_protocol {
 	int (*decode)(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
 		      void *context);
 };
-
-/* For a decoder that is not thread-safe: one thread at a time gets past its sink's first call. */
-static inline int cf_wait_in_order(cf_flows_sink *sink, void *context)
-{
-	return sink(context, NULL, 0);
-}
 
 #endif

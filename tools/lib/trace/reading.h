@@ -26,7 +26,7 @@ struct cf_reading {
  * cf_read_segment() - give the sink the next segment's flow
  * @reading: the reading
  *
- * Context: One thread at a time for each decoding. A sink may start another reading.
+ * Context: Any thread, with a reading of its own. A sink may start another reading.
  * Return: as the sink does, and CF_DONE also after the last segment; or -1 if decoding fails.
  */
 int cf_read_segment(struct cf_reading *reading);
@@ -35,7 +35,6 @@ int cf_read_segment(struct cf_reading *reading);
  * cf_read_rest() - give the sink all further segments' flow
  * @reading: the reading
  *
- * Context: Other threads may call the sink, one at a time.
  * Return: CF_DONE, or -1 if the sink or decoding fails.
  */
 int cf_read_rest(struct cf_reading *reading);
@@ -47,7 +46,6 @@ int cf_read_rest(struct cf_reading *reading);
  * @sink: gets each item, and may end the work
  * @context: for @sink
  *
- * Context: As for cf_read_rest().
  * Return: 0, or -1 if the sink or decoding fails.
  */
 int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *sink, void *context);
@@ -59,7 +57,6 @@ int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *si
  * @sink: gets each item, and may end the work
  * @context: for @sink
  *
- * Context: As for cf_read_rest().
  * Return: as cf_trace_decode().
  */
 int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,

@@ -50,9 +50,12 @@ static int find_bytes(struct cf_trace *trace)
 	const struct cf_bytes *bytes = &trace->stream->trace;
 	int stripped;
 
-	if (cf_is_framed(desc))
+	if (cf_is_framed(desc)) {
+		pthread_mutex_lock(&trace->decoding->lock);
 		bytes = cf_frames_source(&trace->decoding->frames, trace->stream,
 					 desc->settings.etm.traceidr);
+		pthread_mutex_unlock(&trace->decoding->lock);
+	}
 	if (!bytes)
 		return -1;
 	trace->bytes = (struct cf_span) { bytes->data, bytes->count };
@@ -160,6 +163,15 @@ static void spill_own_bytes(struct cf_trace *trace, struct cf_bytes *bytes)
 		trace->bytes.data = bytes->data;
 }
 
+static void spill_arrays(struct cf_trace *trace)
+{
+	pthread_mutex_lock(&trace->decoding->lock);
+	spill_own_bytes(trace, &trace->without_guests);
+	spill_own_bytes(trace, &trace->reordered);
+	vec_spill(&trace->decoding->spill, &trace->syncs);
+	pthread_mutex_unlock(&trace->decoding->lock);
+}
+
 static void find_moments(struct cf_trace *trace)
 {
 	u64 earliest = 0, latest = UINT64_MAX;
@@ -196,9 +208,7 @@ int cf_trace_open(struct cf_trace *trace, struct cf_decoding *decoding, const st
 	if (find_bytes(trace) || (trace->bytes.size && make_index(trace)))
 		return -1;
 
-	spill_own_bytes(trace, &trace->without_guests);
-	spill_own_bytes(trace, &trace->reordered);
-	vec_spill(&decoding->spill, &trace->syncs);
+	spill_arrays(trace);
 	if (!trace->stream->is_tail_only || trace->foreign_clock)
 		return 0;
 	trace->start_time = cf_guess_start_time(decoding, cpu);
@@ -224,7 +234,7 @@ int cf_trace_open_onset(struct cf_trace *trace, const struct cf_trace *ring,
 		return -1;
 	find_moments(trace);
 	trace->start_time = first_time(trace, trace->syncs.count);
-	spill_own_bytes(trace, &trace->without_guests);
+	spill_arrays(trace);
 	return 0;
 }
 

@@ -42,6 +42,7 @@ struct cf_trace {
  * @decoding: the decoding
  * @cpu: the CPU
  *
+ * Context: Any thread.
  * Return: 0, or -1 if its protocol or settings cannot be decoded, too little has been read, or
  * memory is lacking.
  */

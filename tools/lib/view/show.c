@@ -6,6 +6,13 @@
 #include "view/show.h"
 #include "view/strings.h"
 
+/* Each part has a copy of the view. */
+struct showing {
+	const struct cf_view *view;
+	const struct cf_query *options;
+	_Atomic bool has_shown_code;
+};
+
 struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_history *history,
 				 const struct cf_query *options)
 {
@@ -67,53 +74,104 @@ static bool has_tails(const struct cf_recording *recording)
 	return false;
 }
 
+static int rehearse_part(void *context, struct cf_part *part)
+{
+	const struct showing *showing = context;
+	const struct cf_history *history = part->history;
+	struct cf_view view = *showing->view;
+	struct cf_listing listing = cf_listing_for(&view, history, showing->options);
+	u64 since;
+
+	if (!view.annotator && !history->trace.stream->is_tail_only)
+		return 0;
+	listing.sink = rehearse_line;
+	listing.context = &view;
+	view.history = history;
+	if (cf_list_last(&view, history, showing->options, &listing, &since))
+		return -1;
+	if (view.annotator)
+		cf_annotator_release(view.annotator, history);
+	return 0;
+}
+
 /*
  * If a tail-only capture holds too little, that must come out before anything is printed. A merged
  * view has its lines by then, but not their values, which may need other CPUs' traces too.
  */
-static int dry_run_tails(struct cf_view *view, const struct cf_query *options)
+static int dry_run_tails(const struct cf_view *view, const struct cf_query *options)
 {
-	bool needs_all = view->annotator && has_tails(view->recording);
+	if (!has_tails(view->recording) || (options->merge && !view->annotator))
+		return 0;
+	return cf_print_parts(view->recording, &(struct cf_printing) {
+		rehearse_part, &(struct showing) { view, options }, .is_serial = view->annotator,
+	});
+}
 
-	vec_for_each(history, &view->recording->cpus) {
-		struct cf_listing listing = cf_listing_for(view, history, options);
-		u64 since;
+static int show_part(void *context, struct cf_part *part)
+{
+	struct showing *showing = context;
+	const struct cf_query *options = showing->options;
+	const struct cf_history *history = part->history;
+	struct cf_view view = *showing->view;
+	struct cf_listing listing = cf_listing_for(&view, history, options);
+	u64 since;
 
-		listing.sink = rehearse_line;
-		listing.context = view;
-		view->history = history;
-		if ((needs_all || (history->trace.stream->is_tail_only && !options->merge)) &&
-		    cf_list_last(view, history, options, &listing, &since))
+	listing.sink = cf_print_line;
+	listing.context = &view;
+	view.job = part->job;
+	view.out = part->job->out;
+	view.gaps = part->job->err;
+	view.history = history;
+	view.cpu = history->trace.cpu->desc.cpu;
+	if (part->is_first && view.formatter->begin_cpu &&
+	    view.formatter->begin_cpu(&view, history == view.recording->cpus.data))
+		return -1;
+
+	if (options->last_lines || options->last_ns) {
+		if (cf_list_last(&view, history, options, &listing, &since))
 			return -1;
-		if (view->annotator)
-			cf_annotator_release(view->annotator, history);
+	} else {
+		listing.part = part;
+		listing.first_sync = part->first_sync;
+		listing.onset = part->is_first ? listing.onset : NULL;
+		if (cf_list_lines(&history->trace, &listing))
+			return -1;
 	}
+	if (view.annotator)
+		cf_annotator_release(view.annotator, history);
+	if (view.has_shown_code)
+		showing->has_shown_code = true;
 	return 0;
+}
+
+/* About how many bytes are printed for one of trace */
+static unsigned int expansion_of(const struct cf_view *view, enum cf_level level)
+{
+	static const unsigned int of_text[] = {
+		[CF_LEVEL_CALLS] = 4, [CF_LEVEL_BRANCHES] = 100, [CF_LEVEL_INSNS] = 700,
+	};
+
+	return of_text[level] * (view->formatter->shows_contexts ? 4 : 1);
 }
 
 static int show_cpus(struct cf_view *view, const struct cf_query *options)
 {
-	vec_for_each(history, &view->recording->cpus) {
-		struct cf_listing listing = cf_listing_for(view, history, options);
-		u64 since;
+	struct showing showing = { view, options };
+	struct cf_printing printing = {
+		show_part, &showing, view->out, view->gaps,
+		.expansion = expansion_of(view, options->level),
+		.from = options->filter.from,
+		.until = options->filter.until,
+		.is_serial = view->annotator,
+	};
+	int err;
 
-		listing.sink = cf_print_line;
-		listing.context = view;
-		view->history = history;
-		view->cpu = history->trace.cpu->desc.cpu;
-		view->thread = NULL;
-		if (view->formatter->begin_cpu &&
-		    view->formatter->begin_cpu(view, history == view->recording->cpus.data))
-			return -1;
-
-		if (options->last_lines || options->last_ns ?
-		    cf_list_last(view, history, options, &listing, &since) :
-		    cf_list_lines(&history->trace, &listing))
-			return -1;
-		if (view->annotator)
-			cf_annotator_release(view->annotator, history);
-	}
-	return 0;
+	if (!options->last_lines && !options->last_ns && !view->annotator)
+		printing.seams = cf_listing_seams(view->recording->capture, options->level,
+						  &options->filter);
+	err = cf_print_parts(view->recording, &printing);
+	view->has_shown_code = showing.has_shown_code;
+	return err;
 }
 
 static int prepare_values(struct cf_view *view, const struct cf_query *options)

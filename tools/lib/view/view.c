@@ -42,6 +42,8 @@ int cf_print_line(void *context, const struct cf_line *line)
 	if (cf_line_is_insn(line) && view->formatter->shows_insn_text &&
 	    view->recording->capture->system.arch == CPUFLIGHT_ARCH_ARM64)
 		follow_pages(view, line);
+	if (view->job && view->job->is_muted)
+		return 0;
 	if (view->annotator) {
 		view->annotation = cf_annotate(view->annotator, view->history, line);
 		if (!view->annotation)

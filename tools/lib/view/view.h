@@ -38,6 +38,7 @@ struct cf_view {
 	u64 last_load;		/* no module has been loaded since this time */
 
 	/* Whose lines are being printed */
+	const struct cf_job *job;	/* that prints them, or NULL */
 	u32 cpu;		/* CF_UNKNOWN for a thread's, on any CPUs */
 	const struct cpuflight_thread *thread;
 	struct cf_a64_pages pages;

@@ -9,9 +9,7 @@ static int etm_decode_segment(const struct cf_trace *trace, size_t sync, cf_flow
 	if (trace->is_fast)
 		return cf_etm_follow(trace, sync, cf_etm_walk, sink, context);
 #ifdef HAVE_OPENCSD
-	/* OpenCSD's decoders share a list and a logger, with no lock. */
-	return cf_wait_in_order(sink, context) ?:
-	       cf_etm_follow(trace, sync, cf_etm_read_by_opencsd, sink, context);
+	return cf_etm_follow(trace, sync, cf_etm_read_by_opencsd, sink, context);
 #else
 	return cf_fail("this cpuflight was built without OpenCSD: leave out --decoder");
 #endif
