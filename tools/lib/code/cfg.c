@@ -5,7 +5,7 @@
 
 #include "code/cfg.h"
 
-/* 64 MiB at most. A busy kernel's millisecond runs some thousands of nodes. */
+/* 80 MiB at most. A busy kernel's millisecond runs some thousands of nodes. */
 #define NODES_PER_BUCKET	8
 
 #define MIN_BUCKET_BITS	10
@@ -119,7 +119,7 @@ struct cf_cfg_node *cf_cfg_add(struct cf_cfg *graph, u64 address, const struct c
 	if (!node && others < MAX_IN_BUCKET &&
 	    builder->count < NODES_PER_BUCKET * BIT(graph->bits)) {
 		node = &builder->nodes[builder->count++];
-		*node = (struct cf_cfg_node) { { address }, *bucket, bytes };
+		*node = (struct cf_cfg_node) { { address }, *bucket, .version = bytes };
 		node_fill(builder, node, version);
 		__atomic_store_n(bucket, node, __ATOMIC_RELEASE);
 	}

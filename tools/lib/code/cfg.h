@@ -14,6 +14,7 @@ enum cf_node_flag {
 struct cf_cfg_node {
 	struct cf_piece block;
 	struct cf_cfg_node *in_bucket;
+	const struct cf_cfg_node *next[2];	/* see cf_cfg_next() */
 	const u8 *version;		/* the bytes, if the address has had others */
 	s32 distance;			/* of a direct branch, from the block's end */
 	bool writes_cr3;		/* on x86 */
@@ -59,6 +60,21 @@ static inline struct cf_cfg_node *cf_cfg_node(struct cf_cfg *graph, u64 address,
 	while (node && !cf_node_is(node, address, bytes))
 		node = node->in_bucket;
 	return node ?: cf_cfg_add(graph, address, version);
+}
+
+/*
+ * Of a node with no flags: that after it, or at its direct branch's target. Returns as the above.
+ * Context: One thread at a time.
+ */
+static inline const struct cf_cfg_node *cf_cfg_next(struct cf_cfg *graph,
+						    const struct cf_cfg_node *node, bool jumps)
+{
+	const struct cf_cfg_node **next = &((struct cf_cfg_node *)node)->next[jumps];
+
+	if (!*next)
+		*next = cf_cfg_node(graph, node->block.address + node->size +
+					   (jumps ? node->distance : 0), NULL);
+	return *next;
 }
 
 #endif

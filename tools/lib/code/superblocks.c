@@ -48,6 +48,8 @@ void cf_superblocks_free(void *state)
 
 	if (!cache)
 		return;
+	for (size_t i = 1; i <= cache->count; i++)
+		free(((struct cf_superblock *)cache->words)[i].effect);
 	munmap(cache->slots, memory_size(cache));
 	cf_cfg_free(cache->graph);
 	free(cache);
@@ -82,18 +84,20 @@ static void coalesce_blocks(struct cf_superblock *sb, const struct cf_route *rou
 }
 
 static const struct cf_superblock *make_superblock(struct cf_superblocks *cache, u64 address,
-						   u16 outcomes)
+						   u32 outcomes)
 {
 	struct cf_superblock *sb = (struct cf_superblock *)&cache->words[cache->first_free];
 	struct cf_piece pieces[CF_SUPERBLOCK_MAX];
 	struct cf_route route;
 
 	route.count = 0;
+	route.used = 0;
 	cache->ops->find_route(&route, cache->graph, address, outcomes);
 	cache->end_of_free -= route.count;
 	*sb = (struct cf_superblock) {
 		.address = address,
 		.outcomes = outcomes,
+		.index = cache->count,
 		.blocks = (void *)&cache->words[cache->end_of_free],
 	};
 	for (; sb->nr_blocks < route.count; sb->nr_blocks++) {
@@ -101,7 +105,7 @@ static const struct cf_superblock *make_superblock(struct cf_superblocks *cache,
 
 		sb->blocks[sb->nr_blocks] = &node->block;
 		sb->end = node->block.address + node->size;
-		sb->distance = node->distance;
+		sb->distance = route.distance;
 		sb->branch = node->block.branch;
 		sb->used = route.used;
 	}
@@ -112,7 +116,7 @@ static const struct cf_superblock *make_superblock(struct cf_superblocks *cache,
 			       sb->nr_coalesced * sizeof(*pieces));
 	cache->first_free += sizeof(*sb) / sizeof(*cache->words);
 
-	if (++cache->count > BIT(cache->slot_bits) / 8 * 7 ||
+	if (++cache->count >= min_u64(BIT(cache->slot_bits) / 8 * 7, CF_MAX_SUPERBLOCKS) ||
 	    (cache->end_of_free - cache->first_free) * sizeof(*cache->words) < MAX_SIZE)
 		__atomic_store_n(&cache->is_full, true, __ATOMIC_RELAXED);
 	return sb;
@@ -120,7 +124,7 @@ static const struct cf_superblock *make_superblock(struct cf_superblocks *cache,
 
 /* If it finds none, *@slot is for a new one, unless that is NULL. */
 static const struct cf_superblock *find_superblock(const struct cf_superblocks *cache, u64 address,
-						   u16 outcomes, u32 **slot)
+						   u32 outcomes, u32 **slot)
 {
 	size_t hash = cf_superblock_hash(cache, address, outcomes);
 
@@ -140,7 +144,7 @@ static const struct cf_superblock *find_superblock(const struct cf_superblocks *
 }
 
 const struct cf_superblock *cf_superblocks_add(struct cf_superblocks *cache, u64 address,
-					       u16 outcomes)
+					       u32 outcomes)
 {
 	static const struct cf_superblock none;
 	u32 *slot;

@@ -25,18 +25,19 @@ struct cf_route {
 	const struct cf_cfg_node *nodes[CF_SUPERBLOCK_MAX];
 	u8 count;
 	u8 used;		/* of the outcomes */
+	s32 distance;		/* as the superblock's */
 };
 
 /* What a protocol knows. Only a node with no flags may be in a route, which may be empty. */
 struct cf_superblock_ops {
 	cf_cfg_disassembler *disassemble;
-	void (*find_route)(struct cf_route *route, struct cf_cfg *graph, u64 address, u16 outcomes);
+	void (*find_route)(struct cf_route *route, struct cf_cfg *graph, u64 address, u32 outcomes);
 };
 
 struct cf_superblocks {
 	u32 *slots;
 	unsigned int slot_bits;
-	u64 *words;			/* superblocks from the start, block lists from the end */
+	u64 *words;			/* superblocks from the start, their blocks from the end */
 	struct cf_cfg *graph;
 	const struct cf_superblock_ops *ops;
 	pthread_mutex_t lock;
@@ -52,17 +53,17 @@ void cf_superblocks_free(void *cache);
 
 /* If there is no room for more, it has no blocks. */
 const struct cf_superblock *cf_superblocks_add(struct cf_superblocks *cache, u64 address,
-					       u16 outcomes);
+					       u32 outcomes);
 
 /* Its top bits choose the slot, and the next are the tag. */
 static inline size_t cf_superblock_hash(const struct cf_superblocks *cache, u64 address,
-					u16 outcomes)
+					u32 outcomes)
 {
-	return cf_hash(address << 16 | outcomes, cache->slot_bits + CF_CACHE_TAG_BITS);
+	return cf_hash(address << 24 ^ outcomes, cache->slot_bits + CF_CACHE_TAG_BITS);
 }
 
 static inline const struct cf_superblock *cf_superblocks_get(struct cf_superblocks *cache,
-							     u64 address, u16 outcomes)
+							     u64 address, u32 outcomes)
 {
 	size_t hash = cf_superblock_hash(cache, address, outcomes);
 	u32 found = __atomic_load_n(&cache->slots[hash >> CF_CACHE_TAG_BITS], __ATOMIC_ACQUIRE);

@@ -136,6 +136,17 @@ struct cf_flow {
  */
 #define CF_TIMESLICE_UNLOGGED	BIT(63)
 
+static inline bool cf_has_blocks(const struct cf_flow *flow)
+{
+	return flow->kind == CF_FLOW_BLOCK || flow->kind == CF_FLOW_CHAIN;
+}
+
+/* Whether it is a chain, and has a block at @place or after it */
+static inline bool cf_chain_reaches(const struct cf_flow *flow, u64 place)
+{
+	return flow->kind == CF_FLOW_CHAIN && flow->place + flow->nr_blocks > place;
+}
+
 static inline u64 cf_piece_end(const struct cf_piece *block)
 {
 	return block->last + block->sizes[block->count - 1];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "flow/superblock.h"
 
-/* A byte of a kernel's trace has less than one, but a byte of Arm's can have 24 atoms. */
+/* A kernel's trace has less than one, but a TNT may be cut in pieces. */
 #define LINKS_PER_BYTE	4
 
 /* So that a chain's blocks can be counted in 32 bits */

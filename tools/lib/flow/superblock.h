@@ -12,18 +12,23 @@
 /* In blocks. Only straight code makes one so long. */
 #define CF_SUPERBLOCK_MAX	255
 
-struct cf_summary;
+/* In a cache */
+#define CF_MAX_SUPERBLOCKS	(128 * KIB)
+
+struct cf_effect;
 
 struct cf_superblock {
 	u64 address;
-	u16 outcomes;			/* with the address, its key. Its protocol gives the form. */
-	u8 used;			/* so many of them */
-	u8 branch;			/* of the last block, */
-	s32 distance;			/* which is left to the decoder */
-	u64 end;
+	u32 outcomes;			/* the rest of its key, in its protocol's form */
+	s32 distance;			/* of the last block's branch */
+	u64 end;			/* of that block */
+	u8 branch;
+	u8 used;			/* so many of the outcomes */
 	u8 nr_blocks;			/* 0 if the decoder must go block by block */
 	u8 nr_coalesced;
-	const struct cf_summary *summary;	/* is added by the first stack to need it */
+	bool has_no_effect;
+	u32 index;			/* in its cache */
+	struct cf_effect *effect;	/* from malloc(), by the first stack to need it */
 	const struct cf_piece **blocks;
 	struct cf_piece *coalesced;
 };
@@ -45,13 +50,13 @@ struct cf_links {
 int cf_links_init(struct cf_links *links, size_t bytes);
 
 /* Takes the links up to @next, which are @nr_blocks long. The caller adds times and a target. */
-static inline struct cf_flow cf_links_take(struct cf_links *links,
-					   const struct cf_superblock **next, u32 nr_blocks)
+static inline void cf_links_take(struct cf_links *links, const struct cf_superblock **next,
+				 u32 nr_blocks, struct cf_flow *chain)
 {
 	const struct cf_superblock **first = links->next;
 
 	links->next = next;
-	return (struct cf_flow) {
+	*chain = (struct cf_flow) {
 		.kind = CF_FLOW_CHAIN,
 		.address = (*first)->address,
 		.nr_links = next - first,
@@ -59,6 +64,25 @@ static inline struct cf_flow cf_links_take(struct cf_links *links,
 		.links = first,
 		.branch = next[-1]->branch,
 	};
+}
+
+/* Adds the @next chain to the flow just before it, if that loses nothing. */
+static inline bool cf_chain_join(struct cf_flow *chain, const struct cf_flow *next)
+{
+	if (chain->kind != CF_FLOW_CHAIN || chain->cycles || chain->time != next->time ||
+	    chain->moment.earliest != next->moment.earliest ||
+	    chain->moment.latest != next->moment.latest ||
+	    chain->links + chain->nr_links != next->links || chain->target != next->address)
+		return false;
+
+	chain->nr_links += next->nr_links;
+	chain->nr_blocks += next->nr_blocks;
+	chain->branch = next->branch;
+	chain->has_target = next->has_target;
+	chain->target = next->target;
+	chain->target_earliest = next->target_earliest;
+	chain->cycles = next->cycles;
+	return true;
 }
 
 /*

@@ -7,7 +7,7 @@
  * Synchronisation points and timestamps stay, since their time is the host's.
  */
 #include "guest/filter.h"
-#include "packet/etm-addresses.h"
+#include "packet/etm-bursts.h"
 
 #define LEVEL(context)		((context) & 3)
 #define CONTEXT_MASK		0x2f	/* less the width, and which IDs follow */
@@ -60,8 +60,10 @@ static bool segment_shows_level(const struct cpuflight_cpu *cpu, struct cf_span 
 				unsigned int level)
 {
 	struct cf_packet packet;
+	u64 last;
 
 	for (size_t at = 0; at < segment.size; at += packet.size) {
+		at = cf_etm_skip_burst(segment, at, &last);
 		packet = cf_packet_at(cpu, segment, at);
 		if (packet.context_at && LEVEL(segment.data[at + packet.context_at]) == level)
 			return true;

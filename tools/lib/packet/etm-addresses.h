@@ -28,6 +28,11 @@ static inline bool cf_etm_is_source(const struct cf_packet *packet)
 	return packet->kind == CF_PACKET_TAKEN_AT || packet->kind == CF_PACKET_TAKEN_AT_SAME;
 }
 
+static inline void cf_etm_note_address(struct cf_etm_addresses *last, u64 address)
+{
+	*last = (struct cf_etm_addresses) { { address, last->data[0], last->data[1] } };
+}
+
 /* For either kind. Returns the address. */
 static inline u64 cf_etm_expand_address(struct cf_etm_addresses *last,
 					const struct cf_packet *packet)
@@ -35,7 +40,7 @@ static inline u64 cf_etm_expand_address(struct cf_etm_addresses *last,
 	u64 address = packet->bits ? cf_packet_value(packet, last->data[0]) :
 		      last->data[packet->value];
 
-	*last = (struct cf_etm_addresses) { { address, last->data[0], last->data[1] } };
+	cf_etm_note_address(last, address);
 	return address;
 }
 

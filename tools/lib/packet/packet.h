@@ -109,6 +109,22 @@ static inline bool cf_pt_is_flow(enum cf_packet_kind kind)
 	       kind == CF_PACKET_TRACE_OFF || kind == CF_PACKET_OVERFLOW;
 }
 
+#define CF_EACH_BYTE(byte)	((byte) * 0x0101010101010101ULL)
+
+/* Eight bytes, the first lowest */
+static inline u64 cf_eight_bytes(const u8 *bytes)
+{
+	u64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+static inline u64 cf_first_bytes(u64 word, size_t count)
+{
+	return word & (BIT(8 * count) - 1);
+}
+
 /* A time or an address states only its low bits; the rest are as in the last. */
 static inline u64 cf_packet_value(const struct cf_packet *packet, u64 last)
 {

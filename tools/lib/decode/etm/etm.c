@@ -2,6 +2,7 @@
 /* ETMv4 and ETE trace to flow, a segment at a time. */
 #include "decode/etm/etm.h"
 #include "decode/etm/events.h"
+#include "decode/etm/routes.h"
 
 static int etm_decode_segment(const struct cf_trace *trace, size_t sync, cf_flows_sink *sink,
 			      void *context)
@@ -15,10 +16,21 @@ static int etm_decode_segment(const struct cf_trace *trace, size_t sync, cf_flow
 #endif
 }
 
+/* The state is the cache of superblocks, which OpenCSD does not need. */
+static int etm_open(const struct cf_decoding *decoding, void **state)
+{
+	if (!decoding->is_fast)
+		return 0;
+	*state = cf_superblocks_new(&decoding->functions, &cf_etm_routes);
+	return *state ? 0 : -1;
+}
+
 #define ETM_PROTOCOL(protocol_id, protocol_name) {	\
 	.id = protocol_id,				\
 	.name = protocol_name,				\
 	.sync_slack_ns = 500,				\
+	.open = etm_open,				\
+	.close = cf_superblocks_free,			\
 	.find_syncs = cf_etm_find_syncs,		\
 	.read_time = cf_etm_read_time,			\
 	.check_clock = cf_etm_check_clock,		\

@@ -3,6 +3,7 @@
 #ifndef CF_DECODE_ETM_EVENTS_H
 #define CF_DECODE_ETM_EVENTS_H
 
+#include "decode/etm/bursts.h"
 #include "trace/timeline.h"
 
 enum cf_etm_kind {
@@ -13,6 +14,7 @@ enum cf_etm_kind {
 	CF_ETM_CYCLES,		/* @count of them since the last; only if it follows the code */
 	CF_ETM_TRACE_ON,	/* the next address follows something that was not traced */
 	CF_ETM_EXCEPTION,	/* of the type @count, which will return to @address */
+	CF_ETM_BURST,		/* one may begin here, and the sink may move @position past it */
 	CF_ETM_END,		/* the rest of the segment cannot be read, because of @gap */
 
 	/* What follows from them and the code */
@@ -28,6 +30,7 @@ struct cf_etm_event {
 		u64 address;
 		u64 time;
 		enum cf_gap gap;
+		struct cf_etm_position *position;
 	};
 	u32 count;
 	bool taken;		/* the waypoint */
@@ -61,6 +64,9 @@ struct cf_etm_atoms {
 	u32 count;
 	u32 taken;		/* the oldest is bit 0 */
 };
+
+/* In one packet */
+#define CF_ETM_MAX_ATOMS	24
 
 struct cf_etm_atoms cf_etm_atoms_of(u8 header);
 

@@ -30,6 +30,8 @@ struct decoder {
 	cf_flows_sink *sink;
 	void *context;
 
+	struct cf_span bytes;
+	struct cf_links links;
 	struct cf_flows held;
 	size_t finished;		/* so many of them will not change, */
 	size_t confirmed;		/* and so many are known to have run */
@@ -516,6 +518,50 @@ static int on_gap(struct decoder *d, enum cf_gap gap)
 	return emit_gap(d, gap, d->position == KNOWN ? d->next : 0);
 }
 
+static int hold_block(void *context, const struct cf_flow *block)
+{
+	struct decoder *d = context;
+
+	return vec_append(&d->held, block, 1);
+}
+
+/* The last superblock is held as blocks, since what follows may have more to say of its last. */
+static int hold_chain(struct decoder *d, struct cf_flow *chain)
+{
+	const struct cf_superblock *last = chain->links[chain->nr_links - 1];
+	struct cf_flow rest = *chain;
+
+	rest.nr_links--;
+	rest.nr_blocks -= last->nr_blocks;
+	rest.target = last->address;
+	if (rest.nr_links && hold_block(d, &rest))
+		return -1;
+	return cf_links_expand(chain, rest.nr_links, chain->nr_links, 0, false, hold_block, d);
+}
+
+/* It takes superblocks for as long as their packets would have nothing to do but to move on. */
+static int on_burst(struct decoder *d, struct cf_etm_position *position)
+{
+	struct cf_flow chain;
+
+	if (d->position != KNOWN || d->next != position->next || d->trace_on || d->is_outside ||
+	    d->timestamp_wait || d->moment.earliest < d->trace->versions->floor ||
+	    d->held.count >= MAX_FLOWS ||
+	    !cf_etm_follow_burst(d->trace->state, d->bytes, cf_timeline_holds_until(&d->timeline),
+				 position, &d->links, &chain))
+		return 0;
+
+	arrive_at(d, d->next);
+	d->next = position->next;
+	d->interrupted = false;
+	chain.time = d->time;
+	chain.moment = d->moment;
+	chain.target = d->next;
+	chain.target_earliest = d->moment.earliest;
+	chain.has_target = true;
+	return hold_chain(d, &chain);
+}
+
 /* The decoder took a branch for an indirect one, and then passed over atoms. */
 static int check_atoms(struct decoder *d)
 {
@@ -558,6 +604,8 @@ static int on_event(void *context, const struct cf_etm_event *event)
 		return 0;
 	case CF_ETM_EXCEPTION:
 		return d->begun ? on_exception(d, event->count, event->address) : 0;
+	case CF_ETM_BURST:
+		return on_burst(d, event->position);
 	case CF_ETM_END:
 		if (event->gap == CF_GAP_BAD_PACKET)
 			return path_desync(d, event->gap);
@@ -589,7 +637,9 @@ static int follow_segment(struct decoder *d, size_t sync, cf_etm_reader *read)
 	if (!has_hole)
 		bytes.size += next.lead_in;
 
-	result = read(trace, bytes, on_event, get_code, d) ?: check_atoms(d);
+	d->bytes = bytes;
+	result = cf_links_init(&d->links, bytes.size) ?:
+		 read(trace, bytes, on_event, get_code, d) ?: check_atoms(d);
 	if (result || trace->syncs.data[sync].torn)
 		return result;
 
@@ -608,7 +658,8 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 {
 	const struct cf_sync *at = &trace->syncs.data[sync];
 	struct decoder d = {
-		trace, sink, context, cf_flow_pool_get(trace->pool),
+		trace, sink, context,
+		.held = cf_flow_pool_get(trace->pool),
 		.time = at->time,
 		.moment = { sync ? at[-1].moment.earliest : at->time, UINT64_MAX },
 		.is_filtered = cf_is_filtered(trace->capture),
@@ -619,6 +670,7 @@ int cf_etm_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *read
 	drop_interrupt_without_target(&d);
 	result = result ?: sink(context, d.held.data, d.held.count);
 
+	free(d.links.data);
 	cf_timeline_free(&d.timeline);
 	cf_flow_pool_put(trace->pool, &d.held);
 	return result;

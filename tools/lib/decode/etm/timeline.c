@@ -22,6 +22,7 @@ int cf_etm_timeline_read(struct cf_timeline *timeline, const struct cf_trace *tr
 
 	bytes = cf_etm_segment(trace, sync);
 	for (size_t at = 0; at < bytes.size && packet.kind != CF_PACKET_BAD; at += packet.size) {
+		at = cf_etm_skip_burst(bytes, at, &last_flow);
 		packet = cf_packet_at(&trace->cpu->desc, bytes, at);
 		if (is_flow_packet(packet.kind))
 			last_flow = at;

@@ -2,8 +2,8 @@
 /* Reads ETMv4 or ETE packets, and follows the code from each waypoint to the next. */
 #include <string.h>
 
-#include "code/a64.h"
 #include "decode/etm/events.h"
+#include "decode/etm/routes.h"
 #include "flow/returns.h"
 #include "packet/etm-addresses.h"
 
@@ -16,7 +16,6 @@
 #define ETE_RESET		0x00
 #define ETE_TRANSACTION_FAILS	0x18
 
-#define FIRST_ATOMS		0xc0
 #define MAX_BEFORE_INFO		64	/* bytes of a segment */
 
 struct walk {
@@ -92,63 +91,45 @@ static int emit_gap(struct walk *walk, enum cf_gap gap)
 	return emit_event(walk, (struct cf_etm_event) { CF_ETM_GAP, .gap = gap });
 }
 
-enum insn_kind {
-	PLAIN,
-	WAYPOINT,
-	IMPASSABLE,		/* it traps, is unknown or is too far on */
-	MISSING,
-};
-
-static enum insn_kind kind_of(const struct walk *walk, u32 insn)
-{
-	s64 words;
-
-	if (cf_a64_is_plain(insn))
-		return PLAIN;
-	if (cf_a64_branch(insn, &words) || cf_a64_is_isb(insn) || cf_a64_is_tstart(insn) ||
-	    (walk->wfx_are_waypoints && cf_a64_is_wfx(insn)))
-		return WAYPOINT;
-	return cf_a64_traps(insn) || cf_a64_is_unknown(insn) ? IMPASSABLE : PLAIN;
-}
-
 /* Up to a waypoint or to the address @stop. Returns the kind of the last instruction. */
-static enum insn_kind walk_range(struct walk *walk, u64 stop, struct cf_etm_event *range)
+static enum cf_etm_insn_kind walk_range(struct walk *walk, u64 stop, struct cf_etm_event *range)
 {
-	enum insn_kind kind = PLAIN;
+	enum cf_etm_insn_kind kind = CF_ETM_PLAIN;
 	struct cf_span code = {};
 	u64 next = walk->next;
 	u32 count = 0, insn = 0;
 
-	for (; kind == PLAIN && next != stop; next += CF_A64_SIZE, count++) {
+	for (; kind == CF_ETM_PLAIN && next != stop; next += CF_A64_SIZE, count++) {
 		if (code.size < CF_A64_SIZE)
 			code = walk->code(walk->context, next);
 		if (!code.size || count == walk->insns_left) {
-			kind = code.size ? IMPASSABLE : MISSING;
+			kind = code.size ? CF_ETM_IMPASSABLE : CF_ETM_MISSING;
 			break;
 		}
 		memcpy(&insn, code.data, CF_A64_SIZE);
 		code = (struct cf_span) { code.data + CF_A64_SIZE, code.size - CF_A64_SIZE };
-		kind = kind_of(walk, insn);
+		kind = cf_etm_kind_of(insn, walk->wfx_are_waypoints);
 	}
 
 	range->address = walk->next;
 	range->count = count;
 	range->last_insn = insn;
-	range->is_checked = kind != IMPASSABLE;
+	range->is_checked = kind != CF_ETM_IMPASSABLE;
 	walk->insns_left -= count;
 	walk->next = next;
 	return kind;
 }
 
 /* The @range has ended short of where the trace says. */
-static int emit_broken_range(struct walk *walk, enum insn_kind kind, struct cf_etm_event range)
+static int emit_broken_range(struct walk *walk, enum cf_etm_insn_kind kind,
+			     struct cf_etm_event range)
 {
 	int result;
 
 	range.kind = CF_ETM_PRELUDE;
 	range.taken = true;
 	result = emit_event(walk, range);
-	if (kind != MISSING)
+	if (kind != CF_ETM_MISSING)
 		return result ?: emit_gap(walk, CF_GAP_CODE_MISMATCH);
 	lose_position(walk, CF_GAP_NO_CODE);
 	return result ?:
@@ -202,9 +183,10 @@ static inline int pass_waypoint(struct walk *walk, struct cf_etm_event range)
 static int on_atom(struct walk *walk, bool taken)
 {
 	struct cf_etm_event range = { CF_ETM_RANGE, .taken = taken };
-	enum insn_kind kind = walk_range(walk, walk->next - 1, &range);
+	enum cf_etm_insn_kind kind = walk_range(walk, walk->next - 1, &range);
 
-	return kind == WAYPOINT ? pass_waypoint(walk, range) : emit_broken_range(walk, kind, range);
+	return kind == CF_ETM_WAYPOINT ? pass_waypoint(walk, range) :
+					 emit_broken_range(walk, kind, range);
 }
 
 static int emit_atoms(struct walk *walk, u32 count)
@@ -236,10 +218,10 @@ static int run_to_source(struct walk *walk, u64 source)
 
 	while (!result && walk->position == AT_NEXT && walk->next != source) {
 		struct cf_etm_event range = { CF_ETM_RANGE };
-		enum insn_kind kind = walk_range(walk, source + CF_A64_SIZE, &range);
+		enum cf_etm_insn_kind kind = walk_range(walk, source + CF_A64_SIZE, &range);
 		s64 words;
 
-		if (kind != WAYPOINT)
+		if (kind != CF_ETM_WAYPOINT)
 			return emit_broken_range(walk, kind, range);
 		if (walk->next == source + CF_A64_SIZE) {
 			walk->next = range.address;
@@ -278,10 +260,10 @@ static int run_to_exception(struct walk *walk, u64 address)
 
 	while (!result && walk->position == AT_NEXT && walk->next != address) {
 		struct cf_etm_event range = { CF_ETM_PRELUDE, .taken = true };
-		enum insn_kind kind = walk_range(walk, address, &range);
+		enum cf_etm_insn_kind kind = walk_range(walk, address, &range);
 		s64 words;
 
-		if (kind > WAYPOINT)
+		if (kind > CF_ETM_WAYPOINT)
 			return emit_broken_range(walk, kind, range);
 		range.is_checked = !cf_a64_branch(range.last_insn, &words);
 		result = range.is_checked ? emit_event(walk, range) :
@@ -442,6 +424,26 @@ static int on_packet(struct walk *walk, const struct cf_packet *packet, const u8
 	}
 }
 
+static bool may_begin_burst(const struct walk *walk)
+{
+	return walk->bytes.data[walk->start] >= CF_ETM_FIRST_ATOMS && walk->position == AT_NEXT &&
+	       walk->code && walk->has_info && walk->is_aarch64 && !walk->exception &&
+	       !walk->returns.is_in_use;
+}
+
+/* Some packet is left after it. */
+static int offer_burst(struct walk *walk)
+{
+	struct cf_etm_position position = { walk->start, walk->next, walk->addresses };
+	struct cf_etm_event burst = { CF_ETM_BURST, .position = &position };
+	int result = emit_event(walk, burst);
+
+	walk->start = position.offset;
+	walk->next = position.next;
+	walk->addresses = position.addresses;
+	return result;
+}
+
 int cf_etm_walk(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink *sink,
 		cf_etm_code *code, void *context)
 {
@@ -458,7 +460,10 @@ int cf_etm_walk(const struct cf_trace *trace, struct cf_span bytes, cf_etm_sink 
 	for (; walk.start < bytes.size && !result && !walk.has_ended; walk.start = walk.end) {
 		struct cf_packet packet = { .kind = CF_PACKET_BRANCHES, .size = 1 };
 
-		if (bytes.data[walk.start] < FIRST_ATOMS)
+		result = may_begin_burst(&walk) ? offer_burst(&walk) : 0;
+		if (result)
+			break;
+		if (bytes.data[walk.start] < CF_ETM_FIRST_ATOMS)
 			packet = cf_packet_at(cpu, bytes, walk.start);
 		walk.end = walk.start + packet.size;
 		walk.insns_left = CF_ETM_MAX_INSNS;

@@ -10,6 +10,7 @@
 #include "decode/pt/packets.h"
 #include "decode/pt/sw-timestamp.h"
 #include "decode/pt/timeline.h"
+#include "flow/superblock.h"
 
 /* What a step can end with, besides 0, CF_DONE and -1: a gap, with no address to go on at */
 #define CF_PT_LOST	2
@@ -183,6 +184,15 @@ static inline void cf_path_after_calm(struct cf_pt_path *path, u64 conditionals)
 	path->count_at_branch = path->flows.count;
 	path->lag = (path->lag + conditionals) % CF_TIMESTAMP_LAG;
 	path->loop_steps = 0;
+}
+
+/* The last flow is a chain, whose last branch has been followed. */
+static inline void cf_path_join_chains(struct cf_pt_path *path)
+{
+	struct cf_flow *last = vec_last(&path->flows);
+
+	if (path->flows.count > path->confirmed + 1 && cf_chain_join(last - 1, last))
+		path->count_at_branch = --path->flows.count;
 }
 
 /* For a branch that has not consumed trace. A loop of those has no way out. */

@@ -2,9 +2,6 @@
 #include "decode/pt/insn.h"
 #include "decode/pt/routes.h"
 
-/* Past so many blocks, a route ends as soon as it can. */
-#define ENOUGH_BLOCKS	24
-
 static void disassemble(struct cf_cfg_node *node, struct cf_span code,
 			const struct cf_capture *capture)
 {
@@ -31,28 +28,53 @@ static void disassemble(struct cf_cfg_node *node, struct cf_span code,
 	}
 }
 
-static void find_route(struct cf_route *route, struct cf_cfg *graph, u64 address, u16 bits)
+/* Returns how many there are, with the last in bit 0. */
+static unsigned int read_bits(u32 outcomes, u32 *bits)
 {
-	unsigned int given = 31 - __builtin_clz(bits), used = 0;
+	unsigned int count = 0;
 
-	for (size_t count = 0; count < (route->count ? ENOUGH_BLOCKS : CF_SUPERBLOCK_MAX);) {
-		const struct cf_cfg_node *node = cf_cfg_node(graph, address, NULL);
-		bool jumps;
+	for (*bits = 0; outcomes; outcomes >>= 8) {
+		u32 payload = (u8)outcomes >> 1;
+		unsigned int more = payload ? 31 - __builtin_clz(payload) : 0;
 
-		if (!node || node->flags)
-			return;
+		*bits = *bits << more | payload % BIT(more);
+		count += more;
+	}
+	return count;
+}
+
+static void follow_bits(struct cf_route *route, struct cf_cfg *graph, u64 address, u32 bits,
+			unsigned int given)
+{
+	const struct cf_cfg_node *node = cf_cfg_node(graph, address, NULL);
+	unsigned int used = 0;
+
+	for (size_t count = 0; node && !node->flags && count < CF_SUPERBLOCK_MAX;) {
+		bool jumps = node->block.branch;
+
 		route->nodes[count++] = node;
-		jumps = node->block.branch;
-
 		if (cf_pt_consumes_trace(node->block.branch)) {
 			route->count = count;
 			route->used = used;
+			route->distance = node->distance;
 			if (node->block.branch != CF_BRANCH_CONDITIONAL || used == given)
 				return;
 			jumps = bits >> (given - ++used) & 1;
 		}
-		address += node->size + (jumps ? node->distance : 0);
+		node = cf_cfg_next(graph, node, jumps);
 	}
+}
+
+static void find_route(struct cf_route *route, struct cf_cfg *graph, u64 address, u32 outcomes)
+{
+	u32 bits;
+	unsigned int given = read_bits(outcomes, &bits);
+
+	follow_bits(route, graph, address, bits, given);
+	if ((outcomes & CF_PT_TO_TIP) && route->count &&
+	    (route->used < given ||
+	     route->nodes[route->count - 1]->block.branch == CF_BRANCH_CONDITIONAL))
+		route->count = 0;
 }
 
 const struct cf_superblock_ops cf_pt_routes = { disassemble, find_route };

@@ -5,19 +5,21 @@
  */
 #include <string.h>
 
+#include "decode/pt/branches.h"
 #include "decode/pt/clock.h"
 #include "decode/pt/steps.h"
 #include "packet/pt-errata.h"
 
 #define OPCODE_MTC	0x59
 
-/* Its top three bits say how much of the address follows: 1 to 3 for the low 2, 4 or 6 bytes. */
-#define OPCODE_TIP	0x0d
+#define OPCODE_EXTENDED	0x02
+
+/* In bytes. Less is quicker as steps. */
+#define MIN_BURST	16
 
 /* After an extended opcode, with or without its size and FUP bits */
 #define IS_PTW(byte)	(((byte) & 0x1f) == 0x12)
 
-#define SHORT_TNT_BITS	6
 #define LONG_TNT_BITS	47
 
 struct scan {
@@ -40,7 +42,7 @@ struct scan {
 
 static bool add_step(struct scan *scan, enum cf_step_kind kind, u64 value, size_t offset)
 {
-	*scan->next++ = (struct cf_step) { value, scan->time, offset, kind };
+	*scan->next++ = (struct cf_step) { value, scan->time, offset, .kind = kind };
 	return true;
 }
 
@@ -119,7 +121,7 @@ static bool on_target(struct scan *scan, size_t offset)
 /* BDM70 and APL12: a PSB+ or an overflow may have a FUP although tracing is still off. */
 static void drop_needless_fup(struct scan *scan)
 {
-	struct cf_step *step = scan->next, *first = scan->steps->list.data;
+	struct cf_step *step = scan->next, *first = scan->steps->scanned.data;
 
 	while (step > first && (step[-1].kind == CF_STEP_STATUS || step[-1].kind == CF_STEP_MODE ||
 				step[-1].kind == CF_STEP_PAGING))
@@ -261,68 +263,93 @@ static bool on_packet(struct scan *scan, const struct cf_packet *packet, const u
 			scan->fup_kind = CF_STEP_STATUS;
 		return true;
 	case CF_PACKET_OTHER:
-		return bytes[0] != 0x02 || !IS_PTW(bytes[1]) ||
+		return bytes[0] != OPCODE_EXTENDED || !IS_PTW(bytes[1]) ||
 		       add_aside(scan, CF_STEP_STATUS, true, offset);
 	default:
 		return cf_pt_is_flow(packet->kind) && on_flow(scan, packet, bytes, offset);
 	}
 }
 
-/* What the first byte of a short TNT or of a TIP says. For any other, all is 0. */
-static struct opcode {
-	u64 bits;		/* of a TNT, as a step has them */
-	u64 stated;		/* the bits of the address that a TIP has */
-	u64 if_tip;		/* all ones for a TIP */
-	u8 size;
-	u8 kind;
-} opcodes[256];
-
-static void __attribute__((constructor)) describe_opcodes(void)
+static bool is_branch(u8 opcode)
 {
-	static const u64 stated[] = { 0, UINT16_MAX, UINT32_MAX, UINT64_MAX };
-
-	for (unsigned int tnt = 4; tnt < ARRAY_SIZE(opcodes); tnt += 2)
-		opcodes[tnt] = (struct opcode) { bits_of(tnt >> 1), 0, 0, 1, CF_STEP_BITS };
-	for (unsigned int form = 1; form < ARRAY_SIZE(stated); form++)
-		opcodes[form << 5 | OPCODE_TIP] = (struct opcode) {
-			0, stated[form], UINT64_MAX, 1 + 2 * form, CF_STEP_TARGET,
-		};
+	return cf_pt_is_short_tnt(opcode) || cf_pt_is_short_tip(opcode);
 }
 
-/*
- * Short TNTs and TIPs are nearly all of a trace, in an order that no processor can predict.
- * Returns the offset after a run of them, or 0 for an error.
- */
+/* Makes a step of a short TNT or TIP, and moves the @cursor past it. */
+static inline void read_branch(struct cf_step *step, struct cf_step *cursor, const u8 *bytes)
+{
+	const u8 *packet = bytes + cursor->offset;
+
+	*step = *cursor;
+	if (*packet & 1) {
+		cursor->last_ip = cf_pt_tip_target(packet, cursor->last_ip);
+		cursor->offset += cf_pt_tip_size(*packet);
+		step->value = cursor->last_ip;
+		step->kind = CF_STEP_TARGET;
+	} else {
+		cursor->offset++;
+		step->value = bits_of(*packet >> 1);
+		step->kind = CF_STEP_BITS;
+	}
+}
+
+static bool has_byte(u64 word, u8 byte)
+{
+	word ^= CF_EACH_BYTE(byte);
+	return (word - CF_EACH_BYTE(1)) & ~word & CF_EACH_BYTE(0x80);
+}
+
+/* Adds the burst at the @cursor if there is one, and moves past it. Returns its last packet. */
+static size_t scan_burst(struct scan *scan, struct cf_span bytes, struct cf_step *cursor)
+{
+	size_t at = cursor->offset, last = 0;
+	u64 last_ip = cursor->last_ip;
+
+	while (at + 2 * CF_PT_BURST_MARGIN <= bytes.size) {
+		u64 word = cf_eight_bytes(bytes.data + at);
+		size_t even = cf_pt_even_bytes(word);
+		u8 opcode = word >> 8 * even;
+
+		if (has_byte(cf_first_bytes(word, even), OPCODE_EXTENDED))
+			break;
+		if (cf_pt_is_short_tip(opcode)) {
+			last_ip = cf_pt_tip_target(bytes.data + at + even, last_ip);
+			last = at + even;
+			at = last + cf_pt_tip_size(opcode);
+		} else if (cf_pt_is_short_tnt(opcode)) {
+			last = at + even;
+			at = last + 1;
+		} else {
+			break;
+		}
+	}
+	if (at - cursor->offset < MIN_BURST)
+		return 0;
+
+	*scan->next = *cursor;
+	scan->next->burst_end = at;
+	scan->next++->kind = CF_STEP_BURST;
+	cursor->offset = at;
+	cursor->last_ip = last_ip;
+	return last;
+}
+
+/* Returns the offset after a run of short TNTs and TIPs, or 0 for an error. */
 static size_t scan_branches(struct scan *scan, struct cf_span bytes, size_t at)
 {
-	u64 last_ip = scan->last_ip, time = scan->time, word;
-	struct cf_step *step = scan->next;
+	struct cf_step cursor = { .time = scan->time, .offset = at, .last_ip = scan->last_ip };
+	size_t last;
 
-	for (; at + sizeof(word) <= bytes.size; step++) {
-		u8 first = bytes.data[at];
-		const struct opcode *opcode = &opcodes[first];
-
-		if (!opcode->size)
-			break;
-		memcpy(&word, bytes.data + at, sizeof(word));
-		last_ip ^= (last_ip ^ (s64)(word << 8) >> 16) & opcode->stated;
-		*step = (struct cf_step) {
-			(last_ip & opcode->if_tip) | opcode->bits, time, at, opcode->kind, true,
-		};
-		/* Sooner than the table would tell */
-		at += 1 + (first >> 4 & -(first & 1));
-	}
-
-	if (step == scan->next)
+	if (at + sizeof(u64) > bytes.size || !is_branch(bytes.data[at]))
 		return at;
-	if (cf_timeline_add_branches(&scan->timeline, scan->next->offset, step[-1].offset))
-		return 0;
-	step[-1].is_calm = false;
-	if (step - scan->next > 1)
-		step[-2].is_calm = false;
-	scan->next = step;
-	scan->last_ip = last_ip;
-	return at;
+
+	last = scan_burst(scan, bytes, &cursor);
+	while (cursor.offset + sizeof(u64) <= bytes.size && is_branch(bytes.data[cursor.offset])) {
+		last = cursor.offset;
+		read_branch(scan->next++, &cursor, bytes.data);
+	}
+	scan->last_ip = cursor.last_ip;
+	return cf_timeline_add_branches(&scan->timeline, at, last) ? 0 : cursor.offset;
 }
 
 /* MTCs are most of the rest, and many only follow another. Returns as the above. */
@@ -392,10 +419,10 @@ int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 	int result;
 
 	/* No packet makes more steps than it has bytes. */
-	*steps = (struct cf_steps) { .mode = CF_X86_NO_MODE };
-	if (vec_reserve(&steps->list, bytes.size + 2))
+	*steps = (struct cf_steps) { bytes, .mode = CF_X86_NO_MODE };
+	if (vec_reserve(&steps->scanned, 2 * (bytes.size + 2)))
 		return -1;
-	scan.next = steps->list.data;
+	scan.next = steps->scanned.data;
 
 	result = read_packets(&scan, bytes);
 	if (segment->next.has_ip && (scan.in_header || scan.after_fup))
@@ -404,8 +431,50 @@ int cf_pt_read_steps(struct cf_steps *steps, struct cf_timeline *timeline,
 	if (result)
 		add_step(&scan, CF_STEP_BAD, 0, bytes.size);
 	add_step(&scan, CF_STEP_END, segment->next.ip, bytes.size);
-	steps->list.count = scan.next - steps->list.data;
+	steps->scanned.count = scan.next - steps->scanned.data;
+	steps->source = steps->scanned.data;
+	steps->list = scan.next;
+	steps->end = steps->list;
+	cf_pt_list_steps(steps);
 	return result < 0 ? -1 : 0;
+}
+
+void cf_pt_free_steps(struct cf_steps *steps)
+{
+	free(steps->scanned.data);
+}
+
+/* A burst's step is its own cursor. */
+void cf_pt_list_steps(struct cf_steps *steps)
+{
+	const struct cf_step *last = vec_last(&steps->scanned);
+	struct cf_step *source = steps->source, *step = steps->end;
+
+	for (size_t branches = 0; branches < CF_STEPS_AHEAD && source <= last;) {
+		if (source->kind != CF_STEP_BURST) {
+			*step++ = *source++;
+		} else if (source->offset == source->burst_end) {
+			source++;
+		} else if (!steps->bytes.data[source->offset]) {
+			source->offset++;
+		} else {
+			read_branch(step++, source, steps->bytes.data);
+			branches++;
+		}
+	}
+	steps->source = source;
+	steps->end = step;
+}
+
+void cf_pt_skip_steps(struct cf_steps *steps, const struct cf_step *next, size_t offset,
+		      u64 last_ip)
+{
+	struct cf_step *source = steps->source;
+
+	source->offset = offset;
+	source->last_ip = last_ip;
+	steps->end = steps->list + (next - steps->list);
+	cf_pt_list_steps(steps);
 }
 
 /*
@@ -418,7 +487,8 @@ bool cf_pt_is_in_order(const struct cf_pt_segment *segment, const struct cf_step
 	const struct cpuflight_cpu *cpu = &segment->trace->cpu->desc;
 	struct cf_packet packet = cf_packet_at(cpu, segment->bytes, bits->offset);
 
-	if (63 - __builtin_ctzll(bits->value) == (packet.size > 1 ? LONG_TNT_BITS : SHORT_TNT_BITS))
+	if (63 - __builtin_ctzll(bits->value) ==
+	    (packet.size > 1 ? LONG_TNT_BITS : CF_PT_SHORT_TNT_BITS))
 		return false;
 
 	packet = cf_packet_at(cpu, segment->bytes, target->offset);

@@ -6,12 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decode/pt/branches.h"
 #include "decode/pt/routes.h"
 #include "decode/pt/steps.h"
 #include "flow/returns.h"
 #include "packet/pt-errata.h"
 
 #define NO_BITS		BIT(63)
+
+/* Three TNTs. With more, paths that seldom come again would fill the cache. */
+#define MAX_OUTCOMES	(BIT(24) - 1)
 
 #define CTL_DIS_RETC	BIT(11)
 
@@ -21,6 +25,7 @@ struct walk {
 	struct cf_superblocks *cache;
 	struct cf_links links;
 
+	struct cf_steps steps;
 	const struct cf_step *next;
 	const struct cf_step *event;	/* that has been read, and waits for its place */
 	u64 bits;
@@ -40,6 +45,8 @@ static struct cf_pt_position walk_position(const struct walk *walk)
 
 static u64 consume_step(struct walk *walk)
 {
+	if (walk->steps.end - walk->next <= CF_STEPS_AHEAD)
+		cf_pt_list_steps(&walk->steps);
 	walk->time = walk->next->time;
 	return walk->next++->value;
 }
@@ -159,19 +166,6 @@ static int miss_branch(struct walk *walk, enum cf_branch branch)
 								CF_GAP_CODE_MISMATCH);
 }
 
-/* For the first @count of the @bits, or as many as a superblock takes */
-static inline const struct cf_superblock *get_superblock(struct cf_superblocks *cache, u64 ip,
-							 u64 bits, unsigned int count)
-{
-	count = min_u64(count, CF_PT_ROUTE_BITS);
-	return cf_superblocks_get(cache, ip, (bits >> 1 | BIT(63)) >> (63 - count));
-}
-
-static inline unsigned int count_bits(u64 bits)
-{
-	return 63 - __builtin_ctzll(bits);
-}
-
 /* As many as can be taken with no change of time, and short of any event */
 static const struct cf_superblock *find_superblock(struct walk *walk)
 {
@@ -183,9 +177,12 @@ static const struct cf_superblock *find_superblock(struct walk *walk)
 	    cf_path_has_looked_at(path, next[1].offset))
 		walk->bits = consume_step(walk);
 
-	count = count_bits(walk->bits) - (walk->next->kind > CF_STEP_TARGET);
-	return get_superblock(walk->cache, walk->ip, walk->bits,
-			      min_u64(count, CF_TIMESTAMP_LAG - 1 - path->lag));
+	/* It had best end with the packet, which is where walk_burst() can take over. */
+	count = 63 - __builtin_ctzll(walk->bits);
+	count -= count && walk->next->kind != CF_STEP_TARGET;
+	count = min_u64(min_u64(count, CF_PT_SHORT_TNT_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
+	return cf_superblocks_get(walk->cache, walk->ip,
+				  (walk->bits >> 1 | BIT(63)) >> (63 - count) << 1);
 }
 
 static void push_returns(struct walk *walk, const struct cf_superblock *sb)
@@ -198,97 +195,88 @@ static void push_returns(struct walk *walk, const struct cf_superblock *sb)
 }
 
 /* Room for it has been reserved. */
-static struct cf_flow *add_chain(struct walk *walk, const struct cf_superblock **next,
-				 u32 nr_blocks)
+static inline void add_chain(struct walk *walk, const struct cf_superblock **next, u32 nr_blocks)
 {
 	struct cf_pt_path *path = &walk->path;
 	struct cf_flow *chain = &path->flows.data[path->flows.count++];
 
-	*chain = cf_links_take(&walk->links, next, nr_blocks);
+	cf_links_take(&walk->links, next, nr_blocks, chain);
 	chain->time = path->time;
 	chain->moment = path->moment;
-	return chain;
 }
 
-/* Whether steps that are calm will change no time */
-static bool is_up_to_date(const struct walk *walk)
+/* Whether the next step is in a burst, which will change no time */
+static bool is_at_burst(const struct walk *walk)
 {
-	return max_u64(walk->time, walk->next->time) <= walk->path.time &&
+	return walk->bits == NO_BITS && cf_pt_can_skip_from(&walk->steps, walk->next) &&
+	       max_u64(walk->time, walk->next->time) <= walk->path.time &&
 	       cf_path_has_looked_at(&walk->path, walk->next->offset);
 }
 
 /*
  * Nearly all of a trace goes through here. It takes superblocks for as long as walk_superblock()
- * would find nothing to do but to move on, and makes one chain of them.
+ * would have nothing to do but to move on, which is short of the burst's last packet.
  *
- * The commonest case leaves nothing that depends on the superblock, so that the processor can
- * look the next ones up while it waits for that.
+ * Most of them lead from one TIP to the next. Nothing then depends on the superblock, so that the
+ * processor can look the next ones up while it waits for that one.
  */
-static __always_inline void walk_calmly(struct walk *walk, bool has_returns)
+static __always_inline void walk_burst(struct walk *walk, bool has_returns)
 {
-	const struct cf_superblock **link = walk->links.next;
-	u64 bits = walk->bits, ip = walk->ip, conditionals = 0;
-	u64 most = cf_path_calm_branches(&walk->path);
-	const struct cf_step *next = walk->next;
+	const u8 *bytes = walk->steps.bytes.data, *at = bytes + walk->next->offset;
+	const u8 *end = bytes + walk->next->burst_end;
+	const struct cf_superblock **link = walk->links.next, *sb;
+	u64 most = cf_path_calm_branches(&walk->path), conditionals = 0;
+	u64 ip = walk->ip, last_ip = walk->next->last_ip;
 	u32 nr_blocks = 0;
 
-	while (next->is_calm && link < walk->links.end) {
-		u64 refills = (bits == NO_BITS) & (next->kind == CF_STEP_BITS);
-		u64 left = bits ^ ((bits ^ next->value) & -refills);
-		const struct cf_step *step = next + refills;
-		const struct cf_superblock *sb = get_superblock(walk->cache, ip, left,
-								count_bits(left));
-		bool has_target = step->kind == CF_STEP_TARGET;
+	/* Each link takes a byte at least. */
+	if (end - at > walk->links.end - link)
+		return;
 
-		left <<= sb->used;
-		if (conditionals + sb->used >= most)
-			break;
+	for (;; nr_blocks += sb->nr_blocks, *link++ = sb) {
+		u64 word = cf_eight_bytes(at);
+		size_t even = cf_pt_even_bytes(word);
+		u8 opcode = word >> 8 * even;
+		u64 outcomes = cf_first_bytes(word, even);
 
-		if (has_target && left == NO_BITS && sb->branch > CF_BRANCH_CONDITIONAL) {
-			bits = NO_BITS;
-			ip = step++->value;
-		} else if (sb->branch == CF_BRANCH_CONDITIONAL) {
-			if (left == NO_BITS && has_target)
+		if (outcomes <= MAX_OUTCOMES && (opcode & 1)) {
+			if (at + even + cf_pt_tip_size(opcode) >= end)
 				break;
-			left = left == NO_BITS ? step++->value : left;
-			bits = left << 1;
-			ip = sb->end + (sb->distance & (s64)left >> 63);
-			conditionals++;
-		} else if (sb->branch == CF_BRANCH_RETURN) {
-			left = left == NO_BITS ? step++->value : left;
-			if (!has_returns || !walk->returns.depth || !(left >> 63))
+			sb = cf_superblocks_get(walk->cache, ip, outcomes | CF_PT_TO_TIP);
+			if (!sb->branch || conditionals + sb->used > most)
 				break;
-			push_returns(walk, sb);
-			cf_returns_pop(&walk->returns, &ip);
-			bits = left << 1;
-			goto link;
-		} else if (sb->branch && has_target) {
-			bits = left;
-			ip = step++->value;
+			conditionals += sb->used;
+			last_ip = cf_pt_tip_target(at + even, last_ip);
+			ip = last_ip;
+			at += even + cf_pt_tip_size(opcode);
 		} else {
-			break;
+			/* One TNT, whose last bit is for the superblock's last branch */
+			while (!*at)
+				at++;
+			if (at + 1 >= end || (*at & 1))
+				break;
+			sb = cf_superblocks_get(walk->cache, ip, *at >> 1 & ~1);
+			if (sb->branch != CF_BRANCH_CONDITIONAL || *at >> sb->used >> 3 ||
+			    conditionals + sb->used + 1 > most)
+				break;
+			conditionals += sb->used + 1;
+			ip = sb->end + (*at++ & 2 ? sb->distance : 0);
 		}
-
 		if (has_returns)
 			push_returns(walk, sb);
 		if (has_returns && sb->branch == CF_BRANCH_INDIRECT_CALL)
 			cf_returns_push(&walk->returns, sb->end);
-link:
-		conditionals += sb->used;
-		nr_blocks += sb->nr_blocks;
-		*link++ = sb;
-		next = step;
 	}
 	if (!nr_blocks)
 		return;
 
-	walk->time = next > walk->next ? next[-1].time : walk->time;
-	walk->next = next;
-	walk->bits = bits;
+	walk->time = walk->next->time;
 	walk->ip = ip;
+	cf_pt_skip_steps(&walk->steps, walk->next, at - bytes, last_ip);
 	add_chain(walk, link, nr_blocks);
 	cf_path_after_calm(&walk->path, conditionals);
 	cf_path_arrive(&walk->path, ip);
+	cf_path_join_chains(&walk->path);
 }
 
 static int walk_superblock(struct walk *walk, const struct cf_superblock *sb)
@@ -306,6 +294,7 @@ static int walk_superblock(struct walk *walk, const struct cf_superblock *sb)
 		return miss_branch(walk, sb->branch);
 	cf_path_after_branch(path, sb->branch, walk_position(walk));
 	cf_path_arrive(path, walk->ip);
+	cf_path_join_chains(path);
 	return 0;
 }
 
@@ -318,10 +307,10 @@ static int walk_superblocks(struct walk *walk)
 
 		if (result)
 			return result;
-		if (is_up_to_date(walk) && walk->returns.is_in_use)
-			walk_calmly(walk, true);
-		else if (is_up_to_date(walk))
-			walk_calmly(walk, false);
+		if (is_at_burst(walk) && walk->returns.is_in_use)
+			walk_burst(walk, true);
+		else if (is_at_burst(walk))
+			walk_burst(walk, false);
 
 		sb = find_superblock(walk);
 		if (!sb->branch || walk->links.next == walk->links.end)
@@ -717,21 +706,20 @@ int cf_pt_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sink,
 		.returns.is_in_use = !(segment->trace->cpu->desc.settings.pt.ctl & CTL_DIS_RETC),
 		.returns.why_empty = CF_GAP_CODE_MISMATCH,
 	};
-	struct cf_steps steps;
 	int result;
 
 	cf_path_begin(&walk.path, segment, sink, context);
-	result = cf_pt_read_steps(&steps, &walk.path.timeline, segment) ?:
+	result = cf_pt_read_steps(&walk.steps, &walk.path.timeline, segment) ?:
 		 cf_links_init(&walk.links, segment->bytes.size);
 	if (!result) {
-		walk.next = steps.list.data;
-		walk.state = steps.is_on ? ON : OFF;
-		walk.ip = steps.ip;
-		walk.mode = steps.mode;
+		walk.next = walk.steps.list;
+		walk.state = walk.steps.is_on ? ON : OFF;
+		walk.ip = walk.steps.ip;
+		walk.mode = walk.steps.mode;
 		result = walk_segment(&walk);
 	}
 	result = cf_path_end(&walk.path, result);
-	free(steps.list.data);
+	cf_pt_free_steps(&walk.steps);
 	free(walk.links.data);
 	return result;
 }
