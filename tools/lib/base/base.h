@@ -20,8 +20,11 @@ static inline u64 max_u64(u64 a, u64 b)
 /* @value * @times / @over, or the most that there can be */
 static inline u64 cf_scale(u64 value, u64 times, u64 over)
 {
-	__uint128_t scaled = (__uint128_t)value * times / over;
+	__uint128_t scaled = (__uint128_t)value * times;
 
+	if (scaled <= UINT64_MAX)
+		return (u64)scaled / over;
+	scaled /= over;
 	return scaled < UINT64_MAX ? (u64)scaled : UINT64_MAX;
 }
 

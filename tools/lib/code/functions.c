@@ -210,6 +210,26 @@ const struct cf_function *cf_function_at(const struct cf_functions *functions, u
 	return function;
 }
 
+struct cf_bounds cf_nameless_bounds(const struct cf_functions *functions, u64 address)
+{
+	const struct {
+		const struct cf_function *data;
+		size_t count, capacity;
+	} present = { functions->list.data, functions->present };
+	struct cf_bounds bounds = cf_settled_bounds(functions->versions, address);
+	size_t rank = vec_rank(&present, address, address);
+
+	if (cf_function_now_at(functions, address))
+		return (struct cf_bounds) {};
+	if (rank)
+		bounds.start = max_u64(bounds.start, present.data[rank - 1].address +
+						     present.data[rank - 1].size);
+	if (rank < present.count)
+		bounds.end = min_u64(bounds.end,
+				     present.data[rank].address - present.data[rank].padding);
+	return bounds;
+}
+
 const struct cf_function *cf_function_gone_from(const struct cf_functions *functions, u64 address,
 						u64 earliest)
 {

@@ -72,6 +72,24 @@ void cf_functions_free(struct cf_functions *functions);
 const struct cf_function *cf_function_at(const struct cf_functions *functions, u64 address,
 					 u64 earliest);
 
+/* The addresses round this one that no function has ever held. It may find none. */
+struct cf_bounds cf_nameless_bounds(const struct cf_functions *functions, u64 address);
+
+/* As cf_function_at(), for a caller that keeps the last @nameless code. Zeros are none. */
+static inline const struct cf_function *cf_function_near(const struct cf_functions *functions,
+							 struct cf_bounds *nameless, u64 address,
+							 u64 earliest)
+{
+	const struct cf_function *function;
+
+	if (cf_bounds_contain(*nameless, address))
+		return NULL;
+	function = cf_function_at(functions, address, earliest);
+	if (!function)
+		*nameless = cf_nameless_bounds(functions, address);
+	return function;
+}
+
 /**
  * cf_function_now_at() - find the function that is at an address in the capture's code
  * @functions: the capture's functions
@@ -114,6 +132,13 @@ const struct cf_function *cf_function_replaced_at(const struct cf_functions *fun
  * Return: whether the names say so. A veneer has none, and so counts as outside.
  */
 bool cf_leaves_filter(const struct cf_functions *functions, u64 from, u64 to, u64 earliest);
+
+/* In their list. Code with no name has the index after the last. */
+static inline size_t cf_function_index(const struct cf_functions *functions,
+				       const struct cf_function *function)
+{
+	return function ? (size_t)(function - functions->list.data) : functions->list.count;
+}
 
 /* Of a module other than ours */
 static inline bool cf_is_driver(const struct cf_function *function)

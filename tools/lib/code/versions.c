@@ -238,12 +238,22 @@ bool cf_has_changed(const struct cf_versions *versions, u64 address)
 	return range_at(versions, address)->count > 1;
 }
 
-bool cf_is_settled(const struct cf_versions *versions, u64 address, u64 size)
+struct cf_bounds cf_settled_bounds(const struct cf_versions *versions, u64 address)
 {
 	const struct cf_version_range *range = range_at(versions, address);
 
-	return range->count == 1 &&
-	       (range == vec_last(&versions->ranges) || range[1].address - address >= size);
+	if (range->count > 1)
+		return (struct cf_bounds) { address, address };
+	return (struct cf_bounds) {
+		range->address, range < vec_last(&versions->ranges) ? range[1].address : UINT64_MAX,
+	};
+}
+
+bool cf_is_settled(const struct cf_versions *versions, u64 address, u64 size)
+{
+	struct cf_bounds bounds = cf_settled_bounds(versions, address);
+
+	return bounds.end > address && bounds.end - address >= size;
 }
 
 const struct cf_version *cf_versions_at(const struct cf_versions *versions, u64 address,

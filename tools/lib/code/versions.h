@@ -39,6 +39,16 @@ struct cf_versions {
 	u64 floor;			/* changes before this were not kept */
 };
 
+/* The addresses from @start, and short of @end */
+struct cf_bounds {
+	u64 start, end;
+};
+
+static inline bool cf_bounds_contain(struct cf_bounds bounds, u64 address)
+{
+	return address - bounds.start < bounds.end - bounds.start;
+}
+
 /* A range of code that was there at some moment */
 struct cf_window {
 	const u8 *code;
@@ -96,6 +106,9 @@ size_t cf_versions_read(const struct cf_versions *versions, u64 address, u64 ear
  * Return: whether it has.
  */
 bool cf_has_changed(const struct cf_versions *versions, u64 address);
+
+/* The addresses round this one that have never changed; none if it has */
+struct cf_bounds cf_settled_bounds(const struct cf_versions *versions, u64 address);
 
 /* Whether it is sure that none of so many bytes has */
 bool cf_is_settled(const struct cf_versions *versions, u64 address, u64 size);

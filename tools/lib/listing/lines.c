@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "flow/superblock.h"
 #include "listing/calls.h"
 #include "listing/flat.h"
 #include "recording/ending.h"
@@ -328,12 +329,28 @@ static int meet_at_seam(struct cf_lister *lister, const struct cf_flow *flow)
 	return lister->is_done ? CF_DONE : 0;
 }
 
+/* Whether nothing but the stack needs to see the chain's blocks */
+static bool is_uneventful(const struct cf_lister *lister, const struct cf_flow *chain)
+{
+	const struct cf_filter *filter = &lister->listing->filter;
+	const struct cf_threads *threads = &lister->follower.threads;
+
+	return (lister->in_window || chain->time < filter->from) &&
+	       (!filter->until || chain->time <= filter->until) &&
+	       !cf_chain_reaches(chain, lister->listing->end) && lister->has_begun &&
+	       !lister->callers_are_pending && !threads->after_sync &&
+	       threads->current == lister->thread.thread;
+}
+
 static int list_flow(void *context, const struct cf_flow *flow)
 {
 	struct cf_lister *lister = context;
-	int result = list_item(lister, flow);
+	int result;
 
-	if (result || (flow->kind == CF_FLOW_BLOCK && !lister->follower.threads.switched) ||
+	if (flow->kind == CF_FLOW_CHAIN && !is_uneventful(lister, flow))
+		return cf_chain_expand(flow, true, list_flow, lister);
+	result = list_item(lister, flow);
+	if (result || (cf_has_blocks(flow) && !lister->follower.threads.switched) ||
 	    !lister->listing->part)
 		return result;
 	return meet_at_seam(lister, flow);
@@ -369,6 +386,8 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->listing = listing;
 	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
 	lister->reading.coalesce = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
+	lister->reading.keeps_chains = lister->reading.coalesce && !listing->with_contexts &&
+				       !listing->with_places;
 	if (window > CF_LEAD_IN)
 		lister->reading.sync = max_u64(listing->first_sync, window - CF_LEAD_IN);
 	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };

@@ -96,11 +96,4 @@ enum cf_mark {
  */
 u8 *cf_mark_functions(const struct cf_filter *filter, const struct cf_functions *functions);
 
-/* Its place among those marks */
-static inline size_t cf_function_index(const struct cf_functions *functions,
-				       const struct cf_function *function)
-{
-	return function ? (size_t)(function - functions->list.data) : functions->list.count;
-}
-
 #endif

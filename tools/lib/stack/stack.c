@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "code/a64.h"
+#include "stack/effects.h"
 #include "stack/filtered.h"
 #include "stack/thunks.h"
 
@@ -35,19 +36,14 @@ int cf_stack_reset(struct cf_stack *stack)
 	return stack->listener ? stack->listener->reset(stack->context) : 0;
 }
 
-static inline const struct cf_function *function_at(const struct cf_stack *stack,
+static inline const struct cf_function *function_at(struct cf_stack *stack,
 						    const struct cf_flow *flow, u64 address)
 {
 	if (flow->function && (address == flow->address || address == flow->last))
 		return flow->function;
 	if (cf_function_contains(stack->function, address))
 		return stack->function;
-	return cf_function_at(stack->functions, address, flow->moment.earliest);
-}
-
-static enum cf_role role_of(const struct cf_function *function)
-{
-	return function ? function->role : CF_ROLE_FUNCTION;
+	return cf_function_near(stack->functions, &stack->nameless, address, flow->moment.earliest);
 }
 
 static void move_to(struct cf_stack *stack, const struct cf_flow *flow)
@@ -55,15 +51,8 @@ static void move_to(struct cf_stack *stack, const struct cf_flow *flow)
 	const struct cf_function *function = function_at(stack, flow, flow->address);
 
 	if (function != stack->function)
-		stack->role = role_of(function);
+		stack->role = cf_role_in(function);
 	stack->function = function;
-}
-
-static int notify_enter(struct cf_stack *stack, const struct cf_frame *frame)
-{
-	if (!stack->listener || !cf_frame_is_shown(frame))
-		return 0;
-	return stack->listener->enter(stack->context, frame);
 }
 
 /* A frame is made where it will lie: to copy one that is fresh takes longer than all the rest. */
@@ -95,10 +84,10 @@ static inline int push_next(struct cf_stack *stack, const struct cf_flow *flow)
 	frame->moment = flow->moment;
 	frame->place = flow->place;
 	frame->function = function_at(stack, flow, frame->address);
-	if (role_of(frame->function) == CF_ROLE_EVENT_HANDLER)
+	if (cf_role_in(frame->function) == CF_ROLE_EVENT_HANDLER)
 		name_event(stack, frame->function);
 	stack->depth++;
-	return result ?: notify_enter(stack, frame);
+	return result ?: cf_tell_of_entry(stack, stack->listener, frame);
 }
 
 int cf_stack_push(struct cf_stack *stack, const struct cf_flow *flow, struct cf_frame frame)
@@ -125,22 +114,12 @@ static inline int push_transfer(struct cf_stack *stack, const struct cf_flow *fl
 
 int cf_stack_pop_to(struct cf_stack *stack, size_t depth)
 {
-	int result = 0;
-
-	while (stack->depth > depth && !result) {
-		const struct cf_frame *frame = &stack->frames[--stack->depth];
-
-		if (stack->listener && cf_frame_is_shown(frame))
-			result = stack->listener->leave(stack->context, frame);
-	}
-	return result;
+	return cf_pop_to(stack, stack->listener, depth);
 }
 
 int cf_stack_return_to(struct cf_stack *stack, const struct cf_flow *flow, size_t depth)
 {
-	for (size_t i = depth; i < stack->depth; i++)
-		stack->frames[i].return_place = flow->place;
-	return cf_stack_pop_to(stack, depth);
+	return cf_return_to(stack, stack->listener, flow->place, depth);
 }
 
 int cf_stack_report_stray(struct cf_stack *stack, const struct cf_flow *flow,
@@ -156,28 +135,6 @@ static int report_resume(struct cf_stack *stack, const struct cf_transfer *trans
 	if (!stack->listener || !stack->listener->resume || !cf_is_kernel_address(transfer->to))
 		return 0;
 	return stack->listener->resume(stack->context);
-}
-
-static bool is_passed_by_return(const struct cf_frame *frame)
-{
-	/*
-	 * Local calls that stuff the return predictor never return. What untraced code has called
-	 * returns to traced code only if that was a tail call.
-	 */
-	return frame->kind == CF_FRAME_TAIL_CALL || frame->kind == CF_FRAME_LOCAL ||
-	       frame->kind == CF_FRAME_ENTRY;
-}
-
-/* The frame that a return to @to leaves, or NULL if there is none */
-static const struct cf_frame *returning_frame(const struct cf_stack *stack, size_t depth, u64 to)
-{
-	while (depth--) {
-		const struct cf_frame *frame = &stack->frames[depth];
-
-		if (frame->return_to == to || !is_passed_by_return(frame))
-			return frame;
-	}
-	return NULL;
 }
 
 static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
@@ -199,7 +156,7 @@ static int leave_trampoline(struct cf_stack *stack, const struct cf_flow *flow,
 			    const struct cf_transfer *transfer, const struct cf_frame *trampoline)
 {
 	size_t depth = trampoline - stack->frames;
-	const struct cf_frame *hooked = returning_frame(stack, depth, transfer->to);
+	const struct cf_frame *hooked = cf_returning_frame(stack, depth, transfer->to);
 	struct cf_transfer jump = {
 		.from = trampoline->from, .from_function = trampoline->from_function,
 		.to = transfer->to,
@@ -233,7 +190,7 @@ static bool is_back_in_trampoline(const struct cf_stack *stack, const struct cf_
 static int do_return(struct cf_stack *stack, const struct cf_flow *flow,
 		     const struct cf_transfer *transfer)
 {
-	const struct cf_frame *frame = returning_frame(stack, stack->depth, transfer->to);
+	const struct cf_frame *frame = cf_returning_frame(stack, stack->depth, transfer->to);
 
 	if (stack->role == CF_ROLE_THREAD_START && stack->function &&
 	    stack->function->address == transfer->to)
@@ -273,7 +230,7 @@ static int leave_breakpoint(struct cf_stack *stack, const struct cf_flow *flow,
 			stack->role == CF_ROLE_FUNCTION;
 	u64 call_size = cf_stack_is_arm64(stack) ? CF_A64_SIZE : X86_CALL_SIZE;
 
-	if (role_of(transfer.from_function) == CF_ROLE_RETURN_HOOK)
+	if (cf_role_in(transfer.from_function) == CF_ROLE_RETURN_HOOK)
 		return do_return(stack, flow, &transfer);
 	if (!is_entry && stack->function && stack->role == CF_ROLE_FUNCTION)
 		return 0;
@@ -338,21 +295,16 @@ static int do_call(struct cf_stack *stack, const struct cf_flow *flow,
 static int do_jump(struct cf_stack *stack, const struct cf_flow *flow,
 		   const struct cf_transfer *transfer)
 {
+	size_t depth;
+
 	if (transfer->from_function == stack->function ||
 	    stack->role == CF_ROLE_FTRACE_TRAMPOLINE || stack->role == CF_ROLE_VECTORS ||
-	    (!stack->function && role_of(transfer->from_function) == CF_ROLE_FTRACE_TRAMPOLINE))
+	    (!stack->function && cf_role_in(transfer->from_function) == CF_ROLE_FTRACE_TRAMPOLINE))
 		return 0;
 
-	/* Back from a function's cold part, or round a loop of tail calls */
-	for (size_t depth = stack->depth; depth--;) {
-		const struct cf_frame *frame = &stack->frames[depth];
-
-		if (frame->function == stack->function)
-			return cf_stack_pop_to(stack, depth + 1);
-		if (!is_passed_by_return(frame) || frame->kind == CF_FRAME_ENTRY)
-			break;
-	}
-	return push_transfer(stack, flow, transfer, CF_FRAME_TAIL_CALL, 0);
+	depth = cf_depth_after_jump(stack, stack->function);
+	return depth ? cf_stack_pop_to(stack, depth) :
+		       push_transfer(stack, flow, transfer, CF_FRAME_TAIL_CALL, 0);
 }
 
 static int follow_transfer(struct cf_stack *stack, const struct cf_flow *flow,
@@ -370,7 +322,7 @@ static int follow_transfer(struct cf_stack *stack, const struct cf_flow *flow,
 	default:
 		if (transfer->branch == CF_BRANCH_INDIRECT_JUMP &&
 		    transfer->from_function != stack->function &&
-		    role_of(transfer->from_function) == CF_ROLE_RETURN_HOOK)
+		    cf_role_in(transfer->from_function) == CF_ROLE_RETURN_HOOK)
 			return do_return(stack, flow, transfer);
 		return stack->depth ? do_jump(stack, flow, transfer) : 0;
 	}
@@ -443,7 +395,7 @@ static int on_block(struct cf_stack *stack, const struct cf_flow *block)
 static int abandon_transfer(struct cf_stack *stack, const struct cf_flow *flow)
 {
 	struct cf_transfer transfer = stack->pending;
-	const struct cf_frame *frame = returning_frame(stack, stack->depth, flow->address);
+	const struct cf_frame *frame = cf_returning_frame(stack, stack->depth, flow->address);
 	bool misled = transfer.branch == CF_BRANCH_RETURN && frame &&
 		      frame->return_to != flow->address;
 
@@ -595,6 +547,8 @@ int cf_stack_step(struct cf_stack *stack, const struct cf_flow *flow)
 	switch (flow->kind) {
 	case CF_FLOW_BLOCK:
 		return on_block(stack, flow);
+	case CF_FLOW_CHAIN:
+		return cf_stack_step_chain(stack, flow);
 	case CF_FLOW_INTERRUPT:
 		return on_interrupt(stack, flow);
 	case CF_FLOW_ENTER:
@@ -620,7 +574,7 @@ size_t cf_stack_sleeping_depth(const struct cf_stack *stack)
 {
 	size_t depth = stack->depth;
 
-	while (depth && role_of(stack->frames[depth - 1].function) != CF_ROLE_SCHEDULER)
+	while (depth && cf_role_in(stack->frames[depth - 1].function) != CF_ROLE_SCHEDULER)
 		depth--;
 	return depth;
 }
@@ -640,7 +594,7 @@ int cf_stack_switch(struct cf_stack *stack, const struct cf_frame *frames, size_
 		stack->frames[count + i].kind = CF_FRAME_LOCAL;
 	memcpy(stack->frames, frames, count * sizeof(*frames));
 	while (stack->depth < count && !result)
-		result = notify_enter(stack, &stack->frames[stack->depth++]);
+		result = cf_tell_of_entry(stack, stack->listener, &stack->frames[stack->depth++]);
 	stack->depth = count + tracing;
 	stack->pending = call_of_probe;
 	return result;

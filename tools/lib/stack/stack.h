@@ -38,20 +38,22 @@ struct cf_transfer {
 };
 
 struct cf_frame {
-	enum cf_frame_kind kind;
-	u8 exception;
-	bool is_indirect;
-	bool is_resumed;	/* from an earlier timeslice, and so with no time or place */
-	bool is_untraced;	/* a call out of an address filter */
-	u64 address;
-	u64 from;		/* for an interrupt, 0 if that was in untraced code */
-	u64 return_to;
+	struct_group_tagged(cf_frame_head, head,	/* the same whenever that call is made */
+		enum cf_frame_kind kind;
+		u8 exception;
+		bool is_indirect;
+		bool is_resumed;	/* from an earlier timeslice, so with no time or place */
+		bool is_untraced;	/* a call out of an address filter */
+		u64 address;
+		u64 from;		/* for an interrupt, 0 if that was in untraced code */
+		u64 return_to;
+		const struct cf_function *function, *from_function;
+	);
+	u64 place;
 	u64 wild_call;		/* that led to an interrupt where there is no code, or 0 */
 	u64 time;
 	struct cf_moment moment;
-	u64 place;
 	u64 return_place;	/* as it is left, if that is by a return: of the flow after that */
-	const struct cf_function *function, *from_function;
 	const struct cf_function *handler;	/* of an event of FRED's, once that is called */
 	struct cf_transfer interrupted;
 };
@@ -80,6 +82,7 @@ struct cf_stack {
 	struct cf_transfer pending;
 	const struct cf_function *function;		/* of the last block */
 	enum cf_role role;
+	struct cf_bounds nameless;			/* the last such code that it has met */
 	enum { CF_IN_KERNEL, CF_CALLED_FIRMWARE, CF_TAKEN_BY_FIRMWARE } absence;
 	struct cf_flow left;				/* by this */
 	u64 timeslice;					/* of the last entry to a filter */
@@ -104,7 +107,7 @@ struct cf_stack *cf_stack_new(const struct cf_functions *functions,
 /**
  * cf_stack_step() - follow an item of the flow
  * @stack: the stack
- * @flow: the next item of the flow
+ * @flow: the next item of the flow, which may be a chain
  *
  * Return: as the sink or listener does: 0, CF_DONE or -1.
  */

@@ -4,6 +4,7 @@
 
 #include "recording/parts.h"
 #include "stack/contexts.h"
+#include "stack/effects.h"
 #include "stats/counts.h"
 #include "trace/reading.h"
 
@@ -12,6 +13,21 @@ struct backlog {
 	DECLARE_VEC(rows, size_t);
 	u64 insns;
 };
+
+/* How often a superblock has run since the tallies were last added to the rows */
+struct tally {
+	u32 runs;
+	u32 ran_on;			/* to the instruction after its last */
+};
+
+/* A superblock with a tally, or else so many instructions for a row */
+struct item {
+	const struct cf_superblock *sb;
+	u32 row, insns;
+};
+
+/* Links and blocks, so that the items take little memory, and no tally overflows */
+#define MAX_TALLIED	(256 * KIB)
 
 /* What is not wanted has its share of the time all the same, in the first row. */
 #define UNWANTED_ROW	1
@@ -27,8 +43,10 @@ struct counter {
 	struct cf_counts *counts;
 	enum cf_count_by by;
 	const struct cf_filter *filter;
+	const struct cf_functions *functions;
 	size_t *function_rows;		/* the last is for code with no name */
 	u8 *marks;			/* likewise, or NULL if the filter has no functions */
+	bool is_nested;			/* whether code is wanted depends on its callers */
 	struct nesting nestings[CF_MAX_DEPTH + 1];	/* the first is outside all frames */
 	size_t depth;
 
@@ -37,9 +55,16 @@ struct counter {
 	const struct cpuflight_thread *thread;
 	bool wants_thread, is_wanted;	/* the second, in the window too */
 	size_t context_rows[CF_NR_CONTEXTS];	/* for that timeslice */
-	const struct cf_flow *flow;
+	enum cf_context context;
 	const struct cf_function *function;
+	struct cf_bounds nameless;
 	size_t last_row;
+	DECLARE_VEC(fresh, size_t);	/* rows whose pending instructions are in no backlog yet */
+	struct tally *tallies;		/* by the superblocks' indexes */
+	DECLARE_VEC(items, struct item);	/* in order, since that decides the rounding */
+	size_t room;			/* that a chain needs among them */
+	size_t tallied;
+	const struct cf_superblock *last_link;	/* stands for @last_row, if not NULL */
 	struct backlog backlogs[CF_NR_MEASURES];
 	u64 time;			/* 0 while what passes is nobody's */
 	u64 stale;			/* a time from before the CPU was last in user mode */
@@ -57,7 +82,7 @@ static bool is_idle(const struct counter *counter)
 
 static u8 mark_of(const struct counter *counter, const struct cf_function *function)
 {
-	return counter->marks[cf_function_index(counter->follower.stack->functions, function)];
+	return counter->marks[cf_function_index(counter->functions, function)];
 }
 
 static bool wants_code(const struct counter *counter, const struct cf_function *function)
@@ -68,11 +93,22 @@ static bool wants_code(const struct counter *counter, const struct cf_function *
 				      (nesting.level && nesting.level <= counter->filter->depth));
 }
 
+/* Each list of rows has room for all of them, for a new one, and to write one past its end. */
+static int reserve_row(struct counter *counter)
+{
+	size_t room = counter->counts->rows.count + 2;
+	struct backlog *ticks = &counter->backlogs[CF_TICKS];
+	struct backlog *cycles = &counter->backlogs[CF_CYCLES];
+
+	return vec_reserve(&counter->fresh, room) ?: vec_reserve(&ticks->rows, room) ?:
+	       vec_reserve(&cycles->rows, room);
+}
+
 static size_t row_for(struct counter *counter, const struct cf_function *function)
 {
 	const struct cf_trace *trace = counter->follower.threads.trace;
 	struct cf_count count = { .function = function };
-	size_t *row = &counter->context_rows[counter->flow->context];
+	size_t *row = &counter->context_rows[counter->context];
 
 	if (!counter->is_wanted || (counter->marks && !wants_code(counter, function)))
 		return UNWANTED_ROW;
@@ -85,11 +121,95 @@ static size_t row_for(struct counter *counter, const struct cf_function *functio
 		count = (struct cf_count) {
 			.thread = counter->thread,
 			.idle_on = is_idle(counter) ? trace->cpu->desc.cpu : 0,
-			.context = counter->flow->context,
+			.context = counter->context,
 		};
-	if (!vec_append(&counter->counts->rows, &count, 1))
+	if (!reserve_row(counter) && !vec_append(&counter->counts->rows, &count, 1))
 		*row = counter->counts->rows.count;
 	return *row;
+}
+
+/* The same by a function's index, for a count by function */
+static inline size_t row_of_index(struct counter *counter, size_t index)
+{
+	const struct cf_functions *functions = counter->functions;
+	size_t row = counter->function_rows[index];
+
+	if (row && counter->is_wanted)
+		return row;
+	return row_for(counter,
+		       index < functions->list.count ? &functions->list.data[index] : NULL);
+}
+
+/* Rows come in no order that a processor could predict, so this does not branch. */
+static inline struct cf_count *add_insns(struct counter *counter, size_t row, u64 insns)
+{
+	struct cf_count *count = row_at(counter, row);
+
+	counter->fresh.data[counter->fresh.count] = row;
+	counter->fresh.count += !count->pending[CF_INSNS];
+	count->pending[CF_INSNS] += insns;
+	return count;
+}
+
+static int add_tally(struct counter *counter, const struct cf_superblock *sb)
+{
+	const struct cf_effect *effect = sb->effect;
+	struct tally tally = counter->tallies[sb->index];
+	u32 jumps = sb->branch == CF_BRANCH_CONDITIONAL ? tally.runs - tally.ran_on :
+		    sb->branch ? tally.runs : 0;
+
+	counter->tallies[sb->index] = (struct tally) {};
+	for (size_t i = 0; i < effect->nr_shares; i++) {
+		const struct cf_share *share = &effect->shares[i];
+		size_t row = row_of_index(counter, share->function);
+		struct cf_count *count;
+
+		if (!row)
+			return -1;
+		count = add_insns(counter, row, (u64)tally.runs * share->insns);
+		count->of[CF_CALLS] += (u64)tally.runs * share->calls;
+		count->of[CF_BRANCHES] += (u64)tally.runs * share->jumps +
+					  (i == effect->last_share ? jumps : 0);
+	}
+	return 0;
+}
+
+static int add_items(struct counter *counter)
+{
+	const struct cf_effect *last = counter->last_link ? counter->last_link->effect : NULL;
+
+	vec_for_each(item, &counter->items) {
+		if (!item->sb)
+			add_insns(counter, item->row, item->insns);
+		else if (add_tally(counter, item->sb))
+			return -1;
+	}
+	if (last)
+		counter->last_row = row_of_index(counter, last->shares[last->last_share].function);
+	counter->items.count = 0;
+	counter->tallied = 0;
+	counter->last_link = NULL;
+	return 0;
+}
+
+static void add_to_backlogs(struct counter *counter)
+{
+	vec_for_each(row, &counter->fresh) {
+		struct cf_count *count = row_at(counter, *row);
+		u64 insns = count->pending[CF_INSNS];
+
+		count->of[CF_INSNS] += insns;
+		count->pending[CF_INSNS] = 0;
+		for (int measure = CF_TICKS; measure <= CF_CYCLES; measure++) {
+			struct backlog *backlog = &counter->backlogs[measure];
+
+			backlog->insns += insns;
+			backlog->rows.data[backlog->rows.count] = *row;
+			backlog->rows.count += !count->pending[measure];
+			count->pending[measure] += insns;
+		}
+	}
+	counter->fresh.count = 0;
 }
 
 /* By their shares of the instructions. With none, it goes to the last one. */
@@ -97,6 +217,7 @@ static void share_out(struct counter *counter, enum cf_measure measure, u64 amou
 {
 	struct backlog *backlog = &counter->backlogs[measure];
 
+	add_to_backlogs(counter);
 	vec_for_each(row, &backlog->rows) {
 		struct cf_count *count = row_at(counter, *row);
 		u64 share = cf_scale(amount, count->pending[measure], backlog->insns);
@@ -114,22 +235,25 @@ static void share_out(struct counter *counter, enum cf_measure measure, u64 amou
 /* So many instructions of counter->function */
 static int count_insns(struct counter *counter, unsigned int insns)
 {
-	struct cf_count *count;
-
 	counter->last_row = row_for(counter, counter->function);
 	if (!counter->last_row)
 		return -1;
-
-	count = row_at(counter, counter->last_row);
-	count->of[CF_INSNS] += insns;
-	for (int measure = CF_TICKS; measure <= CF_CYCLES; measure++) {
-		counter->backlogs[measure].insns += insns;
-		if (!count->pending[measure] &&
-		    vec_append(&counter->backlogs[measure].rows, &counter->last_row, 1))
-			return -1;
-		count->pending[measure] += insns;
+	if (!counter->items.count) {
+		add_insns(counter, counter->last_row, insns);
+		return 0;
 	}
-	return 0;
+	counter->last_link = NULL;
+	counter->tallied++;
+	return vec_append(&counter->items, (&(struct item) { NULL, counter->last_row, insns }), 1);
+}
+
+/* counter->function has just been found at @first. */
+static bool has_one_name(const struct counter *counter, u64 first, u64 last)
+{
+	if (counter->function)
+		return cf_function_contains(counter->function, last);
+	return cf_bounds_contain(counter->nameless, first) &&
+	       cf_bounds_contain(counter->nameless, last);
 }
 
 /* The block may run on from one function into the next. */
@@ -139,9 +263,9 @@ static int count_each_insn(struct counter *counter, const struct cf_flow *block)
 
 	for (unsigned int i = 0, insns; i < block->count; i += insns) {
 		if (!cf_function_contains(counter->function, address))
-			counter->function = cf_function_at(counter->follower.stack->functions,
-							   address, block->moment.earliest);
-		insns = cf_function_contains(counter->function, block->last) ? block->count - i : 1;
+			counter->function = cf_function_near(counter->functions, &counter->nameless,
+							     address, block->moment.earliest);
+		insns = has_one_name(counter, address, block->last) ? block->count - i : 1;
 		address += block->sizes[i];
 		if (count_insns(counter, insns))
 			return -1;
@@ -151,9 +275,7 @@ static int count_each_insn(struct counter *counter, const struct cf_flow *block)
 
 static int count_block(struct counter *counter, const struct cf_flow *block)
 {
-	bool jumps = block->branch && block->has_target &&
-		     (block->branch != CF_BRANCH_CONDITIONAL ||
-		      block->target != cf_block_end(block));
+	bool jumps = block->has_target && cf_piece_jumps(&block->piece, block->target);
 
 	counter->function = block->function ?: counter->function;
 	if (block->function ? count_insns(counter, block->lead_insns + block->count) :
@@ -168,7 +290,7 @@ static int count_call(void *context, const struct cf_frame *frame)
 	struct counter *counter = context;
 	size_t row;
 
-	if (counter->marks) {
+	if (counter->marks && counter->is_nested) {
 		struct nesting outside = counter->nestings[counter->depth++];
 		u8 mark = mark_of(counter, frame->function);
 
@@ -202,6 +324,53 @@ static int on_reset(void *context)
 	return 0;
 }
 
+static __always_inline void tally_superblock(void *context, const struct cf_superblock *sb,
+					     u64 target)
+{
+	struct counter *counter = context;
+	struct tally *tally = &counter->tallies[sb->index];
+
+	counter->items.data[counter->items.count].sb = sb;
+	counter->items.count += !tally->runs++;
+	tally->ran_on += target == sb->end;
+	counter->last_link = sb;
+}
+
+static int count_tail_call(void *context, const struct cf_function *function)
+{
+	struct counter *counter = context;
+	size_t row = row_of_index(counter, cf_function_index(counter->functions, function));
+
+	if (!row)
+		return -1;
+	row_at(counter, row)->of[CF_CALLS]++;
+	return 0;
+}
+
+static int follow_block(void *context, const struct cf_flow *block)
+{
+	struct counter *counter = context;
+
+	if (counter->last_link)
+		counter->function = NULL;
+	return cf_stack_step(counter->follower.stack, block) ?: count_block(counter, block) ?:
+	       vec_reserve(&counter->items, counter->room);
+}
+
+static int count_chain(struct counter *counter, const struct cf_flow *chain)
+{
+	static const struct cf_chain_ops ops = { follow_block, tally_superblock, count_tail_call };
+	int result;
+
+	counter->tallied += chain->nr_links;
+	counter->room = min_u64(chain->nr_links, CF_MAX_SUPERBLOCKS) + 1;
+	result = vec_reserve(&counter->items, counter->room) ?:
+		 cf_stack_follow_chain(counter->follower.stack, chain, &ops, counter);
+	if (counter->last_link)
+		counter->function = NULL;
+	return result;
+}
+
 static void set_time(struct counter *counter, u64 time)
 {
 	/* What ran while the time was stale has no share in what passes next. */
@@ -210,13 +379,18 @@ static void set_time(struct counter *counter, u64 time)
 	counter->time = max_u64(counter->time, time);
 }
 
+static bool may_pass_time(const struct counter *counter, const struct cf_flow *flow)
+{
+	return flow->time > (counter->time ?: counter->stale);
+}
+
 static void pass_time(struct counter *counter, const struct cf_flow *flow)
 {
 	const struct cf_trace *trace = counter->follower.threads.trace;
 	u64 ticks = counter->time && flow->time > counter->time ? flow->time - counter->time : 0;
 
 	/* An idle CPU spends its time in the instruction that an interrupt ends. */
-	if (ticks && flow->kind != CF_FLOW_BLOCK && counter->last_row && is_idle(counter)) {
+	if (ticks && !cf_has_blocks(flow) && counter->last_row && is_idle(counter)) {
 		row_at(counter, counter->last_row)->of[CF_TICKS] += ticks;
 		share_out(counter, CF_TICKS, 0);
 	} else if (ticks) {
@@ -241,22 +415,33 @@ static void change_thread(struct counter *counter, const struct cpuflight_thread
 static int count_flow(void *context, const struct cf_flow *flow)
 {
 	struct counter *counter = context;
+	bool is_wanted;
 
 	if (cf_is_past(&counter->stretch, flow))
 		return CF_DONE;
+	if (cf_chain_reaches(flow, counter->stretch.end))
+		return cf_chain_expand(flow, true, count_flow, counter);
+	if ((may_pass_time(counter, flow) || counter->tallied > MAX_TALLIED) && add_items(counter))
+		return -1;
 
 	pass_time(counter, flow);
 	cf_threads_step(&counter->follower.threads, flow);
 	if (counter->thread != counter->follower.threads.current)
 		change_thread(counter, counter->follower.threads.current);
-	counter->is_wanted = counter->wants_thread && flow->time >= counter->stretch.from;
-	counter->flow = flow;
-	if (flow->kind != CF_FLOW_BLOCK)
+	is_wanted = counter->wants_thread && flow->time >= counter->stretch.from;
+	if (is_wanted != counter->is_wanted && add_items(counter))
+		return -1;
+	counter->is_wanted = is_wanted;
+	counter->context = flow->context;
+	if (!cf_has_blocks(flow))
 		counter->function = NULL;
 	counter->counts->gaps += flow->kind == CF_FLOW_GAP && flow->time >= counter->stretch.from;
 
-	if (cf_follower_step(&counter->follower, flow) ||
+	if (flow->kind == CF_FLOW_CHAIN ? count_chain(counter, flow) :
+	    cf_follower_step(&counter->follower, flow) ||
 	    (flow->kind == CF_FLOW_BLOCK && count_block(counter, flow)))
+		return -1;
+	if (flow->cycles && add_items(counter))
 		return -1;
 	if (flow->cycles)
 		share_out(counter, CF_CYCLES, flow->cycles);
@@ -272,19 +457,25 @@ static int count_cpu(struct counter *counter, const struct cf_history *history)
 	int err;
 
 	/* Only these ask what a thread was inside when it went to sleep. */
-	if (counter->filter->hidden.count || counter->filter->depth)
+	counter->is_nested = counter->filter->hidden.count || counter->filter->depth;
+	if (counter->is_nested)
 		counter->follower.timeslices = history->timeslices;
 	cf_threads_init(&counter->follower.threads, trace);
 	change_thread(counter, NULL);
 	counter->follower.stack = cf_stack_new(trace->functions, &listener, counter);
-	if (!contexts || !counter->follower.stack)
+	if (!contexts || !counter->follower.stack || !counter->tallies || reserve_row(counter))
 		err = -1;
 	else if (counter->by == CF_BY_FUNCTION)
-		err = cf_trace_decode_coalesced(trace, first, count_flow, counter);
+		err = cf_read_rest(&(struct cf_reading) {
+			trace, first, count_flow, counter,
+			.coalesce = true, .keeps_chains = !counter->is_nested,
+		});
 	else
 		err = cf_trace_decode_coalesced(trace, first, cf_contexts_step, contexts) ?:
 		      cf_contexts_flush(contexts);
 
+	if (err >= 0)
+		err = add_items(counter);
 	share_out(counter, CF_TICKS, 0);
 	share_out(counter, CF_CYCLES, 0);
 	free(counter->follower.stack);
@@ -371,7 +562,9 @@ static int count_history(const void *context, const struct cf_history *history, 
 		.counts = &counts,
 		.by = census->by,
 		.filter = &census->scope->filter,
+		.functions = census->functions,
 		.function_rows = cf_alloc(census->functions->list.count + 1, sizeof(size_t)),
+		.tallies = cf_alloc(CF_MAX_SUPERBLOCKS, sizeof(struct tally)),
 		.marks = census->marks,
 		.stretch = cf_stretch_of(census->scope, history),
 	};
@@ -381,6 +574,9 @@ static int count_history(const void *context, const struct cf_history *history, 
 	*(struct cf_counts *)result = counts;
 	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
 		free(counter.backlogs[measure].rows.data);
+	free(counter.fresh.data);
+	free(counter.items.data);
+	free(counter.tallies);
 	free(counter.function_rows);
 	return err;
 }

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "code/a64.h"
+#include "stack/effects.h"
+
+struct lesson {
+	struct cf_stack stack;
+	struct cf_effect *effect;
+	struct cf_share shares[CF_SUPERBLOCK_MAX];
+	struct cf_entrance entrances[CF_SUPERBLOCK_MAX];
+};
+
+/* Whether it is all in one function or all in none, at any time. A veneer is told by its code. */
+static bool has_one_name(const struct cf_functions *functions, const struct cf_piece *piece)
+{
+	struct cf_bounds bounds;
+
+	if (piece->function)
+		return true;
+	bounds = cf_nameless_bounds(functions, piece->address);
+	return cf_bounds_contain(bounds, piece->last) &&
+	       cf_is_settled(functions->versions, piece->address,
+			     CF_A64_VENEER_INSNS * CF_A64_SIZE);
+}
+
+static void add_share(struct lesson *lesson, const struct cf_flow *block)
+{
+	u32 function = cf_function_index(lesson->stack.functions, block->function);
+	struct cf_effect *effect = lesson->effect;
+	struct cf_share *share = lesson->shares;
+
+	while (share < lesson->shares + effect->nr_shares && share->function != function)
+		share++;
+	if (share == lesson->shares + effect->nr_shares)
+		lesson->shares[effect->nr_shares++] = (struct cf_share) { function };
+	share->insns += block->lead_insns + block->count;
+	share->jumps += block->lead_jumps +
+			(block->has_target && cf_piece_jumps(&block->piece, block->target));
+	effect->last_share = share - lesson->shares;
+}
+
+/* Returns false if another stack might have got another frame, or had its others changed. */
+static bool add_entrance(struct lesson *lesson, const struct cf_frame *frame)
+{
+	const struct cf_function *function = frame->function;
+	struct cf_effect *effect = lesson->effect;
+
+	if (cf_role_in(function) == CF_ROLE_EVENT_HANDLER ||
+	    (function && frame->kind != CF_FRAME_TAIL_CALL && frame->address != function->address))
+		return false;
+
+	lesson->entrances[effect->nr_entrances++] = (struct cf_entrance) {
+		frame->head, frame->place,
+	};
+	effect->is_simple &= effect->nr_entrances <= 2 && frame->kind != CF_FRAME_TAIL_CALL;
+	lesson->shares[effect->last_share].calls += frame->kind == CF_FRAME_CALL;
+	return true;
+}
+
+/* Returns CF_DONE if the superblock has no effect that always holds. */
+static int watch_block(void *context, const struct cf_flow *block)
+{
+	struct lesson *lesson = context;
+	struct cf_stack *stack = &lesson->stack;
+
+	if (!has_one_name(stack->functions, &block->piece))
+		return CF_DONE;
+	stack->depth = 1;
+	cf_stack_step(stack, block);
+	add_share(lesson, block);
+
+	if (stack->role == CF_ROLE_RETURN_HOOK ||
+	    cf_function_contains(stack->function, stack->capture->system.switch_probe))
+		return CF_DONE;
+	if (block->place)
+		return stack->depth == 1 || add_entrance(lesson, &stack->frames[1]) ? 0 : CF_DONE;
+
+	/* A thunk leaves the branch as it was. */
+	if (stack->pending.from != block->last || !block->last)
+		return CF_DONE;
+	lesson->effect->first = stack->function;
+	if (stack->role != CF_ROLE_THREAD_START && stack->role != CF_ROLE_VECTORS)
+		lesson->effect->entry = max_u64(block->address,
+						stack->function ? stack->function->address : 0);
+	return 0;
+}
+
+static struct cf_effect *learn_effect(const struct cf_stack *like, const struct cf_superblock *sb)
+{
+	/* No jump leads back to this one. */
+	static const struct cf_function outermost;
+	const struct cf_flow chain = { .links = &sb, .nr_links = 1 };
+	struct cf_effect head = { .is_simple = true }, *effect;
+	size_t shares, entrances;
+	struct lesson lesson;
+
+	memset(&lesson.stack, 0, offsetof(struct cf_stack, frames));
+	lesson.stack.capture = like->capture;
+	lesson.stack.functions = like->functions;
+	lesson.stack.frames[0] = (struct cf_frame) { .function = &outermost };
+	lesson.entrances[0] = (struct cf_entrance) {};
+	lesson.effect = &head;
+	if (cf_chain_expand(&chain, true, watch_block, &lesson))
+		return NULL;
+	head.last = lesson.stack.function;
+	head.pending = lesson.stack.pending;
+
+	shares = head.nr_shares * sizeof(*lesson.shares);
+	entrances = (head.nr_entrances ?: 1) * sizeof(*lesson.entrances);
+	effect = malloc(sizeof(head) + shares + entrances);
+	if (effect) {
+		*effect = head;
+		memcpy(mempcpy(effect->shares, lesson.shares, shares), lesson.entrances, entrances);
+	}
+	return effect;
+}
+
+const struct cf_effect *cf_learn_effect(const struct cf_stack *stack,
+					const struct cf_superblock *shared)
+{
+	struct cf_superblock *sb = (struct cf_superblock *)shared;
+	struct cf_effect *effect, *others = NULL;
+
+	if (__atomic_load_n(&sb->has_no_effect, __ATOMIC_RELAXED))
+		return NULL;
+	effect = learn_effect(stack, sb);
+	if (!effect) {
+		__atomic_store_n(&sb->has_no_effect, true, __ATOMIC_RELAXED);
+		return NULL;
+	}
+	if (__atomic_compare_exchange_n(&sb->effect, &others, effect, false, __ATOMIC_ACQ_REL,
+					__ATOMIC_ACQUIRE))
+		return effect;
+	free(effect);
+	return others;
+}
+
+int cf_stack_enter_link(struct cf_stack *stack, const struct cf_flow *chain, size_t link,
+			u64 place)
+{
+	/* Where it leads is of no account, since it is known to be no thunk. */
+	return cf_stack_step(stack, &(struct cf_flow) {
+		.piece = *chain->links[link]->coalesced,
+		.time = chain->time,
+		.place = place,
+		.moment = chain->moment,
+		.kind = CF_FLOW_BLOCK,
+	});
+}
+
+static int step_block(void *stack, const struct cf_flow *block)
+{
+	return cf_stack_step(stack, block);
+}
+
+static int ignore_tail_call(void *stack, const struct cf_function *function)
+{
+	return 0;
+}
+
+int cf_stack_step_chain(struct cf_stack *stack, const struct cf_flow *chain)
+{
+	static const struct cf_chain_ops quiet = { step_block, .tail_call = ignore_tail_call };
+	static const struct cf_chain_ops heard = { step_block };
+
+	return stack->listener ? cf_stack_follow_chain(stack, chain, &heard, stack) :
+				 cf_stack_follow_chain(stack, chain, &quiet, stack);
+}

@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Follows a chain of superblocks without looking at their blocks. Once the CPU is in a
+ * superblock's first block, the rest does the same to any stack. That effect is learnt once, by
+ * watching what cf_stack_step() does to a blank stack, and all threads share it.
+ */
+#ifndef CF_STACK_EFFECTS_H
+#define CF_STACK_EFFECTS_H
+
+#include "flow/superblock.h"
+#include "stack/frames.h"
+
+/* In links */
+#define CF_EFFECTS_AHEAD	8
+
+/* What runs of one function */
+struct cf_share {
+	u32 function;			/* as cf_function_index() gives it */
+	u16 insns;
+	u8 jumps;			/* that are taken, the superblock's last branch aside */
+	u8 calls;			/* of it, tail calls aside */
+};
+
+/* A frame that is entered. A tail call may go back to one instead. */
+struct cf_entrance {
+	struct cf_frame_head head;
+	u64 place;			/* in the superblock */
+};
+
+struct cf_effect {
+	const struct cf_function *last;		/* these two are the stack's afterwards */
+	struct cf_transfer pending;
+	const struct cf_function *first;
+	u64 entry;			/* where an ordinary return to it leads, or 0 */
+	u8 nr_shares, nr_entrances;
+	bool is_simple;			/* it has up to two entrances, and no tail call */
+	u8 last_share;			/* has the last block */
+	/* In the order in which they begin. Then the entrances, with room for one at least. */
+	struct cf_share shares[] __attribute__((aligned(8)));
+};
+
+const struct cf_effect *cf_learn_effect(const struct cf_stack *stack,
+					const struct cf_superblock *sb);
+
+/* NULL if it must be followed block by block */
+static inline const struct cf_effect *cf_effect_of(const struct cf_stack *stack,
+						   const struct cf_superblock *sb)
+{
+	return __atomic_load_n(&sb->effect, __ATOMIC_ACQUIRE) ?: cf_learn_effect(stack, sb);
+}
+
+/**
+ * struct cf_chain_ops - what a follower of chains is told
+ * @step: is given the blocks of a superblock that has no effect, and must step the stack
+ * @ran: optional. The stack has followed a superblock by its effect, and it led to @target.
+ * @tail_call: optional. Then the listener need not hear of what an effect does after its first
+ *	block, nor of ordinary returns, which is much quicker. This hears of the tail calls.
+ */
+struct cf_chain_ops {
+	cf_flow_sink *step;
+	void (*ran)(void *context, const struct cf_superblock *sb, u64 target);
+	int (*tail_call)(void *context, const struct cf_function *function);
+};
+
+/* The stack is left behind, until something looks at it. */
+struct cf_chain_walk {
+	struct cf_stack *stack;
+	const struct cf_stack_listener *listener;
+	const struct cf_flow *chain;
+	const struct cf_transfer *pending;
+	const struct cf_effect *last;	/* the stack has yet to be given its function and branch */
+	size_t whole;			/* further frames have only their heads and places */
+	u64 place;
+};
+
+static inline void cf_chain_finish_frame(const struct cf_flow *chain, struct cf_frame *frame)
+{
+	size_t head = offsetof(struct cf_frame, wild_call);
+
+	memset((u8 *)frame + head, 0, sizeof(*frame) - head);
+	frame->time = chain->time;
+	frame->moment = chain->moment;
+}
+
+static __always_inline void cf_chain_catch_up(struct cf_chain_walk *walk)
+{
+	struct cf_stack *stack = walk->stack;
+
+	for (; walk->whole < stack->depth; walk->whole++)
+		cf_chain_finish_frame(walk->chain, &stack->frames[walk->whole]);
+	if (walk->last) {
+		stack->function = walk->last->last;
+		stack->role = cf_role_in(stack->function);
+		stack->pending = walk->last->pending;
+	}
+	walk->whole = SIZE_MAX;
+	walk->last = NULL;
+	walk->pending = &stack->pending;
+}
+
+/* For cf_stack_step() */
+int cf_stack_step_chain(struct cf_stack *stack, const struct cf_flow *chain);
+
+/* Steps the stack through the first block of a chain's link, which is at @place. */
+int cf_stack_enter_link(struct cf_stack *stack, const struct cf_flow *chain, size_t link,
+			u64 place);
+
+static __always_inline int cf_chain_arrive(struct cf_chain_walk *walk, size_t link,
+					   const struct cf_effect *effect)
+{
+	const struct cf_transfer *pending = walk->pending;
+	struct cf_stack *stack = walk->stack;
+
+	if (pending->branch == CF_BRANCH_RETURN && effect->entry) {
+		const struct cf_frame *frame = cf_returning_frame(stack, stack->depth,
+								  effect->entry);
+
+		if (frame && frame > stack->frames && frame->return_to == effect->entry)
+			return cf_return_to(stack, walk->listener, walk->place,
+					    frame - stack->frames);
+	} else if (pending->branch == CF_BRANCH_CONDITIONAL && stack->depth &&
+		   pending->from_function == effect->first) {
+		return 0;
+	}
+	cf_chain_catch_up(walk);
+	return cf_stack_enter_link(stack, walk->chain, link, walk->place);
+}
+
+/* The same with no listener. Whether it is a return cannot be predicted, so that is no branch. */
+static __always_inline int cf_chain_arrive_quietly(struct cf_chain_walk *walk, size_t link,
+						   const struct cf_effect *effect)
+{
+	const struct cf_transfer *pending = walk->pending;
+	struct cf_stack *stack = walk->stack;
+	size_t depth = stack->depth;
+	bool returns, stays;
+
+	if (depth < 2 || !effect->entry)
+		return cf_chain_arrive(walk, link, effect);
+	returns = (pending->branch == CF_BRANCH_RETURN) &
+		  (stack->frames[depth - 1].return_to == effect->entry);
+	stays = (pending->branch == CF_BRANCH_CONDITIONAL) &
+		(pending->from_function == effect->first);
+	stack->depth = depth - returns;
+	return returns + stays ? 0 : cf_chain_arrive(walk, link, effect);
+}
+
+static inline const struct cf_entrance *cf_entrances(const struct cf_effect *effect)
+{
+	return (const void *)&effect->shares[effect->nr_shares];
+}
+
+static inline void cf_chain_begin_frame(const struct cf_chain_walk *walk, struct cf_frame *frame,
+					const struct cf_entrance *entrance)
+{
+	frame->head = entrance->head;
+	frame->place = walk->place + entrance->place;
+}
+
+static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
+					  const struct cf_entrance *entrance,
+					  const struct cf_chain_ops *ops, void *context)
+{
+	struct cf_stack *stack = walk->stack;
+	bool is_tail_call = entrance->head.kind == CF_FRAME_TAIL_CALL;
+	size_t depth = is_tail_call ? cf_depth_after_jump(stack, entrance->head.function) : 0;
+	struct cf_frame *frame = &stack->frames[stack->depth];
+
+	if (depth)
+		return cf_pop_to(stack, walk->listener, depth);
+
+	cf_chain_begin_frame(walk, frame, entrance);
+	if (ops->tail_call) {
+		walk->whole = min_u64(walk->whole, stack->depth++);
+		return is_tail_call ? ops->tail_call(context, frame->function) : 0;
+	}
+	cf_chain_finish_frame(walk->chain, frame);
+	stack->depth++;
+	return cf_tell_of_entry(stack, walk->listener, frame);
+}
+
+/* Up to two calls. It is quicker to write a frame too many than to ask. */
+static __always_inline void cf_chain_enter_quietly(struct cf_chain_walk *walk,
+						   const struct cf_effect *effect)
+{
+	const struct cf_entrance *entrances = cf_entrances(effect);
+	struct cf_stack *stack = walk->stack;
+	size_t depth = stack->depth, count = effect->nr_entrances;
+
+	cf_chain_begin_frame(walk, &stack->frames[depth], entrances);
+	cf_chain_begin_frame(walk, &stack->frames[depth + 1], entrances + count / 2);
+	walk->whole = min_u64(walk->whole, depth);
+	stack->depth = depth + count;
+}
+
+static __always_inline int cf_chain_take(struct cf_chain_walk *walk, size_t link,
+					 const struct cf_effect *effect,
+					 const struct cf_chain_ops *ops, void *context)
+{
+	int result = ops->tail_call ? cf_chain_arrive_quietly(walk, link, effect) :
+				      cf_chain_arrive(walk, link, effect);
+
+	walk->last = effect;
+	walk->pending = &effect->pending;
+	if (ops->tail_call && effect->is_simple) {
+		cf_chain_enter_quietly(walk, effect);
+		return result;
+	}
+	for (size_t i = 0; i < effect->nr_entrances && !result; i++)
+		result = cf_chain_enter(walk, &cf_entrances(effect)[i], ops, context);
+	return result;
+}
+
+/* The first block is no thunk's, unless it has no name and the branch to it makes it one. */
+static inline bool cf_effect_holds(const struct cf_chain_walk *walk, const struct cf_effect *effect)
+{
+	const struct cf_transfer *pending = walk->pending;
+
+	return effect && walk->stack->depth + effect->nr_entrances + 2 < CF_MAX_DEPTH &&
+	       (effect->first || !(pending->in_retpoline || pending->branch == CF_BRANCH_JUMP ||
+				   pending->branch == CF_BRANCH_SYSTEM_RETURN));
+}
+
+static inline void cf_prefetch_effect(const struct cf_superblock *sb)
+{
+	uintptr_t effect = (uintptr_t)__atomic_load_n(&sb->effect, __ATOMIC_RELAXED);
+
+	for (uintptr_t line = 0; line < 3; line++)
+		__builtin_prefetch((void *)(effect + 64 * line));
+}
+
+/**
+ * cf_stack_follow_chain() - do what cf_stack_step() would do for each block of a chain
+ * @stack: the stack
+ * @chain: the chain
+ * @ops: a constant, so that its functions are inlined
+ * @context: for @ops
+ *
+ * The listener's enter() and leave() may look at the frames, but at nothing else of the stack.
+ *
+ * Return: as the listener or @ops do: 0, CF_DONE or -1.
+ */
+static __always_inline int cf_stack_follow_chain(struct cf_stack *stack,
+						 const struct cf_flow *chain,
+						 const struct cf_chain_ops *ops, void *context)
+{
+	struct cf_chain_walk walk = {
+		stack, ops->tail_call ? NULL : stack->listener, chain, &stack->pending,
+		.whole = SIZE_MAX, .place = chain->place,
+	};
+	const struct cf_superblock * const *links = chain->links;
+	size_t count = chain->nr_links;
+	int result = 0;
+
+	for (size_t link = 0; link < count && !result; link++) {
+		const struct cf_superblock *sb = links[link];
+		const struct cf_effect *effect = cf_effect_of(stack, sb);
+		u64 target = chain->target;
+
+		if (link + CF_EFFECTS_AHEAD < count)
+			cf_prefetch_effect(links[link + CF_EFFECTS_AHEAD]);
+		if (link + 1 < count)
+			target = links[link + 1]->address;
+		else if (!chain->has_target)
+			effect = NULL;
+
+		if (cf_effect_holds(&walk, effect)) {
+			result = cf_chain_take(&walk, link, effect, ops, context);
+			if (ops->ran)
+				ops->ran(context, sb, target);
+		} else {
+			cf_chain_catch_up(&walk);
+			result = cf_links_expand(chain, link, link + 1, walk.place, true, ops->step,
+						 context);
+		}
+		walk.place += sb->nr_blocks;
+	}
+	cf_chain_catch_up(&walk);
+	return result;
+}
+
+#endif
