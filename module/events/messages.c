@@ -205,6 +205,15 @@ static void hook_vprintk_store(const struct cf_call *call)
 	message_consider(args->format, args->values);
 }
 
+/* We have seen an NMI's lines when they were printed. This is how they are stored, later. */
+static void hook_vprintk_emit(const struct cf_call *call)
+{
+	const struct cf_args_vprintk_emit *args = call->args;
+
+	if (args->level != LOGLEVEL_SCHED || strcmp(args->format, "%.*s"))
+		message_consider(args->format, args->values);
+}
+
 static void hook_vprintk_in_nmi(const struct cf_call *call)
 {
 	const struct cf_args_vprintk *args = call->args;
@@ -215,7 +224,7 @@ static void hook_vprintk_in_nmi(const struct cf_call *call)
 
 static struct cf_hook hooks[] = {
 	CF_HOOK_IF(!CF_DEFERS_NMI_LINES, vprintk_store, hook_vprintk_store),
-	CF_HOOK_IF(CF_DEFERS_NMI_LINES, vprintk_emit, hook_vprintk_store),
+	CF_HOOK_IF(CF_DEFERS_NMI_LINES, vprintk_emit, hook_vprintk_emit),
 	CF_HOOK_IF(CF_DEFERS_NMI_LINES && !CF_HAS_VPRINTK_FUNC, vprintk, hook_vprintk_in_nmi),
 	CF_HOOK_IF(CF_DEFERS_NMI_LINES && CF_HAS_VPRINTK_FUNC, vprintk_func, hook_vprintk_in_nmi),
 	{}
