@@ -55,7 +55,7 @@ static void export_some(const struct cf_recording *recording, u8 choice)
 	struct cf_bytes bytes = {};
 	size_t total = 0;
 	FILE *out = fopencookie(&total, "w", (cookie_io_functions_t) { .write = take_output });
-	FILE *binary = fopen("/dev/null", "w");
+	FILE *binary = fmemopen(NULL, KIB, "w");
 
 	require(out && binary);
 	if (!cf_export_check(&export)) {
