@@ -18,7 +18,7 @@ GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore counted fail-call fail
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
-	matrix_test.EtrOn61.overflow_no_kdump \
+	matrix_test.EtrOn61.overflow_no_kdump matrix_test.PmuX86On61.*_no_kdump \
 	$(addprefix insn_log_test.,Exact612 ExactTrbe612 ExactEtr61 Threads) \
 	$(foreach class,X86 Trbe Etr,survival_test.$(class).*_in_one_system_call) \
 	several_test.X86.who_gets_room hang_test.X86.why_each_task_sleeps \

@@ -34,6 +34,7 @@ class Death:
     machines: tuple = (X86, TRBE, ETR)
     kernels: tuple = ("6.1", "6.12")
     is_race: bool = False   # so its CPUs need real threads
+    hardware: str = None
 
     def exists_on(self, machine, kernel):
         return machine in self.machines and kernel in self.kernels
@@ -79,6 +80,9 @@ DEATHS = [
           "hardlockup", End(["crashtest_loiter"], loops=True),
           End(["crashtest_masked"], "unanswered"), origin="watchdog_hardlockup_check",
           machines=(TRBE, ETR), kernels=("6.12",)),
+    Death("nmi_lockup", "Hard lockup", lockup("hardlockup") + among("bystanders", "loiter-masked"),
+          "hardlockup", End(["crashtest_loiter_masked"], loops=True), BYSTANDER,
+          origin="watchdog_overflow_callback", machines=(X86,), hardware="pmu"),
     Death("race", "Two CPUs at once", among("racers", "race"), "oops", End(["crashtest_null"]),
           End(["crashtest_racer?"]), fault=True, origin="crashtest_null", limit=NEAR, is_race=True),
     Death("masked", "Other CPU has interrupts off", among("masked", "panic"), "panic", PANIC,

@@ -54,6 +54,7 @@ class Matrix:
     scenario = "matrix"
     tool = tool.PLAIN
     threads = False
+    hardware = None
 
     @classmethod
     def __init_subclass__(cls):
@@ -63,7 +64,7 @@ class Matrix:
         """
         super().__init_subclass__()
         for death in (death for death in DEATHS if death.exists_on(cls.machine, cls.kernel)
-                      and death.is_race == cls.threads):
+                      and (death.is_race, death.hardware) == (cls.threads, cls.hardware)):
             for mode in [cls.capture, "no_kdump"] if len(death.kernels) > 1 else MODES:
                 setattr(cls, f"test_{death.name}_{mode}",
                         lambda self, death=death, mode=mode: self.die(death, mode))
@@ -199,6 +200,14 @@ class X86On61(Matrix, ResumedTest):
 
 class X86On612(Matrix, ResumedTest):
     machine, kernel, capture = X86, "6.12", "post_notifiers"
+
+
+class PmuX86On61(Matrix, ResumedTest):
+    machine, kernel, capture, hardware = X86, "6.1", "post_notifiers", "pmu"
+
+
+class PmuX86On612(Matrix, ResumedTest):
+    machine, kernel, capture, hardware = X86, "6.12", "kdump", "pmu"
 
 
 class TrbeOn61(Matrix, ResumedTest):

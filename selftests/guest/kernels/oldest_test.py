@@ -3,7 +3,8 @@
 """The other folders' tests on Linux 5.10, the oldest kernel that the module is for."""
 
 from guest.accuracy import code_changes_test, insn_log_test, object_log_test, traced_functions_test
-from guest.crash import bugs_test, console_test, demo_test, dumps_test, matrix_test, reset_test
+from guest.crash import (bugs_test, console_test, demo_test, dumps_test, matrix_test, nmi_test,
+                         reset_test)
 from guest.hang import hang_test, only_test
 from guest.incident import incident_test, run_test, several_test, survival_test
 from guest.kselftest import kselftest_test
@@ -17,6 +18,7 @@ globals().update(on_kernel(
     Threads=insn_log_test.Threads, Changing=code_changes_test.ChangingX86On61,
     Stacks=code_changes_test.X86On612, Traced=traced_functions_test.X86On61,
     Matrix=matrix_test.X86On61, Race=matrix_test.RaceX86On61, Dumps=dumps_test.Dumps61,
+    PmuMatrix=matrix_test.PmuX86On61, Nmis=nmi_test.X86On61,
     Console=console_test.X86, Resets=reset_test.X86, Bugs=bugs_test.X86,
     Objects=object_log_test.X86, Incidents=incident_test.IncidentsOn61,
     Several=several_test.X86, Survival=survival_test.X86, Run=run_test.X86On61,

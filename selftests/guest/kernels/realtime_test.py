@@ -3,7 +3,7 @@
 """The other folders' tests on Debian's kernels with PREEMPT_RT."""
 
 from guest.accuracy import code_changes_test, insn_log_test
-from guest.crash import console_test, demo_test, matrix_test
+from guest.crash import console_test, demo_test, matrix_test, nmi_test
 from guest.incident import incident_test, several_test, survival_test
 from guest.kselftest import kselftest_test
 from guest.lifecycle import module_test
@@ -15,6 +15,7 @@ globals().update(on_kernel(
     "6.12-rt", Demo=demo_test.DemoX86, Exact=insn_log_test.Exact612,
     Changing=code_changes_test.ChangingX86On612, Stacks=code_changes_test.X86On612,
     Matrix=matrix_test.X86On612, Race=matrix_test.RaceX86On612, Console=console_test.X86,
+    PmuMatrix=matrix_test.PmuX86On612, Nmis=nmi_test.X86On612,
     Incidents=incident_test.Incidents, Several=several_test.X86, Survival=survival_test.X86,
     Kselftests=kselftest_test.X86, Stress=stress_test.Stress,
     ExactTrbe=insn_log_test.ExactTrbe612, MatrixEtr=matrix_test.EtrOn612,

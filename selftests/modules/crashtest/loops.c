@@ -197,6 +197,13 @@ static void crashtest_loiter(void)
 	preempt_enable();
 }
 
+static void crashtest_loiter_masked(void)
+{
+	local_irq_disable();
+	loiter();
+	local_irq_enable();
+}
+
 static void release(void)
 {
 	WRITE_ONCE(released, true);
@@ -205,6 +212,7 @@ static void release(void)
 const struct action loops[] = {
 	{ "release", release },
 	{ "loiter", crashtest_loiter },
+	{ "loiter-masked", crashtest_loiter_masked },
 	{ "bystanders", station_bystanders },
 	{ "masked", station_masked },
 	{ "accused", station_accused },
