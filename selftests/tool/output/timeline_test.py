@@ -48,11 +48,11 @@ class Timeline(Exports, Fixtures, StoryTest):
 
     def test_many_calls_take_few_bytes_each(self):
         """They fill several compressed packets."""
-        story = Story(100, "main")
-        for _ in range(10_000):
-            story.leaf("a").leaf("b")
-        source = self.write(*story.cpu())
-        self.assertEqual(len(self.timeline(source)[0][INIT]), 20_001)
+        story = Story(100, "main").leaf("a")
+        start = len(story.trace)
+        story.leaf("b").leaf("a")
+        source = self.write(*story.add(story.trace[start:] * 9_999).cpu())
+        self.assertEqual(len(self.timeline(source)[0][INIT]), 20_002)
         packed = self.export(source, "perfetto").read_bytes()
         self.assertGreater(len([*perfetto.fields(packed)]), 2)
         self.assertLess(len(packed), 20_000)
