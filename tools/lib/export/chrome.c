@@ -75,6 +75,7 @@ static int chrome_sample(struct cf_timeline_writer *writer, u32 track, u64 ns, c
 }
 
 const struct cf_timeline_format cf_timeline_chrome = {
+	.expansion	= 32,
 	.begin		= chrome_begin,
 	.end		= chrome_end,
 	.name_track	= chrome_name_track,

@@ -24,6 +24,7 @@ struct frame {
 
 struct walk {
 	const struct cf_history *history;
+	struct cf_part *part;
 	struct cf_timeline_writer writer;
 	struct cf_view view;		/* prints labels */
 	struct cf_slices slices;
@@ -32,6 +33,7 @@ struct walk {
 
 	const struct cpuflight_thread *thread;
 	void *unnamed;			/* a tree of the threads whose tracks have no name yet */
+	size_t first_unnamed;		/* no earlier record of a switch has one of those */
 	struct cf_edge now;
 	bool in_gap;
 	size_t depth;
@@ -114,8 +116,10 @@ static int compare_threads(const void *a, const void *b)
 /* A track can be named only once, so it gets the latest name of its thread's. */
 static int find_threads(struct walk *walk)
 {
-	const struct cf_cpu *cpu = walk->history->trace.cpu;
+	const struct cf_trace *trace = &walk->history->trace;
+	const struct cf_cpu *cpu = trace->cpu;
 
+	walk->first_unnamed = vec_rank(&cpu->switches, time, max_u64(trace->start_time, walk->since));
 	for (size_t record = cpu->switches.count + 1; record--;) {
 		if (!tsearch(cf_thread_ended_by(cpu, record), &walk->unnamed, compare_threads))
 			return cf_no_memory();
@@ -227,11 +231,36 @@ static int walk_step(struct walk *walk, const struct cf_flow *flow)
 	return push_frame(walk, (struct cf_line) { .kind = CF_LINE_GAP, .gap = flow->gap });
 }
 
+/*
+ * The next part can know only from the log which tracks have names. So even a thread that is lost
+ * in a gap gets one, and the unknown thread's is given again.
+ */
+static int meet_at_seam(struct walk *walk, const struct cf_flow *flow, size_t record)
+{
+	const struct cf_cpu *cpu = walk->history->trace.cpu;
+	u64 digest = cf_digest(cf_follower_digest(&walk->follower), flow->place);
+
+	for (; walk->first_unnamed <= record; walk->first_unnamed++) {
+		if (name_track(walk, cf_thread_ended_by(cpu, walk->first_unnamed)))
+			return -1;
+	}
+	if (!tsearch(NULL, &walk->unnamed, compare_threads))
+		return cf_no_memory();
+	digest = cf_digest(cf_digest(digest, walk->now.time), walk->slices.last_ns);
+	return cf_part_meet(walk->part, record, digest);
+}
+
 static int walk_flow(void *context, const struct cf_flow *flow)
 {
 	struct walk *walk = context;
+	const struct cf_threads *threads = &walk->follower.threads;
 
-	return flow->place >= walk->history->ending.place ? CF_DONE : walk_step(walk, flow);
+	if (flow->place >= walk->history->ending.place)
+		return CF_DONE;
+	if (walk_step(walk, flow))
+		return -1;
+	return threads->switched && threads->next > walk->part->seam ?
+	       meet_at_seam(walk, flow, threads->next - 1) : 0;
 }
 
 /* Inside whatever was running, and across all tracks too */
@@ -260,8 +289,11 @@ static int walk_cpu(struct walk *walk, size_t first)
 	snprintf(name, sizeof(name), "CPU %u", walk->writer.cpu);
 	if (find_threads(walk) ||
 	    walk->writer.format->name_track(&walk->writer, CF_CPU_TRACK, name) ||
-	    cf_trace_decode_coalesced(trace, first - min_u64(first, LEAD_IN), walk_flow, walk))
+	    cf_trace_decode_coalesced(trace, max_u64(first - min_u64(first, LEAD_IN),
+						     walk->part->first_sync), walk_flow, walk))
 		return -1;
+	if (walk->part->has_handed_over)
+		return 0;
 
 	walk->since = 0;
 	if (!walk->in_gap && cf_end_is_lost(trace) && walk_step(walk, &lost))
@@ -276,10 +308,19 @@ static void free_nothing(void *thread)
 {
 }
 
-static int write_cpu(const struct cf_export *export, const struct cf_history *history,
-		     struct cf_slices slices)
+/* What each part begins with */
+struct timeline {
+	const struct cf_export *export;
+	struct cf_slices slices;
+};
+
+static int write_part(void *context, struct cf_part *part)
 {
 	static const struct cf_stack_listener listener = { on_enter, on_leave, on_stray, on_reset };
+	const struct timeline *timeline = context;
+	const struct cf_export *export = timeline->export;
+	const struct cf_history *history = part->history;
+	const struct cf_slices slices = timeline->slices;
 	const struct cf_timeline_format *format = slices.writer->format;
 	struct walk *walk = cf_alloc(1, sizeof(*walk));
 	int err;
@@ -287,8 +328,10 @@ static int write_cpu(const struct cf_export *export, const struct cf_history *hi
 	if (!walk)
 		return -1;
 	walk->history = history;
+	walk->part = part;
 	walk->since = cf_export_since(export, history);
 	walk->writer = *slices.writer;
+	walk->writer.out = part->job->out;
 	walk->writer.cpu = history->trace.cpu->desc.cpu;
 	walk->slices = slices;
 	walk->slices.writer = &walk->writer;
@@ -309,6 +352,21 @@ static int write_cpu(const struct cf_export *export, const struct cf_history *hi
 	free(walk->follower.stack);
 	free(walk);
 	return err;
+}
+
+static int write_parts(struct timeline *timeline)
+{
+	const struct cf_recording *recording = timeline->export->recording;
+	const struct cf_timeline_writer *writer = timeline->slices.writer;
+	bool has_seams = writer->format->expansion && timeline->slices.clock_hz &&
+			 !cf_is_filtered(recording->capture);
+
+	return cf_print_parts(recording, &(struct cf_printing) {
+		write_part, timeline, writer->out,
+		.seams = has_seams ? CF_SEAMS_AT_SWITCHES : CF_NO_SEAMS,
+		.expansion = writer->format->expansion,
+		.last = cf_ticks_in(recording->capture, timeline->export->last_ns),
+	});
 }
 
 int cf_export_timeline(const struct cf_export *export, const struct cf_timeline_format *format,
@@ -335,12 +393,9 @@ int cf_export_timeline(const struct cf_export *export, const struct cf_timeline_
 	writer.has_log_time = slices.clock_hz &&
 			      !cf_time_to_log(recording->capture, slices.origin, &writer.log_ns);
 
-	if (format->begin && format->begin(&writer))
+	if ((format->begin && format->begin(&writer)) ||
+	    write_parts(&(struct timeline) { export, slices }))
 		return -1;
-	vec_for_each(history, &recording->cpus) {
-		if (write_cpu(export, history, slices))
-			return -1;
-	}
 	if (format->end && format->end(&writer))
 		return -1;
 	return fflush(file) || ferror(file) ? cf_fail("%m") : 0;

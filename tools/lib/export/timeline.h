@@ -23,8 +23,17 @@ struct cf_timeline_writer {
 	void *state;		/* the format's own */
 };
 
-/* Each gives 0 or -1. The first four may be NULL. */
+/*
+ * Each operation gives 0 or -1, and the first four may be NULL. Several threads may be writing,
+ * each with a writer of its own.
+ */
 struct cf_timeline_format {
+	/*
+	 * About how many bytes it writes for one of trace. If this is not 0, one writer may go on
+	 * where another ends, and a track may be named again. So the format can keep no state.
+	 */
+	unsigned int expansion;
+
 	int (*begin)(struct cf_timeline_writer *writer);
 	int (*end)(struct cf_timeline_writer *writer);
 	int (*begin_cpu)(struct cf_timeline_writer *writer);

@@ -7,6 +7,9 @@
 
 #define FIRST_TAIL	(16 * KIB)
 
+/* A tail that reads little stops widening here, which any tail-only trace has room for. */
+#define LITTLE_TAIL	(256 * KIB)
+
 /*
  * Folding starts afresh at a switch. The first that we meet may come before we have seen
  * the scheduler's frame; from the second on, nothing depends on where we began.
@@ -27,6 +30,8 @@ static int drop_first(struct cf_tail *tail)
 		return 0;
 	}
 
+	tail->is_full = true;
+	tail->has_start |= !line->depth && line->kind != CF_LINE_OUTER;
 	tail->skipped |= (size_t)line->depth < tail->enclosing.count;
 	tail->enclosing.count = min_u64(tail->enclosing.count, line->depth);
 	return vec_append(&tail->enclosing, line, 1);
@@ -53,34 +58,54 @@ int cf_tail_add(void *context, const struct cf_line *line)
 	return 0;
 }
 
-static bool has_switches_after(const struct cf_trace *trace, size_t sync)
+/* The last segment that has enough switches after it, or else the first */
+static size_t sync_before_switches(const struct cf_trace *trace)
 {
 	const struct cf_cpu *cpu = trace->cpu;
-	u64 start = trace->syncs.data[sync].moment.earliest;
+	size_t sync = 0;
 
-	return vec_rank(&cpu->switches, time, start) + SWITCHES_BACK <= cpu->switches.count;
+	if (cpu->switches.count >= SWITCHES_BACK)
+		sync = cf_segment_at(trace, cpu->switches.data[cpu->switches.count -
+							       SWITCHES_BACK].time);
+	return sync - !!sync;
+}
+
+/* The steps are the same wherever it began, so that one of them is LITTLE_TAIL. */
+static u64 widened(u64 bytes)
+{
+	u64 wider = FIRST_TAIL;
+
+	while (wider <= bytes)
+		wider *= 4;
+	return wider;
 }
 
 int cf_tail_list(struct cf_tail *tail, const struct cf_trace *trace, struct cf_listing listing)
 {
-	const size_t limit = tail->limit;
-	const u64 since = tail->since, size = trace->bytes.size;
+	const struct cf_tail empty = *tail;
+	const u64 size = trace->bytes.size;
+	size_t latest = sync_before_switches(trace);
+	bool reads_little = tail->reads_little && size >= 2 * LITTLE_TAIL;
+	bool lacks_switches = reads_little && latest <= cf_trace_tail(trace, size, LITTLE_TAIL);
+	u64 bytes = FIRST_TAIL;
 
+	if (!lacks_switches && trace->syncs.count)
+		bytes = max_u64(bytes, size - trace->syncs.data[latest].offset);
 	listing.sink = cf_tail_add;
 	listing.context = tail;
-	for (u64 bytes = FIRST_TAIL;; bytes *= 4) {
+
+	for (;; bytes = widened(bytes)) {
 		bool is_all = listing.filter.from || bytes > size / 2;
 
 		listing.first_sync = is_all ? 0 : cf_trace_tail(trace, size, bytes);
-		if (listing.first_sync && !has_switches_after(trace, listing.first_sync))
-			continue;
 		if (cf_list_lines(trace, &listing))
 			return -1;
-		if (!listing.first_sync || tail->switches >= SWITCHES_BACK)
+		if (!listing.first_sync || tail->switches >= SWITCHES_BACK ||
+		    (reads_little && tail->is_full &&
+		     (bytes >= LITTLE_TAIL || (lacks_switches && tail->has_start))))
 			return 0;
 		cf_tail_free(tail);
-		tail->limit = limit;
-		tail->since = since;
+		*tail = empty;
 	}
 }
 

@@ -8,6 +8,7 @@
 struct cf_tail {
 	size_t limit;			/* keep this many lines, */
 	u64 since;			/* and none from before this time */
+	bool reads_little;		/* even if some of the calls round them then go unseen */
 
 	DECLARE_VEC(lines, struct cf_line);	/* those from @first on are kept */
 	size_t first;
@@ -16,6 +17,8 @@ struct cf_tail {
 	bool has_thread;
 	u64 last_dropped;		/* the time of the last line to be dropped */
 	size_t switches;		/* among those dropped */
+	bool has_start;			/* those have a call that is inside no other */
+	bool is_full;			/* some have been dropped, besides threads */
 	bool skipped;			/* more has been dropped than encloses the rest */
 };
 

@@ -43,7 +43,7 @@ static u64 first_place(const struct cf_tail *tail)
 int cf_list_last(const struct cf_view *view, const struct cf_history *history,
 		 const struct cf_query *options, struct cf_listing *listing, u64 *since)
 {
-	struct cf_tail tail = { .limit = options->last_lines ?: SIZE_MAX };
+	struct cf_tail tail = { options->last_lines ?: SIZE_MAX, .reads_little = options->merge };
 	int err;
 
 	if (options->last_ns)
