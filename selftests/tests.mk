@@ -63,9 +63,10 @@ print-tool-flags:
 guest-programs: $(addprefix $(O)/programs/,$(GUEST_PROGRAMS))
 
 # With these, all that a program decodes is held equal to libipt's or OpenCSD's reading.
-DIFFERENTIAL := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare \
+DIFFERENTIAL := $(patsubst %,$(O)/obj/selftests/differential/%.o,compare seams \
 	$(if $(filter 1,$(LIBIPT)),pt) $(if $(filter 1,$(OPENCSD)),etm))
-WRAPPED := $(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
+WRAPPED := cf_job_hand_over \
+	$(if $(filter 1,$(LIBIPT)),cf_pt_follow_graph) $(if $(filter 1,$(OPENCSD)),cf_etm_follow)
 WITH_DIFFERENTIAL := $(WRAPPED:%=-Wl,--wrap=%)
 
 test-programs: tools $(O)/differential $(O)/fail-alloc.so $(O)/score $(O)/trials \

@@ -87,6 +87,18 @@ class Captures(Large):
                 self.assertEqual(self.from_file(self.spoilt(chunks, kind, 2), *question), whole)
         self.assertIn("worker", self.from_file(capture.pack(chunks), *QUESTIONS[2])[1])
 
+    def test_a_merged_view_does_without_context_switches(self):
+        chunks = machine(cpu(LONG, 2 * MIB, switches=False))
+        question = "show", "--merge", "--last", "50"
+        tail = self.from_file(self.spoilt(chunks, capture.TRACE, 2), *question)
+        self.assertEqual((tail, tail[2]), (self.piped(capture.pack(chunks), *question), ""))
+
+        def lines(output):
+            return [line.replace("~", " ") for line in output.splitlines()
+                    if f" CPU {LONG} " in line][-50:]
+        whole = self.from_file(capture.pack(chunks), *question[:2])
+        self.assertEqual((lines(tail[1]), len(lines(tail[1]))), (lines(whole[1]), 50))
+
     def test_more_is_read_if_it_is_needed(self):
         for chunks, *question in ((machine(cpu(LONG, MIB)), "--last", "700us"),
                                   (machine(cpu(LONG, MIB)), "--last", "9999", "--merge"),
