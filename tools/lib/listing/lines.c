@@ -17,6 +17,7 @@ struct cf_lister {
 	struct cf_contexts *contexts;
 	struct cf_follower follower;	/* with a stack only at the level of calls */
 	struct cf_loops *loops;
+	struct cf_skimmer skimmer;
 
 	struct cf_line thread;		/* the current one's, */
 	bool thread_is_pending;		/* which has yet to be printed */
@@ -393,6 +394,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };
 	cf_threads_init(&lister->follower.threads, trace);
 
+	lister->skimmer = (struct cf_skimmer) { listing->search, listing->end };
 	lister->flat = (struct cf_flat) { listing->level, filter, trace, emit_line, lister };
 	lister->flat.with_places = listing->with_places;
 	lister->calls.with_places = listing->with_places;
@@ -422,6 +424,7 @@ void cf_lister_free(struct cf_lister *lister)
 	cf_calls_free(&lister->calls);
 	free(lister->follower.stack);
 	free(lister->loops);
+	cf_skimmer_free(&lister->skimmer);
 	free(lister);
 }
 
@@ -471,6 +474,7 @@ static int list_onset(struct cf_lister *lister)
 	lister->has_listed_onset = true;
 	listing.onset = NULL;
 	listing.part = NULL;
+	listing.search = NULL;
 	listing.timeslices = NULL;
 	listing.with_places = false;
 	listing.end = onset->before_ring.place;
@@ -485,17 +489,64 @@ static int list_onset(struct cf_lister *lister)
 	return listing.sink(listing.context, &gap);
 }
 
+/* Whether no line is under way, nor anything else that later flow might add to */
+static bool is_at_rest(const struct cf_lister *lister)
+{
+	const struct cf_fold *fold = &lister->calls.fold;
+
+	return lister->has_begun && lister->in_window && !lister->in_gap && !fold->lines.count &&
+	       !fold->outer.count && !lister->flat.smi.address &&
+	       !(lister->contexts && cf_contexts_are_pending(lister->contexts));
+}
+
+static int go_on_from(struct cf_lister *lister, const struct cf_bookmark *mark)
+{
+	struct cf_follower *follower = &lister->follower;
+
+	lister->reading = mark->reading;
+	follower->threads = mark->threads;
+	follower->is_settled = false;
+	lister->flat.function = NULL;
+	if (lister->contexts)
+		cf_contexts_restart(lister->contexts);
+	if (follower->stack &&
+	    cf_stack_step(follower->stack, &(struct cf_flow) { .kind = CF_FLOW_GAP }))
+		return -1;
+	if (follower->threads.current == lister->thread.thread)
+		return 0;
+
+	follower->threads.switched = true;
+	return change_thread(lister, &(struct cf_flow) {
+		.time = mark->switch_time, .moment = mark->switch_moment,
+	});
+}
+
+/* Returns as cf_skim() does. */
+static int skip_to_match(struct cf_lister *lister)
+{
+	struct cf_bookmark mark = { lister->reading, lister->follower.threads };
+	int result;
+
+	if (!lister->skimmer.search || !is_at_rest(lister))
+		return 0;
+	result = cf_skim(&lister->skimmer, lister->follower.stack, &mark);
+	return result || mark.reading.sync == lister->reading.sync ? result :
+	       go_on_from(lister, &mark);
+}
+
 int cf_lister_step(struct cf_lister *lister)
 {
-	return list_onset(lister) ?: after_reading(lister, cf_read_segment(&lister->reading));
+	return list_onset(lister) ?: skip_to_match(lister) ?:
+	       after_reading(lister, cf_read_segment(&lister->reading));
 }
 
 int cf_list_lines(const struct cf_trace *trace, struct cf_listing *listing)
 {
 	struct cf_lister *lister = cf_lister_new(trace, listing);
-	int result = lister ? list_onset(lister) : -1;
+	int result = lister ? 0 : -1;
 
-	result = result ?: after_reading(lister, cf_read_rest(&lister->reading));
+	while (!result)
+		result = cf_lister_step(lister);
 	cf_lister_free(lister);
 	return result < 0 ? -1 : 0;
 }

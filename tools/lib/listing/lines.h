@@ -6,6 +6,7 @@
 #include "recording/filter.h"
 #include "recording/onset.h"
 #include "recording/parts.h"
+#include "recording/skim.h"
 
 enum cf_level {
 	CF_LEVEL_CALLS,
@@ -101,6 +102,7 @@ struct cf_listing {
 	const struct cf_function *handler;	/* as the ending's */
 	const struct cf_onset_history *onset;	/* is listed before the first segment, or NULL */
 	struct cf_part *part;	/* it ends where the next takes over; may be NULL */
+	const struct cf_search *search;	/* for its filter, or NULL. Then it has no results. */
 	struct cf_timeslices *timeslices;
 	enum cf_effort effort;
 	bool with_contexts;

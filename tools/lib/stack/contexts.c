@@ -125,6 +125,16 @@ int cf_contexts_flush(struct cf_contexts *contexts)
 	return result;
 }
 
+bool cf_contexts_are_pending(const struct cf_contexts *contexts)
+{
+	return contexts->held.count;
+}
+
+void cf_contexts_restart(struct cf_contexts *contexts)
+{
+	cf_stack_step(contexts->stack, &(struct cf_flow) { .kind = CF_FLOW_GAP });
+}
+
 int cf_contexts_step(void *context, const struct cf_flow *flow)
 {
 	struct cf_contexts *contexts = context;

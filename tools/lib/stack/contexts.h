@@ -44,4 +44,10 @@ int cf_contexts_step(void *context, const struct cf_flow *flow);
  */
 int cf_contexts_flush(struct cf_contexts *contexts);
 
+/* Whether any flow is being held back */
+bool cf_contexts_are_pending(const struct cf_contexts *contexts);
+
+/* With none held back: the flow goes on somewhere else. */
+void cf_contexts_restart(struct cf_contexts *contexts);
+
 #endif

@@ -169,17 +169,17 @@ void cf_timeslices_free(struct cf_timeslices *timeslices)
 }
 
 static struct cpu_timeslices *cpu_of(const struct cf_timeslices *timeslices,
-				     const struct cf_trace *trace)
+				     const struct cf_cpu *cpu)
 {
-	return &timeslices->cpus[trace->cpu - trace->capture->cpus.data];
+	return &timeslices->cpus[cpu - timeslices->decoding->capture->cpus.data];
 }
 
 void cf_timeslices_lend(struct cf_timeslices *timeslices, const struct cf_trace *trace)
 {
 	if (!timeslices)
 		return;
-	cpu_of(timeslices, trace)->trace = *trace;
-	cpu_of(timeslices, trace)->state = LENT;
+	cpu_of(timeslices, trace->cpu)->trace = *trace;
+	cpu_of(timeslices, trace->cpu)->state = LENT;
 }
 
 /* NULL if it is not yet known */
@@ -315,16 +315,19 @@ static int replay_flow(void *context, const struct cf_flow *flow)
 static int replay_from(struct replay *replay, size_t sync)
 {
 	const struct cf_trace *trace = &replay->slice.on->trace;
+	struct cf_reading reading = {
+		trace, sync, replay_flow, replay, .coalesce = true, .keeps_chains = true,
+	};
 	struct cf_follower *follower = &replay->follower;
-	int err;
+	int result;
 
 	replay->missed_start = false;
 	follower->is_settled = false;
 	cf_threads_init(&follower->threads, trace);
 	follower->stack = cf_stack_new(trace->functions, NULL, NULL);
-	err = follower->stack ? cf_trace_decode_coalesced(trace, sync, replay_flow, replay) : -1;
+	result = follower->stack ? cf_read_rest(&reading) : -1;
 	free(follower->stack);
-	return err;
+	return result < 0 ? -1 : 0;
 }
 
 static size_t first_sync_of(struct timeslice slice)
@@ -458,12 +461,35 @@ static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *
 	return err;
 }
 
+struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
+				      const struct cf_threads *threads)
+{
+	const struct timeslice *last = last_timeslice_of_next(timeslices, (struct timeslice) {
+		0, cpu_of(timeslices, threads->trace->cpu), threads->next - 1,
+	});
+
+	return last ? (struct cf_switch_out) { last->on->cpu, last->record } :
+		      (struct cf_switch_out) {};
+}
+
+int cf_stack_at_switch_out(struct cf_timeslices *timeslices, struct cf_switch_out out,
+			  const struct cf_frame **frames, size_t *count)
+{
+	struct timeslice slice = timeslice_of(cpu_of(timeslices, out.cpu), out.record);
+
+	if (find_stack(timeslices, &slice, CF_EFFORT_FULL))
+		return -1;
+	*frames = stack_after(slice)->frames;
+	*count = stack_after(slice)->count;
+	return 0;
+}
+
 static int switch_stacks(struct cf_follower *follower)
 {
 	struct cf_timeslices *timeslices = follower->timeslices;
 	const struct cf_trace *trace = follower->threads.trace;
 	struct timeslice ended = {
-		.on = cpu_of(timeslices, trace),
+		.on = cpu_of(timeslices, trace->cpu),
 		.record = follower->threads.next - 1,
 	};
 	const struct timeslice *last = last_timeslice_of_next(timeslices, ended);

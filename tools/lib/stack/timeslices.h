@@ -58,6 +58,34 @@ struct cf_follower {
  */
 int cf_follower_step(struct cf_follower *follower, const struct cf_flow *flow);
 
+/* The record of the switch by which a thread left a CPU */
+struct cf_switch_out {
+	const struct cf_cpu *cpu;
+	size_t record;
+};
+
+/**
+ * cf_last_switch_out() - find where the thread that has just come on to a CPU last ran
+ * @timeslices: the index
+ * @threads: which have just switched
+ *
+ * Return: the end of that timeslice. It has no CPU if that is not on record.
+ */
+struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
+				      const struct cf_threads *threads);
+
+/**
+ * cf_stack_at_switch_out() - find the frames in which a thread went to sleep, with a full effort
+ * @timeslices: the index, which owns the frames
+ * @out: from cf_last_switch_out()
+ * @frames: gets them
+ * @count: gets how many there are, which is 0 if they are not known
+ *
+ * Return: 0, or -1 if decoding fails or memory is lacking.
+ */
+int cf_stack_at_switch_out(struct cf_timeslices *timeslices, struct cf_switch_out out,
+			  const struct cf_frame **frames, size_t *count);
+
 /**
  * cf_follower_digest() - sum up a follower's state, to compare it with another's
  * @follower: the follower. It need not have a stack.

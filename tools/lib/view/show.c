@@ -22,6 +22,7 @@ struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_his
 		.end = options->untrimmed ? UINT64_MAX : history->ending.place,
 		.handler = history->ending.handler,
 		.onset = history->onset,
+		.search = view->search,
 		.timeslices = history->timeslices,
 		.with_contexts = view->formatter->shows_contexts || options->merge,
 		.with_faulting_insn = options->level == CF_LEVEL_INSNS &&
@@ -188,15 +189,30 @@ static int prepare_values(struct cf_view *view, const struct cf_query *options)
 	return view->annotator ? 0 : -1;
 }
 
+/* The vendors' decoders are the reference for skimming too. */
+static int prepare_search(struct cf_view *view, const struct cf_filter *filter)
+{
+	const struct cf_recording *recording = view->recording;
+
+	if ((!cf_picks_functions(filter) && !cf_picks_threads(filter)) ||
+	    cf_is_filtered(recording->capture) || !recording->decoding.is_fast)
+		return 0;
+	view->search = cf_search_new(recording, filter);
+	return view->search ? 0 : -1;
+}
+
 static int show_lines(struct cf_view *view, const struct cf_query *options)
 {
-	int err = options->values ? prepare_values(view, options) : 0;
+	int err = options->values ? prepare_values(view, options) :
+				    prepare_search(view, &options->filter);
 
 	err = err ?: dry_run_tails(view, options) ?: cf_say_filter(view);
 	if (!err && options->values && view->formatter->begin_values)
 		err = view->formatter->begin_values(view, options->certain);
 	err = err ?: (options->merge ? cf_show_merged : show_cpus)(view, options);
 
+	cf_search_free(view->search);
+	view->search = NULL;
 	cf_annotator_free(view->annotator);
 	view->annotator = NULL;
 	view->annotation = NULL;

@@ -31,6 +31,8 @@ struct cf_view {
 
 	bool has_shown_code;	/* besides threads and gaps */
 
+	struct cf_search *search;	/* while a filter picks the lines, or NULL */
+
 	/* While lines get their values */
 	struct cf_annotator *annotator;
 	const struct cf_history *history;		/* whose lines they are */
