@@ -39,7 +39,7 @@ class Task:
 class Machine:
     """Threads wander among the CPUs. They sleep anywhere, and a few make system calls."""
 
-    def __init__(self, seed, cpus=4, steps=2500):
+    def __init__(self, seed, cpus=4, steps=1500):
         self.random, self.now = random.Random(seed), 100
         self.waiting = [Task(pid) for pid in range(17, 27)]
         self.idle = [Task(0) for _ in range(cpus)]
@@ -60,7 +60,7 @@ class Machine:
 
     def work(self, story, task):
         choice = self.random.random()
-        if choice < 0.004:
+        if choice < 0.006:
             self.rare_calls += [(task.pid, list(task.stack))] * task.is_known
             task.stack.append(RARE)
             story.call(RARE)
@@ -91,7 +91,7 @@ class Machine:
     def overflow(self, cpu):
         task, story = self.current[cpu], self.stories[cpu]
         returns = story.stack
-        story.overflow(task.stack[-1]).stack = returns
+        story.time(self.now + 50).overflow(task.stack[-1]).stack = returns
         task.is_known = False
 
     def chunks(self):
@@ -186,21 +186,25 @@ class Stacks(Parallel):
 
 
 class Searches(Parallel):
-    def assert_as_reference(self, source, decoder, searches):
-        for search in searches:
-            command = "show", source, *search
-            whole = self.printed(1, *command, "--decoder", decoder)
-            self.assertGreater(whole.count(b"\n"), 8, search)
-            self.assertTrue(self.printed(3, *command) == whole, search)
+    seeds = (6,)
 
     def test_skimming_misses_nothing(self):
         rare = "--function", RARE
-        for seed in 6, 7:
-            self.assert_as_reference(self.write(*Machine(seed).chunks()), "libipt", (
-                rare, [*rare, "--format", "json"], [*rare, "--depth", 3, "--hide", "b"],
-                [*rare, "--comm", "user"], [*rare, "--level", "branches"], [*rare, "--last", 9],
-                [*rare, "--since", "-150us", "--until", "-30us"], ["--pid", 21], ["--pid", 17],
-                ["--pid", 22, "--level", "insns", "--format", "json"]))
+        for seed in self.seeds:
+            source = self.write(*Machine(seed).chunks())
+            for search in (rare, [*rare, "--format", "json"], [*rare, "--depth", 3, "--hide", "b"],
+                           [*rare, "--comm", "user"], [*rare, "--level", "branches"],
+                           [*rare, "--last", 9], [*rare, "--since", "-90us", "--until", "-20us"],
+                           ["--pid", 21], ["--pid", 17, "--level", "insns", "--format", "json"]):
+                whole = self.printed(1, "show", source, *search, "--decoder", "libipt")
+                self.assertTrue(self.printed(3, "show", source, *search) == whole, (seed, search))
+                self.assertRegex(whole, rb'"call"|"insn"| c\b| a\b')
+
+
+class ManySearches(Searches):
+    slow = True
+    tool = tool.PLAIN
+    seeds = range(100, 160)
 
 
 class Races(Parallel):
