@@ -186,7 +186,7 @@ class Stacks(Parallel):
 
 
 class Searches(Parallel):
-    seeds = (6,)
+    seeds = (156,)
 
     def test_skimming_misses_nothing(self):
         rare = "--function", RARE

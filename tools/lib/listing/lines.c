@@ -529,7 +529,7 @@ static int skip_to_match(struct cf_lister *lister)
 
 	if (!lister->skimmer.search || !is_at_rest(lister))
 		return 0;
-	result = cf_skim(&lister->skimmer, lister->follower.stack, &mark);
+	result = cf_skim(&lister->skimmer, &lister->follower, &mark);
 	return result || mark.reading.sync == lister->reading.sync ? result :
 	       go_on_from(lister, &mark);
 }

@@ -31,6 +31,7 @@ struct skim {
 	struct cf_skimmer *skimmer;
 	const struct cf_search *search;
 	bool has_stack;
+	bool is_settled;		/* as a follower would be */
 	bool wants_code;		/* of the current thread */
 	bool has_match;
 
@@ -183,10 +184,11 @@ static int change_thread(struct skim *skim, const struct cf_flow *flow)
 	const struct cf_filter *filter = skim->search->filter;
 	const struct cf_threads *threads = &skim->now.threads;
 
-	if (threads->switched && skim->wants_code && skim->has_stack)
+	if (threads->switched && skim->wants_code && skim->has_stack && skim->is_settled)
 		*is_outside(skim->search, (struct cf_switch_out) {
 			threads->trace->cpu, threads->next - 1,
 		}) = true;
+	skim->is_settled |= threads->switched;
 	skim->now.switch_time = threads->switched ? flow->time : 0;
 	skim->now.switch_moment = threads->switched ? flow->moment : (struct cf_moment) {};
 
@@ -230,8 +232,11 @@ static int skim_flow(void *context, const struct cf_flow *flow)
 			skim->scheduler = skim->segment;
 	}
 	if (!match && flow->kind == CF_FLOW_LEAVE && !flow->comes_back &&
-	    cf_is_kernel_address(flow->address))
-		*skim->from = skim->scheduler = skim->segment;
+	    cf_is_kernel_address(flow->address)) {
+		skim->scheduler = skim->segment;
+		*skim->from = skim->segment;
+		skim->is_settled = true;
+	}
 
 	skim->has_match = match > 0;
 	return match < 0 ? -1 : match ? CF_DONE : 0;
@@ -254,19 +259,20 @@ static void take_rest(struct cf_skimmer *skimmer, size_t gain, size_t next)
 	skimmer->rests_until = next + skimmer->rest;
 }
 
-int cf_skim(struct cf_skimmer *skimmer, const struct cf_stack *stack, struct cf_bookmark *from)
+int cf_skim(struct cf_skimmer *skimmer, const struct cf_follower *follower,
+	    struct cf_bookmark *from)
 {
 	const struct cf_filter *filter = skimmer->search->filter;
 	const struct cf_reading own = from->reading;
 	struct skim skim = {
-		skimmer, skimmer->search, stack,
+		skimmer, skimmer->search, follower->stack, follower->is_settled,
 		cf_picks_functions(filter) && cf_wants_thread(filter, from->threads.current),
 		.now = *from, .scheduler = *from, .from = from,
 	};
 	struct cf_reading *reading = &skim.now.reading;
 	int result;
 
-	if (own.sync < skimmer->rests_until || matches_already(&skim, stack))
+	if (own.sync < skimmer->rests_until || matches_already(&skim, follower->stack))
 		return 0;
 	skimmer->of_superblock = skimmer->of_superblock ?: cf_alloc(CF_MAX_SUPERBLOCKS, 1);
 	if (!skimmer->of_superblock)

@@ -49,14 +49,15 @@ struct cf_skimmer {
 /**
  * cf_skim() - look ahead for the next flow that may match
  * @skimmer: the skimmer
- * @stack: the stack so far, or NULL if the caller follows none
+ * @follower: the caller's, which need not have a stack
  * @from: where the caller is. It may be moved on to a segment from which a stack that begins
  *	empty will be whole in time. Nothing between the two can match.
  *
  * Context: The caller has nothing under way that later flow could change.
  * Return: 0; CF_DONE if nothing more can match; or -1 if decoding fails or memory is lacking.
  */
-int cf_skim(struct cf_skimmer *skimmer, const struct cf_stack *stack, struct cf_bookmark *from);
+int cf_skim(struct cf_skimmer *skimmer, const struct cf_follower *follower,
+	    struct cf_bookmark *from);
 
 static inline void cf_skimmer_free(struct cf_skimmer *skimmer)
 {
