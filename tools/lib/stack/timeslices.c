@@ -92,7 +92,8 @@ static int add_cpu(struct cf_timeslices *timeslices, struct cpu_timeslices *on,
 		if (record_of(slice)->prev_turns && vec_append(&timeslices->index, &slice, 1))
 			return -1;
 	}
-	cf_decoding_touch(timeslices->decoding, cpu->switches.count * sizeof(*cpu->switches.data));
+	cf_decoding_touch(timeslices->decoding, cpu->switches.data,
+			  cpu->switches.count * sizeof(*cpu->switches.data));
 	return 0;
 }
 
@@ -113,7 +114,8 @@ static int add_reused_pids(struct cf_timeslices *timeslices, struct cpu_timeslic
 		    vec_append(&timeslices->index, &slice, 1))
 			return -1;
 	}
-	cf_decoding_touch(timeslices->decoding, on->untraced * sizeof(*on->cpu->switches.data));
+	cf_decoding_touch(timeslices->decoding, on->cpu->switches.data,
+			  on->untraced * sizeof(*on->cpu->switches.data));
 	return 0;
 }
 

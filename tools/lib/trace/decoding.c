@@ -6,6 +6,9 @@
 
 #define MAX_TOUCHED	(32 * MIB)
 
+/* Linux may map all of a file's folio when one page is touched. */
+#define FOLIO_SIZE	(2 * MIB)
+
 static bool protocol_is_used(const struct cf_capture *capture, const struct cf_protocol *protocol)
 {
 	vec_for_each(cpu, &capture->cpus) {
@@ -60,10 +63,15 @@ void cf_decoding_close(struct cf_decoding *decoding)
 	cf_spill_free(&decoding->spill);
 }
 
-void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes)
+void cf_decoding_touch(struct cf_decoding *decoding, const void *start, size_t size)
 {
-	if (atomic_fetch_add_explicit(&decoding->touched, bytes, memory_order_relaxed) + bytes <
-	    MAX_TOUCHED)
+	static _Thread_local uintptr_t last;
+	uintptr_t first = (uintptr_t)start / FOLIO_SIZE;
+	u64 bytes = first == last ? 0 : FOLIO_SIZE;
+
+	last = ((uintptr_t)start + size) / FOLIO_SIZE;
+	bytes += (last - first) * FOLIO_SIZE;
+	if (!bytes || atomic_fetch_add(&decoding->touched, bytes) + bytes < MAX_TOUCHED)
 		return;
 	decoding->touched = 0;
 	cf_spill_drop_pages(&decoding->capture->spill);

@@ -55,10 +55,11 @@ void cf_decoding_close(struct cf_decoding *decoding);
 /**
  * cf_decoding_touch() - count reads of spilled arrays, and drop their pages now and then
  * @decoding: the decoding
- * @bytes: how much is being read
+ * @start: what is being read
+ * @size: in bytes
  *
  * Context: Any thread.
  */
-void cf_decoding_touch(struct cf_decoding *decoding, u64 bytes);
+void cf_decoding_touch(struct cf_decoding *decoding, const void *start, size_t size);
 
 #endif

@@ -4,9 +4,6 @@
 #include "flow/superblock.h"
 #include "trace/reading.h"
 
-/* What Linux maps of a file round a page that is touched */
-#define FAULT_AROUND	(64 * KIB)
-
 /* A sink may look into other parts of the recording, which is no progress. */
 static _Thread_local unsigned int nesting;
 
@@ -82,14 +79,14 @@ static int begin_segment(struct cf_reading *reading, size_t sync)
 {
 	const struct cf_trace *trace = reading->trace;
 	const struct cf_sync *at = &trace->syncs.data[sync];
-	size_t size = cf_trace_segment(trace, sync).size;
+	struct cf_span bytes = cf_trace_segment(trace, sync);
 
 	reading->doubted = 0;
 	reading->place = (u64)sync << CF_PLACE_SHIFT;
 	reading->near_wrap_point = at->torn || (cf_trace_leads_on(trace, sync) && at[1].torn);
 	if (nesting == 1)
-		cf_progress_add(size);
-	cf_decoding_touch(trace->decoding, size + FAULT_AROUND);
+		cf_progress_add(bytes.size);
+	cf_decoding_touch(trace->decoding, bytes.data, bytes.size);
 	return relay_flow(reading, &(struct cf_flow) { .kind = CF_FLOW_SYNC, .time = at->time });
 }
 

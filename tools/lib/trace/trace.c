@@ -39,7 +39,7 @@ static bool is_free_of_guests(const struct cf_trace *trace)
 	for (size_t at = 0, end; at < bytes.size && signs != CF_ALL_GUEST_SIGNS; at = end) {
 		end = cf_segment_end(desc, bytes, at + PIECE_SIZE);
 		signs |= cf_guest_signs(desc, (struct cf_span) { bytes.data + at, end - at });
-		cf_decoding_touch(trace->decoding, end - at);
+		cf_decoding_touch(trace->decoding, bytes.data + at, end - at);
 	}
 	return signs != CF_ALL_GUEST_SIGNS;
 }
@@ -88,7 +88,9 @@ static int begin_trace(struct cf_trace *trace, struct cf_decoding *decoding,
 
 static int read_time(struct cf_trace *trace, size_t sync)
 {
-	cf_decoding_touch(trace->decoding, cf_trace_segment(trace, sync).size);
+	struct cf_span bytes = cf_trace_segment(trace, sync);
+
+	cf_decoding_touch(trace->decoding, bytes.data, bytes.size);
 	return trace->protocol->read_time(trace, sync, &trace->syncs.data[sync].time);
 }
 
