@@ -115,12 +115,23 @@ static int report_failures(const struct opening *opening)
 	return 0;
 }
 
+/* A ring that was never stopped is copied whole, so each thread would hold one. */
+static bool needs_large_copies(const struct cf_capture *capture)
+{
+	u64 bytes = 0;
+
+	vec_for_each(stream, &capture->streams)
+		bytes += stream->desc.state == CPUFLIGHT_STREAM_STOPPED ? 0 : stream->trace.count;
+	return bytes > CF_HEAP_SHARE;
+}
+
 static int open_cpus(struct cf_recording *recording, const struct cf_cpu_set *chosen)
 {
 	size_t count = recording->capture->cpus.count;
 	struct opening opening = { recording, chosen, cf_alloc(count, sizeof(struct candidate)) };
 	const struct cf_jobs jobs = {
-		count, open_cpu, add_cpu, &opening, .is_serial = !recording->decoding.is_fast,
+		count, open_cpu, add_cpu, &opening,
+		.is_serial = !recording->decoding.is_fast || needs_large_copies(recording->capture),
 	};
 	int err = opening.candidates ? cf_run_jobs(&jobs) ?: report_failures(&opening) : -1;
 
