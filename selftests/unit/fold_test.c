@@ -23,6 +23,7 @@ static void make_calls(struct trial *trial, unsigned int seed, int depth, int ne
 		struct cf_line call = {
 			.kind = CF_LINE_CALL, .address = inner % 3, .depth = depth, .count = 1,
 		}, *opened;
+		int kept_depth;
 
 		if (rand_r(&seed) % 2) {
 			for (int round = rand_r(&seed) % 5; round; round--)
@@ -30,9 +31,9 @@ static void make_calls(struct trial *trial, unsigned int seed, int depth, int ne
 			continue;
 		}
 		assert_int_equal(vec_append(&trial->calls, &call, 1), 0);
-		opened = cf_fold_open(&trial->fold);
+		opened = cf_fold_open(&trial->fold, &kept_depth);
 		assert_non_null(opened);
-		call.depth = opened->depth;
+		call.depth = kept_depth;
 		*opened = call;
 		make_calls(trial, inner, depth + 1, nesting + 1);
 		assert_int_equal(cf_fold_close(&trial->fold), 0);

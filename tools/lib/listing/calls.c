@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "listing/calls.h"
+#include "stack/frames.h"
 
 static bool is_wanted(const struct cf_calls *calls, const struct cf_call *call)
 {
@@ -20,25 +21,27 @@ static bool is_called(const struct cf_frame *frame)
 	return frame->kind == CF_FRAME_CALL;
 }
 
-/* @line is blank, but for its depth. */
-static void describe_call(const struct cf_calls *calls, const struct cf_call *call,
-			  struct cf_line *line)
+static __always_inline void describe_call(const struct cf_calls *calls, const struct cf_call *call,
+					  struct cf_line *line, int depth)
 {
 	const struct cf_frame *frame = call->frame;
 	bool is_outer = frame->kind == CF_FRAME_OUTER;
 
-	line->kind = frame->kind == CF_FRAME_INTERRUPT ? CF_LINE_INTERRUPT :
-		     is_outer || call->is_earlier ? CF_LINE_OUTER : CF_LINE_CALL;
-	line->exception = frame->exception;
-	line->context = call->context;
-	line->has_from = call->has_from;
-	line->is_tail_call = frame->kind == CF_FRAME_TAIL_CALL;
-	line->address = is_outer && frame->function ? frame->function->address : frame->address;
-	line->from = frame->from;
-	line->count = 1;
-	line->function = frame->function;
-	line->from_function = frame->from_function;
-	line->handler = frame->handler;
+	*line = (struct cf_line) {
+		.kind = frame->kind == CF_FRAME_INTERRUPT ? CF_LINE_INTERRUPT :
+			is_outer || call->is_earlier ? CF_LINE_OUTER : CF_LINE_CALL,
+		.exception = frame->exception,
+		.context = call->context,
+		.has_from = call->has_from,
+		.is_tail_call = frame->kind == CF_FRAME_TAIL_CALL,
+		.depth = depth,
+		.address = is_outer && frame->function ? frame->function->address : frame->address,
+		.from = frame->from,
+		.count = 1,
+		.function = frame->function,
+		.from_function = frame->from_function,
+		.handler = frame->handler,
+	};
 
 	if (!is_outer && !call->is_earlier) {
 		line->time = frame->time;
@@ -50,17 +53,25 @@ static void describe_call(const struct cf_calls *calls, const struct cf_call *ca
 							 frame->moment.earliest);
 }
 
+static __always_inline int open_call(struct cf_calls *calls, struct cf_call *call)
+{
+	int depth = 0;
+	struct cf_line *line = call->frame->kind == CF_FRAME_OUTER ?
+			       cf_fold_reveal(&calls->fold) : cf_fold_open(&calls->fold, &depth);
+
+	if (!line)
+		return -1;
+	call->line = calls->fold.lines.count - 1;
+	calls->opened++;
+	describe_call(calls, call, line, depth);
+	return 0;
+}
+
 static int open_calls(struct cf_calls *calls, size_t count)
 {
 	while (calls->opened < count) {
-		struct cf_call *call = &calls->data[calls->opened++];
-		struct cf_line *line = call->frame->kind == CF_FRAME_OUTER ?
-				       cf_fold_reveal(&calls->fold) : cf_fold_open(&calls->fold);
-
-		if (!line)
+		if (open_call(calls, &calls->data[calls->opened]))
 			return -1;
-		describe_call(calls, call, line);
-		call->line = calls->fold.lines.count - 1;
 	}
 	return 0;
 }
@@ -119,9 +130,8 @@ static u32 level_of(const struct cf_filter *filter, const struct cf_frame *frame
 	       callers + (callers > 0);
 }
 
-static int on_enter(void *context, const struct cf_frame *frame)
+static int enter_any(struct cf_calls *calls, const struct cf_frame *frame)
 {
-	struct cf_calls *calls = context;
 	const struct cf_filter *filter = calls->filter;
 	struct cf_call caller = calls->count ? calls->data[calls->count - 1] : (struct cf_call) {};
 	struct cf_call *call = &calls->data[calls->count++];
@@ -156,6 +166,29 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	else if (encloses_lines || is_wanted(calls, call))
 		return open_calls(calls, calls->count);
 	return 0;
+}
+
+/* Nearly every frame is a call in a listing with no filter, of which there is less to ask. */
+static int on_enter(void *context, const struct cf_frame *frame)
+{
+	struct cf_calls *calls = context;
+	struct cf_call *call = &calls->data[calls->count];
+
+	if (frame->kind > CF_FRAME_TAIL_CALL || frame->is_resumed || !calls->wants_all ||
+	    calls->is_muted || !calls->count || calls->opened != calls->count ||
+	    cf_role_in(frame->function) == CF_ROLE_EVENT_HANDLER)
+		return enter_any(calls, frame);
+
+	calls->count++;
+	*call = (struct cf_call) {
+		.frame = frame,
+		.interrupt = call[-1].interrupt,
+		.context = calls->flow_context,
+		.has_from = frame->from,
+	};
+	if (call->interrupt)
+		note_served(calls, call);
+	return open_call(calls, call);
 }
 
 static int on_leave(void *context, const struct cf_frame *frame)

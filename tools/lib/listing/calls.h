@@ -21,6 +21,7 @@ struct cf_calls {
 	const struct cf_trace *trace;
 	cf_line_sink *sink;
 	void *context;
+	bool wants_all;			/* the filter neither picks nor hides any function */
 	bool drops_cut_interrupt;	/* as the listing's */
 	bool with_places;		/* likewise */
 

@@ -8,13 +8,8 @@
 /* The most siblings that one round of a loop can have */
 #define MAX_PERIOD	32
 
-/* Depths are kept less the number of functions revealed so far, which flushing adds. */
-static int current_depth(const struct cf_fold *fold)
-{
-	return (int)fold->open.count + fold->outer_is_open - (int)fold->outer.count;
-}
-
-static bool same_line(const struct cf_fold *fold, const struct cf_line *a, const struct cf_line *b)
+static inline bool same_line(const struct cf_fold *fold, const struct cf_line *a,
+			     const struct cf_line *b)
 {
 	return a->kind == b->kind && a->branch == b->branch && a->exception == b->exception &&
 	       a->address == b->address && a->function == b->function && a->handler == b->handler &&
@@ -49,9 +44,10 @@ static void absorb_round(struct cf_line *kept, const struct cf_line *round, size
 /* Folds the last @period siblings into what precedes them, if they repeat it. */
 static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 {
-	const size_t *last = &fold->nodes.data[fold->nodes.count - period];
-	struct cf_line *round = &fold->lines.data[*last], *before = &fold->lines.data[last[-1]];
-	size_t size = fold->lines.count - *last, size_before = round - before;
+	struct cf_fold_node *last = &fold->nodes.data[fold->nodes.count - period];
+	struct cf_line *round = &fold->lines.data[last->first];
+	struct cf_line *before = &fold->lines.data[last[-1].first];
+	size_t size = fold->lines.count - last->first, size_before = round - before;
 
 	if (period == 1) {
 		if (size != size_before || cf_line_is_note(round) ||
@@ -64,7 +60,7 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 		   same_lines(fold, before + 1, round, size, 1)) {
 		absorb_round(before + 1, round, size);
 		before->count++;
-	} else if (siblings >= 2 * period && *last - *(last - period) == size &&
+	} else if (siblings >= 2 * period && last->first - (last - period)->first == size &&
 		   same_lines(fold, round - size, round, size, 0)) {
 		/* The second round makes room for the line that heads the first. */
 		before = round - size;
@@ -80,6 +76,7 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 			.moment = before->moment,
 			.count = 2,
 		};
+		(last - period)->address = 0;
 		fold->lines.count++;
 		fold->nodes.count -= period - 1;
 	} else {
@@ -94,35 +91,38 @@ static bool fold_period(struct cf_fold *fold, size_t siblings, size_t period)
 static void fold_siblings(struct cf_fold *fold)
 {
 	size_t first = fold->open.count ? *vec_last(&fold->open) + 1 : 0;
-	size_t period = 1;
 
-	/* What has folded may complete a round of an outer loop. */
-	while (period <= MAX_PERIOD && period < fold->nodes.count - first)
-		period = fold_period(fold, fold->nodes.count - first, period) ? 1 : period + 1;
+	for (size_t period = 1; period <= MAX_PERIOD && period < fold->nodes.count - first;
+	     period++) {
+		const struct cf_fold_node *last = vec_last(&fold->nodes), *before = last - period;
+
+		/* What has folded may complete a round of an outer loop. */
+		if ((before->address == last->address || !before->address) &&
+		    fold_period(fold, fold->nodes.count - first, period))
+			period = 0;
+	}
+}
+
+int cf_fold_reserve(struct cf_fold *fold)
+{
+	return vec_reserve(&fold->lines, 1) ?: vec_reserve(&fold->nodes, 1) ?:
+	       vec_reserve(&fold->open, 1);
 }
 
 int cf_fold_note(struct cf_fold *fold, const struct cf_line *line)
 {
-	if (vec_append(&fold->nodes, &fold->lines.count, 1) || vec_append(&fold->lines, line, 1))
+	struct cf_fold_node node = { fold->lines.count, line->address };
+
+	if (vec_append(&fold->nodes, &node, 1) || vec_append(&fold->lines, line, 1))
 		return -1;
-	vec_last(&fold->lines)->depth = current_depth(fold);
+	vec_last(&fold->lines)->depth = cf_fold_depth(fold);
 	return 0;
-}
-
-struct cf_line *cf_fold_open(struct cf_fold *fold)
-{
-	static const struct cf_line blank;
-	size_t node = fold->nodes.count;
-
-	if (cf_fold_note(fold, &blank) || vec_append(&fold->open, &node, 1))
-		return NULL;
-	return vec_last(&fold->lines);
 }
 
 struct cf_line *cf_fold_innermost(const struct cf_fold *fold)
 {
 	if (fold->open.count)
-		return &fold->lines.data[fold->nodes.data[*vec_last(&fold->open)]];
+		return &fold->lines.data[fold->nodes.data[*vec_last(&fold->open)].first];
 	return fold->outer_is_open ? vec_last(&fold->outer) : NULL;
 }
 
@@ -146,6 +146,7 @@ static void keep_module(struct cf_fold *fold, size_t first)
 
 int cf_fold_close(struct cf_fold *fold)
 {
+	struct cf_fold_node *node;
 	struct cf_line *line;
 
 	if (!fold->open.count) {
@@ -155,13 +156,15 @@ int cf_fold_close(struct cf_fold *fold)
 	}
 
 	fold->nodes.count = fold->open.data[--fold->open.count] + 1;
-	line = &fold->lines.data[*vec_last(&fold->nodes)];
+	node = vec_last(&fold->nodes);
+	line = &fold->lines.data[node->first];
+	node->address = line->address;
 	if (line->kind == CF_LINE_INTERRUPT) {
 		line->returned = true;
 		if (line->is_unfolded)
-			keep_module(fold, *vec_last(&fold->nodes) + 1);
+			keep_module(fold, node->first + 1);
 		else if (!fold->opens_interrupts)
-			fold->lines.count = *vec_last(&fold->nodes) + 1;
+			fold->lines.count = node->first + 1;
 	}
 	fold_siblings(fold);
 	return 0;

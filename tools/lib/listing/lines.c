@@ -399,6 +399,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->flat.with_places = listing->with_places;
 	lister->calls.with_places = listing->with_places;
 	lister->calls.filter = filter;
+	lister->calls.wants_all = !cf_picks_functions(filter) && !filter->hidden.count;
 	lister->calls.trace = trace;
 	lister->calls.sink = emit_line;
 	lister->calls.context = lister;

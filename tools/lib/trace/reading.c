@@ -159,3 +159,11 @@ int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flo
 
 	return cf_read_rest(&reading) < 0 ? -1 : 0;
 }
+
+int cf_trace_decode_chained(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
+			    void *context)
+{
+	struct cf_reading reading = { trace, first, sink, context, .keeps_chains = true };
+
+	return cf_read_rest(&reading) < 0 ? -1 : 0;
+}

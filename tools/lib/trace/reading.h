@@ -62,4 +62,8 @@ int cf_trace_decode(const struct cf_trace *trace, size_t first, cf_flow_sink *si
 int cf_trace_decode_coalesced(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
 			      void *context);
 
+/* The same for a sink that takes chains too */
+int cf_trace_decode_chained(const struct cf_trace *trace, size_t first, cf_flow_sink *sink,
+			    void *context);
+
 #endif

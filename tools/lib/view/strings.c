@@ -6,24 +6,47 @@
 #include "stack/names.h"
 #include "view/strings.h"
 
+static char *escape_byte(char *to, u8 byte)
+{
+	if (byte < ' ' || byte > '~' || byte == '\\')
+		return to + sprintf(to, "\\x%02x", byte);
+	*to = (char)byte;
+	return to + 1;
+}
+
 const char *cf_escape_all(char *text, const void *bytes, size_t size)
 {
-	const u8 *from = bytes;
 	char *to = text;
 
-	for (; size; size--, from++) {
-		if (*from >= ' ' && *from <= '~' && *from != '\\')
-			*to++ = (char)*from;
-		else
-			to += sprintf(to, "\\x%02x", *from);
-	}
+	for (const u8 *from = bytes; size; size--)
+		to = escape_byte(to, *from++);
 	*to = '\0';
 	return text;
 }
 
+char *cf_put_escaped(char *to, const void *bytes, size_t size)
+{
+	const u8 *from = bytes;
+
+	for (size = min_u64(size, CF_MAX_NAME); size && *from; size--)
+		to = escape_byte(to, *from++);
+	return to;
+}
+
 const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
 {
-	return cf_escape_all(text, bytes, strnlen(bytes, min_u64(size, CF_MAX_NAME)));
+	*cf_put_escaped(text, bytes, size) = '\0';
+	return text;
+}
+
+char *cf_put_hex(char *to, u64 value)
+{
+	int digits = 16 - __builtin_clzll(value | 1) / 4;
+
+	to = mempcpy(to, "0x", 2);
+	while (digits--)
+		*to++ = "0123456789abcdef"[value >> 4 * digits & 0xf];
+	return to;
 }
 
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)

@@ -9,6 +9,9 @@
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17
 #define DEFAULT_WIDTH	100
+#define TIME_SIZE	48
+#define LOCATION_SIZE	(2 * CF_TEXT_SIZE + 64)
+#define MAX_INDENT	256		/* that is written with the rest of a line */
 #define ELLIPSIS	" > ..."
 
 const char *cf_paint(const struct cf_view *view, enum cf_style style)
@@ -34,28 +37,36 @@ static void print_spaces(const struct cf_view *view, int count)
 		fwrite_unlocked(spaces, 1, min_u64(count, sizeof(spaces) - 1), view->out);
 }
 
-static void print_style(const struct cf_view *view, enum cf_style style)
+static char *put_location(char *to, const struct cf_function *function, u64 address)
 {
-	if (view->has_colour)
-		fputs(cf_paint(view, style), view->out);
+	if (!function)
+		return cf_put_hex(to, address);
+
+	to = cf_put_escaped(to, function->name, SIZE_MAX);
+	if (address != function->address) {
+		*to++ = address > function->address ? '+' : '-';
+		to = cf_put_hex(to, max_u64(address, function->address) -
+				    min_u64(address, function->address));
+	}
+	if (!*function->module && !function->fate)
+		return to;
+
+	to = cf_put_escaped(stpcpy(to, " ["), function->module, SIZE_MAX);
+	if (function->fate)
+		to = stpcpy(stpcpy(to, ", "), cf_fate_name(function->fate));
+	return stpcpy(to, "]");
+}
+
+static void print_up_to(const struct cf_view *view, const char *text, const char *end)
+{
+	fwrite_unlocked(text, 1, end - text, view->out);
 }
 
 void cf_print_location(const struct cf_view *view, const struct cf_function *function, u64 address)
 {
-	char text[CF_TEXT_SIZE];
+	char text[LOCATION_SIZE];
 
-	if (!function) {
-		fprintf(view->out, "0x%llx", address);
-		return;
-	}
-
-	fputs_unlocked(cf_escape(text, function->name, SIZE_MAX), view->out);
-	if (address != function->address)
-		fprintf(view->out, address > function->address ? "+0x%llx" : "-0x%llx",
-			max_u64(address, function->address) - min_u64(address, function->address));
-	if (*cf_escape(text, function->module, SIZE_MAX) || function->fate)
-		fprintf(view->out, " [%s%s%s]", text, function->fate ? ", " : "",
-			function->fate ? cf_fate_name(function->fate) : "");
+	print_up_to(view, text, put_location(text, function, address));
 }
 
 size_t cf_location_width(const struct cf_function *function)
@@ -90,29 +101,58 @@ void cf_print_log_time(const struct cf_view *view, u64 ns)
 	fprintf(view->out, "[%5llu.%06llu]", ns / NS_PER_SECOND, ns % NS_PER_SECOND / 1000);
 }
 
-void cf_print_time(const struct cf_view *view, u64 time)
+/* Returns its length. */
+static size_t format_time(char text[TIME_SIZE], const struct cf_recording *recording, u64 time)
 {
-	u64 zero = view->recording->zero_time, ns;
-	char text[64], *end = text + sizeof(text), *start = end - 1;
-
-	if (view->is_merged && !cf_time_to_log(view->recording->capture, time, &ns)) {
-		snprintf(text, sizeof(text), "[%5llu.%09llu]", ns / NS_PER_SECOND,
-			 ns % NS_PER_SECOND);
-		fprintf(view->out, "%*s  ", LOG_TIME_WIDTH, time ? text : "");
-		return;
-	}
+	u64 zero = recording->zero_time;
+	char bare[TIME_SIZE - 2] = "", *start = bare;
+	size_t length, padding;
 
 	if (time && time == zero) {
-		start = memcpy(end - sizeof("0     "), "0     ", sizeof("0     "));
+		start = "0     ";
 	} else if (time) {
-		start = cf_duration_text_before(end, view->recording->capture,
+		start = cf_duration_text_before(bare + sizeof(bare), recording->capture,
 						max_u64(time, zero) - min_u64(time, zero));
 		*--start = time < zero ? '-' : '+';
 	}
-	end[-1] = ' ';
-	print_spaces(view, TIME_WIDTH - (int)(end - 1 - start));
-	fwrite_unlocked(start, 1, end - start, view->out);
-	fputc_unlocked(' ', view->out);
+	length = strlen(start);
+	padding = TIME_WIDTH - min_u64(TIME_WIDTH, length);
+	memset(text, ' ', TIME_SIZE);
+	memcpy(text + padding, start, length);
+	return padding + length + 2;
+}
+
+/* It may write TIME_SIZE bytes. Many lines in a row have the same time. */
+static char *put_time(char *to, const struct cf_view *view, u64 time)
+{
+	static _Thread_local struct {
+		u64 time, zero, hz;
+		size_t length;
+		char text[TIME_SIZE];
+	} last;
+	const struct cf_recording *recording = view->recording;
+	u64 hz = recording->capture->system.clock_hz, ns;
+
+	if (view->is_merged && !cf_time_to_log(recording->capture, time, &ns)) {
+		if (!time)
+			return to + sprintf(to, "%*s  ", LOG_TIME_WIDTH, "");
+		return to + sprintf(to, "[%5llu.%09llu]  ", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+	}
+
+	if (!last.length || last.time != time || last.zero != recording->zero_time ||
+	    last.hz != hz) {
+		last = (typeof(last)) { time, recording->zero_time, hz };
+		last.length = format_time(last.text, recording, time);
+	}
+	memcpy(to, last.text, TIME_SIZE);
+	return to + last.length;
+}
+
+void cf_print_time(const struct cf_view *view, u64 time)
+{
+	char text[TIME_SIZE];
+
+	print_up_to(view, text, put_time(text, view, time));
 }
 
 static void print_interrupt(const struct cf_view *view, const struct cf_line *line)
@@ -255,20 +295,46 @@ static size_t line_width(const struct cf_view *view, const struct cf_line *line)
 	return width + cf_location_width(line->from_function) + 24;
 }
 
+static char *put_style(char *to, const struct cf_view *view, enum cf_style style)
+{
+	return view->has_colour ? stpcpy(to, cf_paint(view, style)) : to;
+}
+
+/* Most lines are calls, and there may be millions. So all of one is written at once. */
+static void print_start_and_body(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[TIME_SIZE + MAX_INDENT + LOCATION_SIZE + 64], *to;
+	int indent = 2 * line->depth;
+
+	to = put_time(put_style(text, view, CF_FAINT), view, line->time);
+	to = put_style(to, view, CF_PLAIN);
+	if (view->is_merged)
+		to += sprintf(to, "%c CPU %-3u ", view->is_unordered ? '~' : ' ', view->cpu);
+	if (indent < 0 || indent > MAX_INDENT) {
+		print_up_to(view, text, to);
+		print_spaces(view, indent);
+		to = text;
+	} else {
+		to = (char *)memset(to, ' ', indent) + indent;
+	}
+
+	to = put_style(to, view, view->has_colour ? style_of(line) : CF_PLAIN);
+	if (line->kind == CF_LINE_CALL) {
+		to = put_location(to, line->function, line->address);
+	} else {
+		print_up_to(view, text, to);
+		cf_print_line_body(view, line);
+		to = text;
+	}
+	print_up_to(view, text, put_style(to, view, CF_PLAIN));
+}
+
 int cf_text_line(const struct cf_view *view, const struct cf_line *line)
 {
 	const struct cf_origin *origin;
 	size_t values_width = 0;
 
-	print_style(view, CF_FAINT);
-	cf_print_time(view, line->time);
-	print_style(view, CF_PLAIN);
-	if (view->is_merged)
-		fprintf(view->out, "%c CPU %-3u ", view->is_unordered ? '~' : ' ', view->cpu);
-	print_spaces(view, 2 * line->depth);
-	print_style(view, style_of(line));
-	cf_print_line_body(view, line);
-	print_style(view, CF_PLAIN);
+	print_start_and_body(view, line);
 	if (view->annotation)
 		values_width = cf_print_annotation(view, line);
 	if ((line->kind == CF_LINE_CALL || line->kind == CF_LINE_INTERRUPT) && line->count > 1)
