@@ -7,7 +7,7 @@
 struct lesson {
 	struct cf_stack stack;
 	struct cf_effect *effect;
-	struct cf_share shares[CF_SUPERBLOCK_MAX];
+	struct cf_share shares[CF_SUPERBLOCK_MAX + CF_SHARE_GROUP];
 	struct cf_entrance entrances[CF_SUPERBLOCK_MAX];
 };
 
@@ -86,6 +86,17 @@ static int watch_block(void *context, const struct cf_flow *block)
 	return 0;
 }
 
+static void note_ending(struct cf_effect *effect, const struct cf_stack *stack)
+{
+	const struct cf_transfer *pending = &stack->pending;
+
+	effect->last = stack->function;
+	effect->pending = *pending;
+	effect->returns = pending->branch == CF_BRANCH_RETURN && !pending->in_retpoline;
+	effect->stays_in = pending->branch == CF_BRANCH_CONDITIONAL && !pending->in_retpoline ?
+			   (uintptr_t)pending->from_function : 1;
+}
+
 static struct cf_effect *learn_effect(const struct cf_stack *like, const struct cf_superblock *sb)
 {
 	/* No jump leads back to this one. */
@@ -103,15 +114,18 @@ static struct cf_effect *learn_effect(const struct cf_stack *like, const struct 
 	lesson.effect = &head;
 	if (cf_chain_expand(&chain, true, watch_block, &lesson))
 		return NULL;
-	head.last = lesson.stack.function;
-	head.pending = lesson.stack.pending;
+	note_ending(&head, &lesson.stack);
+	head.is_simple &= !!head.entry;
+	while (head.nr_shares % CF_SHARE_GROUP)
+		lesson.shares[head.nr_shares++] = (struct cf_share) { lesson.shares->function };
 
 	shares = head.nr_shares * sizeof(*lesson.shares);
 	entrances = (head.nr_entrances ?: 1) * sizeof(*lesson.entrances);
-	effect = malloc(sizeof(head) + shares + entrances);
+	effect = malloc(sizeof(head) + entrances + shares);
 	if (effect) {
 		*effect = head;
-		memcpy(mempcpy(effect->shares, lesson.shares, shares), lesson.entrances, entrances);
+		memcpy(mempcpy(effect->entrances, lesson.entrances, entrances), lesson.shares,
+		       shares);
 	}
 	return effect;
 }

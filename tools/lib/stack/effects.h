@@ -27,17 +27,30 @@ struct cf_entrance {
 	u64 place;			/* in the superblock */
 };
 
+/* Shares come in groups of so many, of which the last is filled up with empty ones. */
+#define CF_SHARE_GROUP	4
+
+/* What each link needs comes last, next to the entrances. */
 struct cf_effect {
 	const struct cf_function *last;		/* these two are the stack's afterwards */
 	struct cf_transfer pending;
-	const struct cf_function *first;
-	u64 entry;			/* where an ordinary return to it leads, or 0 */
-	u8 nr_shares, nr_entrances;
-	bool is_simple;			/* it has up to two entrances, and no tail call */
+	u16 nr_shares;
 	u8 last_share;			/* has the last block */
-	/* In the order in which they begin. Then the entrances, with room for one at least. */
-	struct cf_share shares[] __attribute__((aligned(8)));
+
+	u8 nr_entrances;
+	bool is_simple;			/* it has an @entry, up to two calls, and no tail call */
+	bool returns;			/* by its last branch, in the ordinary way */
+	uintptr_t stays_in;		/* the function, if that branch is conditional; or else 1 */
+	u64 entry;			/* where an ordinary return to it leads, or 0 */
+	const struct cf_function *first;
+	struct cf_entrance entrances[];	/* with room for one at least; and then the shares */
 };
+
+/* In the order in which they begin */
+static inline const struct cf_share *cf_shares_of(const struct cf_effect *effect)
+{
+	return (const void *)&effect->entrances[effect->nr_entrances + !effect->nr_entrances];
+}
 
 const struct cf_effect *cf_learn_effect(const struct cf_stack *stack,
 					const struct cf_superblock *sb);
@@ -126,35 +139,11 @@ static __always_inline int cf_chain_arrive(struct cf_chain_walk *walk, size_t li
 	return cf_stack_enter_link(stack, walk->chain, link, walk->place);
 }
 
-/* The same with no listener. Whether it is a return cannot be predicted, so that is no branch. */
-static __always_inline int cf_chain_arrive_quietly(struct cf_chain_walk *walk, size_t link,
-						   const struct cf_effect *effect)
-{
-	const struct cf_transfer *pending = walk->pending;
-	struct cf_stack *stack = walk->stack;
-	size_t depth = stack->depth;
-	bool returns, stays;
-
-	if (depth < 2 || !effect->entry)
-		return cf_chain_arrive(walk, link, effect);
-	returns = (pending->branch == CF_BRANCH_RETURN) &
-		  (stack->frames[depth - 1].return_to == effect->entry);
-	stays = (pending->branch == CF_BRANCH_CONDITIONAL) &
-		(pending->from_function == effect->first);
-	stack->depth = depth - returns;
-	return returns + stays ? 0 : cf_chain_arrive(walk, link, effect);
-}
-
-static inline const struct cf_entrance *cf_entrances(const struct cf_effect *effect)
-{
-	return (const void *)&effect->shares[effect->nr_shares];
-}
-
-static inline void cf_chain_begin_frame(const struct cf_chain_walk *walk, struct cf_frame *frame,
-					const struct cf_entrance *entrance)
+static inline void cf_begin_frame(struct cf_frame *frame, const struct cf_entrance *entrance,
+				  u64 place)
 {
 	frame->head = entrance->head;
-	frame->place = walk->place + entrance->place;
+	frame->place = place + entrance->place;
 }
 
 static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
@@ -169,7 +158,7 @@ static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
 	if (depth)
 		return cf_pop_to(stack, walk->listener, depth);
 
-	cf_chain_begin_frame(walk, frame, entrance);
+	cf_begin_frame(frame, entrance, walk->place);
 	if (ops->tail_call) {
 		walk->whole = min_u64(walk->whole, stack->depth++);
 		return is_tail_call ? ops->tail_call(context, frame->function) : 0;
@@ -179,35 +168,16 @@ static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
 	return cf_tell_of_entry(stack, walk->listener, frame);
 }
 
-/* Up to two calls. It is quicker to write a frame too many than to ask. */
-static __always_inline void cf_chain_enter_quietly(struct cf_chain_walk *walk,
-						   const struct cf_effect *effect)
-{
-	const struct cf_entrance *entrances = cf_entrances(effect);
-	struct cf_stack *stack = walk->stack;
-	size_t depth = stack->depth, count = effect->nr_entrances;
-
-	cf_chain_begin_frame(walk, &stack->frames[depth], entrances);
-	cf_chain_begin_frame(walk, &stack->frames[depth + 1], entrances + count / 2);
-	walk->whole = min_u64(walk->whole, depth);
-	stack->depth = depth + count;
-}
-
 static __always_inline int cf_chain_take(struct cf_chain_walk *walk, size_t link,
 					 const struct cf_effect *effect,
 					 const struct cf_chain_ops *ops, void *context)
 {
-	int result = ops->tail_call ? cf_chain_arrive_quietly(walk, link, effect) :
-				      cf_chain_arrive(walk, link, effect);
+	int result = cf_chain_arrive(walk, link, effect);
 
 	walk->last = effect;
 	walk->pending = &effect->pending;
-	if (ops->tail_call && effect->is_simple) {
-		cf_chain_enter_quietly(walk, effect);
-		return result;
-	}
 	for (size_t i = 0; i < effect->nr_entrances && !result; i++)
-		result = cf_chain_enter(walk, &cf_entrances(effect)[i], ops, context);
+		result = cf_chain_enter(walk, &effect->entrances[i], ops, context);
 	return result;
 }
 
@@ -225,8 +195,52 @@ static inline void cf_prefetch_effect(const struct cf_superblock *sb)
 {
 	uintptr_t effect = (uintptr_t)__atomic_load_n(&sb->effect, __ATOMIC_RELAXED);
 
-	for (uintptr_t line = 0; line < 3; line++)
-		__builtin_prefetch((void *)(effect + 64 * line));
+	__builtin_prefetch((void *)(effect + offsetof(struct cf_effect, nr_entrances)));
+	__builtin_prefetch((void *)(effect + offsetof(struct cf_effect, entrances[1]) - 1));
+}
+
+/*
+ * With no listener, takes the links from @link on that only return and call, short of the last.
+ * Returns the next. What each does cannot be predicted, so this has no branch on that: it is
+ * quicker to write a frame too many than to ask.
+ */
+static __always_inline size_t cf_chain_hurry(struct cf_chain_walk *walk, size_t link,
+					     const struct cf_chain_ops *ops, void *context)
+{
+	const struct cf_superblock * const *links = walk->chain->links;
+	size_t last_link = walk->chain->nr_links - 1, depth = walk->stack->depth;
+	struct cf_frame *frames = walk->stack->frames;
+	const struct cf_effect *last = walk->last;
+	size_t whole = walk->whole;
+	u64 place = walk->place;
+
+	for (; link < last_link && depth - 2 < CF_MAX_DEPTH - 6; link++) {
+		const struct cf_superblock *sb = links[link];
+		const struct cf_effect *effect = __atomic_load_n(&sb->effect, __ATOMIC_ACQUIRE);
+		u64 if_returns = -(u64)last->returns;
+
+		cf_prefetch_effect(links[min_u64(link + CF_EFFECTS_AHEAD, last_link)]);
+		if (!effect || ((frames[depth - 1].return_to ^ effect->entry) & if_returns) |
+		    ((last->stays_in ^ (uintptr_t)effect->first) & ~if_returns) | !effect->is_simple)
+			break;
+
+		depth += if_returns;
+		whole = min_u64(whole, depth);
+		cf_begin_frame(&frames[depth], effect->entrances, place);
+		cf_begin_frame(&frames[depth + 1], &effect->entrances[effect->nr_entrances / 2],
+			       place);
+		depth += effect->nr_entrances;
+		place += sb->nr_blocks;
+		last = effect;
+		if (ops->ran)
+			ops->ran(context, sb, links[link + 1]->address);
+	}
+	walk->stack->depth = depth;
+	walk->last = last;
+	walk->pending = &last->pending;
+	walk->whole = whole;
+	walk->place = place;
+	return link;
 }
 
 /**
@@ -253,10 +267,14 @@ static __always_inline int cf_stack_follow_chain(struct cf_stack *stack,
 	int result = 0;
 
 	for (size_t link = 0; link < count && !result; link++) {
-		const struct cf_superblock *sb = links[link];
-		const struct cf_effect *effect = cf_effect_of(stack, sb);
+		const struct cf_superblock *sb;
+		const struct cf_effect *effect;
 		u64 target = chain->target;
 
+		if (ops->tail_call && walk.last)
+			link = cf_chain_hurry(&walk, link, ops, context);
+		sb = links[link];
+		effect = cf_effect_of(stack, sb);
 		if (link + CF_EFFECTS_AHEAD < count)
 			cf_prefetch_effect(links[link + CF_EFFECTS_AHEAD]);
 		if (link + 1 < count)

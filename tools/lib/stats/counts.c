@@ -4,30 +4,8 @@
 
 #include "recording/parts.h"
 #include "stack/contexts.h"
-#include "stack/effects.h"
-#include "stats/counts.h"
+#include "stats/ledger.h"
 #include "trace/reading.h"
-
-/* The instructions since the last timestamp, or since the last count of cycles */
-struct backlog {
-	DECLARE_VEC(rows, size_t);
-	u64 insns;
-};
-
-/* How often a superblock has run since the tallies were last added to the rows */
-struct tally {
-	u32 runs;
-	u32 ran_on;			/* to the instruction after its last */
-};
-
-/* A superblock with a tally, or else so many instructions for a row */
-struct item {
-	const struct cf_superblock *sb;
-	u32 row, insns;
-};
-
-/* Links and blocks, so that the items take little memory, and no tally overflows */
-#define MAX_TALLIED	(256 * KIB)
 
 /* What is not wanted has its share of the time all the same, in the first row. */
 #define UNWANTED_ROW	1
@@ -38,13 +16,13 @@ struct nesting {
 	bool is_hidden;
 };
 
-/* A row is known by one more than its index, so that 0 is none. */
 struct counter {
-	struct cf_counts *counts;
+	struct cf_ledger ledger;
 	enum cf_count_by by;
 	const struct cf_filter *filter;
 	const struct cf_functions *functions;
-	size_t *function_rows;		/* the last is for code with no name */
+	u32 *function_rows;		/* by their indexes */
+	const u32 *no_rows;		/* likewise, and all 0 */
 	u8 *marks;			/* likewise, or NULL if the filter has no functions */
 	bool is_nested;			/* whether code is wanted depends on its callers */
 	struct nesting nestings[CF_MAX_DEPTH + 1];	/* the first is outside all frames */
@@ -54,26 +32,14 @@ struct counter {
 	struct cf_follower follower;
 	const struct cpuflight_thread *thread;
 	bool wants_thread, is_wanted;	/* the second, in the window too */
-	size_t context_rows[CF_NR_CONTEXTS];	/* for that timeslice */
+	u32 context_rows[CF_NR_CONTEXTS];	/* for that timeslice */
 	enum cf_context context;
 	const struct cf_function *function;
 	struct cf_bounds nameless;
-	size_t last_row;
-	DECLARE_VEC(fresh, size_t);	/* rows whose pending instructions are in no backlog yet */
-	struct tally *tallies;		/* by the superblocks' indexes */
-	DECLARE_VEC(items, struct item);	/* in order, since that decides the rounding */
-	size_t room;			/* that a chain needs among them */
-	size_t tallied;
-	const struct cf_superblock *last_link;	/* stands for @last_row, if not NULL */
-	struct backlog backlogs[CF_NR_MEASURES];
+	size_t links;			/* of the chain at hand */
 	u64 time;			/* 0 while what passes is nobody's */
 	u64 stale;			/* a time from before the CPU was last in user mode */
 };
-
-static struct cf_count *row_at(const struct counter *counter, size_t row)
-{
-	return &counter->counts->rows.data[row - 1];
-}
 
 static bool is_idle(const struct counter *counter)
 {
@@ -93,22 +59,11 @@ static bool wants_code(const struct counter *counter, const struct cf_function *
 				      (nesting.level && nesting.level <= counter->filter->depth));
 }
 
-/* Each list of rows has room for all of them, for a new one, and to write one past its end. */
-static int reserve_row(struct counter *counter)
-{
-	size_t room = counter->counts->rows.count + 2;
-	struct backlog *ticks = &counter->backlogs[CF_TICKS];
-	struct backlog *cycles = &counter->backlogs[CF_CYCLES];
-
-	return vec_reserve(&counter->fresh, room) ?: vec_reserve(&ticks->rows, room) ?:
-	       vec_reserve(&cycles->rows, room);
-}
-
-static size_t row_for(struct counter *counter, const struct cf_function *function)
+static u32 row_for(struct counter *counter, const struct cf_function *function)
 {
 	const struct cf_trace *trace = counter->follower.threads.trace;
 	struct cf_count count = { .function = function };
-	size_t *row = &counter->context_rows[counter->context];
+	u32 *row = &counter->context_rows[counter->context];
 
 	if (!counter->is_wanted || (counter->marks && !wants_code(counter, function)))
 		return UNWANTED_ROW;
@@ -123,128 +78,25 @@ static size_t row_for(struct counter *counter, const struct cf_function *functio
 			.idle_on = is_idle(counter) ? trace->cpu->desc.cpu : 0,
 			.context = counter->context,
 		};
-	if (!reserve_row(counter) && !vec_append(&counter->counts->rows, &count, 1))
-		*row = counter->counts->rows.count;
+	*row = cf_ledger_add_row(&counter->ledger, &count);
 	return *row;
 }
 
-/* The same by a function's index, for a count by function */
-static inline size_t row_of_index(struct counter *counter, size_t index)
+static u32 row_for_index(void *context, size_t index)
 {
+	struct counter *counter = context;
 	const struct cf_functions *functions = counter->functions;
-	size_t row = counter->function_rows[index];
 
-	if (row && counter->is_wanted)
-		return row;
 	return row_for(counter,
 		       index < functions->list.count ? &functions->list.data[index] : NULL);
-}
-
-/* Rows come in no order that a processor could predict, so this does not branch. */
-static inline struct cf_count *add_insns(struct counter *counter, size_t row, u64 insns)
-{
-	struct cf_count *count = row_at(counter, row);
-
-	counter->fresh.data[counter->fresh.count] = row;
-	counter->fresh.count += !count->pending[CF_INSNS];
-	count->pending[CF_INSNS] += insns;
-	return count;
-}
-
-static int add_tally(struct counter *counter, const struct cf_superblock *sb)
-{
-	const struct cf_effect *effect = sb->effect;
-	struct tally tally = counter->tallies[sb->index];
-	u32 jumps = sb->branch == CF_BRANCH_CONDITIONAL ? tally.runs - tally.ran_on :
-		    sb->branch ? tally.runs : 0;
-
-	counter->tallies[sb->index] = (struct tally) {};
-	for (size_t i = 0; i < effect->nr_shares; i++) {
-		const struct cf_share *share = &effect->shares[i];
-		size_t row = row_of_index(counter, share->function);
-		struct cf_count *count;
-
-		if (!row)
-			return -1;
-		count = add_insns(counter, row, (u64)tally.runs * share->insns);
-		count->of[CF_CALLS] += (u64)tally.runs * share->calls;
-		count->of[CF_BRANCHES] += (u64)tally.runs * share->jumps +
-					  (i == effect->last_share ? jumps : 0);
-	}
-	return 0;
-}
-
-static int add_items(struct counter *counter)
-{
-	const struct cf_effect *last = counter->last_link ? counter->last_link->effect : NULL;
-
-	vec_for_each(item, &counter->items) {
-		if (!item->sb)
-			add_insns(counter, item->row, item->insns);
-		else if (add_tally(counter, item->sb))
-			return -1;
-	}
-	if (last)
-		counter->last_row = row_of_index(counter, last->shares[last->last_share].function);
-	counter->items.count = 0;
-	counter->tallied = 0;
-	counter->last_link = NULL;
-	return 0;
-}
-
-static void add_to_backlogs(struct counter *counter)
-{
-	vec_for_each(row, &counter->fresh) {
-		struct cf_count *count = row_at(counter, *row);
-		u64 insns = count->pending[CF_INSNS];
-
-		count->of[CF_INSNS] += insns;
-		count->pending[CF_INSNS] = 0;
-		for (int measure = CF_TICKS; measure <= CF_CYCLES; measure++) {
-			struct backlog *backlog = &counter->backlogs[measure];
-
-			backlog->insns += insns;
-			backlog->rows.data[backlog->rows.count] = *row;
-			backlog->rows.count += !count->pending[measure];
-			count->pending[measure] += insns;
-		}
-	}
-	counter->fresh.count = 0;
-}
-
-/* By their shares of the instructions. With none, it goes to the last one. */
-static void share_out(struct counter *counter, enum cf_measure measure, u64 amount)
-{
-	struct backlog *backlog = &counter->backlogs[measure];
-
-	add_to_backlogs(counter);
-	vec_for_each(row, &backlog->rows) {
-		struct cf_count *count = row_at(counter, *row);
-		u64 share = cf_scale(amount, count->pending[measure], backlog->insns);
-
-		count->of[measure] += share;
-		amount -= share;
-		backlog->insns -= count->pending[measure];
-		count->pending[measure] = 0;
-	}
-	backlog->rows.count = 0;
-	if (counter->last_row)
-		row_at(counter, counter->last_row)->of[measure] += amount;
 }
 
 /* So many instructions of counter->function */
 static int count_insns(struct counter *counter, unsigned int insns)
 {
-	counter->last_row = row_for(counter, counter->function);
-	if (!counter->last_row)
-		return -1;
-	if (!counter->items.count) {
-		add_insns(counter, counter->last_row, insns);
-		return 0;
-	}
-	counter->last_link = NULL;
-	counter->tallied++;
-	return vec_append(&counter->items, (&(struct item) { NULL, counter->last_row, insns }), 1);
+	u32 row = row_for(counter, counter->function);
+
+	return row ? cf_ledger_add_insns(&counter->ledger, row, insns) : -1;
 }
 
 /* counter->function has just been found at @first. */
@@ -281,14 +133,25 @@ static int count_block(struct counter *counter, const struct cf_flow *block)
 	if (block->function ? count_insns(counter, block->lead_insns + block->count) :
 			      count_each_insn(counter, block))
 		return -1;
-	row_at(counter, counter->last_row)->of[CF_BRANCHES] += block->lead_jumps + jumps;
+	cf_ledger_row(&counter->ledger, counter->ledger.last_row)->of[CF_BRANCHES] +=
+		block->lead_jumps + jumps;
+	return 0;
+}
+
+static int count_call_of(void *context, const struct cf_function *function)
+{
+	struct counter *counter = context;
+	u32 row = row_for(counter, function);
+
+	if (!row)
+		return -1;
+	cf_ledger_row(&counter->ledger, row)->of[CF_CALLS]++;
 	return 0;
 }
 
 static int count_call(void *context, const struct cf_frame *frame)
 {
 	struct counter *counter = context;
-	size_t row;
 
 	if (counter->marks && counter->is_nested) {
 		struct nesting outside = counter->nestings[counter->depth++];
@@ -301,11 +164,7 @@ static int count_call(void *context, const struct cf_frame *frame)
 	}
 	if (frame->kind == CF_FRAME_OUTER || frame->kind == CF_FRAME_INTERRUPT || frame->is_resumed)
 		return 0;
-	row = row_for(counter, frame->function);
-	if (!row)
-		return -1;
-	row_at(counter, row)->of[CF_CALLS]++;
-	return 0;
+	return count_call_of(counter, frame->function);
 }
 
 static int on_leave(void *context, const struct cf_frame *frame)
@@ -328,81 +187,67 @@ static __always_inline void tally_superblock(void *context, const struct cf_supe
 					     u64 target)
 {
 	struct counter *counter = context;
-	struct tally *tally = &counter->tallies[sb->index];
 
-	counter->items.data[counter->items.count].sb = sb;
-	counter->items.count += !tally->runs++;
-	tally->ran_on += target == sb->end;
-	counter->last_link = sb;
-}
-
-static int count_tail_call(void *context, const struct cf_function *function)
-{
-	struct counter *counter = context;
-	size_t row = row_of_index(counter, cf_function_index(counter->functions, function));
-
-	if (!row)
-		return -1;
-	row_at(counter, row)->of[CF_CALLS]++;
-	return 0;
+	cf_ledger_tally(&counter->ledger, sb, target);
 }
 
 static int follow_block(void *context, const struct cf_flow *block)
 {
 	struct counter *counter = context;
 
-	if (counter->last_link)
+	if (counter->ledger.last_link)
 		counter->function = NULL;
 	return cf_stack_step(counter->follower.stack, block) ?: count_block(counter, block) ?:
-	       vec_reserve(&counter->items, counter->room);
+	       cf_ledger_make_room(&counter->ledger, counter->links);
 }
 
 static int count_chain(struct counter *counter, const struct cf_flow *chain)
 {
-	static const struct cf_chain_ops ops = { follow_block, tally_superblock, count_tail_call };
+	static const struct cf_chain_ops ops = { follow_block, tally_superblock, count_call_of };
 	int result;
 
-	counter->tallied += chain->nr_links;
-	counter->room = min_u64(chain->nr_links, CF_MAX_SUPERBLOCKS) + 1;
-	result = vec_reserve(&counter->items, counter->room) ?:
+	counter->links = chain->nr_links;
+	result = cf_ledger_expect(&counter->ledger, chain->nr_links) ?:
 		 cf_stack_follow_chain(counter->follower.stack, chain, &ops, counter);
-	if (counter->last_link)
+	if (counter->ledger.last_link)
 		counter->function = NULL;
 	return result;
 }
 
-static void set_time(struct counter *counter, u64 time)
+static int set_time(struct counter *counter, u64 time)
 {
-	/* What ran while the time was stale has no share in what passes next. */
-	if (!counter->time && counter->stale)
-		share_out(counter, CF_TICKS, 0);
+	bool was_stale = !counter->time && counter->stale;
+
 	counter->time = max_u64(counter->time, time);
+	/* What ran while the time was stale has no share in what passes next. */
+	return was_stale ? cf_ledger_share_out(&counter->ledger, CF_TICKS, 0) : 0;
 }
 
-static bool may_pass_time(const struct counter *counter, const struct cf_flow *flow)
+static int share_out_ticks(struct counter *counter, const struct cf_flow *flow, u64 ticks)
 {
-	return flow->time > (counter->time ?: counter->stale);
-}
-
-static void pass_time(struct counter *counter, const struct cf_flow *flow)
-{
-	const struct cf_trace *trace = counter->follower.threads.trace;
-	u64 ticks = counter->time && flow->time > counter->time ? flow->time - counter->time : 0;
+	struct cf_ledger *ledger = &counter->ledger;
 
 	/* An idle CPU spends its time in the instruction that an interrupt ends. */
-	if (ticks && !cf_has_blocks(flow) && counter->last_row && is_idle(counter)) {
-		row_at(counter, counter->last_row)->of[CF_TICKS] += ticks;
-		share_out(counter, CF_TICKS, 0);
-	} else if (ticks) {
-		share_out(counter, CF_TICKS, ticks);
-	}
+	if (!cf_has_blocks(flow) && is_idle(counter) && cf_ledger_share_out(ledger, CF_TICKS, 0))
+		return -1;
+	return cf_ledger_share_out(ledger, CF_TICKS, ticks);
+}
+
+static int pass_time(struct counter *counter, const struct cf_flow *flow)
+{
+	const struct cf_trace *trace = counter->follower.threads.trace;
+
+	if (counter->time && flow->time > counter->time &&
+	    share_out_ticks(counter, flow, flow->time - counter->time))
+		return -1;
 
 	if (flow->kind == CF_FLOW_GAP || flow->kind == CF_FLOW_LEAVE || flow->kind == CF_FLOW_STOP)
 		counter->time = 0;
 	else if (flow->kind == CF_FLOW_ENTER && !cf_times_entries(trace->capture, trace->cpu))
 		counter->stale = flow->time;
 	else if (counter->time || (flow->kind != CF_FLOW_SYNC && flow->time > counter->stale))
-		set_time(counter, flow->time);
+		return set_time(counter, flow->time);
+	return 0;
 }
 
 static void change_thread(struct counter *counter, const struct cpuflight_thread *thread)
@@ -412,40 +257,51 @@ static void change_thread(struct counter *counter, const struct cpuflight_thread
 	counter->wants_thread = cf_wants_thread(counter->filter, thread);
 }
 
+/* Whatever has been tallied is first given to the rows that were its own. */
+static int choose_rows(struct counter *counter, const struct cf_flow *flow)
+{
+	const struct cpuflight_thread *thread = counter->follower.threads.current;
+	bool in_window = flow->time >= counter->stretch.from;
+
+	if (thread == counter->thread && flow->context == counter->context &&
+	    counter->is_wanted == (counter->wants_thread && in_window))
+		return 0;
+	if (cf_ledger_settle(&counter->ledger))
+		return -1;
+
+	if (thread != counter->thread)
+		change_thread(counter, thread);
+	counter->context = flow->context;
+	counter->is_wanted = counter->wants_thread && in_window;
+	counter->ledger.function_rows = counter->is_wanted ? counter->function_rows :
+							     counter->no_rows;
+	return 0;
+}
+
 static int count_flow(void *context, const struct cf_flow *flow)
 {
 	struct counter *counter = context;
-	bool is_wanted;
 
 	if (cf_is_past(&counter->stretch, flow))
 		return CF_DONE;
 	if (cf_chain_reaches(flow, counter->stretch.end))
 		return cf_chain_expand(flow, true, count_flow, counter);
-	if ((may_pass_time(counter, flow) || counter->tallied > MAX_TALLIED) && add_items(counter))
-		return -1;
 
-	pass_time(counter, flow);
-	cf_threads_step(&counter->follower.threads, flow);
-	if (counter->thread != counter->follower.threads.current)
-		change_thread(counter, counter->follower.threads.current);
-	is_wanted = counter->wants_thread && flow->time >= counter->stretch.from;
-	if (is_wanted != counter->is_wanted && add_items(counter))
+	if (pass_time(counter, flow))
 		return -1;
-	counter->is_wanted = is_wanted;
-	counter->context = flow->context;
+	cf_threads_step(&counter->follower.threads, flow);
+	if (choose_rows(counter, flow))
+		return -1;
 	if (!cf_has_blocks(flow))
 		counter->function = NULL;
-	counter->counts->gaps += flow->kind == CF_FLOW_GAP && flow->time >= counter->stretch.from;
+	counter->ledger.counts->gaps += flow->kind == CF_FLOW_GAP &&
+					flow->time >= counter->stretch.from;
 
 	if (flow->kind == CF_FLOW_CHAIN ? count_chain(counter, flow) :
 	    cf_follower_step(&counter->follower, flow) ||
 	    (flow->kind == CF_FLOW_BLOCK && count_block(counter, flow)))
 		return -1;
-	if (flow->cycles && add_items(counter))
-		return -1;
-	if (flow->cycles)
-		share_out(counter, CF_CYCLES, flow->cycles);
-	return 0;
+	return flow->cycles ? cf_ledger_share_out(&counter->ledger, CF_CYCLES, flow->cycles) : 0;
 }
 
 static int count_cpu(struct counter *counter, const struct cf_history *history)
@@ -463,7 +319,7 @@ static int count_cpu(struct counter *counter, const struct cf_history *history)
 	cf_threads_init(&counter->follower.threads, trace);
 	change_thread(counter, NULL);
 	counter->follower.stack = cf_stack_new(trace->functions, &listener, counter);
-	if (!contexts || !counter->follower.stack || !counter->tallies || reserve_row(counter))
+	if (!contexts || !counter->follower.stack)
 		err = -1;
 	else if (counter->by == CF_BY_FUNCTION)
 		err = cf_read_rest(&(struct cf_reading) {
@@ -475,9 +331,8 @@ static int count_cpu(struct counter *counter, const struct cf_history *history)
 		      cf_contexts_flush(contexts);
 
 	if (err >= 0)
-		err = add_items(counter);
-	share_out(counter, CF_TICKS, 0);
-	share_out(counter, CF_CYCLES, 0);
+		err = cf_ledger_share_out(&counter->ledger, CF_TICKS, 0) ?:
+		      cf_ledger_share_out(&counter->ledger, CF_CYCLES, 0);
 	free(counter->follower.stack);
 	cf_contexts_free(contexts);
 	return err < 0 ? -1 : 0;
@@ -557,27 +412,25 @@ struct census {
 static int count_history(const void *context, const struct cf_history *history, void *result)
 {
 	const struct census *census = context;
+	size_t count = census->functions->list.count + 1;
+	u32 *rows = cf_alloc(2 * count, sizeof(*rows));
 	struct cf_counts counts = {};
 	struct counter counter = {
-		.counts = &counts,
+		.ledger = { &counts, rows, row_for_index, &counter },
 		.by = census->by,
 		.filter = &census->scope->filter,
 		.functions = census->functions,
-		.function_rows = cf_alloc(census->functions->list.count + 1, sizeof(size_t)),
-		.tallies = cf_alloc(CF_MAX_SUPERBLOCKS, sizeof(struct tally)),
+		.function_rows = rows,
+		.no_rows = rows ? rows + count : NULL,
 		.marks = census->marks,
 		.stretch = cf_stretch_of(census->scope, history),
 	};
-	int err = counter.function_rows && vec_grow(&counts.rows, UNWANTED_ROW) ?
-		  count_cpu(&counter, history) : -1;
+	int err = rows && vec_grow(&counts.rows, UNWANTED_ROW) ? 0 : -1;
 
+	err = err ?: cf_ledger_init(&counter.ledger) ?: count_cpu(&counter, history);
 	*(struct cf_counts *)result = counts;
-	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
-		free(counter.backlogs[measure].rows.data);
-	free(counter.fresh.data);
-	free(counter.items.data);
-	free(counter.tallies);
-	free(counter.function_rows);
+	cf_ledger_free(&counter.ledger);
+	free(rows);
 	return err;
 }
 

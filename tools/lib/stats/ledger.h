@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Adds what has run to rows of counts, and shares times and cycles out among them. Each share is
+ * rounded down but the last, so the order in which the rows were added to matters.
+ */
+#ifndef CF_STATS_LEDGER_H
+#define CF_STATS_LEDGER_H
+
+#include "stack/effects.h"
+#include "stats/counts.h"
+
+/* The instructions since the last timestamp, or since the last count of cycles */
+struct cf_backlog {
+	DECLARE_VEC(rows, u32);
+	u64 insns;
+};
+
+/* How often a superblock has run since the ledger was last settled */
+struct cf_tally {
+	u32 runs;
+	u32 ran_on;			/* to the instruction after its last */
+};
+
+/* A superblock with a tally, or else so many instructions for a row */
+struct cf_posting {
+	const struct cf_superblock *sb;
+	u32 row, insns;
+};
+
+/* A row is known by one more than its index, so that 0 is none. */
+struct cf_ledger {
+	struct cf_counts *counts;
+	/* For tallies: the rows by their functions' indexes. If one is 0, it is asked for. */
+	const u32 *function_rows;
+	u32 (*find_row)(void *context, size_t function);
+	void *context;
+
+	struct cf_tally *tallies;	/* by the superblocks' indexes */
+	DECLARE_VEC(postings, struct cf_posting);	/* in order, and not yet in the rows */
+	size_t unsettled;		/* links and blocks */
+	const struct cf_superblock *last_link;	/* stands for @last_row, if not NULL */
+	u32 last_row;			/* of the last instruction */
+	DECLARE_VEC(fresh, u32);	/* rows whose pending instructions are in no backlog yet */
+	struct cf_backlog backlogs[CF_NR_MEASURES];
+};
+
+/* Each that returns an int returns 0, or -1 for want of memory. */
+
+/* The caller sets the first four members, and frees it after a failure too. */
+int cf_ledger_init(struct cf_ledger *ledger);
+void cf_ledger_free(struct cf_ledger *ledger);
+
+/* Returns the new row, or 0 for want of memory. */
+u32 cf_ledger_add_row(struct cf_ledger *ledger, const struct cf_count *count);
+
+static inline struct cf_count *cf_ledger_row(const struct cf_ledger *ledger, u32 row)
+{
+	return &ledger->counts->rows.data[row - 1];
+}
+
+int cf_ledger_add_insns(struct cf_ledger *ledger, u32 row, u32 insns);
+
+/* Before a chain of so many @links is tallied. Adding instructions may use the room up. */
+int cf_ledger_expect(struct cf_ledger *ledger, size_t links);
+
+static inline int cf_ledger_make_room(struct cf_ledger *ledger, size_t links)
+{
+	size_t room = min_u64(links, CF_MAX_SUPERBLOCKS) + 1;
+
+	return ledger->postings.capacity - ledger->postings.count >= room ? 0 :
+	       vec_reserve(&ledger->postings, room);
+}
+
+/* A superblock that has an effect has run, and led to @target. */
+static __always_inline void cf_ledger_tally(struct cf_ledger *ledger,
+					    const struct cf_superblock *sb, u64 target)
+{
+	struct cf_tally *tally = &ledger->tallies[sb->index];
+
+	/* Whether it is the first run cannot be predicted. */
+	ledger->postings.data[ledger->postings.count].sb = sb;
+	ledger->postings.count += !tally->runs++;
+	tally->ran_on += target == sb->end;
+	ledger->last_link = sb;
+}
+
+/* Brings the rows and @last_row up to date. It must come before a function's row changes. */
+int cf_ledger_settle(struct cf_ledger *ledger);
+
+/* By the instructions since the last of that @measure. With none, the last row has it all. */
+int cf_ledger_share_out(struct cf_ledger *ledger, enum cf_measure measure, u64 amount);
+
+#endif
