@@ -6,12 +6,17 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/base.h"
 
 bool cf_starts_with(const char *text, const char *prefix)
 {
-	return !strncmp(text, prefix, strlen(prefix));
+	while (*prefix && *text == *prefix) {
+		text++;
+		prefix++;
+	}
+	return !*prefix;
 }
 
 bool cf_parse_hex(const char *text, u8 *bytes, size_t size)
@@ -51,6 +56,13 @@ void *cf_map_table(size_t size)
 		return NULL;
 	}
 	return table;
+}
+
+void cf_prefer_huge_pages(void *memory, size_t size)
+{
+	size_t offset = (uintptr_t)memory % sysconf(_SC_PAGESIZE);
+
+	madvise((u8 *)memory - offset, size + offset, MADV_HUGEPAGE);
 }
 
 u64 cf_now_ns(void)

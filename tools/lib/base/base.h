@@ -84,6 +84,9 @@ void *cf_alloc(size_t count, size_t size);
  */
 void *cf_map_table(size_t size);
 
+/* For memory that will be filled. To fault it in by small pages takes longer than to fill it. */
+void cf_prefer_huge_pages(void *memory, size_t size);
+
 /* By the monotonic clock */
 u64 cf_now_ns(void);
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/base.h"
+
+/* In bytes. A huge page adds at most half to such an array. */
+#define LARGE	(4 * MIB)
 
 int cf_vec_reserve(struct cf_vec *vec, size_t size, size_t n)
 {
@@ -15,6 +19,8 @@ int cf_vec_reserve(struct cf_vec *vec, size_t size, size_t n)
 	data = reallocarray(vec->capacity ? vec->data : NULL, capacity, size);
 	if (!data)
 		return cf_no_memory();
+	if (capacity * size >= LARGE)
+		cf_prefer_huge_pages(data, malloc_usable_size(data));
 	if (!vec->capacity && vec->count)
 		memcpy(data, vec->data, vec->count * size);
 	vec->data = data;

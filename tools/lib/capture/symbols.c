@@ -78,6 +78,26 @@ static void put_best_last(const struct cf_symbols *symbols, struct cpuflight_sym
 	*last = chosen;
 }
 
+/* A capture has them by address already, and then only aliases are out of order. */
+static void sort_symbols(struct cf_symbols *symbols)
+{
+	struct cpuflight_symbol *first = symbols->list.data;
+
+	for (size_t i = 1; i < symbols->list.count; i++) {
+		if (first[i].address < first[i - 1].address) {
+			vec_sort(&symbols->list, compare_symbols);
+			return;
+		}
+	}
+	vec_for_each(symbol, &symbols->list) {
+		if (cf_symbol_is_alias(symbols, symbol))
+			continue;
+		if (symbol > first)
+			qsort(first, symbol + 1 - first, sizeof(*first), compare_symbols);
+		first = symbol + 1;
+	}
+}
+
 /* A symbol whose name is lost is left out. */
 void cf_symbols_finish(struct cf_symbols *symbols)
 {
@@ -90,7 +110,7 @@ void cf_symbols_finish(struct cf_symbols *symbols)
 			*kept++ = *symbol;
 	}
 	symbols->list.count = kept - first;
-	vec_sort(&symbols->list, compare_symbols);
+	sort_symbols(symbols);
 
 	vec_for_each(symbol, &symbols->list) {
 		if (cf_symbol_is_alias(symbols, symbol))

@@ -11,6 +11,9 @@
 #define MIN_BUCKET_BITS	10
 #define MAX_BUCKET_BITS	17
 
+/* In bytes. Its tables are worth huge pages. */
+#define LARGE_TRACE	(4 * MIB)
+
 /* A bucket that is fuller was made to be, and is not added to. */
 #define MAX_IN_BUCKET	64
 
@@ -29,13 +32,19 @@ static struct builder *builder_of(struct cf_cfg *graph)
 	return (struct builder *)graph;
 }
 
-static unsigned int bucket_bits(const struct cf_capture *capture)
+static u64 bytes_of_trace(const struct cf_capture *capture)
 {
-	unsigned int bits = MIN_BUCKET_BITS;
 	u64 bytes = 0;
 
 	vec_for_each(stream, &capture->streams)
 		bytes += stream->trace.count;
+	return bytes;
+}
+
+static unsigned int bucket_bits(u64 bytes)
+{
+	unsigned int bits = MIN_BUCKET_BITS;
+
 	while (bits < MAX_BUCKET_BITS && BIT(bits) < bytes)
 		bits++;
 	return bits;
@@ -49,7 +58,8 @@ static size_t memory_size(const struct cf_cfg *graph)
 struct cf_cfg *cf_cfg_new(const struct cf_functions *functions, cf_cfg_disassembler *disassemble)
 {
 	struct builder *builder = cf_alloc(1, sizeof(*builder));
-	unsigned int bits = bucket_bits(functions->versions->capture);
+	u64 bytes = bytes_of_trace(functions->versions->capture);
+	unsigned int bits = bucket_bits(bytes);
 
 	if (!builder)
 		return NULL;
@@ -58,11 +68,14 @@ struct cf_cfg *cf_cfg_new(const struct cf_functions *functions, cf_cfg_disassemb
 	builder->functions = functions;
 	builder->disassemble = disassemble;
 	builder->graph.bits = bits;
+	builder->graph.is_large = bytes >= LARGE_TRACE;
 	builder->graph.buckets = cf_map_table(memory_size(&builder->graph));
 	if (!builder->graph.buckets) {
 		free(builder);
 		return NULL;
 	}
+	if (builder->graph.is_large)
+		cf_prefer_huge_pages(builder->graph.buckets, memory_size(&builder->graph));
 	builder->nodes = (struct cf_cfg_node *)&builder->graph.buckets[BIT(bits)];
 	return &builder->graph;
 }

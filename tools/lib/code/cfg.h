@@ -17,6 +17,7 @@ struct cf_cfg_node {
 	const struct cf_cfg_node *next[2];	/* see cf_cfg_next() */
 	const u8 *version;		/* the bytes, if the address has had others */
 	s32 distance;			/* of a direct branch, from the block's end */
+	u8 plain;			/* on x86: instructions before a branch or a CR3 write */
 	bool writes_cr3;		/* on x86 */
 	bool is_waypoint;		/* on arm64: its last instruction has an atom */
 	u8 flags;
@@ -30,6 +31,7 @@ typedef void cf_cfg_disassembler(struct cf_cfg_node *node, struct cf_span code,
 struct cf_cfg {
 	struct cf_cfg_node **buckets;
 	unsigned int bits;
+	bool is_large;
 };
 
 struct cf_cfg *cf_cfg_new(const struct cf_functions *functions, cf_cfg_disassembler *disassemble);

@@ -37,6 +37,9 @@ static int add_functions(struct cf_functions *functions, const struct cf_symbols
 		return -1;
 	}
 
+	if (vec_reserve(&functions->list, symbols->list.count))
+		return -1;
+
 	kind.aliases = names;
 	vec_for_each(symbol, &symbols->list) {
 		kind.name = cf_symbols_text(symbols, symbol->name);
@@ -50,7 +53,7 @@ static int add_functions(struct cf_functions *functions, const struct cf_symbols
 		kind.size = min_u64(symbol->size, UINT64_MAX - MAX_PADDING);
 		kind.nr_aliases = names - kind.aliases;
 		kind.module = cf_symbols_text(symbols, symbol->module);
-		kind.role = cf_role_of(kind.name);
+		kind.role = padding ? CF_ROLE_FUNCTION : cf_role_of(kind.name);
 		if (!padding && vec_append(&functions->list, &kind, 1))
 			return -1;
 		kind.aliases = names;

@@ -38,6 +38,8 @@ struct cf_superblocks *cf_superblocks_new(const struct cf_functions *functions,
 		free(cache);
 		return NULL;
 	}
+	if (graph->is_large)
+		cf_prefer_huge_pages(cache->slots, memory_size(cache));
 	cache->words = (u64 *)&cache->slots[BIT(cache->slot_bits) + CF_CACHE_PROBES];
 	return cache;
 }

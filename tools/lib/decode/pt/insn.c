@@ -375,7 +375,7 @@ enum cf_x86_verdict cf_x86_decode(struct cf_pt_insn *insn, u64 ip, struct cf_spa
 	*insn = (struct cf_pt_insn) { ip };
 	if (form == 'r')
 		reader.modrm = next_byte(&reader);
-	else if (strchr("mBZtu", form))
+	else if (form == 'm' || form == 'B' || form == 'Z' || form == 't' || form == 'u')
 		read_modrm(&reader);
 	reader.size += immediate_size(&reader, form);
 

@@ -20,6 +20,7 @@ static void disassemble(struct cf_cfg_node *node, struct cf_span code,
 		if (cf_in_recorder(capture, ip) || ip == capture->system.switch_probe)
 			node->flags |= CF_NODE_RECORDER;
 		node->writes_cr3 |= !!(insn.flags & CF_INSN_WRITES_CR3);
+		node->plain += !node->writes_cr3 && !insn.branch;
 		block->sizes[block->count++] = insn.size;
 		block->last = ip;
 		block->branch = insn.branch;

@@ -322,22 +322,28 @@ static int walk_superblocks(struct walk *walk)
 	return 0;
 }
 
+static inline int add_block(struct cf_pt_path *path, const struct cf_piece *piece)
+{
+	int result = cf_path_reserve(path);
+
+	if (!result)
+		path->flows.data[path->flows.count++] = (struct cf_flow) {
+			.piece = *piece,
+			.kind = CF_FLOW_BLOCK,
+			.time = path->time,
+			.moment = path->moment,
+		};
+	return result;
+}
+
 static int walk_block(struct walk *walk, const struct cf_cfg_node *node)
 {
+	const struct cf_piece *block = &node->block;
 	struct cf_pt_path *path = &walk->path;
-	int result = cf_path_reserve(path);
-	struct cf_flow *block;
+	int result = add_block(path, block);
 
 	if (result)
 		return result;
-	block = &path->flows.data[path->flows.count++];
-	*block = (struct cf_flow) {
-		.piece = node->block,
-		.kind = CF_FLOW_BLOCK,
-		.time = path->time,
-		.moment = path->moment,
-	};
-
 	walk->ip += node->size;
 	if (!walk_branch(walk, block->branch, node->distance))
 		return miss_branch(walk, block->branch);
@@ -502,6 +508,13 @@ static struct cf_cfg_node *find_node(struct walk *walk)
 	return node && node->block.count ? node : NULL;
 }
 
+/* Whether an event is waiting that only a write to CR3 or a branch through the trace can bring */
+static bool awaits_special_insn(const struct walk *walk)
+{
+	return awaits_insn(walk->event) && !walk->event->value &&
+	       !cf_is_filtered(walk->path.segment->trace->capture);
+}
+
 static bool can_run_whole(const struct walk *walk, const struct cf_cfg_node *node)
 {
 	const struct cf_step *event = walk->event;
@@ -510,8 +523,21 @@ static bool can_run_whole(const struct walk *walk, const struct cf_cfg_node *nod
 		return false;
 	if (awaits_insn(event))
 		return !node->writes_cr3 && !cf_pt_consumes_trace(node->block.branch) &&
-		       !event->value && !cf_is_filtered(walk->path.segment->trace->capture);
+		       awaits_special_insn(walk);
 	return !awaits_address(event) || event->value - node->block.address >= node->size;
+}
+
+/* The rest of the block is added to these, an instruction at a time. */
+static int walk_plain_insns(struct walk *walk, const struct cf_cfg_node *node)
+{
+	struct cf_piece start = { walk->ip, .count = node->plain };
+
+	for (size_t i = 0; i < start.count; i++) {
+		start.last = walk->ip;
+		start.sizes[i] = node->block.sizes[i];
+		walk->ip += start.sizes[i];
+	}
+	return add_block(&walk->path, &start);
 }
 
 static enum cf_x86_verdict read_insn(struct walk *walk, struct cf_pt_insn *insn)
@@ -532,6 +558,8 @@ static int walk_code(struct walk *walk)
 	cf_path_arrive(&walk->path, walk->ip);
 	if (node && can_run_whole(walk, node))
 		return walk_block(walk, node);
+	if (node && !node->flags && node->plain && awaits_special_insn(walk))
+		return walk_plain_insns(walk, node);
 	verdict = read_insn(walk, &insn);
 	return verdict ? cf_path_lacks_insn(&walk->path, walk->ip, verdict) :
 	       walk_insn(walk, &insn);
