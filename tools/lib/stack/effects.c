@@ -40,21 +40,37 @@ static void add_share(struct lesson *lesson, const struct cf_flow *block)
 	effect->last_share = share - lesson->shares;
 }
 
+/* As cf_depth_after_jump() would find, unless a call within the superblock is in its way */
+static bool may_go_back(const struct lesson *lesson, const struct cf_function *to)
+{
+	for (size_t i = lesson->effect->nr_entrances; i--;) {
+		const struct cf_entrance *before = &lesson->entrances[i];
+
+		if (before->is_unsure || before->head.function == to)
+			break;
+		if (before->head.kind == CF_FRAME_CALL)
+			return false;
+	}
+	return true;
+}
+
 /* Returns false if another stack might have got another frame, or had its others changed. */
 static bool add_entrance(struct lesson *lesson, const struct cf_frame *frame)
 {
 	const struct cf_function *function = frame->function;
 	struct cf_effect *effect = lesson->effect;
+	bool is_unsure;
 
 	if (cf_role_in(function) == CF_ROLE_EVENT_HANDLER ||
 	    (function && frame->kind != CF_FRAME_TAIL_CALL && frame->address != function->address))
 		return false;
 
+	is_unsure = frame->kind == CF_FRAME_TAIL_CALL && may_go_back(lesson, function);
 	lesson->entrances[effect->nr_entrances++] = (struct cf_entrance) {
-		frame->head, frame->place,
+		frame->head, frame->place, is_unsure,
 	};
-	effect->is_simple &= effect->nr_entrances <= 2 && frame->kind != CF_FRAME_TAIL_CALL;
-	lesson->shares[effect->last_share].calls += frame->kind == CF_FRAME_CALL;
+	effect->is_simple &= !is_unsure;
+	lesson->shares[effect->last_share].calls += cf_frame_is_shown(frame) && !is_unsure;
 	return true;
 }
 

@@ -18,13 +18,14 @@ struct cf_share {
 	u32 function;			/* as cf_function_index() gives it */
 	u16 insns;
 	u8 jumps;			/* that are taken, the superblock's last branch aside */
-	u8 calls;			/* of it, tail calls aside */
+	u8 calls;			/* of it, that are sure */
 };
 
-/* A frame that is entered. A tail call may go back to one instead. */
+/* A frame that is entered */
 struct cf_entrance {
 	struct cf_frame_head head;
-	u64 place;			/* in the superblock */
+	u32 place;			/* in the superblock */
+	bool is_unsure;			/* a tail call, which may go back to a frame instead */
 };
 
 /* Shares come in groups of so many, of which the last is filled up with empty ones. */
@@ -38,7 +39,7 @@ struct cf_effect {
 	u8 last_share;			/* has the last block */
 
 	u8 nr_entrances;
-	bool is_simple;			/* it has an @entry, up to two calls, and no tail call */
+	bool is_simple;			/* it has an @entry, and no entrance is unsure */
 	bool returns;			/* by its last branch, in the ordinary way */
 	uintptr_t stays_in;		/* the function, if that branch is conditional; or else 1 */
 	u64 entry;			/* where an ordinary return to it leads, or 0 */
@@ -67,7 +68,7 @@ static inline const struct cf_effect *cf_effect_of(const struct cf_stack *stack,
  * @step: is given the blocks of a superblock that has no effect, and must step the stack
  * @ran: optional. The stack has followed a superblock by its effect, and it led to @target.
  * @tail_call: optional. Then the listener need not hear of what an effect does after its first
- *	block, nor of ordinary returns, which is much quicker. This hears of the tail calls.
+ *	block, nor of ordinary returns, which is much quicker. This hears of unsure tail calls.
  */
 struct cf_chain_ops {
 	cf_flow_sink *step;
@@ -151,8 +152,7 @@ static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
 					  const struct cf_chain_ops *ops, void *context)
 {
 	struct cf_stack *stack = walk->stack;
-	bool is_tail_call = entrance->head.kind == CF_FRAME_TAIL_CALL;
-	size_t depth = is_tail_call ? cf_depth_after_jump(stack, entrance->head.function) : 0;
+	size_t depth = entrance->is_unsure ? cf_depth_after_jump(stack, entrance->head.function) : 0;
 	struct cf_frame *frame = &stack->frames[stack->depth];
 
 	if (depth)
@@ -161,7 +161,7 @@ static __always_inline int cf_chain_enter(struct cf_chain_walk *walk,
 	cf_begin_frame(frame, entrance, walk->place);
 	if (ops->tail_call) {
 		walk->whole = min_u64(walk->whole, stack->depth++);
-		return is_tail_call ? ops->tail_call(context, frame->function) : 0;
+		return entrance->is_unsure ? ops->tail_call(context, frame->function) : 0;
 	}
 	cf_chain_finish_frame(walk->chain, frame);
 	stack->depth++;
@@ -214,22 +214,28 @@ static __always_inline size_t cf_chain_hurry(struct cf_chain_walk *walk, size_t 
 	size_t whole = walk->whole;
 	u64 place = walk->place;
 
-	for (; link < last_link && depth - 2 < CF_MAX_DEPTH - 6; link++) {
+	for (; link < last_link && depth - 3 < CF_MAX_DEPTH - CF_SUPERBLOCK_MAX - 5; link++) {
 		const struct cf_superblock *sb = links[link];
 		const struct cf_effect *effect = __atomic_load_n(&sb->effect, __ATOMIC_ACQUIRE);
+		const struct cf_frame *top = &frames[depth - 1];
+		size_t passed = (top->kind == CF_FRAME_TAIL_CALL) & !top->return_to;
 		u64 if_returns = -(u64)last->returns;
+		size_t count;
 
-		cf_prefetch_effect(links[min_u64(link + CF_EFFECTS_AHEAD, last_link)]);
-		if (!effect || ((frames[depth - 1].return_to ^ effect->entry) & if_returns) |
+		if (link + CF_EFFECTS_AHEAD <= last_link)
+			cf_prefetch_effect(links[link + CF_EFFECTS_AHEAD]);
+		if (!effect || (((top - passed)->return_to ^ effect->entry) & if_returns) |
 		    ((last->stays_in ^ (uintptr_t)effect->first) & ~if_returns) | !effect->is_simple)
 			break;
 
-		depth += if_returns;
+		depth -= (1 + passed) & if_returns;
 		whole = min_u64(whole, depth);
-		cf_begin_frame(&frames[depth], effect->entrances, place);
-		cf_begin_frame(&frames[depth + 1], &effect->entrances[effect->nr_entrances / 2],
-			       place);
-		depth += effect->nr_entrances;
+		count = effect->nr_entrances;
+		cf_begin_frame(&frames[depth], &effect->entrances[0], place);
+		cf_begin_frame(&frames[depth + 1], &effect->entrances[count > 1], place);
+		for (size_t i = 2; i < count; i++)
+			cf_begin_frame(&frames[depth + i], &effect->entrances[i], place);
+		depth += count;
 		place += sb->nr_blocks;
 		last = effect;
 		if (ops->ran)

@@ -22,7 +22,6 @@ struct counter {
 	const struct cf_filter *filter;
 	const struct cf_functions *functions;
 	u32 *function_rows;		/* by their indexes */
-	const u32 *no_rows;		/* likewise, and all 0 */
 	u8 *marks;			/* likewise, or NULL if the filter has no functions */
 	bool is_nested;			/* whether code is wanted depends on its callers */
 	struct nesting nestings[CF_MAX_DEPTH + 1];	/* the first is outside all frames */
@@ -59,18 +58,10 @@ static bool wants_code(const struct counter *counter, const struct cf_function *
 				      (nesting.level && nesting.level <= counter->filter->depth));
 }
 
-static u32 row_for(struct counter *counter, const struct cf_function *function)
+static u32 add_row_for(struct counter *counter, const struct cf_function *function)
 {
 	const struct cf_trace *trace = counter->follower.threads.trace;
 	struct cf_count count = { .function = function };
-	u32 *row = &counter->context_rows[counter->context];
-
-	if (!counter->is_wanted || (counter->marks && !wants_code(counter, function)))
-		return UNWANTED_ROW;
-	if (counter->by == CF_BY_FUNCTION)
-		row = &counter->function_rows[cf_function_index(trace->functions, function)];
-	if (*row)
-		return *row;
 
 	if (counter->by == CF_BY_THREAD)
 		count = (struct cf_count) {
@@ -78,25 +69,21 @@ static u32 row_for(struct counter *counter, const struct cf_function *function)
 			.idle_on = is_idle(counter) ? trace->cpu->desc.cpu : 0,
 			.context = counter->context,
 		};
-	*row = cf_ledger_add_row(&counter->ledger, &count);
-	return *row;
+	return cf_ledger_add_row(&counter->ledger, &count);
 }
 
-static u32 row_for_index(void *context, size_t index)
+static u32 row_for(void *context, const struct cf_function *function)
 {
 	struct counter *counter = context;
-	const struct cf_functions *functions = counter->functions;
+	u32 *row = &counter->context_rows[counter->context];
 
-	return row_for(counter,
-		       index < functions->list.count ? &functions->list.data[index] : NULL);
-}
-
-/* So many instructions of counter->function */
-static int count_insns(struct counter *counter, unsigned int insns)
-{
-	u32 row = row_for(counter, counter->function);
-
-	return row ? cf_ledger_add_insns(&counter->ledger, row, insns) : -1;
+	if (!counter->is_wanted || (counter->marks && !wants_code(counter, function)))
+		return UNWANTED_ROW;
+	if (counter->by == CF_BY_FUNCTION)
+		row = &counter->function_rows[cf_function_index(counter->functions, function)];
+	if (!*row)
+		*row = add_row_for(counter, function);
+	return *row;
 }
 
 /* counter->function has just been found at @first. */
@@ -119,7 +106,7 @@ static int count_each_insn(struct counter *counter, const struct cf_flow *block)
 							     address, block->moment.earliest);
 		insns = has_one_name(counter, address, block->last) ? block->count - i : 1;
 		address += block->sizes[i];
-		if (count_insns(counter, insns))
+		if (cf_ledger_add_insns(&counter->ledger, counter->function, insns))
 			return -1;
 	}
 	return 0;
@@ -130,7 +117,8 @@ static int count_block(struct counter *counter, const struct cf_flow *block)
 	bool jumps = block->has_target && cf_piece_jumps(&block->piece, block->target);
 
 	counter->function = block->function ?: counter->function;
-	if (block->function ? count_insns(counter, block->lead_insns + block->count) :
+	if (block->function ? cf_ledger_add_insns(&counter->ledger, block->function,
+						  block->lead_insns + block->count) :
 			      count_each_insn(counter, block))
 		return -1;
 	cf_ledger_row(&counter->ledger, counter->ledger.last_row)->of[CF_BRANCHES] +=
@@ -273,8 +261,6 @@ static int choose_rows(struct counter *counter, const struct cf_flow *flow)
 		change_thread(counter, thread);
 	counter->context = flow->context;
 	counter->is_wanted = counter->wants_thread && in_window;
-	counter->ledger.function_rows = counter->is_wanted ? counter->function_rows :
-							     counter->no_rows;
 	return 0;
 }
 
@@ -412,16 +398,14 @@ struct census {
 static int count_history(const void *context, const struct cf_history *history, void *result)
 {
 	const struct census *census = context;
-	size_t count = census->functions->list.count + 1;
-	u32 *rows = cf_alloc(2 * count, sizeof(*rows));
+	u32 *rows = cf_alloc(census->functions->list.count + 1, sizeof(*rows));
 	struct cf_counts counts = {};
 	struct counter counter = {
-		.ledger = { &counts, rows, row_for_index, &counter },
+		.ledger = { &counts, census->functions, row_for, &counter },
 		.by = census->by,
 		.filter = &census->scope->filter,
 		.functions = census->functions,
 		.function_rows = rows,
-		.no_rows = rows ? rows + count : NULL,
 		.marks = census->marks,
 		.stretch = cf_stretch_of(census->scope, history),
 	};

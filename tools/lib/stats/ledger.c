@@ -11,22 +11,26 @@ static int reserve_row(struct cf_ledger *ledger)
 {
 	size_t room = ledger->counts->rows.count + 2;
 
-	return vec_reserve(&ledger->fresh, room) ?:
-	       vec_reserve(&ledger->backlogs[CF_TICKS].rows, room) ?:
+	return vec_reserve(&ledger->backlogs[CF_TICKS].rows, room) ?:
 	       vec_reserve(&ledger->backlogs[CF_CYCLES].rows, room);
 }
 
 int cf_ledger_init(struct cf_ledger *ledger)
 {
+	size_t functions = ledger->functions->list.count + 1;
+
 	ledger->tallies = cf_alloc(CF_MAX_SUPERBLOCKS, sizeof(*ledger->tallies));
-	return ledger->tallies ? reserve_row(ledger) : -1;
+	ledger->subtotals = cf_alloc(functions, sizeof(*ledger->subtotals));
+	ledger->order = cf_alloc(functions + 1, sizeof(*ledger->order));
+	return ledger->tallies && ledger->subtotals && ledger->order ? reserve_row(ledger) : -1;
 }
 
 void cf_ledger_free(struct cf_ledger *ledger)
 {
 	for (int measure = 0; measure < CF_NR_MEASURES; measure++)
 		free(ledger->backlogs[measure].rows.data);
-	free(ledger->fresh.data);
+	free(ledger->order);
+	free(ledger->subtotals);
 	free(ledger->postings.data);
 	free(ledger->tallies);
 }
@@ -39,26 +43,37 @@ u32 cf_ledger_add_row(struct cf_ledger *ledger, const struct cf_count *count)
 }
 
 /* Rows come in no order that a processor could predict, so this does not branch. */
-static inline struct cf_count *post_insns(struct cf_ledger *ledger, u32 row, u64 insns)
+static inline void add_to_backlog(struct cf_ledger *ledger, enum cf_measure measure, u32 row,
+				  u64 insns)
 {
-	struct cf_count *count = cf_ledger_row(ledger, row);
-	size_t fresh = ledger->fresh.count;
-	u64 pending = count->pending[CF_INSNS];
+	struct cf_backlog *backlog = &ledger->backlogs[measure];
+	u64 *pending = &cf_ledger_row(ledger, row)->pending[measure];
 
-	ledger->fresh.data[fresh] = row;
-	ledger->fresh.count = fresh + !pending;
-	count->pending[CF_INSNS] = pending + insns;
-	return count;
+	backlog->insns += insns;
+	backlog->rows.data[backlog->rows.count] = row;
+	backlog->rows.count += !*pending;
+	*pending += insns;
 }
 
-int cf_ledger_add_insns(struct cf_ledger *ledger, u32 row, u32 insns)
+static inline void add_to_row(struct cf_ledger *ledger, u32 row, u64 insns)
 {
-	const struct cf_posting posting = { NULL, row, insns };
+	cf_ledger_row(ledger, row)->of[CF_INSNS] += insns;
+	add_to_backlog(ledger, CF_TICKS, row, insns);
+	add_to_backlog(ledger, CF_CYCLES, row, insns);
+}
+
+int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *function, u32 insns)
+{
+	const struct cf_posting posting = {
+		NULL, cf_function_index(ledger->functions, function), insns,
+	};
 
 	ledger->last_link = NULL;
-	ledger->last_row = row;
+	ledger->last_row = ledger->row_for(ledger->context, function);
+	if (!ledger->last_row)
+		return -1;
 	if (!ledger->postings.count) {
-		post_insns(ledger, row, insns);
+		add_to_row(ledger, ledger->last_row, insns);
 		return 0;
 	}
 	if (vec_append(&ledger->postings, &posting, 1))
@@ -74,81 +89,91 @@ int cf_ledger_expect(struct cf_ledger *ledger, size_t links)
 	return cf_ledger_make_room(ledger, links);
 }
 
-static inline u32 row_of(const struct cf_ledger *ledger, const struct cf_share *share)
+static u32 row_of(const struct cf_ledger *ledger, u32 function)
 {
-	return ledger->function_rows[share->function] ?:
-	       ledger->find_row(ledger->context, share->function);
+	const struct cf_functions *functions = ledger->functions;
+
+	return ledger->row_for(ledger->context, function < functions->list.count ?
+						&functions->list.data[function] : NULL);
 }
 
-static int post_tally(struct cf_ledger *ledger, const struct cf_superblock *sb)
+/* Each returns the new end of the order. */
+static inline u32 *add_to_subtotal(struct cf_subtotal *subtotals, u32 *end, u32 function,
+				   struct cf_subtotal more)
+{
+	struct cf_subtotal *subtotal = &subtotals[function];
+
+	*end = function;
+	end += !subtotal->insns;
+	subtotal->insns += more.insns;
+	subtotal->jumps_and_calls += more.jumps_and_calls;
+	return end;
+}
+
+static inline u32 *add_tally(struct cf_subtotal *subtotals, u32 *end,
+			     const struct cf_superblock *sb, struct cf_tally tally)
 {
 	const struct cf_effect *effect = sb->effect;
 	const struct cf_share *shares = cf_shares_of(effect);
-	struct cf_tally *tally = &ledger->tallies[sb->index];
-	u64 runs = tally->runs, ran_on = sb->branch == CF_BRANCH_CONDITIONAL ? tally->ran_on : 0;
+	u64 runs = tally.runs, ran_on = sb->branch == CF_BRANCH_CONDITIONAL ? tally.ran_on : 0;
 
-	*tally = (struct cf_tally) {};
 	for (size_t group = 0; group < effect->nr_shares; group += CF_SHARE_GROUP) {
 #pragma GCC unroll 4
 		for (size_t i = 0; i < CF_SHARE_GROUP; i++) {
-			const struct cf_share *share = &shares[group + i];
-			u32 row = row_of(ledger, share);
-			struct cf_count *count;
+			struct cf_share share = shares[group + i];
 
-			if (!row)
-				return -1;
-			count = post_insns(ledger, row, runs * share->insns);
-			count->of[CF_BRANCHES] += runs * share->jumps;
-			count->of[CF_CALLS] += runs * share->calls;
+			end = add_to_subtotal(subtotals, end, share.function, (struct cf_subtotal) {
+				runs * share.insns, runs * ((u64)share.calls << 32 | share.jumps),
+			});
 		}
 	}
-	cf_ledger_row(ledger, row_of(ledger, &shares[effect->last_share]))->of[CF_BRANCHES] +=
+	subtotals[shares[effect->last_share].function].jumps_and_calls +=
 		sb->branch ? runs - ran_on : 0;
-	return 0;
+	return end;
+}
+
+static u32 *add_up_postings(struct cf_ledger *ledger)
+{
+	const struct cf_posting *posting = ledger->postings.data;
+	struct cf_subtotal *subtotals = ledger->subtotals;
+	u32 *end = ledger->order;
+
+	for (size_t left = ledger->postings.count; left; left--, posting++) {
+		const struct cf_superblock *sb = posting->sb;
+
+		if (sb) {
+			end = add_tally(subtotals, end, sb, ledger->tallies[sb->index]);
+			ledger->tallies[sb->index] = (struct cf_tally) {};
+		} else {
+			end = add_to_subtotal(subtotals, end, posting->function,
+					      (struct cf_subtotal) { posting->insns });
+		}
+	}
+	ledger->postings.count = 0;
+	ledger->unsettled = 0;
+	return end;
 }
 
 int cf_ledger_settle(struct cf_ledger *ledger)
 {
 	const struct cf_effect *last = ledger->last_link ? ledger->last_link->effect : NULL;
 
-	vec_for_each(posting, &ledger->postings) {
-		if (!posting->sb)
-			post_insns(ledger, posting->row, posting->insns);
-		else if (post_tally(ledger, posting->sb))
+	for (u32 *function = ledger->order, *end = add_up_postings(ledger); function < end;
+	     function++) {
+		struct cf_subtotal *subtotal = &ledger->subtotals[*function];
+		u32 row = row_of(ledger, *function);
+
+		if (!row)
 			return -1;
+		add_to_row(ledger, row, subtotal->insns);
+		cf_ledger_row(ledger, row)->of[CF_BRANCHES] += (u32)subtotal->jumps_and_calls;
+		cf_ledger_row(ledger, row)->of[CF_CALLS] += subtotal->jumps_and_calls >> 32;
+		*subtotal = (struct cf_subtotal) {};
 	}
 	if (last)
-		ledger->last_row = row_of(ledger, &cf_shares_of(last)[last->last_share]);
-	ledger->postings.count = 0;
-	ledger->unsettled = 0;
+		ledger->last_row = row_of(ledger, cf_shares_of(last)[last->last_share].function);
 	ledger->last_link = NULL;
 	return 0;
-}
-
-static inline void add_to_backlog(struct cf_ledger *ledger, enum cf_measure measure, u32 row,
-				  u64 insns)
-{
-	struct cf_backlog *backlog = &ledger->backlogs[measure];
-	u64 *pending = &cf_ledger_row(ledger, row)->pending[measure];
-
-	backlog->insns += insns;
-	backlog->rows.data[backlog->rows.count] = row;
-	backlog->rows.count += !*pending;
-	*pending += insns;
-}
-
-static void add_to_backlogs(struct cf_ledger *ledger)
-{
-	vec_for_each(row, &ledger->fresh) {
-		struct cf_count *count = cf_ledger_row(ledger, *row);
-		u64 insns = count->pending[CF_INSNS];
-
-		count->of[CF_INSNS] += insns;
-		count->pending[CF_INSNS] = 0;
-		add_to_backlog(ledger, CF_TICKS, *row, insns);
-		add_to_backlog(ledger, CF_CYCLES, *row, insns);
-	}
-	ledger->fresh.count = 0;
 }
 
 int cf_ledger_share_out(struct cf_ledger *ledger, enum cf_measure measure, u64 amount)
@@ -158,7 +183,6 @@ int cf_ledger_share_out(struct cf_ledger *ledger, enum cf_measure measure, u64 a
 
 	if (cf_ledger_settle(ledger))
 		return -1;
-	add_to_backlogs(ledger);
 
 	insns = backlog->insns;
 	vec_for_each(row, &backlog->rows) {

@@ -21,26 +21,32 @@ struct cf_tally {
 	u32 ran_on;			/* to the instruction after its last */
 };
 
-/* A superblock with a tally, or else so many instructions for a row */
+/* A superblock with a tally, or else so many instructions of a function */
 struct cf_posting {
 	const struct cf_superblock *sb;
-	u32 row, insns;
+	u32 function, insns;
 };
 
-/* A row is known by one more than its index, so that 0 is none. */
+/* What the postings have for one function, while they are being settled */
+struct cf_subtotal {
+	u64 insns;
+	u64 jumps_and_calls;		/* the second in the upper half */
+};
+
+/* A row is known by one more than its index, so that 0 is none; and a function by its index. */
 struct cf_ledger {
 	struct cf_counts *counts;
-	/* For tallies: the rows by their functions' indexes. If one is 0, it is asked for. */
-	const u32 *function_rows;
-	u32 (*find_row)(void *context, size_t function);
+	const struct cf_functions *functions;
+	u32 (*row_for)(void *context, const struct cf_function *function);
 	void *context;
 
 	struct cf_tally *tallies;	/* by the superblocks' indexes */
 	DECLARE_VEC(postings, struct cf_posting);	/* in order, and not yet in the rows */
+	struct cf_subtotal *subtotals;
+	u32 *order;			/* of those */
 	size_t unsettled;		/* links and blocks */
 	const struct cf_superblock *last_link;	/* stands for @last_row, if not NULL */
 	u32 last_row;			/* of the last instruction */
-	DECLARE_VEC(fresh, u32);	/* rows whose pending instructions are in no backlog yet */
 	struct cf_backlog backlogs[CF_NR_MEASURES];
 };
 
@@ -58,7 +64,7 @@ static inline struct cf_count *cf_ledger_row(const struct cf_ledger *ledger, u32
 	return &ledger->counts->rows.data[row - 1];
 }
 
-int cf_ledger_add_insns(struct cf_ledger *ledger, u32 row, u32 insns);
+int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *function, u32 insns);
 
 /* Before a chain of so many @links is tallied. Adding instructions may use the room up. */
 int cf_ledger_expect(struct cf_ledger *ledger, size_t links);

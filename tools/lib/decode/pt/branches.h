@@ -36,10 +36,30 @@ static inline u64 cf_pt_tip_target(const u8 *tip, u64 last_ip)
 	return last_ip ^ ((last_ip ^ (s64)(cf_eight_bytes(tip) << 8) >> 16) & stated[*tip >> 5]);
 }
 
-/* Only TNTs, PADs and extended opcodes are even. The word's last byte is not looked at. */
-static inline size_t cf_pt_even_bytes(u64 word)
+/* Only TNTs, PADs and extended opcodes are even. */
+static inline bool cf_pt_has_odd_byte(u64 word)
 {
-	return __builtin_ctzll((word & CF_EACH_BYTE(1)) | BIT(56)) / 8;
+	return word & CF_EACH_BYTE(1);
+}
+
+/* The bytes before the first that is odd */
+static inline u64 cf_pt_even_start(u64 word)
+{
+	u64 odd = word & CF_EACH_BYTE(1);
+
+	return word & (odd - 1) & ~odd;
+}
+
+/* In bits */
+static inline unsigned int cf_pt_first_odd_byte(u64 word)
+{
+	return __builtin_ctzll(word & CF_EACH_BYTE(1));
+}
+
+/* If that byte begins a short TIP, the bytes up to its end. The next word waits only for this. */
+static inline size_t cf_pt_past_tip(u64 word, unsigned int odd)
+{
+	return odd / 8 + 1 + (word >> 4 >> odd & 0xf);
 }
 
 #endif

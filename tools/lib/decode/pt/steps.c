@@ -307,21 +307,23 @@ static size_t scan_burst(struct scan *scan, struct cf_span bytes, struct cf_step
 
 	while (at + 2 * CF_PT_BURST_MARGIN <= bytes.size) {
 		u64 word = cf_eight_bytes(bytes.data + at);
-		size_t even = cf_pt_even_bytes(word);
-		u8 opcode = word >> 8 * even;
+		unsigned int odd;
 
-		if (has_byte(cf_first_bytes(word, even), OPCODE_EXTENDED))
-			break;
-		if (cf_pt_is_short_tip(opcode)) {
-			last_ip = cf_pt_tip_target(bytes.data + at + even, last_ip);
-			last = at + even;
-			at = last + cf_pt_tip_size(opcode);
-		} else if (cf_pt_is_short_tnt(opcode)) {
-			last = at + even;
-			at = last + 1;
-		} else {
-			break;
+		if (__builtin_expect(!cf_pt_has_odd_byte(word), false)) {
+			if (has_byte(word, OPCODE_EXTENDED) || !(word >> 56))
+				break;
+			last = at + sizeof(word) - 1;
+			at += sizeof(word);
+			continue;
 		}
+
+		odd = cf_pt_first_odd_byte(word);
+		if (has_byte(cf_pt_even_start(word), OPCODE_EXTENDED) ||
+		    !cf_pt_is_short_tip(word >> odd))
+			break;
+		last = at + odd / 8;
+		last_ip = cf_pt_tip_target(bytes.data + last, last_ip);
+		at += cf_pt_past_tip(word, odd);
 	}
 	if (at - cursor->offset < MIN_BURST)
 		return 0;

@@ -235,20 +235,21 @@ static __always_inline void walk_burst(struct walk *walk, bool has_returns)
 
 	for (;; nr_blocks += sb->nr_blocks, *link++ = sb) {
 		u64 word = cf_eight_bytes(at);
-		size_t even = cf_pt_even_bytes(word);
-		u8 opcode = word >> 8 * even;
-		u64 outcomes = cf_first_bytes(word, even);
+		u64 outcomes = cf_pt_even_start(word);
 
-		if (outcomes <= MAX_OUTCOMES && (opcode & 1)) {
-			if (at + even + cf_pt_tip_size(opcode) >= end)
+		if (cf_pt_has_odd_byte(word) && outcomes <= MAX_OUTCOMES) {
+			unsigned int odd = cf_pt_first_odd_byte(word);
+			const u8 *next = at + cf_pt_past_tip(word, odd);
+
+			if (next >= end)
 				break;
 			sb = cf_superblocks_get(walk->cache, ip, outcomes | CF_PT_TO_TIP);
 			if (!sb->branch || conditionals + sb->used > most)
 				break;
 			conditionals += sb->used;
-			last_ip = cf_pt_tip_target(at + even, last_ip);
+			last_ip = cf_pt_tip_target(at + odd / 8, last_ip);
 			ip = last_ip;
-			at += even + cf_pt_tip_size(opcode);
+			at = next;
 		} else {
 			/* One TNT, whose last bit is for the superblock's last branch */
 			while (!*at)
