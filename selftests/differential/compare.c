@@ -108,14 +108,13 @@ static void compare(const struct match *match)
 	}
 }
 
-int judge(struct match *match, int result, cf_flows_sink *sink, void *context)
+int judge(struct match *match, int result)
 {
 	__atomic_add_fetch(&decoded, 1, __ATOMIC_RELAXED);
 	if (!result && match->is_usual && !is_beyond_reference(match)) {
 		__atomic_add_fetch(&compared, 1, __ATOMIC_RELAXED);
 		compare(match);
 	}
-	result = result ?: sink(context, match->fast.data, match->fast.count);
 	free(match->fast.data);
 	free(match->reference.data);
 	return result;

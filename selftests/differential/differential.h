@@ -14,9 +14,13 @@ struct match {
 	struct cf_flows fast, reference;
 };
 
+/* Adds them to a struct cf_flows, block by block. */
 cf_flows_sink keep_flows;
 
-/* If @result is 0, the two must agree, and the sink gets the flow. Frees both. */
-int judge(struct match *match, int result, cf_flows_sink *sink, void *context);
+/*
+ * If @result is 0, the two must agree. Frees both, and returns @result. The caller then decodes
+ * again for its own sink, which is to get the chains as they are.
+ */
+int judge(struct match *match, int result);
 
 #endif

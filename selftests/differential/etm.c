@@ -40,5 +40,5 @@ int checked_follow(const struct cf_trace *trace, size_t sync, cf_etm_reader *rea
 	if (read != cf_etm_walk)
 		return real_follow(trace, sync, read, sink, context);
 	return judge(&match, real_follow(trace, sync, read, keep_flows, &match.fast) ?:
-		     follow_reference(&match), sink, context);
+		     follow_reference(&match)) ?: real_follow(trace, sync, read, sink, context);
 }

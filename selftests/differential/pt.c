@@ -77,5 +77,5 @@ int checked_follow_graph(const struct cf_pt_segment *segment, cf_flows_sink *sin
 			       (segment->trace->cpu->desc.settings.pt.ctl & CTL_CYC_EN);
 	if (!result && match.is_usual)
 		result = cf_pt_follow_libipt(segment, keep_flows, &match.reference);
-	return judge(&match, result, sink, context);
+	return judge(&match, result) ?: real_follow_graph(segment, sink, context);
 }
