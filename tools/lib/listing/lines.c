@@ -387,8 +387,7 @@ struct cf_lister *cf_lister_new(const struct cf_trace *trace, struct cf_listing 
 	lister->listing = listing;
 	lister->reading = (struct cf_reading) { trace, listing->first_sync, list_flow, lister };
 	lister->reading.coalesce = listing->level == CF_LEVEL_CALLS && !listing->with_loop;
-	lister->reading.keeps_chains = lister->reading.coalesce && !listing->with_contexts &&
-				       !listing->with_places;
+	lister->reading.keeps_chains = lister->reading.coalesce && !listing->with_places;
 	if (window > CF_LEAD_IN)
 		lister->reading.sync = max_u64(listing->first_sync, window - CF_LEAD_IN);
 	lister->follower = (struct cf_follower) { listing->timeslices, listing->effort };

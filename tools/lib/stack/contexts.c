@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "flow/superblock.h"
 #include "stack/contexts.h"
 #include "stack/stack.h"
 #include "stack/threads.h"
@@ -15,11 +16,27 @@ struct cf_contexts {
 	DECLARE_VEC(held, struct cf_flow);
 	size_t resolved;		/* nothing more will be learnt of so many of them */
 
-	/* Outside all frames, and in each. Unknown is that of the frame before. */
-	u8 base;
-	u8 nested[CF_MAX_DEPTH];
-	size_t depth;
+	struct_group_tagged(cf_nesting, nesting,
+		/* Outside all frames, and in each. Unknown is that of the frame before. */
+		u8 base;
+		u8 nested[CF_MAX_DEPTH];
+		size_t depth;
+	);
+	u8 seen;			/* a bit for each context in the chain at hand */
+	struct cf_stack *before;	/* that chain */
 };
+
+static enum cf_context current_context(const struct cf_contexts *contexts)
+{
+	return (contexts->depth ? contexts->nested[contexts->depth - 1] : 0) ?: contexts->base;
+}
+
+/* After each change. With no base, there is more to learn from each block. */
+static int note_context(struct cf_contexts *contexts)
+{
+	contexts->seen |= BIT(contexts->base ? current_context(contexts) : CF_CONTEXT_UNKNOWN);
+	return 0;
+}
 
 static enum cf_context context_of(struct cf_contexts *contexts, const struct cf_frame *frame)
 {
@@ -65,7 +82,7 @@ static int on_enter(void *context, const struct cf_frame *frame)
 	contexts->nested[contexts->depth] = own ?:
 		contexts->depth ? contexts->nested[contexts->depth - 1] : CF_CONTEXT_UNKNOWN;
 	contexts->depth++;
-	return 0;
+	return note_context(contexts);
 }
 
 static int on_leave(void *context, const struct cf_frame *frame)
@@ -75,7 +92,7 @@ static int on_leave(void *context, const struct cf_frame *frame)
 	contexts->depth--;
 	if (frame->kind == CF_FRAME_OUTER && contexts->base && contexts->base != CF_CONTEXT_TASK)
 		learn_base(contexts, CF_CONTEXT_UNKNOWN);
-	return 0;
+	return note_context(contexts);
 }
 
 static int on_reset(void *context)
@@ -84,7 +101,7 @@ static int on_reset(void *context)
 
 	contexts->depth = 0;
 	learn_base(contexts, CF_CONTEXT_UNKNOWN);
-	return 0;
+	return note_context(contexts);
 }
 
 struct cf_contexts *cf_contexts_new(const struct cf_trace *trace, cf_flow_sink *sink, void *context)
@@ -97,8 +114,9 @@ struct cf_contexts *cf_contexts_new(const struct cf_trace *trace, cf_flow_sink *
 	contexts->sink = sink;
 	contexts->context = context;
 	contexts->stack = cf_stack_new(trace->functions, &listener, contexts);
+	contexts->before = cf_alloc(1, sizeof(*contexts->before));
 	contexts->of_function = cf_alloc(trace->functions->list.count + 1, 1);
-	if (contexts->stack && contexts->of_function)
+	if (contexts->stack && contexts->before && contexts->of_function)
 		return contexts;
 	cf_contexts_free(contexts);
 	return NULL;
@@ -110,6 +128,7 @@ void cf_contexts_free(struct cf_contexts *contexts)
 		return;
 	free(contexts->held.data);
 	free(contexts->of_function);
+	free(contexts->before);
 	free(contexts->stack);
 	free(contexts);
 }
@@ -135,6 +154,26 @@ void cf_contexts_restart(struct cf_contexts *contexts)
 	cf_stack_step(contexts->stack, &(struct cf_flow) { .kind = CF_FLOW_GAP });
 }
 
+/* Few chains change the context. One that does is taken back, and followed block by block. */
+static int step_chain(struct cf_contexts *contexts, const struct cf_flow *chain)
+{
+	size_t size = offsetof(struct cf_stack, frames[contexts->stack->depth]);
+	struct cf_nesting nesting = contexts->nesting;
+	struct cf_flow placed = *chain;
+
+	if (contexts->base && !contexts->held.count) {
+		placed.context = current_context(contexts);
+		contexts->seen = BIT(placed.context);
+		memcpy(contexts->before, contexts->stack, size);
+		cf_stack_step(contexts->stack, chain);
+		if (contexts->seen == BIT(placed.context))
+			return contexts->sink(contexts->context, &placed);
+		memcpy(contexts->stack, contexts->before, size);
+		contexts->nesting = nesting;
+	}
+	return cf_chain_expand(chain, true, cf_contexts_step, contexts);
+}
+
 int cf_contexts_step(void *context, const struct cf_flow *flow)
 {
 	struct cf_contexts *contexts = context;
@@ -149,6 +188,8 @@ int cf_contexts_step(void *context, const struct cf_flow *flow)
 	    cf_is_filtered(stack->capture))
 		return contexts->sink(contexts->context, flow);
 
+	if (flow->kind == CF_FLOW_CHAIN)
+		return step_chain(contexts, flow);
 	if (is_task && !contexts->base)
 		learn_base(contexts, CF_CONTEXT_TASK);
 	if (switches)
@@ -158,8 +199,7 @@ int cf_contexts_step(void *context, const struct cf_flow *flow)
 	if (is_task || (!contexts->base && stack->role == CF_ROLE_THREAD_START))
 		learn_base(contexts, CF_CONTEXT_TASK);
 
-	placed.context = (contexts->depth ? contexts->nested[contexts->depth - 1] : 0) ?:
-			 contexts->base;
+	placed.context = current_context(contexts);
 	if (contexts->resolved == contexts->held.count || contexts->held.count == MAX_HELD)
 		result = cf_contexts_flush(contexts);
 	if (result)

@@ -30,7 +30,7 @@ void cf_contexts_free(struct cf_contexts *contexts);
 /**
  * cf_contexts_step() - pass an item through the filter, as a cf_flow_sink
  * @context: from cf_contexts_new()
- * @flow: the next item of the flow
+ * @flow: the next item of the flow. It may be a chain if the sink takes those.
  *
  * Return: as the sink or listener does: 0, CF_DONE or -1.
  */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "code/a64.h"
-#include "stack/effects.h"
+#include "stack/chains.h"
 #include "stack/filtered.h"
 #include "stack/thunks.h"
 

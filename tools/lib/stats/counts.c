@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recording/parts.h"
+#include "stack/chains.h"
 #include "stack/contexts.h"
 #include "stats/ledger.h"
 #include "trace/reading.h"
@@ -294,26 +295,26 @@ static int count_cpu(struct counter *counter, const struct cf_history *history)
 {
 	static const struct cf_stack_listener listener = { count_call, on_leave, NULL, on_reset };
 	const struct cf_trace *trace = &history->trace;
+	typeof(cf_trace_decode) *decode = cf_trace_decode_chained;
 	size_t first = counter->stretch.first_sync;
 	struct cf_contexts *contexts = cf_contexts_new(trace, count_flow, counter);
 	int err;
 
 	/* Only these ask what a thread was inside when it went to sleep. */
 	counter->is_nested = counter->filter->hidden.count || counter->filter->depth;
-	if (counter->is_nested)
+	if (counter->is_nested) {
 		counter->follower.timeslices = history->timeslices;
+		decode = cf_trace_decode_coalesced;
+	}
 	cf_threads_init(&counter->follower.threads, trace);
 	change_thread(counter, NULL);
 	counter->follower.stack = cf_stack_new(trace->functions, &listener, counter);
 	if (!contexts || !counter->follower.stack)
 		err = -1;
 	else if (counter->by == CF_BY_FUNCTION)
-		err = cf_read_rest(&(struct cf_reading) {
-			trace, first, count_flow, counter,
-			.coalesce = true, .keeps_chains = !counter->is_nested,
-		});
+		err = decode(trace, first, count_flow, counter);
 	else
-		err = cf_trace_decode_coalesced(trace, first, cf_contexts_step, contexts) ?:
+		err = decode(trace, first, cf_contexts_step, contexts) ?:
 		      cf_contexts_flush(contexts);
 
 	if (err >= 0)
