@@ -8,6 +8,9 @@
 /* 80 MiB at most. A busy kernel's millisecond runs some thousands of nodes. */
 #define NODES_PER_BUCKET	8
 
+/* Of trace. A table with few entries to a page costs a short decoding more than all else. */
+#define BYTES_PER_BUCKET	8
+
 #define MIN_BUCKET_BITS	10
 #define MAX_BUCKET_BITS	17
 
@@ -45,7 +48,7 @@ static unsigned int bucket_bits(u64 bytes)
 {
 	unsigned int bits = MIN_BUCKET_BITS;
 
-	while (bits < MAX_BUCKET_BITS && BIT(bits) < bytes)
+	while (bits < MAX_BUCKET_BITS && BIT(bits) < bytes / BYTES_PER_BUCKET)
 		bits++;
 	return bits;
 }

@@ -8,6 +8,8 @@
 /* The most siblings that one round of a loop can have */
 #define MAX_PERIOD	32
 
+#define LINES_AHEAD	4UL
+
 static inline bool same_line(const struct cf_fold *fold, const struct cf_line *a,
 			     const struct cf_line *b)
 {
@@ -186,6 +188,18 @@ void cf_fold_clear(struct cf_fold *fold)
 	fold->outer_is_open = false;
 }
 
+/* A sink will want them, and they have long since left the processor's cache. */
+static void prefetch_names(const struct cf_fold *fold, size_t line)
+{
+	const struct cf_line *near = &fold->lines.data[line];
+
+	if (line + 2 * LINES_AHEAD >= fold->lines.count)
+		return;
+	__builtin_prefetch(near[2 * LINES_AHEAD].function);
+	if (near[LINES_AHEAD].function)
+		__builtin_prefetch(near[LINES_AHEAD].function->name);
+}
+
 int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
 {
 	int revealed = (int)fold->outer.count, result = 0;
@@ -197,6 +211,7 @@ int cf_fold_flush(struct cf_fold *fold, cf_line_sink *sink, void *context)
 		result = sink(context, line);
 	}
 	for (size_t i = 0; i < fold->lines.count && !result; i++) {
+		prefetch_names(fold, i);
 		fold->lines.data[i].depth += revealed;
 		result = sink(context, &fold->lines.data[i]);
 	}

@@ -16,8 +16,8 @@ struct cf_contexts {
 	DECLARE_VEC(held, struct cf_flow);
 	size_t resolved;		/* nothing more will be learnt of so many of them */
 
-	struct_group_tagged(cf_nesting, nesting,
-		/* Outside all frames, and in each. Unknown is that of the frame before. */
+	/* Outside all frames, and in each. Unknown is that of the frame before. */
+	struct_group_tagged(cf_nesting, nesting,	/* so that it can be put back */
 		u8 base;
 		u8 nested[CF_MAX_DEPTH];
 		size_t depth;
