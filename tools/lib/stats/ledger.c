@@ -55,11 +55,15 @@ static inline void add_to_backlog(struct cf_ledger *ledger, enum cf_measure meas
 	*pending += insns;
 }
 
-static inline void add_to_row(struct cf_ledger *ledger, u32 row, u64 insns)
+static inline void add_to_row(struct cf_ledger *ledger, u32 row, struct cf_subtotal more)
 {
-	cf_ledger_row(ledger, row)->of[CF_INSNS] += insns;
-	add_to_backlog(ledger, CF_TICKS, row, insns);
-	add_to_backlog(ledger, CF_CYCLES, row, insns);
+	struct cf_count *count = cf_ledger_row(ledger, row);
+
+	count->of[CF_INSNS] += more.insns;
+	count->of[CF_BRANCHES] += (u32)more.jumps_and_calls;
+	count->of[CF_CALLS] += more.jumps_and_calls >> 32;
+	add_to_backlog(ledger, CF_TICKS, row, more.insns);
+	add_to_backlog(ledger, CF_CYCLES, row, more.insns);
 }
 
 int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *function, u32 insns)
@@ -73,7 +77,7 @@ int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *func
 	if (!ledger->last_row)
 		return -1;
 	if (!ledger->postings.count) {
-		add_to_row(ledger, ledger->last_row, insns);
+		add_to_row(ledger, ledger->last_row, (struct cf_subtotal) { insns });
 		return 0;
 	}
 	if (vec_append(&ledger->postings, &posting, 1))
@@ -97,6 +101,20 @@ static u32 row_of(const struct cf_ledger *ledger, u32 function)
 						&functions->list.data[function] : NULL);
 }
 
+static inline struct cf_subtotal subtotal_of(struct cf_share share, u64 runs)
+{
+	return (struct cf_subtotal) {
+		runs * share.insns, runs * ((u64)share.calls << 32 | share.jumps),
+	};
+}
+
+static inline u32 last_jumps(const struct cf_superblock *sb, struct cf_tally tally)
+{
+	if (sb->branch == CF_BRANCH_CONDITIONAL)
+		return tally.runs - tally.ran_on;
+	return sb->branch ? tally.runs : 0;
+}
+
 /* Each returns the new end of the order. */
 static inline u32 *add_to_subtotal(struct cf_subtotal *subtotals, u32 *end, u32 function,
 				   struct cf_subtotal more)
@@ -115,20 +133,18 @@ static inline u32 *add_tally(struct cf_subtotal *subtotals, u32 *end,
 {
 	const struct cf_effect *effect = sb->effect;
 	const struct cf_share *shares = cf_shares_of(effect);
-	u64 runs = tally.runs, ran_on = sb->branch == CF_BRANCH_CONDITIONAL ? tally.ran_on : 0;
+	u64 runs = tally.runs;
 
 	for (size_t group = 0; group < effect->nr_shares; group += CF_SHARE_GROUP) {
 #pragma GCC unroll 4
 		for (size_t i = 0; i < CF_SHARE_GROUP; i++) {
 			struct cf_share share = shares[group + i];
 
-			end = add_to_subtotal(subtotals, end, share.function, (struct cf_subtotal) {
-				runs * share.insns, runs * ((u64)share.calls << 32 | share.jumps),
-			});
+			end = add_to_subtotal(subtotals, end, share.function,
+					      subtotal_of(share, runs));
 		}
 	}
-	subtotals[shares[effect->last_share].function].jumps_and_calls +=
-		sb->branch ? runs - ran_on : 0;
+	subtotals[shares[effect->last_share].function].jumps_and_calls += last_jumps(sb, tally);
 	return end;
 }
 
@@ -149,12 +165,31 @@ static u32 *add_up_postings(struct cf_ledger *ledger)
 					      (struct cf_subtotal) { posting->insns });
 		}
 	}
-	ledger->postings.count = 0;
-	ledger->unsettled = 0;
 	return end;
 }
 
-int cf_ledger_settle(struct cf_ledger *ledger)
+/* With timing=cycles there is seldom more, and then subtotals would only be in the way. */
+static int settle_one_link(struct cf_ledger *ledger, const struct cf_superblock *sb)
+{
+	const struct cf_effect *effect = sb->effect;
+	const struct cf_share *shares = cf_shares_of(effect);
+	struct cf_tally tally = ledger->tallies[sb->index];
+
+	for (size_t i = 0; i < effect->nr_shares && shares[i].insns; i++) {
+		u32 row = row_of(ledger, shares[i].function);
+
+		if (!row)
+			return -1;
+		add_to_row(ledger, row, subtotal_of(shares[i], tally.runs));
+		if (i == effect->last_share)
+			ledger->last_row = row;
+	}
+	cf_ledger_row(ledger, ledger->last_row)->of[CF_BRANCHES] += last_jumps(sb, tally);
+	ledger->tallies[sb->index] = (struct cf_tally) {};
+	return 0;
+}
+
+static int settle_postings(struct cf_ledger *ledger)
 {
 	const struct cf_effect *last = ledger->last_link ? ledger->last_link->effect : NULL;
 
@@ -165,15 +200,23 @@ int cf_ledger_settle(struct cf_ledger *ledger)
 
 		if (!row)
 			return -1;
-		add_to_row(ledger, row, subtotal->insns);
-		cf_ledger_row(ledger, row)->of[CF_BRANCHES] += (u32)subtotal->jumps_and_calls;
-		cf_ledger_row(ledger, row)->of[CF_CALLS] += subtotal->jumps_and_calls >> 32;
+		add_to_row(ledger, row, *subtotal);
 		*subtotal = (struct cf_subtotal) {};
 	}
 	if (last)
 		ledger->last_row = row_of(ledger, cf_shares_of(last)[last->last_share].function);
-	ledger->last_link = NULL;
 	return 0;
+}
+
+int cf_ledger_settle(struct cf_ledger *ledger)
+{
+	int err = ledger->postings.count == 1 ? settle_one_link(ledger, ledger->last_link) :
+						settle_postings(ledger);
+
+	ledger->postings.count = 0;
+	ledger->unsettled = 0;
+	ledger->last_link = NULL;
+	return err;
 }
 
 int cf_ledger_share_out(struct cf_ledger *ledger, enum cf_measure measure, u64 amount)
@@ -187,7 +230,8 @@ int cf_ledger_share_out(struct cf_ledger *ledger, enum cf_measure measure, u64 a
 	insns = backlog->insns;
 	vec_for_each(row, &backlog->rows) {
 		struct cf_count *count = cf_ledger_row(ledger, *row);
-		u64 share = cf_scale(amount, count->pending[measure], insns);
+		u64 share = count->pending[measure] == insns ? amount :
+			    cf_scale(amount, count->pending[measure], insns);
 
 		count->of[measure] += share;
 		amount -= share;

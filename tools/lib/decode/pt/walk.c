@@ -177,9 +177,10 @@ static const struct cf_superblock *find_superblock(struct walk *walk)
 	    cf_path_has_looked_at(path, next[1].offset))
 		walk->bits = consume_step(walk);
 
-	/* It had best end with the packet, which is where walk_burst() can take over. */
+	/* In a burst it had best end with the packet, where walk_burst() can take over. */
 	count = 63 - __builtin_ctzll(walk->bits);
-	count -= count && walk->next->kind != CF_STEP_TARGET;
+	count -= count && (walk->next->kind > CF_STEP_TARGET ||
+			   (walk->next->kind == CF_STEP_BITS && walk->next->burst_end));
 	count = min_u64(min_u64(count, CF_PT_SHORT_TNT_BITS), CF_TIMESTAMP_LAG - 1 - path->lag);
 	return cf_superblocks_get(walk->cache, walk->ip,
 				  (walk->bits >> 1 | BIT(63)) >> (63 - count) << 1);
