@@ -21,7 +21,7 @@ static bool has_one_name(const struct cf_functions *functions, const struct cf_p
 	bounds = cf_nameless_bounds(functions, piece->address);
 	return cf_bounds_contain(bounds, piece->last) &&
 	       cf_is_settled(functions->versions, piece->address,
-			     CF_A64_VENEER_INSNS * CF_A64_SIZE);
+			     sizeof(u32[CF_A64_VENEER_INSNS]));
 }
 
 static void add_share(struct lesson *lesson, const struct cf_flow *block)

@@ -317,19 +317,16 @@ static int replay_flow(void *context, const struct cf_flow *flow)
 static int replay_from(struct replay *replay, size_t sync)
 {
 	const struct cf_trace *trace = &replay->slice.on->trace;
-	struct cf_reading reading = {
-		trace, sync, replay_flow, replay, .coalesce = true, .keeps_chains = true,
-	};
 	struct cf_follower *follower = &replay->follower;
-	int result;
+	int err;
 
 	replay->missed_start = false;
 	follower->is_settled = false;
 	cf_threads_init(&follower->threads, trace);
 	follower->stack = cf_stack_new(trace->functions, NULL, NULL);
-	result = follower->stack ? cf_read_rest(&reading) : -1;
+	err = follower->stack ? cf_trace_decode_chained(trace, sync, replay_flow, replay) : -1;
 	free(follower->stack);
-	return result < 0 ? -1 : 0;
+	return err;
 }
 
 static size_t first_sync_of(struct timeslice slice)

@@ -11,7 +11,7 @@
 #define CF_PT_SHORT_TNT_BITS	6
 
 /* So many bytes can be read from any packet of a burst. */
-#define CF_PT_BURST_MARGIN	16
+#define CF_PT_BURST_MARGIN	16UL
 
 static inline bool cf_pt_is_short_tnt(u8 opcode)
 {
