@@ -10,7 +10,7 @@ import struct
 
 from harness import capture, etm, ktap, pt
 from harness.program import ARM64, Program
-from harness.tool import ToolTest
+from harness.tool import PLAIN, ToolTest
 
 FUNCTIONS, BLOCKS, BRANCHES = 12, 5, 6000
 DIS_RETC = 1 << 11
@@ -193,6 +193,21 @@ class Chains(ToolTest):
     def test_a_stack_that_grows_too_deep(self):
         for run in IntelPt, CoreSight:
             self.check(run, 3, dive=700)
+
+
+class Spin(ToolTest):
+    tool = PLAIN
+
+    def test_counts_do_not_overflow_however_long_the_time_stands_still(self):
+        program = Program(".globl spin\nspin:\n" + "nop\n" * 10 + "jz spin\n")
+        for segments, size in (40, 10_000), (1, 400_000):
+            trace = (pt.sync(1, program.spin) + pt.tnt("t" * 6) * size) * segments
+            path = capture.write(self.tmp / "capture", [
+                capture.system(), *capture.cpu(0, trace + pt.stop(program.spin)),
+                *program.chunks(), capture.Chunk(capture.END, count=0)])
+            row = self.records("stat", path, "--by", "function", "--untrimmed")[0]
+            self.assertEqual((row["instructions"], row["branches"], row["calls"]),
+                             (11 * 2_400_000, 2_400_000, 0))
 
 
 if __name__ == "__main__":

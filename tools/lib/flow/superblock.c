@@ -4,8 +4,8 @@
 /* A kernel's trace has less than one, but a TNT may be cut in pieces. */
 #define LINKS_PER_BYTE	4
 
-/* So that a chain's blocks can be counted in 31 bits */
-#define MAX_LINKS	(8 * MIB)
+/* So that a chain's blocks can be counted in 32 bits */
+#define MAX_LINKS	(16 * MIB)
 
 int cf_links_init(struct cf_links *links, size_t bytes)
 {

@@ -29,14 +29,14 @@ static void add_share(struct lesson *lesson, const struct cf_flow *block)
 	u32 function = cf_function_index(lesson->stack.functions, block->function);
 	struct cf_effect *effect = lesson->effect;
 	struct cf_share *share = lesson->shares;
+	bool jumps = block->has_target && cf_piece_jumps(&block->piece, block->target);
 
 	while (share < lesson->shares + effect->nr_shares && share->function != function)
 		share++;
 	if (share == lesson->shares + effect->nr_shares)
-		lesson->shares[effect->nr_shares++] = (struct cf_share) { function };
-	share->insns += block->lead_insns + block->count;
-	share->jumps += block->lead_jumps +
-			(block->has_target && cf_piece_jumps(&block->piece, block->target));
+		lesson->shares[effect->nr_shares++] = (struct cf_share) { 0, function };
+	share->amount += (block->lead_insns + block->count) * CF_ONE_INSN +
+			 (block->lead_jumps + jumps) * CF_ONE_JUMP;
 	effect->last_share = share - lesson->shares;
 }
 
@@ -70,7 +70,8 @@ static bool add_entrance(struct lesson *lesson, const struct cf_frame *frame)
 		frame->head, frame->place, is_unsure,
 	};
 	effect->is_simple &= !is_unsure;
-	lesson->shares[effect->last_share].calls += cf_frame_is_shown(frame) && !is_unsure;
+	if (cf_frame_is_shown(frame) && !is_unsure)
+		lesson->shares[effect->last_share].amount += CF_ONE_CALL;
 	return true;
 }
 
@@ -133,7 +134,7 @@ static struct cf_effect *learn_effect(const struct cf_stack *like, const struct 
 	note_ending(&head, &lesson.stack);
 	head.is_simple &= !!head.entry;
 	while (head.nr_shares % CF_SHARE_GROUP)
-		lesson.shares[head.nr_shares++] = (struct cf_share) { lesson.shares->function };
+		lesson.shares[head.nr_shares++] = (struct cf_share) { 0, lesson.shares->function };
 
 	shares = head.nr_shares * sizeof(*lesson.shares);
 	entrances = (head.nr_entrances ?: 1) * sizeof(*lesson.entrances);

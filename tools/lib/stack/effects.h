@@ -9,13 +9,20 @@
 #include "flow/superblock.h"
 #include "stack/frames.h"
 
-/* What runs of one function */
+/*
+ * Instructions, taken branches and calls in one word, so that they are multiplied and added at
+ * once. It has room for those of CF_AMOUNT_BLOCKS blocks.
+ */
+#define CF_ONE_INSN		BIT(0)
+#define CF_ONE_JUMP		BIT(24)
+#define CF_ONE_CALL		BIT(44)
+#define CF_AMOUNT_BLOCKS	(BIT(20) - 1)
+
+/* What runs of one function, but for the superblock's last branch and for unsure calls */
 struct cf_share {
+	u64 amount;
 	u32 function;			/* as cf_function_index() gives it */
-	u16 insns;
-	u8 jumps;			/* that are taken, the superblock's last branch aside */
-	u8 calls;			/* of it, that are sure */
-};
+} __attribute__((packed, aligned(4)));
 
 /* A frame that is entered */
 struct cf_entrance {

@@ -196,7 +196,7 @@ static int count_chain(struct counter *counter, const struct cf_flow *chain)
 	int result;
 
 	counter->links = chain->nr_links;
-	result = cf_ledger_expect(&counter->ledger, chain->nr_links) ?:
+	result = cf_ledger_expect(&counter->ledger, chain) ?:
 		 cf_stack_follow_chain(counter->follower.stack, chain, &ops, counter);
 	if (counter->ledger.last_link)
 		counter->function = NULL;
@@ -271,7 +271,8 @@ static int count_flow(void *context, const struct cf_flow *flow)
 
 	if (cf_is_past(&counter->stretch, flow))
 		return CF_DONE;
-	if (cf_chain_reaches(flow, counter->stretch.end))
+	if (cf_chain_reaches(flow, counter->stretch.end) ||
+	    (flow->kind == CF_FLOW_CHAIN && flow->nr_blocks > CF_LEDGER_MAX_CHAIN))
 		return cf_chain_expand(flow, true, count_flow, counter);
 
 	if (pass_time(counter, flow))

@@ -3,8 +3,8 @@
 
 #include "stats/ledger.h"
 
-/* So that the postings take little memory, and no tally overflows */
-#define MAX_UNSETTLED	(256 * KIB)
+/* In blocks, so that an amount has room for a chain besides */
+#define MAX_UNSETTLED	(CF_AMOUNT_BLOCKS - CF_LEDGER_MAX_CHAIN)
 
 /* Each list of rows has room for all of them, for a new one, and to write one past its end. */
 static int reserve_row(struct cf_ledger *ledger)
@@ -55,15 +55,16 @@ static inline void add_to_backlog(struct cf_ledger *ledger, enum cf_measure meas
 	*pending += insns;
 }
 
-static inline void add_to_row(struct cf_ledger *ledger, u32 row, struct cf_subtotal more)
+static inline void add_to_row(struct cf_ledger *ledger, u32 row, u64 amount)
 {
 	struct cf_count *count = cf_ledger_row(ledger, row);
+	u64 insns = amount % CF_ONE_JUMP;
 
-	count->of[CF_INSNS] += more.insns;
-	count->of[CF_BRANCHES] += (u32)more.jumps_and_calls;
-	count->of[CF_CALLS] += more.jumps_and_calls >> 32;
-	add_to_backlog(ledger, CF_TICKS, row, more.insns);
-	add_to_backlog(ledger, CF_CYCLES, row, more.insns);
+	count->of[CF_INSNS] += insns;
+	count->of[CF_BRANCHES] += amount % CF_ONE_CALL / CF_ONE_JUMP;
+	count->of[CF_CALLS] += amount / CF_ONE_CALL;
+	add_to_backlog(ledger, CF_TICKS, row, insns);
+	add_to_backlog(ledger, CF_CYCLES, row, insns);
 }
 
 int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *function, u32 insns)
@@ -77,20 +78,20 @@ int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *func
 	if (!ledger->last_row)
 		return -1;
 	if (!ledger->postings.count) {
-		add_to_row(ledger, ledger->last_row, (struct cf_subtotal) { insns });
+		add_to_row(ledger, ledger->last_row, insns);
 		return 0;
 	}
-	if (vec_append(&ledger->postings, &posting, 1))
-		return -1;
-	return ++ledger->unsettled > MAX_UNSETTLED ? cf_ledger_settle(ledger) : 0;
+	ledger->unsettled += insns / CF_BLOCK_MAX + 1;
+	return vec_append(&ledger->postings, &posting, 1) ?:
+	       ledger->unsettled > MAX_UNSETTLED ? cf_ledger_settle(ledger) : 0;
 }
 
-int cf_ledger_expect(struct cf_ledger *ledger, size_t links)
+int cf_ledger_expect(struct cf_ledger *ledger, const struct cf_flow *chain)
 {
-	if (ledger->unsettled > MAX_UNSETTLED && cf_ledger_settle(ledger))
+	if (ledger->unsettled + chain->nr_blocks > MAX_UNSETTLED && cf_ledger_settle(ledger))
 		return -1;
-	ledger->unsettled += links;
-	return cf_ledger_make_room(ledger, links);
+	ledger->unsettled += chain->nr_blocks;
+	return cf_ledger_make_room(ledger, chain->nr_links);
 }
 
 static u32 row_of(const struct cf_ledger *ledger, u32 function)
@@ -101,57 +102,43 @@ static u32 row_of(const struct cf_ledger *ledger, u32 function)
 						&functions->list.data[function] : NULL);
 }
 
-static inline struct cf_subtotal subtotal_of(struct cf_share share, u64 runs)
-{
-	return (struct cf_subtotal) {
-		runs * share.insns, runs * ((u64)share.calls << 32 | share.jumps),
-	};
-}
-
 static inline u32 last_jumps(const struct cf_superblock *sb, struct cf_tally tally)
 {
-	if (sb->branch == CF_BRANCH_CONDITIONAL)
-		return tally.runs - tally.ran_on;
-	return sb->branch ? tally.runs : 0;
+	u32 ran_on = tally.ran_on & -(u32)(sb->branch == CF_BRANCH_CONDITIONAL);
+
+	return (tally.runs - ran_on) & -(u32)(sb->branch != CF_BRANCH_NONE);
 }
 
 /* Each returns the new end of the order. */
-static inline u32 *add_to_subtotal(struct cf_subtotal *subtotals, u32 *end, u32 function,
-				   struct cf_subtotal more)
+static inline u32 *add_to_subtotal(u64 *subtotals, u32 *end, u32 function, u64 amount)
 {
-	struct cf_subtotal *subtotal = &subtotals[function];
+	u64 before = subtotals[function];
 
 	*end = function;
-	end += !subtotal->insns;
-	subtotal->insns += more.insns;
-	subtotal->jumps_and_calls += more.jumps_and_calls;
-	return end;
+	subtotals[function] = before + amount;
+	return end + !before;
 }
 
-static inline u32 *add_tally(struct cf_subtotal *subtotals, u32 *end,
-			     const struct cf_superblock *sb, struct cf_tally tally)
+static inline u32 *add_tally(u64 *subtotals, u32 *end, const struct cf_superblock *sb,
+			     struct cf_tally tally)
 {
 	const struct cf_effect *effect = sb->effect;
-	const struct cf_share *shares = cf_shares_of(effect);
-	u64 runs = tally.runs;
+	const struct cf_share *shares = cf_shares_of(effect), *share = shares;
 
-	for (size_t group = 0; group < effect->nr_shares; group += CF_SHARE_GROUP) {
+	do {
 #pragma GCC unroll 4
-		for (size_t i = 0; i < CF_SHARE_GROUP; i++) {
-			struct cf_share share = shares[group + i];
-
-			end = add_to_subtotal(subtotals, end, share.function,
-					      subtotal_of(share, runs));
-		}
-	}
-	subtotals[shares[effect->last_share].function].jumps_and_calls += last_jumps(sb, tally);
+		for (size_t i = 0; i < CF_SHARE_GROUP; i++, share++)
+			end = add_to_subtotal(subtotals, end, share->function,
+					      tally.runs * share->amount);
+	} while (share < shares + effect->nr_shares);
+	subtotals[shares[effect->last_share].function] += last_jumps(sb, tally) * CF_ONE_JUMP;
 	return end;
 }
 
 static u32 *add_up_postings(struct cf_ledger *ledger)
 {
 	const struct cf_posting *posting = ledger->postings.data;
-	struct cf_subtotal *subtotals = ledger->subtotals;
+	u64 *subtotals = ledger->subtotals;
 	u32 *end = ledger->order;
 
 	for (size_t left = ledger->postings.count; left; left--, posting++) {
@@ -161,8 +148,7 @@ static u32 *add_up_postings(struct cf_ledger *ledger)
 			end = add_tally(subtotals, end, sb, ledger->tallies[sb->index]);
 			ledger->tallies[sb->index] = (struct cf_tally) {};
 		} else {
-			end = add_to_subtotal(subtotals, end, posting->function,
-					      (struct cf_subtotal) { posting->insns });
+			end = add_to_subtotal(subtotals, end, posting->function, posting->insns);
 		}
 	}
 	return end;
@@ -175,12 +161,12 @@ static int settle_one_link(struct cf_ledger *ledger, const struct cf_superblock 
 	const struct cf_share *shares = cf_shares_of(effect);
 	struct cf_tally tally = ledger->tallies[sb->index];
 
-	for (size_t i = 0; i < effect->nr_shares && shares[i].insns; i++) {
+	for (size_t i = 0; i < effect->nr_shares && shares[i].amount; i++) {
 		u32 row = row_of(ledger, shares[i].function);
 
 		if (!row)
 			return -1;
-		add_to_row(ledger, row, subtotal_of(shares[i], tally.runs));
+		add_to_row(ledger, row, tally.runs * shares[i].amount);
 		if (i == effect->last_share)
 			ledger->last_row = row;
 	}
@@ -195,13 +181,12 @@ static int settle_postings(struct cf_ledger *ledger)
 
 	for (u32 *function = ledger->order, *end = add_up_postings(ledger); function < end;
 	     function++) {
-		struct cf_subtotal *subtotal = &ledger->subtotals[*function];
 		u32 row = row_of(ledger, *function);
 
 		if (!row)
 			return -1;
-		add_to_row(ledger, row, *subtotal);
-		*subtotal = (struct cf_subtotal) {};
+		add_to_row(ledger, row, ledger->subtotals[*function]);
+		ledger->subtotals[*function] = 0;
 	}
 	if (last)
 		ledger->last_row = row_of(ledger, cf_shares_of(last)[last->last_share].function);

@@ -27,12 +27,6 @@ struct cf_posting {
 	u32 function, insns;
 };
 
-/* What the postings have for one function, while they are being settled */
-struct cf_subtotal {
-	u64 insns;
-	u64 jumps_and_calls;		/* the second in the upper half */
-};
-
 /* A row is known by one more than its index, so that 0 is none; and a function by its index. */
 struct cf_ledger {
 	struct cf_counts *counts;
@@ -42,9 +36,9 @@ struct cf_ledger {
 
 	struct cf_tally *tallies;	/* by the superblocks' indexes */
 	DECLARE_VEC(postings, struct cf_posting);	/* in order, and not yet in the rows */
-	struct cf_subtotal *subtotals;
+	u64 *subtotals;			/* their amounts by function, while they are settled */
 	u32 *order;			/* of those */
-	size_t unsettled;		/* links and blocks */
+	size_t unsettled;		/* blocks */
 	const struct cf_superblock *last_link;	/* stands for @last_row, if not NULL */
 	u32 last_row;			/* of the last instruction */
 	struct cf_backlog backlogs[CF_NR_MEASURES];
@@ -66,8 +60,11 @@ static inline struct cf_count *cf_ledger_row(const struct cf_ledger *ledger, u32
 
 int cf_ledger_add_insns(struct cf_ledger *ledger, const struct cf_function *function, u32 insns);
 
-/* Before a chain of so many @links is tallied. Adding instructions may use the room up. */
-int cf_ledger_expect(struct cf_ledger *ledger, size_t links);
+/* In blocks. A longer chain cannot be tallied. */
+#define CF_LEDGER_MAX_CHAIN	(CF_AMOUNT_BLOCKS / 2)
+
+/* Before a chain is tallied. Adding instructions may use up the room that this makes. */
+int cf_ledger_expect(struct cf_ledger *ledger, const struct cf_flow *chain);
 
 static inline int cf_ledger_make_room(struct cf_ledger *ledger, size_t links)
 {
@@ -82,10 +79,11 @@ static __always_inline void cf_ledger_tally(struct cf_ledger *ledger,
 					    const struct cf_superblock *sb, u64 target)
 {
 	struct cf_tally *tally = &ledger->tallies[sb->index];
+	size_t count = ledger->postings.count;
 
 	/* Whether it is the first run cannot be predicted. */
-	ledger->postings.data[ledger->postings.count].sb = sb;
-	ledger->postings.count += !tally->runs++;
+	ledger->postings.data[count].sb = sb;
+	ledger->postings.count = count + !tally->runs++;
 	tally->ran_on += target == sb->end;
 	ledger->last_link = sb;
 }
