@@ -23,7 +23,7 @@ static void make_calls(struct trial *trial, unsigned int seed, int depth, int ne
 		struct cf_line call = {
 			.kind = CF_LINE_CALL, .address = inner % 3, .depth = depth, .count = 1,
 		}, *opened;
-		int kept_depth;
+		int kept_depth = 0;
 
 		if (rand_r(&seed) % 2) {
 			for (int round = rand_r(&seed) % 5; round; round--)

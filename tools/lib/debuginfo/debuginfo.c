@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -50,8 +51,8 @@ struct cf_debuginfo {
 	char *tree;
 	void *images, *answers;			/* for tsearch() */
 	pthread_mutex_t lock;			/* for those and for libdw, in cf_origin_of() */
-	_Atomic bool *has_none;			/* for each function, once that is known */
-	const struct answer * _Atomic recent[BIT(RECENT_BITS)];	/* by address */
+	atomic_bool *has_none;			/* for each function, once that is known */
+	const struct answer *recent[BIT(RECENT_BITS)];	/* by address, and with no lock */
 };
 
 static int compare_images(const void *a, const void *b)
@@ -412,12 +413,12 @@ const struct cf_origin *cf_origin_of(struct cf_debuginfo *debuginfo,
 	    debuginfo->has_none[function - debuginfo->functions->list.data])
 		return NULL;
 
-	answer = debuginfo->recent[slot];
+	answer = __atomic_load_n(&debuginfo->recent[slot], __ATOMIC_ACQUIRE);
 	if (!answer || answer->address != address || answer->function != function) {
 		pthread_mutex_lock(&debuginfo->lock);
 		answer = find_answer(debuginfo, function, address);
 		pthread_mutex_unlock(&debuginfo->lock);
-		debuginfo->recent[slot] = answer;
+		__atomic_store_n(&debuginfo->recent[slot], answer, __ATOMIC_RELEASE);
 	}
 	return answer && answer->source.count ? &answer->source : NULL;
 }

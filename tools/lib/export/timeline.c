@@ -119,7 +119,8 @@ static int find_threads(struct walk *walk)
 	const struct cf_trace *trace = &walk->history->trace;
 	const struct cf_cpu *cpu = trace->cpu;
 
-	walk->first_unnamed = vec_rank(&cpu->switches, time, max_u64(trace->start_time, walk->since));
+	walk->first_unnamed = vec_rank(&cpu->switches, time,
+				       max_u64(trace->start_time, walk->since));
 	for (size_t record = cpu->switches.count + 1; record--;) {
 		if (!tsearch(cf_thread_ended_by(cpu, record), &walk->unnamed, compare_threads))
 			return cf_no_memory();

@@ -502,6 +502,7 @@ static bool is_at_rest(const struct cf_lister *lister)
 static int go_on_from(struct cf_lister *lister, const struct cf_bookmark *mark)
 {
 	struct cf_follower *follower = &lister->follower;
+	const struct cf_flow gap = { .kind = CF_FLOW_GAP };
 
 	lister->reading = mark->reading;
 	follower->threads = mark->threads;
@@ -509,8 +510,7 @@ static int go_on_from(struct cf_lister *lister, const struct cf_bookmark *mark)
 	lister->flat.function = NULL;
 	if (lister->contexts)
 		cf_contexts_restart(lister->contexts);
-	if (follower->stack &&
-	    cf_stack_step(follower->stack, &(struct cf_flow) { .kind = CF_FLOW_GAP }))
+	if (follower->stack && cf_stack_step(follower->stack, &gap))
 		return -1;
 	if (follower->threads.current == lister->thread.thread)
 		return 0;

@@ -36,7 +36,7 @@ static int merge_cpu(void *context, size_t index)
 	return each->work->merge(each->context, each->results + index * each->work->size);
 }
 
-int cf_for_each_cpu(const struct cf_recording *recording, const struct cf_cpu_work *work,
+int cf_work_on_cpus(const struct cf_recording *recording, const struct cf_cpu_work *work,
 		    void *context)
 {
 	size_t count = recording->cpus.count;

@@ -23,14 +23,14 @@ struct cf_cpu_work {
 };
 
 /**
- * cf_for_each_cpu() - do some work for all of a recording's histories, side by side
+ * cf_work_on_cpus() - do some work for all of a recording's histories, side by side
  * @recording: the recording
  * @work: what is to be done
  * @context: for its operations
  *
  * Return: 0, or -1 if one of them fails.
  */
-int cf_for_each_cpu(const struct cf_recording *recording, const struct cf_cpu_work *work,
+int cf_work_on_cpus(const struct cf_recording *recording, const struct cf_cpu_work *work,
 		    void *context);
 
 /*

@@ -23,7 +23,7 @@ struct cf_search {
 	const struct cf_functions *functions;
 	struct cf_timeslices *timeslices;
 	u8 *marks;
-	/* For each CPU and switch: the thread is known to have left it outside all that is wanted */
+	/* For each CPU and switch: the thread is known to have left outside all that is wanted */
 	DECLARE_VEC(is_outside, atomic_bool *);
 };
 
@@ -41,11 +41,24 @@ struct skim {
 	struct cf_bookmark *from;
 };
 
+static int allocate_flags(struct cf_search *search, const struct cf_capture *capture)
+{
+	if (vec_reserve(&search->is_outside, capture->cpus.count))
+		return -1;
+	vec_for_each(cpu, &capture->cpus) {
+		atomic_bool *flags = cf_alloc(cpu->switches.count, sizeof(*flags));
+
+		if (!flags)
+			return -1;
+		search->is_outside.data[search->is_outside.count++] = flags;
+	}
+	return 0;
+}
+
 struct cf_search *cf_search_new(const struct cf_recording *recording,
 				const struct cf_filter *filter)
 {
 	struct cf_search *search = cf_alloc(1, sizeof(*search));
-	bool is_whole;
 
 	if (!search)
 		return NULL;
@@ -53,15 +66,7 @@ struct cf_search *cf_search_new(const struct cf_recording *recording,
 		filter, &recording->decoding.functions, recording->timeslices,
 		cf_mark_functions(filter, &recording->decoding.functions),
 	};
-	is_whole = search->marks && !vec_reserve(&search->is_outside, recording->capture->cpus.count);
-	vec_for_each(cpu, &recording->capture->cpus) {
-		atomic_bool *flags = is_whole ? cf_alloc(cpu->switches.count, sizeof(*flags)) : NULL;
-
-		is_whole = flags;
-		if (flags)
-			search->is_outside.data[search->is_outside.count++] = flags;
-	}
-	if (is_whole)
+	if (search->marks && !allocate_flags(search, recording->capture))
 		return search;
 	cf_search_free(search);
 	return NULL;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <search.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +26,7 @@ struct saved_stack {
 
 struct cpu_timeslices {
 	const struct cf_cpu *cpu;
-	const struct saved_stack * _Atomic *left_with;	/* for each record, once it is known */
+	const struct saved_stack **left_with;	/* for each record, once it is known; atomic */
 	size_t untraced;			/* so many records are older than the trace */
 	struct cf_trace trace;
 	enum { CLOSED, OPEN, LENT, BROKEN } state;
@@ -187,14 +186,15 @@ void cf_timeslices_lend(struct cf_timeslices *timeslices, const struct cf_trace 
 /* NULL if it is not yet known */
 static const struct saved_stack *stack_after(struct timeslice slice)
 {
-	return slice.on->left_with[slice.record];
+	return __atomic_load_n(&slice.on->left_with[slice.record], __ATOMIC_ACQUIRE);
 }
 
 static void give_up_on(struct timeslice slice)
 {
 	const struct saved_stack *none = NULL;
 
-	atomic_compare_exchange_strong(&slice.on->left_with[slice.record], &none, &unknown_stack);
+	__atomic_compare_exchange_n(&slice.on->left_with[slice.record], &none, &unknown_stack,
+				    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 }
 
 /*
@@ -252,7 +252,7 @@ static int save_stack(struct cf_timeslices *timeslices, struct timeslice slice,
 		free(saved);
 	if (!known)
 		return cf_no_memory();
-	slice.on->left_with[slice.record] = known;
+	__atomic_store_n(&slice.on->left_with[slice.record], known, __ATOMIC_RELEASE);
 	return 0;
 }
 
@@ -363,7 +363,8 @@ static int try_end_of(struct cf_timeslices *timeslices, struct timeslice slice)
 	for (size_t back = 0, sync = SIZE_MAX; sync > first && !err && !stack_after(slice);
 	     back = 4 * back + 2) {
 		sync = max_u64(first, end - min_u64(end, back));
-		err = replay_from(&replay, find_start(trace, sync, sync - min_u64(sync, MAX_TRIES)));
+		err = replay_from(&replay,
+				  find_start(trace, sync, sync - min_u64(sync, MAX_TRIES)));
 	}
 	return err;
 }
@@ -449,7 +450,8 @@ static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *
 			continue;
 		/* What one go has left unknown is replayed by itself. */
 		if (effort == CF_EFFORT_FULL && i < last) {
-			for (last = i; last && follows_closely(chain.data[last - 1], chain.data[last]);)
+			last = i;
+			while (last && follows_closely(chain.data[last - 1], chain.data[last]))
 				last--;
 			err = replay_timeslice(timeslices, chain.data[i], chain.data[last], effort);
 		} else {
@@ -461,7 +463,7 @@ static int find_stack(struct cf_timeslices *timeslices, const struct timeslice *
 }
 
 struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
-				      const struct cf_threads *threads)
+					const struct cf_threads *threads)
 {
 	const struct timeslice *last = last_timeslice_of_next(timeslices, (struct timeslice) {
 		0, cpu_of(timeslices, threads->trace->cpu), threads->next - 1,
@@ -472,7 +474,7 @@ struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
 }
 
 int cf_stack_at_switch_out(struct cf_timeslices *timeslices, struct cf_switch_out out,
-			  const struct cf_frame **frames, size_t *count)
+			   const struct cf_frame **frames, size_t *count)
 {
 	struct timeslice slice = timeslice_of(cpu_of(timeslices, out.cpu), out.record);
 

@@ -72,7 +72,7 @@ struct cf_switch_out {
  * Return: the end of that timeslice. It has no CPU if that is not on record.
  */
 struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
-				      const struct cf_threads *threads);
+					const struct cf_threads *threads);
 
 /**
  * cf_stack_at_switch_out() - find the frames in which a thread went to sleep, with a full effort
@@ -84,7 +84,7 @@ struct cf_switch_out cf_last_switch_out(const struct cf_timeslices *timeslices,
  * Return: 0, or -1 if decoding fails or memory is lacking.
  */
 int cf_stack_at_switch_out(struct cf_timeslices *timeslices, struct cf_switch_out out,
-			  const struct cf_frame **frames, size_t *count);
+			   const struct cf_frame **frames, size_t *count);
 
 /**
  * cf_follower_digest() - sum up a follower's state, to compare it with another's

@@ -462,7 +462,7 @@ int cf_count_flow(const struct cf_recording *recording, enum cf_count_by by,
 
 	*counts = (struct cf_counts) {};
 	err = census.function_rows && (census.marks || !needs_marks) ?
-	      cf_for_each_cpu(recording, &work, &census) : -1;
+	      cf_work_on_cpus(recording, &work, &census) : -1;
 	merge_rows(counts);
 	free(census.function_rows);
 	free(census.marks);

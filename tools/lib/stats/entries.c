@@ -323,7 +323,7 @@ int cf_count_entries(const struct cf_recording *recording, const struct cf_scope
 	int err;
 
 	*entries = (struct cf_entries) {};
-	err = cf_for_each_cpu(recording, &work, &(struct census) { scope, entries });
+	err = cf_work_on_cpus(recording, &work, &(struct census) { scope, entries });
 	vec_sort(&entries->rows, compare_rows);
 	return err;
 }

@@ -342,7 +342,7 @@ int cf_group_chosen_calls(const struct cf_recording *recording,
 {
 	static const struct cf_cpu_work work = { sizeof(*groups), group_history, merge_groups };
 
-	return cf_for_each_cpu(recording, &work, &(struct grouping) { choice, groups }) ?:
+	return cf_work_on_cpus(recording, &work, &(struct grouping) { choice, groups }) ?:
 	       compare_groups(groups);
 }
 

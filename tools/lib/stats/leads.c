@@ -45,7 +45,8 @@ static void note_examined(struct cf_leads *leads, const struct cf_history *histo
 
 	if (!first)
 		return;
-	examined = cf_time_minus(history->ending.time, history->trace.syncs.data[first].moment.latest);
+	examined = cf_time_minus(history->ending.time,
+				 history->trace.syncs.data[first].moment.latest);
 	leads->examined = leads->is_partial ? min_u64(leads->examined, examined) : examined;
 	leads->is_partial = true;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "trace/decoding.h"

@@ -3,6 +3,8 @@
 #ifndef CF_TRACE_DECODING_H
 #define CF_TRACE_DECODING_H
 
+#include <stdatomic.h>
+
 #include "code/functions.h"
 #include "flow/pool.h"
 #include "packet/frames.h"
@@ -26,8 +28,8 @@ struct cf_decoding {
 	bool is_fast;			/* else all is left to libipt and OpenCSD */
 	struct cf_flow_pool pool;
 	DECLARE_VEC(protocols, struct cf_protocol_instance);	/* those that the capture uses */
-	_Atomic u64 touched;		/* bytes of either spill, since pages were last dropped */
-	_Atomic bool needs_more;	/* than a tail-only capture has: that is why it failed */
+	atomic_ullong touched;		/* bytes of either spill, since pages were last dropped */
+	atomic_bool needs_more;		/* than a tail-only capture has: that is why it failed */
 
 	pthread_mutex_t lock;		/* for these two */
 	struct cf_frames frames;

@@ -114,7 +114,7 @@ static int fill_lane(void *context, struct cf_job *job)
 	return 0;
 }
 
-static int for_each_lane(struct merger *merger, int (*run)(void *context, struct cf_job *job))
+static int run_on_lanes(struct merger *merger, int (*run)(void *context, struct cf_job *job))
 {
 	const struct cf_view *view = merger->view;
 
@@ -127,7 +127,7 @@ static int for_each_lane(struct merger *merger, int (*run)(void *context, struct
 /* When one runs dry, the others are topped up as well. */
 static int make_ready(struct merger *merger, struct lane *lane)
 {
-	return lane_is_ready(lane) ? 0 : for_each_lane(merger, fill_lane);
+	return lane_is_ready(lane) ? 0 : run_on_lanes(merger, fill_lane);
 }
 
 /* Lines with no time at a CPU's very end go where it ends. */
@@ -234,7 +234,7 @@ static int print_earliest(struct merger *merger)
 
 static int open_lanes(struct merger *merger)
 {
-	if (for_each_lane(merger, open_lane))
+	if (run_on_lanes(merger, open_lane))
 		return -1;
 	for (size_t i = 0; i < merger->count; i++) {
 		struct lane *lane = &merger->lanes[i];

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each CPU's history, or the part that is asked for, one CPU after another. */
+#include <stdatomic.h>
+
 #include "code/disassemble.h"
 #include "stack/threads.h"
 #include "view/formatter.h"
@@ -10,7 +12,7 @@
 struct showing {
 	const struct cf_view *view;
 	const struct cf_query *options;
-	_Atomic bool has_shown_code;
+	atomic_bool has_shown_code;
 };
 
 struct cf_listing cf_listing_for(const struct cf_view *view, const struct cf_history *history,
@@ -101,11 +103,14 @@ static int rehearse_part(void *context, struct cf_part *part)
  */
 static int dry_run_tails(const struct cf_view *view, const struct cf_query *options)
 {
+	struct showing showing = { view, options };
+	const struct cf_printing printing = {
+		rehearse_part, &showing, .is_serial = view->annotator,
+	};
+
 	if (!has_tails(view->recording) || (options->merge && !view->annotator))
 		return 0;
-	return cf_print_parts(view->recording, &(struct cf_printing) {
-		rehearse_part, &(struct showing) { view, options }, .is_serial = view->annotator,
-	});
+	return cf_print_parts(view->recording, &printing);
 }
 
 static int show_part(void *context, struct cf_part *part)
