@@ -3,19 +3,20 @@
 obj-m := cpuflight.o
 obj-$(CPUFLIGHT_SELFTESTS) += selftests/modules/
 
-cpuflight-y += $(addprefix module/core/, anchor.o btf.o compat.o deferred_work.o hooks.o \
-	kprobes.o memory.o params.o)
+cpuflight-y += $(addprefix module/core/, anchor.o btf.o compat.o counter_param.o deferred_work.o \
+	hooks.o kprobes.o memory.o params.o)
 cpuflight-y += $(addprefix module/mem/, capbuf.o log.o mirror.o recover.o reserved_mem.o ring.o \
 	scatter.o set.o span.o writer.o)
 cpuflight-y += $(addprefix module/text/, change_log.o changes.o dirty_ranges.o forgotten.o hooks.o \
 	init.o load_events.o pinned.o store.o)
-cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o cpu.o earlier.o \
-	filter.o freeze.o kvm.o onset.o power.o registers.o sink.o spares.o stream.o swap.o \
-	swap_local.o unresponsive.o update.o worker.o xcall.o)
-cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o errors.o \
-	event.o incident.o incident_copy.o kdump.o klog.o listener.o live_copy.o locks.o messages.o \
-	notifiers.o object_probes.o reclaim.o sched_probe.o sleepers.o slots.o snapshot.o stall.o \
-	triggers.o $(if $(CONFIG_PREEMPT_RT),lock_rt.o,lock_waiters.o))
+cpuflight-y += $(addprefix module/recorder/, alloc.o buffer.o claim.o control.o counters.o \
+	counts.o cpu.o earlier.o filter.o freeze.o kvm.o onset.o perf_events.o power.o registers.o \
+	sink.o spares.o stream.o swap.o swap_local.o unresponsive.o update.o worker.o xcall.o)
+cpuflight-y += $(addprefix module/events/, capture.o console.o crash_hooks.o detectors.o \
+	entry_probes.o errors.o event.o incident.o incident_copy.o kdump.o klog.o listener.o \
+	live_copy.o locks.o messages.o notifiers.o object_probes.o reclaim.o sched_probe.o sleepers.o \
+	slots.o snapshot.o stall.o triggers.o \
+	$(if $(CONFIG_PREEMPT_RT),lock_rt.o,lock_waiters.o))
 cpuflight-y += $(addprefix module/, debugfs.o main.o status.o)
 
 cpuflight-$(CONFIG_X86_64) += $(addprefix module/, core/arch_x86.o text/patches_x86.o \

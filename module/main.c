@@ -22,7 +22,8 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ cf_claim_init, cf_claim_exit },
+	{ cf_perf_init, cf_perf_exit },
+	{ cf_claim_init },
 	{ cf_mirror_init, cf_mirror_exit },
 	{ cf_live_set_init, cf_live_set_exit },
 	{ cf_anchor_init, cf_anchor_exit },
@@ -40,6 +41,7 @@ static const struct {
 	{ cf_power_init, cf_power_exit },
 	{ cf_console_init, cf_console_exit },
 	{ cf_sched_probe_init, cf_sched_probe_exit },
+	{ cf_entry_probes_init, cf_entry_probes_exit },
 	{ cf_object_probes_init, cf_object_probes_exit },
 	{ cf_stall_init, cf_stall_exit },
 	{ cf_kvm_init, cf_kvm_exit },
@@ -49,8 +51,10 @@ static const struct {
 
 static void exit_parts(size_t count)
 {
-	while (count--)
-		parts[count].exit();
+	while (count--) {
+		if (parts[count].exit)
+			parts[count].exit();
+	}
 }
 
 /*

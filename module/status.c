@@ -166,15 +166,40 @@ static size_t status_buffers_memory(unsigned int which)
 	return size;
 }
 
+/* A log and its spare take turns, and one may be a small fallback. */
+struct logs_memory {
+	size_t larger, smaller;
+};
+
+static struct logs_memory status_logs_memory(enum cpuflight_log_kind kind)
+{
+	size_t each = cf_log_types[kind].record_size;
+	struct logs_memory memory = {};
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct cf_log *log = &cf_cpu(cpu)->logs[kind];
+		size_t live = log->desc->log.slots.count, spare = log->spare.count;
+
+		memory.larger += max(live, spare) * each;
+		memory.smaller += min(live, spare) * each;
+	}
+	return memory;
+}
+
 static void status_show_memory(struct seq_file *m)
 {
-	struct {
+	const struct logs_memory switches = status_logs_memory(CPUFLIGHT_LOG_SWITCHES);
+	const struct logs_memory objects = status_logs_memory(CPUFLIGHT_LOG_OBJECTS);
+	const struct logs_memory counts = status_logs_memory(CPUFLIGHT_LOG_COUNTS);
+	const struct {
 		const char *name;
 		size_t size;
 	} parts[] = {
-		{ "rings", status_buffers_memory(0) },
-		{ "spares", status_buffers_memory(1) },
-		{ "objects" },
+		{ "rings", status_buffers_memory(0) + switches.larger },
+		{ "spares", status_buffers_memory(1) + switches.smaller },
+		{ "objects", objects.larger + objects.smaller },
+		{ "counters", counts.larger + counts.smaller },
 		{ "onsets", status_onsets_memory() },
 		{ "history", cf_params.history_size + cf_pinned_memory() },
 		{ "incidents", cf_incidents_memory() },
@@ -184,19 +209,8 @@ static void status_show_memory(struct seq_file *m)
 		{ "reserved_copies", cf_previous_memory() + cf_kdump_memory() },
 	};
 	size_t total = 0;
-	unsigned int cpu, kind, i;
+	unsigned int i;
 
-	for_each_possible_cpu(cpu) {
-		for_each_log_kind(kind) {
-			const struct cf_log *log = &cf_cpu(cpu)->logs[kind];
-			size_t live = log->desc->log.slots.count, spare = log->spare.count;
-			size_t each = cf_log_types[kind].record_size;
-			bool is_apart = kind == CPUFLIGHT_LOG_OBJECTS;
-
-			parts[is_apart ? 2 : 0].size += max(live, spare) * each;
-			parts[is_apart ? 2 : 1].size += min(live, spare) * each;
-		}
-	}
 	for (i = 0; i < ARRAY_SIZE(parts); i++)
 		total += parts[i].size;
 	seq_printf(m, "memory: %zu\n", total);
@@ -234,6 +248,7 @@ int cf_status_show(struct seq_file *m, void *unused)
 	status_show_spares(m);
 	status_show_onset(m);
 	cf_objects_show(m);
+	cf_counters_show(m);
 	seq_printf(m, "history_size: %zu\n", cf_params.history_size);
 	seq_printf(m, "reserved: %llu\n", cf_params.reserved_size);
 	status_show_memory(m);

@@ -56,6 +56,14 @@ static void anchor_describe_filter(struct cpuflight_system *system)
 	}
 }
 
+static void anchor_describe_counters(struct cpuflight_system *system)
+{
+	unsigned int i;
+
+	for (i = 0; i < cf_params.nr_counters; i++)
+		memcpy(system->counters[i], cf_params.counters[i].name, sizeof(*system->counters));
+}
+
 static void anchor_describe_system(struct cpuflight_system *system)
 {
 	anchor_read_boot_id(system->boot_id);
@@ -94,6 +102,7 @@ int cf_anchor_init(void)
 {
 	anchor_describe_system(&cf_system);
 	anchor_describe_filter(&cf_system);
+	anchor_describe_counters(&cf_system);
 	cf_table_publish(&cf_anchor.system, &cf_system, 1, sizeof(cf_system));
 	memcpy(cf_anchor.magic, CPUFLIGHT_ANCHOR_MAGIC, sizeof(cf_anchor.magic));
 	cf_anchor.version = CPUFLIGHT_ANCHOR_VERSION;

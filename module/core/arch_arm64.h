@@ -4,6 +4,7 @@
 #define CPUFLIGHT_CORE_ARCH_ARM64_H
 
 #include <linux/irqflags.h>
+#include <linux/perf/arm_pmu.h>
 #include <linux/sizes.h>
 
 #include <asm/arch_timer.h>
@@ -100,6 +101,24 @@ static inline struct pt_regs *cf_interrupted_regs(void)
 static inline bool cf_would_trace_guests(void)
 {
 	return !is_kernel_in_hyp_mode();
+}
+
+/*
+ * For perf_event_attr: the PMUv3 driver's "long". A counter of 32 bits would interrupt its CPU
+ * about once a second, and lose count while interrupts are off.
+ */
+#define CF_COUNTER_CONFIG1	BIT_ULL(0)
+
+/* The bits that an event's counter has */
+static inline u64 cf_counter_mask(const struct perf_event *event)
+{
+	return event->hw.flags & ARMPMU_EVT_64BIT ? U64_MAX : U32_MAX;
+}
+
+/* What the counter of an event that is running on this CPU holds */
+static __always_inline u64 cf_counter_peek(struct perf_event *event)
+{
+	return container_of(event->pmu, struct arm_pmu, pmu)->read_counter(event);
 }
 
 /* A reset may drop what is only in a cache. */

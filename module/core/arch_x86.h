@@ -4,6 +4,7 @@
 #define CPUFLIGHT_CORE_ARCH_X86_H
 
 #include <linux/irqflags.h>
+#include <linux/perf_event.h>
 #include <linux/pgtable.h>
 #include <linux/preempt.h>
 
@@ -85,6 +86,23 @@ static inline struct pt_regs *cf_interrupted_regs(void)
 static inline bool cf_would_trace_guests(void)
 {
 	return true;
+}
+
+/* For perf_event_attr, to get counters that are as wide as can be */
+#define CF_COUNTER_CONFIG1	0
+
+/* The bits that an event's counter has. To be called on its CPU. */
+static inline u64 cf_counter_mask(const struct perf_event *event)
+{
+	union cpuid10_eax eax = { .full = cpuid_eax(10) };
+
+	return GENMASK_ULL(eax.split.bit_width - 1, 0);
+}
+
+/* What the counter of an event that is running on this CPU holds */
+static __always_inline u64 cf_counter_peek(struct perf_event *event)
+{
+	return native_read_pmc(event->hw.event_base_rdpmc);
 }
 
 /* A reset may drop what is only in a cache. */

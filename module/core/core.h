@@ -46,8 +46,8 @@ static inline int cf_no_memory(void)
 	return -ENOMEM;
 }
 
-static inline void cf_describe_thread(struct cpuflight_thread *thread,
-				      const struct task_struct *task)
+static __always_inline void cf_describe_thread(struct cpuflight_thread *thread,
+					       const struct task_struct *task)
 {
 	thread->pid = task->pid;
 	thread->tgid = task->tgid;
@@ -71,6 +71,13 @@ enum cf_sink {
 	CF_SINK_ETR,
 };
 
+/* A hardware event, as perf_event_attr has it */
+struct cf_counter_param {
+	char name[CPUFLIGHT_COUNTER_NAME_SIZE];
+	u32 type;
+	u64 config;
+};
+
 struct cf_params {
 	size_t buffer_size;		/* a default one may shrink while the module loads */
 	bool has_default_size;
@@ -84,6 +91,8 @@ struct cf_params {
 	struct cpumask cpus;
 	const char *only[CF_MAX_ONLY];	/* modules */
 	unsigned int nr_only;		/* 0 if all of the kernel is traced */
+	struct cf_counter_param counters[CPUFLIGHT_MAX_COUNTERS];
+	unsigned int nr_counters;
 	bool enable;
 	bool onset;
 	bool objects;
@@ -93,6 +102,9 @@ extern struct cf_params cf_params;
 extern const char * const cf_timing_names[];
 
 int cf_params_parse(void);
+
+/* counter_param.c */
+int cf_counter_param_parse(const char *list, struct cf_params *params);
 
 /* anchor.c */
 extern struct cpuflight_anchor cf_anchor;

@@ -45,6 +45,8 @@ CF_TRACEPOINT(sched_switch, bool, struct task_struct *, struct task_struct *, un
 #else
 CF_TRACEPOINT(sched_switch, bool, struct task_struct *, struct task_struct *);
 #endif
+CF_TRACEPOINT(user_enter, int);
+CF_TRACEPOINT(user_exit, int);
 CF_TRACEPOINT(suspend_resume, const char *, int, bool);
 CF_FUNCTION(update_process_times, CF_OPTIONAL, CF_ARG(int, user_tick));
 CF_FUNCTION(syscore_shutdown, CF_OPTIONAL);
@@ -91,8 +93,6 @@ CF_FUNCTION(handle_stack_overflow, CF_OPTIONAL);
 CF_FUNCTION(mce_gen_pool_prepare_records, CF_OPTIONAL);
 CF_FUNCTION(intel_pt_handle_vmx, CF_OPTIONAL, CF_ARG(int, on));
 CF_FUNCTION(perf_guest_get_msrs, CF_OPTIONAL);
-CF_TRACEPOINT(user_enter, int);
-CF_TRACEPOINT(user_exit, int);
 
 CF_FUNCTION(do_sync_core, CF_OPTIONAL);
 CF_FUNCTION(perf_event_text_poke, CF_BY_ANY_MEANS,

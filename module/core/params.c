@@ -67,6 +67,10 @@ MODULE_PARM_DESC(onset, "Keep the trace from the start of a stall (default: 1)")
 module_param_named(objects, cf_params.objects, bool, 0444);
 MODULE_PARM_DESC(objects, "Log allocations and frees of slab objects and pages (default: 0)");
 
+static char *counters = "";
+module_param(counters, charp, 0444);
+MODULE_PARM_DESC(counters, "Up to four hardware events to count for each thread (default: none)");
+
 static char *only = "";
 module_param(only, charp, 0444);
 MODULE_PARM_DESC(only, "Modules to trace, and nothing else (default: all of the kernel)");
@@ -254,5 +258,6 @@ int cf_params_parse(void)
 		       cpus, cpumask_pr_args(cpu_possible_mask));
 		return -EINVAL;
 	}
-	return param_parse_sink() ?: param_parse_only() ?: param_parse_reserved();
+	return param_parse_sink() ?: param_parse_only() ?: param_parse_reserved() ?:
+	       cf_counter_param_parse(counters, &cf_params);
 }

@@ -53,6 +53,7 @@ static void console_write_description(const struct cf_set *set, unsigned int cpu
 	unsigned int kind;
 
 	system.flags &= ~(CPUFLIGHT_SYSTEM_OBJECTS | CPUFLIGHT_SYSTEM_ALL_OBJECTS);
+	memset(system.counters, 0, sizeof(system.counters));
 	cf_write_preamble(description, &system, &set->trigger);
 	cf_write_record(description, CPUFLIGHT_CHUNK_STREAM, &trace->desc, sizeof(trace->desc));
 	/* Each line takes time, and the kernel has printed the registers already. */

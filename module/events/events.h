@@ -258,6 +258,10 @@ void cf_console_exit(void);
 int cf_sched_probe_init(void);
 void cf_sched_probe_exit(void);
 
+/* entry_probes.c */
+int cf_entry_probes_init(void);
+void cf_entry_probes_exit(void);
+
 /* object_probes.c */
 void cf_objects_show(struct seq_file *m);
 int cf_object_probes_init(void);

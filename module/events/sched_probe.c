@@ -12,10 +12,11 @@ static_assert(SAME_STATE(RTLOCK_WAIT));
 #endif
 
 /* The tracepoint's own argument has a task asleep that a pending signal has kept runnable. */
-static __always_inline void sched_log_switch(struct cf_log *log, bool preempt,
+static __always_inline void sched_log_switch(struct cf_cpu *c, bool preempt,
 					     const struct task_struct *prev,
-					     const struct task_struct *next)
+					     const struct task_struct *next, bool with_counts)
 {
+	struct cf_log *log = &c->logs[CPUFLIGHT_LOG_SWITCHES];
 	struct cpuflight_switch *record;
 	u64 end;
 
@@ -30,6 +31,10 @@ static __always_inline void sched_log_switch(struct cf_log *log, bool preempt,
 	record->prev_turns = prev->nvcsw + prev->nivcsw;
 	record->next_turns = next->nvcsw + next->nivcsw;
 	cf_log_commit(log, end);
+
+	/* If a freeze comes between the two, the counts are still @prev's. */
+	if (with_counts)
+		cf_counts_log_switch(c, record->time);
 }
 
 /* Apart from the probe, which then makes no call that returns, and saves few registers */
@@ -47,10 +52,9 @@ static noinline void sched_switch_slow(struct task_struct *prev, bool preempt)
 		cf_event_sched_out(prev, preempt);
 }
 
-/* While the CPU is traced, each entry here writes one record: the reader counts on it. */
-static void cf_probe_sched_switch(void *unused, CF_SWITCH_ARGS(bool preempt,
-							       struct task_struct *prev,
-							       struct task_struct *next))
+/* While the CPU is traced, each entry to a probe writes one record: the reader counts on it. */
+static __always_inline void sched_probe(bool preempt, struct task_struct *prev,
+					struct task_struct *next, bool with_counts)
 {
 	struct cf_cpu *c;
 	bool is_running;
@@ -60,13 +64,33 @@ static void cf_probe_sched_switch(void *unused, CF_SWITCH_ARGS(bool preempt,
 	c = this_cpu_ptr(&cf_cpus);
 	is_running = cf_cpu_running(c);
 	if (likely(is_running)) {
-		sched_log_switch(&c->logs[CPUFLIGHT_LOG_SWITCHES], preempt, prev, next);
+		sched_log_switch(c, preempt, prev, next, with_counts);
 		WRITE_ONCE(c->task, next);
 	}
 	smp_store_release(&c->busy, false);	/* after the record */
 
 	if (unlikely(!is_running || atomic_read(&cf_switch_watchers)))
 		sched_switch_slow(prev, preempt);
+}
+
+static void cf_probe_sched_switch(void *unused, CF_SWITCH_ARGS(bool preempt,
+							       struct task_struct *prev,
+							       struct task_struct *next))
+{
+	sched_probe(preempt, prev, next, false);
+}
+
+/* Apart from the usual probe, which then pays nothing for counters */
+static void cf_probe_counted_switch(void *unused, CF_SWITCH_ARGS(bool preempt,
+								 struct task_struct *prev,
+								 struct task_struct *next))
+{
+	sched_probe(preempt, prev, next, true);
+}
+
+static cf_probe_sched_switch_t *sched_chosen_probe(void)
+{
+	return cf_params.nr_counters ? cf_probe_counted_switch : cf_probe_sched_switch;
 }
 
 /**
@@ -77,8 +101,8 @@ static void cf_probe_sched_switch(void *unused, CF_SWITCH_ARGS(bool preempt,
  */
 int cf_sched_probe_init(void)
 {
-	cf_system.switch_probe = (unsigned long)cf_probe_sched_switch;
-	return cf_tracepoint_hook(sched_switch, cf_probe_sched_switch, NULL);
+	cf_system.switch_probe = (unsigned long)sched_chosen_probe();
+	return cf_tracepoint_hook(sched_switch, sched_chosen_probe(), NULL);
 }
 
 /**
@@ -88,5 +112,5 @@ int cf_sched_probe_init(void)
  */
 void cf_sched_probe_exit(void)
 {
-	cf_tracepoint_unhook(sched_switch, cf_probe_sched_switch, NULL);
+	cf_tracepoint_unhook(sched_switch, sched_chosen_probe(), NULL);
 }

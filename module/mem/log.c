@@ -30,6 +30,13 @@ const struct cf_log_type cf_log_types[CPUFLIGHT_NR_LOG_KINDS] = {
 		.trace_per_record	= 128,
 		.filtered_per_record	= 128,
 	},
+	/* It has a record for each context switch, and so is as long as their log. */
+	[CPUFLIGHT_LOG_COUNTS] = {
+		.chunk_type		= CPUFLIGHT_CHUNK_COUNTS,
+		.record_size		= sizeof(struct cpuflight_counts),
+		.trace_per_record	= 512,
+		.filtered_per_record	= 64,
+	},
 };
 
 /* With fewer, a log that nobody writes would be a special case everywhere. */

@@ -101,11 +101,17 @@ static void recorder_free_cpu(struct cf_cpu *c)
 		cf_stream_free(c->stream);
 }
 
+/* All but the log of objects, which takes only what is left */
+static size_t needed_logs_size(size_t ring_size)
+{
+	return cf_durable_logs_size(ring_size) + cf_log_size(CPUFLIGHT_LOG_COUNTS, ring_size);
+}
+
 /* Under only=, the logs are nearly as large as the rings. */
 static bool may_exhaust_memory(u64 size)
 {
 	return !cf_has_reserved_mem() &&
-	       !cf_memory_can_hold(size + (cf_params.nr_only ? cf_durable_logs_size(size) : 0));
+	       !cf_memory_can_hold(size + (cf_params.nr_only ? needed_logs_size(size) : 0));
 }
 
 /**
@@ -179,7 +185,7 @@ static void recorder_plan_object_logs(unsigned int nr_cpus)
 	u64 share = min(cf_memory_limit(), cf_memory_to_spare()) / max(nr_cpus, 1U);
 	size_t ring = cf_params.buffer_size;
 
-	share -= min_t(u64, share, 2 * (ring + cf_durable_logs_size(ring)) + ring / CF_ONSET_SHARE);
+	share -= min_t(u64, share, 2 * (ring + needed_logs_size(ring)) + ring / CF_ONSET_SHARE);
 	cf_log_limit(CPUFLIGHT_LOG_OBJECTS, cf_params.objects ? share / 2 : 0);
 }
 
@@ -227,6 +233,8 @@ int cf_cpus_alloc(void)
 {
 	int err;
 
+	if (!cf_params.nr_counters)
+		cf_log_limit(CPUFLIGHT_LOG_COUNTS, 0);
 	while ((err = recorder_try_alloc()) == -EAGAIN) {
 		cf_cpus_free();
 		shrunk_from = shrunk_from ?: cf_params.buffer_size;

@@ -5,40 +5,17 @@
  */
 #include <linux/device.h>
 #include <linux/perf_event.h>
-#include <linux/slab.h>
-#include <linux/wait.h>
 
 #include "recorder/recorder.h"
-
-/*
- * perf may wait for RCU as it frees an event, as it does with PREEMPT_RT, and so for any CPU that
- * is locked up. Each event is therefore left to a worker, which is awaited only so long.
- */
-#define RELEASE_TIMEOUT	HZ
-
-struct cf_reservation {
-	struct perf_event *event;
-	struct work_struct release;
-};
-
-static struct workqueue_struct *release_queue;
-static atomic_t nr_releasing;
-static DECLARE_WAIT_QUEUE_HEAD(all_released);
 
 /* Negative if perf has no driver for the hardware, and so cannot compete. */
 static int pmu_type = -1;
 
-static struct perf_event *claim_create_event(u32 type, u64 config, unsigned int cpu)
+static struct cf_held_event *claim_hold_event(u32 type, u64 config, unsigned int cpu)
 {
-	struct perf_event_attr attr = {
-		.type = type,
-		.size = sizeof(attr),
-		.config = config,
-		.disabled = 1,
-		.pinned = 1,
-	};
+	struct perf_event_attr attr = { .type = type, .config = config, .disabled = 1 };
 
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	return cf_perf_hold(&attr, cpu);
 }
 
 /**
@@ -51,84 +28,44 @@ static struct perf_event *claim_create_event(u32 type, u64 config, unsigned int 
  */
 int cf_claim_init(void)
 {
-	struct perf_event *event;
+	struct cf_held_event *held;
 	struct device *dev;
 
-	event = claim_create_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, raw_smp_processor_id());
-	if (IS_ERR(event)) {
-		pr_err("cannot record: perf refuses to create an event: %pe\n", event);
-		return PTR_ERR(event);
+	held = claim_hold_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, raw_smp_processor_id());
+	if (IS_ERR(held)) {
+		pr_err("cannot record: perf refuses to create an event: %pe\n", held);
+		return PTR_ERR(held);
 	}
 
-	dev = bus_find_device_by_name(event->pmu->dev->bus, NULL, cf_backend->pmu);
+	dev = bus_find_device_by_name(held->event->pmu->dev->bus, NULL, cf_backend->pmu);
 	if (dev) {
 		pmu_type = ((struct pmu *)dev_get_drvdata(dev))->type;
 		put_device(dev);
 	}
-	perf_event_release_kernel(event);
-
-	release_queue = alloc_workqueue(KBUILD_MODNAME "_release", WQ_UNBOUND, 0);
-	return release_queue ? 0 : cf_no_memory();
-}
-
-/**
- * cf_claim_exit() - undo cf_claim_init(), and wait until perf has freed all of our events
- *
- * Context: Unloading, or a load that fails.
- */
-void cf_claim_exit(void)
-{
-	destroy_workqueue(release_queue);
-}
-
-static void claim_release_fn(struct work_struct *work)
-{
-	struct cf_reservation *reservation = container_of(work, struct cf_reservation, release);
-
-	perf_event_release_kernel(reservation->event);
-	kfree(reservation);
-	if (atomic_dec_and_test(&nr_releasing))
-		wake_up_all(&all_released);
+	cf_perf_drop(held);
+	return 0;
 }
 
 static int claim_reserve(struct cf_cpu *c)
 {
-	struct cf_reservation *reservation = kzalloc(sizeof(*reservation), CF_GFP);
-	struct perf_event *event = reservation ? claim_create_event(pmu_type, 0, c->cpu) :
-						 ERR_PTR(-ENOMEM);
+	struct cf_held_event *held = claim_hold_event(pmu_type, 0, c->cpu);
 
-	if (!IS_ERR(event)) {
-		reservation->event = event;
-		INIT_WORK(&reservation->release, claim_release_fn);
-		c->reservation = reservation;
+	if (!IS_ERR(held)) {
+		c->reservation = held;
 		return 0;
 	}
 
-	kfree(reservation);
-	if (event == ERR_PTR(-EBUSY))
+	if (held == ERR_PTR(-EBUSY))
 		return cf_cpu_set_error(c, -EBUSY,
 					"perf is using the trace hardware%s (stop it first)",
 					cf_backend->pmu_conflicts ?: "");
-	return cf_cpu_set_error(c, PTR_ERR(event), "perf will not reserve the trace hardware");
+	return cf_cpu_set_error(c, PTR_ERR(held), "perf will not reserve the trace hardware");
 }
 
 static void claim_unreserve(struct cf_cpu *c)
 {
-	if (!c->reservation)
-		return;
-	atomic_inc(&nr_releasing);
-	queue_work(release_queue, &c->reservation->release);
+	cf_perf_drop(c->reservation);
 	c->reservation = NULL;
-}
-
-/**
- * cf_claim_wait_for_perf() - wait until perf can have what has been released, but not for long
- *
- * Context: Process context.
- */
-void cf_claim_wait_for_perf(void)
-{
-	wait_event_timeout(all_released, !atomic_read(&nr_releasing), RELEASE_TIMEOUT);
 }
 
 static int claim_backend(struct cf_cpu *c)
@@ -166,7 +103,7 @@ int cf_cpu_claim(struct cf_cpu *c)
 	err = claim_backend(c);
 	if (err) {
 		claim_unreserve(c);
-		cf_claim_wait_for_perf();
+		cf_perf_wait();
 		return err;
 	}
 
@@ -191,7 +128,7 @@ void cf_cpu_release_shared(struct cf_cpu *c)
  * @c: the CPU
  *
  * The registers are put back before perf can come: it skips writes that it thinks needless.
- * Call cf_claim_wait_for_perf() after the last CPU.
+ * Call cf_perf_wait() after the last CPU.
  *
  * Context: Under cf_recorder_lock().
  */

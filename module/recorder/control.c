@@ -142,9 +142,11 @@ static int recorder_release_hardware(const struct cpumask *cpus, enum cpuflight_
 	if (!answered)
 		return -EBUSY;
 
-	for_each_cpu(cpu, cpus)
+	for_each_cpu(cpu, cpus) {
+		cf_counters_release(cf_cpu(cpu));
 		cf_cpu_release(cf_cpu(cpu));
-	cf_claim_wait_for_perf();
+	}
+	cf_perf_wait();
 	return 0;
 }
 
@@ -158,6 +160,7 @@ static int recorder_claim_hardware(const struct cpumask *cpus)
 		if (!err && cf_cpu(cpu)->allocated)
 			err = cf_cpu_log_error(cf_cpu(cpu), cf_cpu_claim(cf_cpu(cpu)));
 	}
+	err = err ?: cf_counters_claim(cpus);
 	recorder_lock_sinks();
 	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
 		if (!err)
@@ -175,6 +178,7 @@ static void recorder_claim_late_cpu(struct cf_cpu *c)
 {
 	if (!c->allocated || (!c->claimed && cf_cpu_log_error(c, cf_cpu_claim(c))))
 		return;
+	cf_counters_claim_late(c);
 	recorder_lock_sinks();
 	cf_recorder_resume(cpumask_of(c->cpu));
 	recorder_unlock_sinks();

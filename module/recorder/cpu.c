@@ -143,8 +143,10 @@ void cf_cpu_stop(enum cpuflight_cause cause)
 	if (cf_cpu_running(c)) {
 		err = cf_backend->stop(c, &c->stream->ring_desc->head);
 		/* If its sink stopped first, that is where its trace ends. */
-		if (cf_cpu_has_live_sink(c) || !c->desc->stop_cause)
+		if (cf_cpu_has_live_sink(c) || !c->desc->stop_cause) {
 			cpu_describe_stop(c->desc, cause, current);
+			cf_counts_note_stop(c);
+		}
 		if (c->desc->flags & CPUFLIGHT_CPU_ASKED)
 			cf_registers_note_stop(c->desc);
 		cpu_read_log_clock(c);
@@ -192,6 +194,7 @@ static void cpu_log_pause(struct cf_cpu *c)
 		.flags		= CPUFLIGHT_SWITCH_PAUSE,
 	};
 	cf_log_commit(log, end);
+	cf_counts_log_pause(c);
 }
 
 /**
@@ -217,6 +220,9 @@ int cf_cpu_start(struct cf_cpu *c, enum cpuflight_cause same_thread)
 		cf_log_recover(&c->logs[kind]);
 	if (last_cause && last_cause != same_thread)
 		cpu_log_pause(c);
+	else if (!c->desc->stop_time)
+		cf_counts_begin(c);
+	c->desc->counts.kind = 0;
 	c->last_error[0] = '\0';
 	c->task = current;
 	c->desc->flags = cf_epoch << CPUFLIGHT_EPOCH_SHIFT;

@@ -53,10 +53,18 @@ static int power_pm_notify(struct notifier_block *nb, unsigned long event, void 
 	switch (event) {
 	case PM_HIBERNATION_PREPARE:
 		/* We would wake to find our tables gone, and write wherever they then pointed. */
-		if (!cf_has_reserved_mem())
-			return NOTIFY_DONE;
-		pr_err("cannot hibernate: the image would lack reserved RAM (unload cpuflight first)\n");
-		return notifier_from_errno(-EBUSY);
+		if (cf_has_reserved_mem()) {
+			pr_err("cannot hibernate: the image would lack reserved RAM (unload cpuflight first)\n");
+			return notifier_from_errno(-EBUSY);
+		}
+		fallthrough;
+	case PM_SUSPEND_PREPARE:
+		cf_counters_suspend();
+		return NOTIFY_OK;
+	case PM_POST_HIBERNATION:
+	case PM_POST_SUSPEND:
+		cf_counters_resume();
+		return NOTIFY_OK;
 	case PM_RESTORE_PREPARE:
 		/* The rings' pages are about to be another kernel's. */
 		return notifier_from_errno(cf_recorder_sleep());

@@ -25,6 +25,7 @@
 #define CPUFLIGHT_RECORDER_H
 
 #include <linux/mutex.h>
+#include <linux/seq_file.h>
 #include <linux/tick.h>
 
 #include "recorder/backend.h"
@@ -88,12 +89,25 @@ enum cf_request {
 	CF_REQUEST_COPYING,		/* another CPU copies them, and it must not start */
 };
 
+struct cf_counter {
+	struct perf_event *event;	/* or NULL; only its own CPU changes this */
+	u64 mask;			/* the bits that the hardware has */
+	struct cf_held_event *held;
+};
+
+/* What each of a CPU's counters had reached at some time */
+struct cf_reading {
+	u64 time;
+	u64 values[CPUFLIGHT_MAX_COUNTERS];
+	u32 known;
+};
+
 struct cf_cpu {
 	unsigned int cpu;
 	bool allocated;
 	bool claimed;			/* the hardware is ours to start */
 	u32 has_claim, has_local_claim;	/* whoever clears one releases it */
-	struct cf_reservation *reservation;	/* which keeps perf off it */
+	struct cf_held_event *reservation;	/* which keeps perf off it */
 	struct cf_stream *stream;
 
 	/* cf_cpu_update() stops it while either of these is set. */
@@ -110,6 +124,10 @@ struct cf_cpu {
 	struct task_struct *task;	/* while it is traced, the one that it runs */
 	struct cpuflight_cpu *desc;	/* in the live set */
 
+	bool has_counters;		/* perf has been asked for them */
+	struct cf_counter counters[CPUFLIGHT_MAX_COUNTERS];
+	struct cf_reading at_switch, at_entry;
+
 	int start_error;		/* of the last attempt */
 	bool error_is_logged;		/* of that */
 	unsigned int trace_errors;	/* how often the hardware has given up by itself */
@@ -125,6 +143,14 @@ static inline bool cf_in_service(void)
 	return (cf_state() == CPUFLIGHT_STATE_RUNNING || cf_frozen()) &&
 	       !READ_ONCE(cf_is_shut_down);
 }
+
+/* counts.c */
+void cf_counts_begin(struct cf_cpu *c);
+void cf_counts_log_switch(struct cf_cpu *c, u64 time);
+void cf_counts_note_stop(struct cf_cpu *c);
+void cf_counts_log_pause(struct cf_cpu *c);
+void cf_counts_note_entry(struct cf_cpu *c);
+void cf_counts_log_entry(struct cf_cpu *c);
 
 /* cpu.c */
 DECLARE_PER_CPU(struct cf_cpu, cf_cpus);
@@ -322,10 +348,28 @@ bool cf_swap_back(void);
 bool cf_freeze(enum cpuflight_state state, enum cpuflight_cause cause, const char *reason);
 bool cf_can_thaw(void);
 
+/* perf_events.c */
+struct cf_held_event {
+	struct perf_event *event;
+	struct work_struct release;
+};
+
+struct cf_held_event *cf_perf_hold(struct perf_event_attr *attr, unsigned int cpu);
+void cf_perf_drop(struct cf_held_event *held);
+void cf_perf_wait(void);
+int cf_perf_init(void);
+void cf_perf_exit(void);
+
+/* counters.c */
+int cf_counters_claim(const struct cpumask *cpus);
+void cf_counters_claim_late(struct cf_cpu *c);
+void cf_counters_release(struct cf_cpu *c);
+void cf_counters_suspend(void);
+void cf_counters_resume(void);
+void cf_counters_show(struct seq_file *m);
+
 /* claim.c */
 int cf_claim_init(void);
-void cf_claim_exit(void);
-void cf_claim_wait_for_perf(void);
 int cf_cpu_claim(struct cf_cpu *c);
 void cf_cpu_release_shared(struct cf_cpu *c);
 void cf_cpu_release(struct cf_cpu *c);

@@ -32,6 +32,7 @@ struct cpuflight_log {
 enum cpuflight_log_kind {
 	CPUFLIGHT_LOG_SWITCHES		= 0,	/* cpuflight_switch */
 	CPUFLIGHT_LOG_OBJECTS		= 1,	/* cpuflight_object */
+	CPUFLIGHT_LOG_COUNTS		= 2,	/* cpuflight_counts */
 	CPUFLIGHT_NR_LOG_KINDS
 };
 

@@ -46,6 +46,7 @@ enum cpuflight_chunk_type {
 	CPUFLIGHT_CHUNK_OBJECTS		= 22,	/* cpuflight_object of CPU @id */
 	CPUFLIGHT_CHUNK_VARIABLES	= 23,	/* as SYMBOLS and NAMES, but of data */
 	CPUFLIGHT_CHUNK_VARIABLE_NAMES	= 24,
+	CPUFLIGHT_CHUNK_COUNTS		= 25,	/* cpuflight_counts of CPU @id */
 };
 
 /*

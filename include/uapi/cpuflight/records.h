@@ -68,6 +68,8 @@ struct cpuflight_mark {
 #define CPUFLIGHT_SYSTEM_ALL_OBJECTS	(1U << 3)
 
 #define CPUFLIGHT_ONLY_SIZE		128
+#define CPUFLIGHT_MAX_COUNTERS		4
+#define CPUFLIGHT_COUNTER_NAME_SIZE	24
 
 struct cpuflight_system {
 	__u8 boot_id[16];
@@ -85,6 +87,8 @@ struct cpuflight_system {
 	__u32 module_rodata_size;	/* which span its build ID's ELF note */
 	struct cpuflight_bpf bpf;
 	char only[CPUFLIGHT_ONLY_SIZE];	/* the names of those modules, with commas between */
+	/* The events that are counted, by perf's names. The first that is empty ends them. */
+	char counters[CPUFLIGHT_MAX_COUNTERS][CPUFLIGHT_COUNTER_NAME_SIZE];
 };
 
 /* Which build of a module was loaded, or with no name, of the kernel */
@@ -247,6 +251,22 @@ static inline void cpuflight_keep_harmless(struct cpuflight_registers *registers
 	}
 }
 
+enum cpuflight_counts_kind {
+	/* Its @time is that of the cpuflight_switch that ends it, or of the CPU's stop. */
+	CPUFLIGHT_COUNTS_TIMESLICE	= 1,
+	/* On an isolated core, from leaving user mode until the CPU is next about to enter it */
+	CPUFLIGHT_COUNTS_ENTRY		= 2,
+};
+
+/* How often each of the system's events has happened on one CPU, from @since until @time */
+struct cpuflight_counts {
+	__u64 time;
+	__u64 since;
+	__u64 values[CPUFLIGHT_MAX_COUNTERS];
+	__u32 known;			/* a bit for each; the other values mean nothing */
+	__u32 kind;
+};
+
 /* It last stopped for a freeze that was not its own doing. */
 #define CPUFLIGHT_CPU_ASKED		(1U << 0)
 /* Its registers are those of a fault, and not of the interrupt that asked it to stop. */
@@ -273,6 +293,7 @@ struct cpuflight_cpu {
 	__u64 objects_since;		/* from this time until its stop, it has logged them all */
 	__u64 nr_online;		/* how many CPUs there were at its last stop */
 	struct cpuflight_registers registers;	/* at that stop */
+	struct cpuflight_counts counts;	/* of the timeslice that it has cut short */
 };
 
 /* Not a context switch: tracing stopped here, and started again later. */

@@ -71,6 +71,7 @@ struct cf_cpu {
 		struct {
 			DECLARE_LOG(switches, struct cpuflight_switch);
 			DECLARE_LOG(objects, struct cpuflight_object);
+			DECLARE_LOG(counts, struct cpuflight_counts);
 		};
 	};
 };
@@ -179,6 +180,16 @@ static inline bool cf_onset_is_current(const struct cf_capture *capture,
 	u64 end = capture->trigger.time ?: UINT64_MAX;
 
 	return onset->kept && (!onset->ended || onset->ended > end);
+}
+
+/* How many hardware events were counted */
+static inline int cf_nr_counters(const struct cf_capture *capture)
+{
+	int count = 0;
+
+	while (count < CPUFLIGHT_MAX_COUNTERS && capture->system.counters[count][0])
+		count++;
+	return count;
 }
 
 static inline bool cf_is_kernel_address(u64 address)

@@ -24,6 +24,16 @@ const struct cf_log_kind cf_log_kinds[CPUFLIGHT_NR_LOG_KINDS] = {
 		.max_records = 8 * MIB,
 		.time_offset = offsetof(struct cpuflight_object, time),
 	},
+	[CPUFLIGHT_LOG_COUNTS] = {
+		.name = "counts of events",
+		.chunk_type = CPUFLIGHT_CHUNK_COUNTS,
+		.record_size = sizeof(struct cpuflight_counts),
+		.min_record_size = sizeof(struct cpuflight_counts),
+		.max_records = 8 * MIB,
+		.trace_per_record = 512,
+		.time_offset = offsetof(struct cpuflight_counts, time),
+		.lead_in = 16,
+	},
 };
 
 int cf_log_kind_of_chunk(u16 type)

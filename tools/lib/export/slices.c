@@ -25,7 +25,7 @@ static int write_edge(struct cf_slices *slices, u64 label, bool begins, u32 trac
 					    slices->label_text + label, begins);
 }
 
-static u64 ns_of(const struct cf_slices *slices, u64 time)
+u64 cf_slices_ns(const struct cf_slices *slices, u64 time)
 {
 	u64 ticks = time - min_u64(time, slices->origin);
 
@@ -43,9 +43,9 @@ static int write_edges(struct cf_slices *slices, const struct cf_edge *first,
 	if (end != vec_end(&slices->edges))
 		until = min_u64(until, end->time);
 	if (slices->clock_hz) {
-		from_ns = ns_of(slices, first->time);
+		from_ns = cf_slices_ns(slices, first->time);
 		span = until > first->time && until != UINT64_MAX ?
-		       ns_of(slices, until) - from_ns : 0;
+		       cf_slices_ns(slices, until) - from_ns : 0;
 	}
 
 	for (size_t i = slices->outer.count; first == slices->edges.data && i-- && !err;)

@@ -35,6 +35,9 @@ struct cf_slices {
 int cf_slices_init(struct cf_slices *slices);
 void cf_slices_free(struct cf_slices *slices);
 
+/* A time of the recorder's on the timeline, which has a clock */
+u64 cf_slices_ns(const struct cf_slices *slices, u64 time);
+
 /* Every slice must have ended. */
 int cf_slices_flush(struct cf_slices *slices, u32 track);
 

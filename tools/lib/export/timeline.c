@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "export/counter-tracks.h"
 #include "export/parts.h"
 #include "export/slices.h"
 #include "listing/calls.h"
@@ -295,6 +296,8 @@ static int walk_cpu(struct walk *walk, size_t first)
 		return -1;
 	if (walk->part->has_handed_over)
 		return 0;
+	if (cf_write_counter_tracks(&walk->slices, walk->history, walk->since))
+		return -1;
 
 	walk->since = 0;
 	if (!walk->in_gap && cf_end_is_lost(trace) && walk_step(walk, &lost))

@@ -3,7 +3,7 @@
 #ifndef CF_STATS_COUNTS_H
 #define CF_STATS_COUNTS_H
 
-#include "recording/filter.h"
+#include "stats/counters.h"
 
 enum cf_count_by {
 	CF_BY_THREAD,		/* and within it, by context */
@@ -26,12 +26,14 @@ struct cf_count {
 	enum cf_context context;
 	u64 of[CF_NR_MEASURES];
 	u64 pending[CF_NR_MEASURES];		/* instructions that await a share of each */
+	const struct cf_sums *counters;		/* all of its thread's, in one row; or NULL */
 };
 
 struct cf_counts {
 	DECLARE_VEC(rows, struct cf_count);	/* those with the most instructions first */
 	struct cf_count total;
 	u64 gaps;
+	void *counters;				/* see stats/thread-counters.h */
 };
 
 /**

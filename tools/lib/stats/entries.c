@@ -64,13 +64,16 @@ static struct cf_entry_row *row_for(struct tally *tally, const struct cf_entry_r
 }
 
 /* @start and @end are 0 if they are not known. */
-static int count_visit(struct tally *tally, const struct cf_entry_row *key, u64 start, u64 end)
+static int count_visit(struct tally *tally, const struct cf_entry_row *key, u64 start, u64 end,
+		       const struct cpuflight_counts *counts)
 {
 	struct cf_entry_row *row = row_for(tally, key);
 
 	if (!row)
 		return -1;
 	row->count++;
+	if (counts)
+		cf_sums_add(&row->counters, counts);
 	if (!start || end < start)
 		return 0;
 
@@ -82,14 +85,26 @@ static int count_visit(struct tally *tally, const struct cf_entry_row *key, u64 
 	return 0;
 }
 
+/* Without software timestamps, the flow's time may be well before the return to user mode. */
+static const struct cpuflight_counts *counts_of(const struct tally *tally,
+						const struct visit *entry, u64 end)
+{
+	if (!entry->is_from_user || !entry->start || !end)
+		return NULL;
+	if (!tally->needs_sw_timestamps)
+		end = max_u64(end, tally->flow->moment.latest);
+	return cf_entry_counts(tally->trace->cpu, entry->start, end);
+}
+
 static int close_entry(struct tally *tally, u64 end)
 {
 	const struct visit *entry = &tally->open[--tally->count];
 
 	if (!entry->is_wanted)
 		return 0;
-	return count_visit(tally, &entry->key, entry->start,
-			   end && tally->needs_sw_timestamps ? entry->last_sw_timestamp : end);
+	if (end && tally->needs_sw_timestamps)
+		end = entry->last_sw_timestamp;
+	return count_visit(tally, &entry->key, entry->start, end, counts_of(tally, entry, end));
 }
 
 static int close_to(struct tally *tally, size_t count, u64 end)
@@ -129,7 +144,7 @@ static int on_detour(void *context, const struct cf_flow *flow, const struct cf_
 	if (!back || !is_wanted(tally))
 		return 0;
 	return count_visit(tally, &key, cf_times_detours(tally->trace) ? flow->time : 0,
-			   back->time);
+			   back->time, NULL);
 }
 
 static int open_entry(struct tally *tally, const struct cf_frame *frame)

@@ -3,7 +3,7 @@
 #ifndef CF_STATS_ENTRIES_H
 #define CF_STATS_ENTRIES_H
 
-#include "recording/filter.h"
+#include "stats/counters.h"
 
 /* Those of one CPU with the same cause and handler */
 struct cf_entry_row {
@@ -14,6 +14,7 @@ struct cf_entry_row {
 	u64 timed;				/* so many of them have a known duration */
 	u64 total, worst;			/* of those, in ticks */
 	u64 worst_at;
+	struct cf_sums counters;		/* of those that the recorder has counted */
 };
 
 struct cf_entries {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "stack/threads.h"
+#include "stats/counters.h"
 #include "stats/schedule.h"
 
 /* A wakeup may be on its way to a CPU as that goes idle. */
@@ -27,6 +28,7 @@ static int add_timeslices(struct cf_schedule *schedule, const struct cf_history 
 
 		slice.thread = &record->prev;
 		slice.end = record->time;
+		slice.counts = cf_timeslice_counts(cpu, slice.record);
 		if (vec_append(&schedule->timeslices, &slice, 1))
 			return -1;
 		slice.start = record->flags & CPUFLIGHT_SWITCH_PAUSE ? 0 : record->time;
@@ -34,6 +36,7 @@ static int add_timeslices(struct cf_schedule *schedule, const struct cf_history 
 
 	slice.thread = count < cpu->switches.count ? &cf_timeslice_record(&slice)->prev :
 						     cf_last_thread(cpu);
+	slice.counts = cf_timeslice_counts(cpu, count);
 	slice.record = cpu->switches.count;
 	slice.end = max_u64(min_u64(history->ending.time, until), slice.start);
 	return slice.thread ? vec_append(&schedule->timeslices, &slice, 1) : 0;

@@ -27,6 +27,7 @@ struct cf_timeslice {
 	const struct cpuflight_thread *thread;
 	u64 start, end;				/* each is 0 if it is not known */
 	const struct cf_wakeup *wakeup;		/* a guess, or NULL */
+	const struct cpuflight_counts *counts;	/* or NULL */
 };
 
 struct cf_schedule {

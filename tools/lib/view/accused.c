@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Who has a part in the trouble that a report is about, and what each was last doing. */
 #include "stack/threads.h"
+#include "stats/counters.h"
 #include "view/report.h"
 
 #define ACCUSED_LINES	24
@@ -149,6 +150,22 @@ static bool is_about_stall(const struct cf_capture *capture)
 	       capture->trigger.cause == CPUFLIGHT_CAUSE_RCU_STALL;
 }
 
+static bool is_stuck(const struct cf_capture *capture, const struct cf_task_reports *tasks,
+		     const struct cf_cpu_report *cpu)
+{
+	return cpu->is_looping || (cpu->is_accused && is_about_stall(capture)) ||
+	       holds_up_task(tasks, cpu);
+}
+
+/* As thread_at_end() finds the thread */
+static const struct cpuflight_counts *counts_at_end(const struct cf_capture *capture,
+						    const struct cf_cpu *cpu)
+{
+	u64 end = capture->trigger.late_mark ? capture->trigger.time : UINT64_MAX;
+
+	return cf_timeslice_counts(cpu, vec_rank(&cpu->switches, time, end));
+}
+
 int cf_summarise_way_in(struct cf_cpu_report *cpu, bool with_contexts)
 {
 	const struct cf_summary_options options = {
@@ -212,6 +229,9 @@ int cf_find_accused(const struct cf_recording *recording, bool with_contexts,
 		find_activity(&cpus[i]);
 		cpus[i].is_bystander = is_bystander(recording, &cpus[i], options.module) &&
 				       !holds_up_task(tasks, &cpus[i]);
+		if (is_stuck(recording->capture, tasks, &cpus[i]))
+			cpus[i].counts = counts_at_end(recording->capture,
+						       recording->cpus.data[i].trace.cpu);
 	}
 	return 0;
 }

@@ -25,6 +25,7 @@ struct cf_cpu_report {
 	u64 activity;				/* the address of @function, or CF_ACTIVITY_* */
 	const struct cf_function *function;
 	bool is_looping;
+	const struct cpuflight_counts *counts;	/* of its last timeslice, if it was stuck */
 	size_t peers;				/* how many CPUs share its activity */
 	struct cf_access load;			/* of its fault's pointer, if no object is shown */
 

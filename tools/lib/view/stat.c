@@ -3,16 +3,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "stats/thread-counters.h"
 #include "view/formatter.h"
 #include "view/show.h"
 
 static int print_counts(struct cf_view *view, const struct cf_scope *scope, enum cf_count_by by)
 {
 	struct cf_counts counts;
-	int err = cf_count_flow(view->recording, by, scope, &counts) ?: cf_say_filter(view) ?:
-		  view->formatter->counts(view, &counts, by);
+	int err = cf_count_flow(view->recording, by, scope, &counts);
 
+	if (!err && by == CF_BY_THREAD)
+		err = cf_add_thread_counters(&counts, view->recording, scope);
+	err = err ?: cf_say_filter(view) ?: view->formatter->counts(view, &counts, by);
 	view->has_shown_code = counts.rows.count;
+	cf_free_thread_counters(&counts);
 	free(counts.rows.data);
 	return err;
 }

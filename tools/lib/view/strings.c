@@ -265,3 +265,8 @@ const char *cf_hop_name(enum cf_hop_kind kind)
 
 	return names[kind];
 }
+
+const char *cf_counter_name(char text[CF_TEXT_SIZE], const struct cf_capture *capture, int index)
+{
+	return cf_escape(text, capture->system.counters[index], CPUFLIGHT_COUNTER_NAME_SIZE);
+}

@@ -154,4 +154,14 @@ const char *cf_fate_name(enum cf_fate fate);
  */
 const char *cf_interrupt_name_of(const struct cf_line *line);
 
+/**
+ * cf_counter_name() - give the name of a hardware event that was counted
+ * @text: room for the name
+ * @capture: the capture
+ * @index: below cf_nr_counters()
+ *
+ * Return: @text.
+ */
+const char *cf_counter_name(char text[CF_TEXT_SIZE], const struct cf_capture *capture, int index);
+
 #endif

@@ -42,6 +42,9 @@ void cf_json_grade(struct cf_json *json, enum cf_grade grade);
 void cf_json_value(struct cf_json *json, const char *key, const struct cf_line *line,
 		   struct cf_value value);
 void cf_json_annotation(struct cf_json *json, const struct cf_line *line);
+/* As counters and counted_ns. @counts may be NULL. Both are left out if nothing was counted. */
+void cf_json_counters(struct cf_json *json, const struct cpuflight_counts *counts);
+void cf_json_sums(struct cf_json *json, const struct cf_sums *sums);
 void cf_json_leads(struct cf_json *json, const struct cf_leads *leads);
 void cf_json_sites(struct cf_json *json, const struct cf_summary *summary);
 

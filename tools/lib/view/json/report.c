@@ -146,6 +146,8 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
 	if (cpu->is_accused)
 		cf_json_sites(&json, summary);
+	if (cpu->counts)
+		cf_json_counters(&json, cpu->counts);
 	if (cpu->load.address)
 		add_load(&json, &cpu->load);
 	if (cpu->is_looping)

@@ -15,6 +15,8 @@ static struct cf_json json_of(const struct cf_view *view, const char *type,
 		cf_json_duration(&json, "time_ns", (s64)count->of[CF_TICKS]);
 	if (counts->total.of[CF_CYCLES])
 		cf_json_add(&json, "cycles", json_object_new_uint64(count->of[CF_CYCLES]));
+	if (count->counters)
+		cf_json_sums(&json, count->counters);
 	return json;
 }
 
@@ -59,6 +61,10 @@ int cf_json_entries(const struct cf_view *view, const struct cf_entries *entries
 			cf_json_duration(&json, "total_ns", (s64)row->total);
 			cf_json_duration(&json, "worst_ns", (s64)row->worst);
 			cf_json_time(&json, row->worst_at);
+		}
+		if (row->counters.parts) {
+			cf_json_add(&json, "counted", json_object_new_uint64(row->counters.parts));
+			cf_json_sums(&json, &row->counters);
 		}
 		if (cf_json_end(&json))
 			return -1;

@@ -32,6 +32,7 @@ int cf_json_timeslice(const struct cf_view *view, const struct cf_timeslice *sli
 	cf_json_instant(&json, "end_ns", slice->end);
 	if (state)
 		cf_json_add(&json, "state", json_object_new_string(state));
+	cf_json_counters(&json, slice->counts);
 	if (slice->wakeup)
 		add_wakeup(&json, slice->wakeup);
 	return cf_json_end(&json);

@@ -168,6 +168,16 @@ static void print_loop(const struct cf_view *view, const struct cf_loop *loop)
 	fputc('\n', view->out);
 }
 
+static void print_counts(const struct cf_view *view, const struct cpuflight_counts *counts)
+{
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, "  counted in its last %s on the CPU: ",
+		cf_duration_text(text, view->recording->capture, cf_counted_ticks(counts)));
+	cf_print_counts(view, counts);
+	fputc('\n', view->out);
+}
+
 void cf_print_site(const struct cf_view *view, const char *words, struct cf_site site)
 {
 	fputs(words, view->out);
@@ -248,6 +258,8 @@ int cf_text_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	print_coverage(view, cpu);
 	if (cpu->is_looping)
 		print_loop(view, &cpu->summary.loop);
+	if (cpu->counts)
+		print_counts(view, cpu->counts);
 	if (cpu->is_accused)
 		cf_print_sites(view, &cpu->summary, cpu->is_looping);
 	if (cpu->load.address)

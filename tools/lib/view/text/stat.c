@@ -5,6 +5,19 @@
 #include "stack/names.h"
 #include "view/text/text.h"
 
+/* These set the hardware's counts apart from the trace's, which may have the same names. */
+#define TOTAL_PREFIX	"hw:"
+#define MEAN_PREFIX	"mean:"
+
+static void print_counters(const struct cf_view *view, const struct cf_sums *sums)
+{
+	char text[CF_TEXT_SIZE];
+
+	fprintf(view->out, " %12s", !sums ? "" :
+		cf_duration_text(text, view->recording->capture, sums->ticks));
+	cf_print_counter_totals(view, TOTAL_PREFIX, sums);
+}
+
 static void print_numbers(const struct cf_view *view, const struct cf_counts *counts,
 			  const struct cf_count *count)
 {
@@ -17,6 +30,8 @@ static void print_numbers(const struct cf_view *view, const struct cf_counts *co
 			cf_duration_text(text, view->recording->capture, count->of[CF_TICKS]));
 	if (counts->total.of[CF_CYCLES])
 		fprintf(view->out, " %13llu", count->of[CF_CYCLES]);
+	if (counts->total.counters)
+		print_counters(view, count->counters);
 	fputs("  ", view->out);
 }
 
@@ -32,10 +47,14 @@ int cf_text_counts(const struct cf_view *view, const struct cf_counts *counts,
 {
 	char text[CF_TEXT_SIZE];
 
-	fprintf(view->out, "INSTRUCTIONS    BRANCHES      CALLS%s%s  %s\n",
+	fprintf(view->out, "INSTRUCTIONS    BRANCHES      CALLS%s%s",
 		counts->total.of[CF_TICKS] ? "         TIME" : "",
-		counts->total.of[CF_CYCLES] ? "        CYCLES" : "",
-		by == CF_BY_THREAD ? "CONTEXT  THREAD" : "FUNCTION");
+		counts->total.of[CF_CYCLES] ? "        CYCLES" : "");
+	if (counts->total.counters) {
+		fputs("      COUNTED", view->out);
+		cf_print_counter_headings(view, TOTAL_PREFIX);
+	}
+	fputs(by == CF_BY_THREAD ? "  CONTEXT  THREAD\n" : "  FUNCTION\n", view->out);
 
 	vec_for_each(count, &counts->rows) {
 		print_numbers(view, counts, count);
@@ -56,7 +75,8 @@ int cf_text_counts(const struct cf_view *view, const struct cf_counts *counts,
 	return 0;
 }
 
-static void print_entry_row(const struct cf_view *view, const struct cf_entry_row *row)
+static void print_entry_row(const struct cf_view *view, const struct cf_entry_row *row,
+			    bool with_counters)
 {
 	const struct cf_capture *capture = view->recording->capture;
 	char total[CF_TEXT_SIZE] = "-", worst[CF_TEXT_SIZE] = "-";
@@ -65,7 +85,10 @@ static void print_entry_row(const struct cf_view *view, const struct cf_entry_ro
 		cf_duration_text(total, capture, row->total);
 		cf_duration_text(worst, capture, row->worst);
 	}
-	fprintf(view->out, "%3u %8llu %12s %12s ", row->cpu, row->count, total, worst);
+	fprintf(view->out, "%3u %8llu", row->cpu, row->count);
+	if (with_counters)
+		cf_print_counter_means(view, MEAN_PREFIX, &row->counters);
+	fprintf(view->out, " %12s %12s ", total, worst);
 	cf_print_time(view, row->worst_at);
 	fputs(row->cause, view->out);
 	if (row->handler) {
@@ -79,10 +102,21 @@ static void print_entry_row(const struct cf_view *view, const struct cf_entry_ro
 
 int cf_text_entries(const struct cf_view *view, const struct cf_entries *entries, u64 count)
 {
-	fputs("CPU    COUNT        TOTAL        WORST     WORST AT  CAUSE\n", view->out);
+	bool with_counters = false;
+
 	vec_for_each(row, &entries->rows)
-		print_entry_row(view, row);
-	fprintf(view->out, "%12llu %40sin all", count, "");
+		with_counters |= row->counters.parts > 0;
+	fputs("CPU    COUNT", view->out);
+	if (with_counters)
+		cf_print_counter_headings(view, MEAN_PREFIX);
+	fputs("        TOTAL        WORST     WORST AT  CAUSE\n", view->out);
+	vec_for_each(row, &entries->rows)
+		print_entry_row(view, row, with_counters);
+
+	fprintf(view->out, "%12llu", count);
+	if (with_counters)
+		cf_print_counter_means(view, MEAN_PREFIX, NULL);
+	fprintf(view->out, " %40sin all", "");
 	cf_print_gap_count(view, entries->gaps);
 	return 0;
 }

@@ -27,6 +27,8 @@ int cf_text_timeslice(const struct cf_view *view, const struct cf_timeslice *sli
 {
 	const struct cpuflight_switch *record = cf_timeslice_record(slice);
 	const char *end = record ? cf_departure_name(record) : "running";
+	bool has_counts = cf_nr_counters(view->recording->capture);
+	bool has_more = has_counts || slice->wakeup;
 	char text[CF_TEXT_SIZE];
 
 	/* The idle thread is always runnable. */
@@ -38,8 +40,12 @@ int cf_text_timeslice(const struct cf_view *view, const struct cf_timeslice *sli
 	fprintf(view->out, "%-24s", cf_thread_text(text, slice->thread));
 	cf_duration_text(text, view->recording->capture, slice->end - slice->start);
 	fprintf(view->out, " %11s", slice->start ? text : "");
-	if (end || slice->wakeup)
-		fprintf(view->out, "  %-*s", slice->wakeup ? 9 : 0, end ?: "");
+	if (end || has_more)
+		fprintf(view->out, "  %-*s", has_more ? 9 : 0, end ?: "");
+	if (has_counts) {
+		fputs("  ", view->out);
+		cf_print_counts(view, slice->counts);
+	}
 	if (slice->wakeup)
 		print_wakeup(view, slice->wakeup);
 	fputc('\n', view->out);

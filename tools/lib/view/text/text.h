@@ -24,6 +24,15 @@ void cf_print_site(const struct cf_view *view, const char *words, struct cf_site
 /* Where the trouble is, which a summary's lines show only at their end */
 void cf_print_sites(const struct cf_view *view, const struct cf_summary *summary, bool is_looping);
 
+/* Such as "3000 cycles, unknown instructions". @counts may be NULL. */
+void cf_print_counts(const struct cf_view *view, const struct cpuflight_counts *counts);
+/* A table's columns for the hardware's counters. With no @sums they are blank. */
+void cf_print_counter_headings(const struct cf_view *view, const char *prefix);
+void cf_print_counter_totals(const struct cf_view *view, const char *prefix,
+			     const struct cf_sums *sums);
+void cf_print_counter_means(const struct cf_view *view, const char *prefix,
+			    const struct cf_sums *sums);
+
 /* Ends a table's last line. */
 void cf_print_gap_count(const struct cf_view *view, u64 gaps);
 

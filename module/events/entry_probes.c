@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The probes that count what each visit to the kernel costs an isolated core. The kernel tracks
+ * the entries and exits of those cores anyway, and its tracepoints for that fire on no other.
+ */
+#include <linux/tick.h>
+
+#include "events/events.h"
+
+static void entry_probe(void (*step)(struct cf_cpu *c))
+{
+	struct cf_cpu *c = this_cpu_ptr(&cf_cpus);
+
+	WRITE_ONCE(c->busy, true);
+	barrier();
+	if (cf_cpu_running(c) && tick_nohz_full_cpu(c->cpu))
+		step(c);
+	smp_store_release(&c->busy, false);	/* after the record */
+}
+
+static void cf_probe_user_exit(void *unused, int dummy)
+{
+	entry_probe(cf_counts_note_entry);
+}
+
+static void cf_probe_user_enter(void *unused, int dummy)
+{
+	entry_probe(cf_counts_log_entry);
+}
+
+static bool entries_are_counted(void)
+{
+	return cf_params.nr_counters && tick_nohz_full_enabled();
+}
+
+/**
+ * cf_entry_probes_init() - hook the entries and exits of isolated cores, if those are to be counted
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
+int cf_entry_probes_init(void)
+{
+	int err;
+
+	if (!entries_are_counted())
+		return 0;
+
+	err = cf_tracepoint_hook(user_exit, cf_probe_user_exit, NULL);
+	if (err)
+		return err;
+	err = cf_tracepoint_hook(user_enter, cf_probe_user_enter, NULL);
+	if (err)
+		cf_tracepoint_unhook(user_exit, cf_probe_user_exit, NULL);
+	return err;
+}
+
+/**
+ * cf_entry_probes_exit() - undo cf_entry_probes_init()
+ *
+ * Context: Unloading, or a load that fails.
+ */
+void cf_entry_probes_exit(void)
+{
+	if (!entries_are_counted())
+		return;
+	cf_tracepoint_unhook(user_enter, cf_probe_user_enter, NULL);
+	cf_tracepoint_unhook(user_exit, cf_probe_user_exit, NULL);
+}
