@@ -6,7 +6,7 @@ TEST_GEN_PROGS := $(patsubst selftests/%.c,$(O)/sanitized/%,$(wildcard selftests
 TEST_PROGS := $(wildcard $(addprefix selftests/,lint/*_test.py framework/*_test.py fuzz/*_test.py \
 	tool/*/*_test.py guest/*/*_test.py stress/stress_test.py))
 GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore counted fail-call fail-load hold-pmu \
-	loads packets physical poller run-guest run-trials seccomp \
+	loads packets physical ping-pong poller run-guest run-trials seccomp \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),pmu-probe pt-probe)
 
 # Besides every class that is not marked as slow, make test has these guests on each machine:

@@ -3,7 +3,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.distance import Symbols
@@ -11,18 +11,19 @@ from harness.insnlog import InsnLog, pauses
 
 CPUS = 0, 1
 # No tracepoint's own code is longer.
-REACH = 400
+REACH = 1000
 # Unloading and loading take each CPU more instructions than this.
 BETWEEN_LOADS = 500_000
 
 
-def switch_costs(log: Sequence[int], symbols: Symbols) -> list[int]:
+def switch_costs(log: Sequence[int], symbols: Symbols,
+                 name: str = "cf_probe_sched_switch") -> list[int]:
     """From the tracepoint's patched jump to the probe's return and on to the way that is common.
 
     The compiler puts a tracepoint's code out of line, so it is one range of the scheduler that
     only that jump leads to. What is counted ends where that range is left for good.
     """
-    probe, costs = symbols.address("cf_probe_sched_switch"), []
+    probe, costs = symbols.address(name), []
     for at in (at for at, address in enumerate(log) if address == probe):
         around = log[max(at - REACH, 0):at + REACH]
         at = min(at, REACH)
@@ -128,3 +129,23 @@ def object_costs(folder: Path) -> list[str]:
         costs.append(f"{total / without - 1:+.1%} of {without:,} instructions, for {records:,} "
                      f"records: {(total - without) / records:.0f} each")
     return costs
+
+
+def counter_costs(folder: Path) -> list[int]:
+    """Of a context switch, for each load in counters.sh"""
+    logged = InsnLog(folder, 1)
+    periods = [each for each in range(len(logged.periods)) if logged.length(each) > BETWEEN_LOADS]
+    return [Counter(switch_costs(logged.last(period), Symbols(folder / f"kallsyms{load}"),
+                                 "cf_probe_counted_switch" if load else "cf_probe_sched_switch")
+                    ).most_common(1)[0][0] for load, period in enumerate(periods[-3:])]
+
+
+def overheads(folder: Path) -> Iterator[tuple[str, str]]:
+    """For each kind of work in overhead.sh, by the least of its runs with and without the module"""
+    for work in "forks", "packets", "switches":
+        (without, switches), (total, _) = (
+            min(tuple(int(line.split(",")[0]) for line in file.read_text().splitlines()
+                      if line[:1].isdigit()) for file in folder.glob(f"{work}-{state}-*"))
+            for state in ("without", "with"))
+        yield work, (f"{total / without - 1:+.2%} of {without:,} instructions, "
+                     f"with {switches:,} context switches")

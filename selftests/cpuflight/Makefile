@@ -3,7 +3,7 @@
 CFLAGS += -O2 -g -Wall $(KHDR_INCLUDES)
 
 TEST_GEN_PROGS := load_test files_test snapshot_test incident_test hang_test only_test \
-	objects_test perf_test hotplug_test parameters_test
+	objects_test counters_test perf_test hotplug_test parameters_test
 TEST_PROGS := trace_test.sh wrap_test.sh report_test.sh run_test.sh history_test.sh kvm_test.sh
 TEST_GEN_FILES := load run-guest supervised workload
 TEST_PROGS_EXTENDED := describe.sh

@@ -13,8 +13,8 @@
 #define READ_SIZE	(64 << 10)
 
 enum {
-	CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6, CHUNK_INCIDENTS = 18, CHUNK_ONSET = 19,
-	CHUNK_SLEEPERS = 21, CHUNK_OBJECTS = 22,
+	CHUNK_END = 1, CHUNK_TRACE = 5, CHUNK_CPU = 6, CHUNK_SWITCHES = 7, CHUNK_INCIDENTS = 18,
+	CHUNK_ONSET = 19, CHUNK_SLEEPERS = 21, CHUNK_OBJECTS = 22, CHUNK_COUNTS = 25,
 };
 
 /* After the payload come zeros up to a multiple of 8 bytes, and the length of the whole. */
@@ -166,4 +166,14 @@ struct bytes capture_trace(struct bytes capture, unsigned int stream)
 struct bytes capture_objects(struct bytes capture, int cpu)
 {
 	return join_chunks(capture, CHUNK_OBJECTS, cpu);
+}
+
+struct bytes capture_switches(struct bytes capture, int cpu)
+{
+	return join_chunks(capture, CHUNK_SWITCHES, cpu);
+}
+
+struct bytes capture_counts(struct bytes capture, int cpu)
+{
+	return join_chunks(capture, CHUNK_COUNTS, cpu);
 }

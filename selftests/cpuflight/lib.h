@@ -93,5 +93,7 @@ bool capture_has_sleeper(struct bytes capture, int pid);
 int capture_nr_incidents(struct bytes capture);
 struct bytes capture_trace(struct bytes capture, unsigned int stream);
 struct bytes capture_objects(struct bytes capture, int cpu);
+struct bytes capture_switches(struct bytes capture, int cpu);
+struct bytes capture_counts(struct bytes capture, int cpu);
 
 #endif

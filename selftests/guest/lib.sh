@@ -153,8 +153,8 @@ keep_interrupts() {
 	printf %s "${lines[@]}" >"/tmp/$1"
 }
 
-# is_tickless PID: the poller runs, and CPU 1 has stopped its tick
+# is_tickless PID [PROGRAM]: the poller or that program runs, and CPU 1 has stopped its tick
 is_tickless() {
-	[ "$(readlink "/proc/$1/exe")" = "$PWD/poller" ] &&
+	[ "$(readlink "/proc/$1/exe")" = "$PWD/${2:-poller}" ] &&
 		sed -n '/^cpu: 1/,$p' /proc/timer_list | grep -q 'tick_stopped *: 1'
 }

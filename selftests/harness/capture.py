@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 HEADER = b"cpuflight\r\n\x1a" + struct.pack("<I", 1)
 (END, SYSTEM, TRIGGER, STREAM, TRACE, CPU, SWITCHES, CHANGES, CODE, SYMBOLS, NAMES, LOG,
  NOTES, ATTIC, BUILDS, AREAS, FORGOTTEN, INCIDENTS, ONSET, ONSET_TRACE,
- SLEEPERS, OBJECTS, VARIABLES, VARIABLE_NAMES) = range(1, 25)
+ SLEEPERS, OBJECTS, VARIABLES, VARIABLE_NAMES, COUNTS) = range(1, 26)
 PANIC, OOPS, SNAPSHOT = 1, 2, 3
 WARN, SOFTLOCKUP, HUNG_TASK = 10, 11, 21
 IS_INCIDENT = 1
@@ -17,6 +17,7 @@ ASKED, FAULTED = 1, 2
 HAS_OBJECTS, ALL_OBJECTS = 4, 8
 ALLOC, FREE, PAGE_ALLOC, PAGE_FREE, RCU_FREE, BULK_ALLOC = range(1, 7)
 OBJECT = struct.Struct("<QQQII")
+TIMESLICE, ENTRY = 1, 2
 PC = 32
 FILTERED, BEFORE_ONLY = 2, 48
 UNKNOWN_TIMING, COARSE, FINE, CYCLES = range(4)
@@ -139,6 +140,25 @@ def with_registers(chunk, registers, flags=0, harmless=-1, objects_since=1, onli
     return replace(chunk, payload=chunk.payload + struct.pack(
         "<Q16x38Q", flags, objects_since, online, known, known & harmless,
         *(registers.get(number, 0) for number in range(34))))
+
+
+def with_counters(chunk, names):
+    """Of the system's record"""
+    return replace(chunk, payload=chunk.payload.ljust(352, b"\0")
+                   + b"".join(name.ljust(24, b"\0") for name in names).ljust(96, b"\0"))
+
+
+def counts(since, time, values, kind=TIMESLICE):
+    """A value is None if it is not known. The record then has rubbish."""
+    known = sum(1 << at for at, value in enumerate(values) if value is not None)
+    return struct.pack("<6QII", time, since,
+                       *(666 if value is None else value for value in [*values, *[None] * 4][:4]),
+                       known, kind)
+
+
+def with_counts(chunk, record):
+    """Of a CPU's record"""
+    return replace(chunk, payload=chunk.payload.ljust(480, b"\0") + record)
 
 
 def objects(number, records, lost=0):

@@ -5,10 +5,15 @@
  *
  * counted ROUNDS read: also prints how many instructions the loop took, by a
  * counter that is read without entering the kernel.
+ *
+ * counted ROUNDS poll: does that again and again. At SIGTERM it prints how often, and the least.
  */
 #include <err.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -48,7 +53,9 @@ static __u64 read_counter(__u64 number)
 }
 #endif
 
-static __u64 count_loop(unsigned long rounds)
+static bool is_over;
+
+static const struct perf_event_mmap_page *open_counter(void)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -57,7 +64,6 @@ static __u64 count_loop(unsigned long rounds)
 		.exclude_kernel = 1,
 	};
 	const struct perf_event_mmap_page *page;
-	__u64 before;
 
 	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
 		    (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0), 0);
@@ -65,10 +71,33 @@ static __u64 count_loop(unsigned long rounds)
 		err(1, "opening a counter");
 	if (!page->cap_user_rdpmc || !page->index)
 		errx(1, "the counter cannot be read in user mode");
+	return page;
+}
 
-	before = read_counter(page->index - 1);
+static __u64 count_loop(const struct perf_event_mmap_page *page, unsigned long rounds)
+{
+	__u64 before = read_counter(page->index - 1);
+
 	counted_loop(rounds);
 	return (read_counter(page->index - 1) - before) & (~0ULL >> (64 - page->pmc_width));
+}
+
+static void end(int number)
+{
+	__atomic_store_n(&is_over, true, __ATOMIC_RELAXED);
+}
+
+static void poll_counter(const struct perf_event_mmap_page *page, unsigned long rounds)
+{
+	__u64 reads, least = ~0ULL;
+
+	signal(SIGTERM, end);
+	for (reads = 0; !__atomic_load_n(&is_over, __ATOMIC_RELAXED); reads++) {
+		__u64 count = count_loop(page, rounds);
+
+		least = count < least ? count : least;
+	}
+	printf("%llu %llu\n", reads, least);
 }
 
 int main(int argc, char **argv)
@@ -76,9 +105,11 @@ int main(int argc, char **argv)
 	unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
 
 	if (!rounds)
-		errx(2, "usage: counted ROUNDS [read]");
-	if (argc > 2)
-		printf("%llu\n", count_loop(rounds));
+		errx(2, "usage: counted ROUNDS [read|poll]");
+	if (argc > 2 && !strcmp(argv[2], "poll"))
+		poll_counter(open_counter(), rounds);
+	else if (argc > 2)
+		printf("%llu\n", count_loop(open_counter(), rounds));
 	else
 		counted_loop(rounds);
 	return 0;

@@ -4,7 +4,7 @@
 . ./lib.sh
 
 leave_cpu0
-insmod cpuflight.ko buffer_size=1M
+insmod cpuflight.ko buffer_size=1M counters="${counters-}"
 # To free a module's init sections, the kernel waits for every CPU, a stuck one too.
 crashtest settle
 put 1 /proc/sys/kernel/watchdog_thresh

@@ -50,6 +50,17 @@ class X86On61(ResumedTest):
         self.assertEqual(records[1]["loop_function"], "crashtest_masked")
         self.assert_recording("released")
 
+    def test_the_detector_works_while_we_count_and_the_report_has_the_counts(self):
+        self.resume("nmi-lockup", "counters=cycles,instructions", dump="none")
+        heading, stuck, *_ = self.records("report", self.out / "incident")
+        self.assertEqual((heading["cause"], stuck["loop_function"]),
+                         ("hardlockup", "crashtest_masked"))
+        self.assertGreater(stuck["counted_ns"], 1e9)
+        # The lab's CPUs share a clock of 1 GHz, and the other is asleep.
+        self.assertAlmostEqual(stuck["counters"]["cycles"] / stuck["counted_ns"], 1, delta=0.1)
+        self.assertRegex(self.output("report", self.out / "incident"),
+                         r"\n  counted in its last [\d.]+ s on the CPU: \d+ cycles, \d+ instr")
+
     def test_a_crash_while_perf_samples(self):
         self.resume("profiled", f"period={PERIOD} incidents=0 finally=null", dump="qemu",
                     insn_log=True)

@@ -3,42 +3,25 @@
 """A nohz_full core that polls is left alone, and its ring has its every interrupt."""
 
 import json
-import re
 from collections import Counter
 
 from harness import ktap, tool
 from harness.guest import TRBE, GuestTest
+from harness.interrupts import CALLS, CAUSES, ISOLATING, Interrupts
 from lablib.clock import OWN_TSC_KHZ
 
 # The test's own interrupt takes 30 ms.
 NOTICED_MS = 25
-CALLS = "function call IPI"
-# The ends of the lines in /proc/interrupts. TLB shootdowns are among the function calls too.
-CAUSES = {"Function call interrupts": CALLS, "Local timer interrupts": "timer interrupt",
-          "arch_timer": "timer interrupt", "TLB shootdowns": None, "Machine check polls": None}
 
 
-class Isolated:
+class Isolated(Interrupts):
     scenario = "isolated"
 
     @classmethod
     def setUpClass(cls):
-        cls.options = ["--dump", "none", "--append", "nohz_full=1 isolcpus=domain,managed_irq,1 "
-                       "irqaffinity=0 nowatchdog"]
+        cls.options = ["--dump", "none", "--append", ISOLATING]
         cls.variables = f"delay={NOTICED_MS * cls.khz}"
         super().setUpClass()
-
-    def counted(self, name):
-        counts = Counter()
-        for count, text in re.findall(r"^ *\w+: +\d+ +(\d+) +(.*)$", (self.out / name).read_text(),
-                                      re.MULTILINE):
-            counts[next((CAUSES[end] for end in CAUSES if text.endswith(end)), "other")] += \
-                int(count)
-        del counts[None]
-        return counts
-
-    def between(self, first, second):
-        return self.counted(second) - self.counted(first)
 
     def own(self, command, *args):
         return self.records(command, self.out / "own", "--code", self.out / "code", *args)

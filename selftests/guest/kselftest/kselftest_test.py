@@ -20,6 +20,10 @@ NO_HARDWARE = "this machine shows neither Intel PT nor Arm CoreSight"
 AS_IT_WAS = "0-1\n1"
 OWN_RINGS = "files_test.loaded.status_says_who_shares_a_ring"
 NO_KVM = "kvm_test.sh.a guest is left out, and recording goes on"
+COUNTING = {f"counters_test.counting.{name}" for name in (
+    "a_thread_has_the_count_that_perf_gives", "names_are_taken_as_people_type_them",
+    "no_free_counter_refuses_loading", "perf_has_the_counters_while_we_are_disabled",
+    "a_cpu_that_comes_back_counts_again")}
 
 
 class Verdicts:
@@ -53,7 +57,7 @@ class InGuest(Verdicts, GuestTest):
 
 
 class X86(InGuest):
-    scenario = "selftest"
+    scenario, hardware = "selftest", "pmu"
     skips = {OWN_RINGS, NO_KVM}
     relayed = ()
 
@@ -85,7 +89,7 @@ class X86(InGuest):
 
 
 class Trbe(X86):
-    machine, hardware = TRBE, "vhe"
+    machine, hardware = TRBE, "vhe,pmu"
     options = [*InGuest.options, "--append", "mitigations=off"]
     skips = {OWN_RINGS}
 
@@ -96,11 +100,11 @@ class Etr(X86):
 
 
 class X86Linux61(X86):
-    """With the kernel's own framework and runner, and with KVM"""
+    """With the kernel's own framework and runner, and with KVM but no counters"""
 
-    scenario, kernel = "kselftest", "6.1"
+    scenario, kernel, hardware = "kselftest", "6.1", None
     options = [*InGuest.options, "--cpu-flags", "vendor=AuthenticAMD,+svm,+npt"]
-    skips = {OWN_RINGS}
+    skips = {OWN_RINGS, *COUNTING}
 
 
 class TrbeAtEl1(X86):

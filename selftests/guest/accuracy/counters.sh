@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# perf counts a kernel thread and a program, and samples another, while we count too. Then a crash.
+. ./lib.sh
+
+insmod crashtest.ko
+insmod laborer.ko
+step absent insmod cpuflight.ko counters=cycles,cache-misses
+hold_perf_keys
+insmod cpuflight.ko buffer_size=2M counters=cycles,instructions
+step status cat "$FILES/status"
+
+laborer=$(pidof laborer)
+step kernel perf stat -x, -e instructions -p "$laborer" -- \
+	sh -c 'echo 50 >/sys/module/laborer/parameters/work'
+
+# It moves to the other CPU halfway, and a snapshot cuts one of its timeslices in two.
+cp counted /tmp/moving
+(
+	wait_for pidof moving >/dev/null
+	sleep 0.2
+	: <"$FILES/snapshot"
+	taskset -p 2 "$(pidof moving)" >/dev/null
+) &
+step user taskset -c 0 perf stat -x, -e instructions /tmp/moving 8000000
+wait $!
+
+perf record -q -e instructions:u -c 100003 -o /tmp/samples ./counted 1000000
+step samples perf script -i /tmp/samples --comms counted -F ip,sym
+crashtest null
