@@ -14,7 +14,6 @@ BuildRequires:  crash-devel
 BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(inih)
-BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libarchive)
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)

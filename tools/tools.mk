@@ -6,7 +6,7 @@ TOOL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude/uapi 
 	-DCF_VERSION=\"$(VERSION)\"
 TOOL_WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(filter 0,$(WERROR)),,-Werror)
-TOOL_LIBS := -lkdumpfile -ldw -lelf -lZydis -ljson-c -linih -llzma -lzstd -lz
+TOOL_LIBS := -lkdumpfile -ldw -lelf -lZydis -linih -llzma -lzstd -lz
 
 LIB_SOURCES := $(wildcard tools/lib/*/*.c tools/lib/*/*/*.c)
 COMMAND_SOURCES := $(wildcard tools/cpuflight/*.c)

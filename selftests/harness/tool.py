@@ -20,6 +20,12 @@ SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99",
               "LSAN_OPTIONS": f"print_suppressions=0:suppressions={SELFTESTS}/known-leaks"}
 
 
+def with_unique_keys(pairs):
+    record = dict(pairs)
+    assert len(record) == len(pairs), f"a key comes twice in {pairs}"
+    return record
+
+
 class ToolTest(unittest.TestCase):
     tool = SANITIZED
     maxDiff = None
@@ -40,7 +46,8 @@ class ToolTest(unittest.TestCase):
         return result.stdout
 
     def records(self, *args):
-        return [json.loads(line) for line in self.output(*args, "--format", "json").splitlines()]
+        return [json.loads(line, object_pairs_hook=with_unique_keys)
+                for line in self.output(*args, "--format", "json").splitlines()]
 
     def addresses(self, source, *args):
         """Every instruction's address, with the gaps in their places among them."""

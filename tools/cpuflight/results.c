@@ -24,7 +24,7 @@ static struct program {
 	const char *name;
 	unsigned long planned, seen, failed;
 	char skipped[256];
-	struct json_object *output;	/* the lines since the last result */
+	DECLARE_VEC(output, char);	/* the lines since the last result, each with a NUL */
 } program;
 
 static __printf(1, 2) void print_tap(const char *format, ...)
@@ -42,7 +42,7 @@ static __printf(1, 2) void print_tap(const char *format, ...)
 
 static void print_json(struct cf_json *json)
 {
-	is_incomplete |= cf_json_end(json) != 0;
+	cf_json_end(json);
 	fflush(stdout);
 }
 
@@ -91,18 +91,21 @@ void results_begin_program(const char *name)
 
 static void keep_output(const char *line)
 {
-	char text[CF_TEXT_SIZE];
-	struct json_object *string;
-
 	if (!json_view.out)
 		return;
-	program.output = program.output ?: json_object_new_array();
 	line += cf_starts_with(line, "# ") ? 2 : 0;
-	string = json_object_new_string(cf_escape(text, line, SIZE_MAX));
-	if (!program.output || !string || json_object_array_add(program.output, string)) {
-		json_object_put(string);
-		is_incomplete = true;
-	}
+	is_incomplete |= vec_append(&program.output, line, strlen(line) + 1) != 0;
+}
+
+static void add_output(struct cf_json *json)
+{
+	cf_json_open_list(json, "output");
+	for (const char *line = program.output.data; line < vec_end(&program.output);
+	     line += strlen(line) + 1)
+		cf_json_name(json, NULL, line, SIZE_MAX);
+	cf_json_close_list(json);
+	free(program.output.data);
+	program.output = (typeof(program.output)) {};
 }
 
 /* Of one @test, whose name has that @size, or with NULL of the whole program */
@@ -117,12 +120,11 @@ static void print_result(const char *test, size_t size, enum verdict verdict, co
 	cf_json_name(&json, "program", program.name, SIZE_MAX);
 	if (test)
 		cf_json_name(&json, "test", test, size);
-	cf_json_add(&json, "verdict", json_object_new_string(names[verdict]));
+	cf_json_string(&json, "verdict", names[verdict]);
 	if (*reason)
 		cf_json_name(&json, "reason", reason, SIZE_MAX);
-	if (program.output)
-		cf_json_add(&json, "output", program.output);
-	program.output = NULL;
+	if (program.output.count)
+		add_output(&json);
 	print_json(&json);
 }
 
@@ -197,10 +199,10 @@ static void print_totals(bool has_passed, const char *trouble)
 		return;
 
 	json = cf_json_begin(&json_view, "selftest");
-	cf_json_add(&json, "ok", json_object_new_boolean(has_passed));
-	cf_json_add(&json, "passed", json_object_new_int64(counts[PASSED]));
-	cf_json_add(&json, "failed", json_object_new_int64(counts[FAILED]));
-	cf_json_add(&json, "skipped", json_object_new_int64(counts[SKIPPED]));
+	cf_json_bool(&json, "ok", has_passed);
+	cf_json_signed(&json, "passed", counts[PASSED]);
+	cf_json_signed(&json, "failed", counts[FAILED]);
+	cf_json_signed(&json, "skipped", counts[SKIPPED]);
 	cf_json_name(&json, "directory", results_directory, SIZE_MAX);
 	if (saved)
 		cf_json_name(&json, "saved", saved, SIZE_MAX);

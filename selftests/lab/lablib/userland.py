@@ -13,8 +13,7 @@ from .machine import X86, Arch, Machine
 PROGRAMS = ["busybox-static", "bash", "kmod", "kexec-tools", "makedumpfile", "linux-perf"]
 # With their headers: the tool is cross-compiled against this system.
 TOOL_LIBRARIES = ["libc6-dev", "libopencsd-dev", "libkdumpfile-dev", "libzydis-dev",
-                  "libarchive-dev", "libjson-c-dev", "libinih-dev", "libzstd-dev", "zlib1g-dev",
-                  "libdw-dev"]
+                  "libarchive-dev", "libinih-dev", "libzstd-dev", "zlib1g-dev", "libdw-dev"]
 STOCK_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "qemu_fw_cfg"]
 
 

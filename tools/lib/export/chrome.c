@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A timeline in the Trace Event Format, which is JSON: a process for each CPU, with its threads. */
-#include <json-c/json_object.h>
-
 #include "export/timeline.h"
+#include "view/json/writer.h"
 
 static int chrome_begin(struct cf_timeline_writer *writer)
 {
@@ -22,56 +21,79 @@ static int chrome_end(struct cf_timeline_writer *writer)
 	return 0;
 }
 
-/* The last member of an event, and then @close */
-static int write_name(FILE *out, const char *name, const char *close)
+static void begin_event(struct cf_json *json, struct cf_timeline_writer *writer, const char *phase)
 {
-	struct json_object *string = json_object_new_string(name);
-	const char *quoted = string ? json_object_to_json_string(string) : NULL;
+	cf_json_start(json, writer->out, ",\n");
+	cf_json_string(json, "ph", phase);
+}
 
-	if (quoted)
-		fprintf(out, "\"name\":%s%s", quoted, close);
-	json_object_put(string);
-	return !quoted ? cf_no_memory() : ferror(out) ? cf_fail("%m") : 0;
+static void add_track(struct cf_json *json, struct cf_timeline_writer *writer, u32 track)
+{
+	cf_json_unsigned(json, "pid", writer->cpu + 1);
+	cf_json_unsigned(json, "tid", track);
+}
+
+static int end_event(struct cf_json *json)
+{
+	cf_json_finish(json, "");
+	return ferror_unlocked(json->out) ? cf_fail("%m") : 0;
+}
+
+static int end_timed_event(struct cf_json *json, struct cf_timeline_writer *writer, u32 track,
+			   u64 ns, const char *name)
+{
+	add_track(json, writer, track);
+	cf_json_thousandths(json, "ts", ns);
+	cf_json_string(json, "name", name);
+	return end_event(json);
 }
 
 static int chrome_name_track(struct cf_timeline_writer *writer, u32 track, const char *name)
 {
-	fprintf(writer->out,
-		",\n{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{",
-		writer->cpu + 1, track, track == CF_CPU_TRACK ? "process" : "thread");
-	return write_name(writer->out, name, "}}");
-}
+	struct cf_json json;
 
-/* @members are the event's others, in JSON. */
-static int write_event(struct cf_timeline_writer *writer, u32 track, u64 ns, const char *name,
-		       const char *members)
-{
-	fprintf(writer->out, ",\n{%s,\"pid\":%u,\"tid\":%u,\"ts\":%llu.%03llu,", members,
-		writer->cpu + 1, track, ns / 1000, ns % 1000);
-	return write_name(writer->out, name, "}");
+	begin_event(&json, writer, "M");
+	add_track(&json, writer, track);
+	cf_json_string(&json, "name", track == CF_CPU_TRACK ? "process_name" : "thread_name");
+	cf_json_open_object(&json, "args");
+	cf_json_string(&json, "name", name);
+	cf_json_close_object(&json);
+	return end_event(&json);
 }
 
 static int chrome_edge(struct cf_timeline_writer *writer, u32 track, u64 ns, const char *name,
 		       bool begins)
 {
-	return write_event(writer, track, ns, name, begins ? "\"ph\":\"B\"" : "\"ph\":\"E\"");
+	struct cf_json json;
+
+	begin_event(&json, writer, begins ? "B" : "E");
+	return end_timed_event(&json, writer, track, ns, name);
 }
 
 static int chrome_mark(struct cf_timeline_writer *writer, u32 track, u64 ns, const char *name)
 {
-	return write_event(writer, track, ns, name, "\"ph\":\"i\",\"s\":\"g\"");
+	struct cf_json json;
+
+	begin_event(&json, writer, "i");
+	cf_json_string(&json, "s", "g");
+	return end_timed_event(&json, writer, track, ns, name);
 }
 
 /* Counters belong to a process, so those of its threads are told apart by an ID. */
 static int chrome_sample(struct cf_timeline_writer *writer, u32 track, u64 ns, const char *name,
 			 u64 value)
 {
-	char id[32] = "", members[96];
+	struct cf_json json;
+	char id[16];
 
+	begin_event(&json, writer, "C");
+	snprintf(id, sizeof(id), "%u", track);
 	if (track != CF_CPU_TRACK)
-		snprintf(id, sizeof(id), ",\"id\":\"%u\"", track);
-	snprintf(members, sizeof(members), "\"ph\":\"C\"%s,\"args\":{\"value\":%llu}", id, value);
-	return write_event(writer, track, ns, name, members);
+		cf_json_string(&json, "id", id);
+	cf_json_open_object(&json, "args");
+	cf_json_unsigned(&json, "value", value);
+	cf_json_close_object(&json);
+	return end_timed_event(&json, writer, track, ns, name);
 }
 
 const struct cf_timeline_format cf_timeline_chrome = {

@@ -39,14 +39,29 @@ const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size)
 	return text;
 }
 
-char *cf_put_hex(char *to, u64 value)
+char *cf_put_hex_digits(char *to, u64 value)
 {
 	int digits = 16 - __builtin_clzll(value | 1) / 4;
 
-	to = mempcpy(to, "0x", 2);
 	while (digits--)
 		*to++ = "0123456789abcdef"[value >> 4 * digits & 0xf];
 	return to;
+}
+
+char *cf_put_hex(char *to, u64 value)
+{
+	return cf_put_hex_digits(mempcpy(to, "0x", 2), value);
+}
+
+char *cf_put_decimal(char *to, u64 value, int least)
+{
+	int digits = 1;
+
+	for (u64 rest = value; rest >= 10 || digits < least; rest /= 10)
+		digits++;
+	for (int i = digits; i--; value /= 10)
+		to[i] = (char)('0' + value % 10);
+	return to + digits;
 }
 
 const char *cf_thread_text(char text[CF_TEXT_SIZE], const struct cpuflight_thread *thread)

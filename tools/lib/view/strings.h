@@ -23,7 +23,9 @@ const char *cf_escape(char text[CF_TEXT_SIZE], const void *bytes, size_t size);
 
 /* For what is written on every line. These add no NUL, and return the end of what they wrote. */
 char *cf_put_escaped(char *to, const void *bytes, size_t size);
+char *cf_put_hex_digits(char *to, u64 value);
 char *cf_put_hex(char *to, u64 value);
+char *cf_put_decimal(char *to, u64 value, int least);	/* so many digits */
 
 /**
  * cf_thread_text() - write a thread as "name (PID)"

@@ -5,17 +5,15 @@
 
 static void add_stack(struct cf_json *json, const struct cf_object_event *event)
 {
-	struct json_object *list = json_object_new_array();
-
+	cf_json_open_list(json, "stack");
 	vec_for_each(site, &event->stack) {
-		struct cf_json entry = { json->view, json_object_new_object() };
-
-		cf_json_location(&entry, CF_LOCATION_KEYS(""), site->function, site->address);
-		cf_json_origin(&entry, "source",
+		cf_json_open_object(json, NULL);
+		cf_json_location(json, CF_LOCATION_KEYS(""), site->function, site->address);
+		cf_json_origin(json, "source",
 			       cf_origin_of(json->view->debuginfo, site->function, site->address));
-		cf_json_append(json, list, &entry);
+		cf_json_close_object(json);
 	}
-	cf_json_add(json, "stack", list);
+	cf_json_close_list(json);
 }
 
 static int print_event(const struct cf_view *view, const struct cf_object_event *event)
@@ -30,13 +28,13 @@ static int print_event(const struct cf_view *view, const struct cf_object_event 
 	const struct cpuflight_thread *thread = cf_thread_at(event->cpu, event->record.time);
 	struct cf_json json = cf_json_begin(view, "object_event");
 
-	cf_json_add(&json, "kind", json_object_new_string(kinds[event->record.kind]));
+	cf_json_string(&json, "kind", kinds[event->record.kind]);
 	cf_json_address(&json, "start", event->record.address);
 	if (event->record.size)
-		cf_json_add(&json, "size", json_object_new_uint64(event->record.size));
+		cf_json_unsigned(&json, "size", event->record.size);
 	if (event->is_repeat)
-		cf_json_add(&json, "double_free", json_object_new_boolean(true));
-	cf_json_add(&json, "cpu", json_object_new_int64(event->cpu->desc.cpu));
+		cf_json_bool(&json, "double_free", true);
+	cf_json_signed(&json, "cpu", event->cpu->desc.cpu);
 	if (thread)
 		cf_json_thread(&json, thread);
 	cf_json_time(&json, cf_time_of_event(view, event));
@@ -56,7 +54,7 @@ static void add_access(struct cf_json *json, const struct cf_access *access)
 	cf_json_location(json, CF_LOCATION_KEYS("at_"), access->site.function,
 			 access->site.address);
 	cf_register_name(name, json->view->recording->capture, access->base_register);
-	cf_json_add(json, "register", json_object_new_string(name));
+	cf_json_string(json, "register", name);
 }
 
 int cf_json_object(const struct cf_view *view, const struct cf_object_verdict *verdict)
@@ -76,17 +74,17 @@ int cf_json_object(const struct cf_view *view, const struct cf_object_verdict *v
 	struct cf_json json = cf_json_begin(view, "object");
 
 	cf_json_address(&json, "address", verdict->history.address);
-	cf_json_add(&json, "role", json_object_new_string(roles[verdict->role]));
-	cf_json_add(&json, "state", json_object_new_string(states[verdict->state]));
+	cf_json_string(&json, "role", roles[verdict->role]);
+	cf_json_string(&json, "state", states[verdict->state]);
 	if (verdict->has_changed_hands)
-		cf_json_add(&json, "changed_hands", json_object_new_boolean(true));
+		cf_json_bool(&json, "changed_hands", true);
 	if (verdict->start)
 		cf_json_address(&json, "start", verdict->start);
 	if (verdict->size)
-		cf_json_add(&json, "size", json_object_new_uint64(verdict->size));
+		cf_json_unsigned(&json, "size", verdict->size);
 	if (verdict->access.address)
 		add_access(&json, &verdict->access);
-	cf_json_add(&json, "events", json_object_new_uint64(verdict->history.events.count));
+	cf_json_unsigned(&json, "events", verdict->history.events.count);
 	cf_json_instant(&json, "complete_since_ns",
 			cf_objects_logged_since(view->recording->capture));
 	if (cf_json_end(&json))

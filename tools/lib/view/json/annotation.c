@@ -3,22 +3,10 @@
 #include "view/datum.h"
 #include "view/json/json.h"
 
-static struct cf_json new_entry(const struct cf_json *json)
-{
-	return (struct cf_json) { json->view, json_object_new_object() };
-}
-
-static void add_entry(struct cf_json *json, const char *key, struct cf_json entry)
-{
-	cf_json_add(json, key, entry.object);
-	json->failed |= entry.failed;
-}
-
 void cf_json_grade(struct cf_json *json, enum cf_grade grade)
 {
-	cf_json_add(json, "grade",
-		    json_object_new_string(grade > CF_GRADE_ASSUMED ? "certain" : "assumed"));
-	cf_json_add(json, "basis", json_object_new_string(cf_basis_name(grade)));
+	cf_json_string(json, "grade", grade > CF_GRADE_ASSUMED ? "certain" : "assumed");
+	cf_json_string(json, "basis", cf_basis_name(grade));
 }
 
 static void add_value(struct cf_json *json, const struct cf_line *line, struct cf_value value)
@@ -37,72 +25,64 @@ static void add_value(struct cf_json *json, const struct cf_line *line, struct c
 	cf_json_grade(json, value.grade);
 }
 
-static struct cf_json describe(const struct cf_json *json, const struct cf_line *line,
-			       const struct cf_datum *datum, bool is_result)
+static void add_datum(struct cf_json *json, const char *key, const struct cf_line *line,
+		      const struct cf_datum *datum, bool is_result)
 {
 	const struct cf_parameter *parameter = datum->parameter;
 	const struct cf_capture *capture = json->view->recording->capture;
-	struct cf_json entry = new_entry(json);
 	char text[CF_TEXT_SIZE];
 
+	cf_json_open_object(json, key);
 	if (parameter && *parameter->name)
-		cf_json_name(&entry, "name", parameter->name, SIZE_MAX);
+		cf_json_name(json, "name", parameter->name, SIZE_MAX);
 	if (parameter && parameter->type.name)
-		cf_json_name(&entry, "type", parameter->type.name, SIZE_MAX);
+		cf_json_name(json, "type", parameter->type.name, SIZE_MAX);
 	if (!parameter || parameter->passing == CF_PASSED_IN_REGISTER)
-		cf_json_name(&entry, "register", cf_register_name(text, capture, datum->reg),
+		cf_json_name(json, "register", cf_register_name(text, capture, datum->reg),
 			     SIZE_MAX);
 	if (datum->size)
-		cf_json_add(&entry, "size", json_object_new_int(datum->size));
-	add_value(&entry, line, datum->value);
+		cf_json_signed(json, "size", datum->size);
+	add_value(json, line, datum->value);
 	if (datum->value.grade && (parameter || is_result))
-		cf_json_add(&entry, "text",
-			    json_object_new_string(cf_datum_text(text, datum, is_result)));
-	return entry;
+		cf_json_string(json, "text", cf_datum_text(text, datum, is_result));
+	cf_json_close_object(json);
 }
 
 static void add_data(struct cf_json *json, const char *key, const struct cf_line *line,
 		     const struct cf_data *data)
 {
-	struct json_object *list = json_object_new_array();
-
-	vec_for_each(datum, data) {
-		struct cf_json entry = describe(json, line, datum, false);
-
-		cf_json_append(json, list, &entry);
-	}
-	cf_json_add(json, key, list);
+	cf_json_open_list(json, key);
+	vec_for_each(datum, data)
+		add_datum(json, NULL, line, datum, false);
+	cf_json_close_list(json);
 }
 
 void cf_json_value(struct cf_json *json, const char *key, const struct cf_line *line,
 		   struct cf_value value)
 {
-	struct cf_json entry;
-
 	if (!value.grade)
 		return;
-	entry = new_entry(json);
-	add_value(&entry, line, value);
-	add_entry(json, key, entry);
+	cf_json_open_object(json, key);
+	add_value(json, line, value);
+	cf_json_close_object(json);
 }
 
 static void add_accesses(struct cf_json *json, const struct cf_line *line)
 {
 	const struct cf_annotation *annotation = json->view->annotation;
-	struct json_object *list = json_object_new_array();
 
+	cf_json_open_list(json, "accesses");
 	for (size_t i = 0; i < annotation->nr_accesses; i++) {
 		const struct cf_data_access *access = &annotation->accesses[i];
-		struct cf_json entry = new_entry(json);
 
-		cf_json_add(&entry, "access",
-			    json_object_new_string(access->is_store ? "store" : "load"));
-		cf_json_value(&entry, "address", line, access->address);
-		cf_json_value(&entry, "length", line, access->size);
-		cf_json_value(&entry, "data", line, access->value);
-		cf_json_append(json, list, &entry);
+		cf_json_open_object(json, NULL);
+		cf_json_string(json, "access", access->is_store ? "store" : "load");
+		cf_json_value(json, "address", line, access->address);
+		cf_json_value(json, "length", line, access->size);
+		cf_json_value(json, "data", line, access->value);
+		cf_json_close_object(json);
 	}
-	cf_json_add(json, "accesses", list);
+	cf_json_close_list(json);
 }
 
 void cf_json_annotation(struct cf_json *json, const struct cf_line *line)
@@ -112,9 +92,9 @@ void cf_json_annotation(struct cf_json *json, const struct cf_line *line)
 	if (annotation->has_arguments)
 		add_data(json, "arguments", line, &annotation->arguments);
 	if (annotation->is_variadic)
-		cf_json_add(json, "variadic", json_object_new_boolean(true));
+		cf_json_bool(json, "variadic", true);
 	if (annotation->has_result)
-		add_entry(json, "result", describe(json, line, &annotation->result, true));
+		add_datum(json, "result", line, &annotation->result, true);
 	if (annotation->reads.count)
 		add_data(json, "reads", line, &annotation->reads);
 	if (annotation->writes.count)

@@ -5,18 +5,17 @@
 
 static void add_way_back(struct cf_json *json, const struct cf_failure *failure)
 {
-	struct json_object *list = json_object_new_array();
-
+	cf_json_open_list(json, "way_back");
 	vec_for_each(stage, &failure->way_back) {
-		struct cf_json entry = { json->view, json_object_new_object() };
 		const struct cf_site *site = &stage->site;
 
-		cf_json_location(&entry, CF_LOCATION_KEYS(""), site->function, site->address);
-		cf_json_origin(&entry, "source", cf_origin_of(json->view->debuginfo, site->function,
-							      site->address - stage->is_return));
-		cf_json_append(json, list, &entry);
+		cf_json_open_object(json, NULL);
+		cf_json_location(json, CF_LOCATION_KEYS(""), site->function, site->address);
+		cf_json_origin(json, "source", cf_origin_of(json->view->debuginfo, site->function,
+							    site->address - stage->is_return));
+		cf_json_close_object(json);
 	}
-	cf_json_add(json, "way_back", list);
+	cf_json_close_list(json);
 }
 
 int cf_json_failure(const struct cf_view *view, const struct cf_failure *failure)
@@ -34,19 +33,19 @@ int cf_json_failure(const struct cf_view *view, const struct cf_failure *failure
 
 	cf_json_thread(&json, failure->thread);
 	if (*cf_failure_name(text, failure))
-		cf_json_add(&json, "call", json_object_new_string(text));
+		cf_json_string(&json, "call", text);
 	if (failure->is_system_call)
-		cf_json_add(&json, "system_call", json_object_new_int64(failure->number));
-	cf_json_add(&json, "errno", json_object_new_int(failure->error));
+		cf_json_signed(&json, "system_call", failure->number);
+	cf_json_signed(&json, "errno", failure->error);
 	if (cf_errno_name(failure->error))
-		cf_json_add(&json, "error", json_object_new_string(cf_errno_name(failure->error)));
-	cf_json_add(&json, "traced", json_object_new_string(traced));
+		cf_json_string(&json, "error", cf_errno_name(failure->error));
+	cf_json_string(&json, "traced", traced);
 	if (failure->last) {
-		cf_json_add(&json, "switches", json_object_new_int64(failure->switches));
-		cf_json_add(&json, "migrations", json_object_new_int64(failure->migrations));
+		cf_json_signed(&json, "switches", failure->switches);
+		cf_json_signed(&json, "migrations", failure->migrations);
 	}
 	if (failure->arising) {
-		cf_json_add(&json, "guess", json_object_new_string(guesses[failure->arising]));
+		cf_json_string(&json, "guess", guesses[failure->arising]);
 		add_way_back(&json, failure);
 	}
 	return cf_json_end(&json);

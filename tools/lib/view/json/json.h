@@ -3,17 +3,9 @@
 #ifndef CF_VIEW_JSON_JSON_H
 #define CF_VIEW_JSON_JSON_H
 
-#include <json-c/json_object.h>
-
 #include "view/formatter.h"
+#include "view/json/writer.h"
 #include "view/strings.h"
-
-/* One line's object. Running out of memory is remembered, and reported by cf_json_end(). */
-struct cf_json {
-	const struct cf_view *view;
-	struct json_object *object;
-	bool failed;
-};
 
 struct cf_location_keys {
 	const char *address, *function, *offset, *module, *gone;
@@ -24,14 +16,14 @@ struct cf_location_keys {
 		prefix "address", prefix "function", prefix "offset", prefix "module", \
 		prefix "gone" })
 
+/* One line's object, which may have no key twice. Its end returns -1 if the output has failed. */
 struct cf_json cf_json_begin(const struct cf_view *view, const char *type);
 int cf_json_end(struct cf_json *json);
 
-/* @key must outlive the object. */
-void cf_json_add(struct cf_json *json, const char *key, struct json_object *value);
-void cf_json_append(struct cf_json *json, struct json_object *list, struct cf_json *entry);
 void cf_json_name(struct cf_json *json, const char *key, const char *bytes, size_t size);
+/* Its pid, and then the rest */
 void cf_json_thread(struct cf_json *json, const struct cpuflight_thread *thread);
+void cf_json_rest_of_thread(struct cf_json *json, const struct cpuflight_thread *thread);
 
 void cf_json_address(struct cf_json *json, const char *key, u64 address);
 void cf_json_location(struct cf_json *json, const struct cf_location_keys *keys,

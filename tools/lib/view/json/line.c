@@ -11,7 +11,7 @@ static void add_insn(struct cf_json *json, const struct cf_line *line)
 	struct cf_function variable;
 	struct cf_site operand = cf_disassemble_line(json->view, line, text, &variable);
 
-	cf_json_add(json, "text", json_object_new_string(text));
+	cf_json_string(json, "text", text);
 	if (operand.function == &variable)
 		keys.function = "operand_variable";
 	if (operand.function)
@@ -23,21 +23,21 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 	switch (line->kind) {
 	case CF_LINE_THREAD:
 		if (line->thread)
-			cf_json_thread(json, line->thread);
+			cf_json_rest_of_thread(json, line->thread);
 		return;
 	case CF_LINE_GAP:
-		cf_json_add(json, "cause", json_object_new_string(cf_gap_name(line->gap)));
+		cf_json_string(json, "cause", cf_gap_name(line->gap));
 		if (line->address)
 			cf_json_address(json, "address", line->address);
 		if (line->duration)
 			cf_json_duration(json, "duration_ns", (s64)line->duration);
 		return;
 	case CF_LINE_RECURSION:
-		cf_json_add(json, "calls", json_object_new_int(line->period));
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		cf_json_signed(json, "calls", line->period);
+		cf_json_unsigned(json, "count", line->count);
 		return;
 	case CF_LINE_LOOP:
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		cf_json_unsigned(json, "count", line->count);
 		return;
 	case CF_LINE_SKIPPED:
 		return;
@@ -46,11 +46,11 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		if (line->served)
 			cf_json_location(json, CF_LOCATION_KEYS("handler_"), line->served,
 					 line->served->address);
-		cf_json_add(json, "returned", json_object_new_boolean(line->returned));
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		cf_json_bool(json, "returned", line->returned);
+		cf_json_unsigned(json, "count", line->count);
 		break;
 	case CF_LINE_CALL:
-		cf_json_add(json, "count", json_object_new_uint64(line->count));
+		cf_json_unsigned(json, "count", line->count);
 		break;
 	case CF_LINE_FIRMWARE:
 		if (line->duration)
@@ -59,7 +59,7 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		break;
 	case CF_LINE_STRAY:
 	case CF_LINE_BRANCH:
-		cf_json_add(json, "branch", json_object_new_string(cf_branch_name(line->branch)));
+		cf_json_string(json, "branch", cf_branch_name(line->branch));
 		break;
 	case CF_LINE_INSN:
 	case CF_LINE_FAULTING_INSN:
@@ -79,7 +79,7 @@ static void add_details(struct cf_json *json, const struct cf_line *line)
 		cf_json_location(json, CF_LOCATION_KEYS("replaced_"), line->replaced,
 				 line->address);
 	if (line->is_tail_call)
-		cf_json_add(json, "tail_call", json_object_new_boolean(true));
+		cf_json_bool(json, "tail_call", true);
 	if (json->view->annotation)
 		cf_json_annotation(json, line);
 	cf_json_origin(json, "source", cf_origin_of_line(json->view, line));
@@ -108,19 +108,18 @@ int cf_json_line(const struct cf_view *view, const struct cf_line *line)
 	struct cf_json json = cf_json_begin(view, types[line->kind]);
 
 	if (view->cpu != CF_UNKNOWN)
-		cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
+		cf_json_signed(&json, "cpu", view->cpu);
 	if (view->thread)
-		cf_json_add(&json, "pid", json_object_new_int64(view->thread->pid));
+		cf_json_signed(&json, "pid", view->thread->pid);
 	if (line->context)
-		cf_json_add(&json, "context",
-			    json_object_new_string(cf_context_name(line->context)));
+		cf_json_string(&json, "context", cf_context_name(line->context));
 	cf_json_time(&json, line->time);
 	if (view->is_merged && line->moment.latest) {
 		cf_json_instant(&json, "earliest_ns", line->moment.earliest);
 		cf_json_instant(&json, "latest_ns", line->moment.latest);
-		cf_json_add(&json, "unordered", json_object_new_boolean(view->is_unordered));
+		cf_json_bool(&json, "unordered", view->is_unordered);
 	}
-	cf_json_add(&json, "depth", json_object_new_int(line->depth));
+	cf_json_signed(&json, "depth", line->depth);
 	add_details(&json, line);
 	return cf_json_end(&json);
 }
@@ -130,7 +129,7 @@ int cf_json_coverage(const struct cf_view *view, u64 time, bool is_complete)
 	struct cf_json json = cf_json_begin(view, "coverage");
 
 	cf_json_time(&json, time);
-	cf_json_add(&json, "complete", json_object_new_boolean(is_complete));
+	cf_json_bool(&json, "complete", is_complete);
 	return cf_json_end(&json);
 }
 

@@ -11,16 +11,16 @@ static void add_event(struct cf_json *json, const struct cpuflight_trigger *trig
 	if (quote.text.size && *quote.text.data)
 		cf_json_name(json, "message", (const char *)quote.text.data, quote.text.size);
 	if (quote.ns)
-		cf_json_add(json, "log_time_ns", json_object_new_uint64(quote.ns));
-	cf_json_add(json, "count", json_object_new_uint64(trigger->count ?: 1));
+		cf_json_unsigned(json, "log_time_ns", quote.ns);
+	cf_json_unsigned(json, "count", trigger->count ?: 1);
 	if (cf_errno_of(trigger))
-		cf_json_add(json, "errno", json_object_new_int(cf_errno_of(trigger)));
+		cf_json_signed(json, "errno", cf_errno_of(trigger));
 	if (accused->pid) {
-		cf_json_add(json, "accused_pid", json_object_new_int64(accused->pid));
+		cf_json_signed(json, "accused_pid", accused->pid);
 		cf_json_name(json, "accused_comm", accused->comm, sizeof(accused->comm));
 	}
 	if (trigger->flags & CPUFLIGHT_TRIGGER_PARTIAL)
-		cf_json_add(json, "partial", json_object_new_boolean(true));
+		cf_json_bool(json, "partial", true);
 }
 
 int cf_json_report_heading(const struct cf_view *view, const struct cf_leads *leads)
@@ -29,14 +29,13 @@ int cf_json_report_heading(const struct cf_view *view, const struct cf_leads *le
 	struct cf_json json = cf_json_begin(view, "recording");
 
 	cf_json_name(&json, "release", capture->system.release, sizeof(capture->system.release));
-	cf_json_add(&json, "protocol",
-		    json_object_new_string(view->recording->cpus.data[0].trace.protocol->name));
-	cf_json_add(&json, "cpus", json_object_new_uint64(capture->cpus.count));
-	cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(capture->trigger.cause)));
+	cf_json_string(&json, "protocol", view->recording->cpus.data[0].trace.protocol->name);
+	cf_json_unsigned(&json, "cpus", capture->cpus.count);
+	cf_json_string(&json, "cause", cf_cause_name(capture->trigger.cause));
 	if (capture->trigger.cause && capture->trigger.cause != CF_UNKNOWN &&
 	    capture->trigger.cause != CPUFLIGHT_CAUSE_RESET &&
 	    capture->trigger.cause != CPUFLIGHT_CAUSE_SHUTDOWN) {
-		cf_json_add(&json, "cpu", json_object_new_int64(capture->trigger.cpu));
+		cf_json_signed(&json, "cpu", capture->trigger.cpu);
 		cf_json_thread(&json, &capture->trigger.thread);
 	}
 	if (capture->trigger.reason[0])
@@ -45,7 +44,7 @@ int cf_json_report_heading(const struct cf_view *view, const struct cf_leads *le
 	if (cf_is_crash(capture->trigger.cause))
 		add_event(&json, &capture->trigger, cf_klog_quote(capture));
 	if (capture->incidents.count)
-		cf_json_add(&json, "incidents", json_object_new_uint64(capture->incidents.count));
+		cf_json_unsigned(&json, "incidents", capture->incidents.count);
 	if (leads->groups.calls)
 		cf_json_leads(&json, leads);
 	return cf_json_end(&json);
@@ -60,17 +59,15 @@ int cf_json_incidents(const struct cf_view *view, const struct cf_capture *captu
 			.ns = trigger->log_ns,
 		};
 
-		cf_json_add(&json, "number",
-			    json_object_new_int64(trigger - capture->incidents.data + 1));
-		cf_json_add(&json, "serial", json_object_new_uint64(trigger->serial));
-		cf_json_add(&json, "cause", json_object_new_string(cf_cause_name(trigger->cause)));
-		cf_json_add(&json, "cpu", json_object_new_int64(trigger->cpu));
+		cf_json_signed(&json, "number", trigger - capture->incidents.data + 1);
+		cf_json_unsigned(&json, "serial", trigger->serial);
+		cf_json_string(&json, "cause", cf_cause_name(trigger->cause));
+		cf_json_signed(&json, "cpu", trigger->cpu);
 		cf_json_thread(&json, &trigger->thread);
 		if (trigger->reason[0])
 			cf_json_name(&json, "reason", trigger->reason, sizeof(trigger->reason));
 		add_event(&json, trigger, message);
-		cf_json_add(&json, "saved",
-			    json_object_new_boolean(!!(trigger->flags & CPUFLIGHT_TRIGGER_SAVED)));
+		cf_json_bool(&json, "saved", trigger->flags & CPUFLIGHT_TRIGGER_SAVED);
 		if (cf_json_end(&json))
 			return -1;
 	}
@@ -92,7 +89,7 @@ static void add_loop(struct cf_json *json, const struct cf_loop *loop)
 	cf_json_location(json, CF_LOCATION_KEYS("loop_"), loop->function, loop->first);
 	cf_json_location(json, CF_LOCATION_KEYS("loop_end_"), loop->function, loop->last);
 	if (loop->rounds)
-		cf_json_add(json, "loop_rounds", json_object_new_uint64(loop->rounds));
+		cf_json_unsigned(json, "loop_rounds", loop->rounds);
 	cf_json_origin(json, "loop_source",
 		       cf_origin_of(json->view->debuginfo, loop->function, loop->last));
 }
@@ -115,9 +112,9 @@ static int print_way_in(struct cf_view *view, const struct cf_cpu_report *cpu)
 	if (!cpu->way_in_summary.history)
 		return 0;
 	json = cf_json_begin(view, "onset");
-	cf_json_add(&json, "cpu", json_object_new_int64(cpu->desc->cpu));
+	cf_json_signed(&json, "cpu", cpu->desc->cpu);
 	cf_json_instant(&json, "time_ns", cpu->way_in.ending.time);
-	cf_json_add(&json, "enters_loop", json_object_new_boolean(cpu->way_in.ending.exact));
+	cf_json_bool(&json, "enters_loop", cpu->way_in.ending.exact);
 	return cf_json_end(&json) ?:
 	       cf_tail_replay(&cpu->way_in_summary.tail, cf_print_line, view) ?:
 	       cf_print_line(view, &cpu->between);
@@ -128,22 +125,21 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 	const struct cf_summary *summary = &cpu->summary;
 	struct cf_json json = cf_json_begin(view, "cpu");
 
-	cf_json_add(&json, "cpu", json_object_new_int64(cpu->desc->cpu));
+	cf_json_signed(&json, "cpu", cpu->desc->cpu);
 	if (cpu->thread)
 		cf_json_thread(&json, cpu->thread);
 	if (cpu->desc->stop_cause)
-		cf_json_add(&json, "stopped_by",
-			    json_object_new_string(cf_cause_name(cpu->desc->stop_cause)));
+		cf_json_string(&json, "stopped_by", cf_cause_name(cpu->desc->stop_cause));
 	cf_json_duration(&json, "history_ns", (s64)summary->recorded);
 	cf_json_duration(&json, "examined_ns", (s64)summary->examined);
 	if (summary->on_cpu)
 		cf_json_duration(&json, "on_cpu_ns", (s64)summary->on_cpu);
-	cf_json_add(&json, "gaps", json_object_new_int64(summary->gaps));
-	cf_json_add(&json, "exact_end", json_object_new_boolean(summary->history->ending.exact));
-	cf_json_add(&json, "in_user_mode", json_object_new_boolean(summary->in_user_mode));
+	cf_json_signed(&json, "gaps", summary->gaps);
+	cf_json_bool(&json, "exact_end", summary->history->ending.exact);
+	cf_json_bool(&json, "in_user_mode", summary->in_user_mode);
 	if (cpu->activity == CF_ACTIVITY_UNTRACED)
-		cf_json_add(&json, "outside_filter", json_object_new_boolean(true));
-	cf_json_add(&json, "accused", json_object_new_boolean(cpu->is_accused));
+		cf_json_bool(&json, "outside_filter", true);
+	cf_json_bool(&json, "accused", cpu->is_accused);
 	if (cpu->is_accused)
 		cf_json_sites(&json, summary);
 	if (cpu->counts)
@@ -158,16 +154,14 @@ int cf_json_report_cpu(struct cf_view *view, const struct cf_cpu_report *cpu)
 
 int cf_json_report_registers(const struct cf_view *view, const struct cpuflight_cpu *cpu)
 {
-	char names[CPUFLIGHT_NR_REGISTERS][CF_REGISTER_NAME_SIZE];
+	char name[CF_REGISTER_NAME_SIZE];
 	struct cf_json json = cf_json_begin(view, "registers");
 
-	cf_json_add(&json, "cpu", json_object_new_int64(cpu->cpu));
-	cf_json_add(&json, "at_fault",
-		    json_object_new_boolean(!!(cpu->flags & CPUFLIGHT_CPU_FAULTED)));
+	cf_json_signed(&json, "cpu", cpu->cpu);
+	cf_json_bool(&json, "at_fault", cpu->flags & CPUFLIGHT_CPU_FAULTED);
 	for (int i = 0; i < CPUFLIGHT_NR_REGISTERS; i++) {
 		if (cpu->registers.known & BIT(i))
-			cf_json_address(&json,
-					cf_register_name(names[i], view->recording->capture, i),
+			cf_json_address(&json, cf_register_name(name, view->recording->capture, i),
 					cpu->registers.values[i]);
 	}
 	return cf_json_end(&json);
@@ -177,7 +171,7 @@ int cf_json_log_line(const struct cf_view *view, const char *text, bool is_after
 {
 	struct cf_json json = cf_json_begin(view, "log");
 
-	cf_json_add(&json, "text", json_object_new_string(text));
-	cf_json_add(&json, "after_zero", json_object_new_boolean(is_after_zero));
+	cf_json_string(&json, "text", text);
+	cf_json_bool(&json, "after_zero", is_after_zero);
 	return cf_json_end(&json);
 }

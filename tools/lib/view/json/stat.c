@@ -8,13 +8,13 @@ static struct cf_json json_of(const struct cf_view *view, const char *type,
 {
 	struct cf_json json = cf_json_begin(view, type);
 
-	cf_json_add(&json, "instructions", json_object_new_uint64(count->of[CF_INSNS]));
-	cf_json_add(&json, "branches", json_object_new_uint64(count->of[CF_BRANCHES]));
-	cf_json_add(&json, "calls", json_object_new_uint64(count->of[CF_CALLS]));
+	cf_json_unsigned(&json, "instructions", count->of[CF_INSNS]);
+	cf_json_unsigned(&json, "branches", count->of[CF_BRANCHES]);
+	cf_json_unsigned(&json, "calls", count->of[CF_CALLS]);
 	if (counts->total.of[CF_TICKS])
 		cf_json_duration(&json, "time_ns", (s64)count->of[CF_TICKS]);
 	if (counts->total.of[CF_CYCLES])
-		cf_json_add(&json, "cycles", json_object_new_uint64(count->of[CF_CYCLES]));
+		cf_json_unsigned(&json, "cycles", count->of[CF_CYCLES]);
 	if (count->counters)
 		cf_json_sums(&json, count->counters);
 	return json;
@@ -32,15 +32,14 @@ int cf_json_counts(const struct cf_view *view, const struct cf_counts *counts, e
 		if (count->thread)
 			cf_json_thread(&json, count->thread);
 		if (count->thread && !count->thread->pid)
-			cf_json_add(&json, "cpu", json_object_new_int64(count->idle_on));
+			cf_json_signed(&json, "cpu", count->idle_on);
 		if (count->context)
-			cf_json_add(&json, "context",
-				    json_object_new_string(cf_context_name(count->context)));
+			cf_json_string(&json, "context", cf_context_name(count->context));
 		if (cf_json_end(&json))
 			return -1;
 	}
 	json = json_of(view, "total", counts, &counts->total);
-	cf_json_add(&json, "gaps", json_object_new_uint64(counts->gaps));
+	cf_json_unsigned(&json, "gaps", counts->gaps);
 	return cf_json_end(&json);
 }
 
@@ -50,27 +49,27 @@ int cf_json_entries(const struct cf_view *view, const struct cf_entries *entries
 
 	vec_for_each(row, &entries->rows) {
 		json = cf_json_begin(view, "entries");
-		cf_json_add(&json, "cpu", json_object_new_int64(row->cpu));
-		cf_json_add(&json, "cause", json_object_new_string(row->cause));
+		cf_json_signed(&json, "cpu", row->cpu);
+		cf_json_string(&json, "cause", row->cause);
 		if (row->handler)
 			cf_json_location(&json, CF_LOCATION_KEYS(""), row->handler,
 					 row->handler->address);
-		cf_json_add(&json, "count", json_object_new_uint64(row->count));
-		cf_json_add(&json, "timed", json_object_new_uint64(row->timed));
+		cf_json_unsigned(&json, "count", row->count);
+		cf_json_unsigned(&json, "timed", row->timed);
 		if (row->timed) {
 			cf_json_duration(&json, "total_ns", (s64)row->total);
 			cf_json_duration(&json, "worst_ns", (s64)row->worst);
 			cf_json_time(&json, row->worst_at);
 		}
 		if (row->counters.parts) {
-			cf_json_add(&json, "counted", json_object_new_uint64(row->counters.parts));
+			cf_json_unsigned(&json, "counted", row->counters.parts);
 			cf_json_sums(&json, &row->counters);
 		}
 		if (cf_json_end(&json))
 			return -1;
 	}
 	json = cf_json_begin(view, "total");
-	cf_json_add(&json, "count", json_object_new_uint64(count));
-	cf_json_add(&json, "gaps", json_object_new_uint64(entries->gaps));
+	cf_json_unsigned(&json, "count", count);
+	cf_json_unsigned(&json, "gaps", entries->gaps);
 	return cf_json_end(&json);
 }

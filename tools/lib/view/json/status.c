@@ -4,26 +4,20 @@
 
 static void add_cpus(struct cf_json *json, const struct cf_cpu_set *cpus)
 {
-	struct json_object *array = json_object_new_array(), *number;
-
-	for (int cpu = 0; array && cpu < CF_MAX_CPUS; cpu++) {
-		if (!cpus->has[cpu])
-			continue;
-		number = json_object_new_int(cpu);
-		if (!number || json_object_array_add(array, number)) {
-			json_object_put(number);
-			json->failed = true;
-		}
+	cf_json_open_list(json, "cpus");
+	for (int cpu = 0; cpu < CF_MAX_CPUS; cpu++) {
+		if (cpus->has[cpu])
+			cf_json_signed(json, NULL, cpu);
 	}
-	cf_json_add(json, "cpus", array);
+	cf_json_close_list(json);
 }
 
 int cf_json_finding(const struct cf_view *view, const struct cf_finding *finding, const char *text)
 {
 	struct cf_json json = cf_json_begin(view, "finding");
 
-	cf_json_add(&json, "check", json_object_new_string(finding->check));
-	cf_json_add(&json, "verdict", json_object_new_string(cf_verdict_name(finding->verdict)));
+	cf_json_string(&json, "check", finding->check);
+	cf_json_string(&json, "verdict", cf_verdict_name(finding->verdict));
 	if (finding->cpus)
 		add_cpus(&json, finding->cpus);
 	cf_json_name(&json, "text", text, SIZE_MAX);
@@ -36,7 +30,7 @@ int cf_json_history_length(const struct cf_view *view, u32 cpu, u64 ticks, u64 h
 {
 	struct cf_json json = cf_json_begin(view, "history");
 
-	cf_json_add(&json, "cpu", json_object_new_int64(cpu));
+	cf_json_signed(&json, "cpu", cpu);
 	cf_json_ticks(&json, "history_ns", (s64)ticks, hz);
 	return cf_json_end(&json);
 }
@@ -45,9 +39,9 @@ int cf_json_conclusion(const struct cf_view *view, const unsigned int counts[CF_
 {
 	struct cf_json json = cf_json_begin(view, "status");
 
-	cf_json_add(&json, "ready", json_object_new_boolean(!counts[CF_PROBLEM]));
-	cf_json_add(&json, "problems", json_object_new_int64(counts[CF_PROBLEM]));
-	cf_json_add(&json, "warnings", json_object_new_int64(counts[CF_WARNING]));
-	cf_json_add(&json, "unknowns", json_object_new_int64(counts[CF_UNSURE]));
+	cf_json_bool(&json, "ready", !counts[CF_PROBLEM]);
+	cf_json_signed(&json, "problems", counts[CF_PROBLEM]);
+	cf_json_signed(&json, "warnings", counts[CF_WARNING]);
+	cf_json_signed(&json, "unknowns", counts[CF_UNSURE]);
 	return cf_json_end(&json);
 }

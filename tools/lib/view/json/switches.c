@@ -7,12 +7,11 @@ static void add_wakeup(struct cf_json *json, const struct cf_wakeup *wakeup)
 {
 	const struct cpuflight_thread *thread = wakeup->thread;
 
-	cf_json_add(json, "waker_cpu", json_object_new_int64(wakeup->cpu));
+	cf_json_signed(json, "waker_cpu", wakeup->cpu);
 	if (wakeup->context)
-		cf_json_add(json, "waker_context",
-			    json_object_new_string(cf_context_name(wakeup->context)));
+		cf_json_string(json, "waker_context", cf_context_name(wakeup->context));
 	if (thread && wakeup->context <= CF_CONTEXT_TASK) {
-		cf_json_add(json, "waker_pid", json_object_new_int64(thread->pid));
+		cf_json_signed(json, "waker_pid", thread->pid);
 		cf_json_name(json, "waker_comm", thread->comm, sizeof(thread->comm));
 	}
 	if (wakeup->function)
@@ -26,12 +25,12 @@ int cf_json_timeslice(const struct cf_view *view, const struct cf_timeslice *sli
 	const char *state = record ? cf_departure_name(record) : "running";
 	struct cf_json json = cf_json_begin(view, "timeslice");
 
-	cf_json_add(&json, "cpu", json_object_new_int64(view->cpu));
+	cf_json_signed(&json, "cpu", view->cpu);
 	cf_json_thread(&json, slice->thread);
 	cf_json_time(&json, slice->start);
 	cf_json_instant(&json, "end_ns", slice->end);
 	if (state)
-		cf_json_add(&json, "state", json_object_new_string(state));
+		cf_json_string(&json, "state", state);
 	cf_json_counters(&json, slice->counts);
 	if (slice->wakeup)
 		add_wakeup(&json, slice->wakeup);

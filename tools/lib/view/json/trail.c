@@ -16,9 +16,9 @@ static int print_hop(const struct cf_view *view, const char *type, const struct 
 	const struct cf_line line = { .moment.earliest = hop->time };
 	struct cf_json json = cf_json_begin(view, type);
 
-	cf_json_add(&json, "kind", json_object_new_string(cf_hop_name(hop->kind)));
+	cf_json_string(&json, "kind", cf_hop_name(hop->kind));
 	cf_json_grade(&json, hop->grade);
-	cf_json_add(&json, "cpu", json_object_new_int64(hop->cpu));
+	cf_json_signed(&json, "cpu", hop->cpu);
 	if (hop->thread)
 		cf_json_thread(&json, hop->thread);
 	cf_json_instant(&json, "time_ns", hop->time);
@@ -29,7 +29,7 @@ static int print_hop(const struct cf_view *view, const char *type, const struct 
 	cf_json_value(&json, "memory", &line, hop->address);
 	cf_json_value(&json, "length", &line, hop->size);
 	if (hop->hits_saved)
-		cf_json_add(&json, "overwrites_saved", json_object_new_boolean(true));
+		cf_json_bool(&json, "overwrites_saved", true);
 	return cf_json_end(&json);
 }
 
@@ -59,15 +59,15 @@ int cf_json_trail(const struct cf_view *view, const struct cf_trail *trail, bool
 	struct cf_json json = cf_json_begin(view, "why");
 	char name[CF_REGISTER_NAME_SIZE];
 
-	cf_json_add(&json, "bad", json_object_new_string(cf_bad_value_name(trail->bad)));
-	cf_json_add(&json, "cpu", json_object_new_int64(trail->cpu));
+	cf_json_string(&json, "bad", cf_bad_value_name(trail->bad));
+	cf_json_signed(&json, "cpu", trail->cpu);
 	add_site(&json, CF_LOCATION_KEYS(""), "source", trail->use);
 	if (trail->reg >= 0)
 		cf_json_name(&json, "register",
 			     cf_register_name(name, view->recording->capture, trail->reg),
 			     SIZE_MAX);
 	cf_json_value(&json, "data", &line, trail->value);
-	cf_json_add(&json, "end", json_object_new_string(ends[trail->end]));
+	cf_json_string(&json, "end", ends[trail->end]);
 	cf_json_instant(&json, "since_ns", trail->since);
 	return cf_json_end(&json) ?: print_hops(view, "hop", &trail->hops) ?:
 	       trail->end == CF_END_CHANGED ? print_hop(view, "write", &trail->last_write) : 0;
@@ -79,7 +79,7 @@ int cf_json_last_writes(const struct cf_view *view, const struct cf_last_writes 
 
 	cf_json_address(&json, "address", writes->address);
 	cf_json_instant(&json, "since_ns", writes->since);
-	cf_json_add(&json, "stores", json_object_new_uint64(writes->stores));
-	cf_json_add(&json, "unplaced", json_object_new_uint64(writes->unplaced));
+	cf_json_unsigned(&json, "stores", writes->stores);
+	cf_json_unsigned(&json, "unplaced", writes->unplaced);
 	return cf_json_end(&json) ?: print_hops(view, "write", &writes->hops);
 }
