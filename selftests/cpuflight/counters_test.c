@@ -151,7 +151,7 @@ TEST_F(counting, a_thread_has_the_count_that_perf_gives)
 	EXPECT_LT((uint64_t)SHIFTS * STEPS, theirs);
 	/* We have also counted its start and its exit. */
 	EXPECT_LE(theirs, ours);
-	EXPECT_GE(theirs + theirs / 20, ours);
+	EXPECT_LE(ours, theirs + theirs / 20);
 }
 
 TEST_F(counting, names_are_taken_as_people_type_them)

@@ -5,10 +5,13 @@
 
 insmod crashtest.ko
 insmod cpuflight.ko buffer_size=1M counters=instructions
+# The host's files are out of this kernel's reach afterwards, unless they have been read.
+cp counted /tmp/after0
+cp counted /tmp/after1
+taskset -c 0 ./counted 1
 put deep /sys/power/mem_sleep
 put mem /sys/power/state
 for cpu in 0 1; do
-	cp counted /tmp/after$cpu
 	taskset -c $cpu /tmp/after$cpu 4000000
 done
 crashtest null

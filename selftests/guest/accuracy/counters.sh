@@ -14,16 +14,12 @@ laborer=$(pidof laborer)
 step kernel perf stat -x, -e instructions -p "$laborer" -- \
 	sh -c 'echo 50 >/sys/module/laborer/parameters/work'
 
-# It moves to the other CPU halfway, and a snapshot cuts one of its timeslices in two.
+# It waits for perf. Then a snapshot cuts one of its timeslices in two, and it moves to CPU 1.
 cp counted /tmp/moving
-(
-	wait_for pidof moving >/dev/null
-	sleep 0.2
-	: <"$FILES/snapshot"
-	taskset -p 2 "$(pidof moving)" >/dev/null
-) &
-step user taskset -c 0 perf stat -x, -e instructions /tmp/moving 8000000
-wait $!
+taskset -c 0 sh -c 'kill -STOP $$; exec /tmp/moving 8000000' &
+wait_for grep -q stopped /proc/$!/status
+step user perf stat -x, -e instructions -p $! -- sh -c "kill -CONT $!; sleep 0.2
+	: <$FILES/snapshot; taskset -p 2 $! >/dev/null; while [ -e /proc/$!/exe ]; do sleep 0.2; done"
 
 perf record -q -e instructions:u -c 100003 -o /tmp/samples ./counted 1000000
 step samples perf script -i /tmp/samples --comms counted -F ip,sym

@@ -26,8 +26,8 @@ class Counted(GuestTest):
 class X86(Counted):
     scenario = "counters"
 
-    def assert_agrees_with_perf(self, step, comm):
-        theirs, ours = int(self.said(step).split(",")[0]), self.instructions_of(comm)
+    def assert_agrees_with_perf(self, step, comm, before=0):
+        theirs, ours = int(self.said(step).split(",")[0]), self.instructions_of(comm) - before
         ktap.note(f"{comm}: {ours} instructions, {ours / theirs - 1:+.3%} from perf stat's")
         self.assertGreater(theirs, 10**7)
         self.assertAlmostEqual(ours / theirs, 1, delta=0.01)
@@ -37,9 +37,14 @@ class X86(Counted):
         self.assertGreaterEqual(len(self.timeslices("--comm", "laborer")), 50)
 
     def test_a_user_thread_that_moves_and_is_cut_by_a_snapshot(self):
-        self.assert_agrees_with_perf("user", "moving")
-        timeslices = self.timeslices("--comm", "moving")
-        self.assertEqual({each["cpu"] for each in timeslices}, {0, 1})
+        """perf has counted it only since it stopped, as a shell."""
+        timeslices = self.timeslices("--pid", self.timeslices("--comm", "moving")[0]["pid"],
+                                     "--merge")
+        states = [each["state"] for each in timeslices]
+        start = states.index("stopped") + 1
+        self.assert_agrees_with_perf("user", "moving", sum(each["counters"]["instructions"]
+                                                           for each in timeslices[:start]))
+        self.assertEqual({each["cpu"] for each in timeslices[start:]}, {0, 1})
 
     def test_every_timeslice_has_counts_and_so_does_the_one_that_crashed(self):
         timeslices = self.timeslices()

@@ -25,7 +25,7 @@ SWITCHES = [switch(2 * MS, OLD, 7), switch(3 * MS, WORKER, 0), switch(5 * MS, ID
 LOG = [counts(MS, 2 * MS, [100, 1]), counts(2 * MS, 3 * MS, [2000, 20]),
        counts(3 * MS, 5 * MS, [30, 0])]
 LAST = counts(5 * MS, END, [40_000, 400])
-SPINNING = sync(6 * MS, P.spin) + tnt("t" * 2400) + stop(P.spin)
+SPINNING = sync(6 * MS, P.spin) + tnt("t" * 2400) + tsc(END) + stop(P.spin)
 
 
 class Captures(ToolTest):
@@ -163,7 +163,7 @@ class Entries(Captures):
                for start, cycles in ((1000, 50), (2000, 7), (3000, 70))]
         self.assertEqual(self.costs(log), {"timer interrupt": (2, 120), "page fault": (1, 7)})
         self.assertRegex(self.output("stat", self.source, "--by", "entry", "--untrimmed"),
-                         r"COUNT +mean:cycles  mean:cache-misses +TOTAL.*\n  0 +2 +60 +2 +200 ns")
+                         r"COUNT +mean:cycles  mean:cache-misses +TOTAL.*\n  0 +2 +60 +2 +0.2 us")
 
     def test_one_that_has_no_record_or_two_is_not_counted(self):
         log = [counts(since, since + 20, [9, 9], ENTRY) for since in (1010, 1050, 3010)]

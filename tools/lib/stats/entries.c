@@ -85,26 +85,18 @@ static int count_visit(struct tally *tally, const struct cf_entry_row *key, u64 
 	return 0;
 }
 
-/* Without software timestamps, the flow's time may be well before the return to user mode. */
-static const struct cpuflight_counts *counts_of(const struct tally *tally,
-						const struct visit *entry, u64 end)
-{
-	if (!entry->is_from_user || !entry->start || !end)
-		return NULL;
-	if (!tally->needs_sw_timestamps)
-		end = max_u64(end, tally->flow->moment.latest);
-	return cf_entry_counts(tally->trace->cpu, entry->start, end);
-}
-
 static int close_entry(struct tally *tally, u64 end)
 {
 	const struct visit *entry = &tally->open[--tally->count];
+	const struct cpuflight_counts *counts = NULL;
 
 	if (!entry->is_wanted)
 		return 0;
 	if (end && tally->needs_sw_timestamps)
 		end = entry->last_sw_timestamp;
-	return count_visit(tally, &entry->key, entry->start, end, counts_of(tally, entry, end));
+	if (entry->is_from_user && entry->start && end > entry->start)
+		counts = cf_entry_counts(tally->trace->cpu, entry->start, end);
+	return count_visit(tally, &entry->key, entry->start, end, counts);
 }
 
 static int close_to(struct tally *tally, size_t count, u64 end)
