@@ -14,7 +14,7 @@ GUEST_PROGRAMS := branches await bpf bpf-hook copy-vmcore counted fail-call fail
 # also holds the switch log against ftrace.
 # The hooks' prototypes are checked on one kernel of each architecture. A CATU, Linux 5.10 and
 # PREEMPT_RT get one guest each. Each architecture has its semantics tried, and one dump's values
-# scored, and one bad pointer followed back.
+# scored, and one bad pointer followed back. One hard lockup has its counters read.
 GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(foreach class,X86On612 TrbeOn612 EtrOn61, \
 		$(addprefix matrix_test.$(class).,null_* panic_no_kdump masked_no_kdump)) \
@@ -29,6 +29,7 @@ GATE_GUESTS := $(addprefix kselftest_test.,X86 Trbe Etr) \
 	$(addprefix semantics_test.,X86 Arm64) $(addprefix score_test.,X86 Arm64) \
 	why_test.X86.*another_cpu* why_test.Trbe.*unchecked_null \
 	$(addprefix prototypes_test.,X86On612 Arm64On61) pmu_test.X86 \
+	nmi_test.X86On61.*while_we_count* \
 	$(addprefix incident_test.,Incidents IncidentsTrbe IncidentsEtr)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -5,13 +5,18 @@
 
 insmod crashtest.ko
 insmod cpuflight.ko buffer_size=1M counters=instructions
-# The host's files are out of this kernel's reach afterwards, unless they have been read.
-cp counted /tmp/after0
-cp counted /tmp/after1
-taskset -c 0 ./counted 1
+# No program can be started afterwards, when the host's files are out of this kernel's reach.
+./counted 1
+for cpu in 0 1; do
+	cp counted /tmp/after$cpu
+	taskset -c $cpu /tmp/after$cpu 4000000 &
+	until [ /proc/$!/exe -ef /tmp/after$cpu ]; do :; done
+	sleep 0.01
+	kill -STOP $!
+	programs+=($!)
+done
 put deep /sys/power/mem_sleep
 put mem /sys/power/state
-for cpu in 0 1; do
-	taskset -c $cpu /tmp/after$cpu 4000000
-done
+kill -CONT "${programs[@]}"
+wait "${programs[@]}"
 crashtest null

@@ -99,11 +99,12 @@ class Etr(X86):
 
 class Sleep(Counted):
     scenario, kernel = "counters-sleep", "6.12"
+    options = ["--timeout", "120"]
 
     def test_both_cpus_count_again(self):
         self.assertIn("Waking up from system sleep state S3", self.console)
         for cpu in 0, 1:
-            self.assertAlmostEqual(self.instructions_of(f"after{cpu}") / (INSTRUCTIONS * 4e6), 1.05,
+            self.assertAlmostEqual(self.instructions_of(f"after{cpu}") / (INSTRUCTIONS * 4e6), 1,
                                    delta=0.05)
 
     def test_meanwhile_the_counts_are_unknown(self):
