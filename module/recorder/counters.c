@@ -10,8 +10,6 @@
 
 #include "recorder/recorder.h"
 
-#define for_each_counter(i)	for (i = 0; i < cf_params.nr_counters; i++)
-
 static bool is_suspended;	/* under cf_recorder_mutex */
 
 /* The timeslice that is under way has not been counted whole. */
@@ -27,7 +25,7 @@ static int counters_attach(struct cf_cpu *c)
 	unsigned int i;
 
 	counters_forget_readings(c);
-	for_each_counter(i) {
+	for (i = 0; i < cf_params.nr_counters; i++) {
 		struct cf_counter *counter = &c->counters[i];
 
 		if (!counter->held)
@@ -43,7 +41,7 @@ static int counters_detach(struct cf_cpu *c)
 	unsigned int i;
 
 	counters_forget_readings(c);
-	for_each_counter(i)
+	for (i = 0; i < cf_params.nr_counters; i++)
 		WRITE_ONCE(c->counters[i].event, NULL);
 	return 0;
 }
@@ -94,7 +92,7 @@ static int counters_claim_cpu(struct cf_cpu *c)
 	if (!cf_params.nr_counters || is_suspended || !c->claimed || c->has_counters)
 		return 0;
 
-	for_each_counter(i)
+	for (i = 0; i < cf_params.nr_counters; i++)
 		err = err ?: counter_claim(c, i);
 	c->has_counters = true;
 	cf_cpu_call(c, counters_attach);
@@ -132,7 +130,7 @@ int cf_counters_claim(const struct cpumask *cpus)
 		if (err)
 			return err;
 	}
-	for_each_counter(i) {
+	for (i = 0; i < cf_params.nr_counters; i++) {
 		if (counter_is_nowhere(cpus, i)) {
 			pr_err("cannot count %s: this processor does not offer that event (virtual machines often offer none)\n",
 			       cf_params.counters[i].name);
@@ -172,7 +170,7 @@ void cf_counters_release(struct cf_cpu *c)
 		return;
 
 	cf_cpu_call(c, counters_detach);
-	for_each_counter(i) {
+	for (i = 0; i < cf_params.nr_counters; i++) {
 		cf_perf_drop(c->counters[i].held);
 		c->counters[i].held = NULL;
 	}
@@ -244,7 +242,7 @@ void cf_counters_show(struct seq_file *m)
 	unsigned int cpu, i, count;
 
 	seq_puts(m, cf_params.nr_counters ? "counters:" : "counters: off");
-	for_each_counter(i) {
+	for (i = 0; i < cf_params.nr_counters; i++) {
 		seq_printf(m, "%s %s", i ? "," : "", cf_params.counters[i].name);
 		count = 0;
 		for_each_recorded_cpu(cpu)

@@ -8,7 +8,8 @@ put 0 /proc/sys/kernel/nmi_watchdog
 load=0
 for events in "" instructions cycles,instructions,r21,r22; do
 	insmod cpuflight.ko enable=0 cpus=1 counters=$events || exit
-	cat /proc/kallsyms >/tmp/kallsyms$((load++))
+	cat /proc/kallsyms >/tmp/kallsyms$load
+	load=$((load + 1))
 	put 1 "$PARAMETERS/enable"
 	busy 1 2
 	put 0 "$PARAMETERS/enable"

@@ -1,22 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# The machine sleeps, which clears the counters. Then a program runs on each CPU, and a crash.
+# While a program runs on each CPU, the machine sleeps, which clears the counters. Then a crash.
 . ./lib.sh
 
+mkfifo /tmp/silence
 insmod crashtest.ko
-insmod cpuflight.ko buffer_size=1M counters=instructions
-# No program can be started afterwards, when the host's files are out of this kernel's reach.
-./counted 1
+insmod cpuflight.ko buffer_size=1M counters=cycles,instructions
 for cpu in 0 1; do
-	cp counted /tmp/after$cpu
-	taskset -c $cpu /tmp/after$cpu 4000000 &
-	until [ /proc/$!/exe -ef /tmp/after$cpu ]; do :; done
-	sleep 0.01
-	kill -STOP $!
-	programs+=($!)
+	taskset -c $cpu ./counted 1000000000 &
 done
+sleep 0.2
 put deep /sys/power/mem_sleep
+# The host's files are out of this kernel's reach after that, so no program can start or end.
 put mem /sys/power/state
-kill -CONT "${programs[@]}"
-wait "${programs[@]}"
+read -rt 0.5 <>/tmp/silence
 crashtest null

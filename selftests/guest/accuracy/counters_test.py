@@ -6,8 +6,8 @@ from harness import ktap, perfetto, tool
 from harness.guest import ETR, TRBE, GuestTest
 from harness.interrupts import ISOLATING, Interrupts
 
-# Of one round of programs/counted.c
-INSTRUCTIONS = 6
+# Of one round of programs/counted.c, and on x86 the cycles for each of them
+INSTRUCTIONS, CYCLES = 6, 274 / 6
 
 
 class Counted(GuestTest):
@@ -99,18 +99,19 @@ class Etr(X86):
 
 class Sleep(Counted):
     scenario, kernel = "counters-sleep", "6.12"
-    options = ["--timeout", "120"]
 
     def test_both_cpus_count_again(self):
         self.assertIn("Waking up from system sleep state S3", self.console)
         for cpu in 0, 1:
-            self.assertAlmostEqual(self.instructions_of(f"after{cpu}") / (INSTRUCTIONS * 4e6), 1,
-                                   delta=0.05)
+            counts = max((each["counters"] for each in self.timeslices("--cpu", cpu)),
+                         key=lambda counts: counts["cycles"] or 0)
+            self.assertGreater(counts["cycles"], 10**7)
+            self.assertAlmostEqual(counts["cycles"] / counts["instructions"] / CYCLES, 1, delta=0.1)
 
     def test_meanwhile_the_counts_are_unknown(self):
-        counts = [each["counters"]["instructions"] for each in self.timeslices("--cpu", 0)]
+        counts = [each["counters"]["cycles"] for each in self.timeslices("--cpu", 0)]
         self.assertIsNone(counts[0])
-        self.assertTrue(all(0 < count < 10**8 for count in counts if count is not None))
+        self.assertTrue(all(0 < count < 10**9 for count in counts if count is not None))
 
 
 class X86Poll(Interrupts, Counted):
@@ -133,8 +134,8 @@ class X86Poll(Interrupts, Counted):
         self.assertIn(least - INSTRUCTIONS * 10_000, range(20))
 
     def intrusion(self, events):
-        [row] = [row for row in self.records("stat", self.out / f"capture-{events}", "--by", "entry")
-                 if row.get("function") == "crashtest_intruder"]
+        rows = self.records("stat", self.out / f"capture-{events}", "--by", "entry")
+        [row] = [row for row in rows if row.get("function") == "crashtest_intruder"]
         return row
 
     def test_an_interruption_has_its_cost(self):

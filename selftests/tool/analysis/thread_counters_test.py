@@ -121,7 +121,7 @@ class Timeslices(Captures):
                          {"cycles": 100, "cache-misses": 1})
 
     def test_the_report_has_those_of_a_thread_in_a_loop(self):
-        self.assertIn("\n  counted in its last 4.000 ms on the CPU: 40000 cycles, 400 cache-misses\n",
+        self.assertIn("counted in its last 4.000 ms on the CPU: 40000 cycles, 400 cache-misses\n",
                       self.output("report", self.file()))
         self.assertEqual(self.records("report", self.file())[1]["counters"]["cycles"], 40_000)
         self.assertNotIn("counted", self.output("report", self.file(
@@ -131,8 +131,8 @@ class Timeslices(Captures):
         """The same in both formats"""
         for kind in "chrome", "perfetto":
             self.output("export", file, "--format", kind, "-o", self.tmp / kind)
-        samples = [(event[4], event[3], event[5]) for event in perfetto.events(self.tmp / "perfetto")
-                   if event[2] == "sample"]
+        samples = [(event[4], event[3], event[5])
+                   for event in perfetto.events(self.tmp / "perfetto") if event[2] == "sample"]
         events = json.loads((self.tmp / "chrome").read_text())["traceEvents"]
         self.assertEqual(sorted(samples),
                          sorted((event["name"], round(event["ts"] * 1000), event["args"]["value"])

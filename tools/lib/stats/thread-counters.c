@@ -73,13 +73,15 @@ static int add_cpu(struct census *census, const struct cf_history *history,
 	size_t last = trigger->late_mark && !scope->untrimmed ?
 		      vec_rank(&cpu->switches, time, trigger->time) : cpu->switches.count;
 	bool has_begun = false;
+	u64 end = 0;
 
 	for (size_t record = 0; record <= last; record++) {
 		const struct cpuflight_counts *counts = cf_timeslice_counts(cpu, record);
 		const struct cpuflight_thread *thread = cf_thread_ended_by(cpu, record);
-		u64 start = counts ? counts->since : record ? cpu->switches.data[record - 1].time : 0;
-		u64 end = record < cpu->switches.count ? cpu->switches.data[record].time :
-							 cpu->desc.stop_time ?: UINT64_MAX;
+		u64 start = counts ? counts->since : end;
+
+		end = record < cpu->switches.count ? cpu->switches.data[record].time :
+						     cpu->desc.stop_time ?: UINT64_MAX;
 
 		/* The log of counts may not reach as far back as that of the switches. */
 		has_begun |= counts || record == last;
@@ -106,8 +108,9 @@ static int compare_longest_first(const void *a, const void *b)
 static int fill_rows(struct cf_counts *counts, struct census *census)
 {
 	vec_for_each(row, &counts->rows) {
-		struct tally *tally = !row->thread || row->context != CF_CONTEXT_TASK ? NULL :
-				      find_tally(census, &(struct tally) { row->thread, row->idle_on });
+		const struct tally key = { row->thread, row->idle_on };
+		struct tally *tally = row->thread && row->context == CF_CONTEXT_TASK ?
+				      find_tally(census, &key) : NULL;
 
 		if (tally) {
 			row->counters = &tally->sums;
