@@ -42,21 +42,25 @@ static __always_inline void counts_take(const struct cf_cpu *c, struct cf_readin
 					struct cpuflight_counts *counts, u64 time,
 					enum cpuflight_counts_kind kind)
 {
-	u32 was_known = reading->known, known = 0;
-	unsigned int i;
+	unsigned long i, count = cf_params.nr_counters;
+	u32 was_known = reading->known, known = BIT(count) - 1;
 	u64 value;
+	s64 step;
 
 	WRITE_ONCE(reading->known, 0);
 	barrier();	/* an NMI finds all of a reading, or none */
-	for (i = 0; i < cf_params.nr_counters; i++) {
-		if (unlikely(!counter_read(&c->counters[i], &value)))
+	for (i = 0; i < count; i++) {
+		if (unlikely(!counter_read(&c->counters[i], &value))) {
+			known &= ~BIT(i);
 			continue;
-		counts->values[i] = value - reading->values[i];
+		}
+		step = value - reading->values[i];
+		counts->values[i] = step;
 		reading->values[i] = value;
 
 		/* It seems to go back if the halves of a chained counter were read at a carry. */
-		if (likely((s64)counts->values[i] >= 0) || !(was_known & BIT(i)))
-			known |= BIT(i);
+		if (unlikely(step < 0))
+			known &= ~(was_known & BIT(i));
 	}
 
 	counts->time = time;
