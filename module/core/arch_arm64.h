@@ -109,6 +109,7 @@ static inline bool cf_would_trace_guests(void)
  */
 #define CF_COUNTER_CONFIG1	BIT_ULL(0)
 
+#ifdef CONFIG_ARM_PMU
 /* The bits that an event's counter has */
 static inline u64 cf_counter_mask(const struct perf_event *event)
 {
@@ -120,6 +121,18 @@ static __always_inline u64 cf_counter_peek(struct perf_event *event)
 {
 	return container_of(event->pmu, struct arm_pmu, pmu)->read_counter(event);
 }
+#else
+/* Then perf has no hardware event to give. */
+static inline u64 cf_counter_mask(const struct perf_event *event)
+{
+	return 0;
+}
+
+static inline u64 cf_counter_peek(struct perf_event *event)
+{
+	return 0;
+}
+#endif
 
 /* A reset may drop what is only in a cache. */
 #define CF_DURABLE_MAPPING	MEMREMAP_WC

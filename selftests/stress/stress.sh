@@ -8,7 +8,7 @@ CPUS=$(nproc)
 ROUND=30
 DEBUG=/sys/kernel/debug
 RESERVED=(${spare:+"reserved=8M@$spare"})
-SETTINGS=("buffer_size=64K objects=1" "buffer_size=1M timing=coarse"
+SETTINGS=("buffer_size=64K objects=1" "buffer_size=1M timing=coarse counters=cycles"
 	"buffer_size=260K cpus=1 objects=1" "buffer_size=128K enable=0"
 	"buffer_size=256K timing=cycles sync_period=2K" "buffer_size=128K only=storm,peek")
 EVENTS=("oops,function:storm_target" "panic,oops,warn,rcu_stall,hung_task,message:stress*noise"
@@ -243,6 +243,8 @@ leaks() {
 	awk -v RS= -v 'ORS=\n\n' '/\n 0x/' "$DEBUG/page_owner_stacks/show_stacks" >"/out/$1.pages"
 }
 
+# An emulated CPU may be held up by the host for longer than this detector allows.
+[ "$(uname -m)" != x86_64 ] || put 0 /proc/sys/kernel/nmi_watchdog
 insmod peek.ko
 insmod crashtest.ko
 touch /tmp/failed /tmp/errors
@@ -260,7 +262,7 @@ put 1 /proc/sys/kernel/ftrace_enabled
 step after-cycles leftovers
 
 phase work
-insmod cpuflight.ko buffer_size=256K objects=1 "${RESERVED[@]}" || exit
+insmod cpuflight.ko buffer_size=256K objects=1 counters=cycles,instructions "${RESERVED[@]}" || exit
 cp /proc/iomem /out
 work "${seconds:?}"
 { sort /tmp/done | uniq -c && cat /sys/module/storm/parameters/fired; } >/out/counts

@@ -25,7 +25,7 @@ def reports(log):
 
 
 class Stress(GuestTest):
-    scenario = "stress"
+    scenario, hardware = "stress", "pmu"
     tool = tool.PLAIN
     cycles, seconds, cpus = 2, 5, 2
     more_options = ["--timeout", "400"]
