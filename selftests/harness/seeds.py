@@ -19,7 +19,7 @@ END = capture.Chunk(capture.END, count=0)
 TESTS = ["tool.decode.pt_test", "tool.decode.etm_test", "tool.decode.guest_filter_test",
          "tool.analysis.calls_test", "tool.analysis.hangs_test", "tool.analysis.only_modules_test",
          "tool.analysis.paths_test", "tool.analysis.objects_test", "tool.input.paging_test",
-         "tool.input.damage_test"]
+         "tool.input.damage_test", "tool.analysis.thread_counters_test"]
 GDB_SESSIONS = [
     "qSupported:a+\n -$g#00\nQStartNoAckMode\nqOffsets\nHg1\nT1\ng\np10\n?\nX0,0:\nqC\nD",
     "\n".join(f"qXfer:{name}:0,fff" for name in (
