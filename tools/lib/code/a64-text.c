@@ -142,11 +142,15 @@ u64 cf_a64_complete_address(struct cf_a64_pages *pages, u32 word, u64 address)
 	u64 whole = 0;
 	s64 words;
 
+	if (address != pages->next)
+		pages->known = 0;
+	pages->next = address + sizeof(word);
+	if (!pages->known && !is_adrp(word))
+		return 0;
+
 	cf_find_moves(&moves, CPUFLIGHT_ARCH_ARM64,
 		      (struct cf_span) { (const u8 *)&word, sizeof(word) }, address);
 	sum = is_add ? moves.data->from : moves.access;
-	if (address != pages->next)
-		pages->known = 0;
 	if ((is_add || sum.kind == CF_OPERAND_MEMORY) && (pages->known & BIT(sum.reg)))
 		whole = pages->at[sum.reg] + sum.offset;
 
@@ -157,6 +161,5 @@ u64 cf_a64_complete_address(struct cf_a64_pages *pages, u32 word, u64 address)
 		pages->known &= ~(move->to.kind == CF_OPERAND_REGISTER ? BIT(move->to.reg) : 0);
 	if (is_adrp(word) && find_target(word, address, &pages->at[word & 0x1f]))
 		pages->known |= BIT(word & 0x1f);
-	pages->next = address + sizeof(word);
 	return whole;
 }

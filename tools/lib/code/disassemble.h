@@ -22,7 +22,6 @@ int cf_disassembly_prepare(const struct cf_capture *capture);
  * @earliest: the moment.earliest of the flow that came there
  * @text: gets it, or "(bad)"
  *
- * Context: One thread at a time.
  * Return: the address that an operand refers to, or 0.
  */
 u64 cf_disassemble(const struct cf_versions *versions, u64 address, u64 earliest,

@@ -206,16 +206,27 @@ static int prepare_search(struct cf_view *view, const struct cf_filter *filter)
 	return view->search ? 0 : -1;
 }
 
+static int prepare_insns(struct cf_view *view, enum cf_level level)
+{
+	if (level != CF_LEVEL_INSNS || !view->formatter->shows_insn_text)
+		return 0;
+	view->insns = cf_insn_cache_new(&view->recording->decoding.versions);
+	return view->insns ? 0 : -1;
+}
+
 static int show_lines(struct cf_view *view, const struct cf_query *options)
 {
 	int err = options->values ? prepare_values(view, options) :
 				    prepare_search(view, &options->filter);
 
-	err = err ?: dry_run_tails(view, options) ?: cf_say_filter(view);
+	err = err ?: prepare_insns(view, options->level) ?: dry_run_tails(view, options) ?:
+	      cf_say_filter(view);
 	if (!err && options->values && view->formatter->begin_values)
 		err = view->formatter->begin_values(view, options->certain);
 	err = err ?: (options->merge ? cf_show_merged : show_cpus)(view, options);
 
+	cf_insn_cache_free(view->insns);
+	view->insns = NULL;
 	cf_search_free(view->search);
 	view->search = NULL;
 	cf_annotator_free(view->annotator);

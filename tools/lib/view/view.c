@@ -75,8 +75,10 @@ struct cf_site cf_disassemble_line(const struct cf_view *view, const struct cf_l
 	u64 earliest = line->moment.earliest;
 	struct cf_site site = {};
 
-	site.address = cf_disassemble(&decoding->versions, line->address, earliest, text) ?:
-		       view->completed_address;
+	site.address = view->insns ?
+		       cf_disassemble_cached(view->insns, line->address, earliest, text) :
+		       cf_disassemble(&decoding->versions, line->address, earliest, text);
+	site.address = site.address ?: view->completed_address;
 	if (site.address)
 		site.function = cf_function_at(&decoding->functions, site.address, earliest);
 	/* The variables of a module that has gone are not known, and others may be there now. */

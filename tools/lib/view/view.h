@@ -5,6 +5,7 @@
 
 #include "annotation/annotation.h"
 #include "code/a64-text.h"
+#include "code/insn-cache.h"
 #include "debuginfo/debuginfo.h"
 #include "listing/lines.h"
 #include "recording/recording.h"
@@ -32,6 +33,7 @@ struct cf_view {
 	bool has_shown_code;	/* besides threads and gaps */
 
 	struct cf_search *search;	/* while a filter picks the lines, or NULL */
+	struct cf_insn_cache *insns;	/* while lines are instructions, or NULL */
 
 	/* While lines get their values */
 	struct cf_annotator *annotator;

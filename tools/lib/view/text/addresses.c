@@ -14,11 +14,19 @@ static void print_gap(const struct cf_view *view, const struct cf_line *line)
 	fputc('\n', view->gaps);
 }
 
+static void print_address(const struct cf_view *view, u64 address)
+{
+	char text[sizeof("ffffffffffffffff")], *end = cf_put_hex_digits(text, address);
+
+	*end++ = '\n';
+	fwrite_unlocked(text, 1, end - text, view->out);
+}
+
 static int print_address_line(const struct cf_view *view, const struct cf_line *line)
 {
 	if (line->kind == CF_LINE_INSN || line->kind == CF_LINE_BRANCH ||
 	    line->kind == CF_LINE_CALL)
-		fprintf(view->out, "%llx\n", line->address);
+		print_address(view, line->address);
 	else if (line->kind == CF_LINE_GAP)
 		print_gap(view, line);
 	return 0;

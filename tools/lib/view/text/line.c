@@ -8,9 +8,12 @@
 
 #define TIME_WIDTH	12
 #define LOG_TIME_WIDTH	17
+#define CPU_WIDTH	3
+#define INSN_WIDTH	40
 #define DEFAULT_WIDTH	100
 #define TIME_SIZE	48
 #define LOCATION_SIZE	(2 * CF_TEXT_SIZE + 64)
+#define BODY_SIZE	(2 * LOCATION_SIZE + CF_INSN_TEXT_SIZE + 64)
 #define MAX_INDENT	256		/* that is written with the rest of a line */
 #define ELLIPSIS	" > ..."
 
@@ -122,27 +125,41 @@ static size_t format_time(char text[TIME_SIZE], const struct cf_recording *recor
 	return padding + length + 2;
 }
 
+static size_t format_log_time(char text[TIME_SIZE], u64 time, u64 ns)
+{
+	if (!time)
+		return sprintf(text, "%*s  ", LOG_TIME_WIDTH, "");
+	return sprintf(text, "[%5llu.%09llu]  ", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+}
+
+/* All that a time's text depends on */
+struct time_key {
+	u64 time, zero, hz, log_ns;
+	bool is_log_time;
+};
+
+static bool is_same_time(const struct time_key *a, const struct time_key *b)
+{
+	return a->time == b->time && a->zero == b->zero && a->hz == b->hz &&
+	       a->log_ns == b->log_ns && a->is_log_time == b->is_log_time;
+}
+
 /* It may write TIME_SIZE bytes. Many lines in a row have the same time. */
 static char *put_time(char *to, const struct cf_view *view, u64 time)
 {
 	static _Thread_local struct {
-		u64 time, zero, hz;
+		struct time_key key;
 		size_t length;
 		char text[TIME_SIZE];
 	} last;
 	const struct cf_recording *recording = view->recording;
-	u64 hz = recording->capture->system.clock_hz, ns;
+	struct time_key key = { time, recording->zero_time, recording->capture->system.clock_hz };
 
-	if (view->is_merged && !cf_time_to_log(recording->capture, time, &ns)) {
-		if (!time)
-			return to + sprintf(to, "%*s  ", LOG_TIME_WIDTH, "");
-		return to + sprintf(to, "[%5llu.%09llu]  ", ns / NS_PER_SECOND, ns % NS_PER_SECOND);
-	}
-
-	if (!last.length || last.time != time || last.zero != recording->zero_time ||
-	    last.hz != hz) {
-		last = (typeof(last)) { time, recording->zero_time, hz };
-		last.length = format_time(last.text, recording, time);
+	key.is_log_time = view->is_merged && !cf_time_to_log(recording->capture, time, &key.log_ns);
+	if (!last.length || !is_same_time(&key, &last.key)) {
+		last.key = key;
+		last.length = key.is_log_time ? format_log_time(last.text, time, key.log_ns) :
+						format_time(last.text, recording, time);
 	}
 	memcpy(to, last.text, TIME_SIZE);
 	return to + last.length;
@@ -184,37 +201,68 @@ static void print_firmware(const struct cf_view *view, const struct cf_line *lin
 			cf_duration_text(text, view->recording->capture, line->duration));
 }
 
-static void print_branch(const struct cf_view *view, const struct cf_line *line)
+static char *put_branch(char *to, const struct cf_line *line)
 {
-	fprintf(view->out, "%s at ",
-		line->kind == CF_LINE_ABORT ? "transaction aborted" : cf_branch_name(line->branch));
-	cf_print_location(view, line->from_function, line->from);
-	fputs(" -> ", view->out);
-	cf_print_location(view, line->function, line->address);
-	if (line->kind == CF_LINE_STRAY && line->expected) {
+	to = stpcpy(to, line->kind == CF_LINE_ABORT ? "transaction aborted" :
+						      cf_branch_name(line->branch));
+	to = put_location(stpcpy(to, " at "), line->from_function, line->from);
+	return put_location(stpcpy(to, " -> "), line->function, line->address);
+}
+
+static void print_stray(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[BODY_SIZE];
+
+	print_up_to(view, text, put_branch(text, line));
+	if (line->expected) {
 		fputs(line->function && line->function->role == CF_ROLE_RETURN_THUNK ?
 		      ", and never reached " : ", not to ", view->out);
 		cf_print_location(view, line->expected_function, line->expected);
 	}
 }
 
-static void print_insn(const struct cf_view *view, const struct cf_line *line)
+static char *put_spaces(char *to, size_t count)
 {
-	char text[CF_INSN_TEXT_SIZE];
-	struct cf_function variable;
-	struct cf_site operand = cf_disassemble_line(view, line, text, &variable);
-
-	fprintf(view->out, "%16llx  %-40s  ", line->address, text);
-	cf_print_location(view, line->function, line->address);
-	if (operand.function) {
-		fputs_unlocked(" -> ", view->out);
-		cf_print_location(view, operand.function, operand.address);
-	}
-	if (line->kind == CF_LINE_FAULTING_INSN)
-		fputs(" (not completed)", view->out);
+	return (char *)memset(to, ' ', count) + count;
 }
 
-void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
+static char *put_insn(char *to, const struct cf_view *view, const struct cf_line *line)
+{
+	struct cf_function variable;
+	struct cf_site operand;
+	size_t length;
+
+	to = put_spaces(to, __builtin_clzll(line->address | 1) / 4);
+	to = put_spaces(cf_put_hex_digits(to, line->address), 2);
+	operand = cf_disassemble_line(view, line, to, &variable);
+	length = strlen(to);
+	to = put_spaces(to + length, INSN_WIDTH - min_u64(INSN_WIDTH, length) + 2);
+	to = put_location(to, line->function, line->address);
+	if (operand.function)
+		to = put_location(stpcpy(to, " -> "), operand.function, operand.address);
+	return line->kind == CF_LINE_FAULTING_INSN ? stpcpy(to, " (not completed)") : to;
+}
+
+/* For the kinds of which there may be millions. Returns NULL for the others. */
+static inline char *put_common_body(char *to, const struct cf_view *view,
+				    const struct cf_line *line)
+{
+	switch (line->kind) {
+	case CF_LINE_CALL:
+	case CF_LINE_OUTER:
+		return put_location(to, line->function, line->address);
+	case CF_LINE_ABORT:
+	case CF_LINE_BRANCH:
+		return put_branch(to, line);
+	case CF_LINE_INSN:
+	case CF_LINE_FAULTING_INSN:
+		return put_insn(to, view, line);
+	default:
+		return NULL;
+	}
+}
+
+static void print_rare_body(const struct cf_view *view, const struct cf_line *line)
 {
 	char text[CF_TEXT_SIZE];
 
@@ -241,10 +289,6 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 		fputs(line->kind == CF_LINE_ENTER ? "enter at " : "leave at ", view->out);
 		cf_print_location(view, line->function, line->address);
 		break;
-	case CF_LINE_CALL:
-	case CF_LINE_OUTER:
-		cf_print_location(view, line->function, line->address);
-		break;
 	case CF_LINE_LOOP:
 		fprintf(view->out, "loop, %llu times:", line->count);
 		break;
@@ -256,17 +300,21 @@ void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
 		print_firmware(view, line);
 		break;
 	case CF_LINE_STRAY:
-	case CF_LINE_ABORT:
-	case CF_LINE_BRANCH:
-		print_branch(view, line);
-		break;
-	case CF_LINE_INSN:
-	case CF_LINE_FAULTING_INSN:
-		print_insn(view, line);
+		print_stray(view, line);
 		break;
 	default:
 		fputs("...", view->out);
 	}
+}
+
+void cf_print_line_body(const struct cf_view *view, const struct cf_line *line)
+{
+	char text[BODY_SIZE], *end = put_common_body(text, view, line);
+
+	if (end)
+		print_up_to(view, text, end);
+	else
+		print_rare_body(view, line);
 }
 
 static enum cf_style style_of(const struct cf_line *line)
@@ -300,33 +348,39 @@ static char *put_style(char *to, const struct cf_view *view, enum cf_style style
 	return view->has_colour ? stpcpy(to, cf_paint(view, style)) : to;
 }
 
-/* Most lines are calls, and there may be millions. So all of one is written at once. */
+static char *put_cpu(char *to, const struct cf_view *view)
+{
+	char *number = stpcpy(to, view->is_unordered ? "~ CPU " : "  CPU ");
+
+	to = cf_put_decimal(number, view->cpu, 1);
+	return put_spaces(to, CPU_WIDTH - min_u64(CPU_WIDTH, to - number) + 1);
+}
+
+/* There may be millions of lines, so all of a common one is written at once. */
 static void print_start_and_body(const struct cf_view *view, const struct cf_line *line)
 {
-	char text[TIME_SIZE + MAX_INDENT + LOCATION_SIZE + 64], *to;
+	char text[TIME_SIZE + MAX_INDENT + BODY_SIZE + 64], *to, *end;
 	int indent = 2 * line->depth;
 
 	to = put_time(put_style(text, view, CF_FAINT), view, line->time);
 	to = put_style(to, view, CF_PLAIN);
 	if (view->is_merged)
-		to += sprintf(to, "%c CPU %-3u ", view->is_unordered ? '~' : ' ', view->cpu);
+		to = put_cpu(to, view);
 	if (indent < 0 || indent > MAX_INDENT) {
 		print_up_to(view, text, to);
 		print_spaces(view, indent);
 		to = text;
 	} else {
-		to = (char *)memset(to, ' ', indent) + indent;
+		to = put_spaces(to, indent);
 	}
 
 	to = put_style(to, view, view->has_colour ? style_of(line) : CF_PLAIN);
-	if (line->kind == CF_LINE_CALL) {
-		to = put_location(to, line->function, line->address);
-	} else {
+	end = put_common_body(to, view, line);
+	if (!end) {
 		print_up_to(view, text, to);
-		cf_print_line_body(view, line);
-		to = text;
+		print_rare_body(view, line);
 	}
-	print_up_to(view, text, put_style(to, view, CF_PLAIN));
+	print_up_to(view, text, put_style(end ?: text, view, CF_PLAIN));
 }
 
 int cf_text_line(const struct cf_view *view, const struct cf_line *line)
