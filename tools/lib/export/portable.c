@@ -65,8 +65,11 @@ int cf_portable_trace(const struct cf_export *export, const struct cf_history *h
 	for (size_t sync = first; sync < trace->syncs.count; sync++) {
 		struct cf_span segment = cf_trace_segment(trace, sync);
 		struct check check = { trace, true };
+		struct cf_reading reading = { trace, sync, check_flow, &check };
 
-		if (cf_read_segment(&(struct cf_reading) { trace, sync, check_flow, &check }) < 0)
+		/* A chain has no code that has changed, and so needs no check. */
+		reading.keeps_chains = true;
+		if (cf_read_segment(&reading) < 0)
 			return -1;
 		if (check.is_sound ? vec_append(bytes, segment.data, segment.size) :
 				     was_sound && add_overflow(trace, bytes))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio_ext.h>
 #include <stdlib.h>
 
 #include "export/slices.h"
@@ -6,7 +7,10 @@
 int cf_slices_init(struct cf_slices *slices)
 {
 	slices->labels = open_memstream(&slices->label_text, &slices->label_size);
-	return slices->labels ? 0 : cf_no_memory();
+	if (!slices->labels)
+		return cf_no_memory();
+	__fsetlocking(slices->labels, FSETLOCKING_BYCALLER);
+	return 0;
 }
 
 void cf_slices_free(struct cf_slices *slices)

@@ -2,6 +2,8 @@
 /* Finds the calls by which the kernel made tasks runnable. */
 #include <stdlib.h>
 
+#include "flow/superblock.h"
+#include "recording/parts.h"
 #include "stack/contexts.h"
 #include "stats/schedule.h"
 #include "trace/reading.h"
@@ -135,6 +137,8 @@ static int search_step(void *context, const struct cf_flow *flow)
 
 	if (flow->place >= search->end)
 		return CF_DONE;
+	if (cf_chain_reaches(flow, search->end))
+		return cf_chain_expand(flow, true, search_step, search);
 	search->flow = flow;
 	cf_threads_step(&search->follower.threads, flow);
 	if (flow->kind == CF_FLOW_SYNC)
@@ -142,23 +146,36 @@ static int search_step(void *context, const struct cf_flow *flow)
 	return cf_follower_step(&search->follower, flow) ?: note_gap(search, flow);
 }
 
-static int search_cpu(struct search search, const struct cf_history *history)
+/* The @result is a schedule with nothing but this CPU's wakeups. */
+static int search_cpu(const void *context, const struct cf_history *history, void *result)
 {
 	static const struct cf_stack_listener listener = { on_enter, on_leave, NULL, on_reset };
 	const struct cf_trace *trace = &history->trace;
+	struct search search = *(const struct search *)context;
 	struct cf_contexts *contexts = cf_contexts_new(trace, search_step, &search);
 	int err = -1;
 
+	search.schedule = result;
 	search.trace = trace;
 	search.end = history->ending.place;
 	search.follower.stack = cf_stack_new(trace->functions, &listener, &search);
 	cf_threads_init(&search.follower.threads, trace);
 	if (contexts && search.follower.stack)
-		err = cf_trace_decode_coalesced(trace, 0, cf_contexts_step, contexts) ?:
+		err = cf_trace_decode_chained(trace, 0, cf_contexts_step, contexts) ?:
 		      cf_contexts_flush(contexts);
 	cf_contexts_free(contexts);
 	free(search.follower.stack);
 	return err < 0 ? -1 : 0;
+}
+
+static int add_wakeups(void *context, void *result)
+{
+	struct search *search = context;
+	struct cf_schedule *own = result;
+	int err = vec_append(&search->schedule->wakeups, own->wakeups.data, own->wakeups.count);
+
+	cf_schedule_free(own);
+	return err;
 }
 
 static int compare_wakeups(const void *a, const void *b)
@@ -172,6 +189,7 @@ static int compare_wakeups(const void *a, const void *b)
 
 int cf_find_wakeups(struct cf_schedule *schedule, const struct cf_recording *recording)
 {
+	static const struct cf_cpu_work work = { sizeof(*schedule), search_cpu, add_wakeups };
 	struct search search = { schedule };
 	u64 reach = 0;
 
@@ -181,11 +199,9 @@ int cf_find_wakeups(struct cf_schedule *schedule, const struct cf_recording *rec
 		else if (!strcmp(function->name, "wake_up_new_task"))
 			search.wakers[1] = function;
 	}
-	vec_for_each(history, &recording->cpus) {
-		if (search.wakers[0] && !cf_is_filtered(recording->capture) &&
-		    search_cpu(search, history))
-			return -1;
-	}
+	if (search.wakers[0] && !cf_is_filtered(recording->capture) &&
+	    cf_work_on_cpus(recording, &work, &search))
+		return -1;
 
 	vec_sort(&schedule->wakeups, compare_wakeups);
 	vec_for_each(wakeup, &schedule->wakeups) {
