@@ -12,7 +12,7 @@
 #include "base/base.h"
 
 /* So much output may wait for its turn. A job that has more waits itself. */
-#define CF_MAX_BACKLOG	(64 * MIB)
+#define CF_MAX_BACKLOG	(32 * MIB)
 
 struct cf_job {
 	size_t index;

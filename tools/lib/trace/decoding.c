@@ -5,6 +5,9 @@
 
 #define MAX_TOUCHED	(32 * MIB)
 
+/* Of the indexes and the copies of traces, so much is not spilled. */
+#define HEAP_SHARE	(8 * MIB)
+
 /* Linux may map all of a file's folio when one page is touched. */
 #define FOLIO_SIZE	(2 * MIB)
 
@@ -36,6 +39,7 @@ int cf_decoding_init(struct cf_decoding *decoding, const struct cf_capture *capt
 		.is_fast = decoder == CF_DECODER_FAST,
 		.pool = { PTHREAD_MUTEX_INITIALIZER },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.spill.on_heap = CF_HEAP_SHARE - HEAP_SHARE,
 	};
 	if (cf_versions_init(&decoding->versions, capture) ||
 	    cf_functions_init(&decoding->functions, &decoding->versions))
