@@ -25,6 +25,7 @@ DIVIDED = (["show"], ["show", "--format", "json"], ["show", "--level", "branches
 OTHERS = (["show", "--merge"], ["show", "--last", 40], ["show", "--hide", "a", "--depth", 3],
           ["export", "--format", "perfetto", "-o", "-"], ["report"], ["stat", "--by", "thread"],
           ["stat", "--by", "function"], ["stat", "--by", "entry"],
+          ["show", "--level", "insns", "--since", "-20us"], ["show", "--level", "switches"],
           ["stat", "--by", "path", "--function", "*"])
 
 
