@@ -4,6 +4,7 @@
 
 import os
 import pty
+import random
 import re
 import signal
 import subprocess
@@ -406,6 +407,40 @@ class LongHistory(Server):
     def test_ctrl_c_stops_a_run(self):
         self.assertEqual(replies(self.raw(self.source(), frame("bc") + b"\x03")),
                          [("T02thread:7;", "")])
+
+
+class Leaps(Server):
+    """Breakpoints are several replays apart, so that a run leaps most of the way to each."""
+
+    tool = tool.PLAIN
+    SEGMENTS = 400
+    HIT = pt.interrupt(X.round, X.handler) + pt.tip(X.round)
+
+    def cpu(self, number, events):
+        """The CPUs' segments take turns in time."""
+        rounds = b"".join(pt.sync(200 + 10 * segment + number, X.round) + events.get(segment, b"")
+                          + pt.tnt("t" * 600) for segment in range(self.SEGMENTS))
+        return capture.cpu(number, pt.sync(100, X.spin) + rounds + pt.tnt("n")
+                           + pt.stop(X.spin_end), thread(7 + number, b"spin"))
+
+    def test_no_hit_is_passed_on_either_cpu(self):
+        point = f"0,{X.handler:x},1"
+        for seed in range(2):
+            chance = random.Random(seed)
+            cpus = {segment + chance.randrange(40): cpu
+                    for segment, cpu in zip(range(20, 400, 100), chance.sample([0, 0, 1, 1], 4))}
+            source = self.write(*(chunk for number in (0, 1) for chunk in self.cpu(
+                number, {segment: self.HIT for segment in cpus if cpus[segment] == number})))
+            hits = [("handler swbreak", "handler 8 swbreak")[cpu] for cpu in cpus.values()]
+            stops = self.stops(source, f"Z{point}", *["bc"] * 5,
+                               *["c", f"z{point}", "s", f"Z{point}"] * 4, "c")
+            self.assertEqual(stops[:5], [*reversed(hits), "spin replaylog begin"], seed)
+            self.assertEqual(stops[5::2], [*hits, "spin_end replaylog end"], seed)
+
+    def test_nor_is_a_gap(self):
+        source = self.write(*self.cpu(0, {20: self.HIT, 200: pt.OVF + pt.fup(X.again)}))
+        self.assertEqual(self.stops(source, f"Z0,{X.handler:x},1", "bc"),
+                         [f"again {20000000:x} replaylog begin"])
 
 
 class RealGdb(Server):

@@ -160,6 +160,12 @@ int cf_position_go_near(struct cf_position *position, struct cf_spot spot)
 	return result == CF_DONE ? cf_position_go_to(position, spot) : result;
 }
 
+int cf_position_leap(struct cf_position *position, struct cf_spot spot, bool backwards)
+{
+	return backwards ? cover(position, spot, CF_MAX_REPLAY, MARGIN) :
+			   cover(position, spot, MARGIN, MAX_AHEAD);
+}
+
 int cf_position_move(struct cf_position *position, bool backwards)
 {
 	while (cf_position_is_at_edge(position, backwards)) {

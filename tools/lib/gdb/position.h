@@ -49,6 +49,9 @@ int cf_position_go_to(struct cf_position *position, struct cf_spot spot);
 /* The same, in a replay of the spot's own CPU */
 int cf_position_go_near(struct cf_position *position, struct cf_spot spot);
 
+/* The same, in a replay of the full size that reaches on in that direction */
+int cf_position_leap(struct cf_position *position, struct cf_spot spot, bool backwards);
+
 /* To the step before or after, of any CPU */
 int cf_position_move(struct cf_position *position, bool backwards);
 

@@ -183,10 +183,9 @@ static bool stops_in_replay(struct run *run, bool has_moved)
 	}
 }
 
-/* Returns 1 if it has stopped at a breakpoint that comes before the present step, or 0 or -1. */
-static int stops_elsewhere(struct run *run, u64 from, bool is_at_end)
+/* Returns 1 if it has stopped at a breakpoint between the two times, or 0 or -1. */
+static int stops_elsewhere(struct run *run, u64 from, u64 to)
 {
-	u64 to = is_at_end ? UINT64_MAX : cf_step_now(run->position).time;
 	struct cf_spot spot;
 	int result;
 
@@ -216,6 +215,12 @@ static int go_on_at_home(struct run *run, struct cf_spot edge, u64 time)
 	return result;
 }
 
+/* A watchpoint needs values, and a lone thread may be on any of a replay's CPUs. */
+static bool may_leap(const struct run *run)
+{
+	return !run->watches_reads && !run->watches_writes && !run->only;
+}
+
 int cf_continue(struct cf_target *target, const struct cf_task *task, bool backwards,
 		bool is_alone)
 {
@@ -232,13 +237,25 @@ int cf_continue(struct cf_target *target, const struct cf_task *task, bool backw
 	do {
 		bool has_stopped = stops_in_replay(&run, has_moved);
 		struct cf_spot spot = cf_spot_of(position, position->now);
+		u64 until = cf_step_now(position).time;
+		struct cf_leap leap = {};
 
-		result = stops_elsewhere(&run, time, !has_stopped && !backwards && spot.is_ending &&
-					 spot.history != target->home.history);
+		if (!has_stopped && may_leap(&run) && cf_plan_leap(target, backwards, &leap))
+			return -1;
+		if (leap.spot.history)
+			until = leap.clear_until;
+		else if (!has_stopped && !backwards && spot.is_ending &&
+			 spot.history != target->home.history)
+			until = UINT64_MAX;
+
+		result = stops_elsewhere(&run, time, until);
 		if (result || has_stopped)
 			return result < 0 ? -1 : 0;
+		result = leap.spot.history ? cf_position_leap(position, leap.spot, backwards) :
+					     CF_DONE;
 		time = cf_step_now(position).time;
-		result = cf_position_move(position, backwards);
+		if (result == CF_DONE)
+			result = cf_position_move(position, backwards);
 		if (result == CF_DONE && spot.history != target->home.history)
 			result = go_on_at_home(&run, spot, time);
 		has_moved = true;

@@ -117,6 +117,15 @@ static inline const struct cf_point *cf_breakpoint_at(const struct cf_target *ta
 int cf_search_elsewhere(struct cf_target *target, bool backwards, u64 from, u64 to,
 			struct cf_spot *found);
 
+/* Where a run that has only breakpoints can go on from, if @spot has a history */
+struct cf_leap {
+	struct cf_spot spot;
+	u64 clear_until;	/* its CPU has no hit up to this time, which is beyond the spot */
+};
+
+/* leap.c. From the present step, which is at the edge of the replay. Returns 0 or -1. */
+int cf_plan_leap(const struct cf_target *target, bool backwards, struct cf_leap *leap);
+
 /* run.c. Each sets target->stop, and returns 0 or -1. */
 int cf_continue(struct cf_target *target, const struct cf_task *task, bool backwards,
 		bool is_alone);
