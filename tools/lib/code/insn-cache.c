@@ -7,6 +7,7 @@
 /* A busy kernel runs some 100,000 different instructions. All the entries take about 16 MiB. */
 #define SLOT_BITS	18
 #define MAX_PROBES	8
+#define NR_SLOTS	(BIT(SLOT_BITS) + MAX_PROBES)
 
 /* No instruction's text depends on more bytes. */
 #define MAX_INSN_SIZE	15
@@ -19,7 +20,7 @@ struct entry {
 
 struct cf_insn_cache {
 	const struct cf_versions *versions;
-	struct entry *slots[BIT(SLOT_BITS) + MAX_PROBES];
+	struct entry *slots[NR_SLOTS];
 };
 
 struct cf_insn_cache *cf_insn_cache_new(const struct cf_versions *versions)
@@ -33,7 +34,7 @@ struct cf_insn_cache *cf_insn_cache_new(const struct cf_versions *versions)
 
 void cf_insn_cache_free(struct cf_insn_cache *cache)
 {
-	for (size_t i = 0; cache && i < ARRAY_SIZE(cache->slots); i++)
+	for (size_t i = 0; cache && i < NR_SLOTS; i++)
 		free(cache->slots[i]);
 	free(cache);
 }
