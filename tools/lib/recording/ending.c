@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "capture/clock.h"
+#include "flow/superblock.h"
 #include "recording/ending.h"
 #include "stack/stack.h"
 #include "stack/threads.h"
@@ -48,12 +49,16 @@ u64 cf_ending_offset(const struct cf_trace *trace, const struct cf_ending *endin
 	return next < trace->syncs.count ? trace->syncs.data[next].offset : trace->bytes.size;
 }
 
+static bool may_be_at_mark(const struct search *search, const struct cf_flow *flow)
+{
+	return search->mark && flow->moment.latest >= search->stack->capture->trigger.time;
+}
+
 static bool is_at_mark(const struct search *search, const struct cf_flow *flow)
 {
 	const struct cf_stack *stack = search->stack;
 
-	return search->mark && stack->depth &&
-	       flow->moment.latest >= stack->capture->trigger.time &&
+	return may_be_at_mark(search, flow) && stack->depth &&
 	       cf_function_contains(stack->frames[stack->depth - 1].function, search->mark);
 }
 
@@ -64,6 +69,8 @@ static int search_step(void *context, const struct cf_flow *flow)
 
 	if (flow->kind == CF_FLOW_SYNC)
 		return 0;
+	if (flow->kind == CF_FLOW_CHAIN && may_be_at_mark(search, flow))
+		return cf_chain_expand(flow, true, search_step, search);
 	search->place = flow->place;
 	if (search->deadline && flow->moment.earliest > search->deadline) {
 		search->passed = PASSED_DEADLINE;
@@ -282,7 +289,7 @@ static int find_whole_ending(const struct cf_trace *trace, struct cf_ending *end
 
 		cf_stack_reset(search.stack);
 		err = cf_trace_check_start(trace, first) ?:
-		      cf_trace_decode_coalesced(trace, first, search_step, &search);
+		      cf_trace_decode_chained(trace, first, search_step, &search);
 		*ending = (struct cf_ending) {
 			.place = search.passed ? search.place : UINT64_MAX,
 			.time = search.last.time ?: trace->cpu->desc.stop_time,

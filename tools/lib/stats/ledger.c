@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "stats/ledger.h"
 
 /* In blocks, so that an amount has room for a chain besides */
 #define MAX_UNSETTLED	(CF_AMOUNT_BLOCKS - CF_LEDGER_MAX_CHAIN)
+
+/* A short trace touches little of it. */
+#define TALLIES_SIZE	(CF_MAX_SUPERBLOCKS * sizeof(struct cf_tally))
 
 /* Each list of rows has room for all of them, for a new one, and to write one past its end. */
 static int reserve_row(struct cf_ledger *ledger)
@@ -19,7 +23,7 @@ int cf_ledger_init(struct cf_ledger *ledger)
 {
 	size_t functions = ledger->functions->list.count + 1;
 
-	ledger->tallies = cf_alloc(CF_MAX_SUPERBLOCKS, sizeof(*ledger->tallies));
+	ledger->tallies = cf_map_table(TALLIES_SIZE);
 	ledger->subtotals = cf_alloc(functions, sizeof(*ledger->subtotals));
 	ledger->order = cf_alloc(functions + 1, sizeof(*ledger->order));
 	return ledger->tallies && ledger->subtotals && ledger->order ? reserve_row(ledger) : -1;
@@ -32,7 +36,8 @@ void cf_ledger_free(struct cf_ledger *ledger)
 	free(ledger->order);
 	free(ledger->subtotals);
 	free(ledger->postings.data);
-	free(ledger->tallies);
+	if (ledger->tallies)
+		munmap(ledger->tallies, TALLIES_SIZE);
 }
 
 u32 cf_ledger_add_row(struct cf_ledger *ledger, const struct cf_count *count)
