@@ -40,6 +40,11 @@ static int print(const struct cf_recording *recording, unsigned int format,
 		err = cf_report(&view, true) ?:
 		      cf_stat(&view, recording->zero_time % 2, &everything) ?:
 		      cf_stat(&view, CF_TABLE_CALLERS + recording->zero_time % 2, &every_function);
+	if (!options && (cf_nr_counters(recording->capture) || recording->zero_time % 3 == 2)) {
+		cf_stat(&view, CF_TABLE_THREADS, &everything);
+		cf_stat(&view, CF_TABLE_ENTRIES, &everything);
+		cf_show_switches(&view, &everything);
+	}
 	if (!options && recording->zero_time % 3 == 1) {
 		cf_why(&view, recording->zero_time % 2);
 		cf_last_writes(&view, recording->cpus.data->trace.cpu->desc.registers.values[0], 2,
