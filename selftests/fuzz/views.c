@@ -4,6 +4,7 @@
 #include "fuzz.h"
 #include "guest/filter.h"
 #include "view/json/json.h"
+#include "view/show.h"
 #include "view/text/text.h"
 
 /* A few bytes of trace can stand for a great many lines. The output then reports itself full. */
