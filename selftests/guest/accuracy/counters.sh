@@ -7,7 +7,7 @@ insmod crashtest.ko
 insmod laborer.ko
 step absent insmod cpuflight.ko counters=cycles,cache-misses
 hold_perf_keys
-insmod cpuflight.ko buffer_size=2M counters=cycles,instructions
+insmod cpuflight.ko buffer_size="${ring:-2M}" counters=cycles,instructions
 step status cat "$FILES/status"
 
 laborer=$(pidof laborer)

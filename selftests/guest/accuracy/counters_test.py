@@ -86,7 +86,9 @@ class X86On510(X86):
 
 
 class X86On612Rt(X86):
-    kernel = "6.12-rt"
+    """Its softirqs are threads, whose switches would push the first work out of a small log."""
+
+    kernel, variables = "6.12-rt", "ring=8M"
 
 
 class Trbe(X86):
