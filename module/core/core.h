@@ -225,6 +225,8 @@ int cf_hooks_arm_if_possible(struct cf_hook *hooks);
 void cf_hooks_disarm(struct cf_hook *hooks);
 int cf_tracepoint_register(const char *name, void *probe, void *data);
 void cf_tracepoint_unregister(const char *name, void *probe, void *data);
+int cf_user_boundary_hook(cf_probe_user_exit_t *on_entry, cf_probe_user_enter_t *on_exit);
+void cf_user_boundary_unhook(cf_probe_user_exit_t *on_entry, cf_probe_user_enter_t *on_exit);
 
 /* btf.c */
 enum cf_result {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Hooks on the entry of kernel functions, and on tracepoints. */
 #include <linux/ftrace.h>
+#include <linux/tick.h>
 #include <linux/tracepoint.h>
 
 #include "core/core.h"
@@ -268,4 +269,43 @@ void cf_tracepoint_unregister(const char *name, void *probe, void *data)
 {
 	tracepoint_probe_unregister(tracepoint_find(name), probe, data);
 	tracepoint_synchronize_unregister();
+}
+
+/**
+ * cf_user_boundary_hook() - hook the entries to the kernel and the exits of any isolated cores
+ * @on_entry: the probe on user_exit
+ * @on_exit: the probe on user_enter
+ *
+ * Context: Module loading.
+ * Return: 0 or a negative errno, which it has logged.
+ */
+int cf_user_boundary_hook(cf_probe_user_exit_t *on_entry, cf_probe_user_enter_t *on_exit)
+{
+	int err;
+
+	if (!tick_nohz_full_enabled())
+		return 0;
+
+	err = cf_tracepoint_hook(user_exit, on_entry, NULL);
+	if (err)
+		return err;
+	err = cf_tracepoint_hook(user_enter, on_exit, NULL);
+	if (err)
+		cf_tracepoint_unhook(user_exit, on_entry, NULL);
+	return err;
+}
+
+/**
+ * cf_user_boundary_unhook() - undo cf_user_boundary_hook()
+ * @on_entry: the probe on user_exit
+ * @on_exit: the probe on user_enter
+ *
+ * Context: Unloading, or a load that fails.
+ */
+void cf_user_boundary_unhook(cf_probe_user_exit_t *on_entry, cf_probe_user_enter_t *on_exit)
+{
+	if (!tick_nohz_full_enabled())
+		return;
+	cf_tracepoint_unhook(user_enter, on_exit, NULL);
+	cf_tracepoint_unhook(user_exit, on_entry, NULL);
 }

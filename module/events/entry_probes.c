@@ -28,11 +28,6 @@ static void cf_probe_user_enter(void *unused, int dummy)
 	entry_probe(cf_counts_log_entry);
 }
 
-static bool entries_are_counted(void)
-{
-	return cf_params.nr_counters && tick_nohz_full_enabled();
-}
-
 /**
  * cf_entry_probes_init() - hook the entries and exits of isolated cores, if those are to be counted
  *
@@ -41,18 +36,9 @@ static bool entries_are_counted(void)
  */
 int cf_entry_probes_init(void)
 {
-	int err;
-
-	if (!entries_are_counted())
+	if (!cf_params.nr_counters)
 		return 0;
-
-	err = cf_tracepoint_hook(user_exit, cf_probe_user_exit, NULL);
-	if (err)
-		return err;
-	err = cf_tracepoint_hook(user_enter, cf_probe_user_enter, NULL);
-	if (err)
-		cf_tracepoint_unhook(user_exit, cf_probe_user_exit, NULL);
-	return err;
+	return cf_user_boundary_hook(cf_probe_user_exit, cf_probe_user_enter);
 }
 
 /**
@@ -62,8 +48,6 @@ int cf_entry_probes_init(void)
  */
 void cf_entry_probes_exit(void)
 {
-	if (!entries_are_counted())
-		return;
-	cf_tracepoint_unhook(user_enter, cf_probe_user_enter, NULL);
-	cf_tracepoint_unhook(user_exit, cf_probe_user_exit, NULL);
+	if (cf_params.nr_counters)
+		cf_user_boundary_unhook(cf_probe_user_exit, cf_probe_user_enter);
 }

@@ -3,8 +3,6 @@
  * An isolated core has no periodic packets, which would soon fill its ring. Its entries to the
  * kernel and its exits get software timestamps, from tracepoints that fire on no other core.
  */
-#include <linux/tick.h>
-
 #include "pt.h"
 
 static void cf_probe_user_boundary(void *unused, int dummy)
@@ -23,18 +21,7 @@ static void cf_probe_user_boundary(void *unused, int dummy)
  */
 int cf_nohz_init(void)
 {
-	int err;
-
-	if (!tick_nohz_full_enabled())
-		return 0;
-
-	err = cf_tracepoint_hook(user_exit, cf_probe_user_boundary, NULL);
-	if (err)
-		return err;
-	err = cf_tracepoint_hook(user_enter, cf_probe_user_boundary, NULL);
-	if (err)
-		cf_tracepoint_unhook(user_exit, cf_probe_user_boundary, NULL);
-	return err;
+	return cf_user_boundary_hook(cf_probe_user_boundary, cf_probe_user_boundary);
 }
 
 /**
@@ -44,8 +31,5 @@ int cf_nohz_init(void)
  */
 void cf_nohz_exit(void)
 {
-	if (!tick_nohz_full_enabled())
-		return;
-	cf_tracepoint_unhook(user_enter, cf_probe_user_boundary, NULL);
-	cf_tracepoint_unhook(user_exit, cf_probe_user_boundary, NULL);
+	cf_user_boundary_unhook(cf_probe_user_boundary, cf_probe_user_boundary);
 }
